@@ -1,0 +1,19 @@
+sphere_library(SphereTables
+  tables/DirectStencil.cpp
+  tables/DiscoGeometry.cpp
+  tables/DiscoValues.cpp
+  tables/FilterBasis.cpp
+  tables/Fourier.cpp
+  tables/FourierStencil.cpp
+  tables/Grid.cpp
+  tables/Interpolation.cpp
+  tables/Recipe.cpp)
+target_compile_options(SphereTables PRIVATE -O3)
+
+sphere_library(SphereRuntime
+  HostBuffer.cpp
+  Plan.cpp
+  TableStore.cpp
+  cpu/Executor.cpp
+  cpu/ThreadPool.cpp)
+target_link_libraries(SphereRuntime PUBLIC SphereTables Threads::Threads)

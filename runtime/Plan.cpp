@@ -1,0 +1,123 @@
+#include "runtime/Plan.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <iomanip>
+#include <numeric>
+#include <sstream>
+#include <utility>
+
+namespace sphere::runtime {
+namespace {
+
+std::string formatBytes(int64_t bytes) { return formatQuantity(double(bytes), "B"); }
+
+std::string describe(const Plan &plan, const BufferRef &buffer) {
+  switch (buffer.space) {
+  case BufferRef::Space::Input:
+    return plan.signature.inputs[buffer.position].name;
+  case BufferRef::Space::Output:
+    return plan.signature.outputs[buffer.position].name;
+  case BufferRef::Space::Table:
+    return "table " + std::to_string(buffer.position);
+  case BufferRef::Space::Arena:
+    return "arena+" + std::to_string(buffer.position);
+  }
+  return {};
+}
+
+void describeStep(std::ostream &out, const Plan &plan, size_t index) {
+  const Step &step = plan.steps[index];
+  out << "step " << index << ", kernel " << step.kernel << ": " << step.summary << "\n  buffers:";
+  const char *separator = " ";
+  for (const BufferRef &argument : step.arguments)
+    out << std::exchange(separator, ", ") << describe(plan, argument);
+  separator = "\n  after: step ";
+  for (int64_t dependency : step.dependencies)
+    out << std::exchange(separator, ", ") << dependency;
+  out << "\n  " << formatQuantity(step.operations, "FLOP") << ", "
+      << formatQuantity(step.trafficBytes, "B") << " moved, " << step.itemCount << " work items, "
+      << formatBytes(step.scratchBytes) << " of scratch a thread\n";
+  for (const std::string &note : step.notes)
+    out << "  " << note << "\n";
+}
+
+} // namespace
+
+int64_t TensorInfo::getElementCount() const {
+  return std::accumulate(shape.begin(), shape.end(), int64_t(1), std::multiplies());
+}
+
+int64_t TensorInfo::getBytes() const {
+  return getElementCount() * (precision == tables::Precision::Single ? 4 : 8);
+}
+
+std::string TensorInfo::getTypeName() const {
+  std::string text = precision == tables::Precision::Single ? "f32[" : "f64[";
+  for (size_t i = 0; i < shape.size(); ++i)
+    text += (i ? ", " : "") + std::to_string(shape[i]);
+  return text + "]";
+}
+
+int64_t Plan::getTableBytes() const {
+  int64_t bytes = 0;
+  for (const Table &table : tables)
+    bytes += table.bytes;
+  return bytes;
+}
+
+int64_t Plan::getScratchBytes() const {
+  int64_t bytes = 0;
+  for (const Step &step : steps)
+    bytes = std::max(bytes, step.scratchBytes);
+  return bytes;
+}
+
+int64_t Plan::getWorkingBytes(int threads) const {
+  return getTableBytes() + arenaBytes + threads * getScratchBytes();
+}
+
+int64_t Plan::getPeakBytes(int threads) const {
+  int64_t bytes = getWorkingBytes(threads);
+  for (const auto *tensors : {&signature.inputs, &signature.outputs})
+    for (const TensorInfo &tensor : *tensors)
+      bytes += tensor.getBytes();
+  return bytes;
+}
+
+std::string describe(const Plan &plan, int threads) {
+  std::ostringstream out;
+  for (const TensorInfo &input : plan.signature.inputs)
+    out << "input " << input.name << ": " << input.getTypeName() << "\n";
+  for (const TensorInfo &output : plan.signature.outputs)
+    out << "output " << output.name << ": " << output.getTypeName() << "\n";
+  for (size_t i = 0; i < plan.tables.size(); ++i)
+    out << "table " << i << ": " << tables::describe(plan.tables[i].recipe) << ", "
+        << formatBytes(plan.tables[i].bytes) << "\n";
+  double operations = 0;
+  double traffic = 0;
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    describeStep(out, plan, i);
+    operations += plan.steps[i].operations;
+    traffic += plan.steps[i].trafficBytes;
+  }
+  out << "total: " << formatQuantity(operations, "FLOP") << ", " << formatQuantity(traffic, "B")
+      << " moved\npeak memory: " << formatBytes(plan.getPeakBytes(threads)) << " (inputs and outputs "
+      << formatBytes(plan.getPeakBytes(threads) - plan.getWorkingBytes(threads)) << ", tables "
+      << formatBytes(plan.getTableBytes()) << ", arena " << formatBytes(plan.arenaBytes)
+      << ", scratch " << threads << " x " << formatBytes(plan.getScratchBytes()) << ")\n";
+  return out.str();
+}
+
+std::string formatQuantity(double amount, const std::string &unit) {
+  constexpr std::array kPrefixes = {"", "k", "M", "G", "T", "P", "E"};
+  size_t prefix = 0;
+  for (; amount >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix)
+    amount /= 1000;
+  std::ostringstream out;
+  out << std::setprecision(3) << amount << " " << kPrefixes[prefix] << unit;
+  return out.str();
+}
+
+} // namespace sphere::runtime

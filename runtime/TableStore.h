@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runtime/HostBuffer.h"
+#include "runtime/Plan.h"
+
+namespace sphere::runtime {
+
+/// Builds `table`, or shares it with the programs of this process that hold it already.
+std::shared_ptr<const HostBuffer> acquireTable(const Table &table);
+
+} // namespace sphere::runtime

@@ -1,0 +1,98 @@
+#include "runtime/tables/DiscoGeometry.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace sphere::tables {
+namespace {
+
+constexpr double kPi = std::numbers::pi;
+
+std::vector<DiscoGeometry::Band> findCentreBands(const DiscoFilter &filter) {
+  // The margin covers the rounding of the exact distance test, which has the last word.
+  double reach = filter.getRadius() + 1e-7;
+  auto centres = getRings(filter.centres);
+  auto samples = getRings(filter.samples);
+  std::vector<DiscoGeometry::Band> bands;
+  for (double theta : centres->colatitudes) {
+    auto first = std::ranges::lower_bound(samples->colatitudes, theta - reach);
+    auto end = std::ranges::upper_bound(samples->colatitudes, theta + reach);
+    bands.push_back({first - samples->colatitudes.begin(), end - first});
+  }
+  return bands;
+}
+
+} // namespace
+
+int64_t countRingPairs(const DiscoFilter &filter) {
+  int64_t pairs = 0;
+  for (const DiscoGeometry::Band &band : findCentreBands(filter))
+    pairs += band.count;
+  return pairs;
+}
+
+std::vector<DiscoGeometry::Angle> DiscoGeometry::tabulate(const std::vector<double> &angles) {
+  std::vector<Angle> table;
+  table.reserve(angles.size());
+  for (double angle : angles)
+    table.push_back({std::sin(angle), std::cos(angle)});
+  return table;
+}
+
+DiscoGeometry::DiscoGeometry(const DiscoFilter &filter)
+    : filter(filter), centreAngles(tabulate(getRings(filter.centres)->colatitudes)),
+      sampleAngles(tabulate(getRings(filter.samples)->colatitudes)),
+      longitudes(tabulate(getLongitudes(filter.samples.nlon))),
+      centreBands(findCentreBands(filter)), sampleBands(filter.samples.nlat) {
+  for (int64_t t = 0; t < filter.centres.nlat; ++t) {
+    firstRuns.push_back(std::ssize(runs));
+    const Band &band = centreBands[t];
+    for (int64_t j = band.first; j < band.first + band.count; ++j) {
+      int64_t halfWidth = findHalfWidth(t, j);
+      int64_t count = std::clamp<int64_t>(2 * halfWidth + 1, 0, filter.samples.nlon);
+      runs.push_back({t, j, -(count / 2), count, pointCount});
+      pointCount += count;
+      if (sampleBands[j].count++ == 0)
+        sampleBands[j].first = t;
+    }
+  }
+}
+
+/// The largest longitude offset inside the cap, or -1 if the ring misses it.
+int64_t DiscoGeometry::findHalfWidth(int64_t centreRing, int64_t sampleRing) const {
+  int64_t inside = -1;
+  int64_t outside = filter.samples.nlon / 2 + 1;
+  while (outside - inside > 1) {
+    int64_t middle = (inside + outside) / 2;
+    bool isInside = locate(centreRing, sampleRing, middle).distance <= filter.getRadius();
+    (isInside ? inside : outside) = middle;
+  }
+  return inside;
+}
+
+int64_t DiscoGeometry::getWidestBand(bool adjoint) const {
+  return std::ranges::max(getBands(adjoint), {}, &Band::count).count;
+}
+
+const DiscoGeometry::Run &DiscoGeometry::getRun(int64_t outputRing, int64_t inputRing,
+                                                bool adjoint) const {
+  int64_t centre = adjoint ? inputRing : outputRing;
+  int64_t sample = adjoint ? outputRing : inputRing;
+  return runs[firstRuns[centre] + sample - centreBands[centre].first];
+}
+
+// The order of the operations is that of torch-harmonics, so that ties fall the same way.
+PolarPoint DiscoGeometry::locate(int64_t centreRing, int64_t sampleRing, int64_t column) const {
+  Angle centre = centreAngles[centreRing];
+  Angle sample = sampleAngles[sampleRing];
+  Angle longitude = longitudes[column];
+  double x = centre.cosine * longitude.cosine * sample.sine - sample.cosine * centre.sine;
+  double y = longitude.sine * sample.sine;
+  double z = longitude.cosine * centre.sine * sample.sine + centre.cosine * sample.cosine;
+  double length = std::sqrt(x * x + y * y + z * z);
+  double bearing = std::atan2(y / length, x / length);
+  return {std::acos(z / length), bearing < 0 ? bearing + 2 * kPi : bearing};
+}
+
+} // namespace sphere::tables

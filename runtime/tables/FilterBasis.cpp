@@ -1,0 +1,213 @@
+#include "runtime/tables/FilterBasis.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace sphere::tables {
+namespace {
+
+constexpr double kPi = std::numbers::pi;
+
+/// The positive zeros of J_order up to `limit`, and at most `count` of them.
+std::vector<double> findBesselZeros(int order, double limit, int64_t count) {
+  std::vector<double> zeros;
+  // Zeros lie above the order and more than 3 apart, so unit steps bracket each one.
+  for (int start = order + 1; start <= limit && std::ssize(zeros) < count; ++start) {
+    double low = start;
+    double high = start + 1;
+    bool lowIsPositive = jn(order, low) > 0;
+    if (lowIsPositive == (jn(order, high) > 0))
+      continue;
+    for (int bit = 0; bit < 54; ++bit) {
+      double middle = (low + high) / 2;
+      ((jn(order, middle) > 0) == lowIsPositive ? low : high) = middle;
+    }
+    if (low <= limit)
+      zeros.push_back(low);
+  }
+  return zeros;
+}
+
+std::vector<FilterBasis::BesselMode> listBesselModes(const Basis &basis) {
+  double limit = findBesselZeros(0, HUGE_VAL, basis.first).back();
+  std::vector<FilterBasis::BesselMode> modes;
+  for (int order = 0; order <= basis.second; ++order) {
+    for (double zero : findBesselZeros(order, limit, basis.first)) {
+      modes.push_back({order, zero, false});
+      if (order > 0)
+        modes.push_back({order, zero, true});
+    }
+  }
+  std::ranges::sort(modes, {}, [](const auto &mode) { return std::pair(mode.zero, mode.isSine); });
+  return modes;
+}
+
+BasisValue hat(double distance, double width) {
+  return distance <= width ? BasisValue{1 - distance / width, true} : BasisValue{0, false};
+}
+
+BasisValue multiply(BasisValue a, BasisValue b) {
+  return {a.value * b.value, a.inSupport && b.inSupport};
+}
+
+double getArc(double from, double to) {
+  double gap = std::abs(from - to);
+  return std::min(gap, std::abs(2 * kPi - gap));
+}
+
+/// 1, sin(pi v), cos(pi v), sin(2 pi v), ...
+double evaluateWave(int64_t index, double v) {
+  int64_t frequency = (index + 1) / 2;
+  double angle = double(frequency) * kPi * v;
+  return index % 2 ? std::sin(angle) : std::cos(angle);
+}
+
+} // namespace
+
+std::vector<BasisFunction> listFunctions(const Basis &basis) {
+  std::vector<BasisFunction> functions;
+  switch (basis.kind) {
+  case BasisKind::PiecewiseLinear:
+    functions.assign(basis.first % 2, {true, Parity::Even});
+    functions.insert(functions.end(), basis.first / 2 * basis.second,
+                     {basis.second == 1, basis.second == 1 ? Parity::Even : Parity::Mixed});
+    break;
+  case BasisKind::Harmonic:
+  case BasisKind::Morlet:
+    for (int64_t k = 0; k < basis.first * basis.second; ++k)
+      functions.push_back({k == 0, k % basis.second % 2 ? Parity::Odd : Parity::Even});
+    break;
+  case BasisKind::Zernike:
+    for (int64_t degree = 0; degree < basis.first; ++degree)
+      for (int64_t order = -degree; order <= degree; order += 2)
+        functions.push_back({order == 0, order < 0 ? Parity::Odd : Parity::Even});
+    break;
+  case BasisKind::FourierBessel:
+    for (const FilterBasis::BesselMode &mode : listBesselModes(basis))
+      functions.push_back({mode.order == 0, mode.isSine ? Parity::Odd : Parity::Even});
+    break;
+  }
+  return functions;
+}
+
+FilterBasis::FilterBasis(const Basis &basis, double radius, bool normaliseZernike)
+    : basis(basis), radius(radius), scales(listFunctions(basis).size(), 1.0) {
+  if (basis.kind == BasisKind::Harmonic)
+    normaliseOnDisc();
+  if (basis.kind == BasisKind::Zernike && normaliseZernike) {
+    auto scale = scales.begin();
+    for (int64_t degree = 0; degree < basis.first; ++degree)
+      for (int64_t order = -degree; order <= degree; order += 2)
+        *scale++ = std::sqrt(double(2 * degree + 2) / (order == 0 ? 2 * kPi : kPi));
+  }
+  if (basis.kind == BasisKind::FourierBessel) {
+    besselModes = listBesselModes(basis);
+    std::ranges::transform(besselModes, scales.begin(), [](const BesselMode &mode) {
+      double area = mode.order == 0 ? kPi : kPi / 2;
+      return 1 / (std::abs(jn(mode.order + 1, mode.zero)) * std::sqrt(area));
+    });
+  }
+}
+
+/// The norm is this finite sum by definition; the integral would give other numbers.
+void FilterBasis::normaliseOnDisc() {
+  constexpr int kRadii = 50;
+  constexpr int kBearings = 200;
+  std::vector<BasisValue> values(size());
+  std::vector<double> squares(size());
+  for (int i = 0; i < kRadii; ++i) {
+    double rho = (i + 0.5) / kRadii;
+    for (int l = 0; l < kBearings; ++l) {
+      evaluateWindowed(rho, 2 * kPi * l / kBearings, values);
+      for (int64_t k = 0; k < size(); ++k)
+        squares[k] += rho * values[k].value * values[k].value;
+    }
+  }
+  for (int64_t k = 0; k < size(); ++k)
+    scales[k] = 1 / std::sqrt(squares[k] * 2 * kPi / (kRadii * kBearings));
+}
+
+void FilterBasis::evaluate(double distance, double bearing, std::span<BasisValue> values) const {
+  switch (basis.kind) {
+  case BasisKind::PiecewiseLinear:
+    evaluateLobes(distance, bearing, values);
+    break;
+  case BasisKind::Harmonic:
+  case BasisKind::Morlet:
+    evaluateWindowed(distance / radius, bearing, values);
+    break;
+  case BasisKind::Zernike:
+    evaluateZernike(distance / radius, bearing, values);
+    break;
+  case BasisKind::FourierBessel:
+    evaluateBessel(distance / radius, bearing, values);
+    break;
+  }
+  for (int64_t k = 0; k < size(); ++k)
+    values[k].value *= scales[k];
+}
+
+void FilterBasis::evaluateLobes(double distance, double bearing,
+                                std::span<BasisValue> values) const {
+  bool hasCone = basis.first % 2 != 0;
+  double radialStep = 2 * radius / double(basis.first + 1);
+  double angularStep = 2 * kPi / double(basis.second);
+  auto next = values.begin();
+  if (hasCone)
+    *next++ = hat(distance, radialStep);
+  for (int64_t i = 0; i < basis.first / 2; ++i) {
+    double node = (double(i) + (hasCone ? 1 : 0.5)) * radialStep;
+    BasisValue radial = hat(std::abs(distance - node), radialStep);
+    if (basis.second == 1) {
+      *next++ = radial;
+      continue;
+    }
+    BasisValue throughCentre = hasCone ? BasisValue{0, false} : hat(distance + node, radialStep);
+    for (int64_t a = 0; a < basis.second; ++a) {
+      double direction = double(a) * angularStep - kPi;
+      BasisValue near = multiply(radial, hat(getArc(bearing, direction), angularStep));
+      BasisValue far = multiply(throughCentre, hat(getArc(bearing - kPi, direction), angularStep));
+      *next++ = {near.value + far.value, near.inSupport || far.inSupport};
+    }
+  }
+}
+
+void FilterBasis::evaluateWindowed(double rho, double bearing, std::span<BasisValue> values) const {
+  double window = std::cos(kPi * rho / 2);
+  double south = rho * std::cos(bearing);
+  double east = rho * std::sin(bearing);
+  std::array<double, kMaxBasisExtent> eastWaves{};
+  for (int64_t b = 0; b < basis.second; ++b)
+    eastWaves[b] = evaluateWave(b, east);
+  for (int64_t a = 0; a < basis.first; ++a) {
+    double windowedWave = window * window * evaluateWave(a, south);
+    for (int64_t b = 0; b < basis.second; ++b)
+      values[a * basis.second + b] = {windowedWave * eastWaves[b], true};
+  }
+}
+
+void FilterBasis::evaluateZernike(double rho, double bearing, std::span<BasisValue> values) const {
+  // R(d, m) = rho (R(d-1, |m-1|) + R(d-1, m+1)) - R(d-2, m) avoids the cancellation of the
+  // explicit sum. Successive degrees use orders of opposite parity, so one array holds both.
+  std::array<double, kMaxBasisExtent + 1> radial{1};
+  auto next = values.begin();
+  for (int64_t degree = 0; degree < basis.first; ++degree) {
+    for (int64_t order = degree; degree > 0 && order >= 0; order -= 2)
+      radial[order] = rho * (radial[std::abs(order - 1)] + radial[order + 1]) - radial[order];
+    for (int64_t order = -degree; order <= degree; order += 2) {
+      double angle = double(order) * bearing;
+      *next++ = {radial[std::abs(order)] * (order < 0 ? std::sin(angle) : std::cos(angle)), true};
+    }
+  }
+}
+
+void FilterBasis::evaluateBessel(double rho, double bearing, std::span<BasisValue> values) const {
+  std::ranges::transform(besselModes, values.begin(), [&](const BesselMode &mode) {
+    double angle = mode.order * bearing;
+    double angular = mode.isSine ? std::sin(angle) : std::cos(angle);
+    return BasisValue{jn(mode.order, mode.zero * rho) * angular, true};
+  });
+}
+
+} // namespace sphere::tables

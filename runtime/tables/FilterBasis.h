@@ -1,0 +1,76 @@
+// The fixed functions on a spherical cap of which a DISCO filter is a learned combination.
+
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace sphere::tables {
+
+enum class BasisKind : uint8_t { PiecewiseLinear, Harmonic, Morlet, Zernike, FourierBessel };
+
+/// The spelling of each kind in the IR, in the order of the enumerators.
+inline constexpr std::array<std::string_view, 5> kBasisKindNames = {
+    "piecewise_linear", "harmonic", "morlet", "zernike", "fourier_bessel"};
+
+inline constexpr int64_t kMaxBasisExtent = 32;
+
+/// `first` and `second` are torch-harmonics' `kernel_shape`. Zernike ignores `second`.
+struct Basis {
+  BasisKind kind;
+  int64_t first;
+  int64_t second;
+  auto operator<=>(const Basis &) const = default;
+};
+
+/// How a function behaves when the bearing changes sign.
+enum class Parity : uint8_t { Even, Odd, Mixed };
+
+struct BasisFunction {
+  bool isotropic;
+  Parity parity;
+};
+
+/// A point can be in the support with the value zero, which some normalisations count.
+struct BasisValue {
+  double value;
+  bool inSupport;
+};
+
+std::vector<BasisFunction> listFunctions(const Basis &basis);
+
+class FilterBasis {
+public:
+  /// Without `normaliseZernike`, Zernike functions are those of torch-harmonics 0.8.
+  FilterBasis(const Basis &basis, double radius, bool normaliseZernike);
+
+  [[nodiscard]] int64_t size() const { return std::ssize(scales); }
+
+  /// Evaluates every function at a `distance` of at most the radius. Bearing 0 points south.
+  void evaluate(double distance, double bearing, std::span<BasisValue> values) const;
+
+  /// J_order(zero * rho) times the cosine or sine of order * bearing.
+  struct BesselMode {
+    int order;
+    double zero;
+    bool isSine;
+  };
+
+private:
+  void evaluateLobes(double distance, double bearing, std::span<BasisValue> values) const;
+  void evaluateWindowed(double rho, double bearing, std::span<BasisValue> values) const;
+  void evaluateZernike(double rho, double bearing, std::span<BasisValue> values) const;
+  void evaluateBessel(double rho, double bearing, std::span<BasisValue> values) const;
+  void normaliseOnDisc();
+
+  Basis basis;
+  double radius;
+  std::vector<double> scales;
+  std::vector<BesselMode> besselModes;
+};
+
+} // namespace sphere::tables

@@ -1,0 +1,25 @@
+// The neighbours and fractions of bilinear resampling.
+
+#pragma once
+
+#include "runtime/tables/Grid.h"
+
+namespace sphere::tables {
+
+/// An output point lies at `fraction` of the way from input `low` to input `high`.
+struct Neighbours {
+  int64_t low;
+  int64_t high;
+  double fraction;
+  /// The neighbour is a pole that the input lacks: the mean of that ring stands in for it.
+  bool lowIsPole = false;
+  bool highIsPole = false;
+};
+
+/// One entry for each ring of `to`.
+std::vector<Neighbours> findRingNeighbours(const Grid &from, const Grid &to);
+
+/// One entry for each longitude of `to`.
+std::vector<Neighbours> findColumnNeighbours(const Grid &from, const Grid &to);
+
+} // namespace sphere::tables

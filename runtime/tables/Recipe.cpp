@@ -1,0 +1,116 @@
+#include "runtime/tables/Recipe.h"
+
+#include "runtime/tables/DirectStencil.h"
+#include "runtime/tables/FourierStencil.h"
+#include "runtime/tables/Interpolation.h"
+
+#include <algorithm>
+
+namespace sphere::tables {
+namespace {
+
+template <typename Member>
+std::vector<double> project(const std::vector<Neighbours> &neighbours, Member member) {
+  std::vector<double> values;
+  values.reserve(neighbours.size());
+  for (const Neighbours &entry : neighbours)
+    values.push_back(double(entry.*member));
+  return values;
+}
+
+int64_t countTapValues(const DiscoFilter &filter) {
+  return DiscoGeometry(filter).getPointCount() * std::ssize(listFunctions(filter.basis));
+}
+
+template <typename T> void fillTyped(const Recipe &recipe, T *table) {
+  if (const auto *profile = std::get_if<ProfileRecipe>(&recipe.content)) {
+    std::ranges::copy(computeProfile(*profile), table);
+    return;
+  }
+  const auto &stencil = std::get<StencilRecipe>(recipe.content);
+  DiscoGeometry geometry(stencil.filter);
+  if (stencil.part == StencilPart::Taps)
+    fillTaps(geometry, stencil.adjoint, reinterpret_cast<Tap *>(table));
+  else if (stencil.part == StencilPart::TapValues)
+    fillTapValues(geometry, stencil.adjoint, table);
+  else
+    fillSpectra(geometry, stencil.adjoint, stencil.stripWidth, table);
+}
+
+std::string describe(const Grid &grid) {
+  return std::string(kGridKindNames[size_t(grid.kind)]) + " " + std::to_string(grid.nlat) + "x" +
+         std::to_string(grid.nlon);
+}
+
+} // namespace
+
+std::vector<double> computeProfile(const ProfileRecipe &recipe) {
+  auto rings = [&] { return findRingNeighbours(recipe.from, recipe.to); };
+  auto columns = [&] { return findColumnNeighbours(recipe.from, recipe.to); };
+  switch (recipe.profile) {
+  case Profile::RingWeight:
+    return getRings(recipe.to)->weights;
+  case Profile::RingLow:
+    return project(rings(), &Neighbours::low);
+  case Profile::RingHigh:
+    return project(rings(), &Neighbours::high);
+  case Profile::RingFraction:
+    return project(rings(), &Neighbours::fraction);
+  case Profile::RingLowIsPole:
+    return project(rings(), &Neighbours::lowIsPole);
+  case Profile::RingHighIsPole:
+    return project(rings(), &Neighbours::highIsPole);
+  case Profile::ColumnLow:
+    return project(columns(), &Neighbours::low);
+  case Profile::ColumnHigh:
+    return project(columns(), &Neighbours::high);
+  case Profile::ColumnFraction:
+    return project(columns(), &Neighbours::fraction);
+  }
+  return {};
+}
+
+int64_t getTableBytes(const Recipe &recipe) {
+  int64_t valueBytes = recipe.precision == Precision::Single ? 4 : 8;
+  if (const auto *blob = std::get_if<BlobRecipe>(&recipe.content))
+    return std::ssize(blob->bytes);
+  if (const auto *profile = std::get_if<ProfileRecipe>(&recipe.content))
+    return std::ssize(computeProfile(*profile)) * valueBytes;
+  const auto &stencil = std::get<StencilRecipe>(recipe.content);
+  if (stencil.part == StencilPart::Taps)
+    return DiscoGeometry(stencil.filter).getPointCount() * int64_t(sizeof(Tap));
+  if (stencil.part == StencilPart::TapValues)
+    return countTapValues(stencil.filter) * valueBytes;
+  return countRingPairs(stencil.filter) *
+         getSpectraPerRingPair(stencil.filter, stencil.stripWidth) * valueBytes;
+}
+
+int64_t getConstructionBytes(const Recipe &recipe) {
+  const auto *stencil = std::get_if<StencilRecipe>(&recipe.content);
+  if (!stencil || stencil->part == StencilPart::Taps)
+    return 0;
+  return countTapValues(stencil->filter) * int64_t(sizeof(double));
+}
+
+void fillTable(const Recipe &recipe, void *table) {
+  if (const auto *blob = std::get_if<BlobRecipe>(&recipe.content))
+    std::ranges::copy(blob->bytes, static_cast<char *>(table));
+  else if (recipe.precision == Precision::Single)
+    fillTyped(recipe, static_cast<float *>(table));
+  else
+    fillTyped(recipe, static_cast<double *>(table));
+}
+
+std::string describe(const Recipe &recipe) {
+  if (const auto *profile = std::get_if<ProfileRecipe>(&recipe.content))
+    return std::string(kProfileNames[size_t(profile->profile)]) + " on " + describe(profile->to);
+  if (const auto *stencil = std::get_if<StencilRecipe>(&recipe.content)) {
+    constexpr std::array kParts = {"taps", "values", "spectra"};
+    return std::string(kBasisKindNames[size_t(stencil->filter.basis.kind)]) + " filter " +
+           kParts[size_t(stencil->part)] + ", centres " + describe(stencil->filter.centres) +
+           ", samples " + describe(stencil->filter.samples);
+  }
+  return "constant";
+}
+
+} // namespace sphere::tables

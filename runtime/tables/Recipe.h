@@ -1,0 +1,74 @@
+// A recipe names a table in a few numbers. Plans hold recipes, and the runtime builds the tables.
+
+#pragma once
+
+#include "runtime/tables/DiscoGeometry.h"
+
+#include <string>
+#include <variant>
+
+namespace sphere::tables {
+
+/// One value for each ring or longitude of a grid.
+enum class Profile : uint8_t {
+  RingWeight,
+  RingLow,
+  RingHigh,
+  RingFraction,
+  RingLowIsPole,
+  RingHighIsPole,
+  ColumnLow,
+  ColumnHigh,
+  ColumnFraction,
+};
+
+/// The spelling of each profile in the IR, in the order of the enumerators.
+inline constexpr std::array<std::string_view, 9> kProfileNames = {
+    "ring_weight",       "ring_low",   "ring_high",   "ring_fraction",  "ring_low_is_pole",
+    "ring_high_is_pole", "column_low", "column_high", "column_fraction"};
+
+/// A profile over `to`. All but the quadrature weights describe resampling from `from`.
+struct ProfileRecipe {
+  Profile profile;
+  Grid from;
+  Grid to;
+  auto operator<=>(const ProfileRecipe &) const = default;
+};
+
+std::vector<double> computeProfile(const ProfileRecipe &recipe);
+
+enum class StencilPart : uint8_t { Taps, TapValues, Spectra };
+
+struct StencilRecipe {
+  StencilPart part;
+  DiscoFilter filter;
+  bool adjoint;
+  /// For spectra only.
+  int64_t stripWidth = 0;
+  auto operator<=>(const StencilRecipe &) const = default;
+};
+
+/// Data that has no shorter description, such as a constant of the graph.
+struct BlobRecipe {
+  std::string bytes;
+  auto operator<=>(const BlobRecipe &) const = default;
+};
+
+enum class Precision : uint8_t { Single, Double };
+
+struct Recipe {
+  std::variant<ProfileRecipe, StencilRecipe, BlobRecipe> content;
+  Precision precision;
+  auto operator<=>(const Recipe &) const = default;
+};
+
+int64_t getTableBytes(const Recipe &recipe);
+
+/// The memory that `fillTable` needs while it runs.
+int64_t getConstructionBytes(const Recipe &recipe);
+
+void fillTable(const Recipe &recipe, void *table);
+
+std::string describe(const Recipe &recipe);
+
+} // namespace sphere::tables

@@ -4,6 +4,7 @@
 
 #include "runtime/tables/Recipe.h"
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,13 @@ struct TensorInfo {
   [[nodiscard]] int64_t getBytes() const;
   /// For example "f32[64, 360, 720]".
   [[nodiscard]] std::string getTypeName() const;
+
+  /// Calls `use` with `data` as a span of float or of double.
+  template <typename Use> auto visit(void *data, Use use) const {
+    if (precision == tables::Precision::Single)
+      return use(std::span(static_cast<float *>(data), getElementCount()));
+    return use(std::span(static_cast<double *>(data), getElementCount()));
+  }
 };
 
 struct Signature {

@@ -1,0 +1,19 @@
+sphere_mlir_library(SphereApi
+  DiskCache.cpp
+  GraphBuilder.cpp
+  Program.cpp
+  StagedFile.cpp
+  Workbench.cpp)
+target_link_libraries(SphereApi PUBLIC SphereCodegen SphereInterpreter MLIRParser)
+
+# LLVM and libstdc++ are linked in and hidden, so the library loads before or after any other copy.
+add_library(sphere SHARED CInterface.cpp)
+add_library(Sphere::sphere ALIAS sphere)
+sphere_use_mlir(sphere)
+set_target_properties(sphere PROPERTIES DEFINE_SYMBOL "" SOVERSION 1)
+target_include_directories(sphere PUBLIC include)
+target_include_directories(sphere SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})
+target_link_libraries(sphere PRIVATE SphereApi)
+# The pool's threads outlive any program, so the library must never be unloaded.
+target_link_options(sphere PRIVATE -static-libstdc++ -static-libgcc
+  LINKER:-z,defs,-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

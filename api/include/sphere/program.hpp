@@ -1,0 +1,101 @@
+// Compiling and running graphs from C++20. Failures throw sphere::Error.
+
+#pragma once
+
+#include "sphere/sphere.h"
+
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sphere {
+inline namespace v1 {
+
+class Error : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Internal.
+namespace detail {
+
+inline void check(sphere_error *error) {
+  std::unique_ptr<sphere_error, void (*)(sphere_error *)> owner(error, sphere_error_destroy);
+  if (error)
+    throw Error(sphere_error_message(error));
+}
+
+template <typename T>
+  requires std::is_same_v<T, float> || std::is_same_v<T, double>
+inline constexpr DLDataType kDataType = {kDLFloat, 8 * sizeof(T), 1};
+
+} // namespace detail
+
+/// Describes row-major `data` for a call. Both `data` and `shape` must outlive the result.
+template <typename T> DLTensor view(T *data, std::span<const int64_t> shape) {
+  using Element = std::remove_const_t<T>;
+  return {const_cast<Element *>(data),
+          {kDLCPU, 0},
+          static_cast<int>(shape.size()),
+          detail::kDataType<Element>,
+          const_cast<int64_t *>(shape.data()),
+          nullptr,
+          0};
+}
+
+struct Options {
+  /// "cpu", or "interpreter" for the slow f64 reference.
+  std::string target = "cpu";
+  /// 0 uses every core that the caller may run on.
+  int threads = 0;
+  /// Needed if the module has several functions.
+  std::string function{};
+};
+
+class Program {
+public:
+  explicit Program(std::string_view source, const Options &options = {},
+                   const std::string &sourceName = "<graph>") {
+    std::string target = "target=" + options.target;
+    std::string threads = "threads=" + std::to_string(options.threads);
+    std::string function = "function=" + options.function;
+    std::vector<const char *> list = {target.c_str(), function.c_str()};
+    if (options.threads != 0)
+      list.push_back(threads.c_str());
+    list.push_back(nullptr);
+    sphere_program *program = nullptr;
+    detail::check(
+        sphere_compile(source.data(), source.size(), sourceName.c_str(), list.data(), &program));
+    handle.reset(program, sphere_program_destroy);
+  }
+
+  [[nodiscard]] std::vector<sphere_tensor_info> inputs() const {
+    return describe(sphere_program_input, sphere_program_input_count(handle.get()));
+  }
+  [[nodiscard]] std::vector<sphere_tensor_info> outputs() const {
+    return describe(sphere_program_output, sphere_program_output_count(handle.get()));
+  }
+  [[nodiscard]] std::string explain() const { return sphere_program_explain(handle.get()); }
+
+  /// See `sphere_program_run`.
+  void run(const std::vector<DLTensor> &inputs, const std::vector<DLTensor> &outputs) const {
+    detail::check(sphere_program_run(handle.get(), inputs.data(), inputs.size(), outputs.data(),
+                                     outputs.size()));
+  }
+
+private:
+  std::vector<sphere_tensor_info> describe(decltype(sphere_program_input) get, size_t count) const {
+    std::vector<sphere_tensor_info> tensors(count);
+    for (size_t i = 0; i < count; ++i)
+      detail::check(get(handle.get(), i, &tensors[i]));
+    return tensors;
+  }
+
+  std::shared_ptr<sphere_program> handle;
+};
+
+} // namespace v1
+} // namespace sphere

@@ -1,0 +1,281 @@
+// Building graphs from C++20. Each method adds the op of the same name, which docs/ops.md
+// describes. A bad op throws sphere::Error, located at the call, and leaves the graph as it was.
+
+#pragma once
+
+#include "sphere/program.hpp"
+
+#include <array>
+#include <bit>
+#include <optional>
+#include <source_location>
+
+namespace sphere {
+inline namespace v1 {
+
+enum class GridKind : uint8_t {
+  Equiangular,
+  LegendreGauss,
+  Lobatto,
+  EquiangularTrapezoidal,
+  CellCentred,
+  EquiangularNorthPole
+};
+enum class BasisKind : uint8_t { PiecewiseLinear, Harmonic, Morlet, Zernike, FourierBessel };
+enum class Norm : uint8_t { None, Nodal, Mean, Support, Modal, Geometric };
+enum class Rules : uint8_t { V09, V08 };
+enum class Algorithm : uint8_t { Direct, Fourier };
+enum class Mix : uint8_t { Before, After };
+enum class ResampleMode : uint8_t { Bilinear, BilinearSpherical };
+enum class Reduction : uint8_t { Sum, Mean, Product, Max, Min };
+
+struct Grid {
+  GridKind kind;
+  int64_t nlat;
+  int64_t nlon;
+};
+
+struct Basis {
+  BasisKind kind;
+  /// One or two extents.
+  std::vector<int64_t> shape;
+};
+
+/// A tensor of the graph that returned it.
+struct Value {
+  sphere_value id;
+};
+
+/// What is left empty takes the op's default.
+struct Disco {
+  Grid from;
+  Grid to;
+  Basis basis;
+  std::optional<Value> bias{};
+  std::optional<Norm> norm{};
+  std::optional<double> cutoff{};
+  int64_t groups = 1;
+  std::optional<Rules> rules{};
+  std::optional<Algorithm> algorithm{};
+  std::optional<Mix> mix{};
+};
+
+namespace detail {
+
+/// The inside of an MLIR attribute dictionary.
+class Attributes {
+public:
+  Attributes &set(const std::string &name, const std::string &value) {
+    text += (text.empty() ? "" : ", ") + name + " = " + value;
+    return *this;
+  }
+  Attributes &set(const std::string &name, int64_t value) { return set(name, std::to_string(value)); }
+  /// As bits, which no locale or rounding can change.
+  Attributes &set(const std::string &name, double value) {
+    return set(name, "0x" + toHex(std::bit_cast<uint64_t>(value), 16) + " : f64");
+  }
+  Attributes &set(const std::string &name, const std::vector<int64_t> &values) {
+    return set(name, "array<i64" + join(values, ": ", ", ") + ">");
+  }
+  Attributes &set(const std::string &name, Grid grid) {
+    constexpr std::array kNames = {"equiangular",  "legendre_gauss",        "lobatto", "equiangular_trapezoidal",
+                                   "cell_centred", "equiangular_north_pole"};
+    return set(name, std::string("#sphere.grid<") + kNames.at(size_t(grid.kind)) + join({grid.nlat, grid.nlon}, ", ", " x ") + ">");
+  }
+  Attributes &set(const std::string &name, const Basis &basis) {
+    constexpr std::array kNames = {"piecewise_linear", "harmonic", "morlet", "zernike", "fourier_bessel"};
+    return set(name, std::string("#sphere.basis<") + kNames.at(size_t(basis.kind)) + join(basis.shape, ", ", " x ") + ">");
+  }
+  Attributes &set(const std::string &name, Norm norm) {
+    constexpr std::array kNames = {"none", "nodal", "mean", "support", "modal", "geometric"};
+    return setEnum(name, "norm", kNames.at(size_t(norm)));
+  }
+  Attributes &set(const std::string &name, Reduction kind) {
+    constexpr std::array kNames = {"sum", "mean", "product", "max", "min"};
+    return setEnum(name, "reduction", kNames.at(size_t(kind)));
+  }
+  Attributes &set(const std::string &name, Rules rules) {
+    return setEnum(name, "rules", rules == Rules::V08 ? "v08" : "v09");
+  }
+  Attributes &set(const std::string &name, Algorithm algorithm) {
+    return setEnum(name, "algorithm", algorithm == Algorithm::Direct ? "direct" : "fourier");
+  }
+  Attributes &set(const std::string &name, Mix mix) {
+    return setEnum(name, "mix", mix == Mix::Before ? "before" : "after");
+  }
+  Attributes &set(const std::string &name, ResampleMode mode) {
+    return setEnum(name, "resample_mode", mode == ResampleMode::Bilinear ? "bilinear" : "bilinear_spherical");
+  }
+  template <typename T> Attributes &set(const std::string &name, const std::optional<T> &value) {
+    return value ? set(name, *value) : *this;
+  }
+  /// Every byte is escaped, so the string stays text whatever it holds.
+  Attributes &setString(const std::string &name, std::string_view value) {
+    std::string escaped;
+    for (char byte : value)
+      escaped += "\\" + toHex(static_cast<unsigned char>(byte), 2);
+    return set(name, '"' + escaped + '"');
+  }
+
+  std::string text;
+
+private:
+  Attributes &setEnum(const std::string &name, const std::string &mnemonic, const std::string &body) {
+    return set(name, "#sphere<" + mnemonic + " " + body + ">");
+  }
+  static std::string toHex(uint64_t value, size_t digits) {
+    std::string hex(digits, '0');
+    for (; digits > 0; value /= 16)
+      hex[--digits] = "0123456789ABCDEF"[value % 16];
+    return hex;
+  }
+  static std::string join(const std::vector<int64_t> &values, const char *before, const char *between) {
+    std::string joined;
+    for (int64_t value : values)
+      joined += (joined.empty() ? before : between) + std::to_string(value);
+    return joined;
+  }
+};
+
+} // namespace detail
+
+class Graph {
+  using Where = std::source_location;
+  using Attributes = detail::Attributes;
+
+public:
+  using Shape = std::vector<int64_t>;
+
+  Graph() : handle(nullptr, sphere_graph_destroy) {
+    sphere_graph *graph = nullptr;
+    detail::check(sphere_graph_create(&graph));
+    handle.reset(graph);
+  }
+
+  template <typename T = float>
+  Value input(const std::string &name, const Shape &shape, Where where = Where::current()) {
+    sphere_tensor_info info{name.c_str(), detail::kDataType<T>, static_cast<int32_t>(shape.size()),
+                            shape.data()};
+    Value value{};
+    detail::check(sphere_graph_add_input(handle.get(), &info, locate(where), &value.id));
+    return value;
+  }
+
+  void output(const std::string &name, Value value, Where where = Where::current()) {
+    detail::check(sphere_graph_add_output(handle.get(), name.c_str(), value.id, locate(where)));
+  }
+
+  Value constant(const DLTensor &data, Where where = Where::current()) {
+    Value value{};
+    detail::check(sphere_graph_add_constant(handle.get(), &data, locate(where), &value.id));
+    return value;
+  }
+
+  /// `number` everywhere, with the type of `like`.
+  Value fill(double number, Value like, Where where = Where::current()) {
+    auto single = static_cast<float>(number);
+    DLTensor scalar = getType(like).dtype.bits == 32 ? view(&single, {}) : view(&number, {});
+    return broadcast(constant(scalar, where), shape(like), {}, where);
+  }
+
+  Value discoConv(Value x, Value weight, const Disco &disco, Where where = Where::current()) {
+    return addDisco("sphere.disco_conv", x, weight, disco, where);
+  }
+
+  Value discoConvTranspose(Value x, Value weight, const Disco &disco, Where where = Where::current()) {
+    return addDisco("sphere.disco_conv_transpose", x, weight, disco, where);
+  }
+
+  Value resample(Value x, Grid from, Grid to, ResampleMode mode = ResampleMode::Bilinear,
+                 Where where = Where::current()) {
+    return op("sphere.resample", {x}, Attributes().set("from", from).set("to", to).set("mode", mode).text, where);
+  }
+
+  Value integrate(Value x, Grid grid, bool mean = false, Where where = Where::current()) {
+    return op("sphere.integrate", {x}, Attributes().set("grid", grid).text + (mean ? ", mean" : ""), where);
+  }
+
+  Value linear(Value x, Value weight, std::optional<Value> bias = {}, int64_t axis = -1,
+               Where where = Where::current()) {
+    return op("sphere.linear", withBias(x, weight, bias), Attributes().set("axis", axis).text, where);
+  }
+
+  Value einsum(std::string_view equation, const std::vector<Value> &operands, Where where = Where::current()) {
+    return op("sphere.einsum", operands, Attributes().setString("equation", equation).text, where);
+  }
+
+  Value slice(Value x, int64_t axis, int64_t start, int64_t stop, int64_t step = 1,
+              Where where = Where::current()) {
+    return op("sphere.slice", {x},
+              Attributes().set("axis", axis).set("start", start).set("stop", stop).set("step", step).text, where);
+  }
+
+  Value concat(const std::vector<Value> &parts, int64_t axis, Where where = Where::current()) {
+    return op("sphere.concat", parts, Attributes().set("axis", axis).text, where);
+  }
+
+  Value reduce(Reduction kind, Value x, const Shape &axes, Where where = Where::current()) {
+    return op("sphere.reduce", {x}, Attributes().set("kind", kind).set("axes", axes).text, where);
+  }
+
+  Value broadcast(Value x, const Shape &shape, const Shape &axes, Where where = Where::current()) {
+    return op("sphere.broadcast", {x}, Attributes().set("shape", shape).set("axes", axes).text, where);
+  }
+
+  Value reshape(Value x, const Shape &shape, Where where = Where::current()) {
+    return op("sphere.reshape", {x}, Attributes().set("shape", shape).text, where);
+  }
+
+  /// Any op by name, such as `op("math.tanh", {x})`. See `sphere_graph_add_op`.
+  Value op(const std::string &name, const std::vector<Value> &operands,
+           const std::string &attributes = "", Where where = Where::current()) {
+    std::vector<sphere_value> ids;
+    ids.reserve(operands.size());
+    for (Value operand : operands)
+      ids.push_back(operand.id);
+    Value value{};
+    detail::check(sphere_graph_add_op(handle.get(), name.c_str(), ids.data(), ids.size(),
+                                      attributes.c_str(), locate(where), &value.id));
+    return value;
+  }
+
+  [[nodiscard]] Shape shape(Value value) const {
+    sphere_tensor_info info = getType(value);
+    return {info.shape, info.shape + info.ndim};
+  }
+
+  /// The graph as the text of an `.mlir` file.
+  [[nodiscard]] std::string print() const {
+    const char *text = nullptr;
+    detail::check(sphere_graph_print(handle.get(), &text));
+    return text;
+  }
+
+  [[nodiscard]] Program compile(const Options &options = {}) const { return Program(print(), options); }
+
+private:
+  static sphere_location locate(Where where) { return {where.file_name(), where.line(), where.column()}; }
+
+  static std::vector<Value> withBias(Value x, Value weight, std::optional<Value> bias) {
+    return bias ? std::vector{x, weight, *bias} : std::vector{x, weight};
+  }
+
+  [[nodiscard]] sphere_tensor_info getType(Value value) const {
+    sphere_tensor_info info{};
+    detail::check(sphere_graph_get_type(handle.get(), value.id, &info));
+    return info;
+  }
+
+  Value addDisco(const std::string &name, Value x, Value weight, const Disco &disco, Where where) {
+    Attributes attributes;
+    attributes.set("from", disco.from).set("to", disco.to).set("basis", disco.basis);
+    attributes.set("norm", disco.norm).set("cutoff", disco.cutoff).set("groups", disco.groups);
+    attributes.set("rules", disco.rules).set("algorithm", disco.algorithm).set("mix", disco.mix);
+    return op(name, withBias(x, weight, disco.bias), attributes.text, where);
+  }
+
+  std::unique_ptr<sphere_graph, void (*)(sphere_graph *)> handle;
+};
+
+} // namespace v1
+} // namespace sphere

@@ -1,0 +1,60 @@
+"""Each workload in the other libraries, as a function of the graph's arguments."""
+
+import importlib.util
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch_harmonics
+from torch_harmonics.disco import optimized_kernels_is_available
+
+from workloads import ERA5, GAUSS, Disco, Workload
+
+Layer = Callable[[], Any]
+
+
+def build_peers(workload: Workload, arrays: list[Any]) -> dict[str, Layer]:
+    if not optimized_kernels_is_available():
+        raise SystemExit("torch-harmonics lacks its compiled kernels, so the ratios would be false")
+    x, *weights = (torch.from_numpy(array) for array in arrays)
+    disco = workload.disco
+    convolutions: dict[str, Any] = {"torch-harmonics": torch.nn.Identity()}
+    if disco:
+        convolutions = _build_convolutions(disco, weights[0])
+    before = torch.nn.Identity()
+    if workload.resamples:
+        before = torch_harmonics.ResampleS2(*GAUSS[1], *ERA5[1], GAUSS[0], ERA5[0])
+
+    def chain(convolution: Any) -> Layer:
+        return lambda: convolution(before(x)).numpy()
+
+    return {name: chain(convolution) for name, convolution in convolutions.items()}
+
+
+def _build_convolutions(disco: Disco, weight: Any) -> dict[str, Any]:
+    kind = "DiscreteContinuousConvTransposeS2" if disco.transposed else "DiscreteContinuousConvS2"
+    layer = disco.build(getattr(torch_harmonics, kind), "harmonic")
+    layer.weight.data = weight
+    layers = {"torch-harmonics": layer}
+    fme = _import_fme_convolution()
+    if fme and not disco.transposed:
+        # fme lacks the harmonic basis. Morlet differs from it by one factor a function, which the
+        # mean normalisation removes.
+        layers["fme"] = disco.build(fme, "morlet")
+        layers["fme"].weight.data = weight
+    return layers
+
+
+def _import_fme_convolution() -> Any:
+    """Skips the initialisers of fme and fme.core, which need an older torch-harmonics."""
+    if "fme" not in sys.modules:
+        spec = importlib.util.find_spec("fme")
+        if spec is None or not spec.submodule_search_locations:
+            return None
+        root = spec.submodule_search_locations[0]
+        for name, path in (("fme", root), ("fme.core", f"{root}/core")):
+            sys.modules[name] = types.ModuleType(name)
+            sys.modules[name].__path__ = [path]
+    return importlib.import_module("fme.core.disco").DiscreteContinuousConvS2

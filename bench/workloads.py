@@ -1,0 +1,70 @@
+"""The workloads and their targets."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Grid = tuple[str, tuple[int, int]]
+GAUSS: Grid = ("legendre-gauss", (360, 720))
+COARSE: Grid = ("legendre-gauss", (180, 360))
+DEGREE: Grid = ("equiangular", (180, 360))
+ERA5: Grid = ("equiangular", (721, 1440))
+
+
+@dataclass(frozen=True)
+class Disco:
+    source: Grid
+    target: Grid
+    inputs: int
+    outputs: int
+    cutoff: float
+    groups: int = 1
+    transposed: bool = False
+
+    def build(self, layer: Callable[..., Any], basis: str) -> Any:
+        return layer(
+            self.inputs,
+            self.outputs,
+            self.source[1],
+            self.target[1],
+            (3, 3),
+            basis_type=basis,
+            basis_norm_mode="mean",
+            groups=self.groups,
+            grid_in=self.source[0],
+            grid_out=self.target[0],
+            bias=False,
+            theta_cutoff=self.cutoff,
+        )
+
+
+@dataclass(frozen=True)
+class Workload:
+    """`must` and `goal` are speed-ups over torch-harmonics on one thread."""
+
+    name: str
+    must: float
+    goal: float
+    disco: Disco | None = None
+    resamples: bool = False
+    first_call_seconds: float | None = None
+    extra_megabytes: float | None = None
+
+    @property
+    def graph(self) -> Path:
+        return Path(__file__).parent / "graphs" / f"{self.name}.mlir"
+
+
+_LOCAL = 4 * math.pi / 359
+WORKLOADS = (
+    Workload("disco_local", 8, 10, Disco(GAUSS, GAUSS, 64, 64, _LOCAL), first_call_seconds=1.5, extra_megabytes=100),
+    Workload("disco_depthwise", 18, 40, Disco(GAUSS, GAUSS, 64, 64, _LOCAL, groups=64)),
+    Workload("disco_wide", 35, 80, Disco(GAUSS, GAUSS, 16, 16, 12 * math.pi / 359)),
+    Workload("disco_small", 2.5, 3.5, Disco(DEGREE, DEGREE, 64, 64, 0.017)),
+    Workload("disco_up", 7, 15, Disco(COARSE, GAUSS, 32, 32, 2 * math.pi / 179, transposed=True)),
+    Workload("resample", 10, 25, resamples=True),
+    Workload("encoder", 10, 30, Disco(ERA5, GAUSS, 5, 45, math.pi / 360, groups=5)),
+    Workload("decoder", 30, 150, Disco(ERA5, ERA5, 45, 5, math.pi / 360, groups=5), resamples=True, first_call_seconds=4),
+)

@@ -1,0 +1,139 @@
+#include "codegen/EmitPlan.h"
+
+#include "codegen/cpu/KernelEmitter.h"
+#include "codegen/cpu/VectorMath.h"
+#include "dialect/Graph.h"
+#include "dialect/Tiling.h"
+#include "passes/Passes.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+#include <map>
+
+using namespace mlir;
+using sphere::runtime::BufferRef;
+
+namespace sphere {
+namespace {
+
+tables::Recipe getRecipe(Operation *op) {
+  auto precision = getElementType(op->getResult(0)).isF32() ? tables::Precision::Single
+                                                            : tables::Precision::Double;
+  if (auto table = dyn_cast<TableOp>(op))
+    return {table.getRecipe().getValue(), precision};
+  auto elements = cast<DenseElementsAttr>(cast<arith::ConstantOp>(op).getValue());
+  std::string bytes;
+  if (elements.getElementType().isInteger())
+    llvm::append_range(bytes, elements.getValues<bool>());
+  else
+    llvm::append_range(bytes, elements.getRawData());
+  return {tables::BlobRecipe{std::move(bytes)}, precision};
+}
+
+void describeStep(KernelOp kernel, ArrayRef<int64_t> tile, runtime::Step &step) {
+  SmallVector<std::string> stages;
+  SetVector<StringRef> slowOps;
+  for (Operation *op : listPrimitives(kernel)) {
+    stages.push_back(cast<Primitive>(op).summarise());
+    step.operations += cast<Primitive>(op).countOperations();
+    if (auto note = op->getAttrOfType<StringAttr>(kNoteAttr))
+      step.notes.push_back(note.str());
+    op->walk([&](Operation *scalar) {
+      if (cpu::isComputedPerElement(scalar))
+        slowOps.insert(scalar->getName().getStringRef());
+    });
+  }
+  step.summary = llvm::join(stages, ", ") + " -> " + formatShape(getShape(kernel)) +
+                 " in tiles of " + formatShape(tile);
+  if (!slowOps.empty())
+    step.notes.push_back("not vectorised, one library call an element: " + llvm::join(slowOps, ", "));
+}
+
+class PlanEmitter {
+public:
+  PlanEmitter(func::FuncOp function, const cpu::Target &target)
+      : function(function), target(target) {}
+
+  FailureOr<GeneratedPlan> run() && {
+    runtime::Plan &plan = generated.plan;
+    plan.signature = getSignature(function);
+    plan.arenaBytes = function->getAttrOfType<IntegerAttr>(kArenaBytesAttr).getInt();
+    Block &body = function.getBody().front();
+    for (BlockArgument argument : body.getArguments())
+      buffers[argument] = {BufferRef::Space::Input, argument.getArgNumber()};
+    for (OpOperand &result : body.back().getOpOperands())
+      buffers[getStorage(result.get())] = {BufferRef::Space::Output, result.getOperandNumber()};
+
+    for (Operation &op : body.without_terminator()) {
+      if (isa<TableOp, arith::ConstantOp>(op))
+        buffers[op.getResult(0)] = addTable(getRecipe(&op));
+      auto kernel = dyn_cast<KernelOp>(op);
+      if (!kernel || countElements(kernel) == 0)
+        continue;
+      if (failed(cpu::verifyEmittable(kernel)))
+        return failure();
+      addStep(kernel);
+    }
+    return std::move(generated);
+  }
+
+private:
+  BufferRef addTable(const tables::Recipe &recipe) {
+    std::vector<runtime::Table> &list = generated.plan.tables;
+    auto [entry, isNew] = tableIndices.try_emplace(recipe, list.size());
+    if (isNew)
+      list.push_back({recipe, tables::getTableBytes(recipe)});
+    return {BufferRef::Space::Table, entry->second};
+  }
+
+  int64_t addKernel(OwningOpRef<ModuleOp> module) {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    module->print(stream, OpPrintingFlags().assumeVerified());
+    auto [entry, isNew] = kernelIndices.try_emplace(text, generated.kernels.size());
+    if (isNew)
+      generated.kernels.push_back({std::move(module), text});
+    return entry->second;
+  }
+
+  void addStep(KernelOp kernel) {
+    runtime::Plan &plan = generated.plan;
+    if (std::optional<uint64_t> offset = kernel.getArenaOffset())
+      buffers.try_emplace(kernel, BufferRef{BufferRef::Space::Arena, int64_t(*offset)});
+    cpu::EmittedKernel emitted = cpu::emitKernel(kernel, target);
+    runtime::Step step{.kernel = addKernel(std::move(emitted.module)),
+                       .itemCount = emitted.itemCount,
+                       .scratchBytes = emitted.scratchBytes};
+    SmallVector<Value> tensors(kernel.getInputs());
+    tensors.push_back(kernel);
+    for (Value tensor : tensors) {
+      step.arguments.push_back(buffers.at(getStorage(tensor)));
+      step.trafficBytes += double(countBytes(tensor));
+      if (auto writer = writers.find(getStorage(tensor)); writer != writers.end())
+        step.dependencies.push_back(writer->second);
+    }
+    for (const tables::Recipe &recipe : emitted.tables) {
+      step.arguments.push_back(addTable(recipe));
+      step.trafficBytes += double(plan.tables[step.arguments.back().position].bytes);
+    }
+    describeStep(kernel, emitted.tile, step);
+    writers[kernel] = std::ssize(plan.steps);
+    plan.steps.push_back(std::move(step));
+  }
+
+  func::FuncOp function;
+  const cpu::Target &target;
+  GeneratedPlan generated;
+  DenseMap<Value, BufferRef> buffers;
+  DenseMap<Value, int64_t> writers;
+  std::map<tables::Recipe, int64_t> tableIndices;
+  llvm::StringMap<int64_t> kernelIndices;
+};
+
+} // namespace
+
+FailureOr<GeneratedPlan> emitPlan(func::FuncOp function, const cpu::Target &target) {
+  return PlanEmitter(function, target).run();
+}
+
+} // namespace sphere

@@ -1,0 +1,326 @@
+// Generates a kernel backwards from its result. A consumer asks for a block of a value in the form
+// that suits it, and the producer obliges:
+//
+//   read     as vectors computed on demand. Maps, gathers and reshapes never touch memory.
+//   locate   as strided memory, which for an operand of the kernel is the operand itself.
+//   strips   a few columns at a time. Stencils and contractions pass their results on this way,
+//            which is why the K features of a DISCO convolution never leave the cache.
+//   store    into memory of the consumer's choice.
+
+#include "codegen/cpu/KernelEmitter.h"
+
+#include "codegen/cpu/Contract.h"
+#include "codegen/cpu/RealFft.h"
+#include "codegen/cpu/Reduce.h"
+#include "codegen/cpu/Stencil.h"
+#include "codegen/cpu/TileSizes.h"
+#include "codegen/cpu/VectorMath.h"
+#include "dialect/Tiling.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace sphere::cpu {
+namespace {
+
+/// A block of a tensor.
+struct Box {
+  Indices origin;
+  Shape extents;
+};
+
+Shape getShapeWithColumns(Value value) { return getRank(value) ? Shape(getShape(value)) : Shape{1}; }
+
+/// The block of an operand that a block of the result needs. Along a window it is all rings.
+Box getOperandBox(Operation *op, unsigned operand, const Box &result) {
+  IndexRule rule = cast<Primitive>(op).getIndexRule();
+  Shape shape = getShapeWithColumns(op->getOperand(operand));
+  Box box{Indices(shape.size()), shape};
+  ArrayRef<int64_t> resultShape = getShape(op->getResult(0));
+  for (auto [axis, factor] : llvm::enumerate(rule.operands[operand])) {
+    if (rule.factors[factor] == FactorKind::Parallel) {
+      int64_t scale = shape[axis] / resultShape[factor];
+      box.origin[axis] = result.origin[factor] * scale;
+      box.extents[axis] = result.extents[factor] * scale;
+    }
+  }
+  return box;
+}
+
+class KernelEmitter {
+public:
+  KernelEmitter(Builder &b, KernelOp kernel) : b(b), kernel(kernel) {}
+
+  /// Items run along the streamed axis first. Where a tile does not divide its axis, the last one
+  /// moves back and computes some elements again, to the same bits.
+  int64_t emit(ArrayRef<int64_t> tile) {
+    Shape shape = getShapeWithColumns(kernel);
+    Shape counts;
+    for (auto [extent, size] : llvm::zip(shape, tile))
+      counts.push_back(divideUp(extent, size));
+    std::optional<uint64_t> streamed = kernel.getStreamed();
+    int64_t rings = streamed ? std::exchange(counts[*streamed], 1) : 1;
+    b.loop(b.getFirstItem(), b.getEndItem(), [&](Index item) {
+      Index progress = item - b.getFirstItem();
+      position = {item % rings, item / rings,
+                  b.compare(arith::CmpIPredicate::slt, progress, b.getIsFirstCall())};
+      Box box{product(counts) > 1 ? Builder::split(position.tile, counts) : Indices(shape.size()),
+              Shape(tile)};
+      for (auto [origin, size, extent] : llvm::zip(box.origin, tile, shape))
+        origin = extent % size == 0 ? origin * size : b.minimum(origin * size, extent - size);
+      if (streamed)
+        box.origin[*streamed] = position.ring;
+      store(kernel.getRoot()->getResult(0), box, locateBuffer(kernel, kernel.getNumOperands(), box));
+    });
+    return product(counts) * rings;
+  }
+
+private:
+  Memory locateBuffer(Value value, int64_t buffer, const Box &box) {
+    Memory memory =
+        Memory::dense(b.getBuffer(buffer, getElementType(value)), getShapeWithColumns(value));
+    for (int64_t axis = 0; axis < std::ssize(box.extents); ++axis)
+      memory = memory.slice(axis, box.origin[axis], box.extents[axis]);
+    return memory;
+  }
+
+  /// The op that computes `value` where it is asked for. A value with several users has none: it
+  /// is stored once, and they all read that.
+  static Operation *getInlinedOp(Value value) {
+    return value.hasOneUse() ? value.getDefiningOp() : nullptr;
+  }
+
+  /// A register tile is two vectors wide, or four narrow ones; the planes of a spectrum count.
+  int64_t getStripWidth(Value value) {
+    int64_t width = b.getLanes() * (b.getTarget().vectorRegisters / b.getTarget().vectorBytes > 1 ? 4 : 2);
+    while (auto contraction = value.getDefiningOp<ContractOp>())
+      value = contraction.getRhs();
+    auto banded = value.getDefiningOp<BandedOp>();
+    return banded && banded.getFourier() ? width / 2 : width;
+  }
+
+  Memory locate(Value value, const Box &box) {
+    if (auto argument = dyn_cast<BlockArgument>(value))
+      return locateBuffer(value, argument.getArgNumber(), box);
+    if (auto known = located.find(value); known != located.end())
+      return known->second;
+    Operation *op = value.getDefiningOp();
+    if (auto gather = dyn_cast<GatherOp>(op)) {
+      if (auto range = dyn_cast<RangeAttr>(gather.getIndices())) {
+        auto axis = int64_t(gather.getAxis());
+        Memory whole = locate(gather.getInput(), getOperandBox(op, 0, box));
+        return whole.slice(axis, box.origin[axis] * range.getStep() + range.getStart(),
+                           box.extents[axis], range.getStep());
+      }
+    }
+    Memory memory = Memory::allocateRows(b, getElementType(value), box.extents, getStripWidth(value));
+    compute(op, box, memory);
+    return located[value] = memory;
+  }
+
+  Rows read(Value value, const Box &box) {
+    Operation *op = getInlinedOp(value);
+    return op ? readOp(op, box) : readRows(b, locate(value, box));
+  }
+
+  Rows readOp(Operation *op, const Box &box) {
+    if (auto map = dyn_cast<MapOp>(op))
+      return readRegion(map, box, box.extents);
+    if (auto reshape = dyn_cast<ReshapeOp>(op))
+      return readReshaped(reshape, box);
+    if (auto gather = dyn_cast<GatherOp>(op); gather && isa<ProfileAttr>(gather.getIndices()))
+      return readGathered(gather, box);
+    return readRows(b, locate(op->getResult(0), box));
+  }
+
+  /// `domain` are the extents of the block that the region is evaluated on.
+  template <typename Op> Rows readRegion(Op op, const Box &box, ArrayRef<int64_t> domain) {
+    SmallVector<Rows> operands;
+    for (auto [index, operand] : llvm::enumerate(op.getInputs()))
+      operands.push_back(
+          readAlong(operand, getOperandBox(op, index, box), op.getAxesOf(index), domain));
+    return [this, operands, &region = op.getBody()](const Indices &indices) -> Row {
+      auto rows = llvm::map_to_vector(operands, [&](const Rows &operand) { return operand(indices); });
+      return [this, rows, &region](Lanes lanes) {
+        return emitScalarRegion(b, region,
+                                llvm::map_to_vector(rows, [&](const Row &row) { return row(lanes); }));
+      };
+    };
+  }
+
+  /// Reads a value whose axes run along `axes` of `domain`.
+  Rows readAlong(Value value, const Box &box, ArrayRef<int64_t> axes, ArrayRef<int64_t> domain) {
+    int64_t last = std::ssize(domain) - 1;
+    if (llvm::count(axes, last) == 1 && axes.back() == last) {
+      return [rows = read(value, box), axes](const Indices &indices) {
+        return rows(llvm::map_to_vector(axes.drop_back(), [&](int64_t axis) { return indices[axis]; }));
+      };
+    }
+    Memory memory = locate(value, box);
+    Memory view{memory.base, Shape(domain), Shape(domain.size(), 0), domain.back()};
+    for (auto [axis, stride] : llvm::zip(axes, memory.strides))
+      view.strides[axis] += stride;
+    return readRows(b, view);
+  }
+
+  Rows readReshaped(ReshapeOp op, const Box &box) {
+    Box from = getOperandBox(op, 0, box);
+    return [rows = read(op.getInput(), from), from, box](const Indices &indices) {
+      Index flat;
+      for (auto [index, extent] : llvm::zip(indices, box.extents))
+        flat = flat * extent + index;
+      return rows(Builder::split(flat, ArrayRef(from.extents).drop_back()));
+    };
+  }
+
+  Rows readGathered(GatherOp op, const Box &box) {
+    Memory source = locate(op.getInput(), getOperandBox(op, 0, box));
+    auto axis = int64_t(op.getAxis());
+    if (axis + 1 == getRank(op))
+      return gatherColumns(b, source, op.listIndices());
+    return [this, source, axis, list = op.listIndices(), box](Indices indices) {
+      indices[axis] = b.lookUp(list, box.origin[axis] + indices[axis]);
+      return readRows(b, source)(indices);
+    };
+  }
+
+  Strips makeStrips(Value value, const Box &box, int64_t width) {
+    Operation *op = getInlinedOp(value);
+    if (isa_and_present<ContractOp, BandedOp>(op))
+      return makeStripsOfOp(op, box, width);
+    Memory memory = Memory::allocateStrips(b, getElementType(value), box.extents, width);
+    store(value, box, memory);
+    return [memory, width](Index strip, const Memory *) { return memory.getStrip(strip, width); };
+  }
+
+  Strips makeStripsOfOp(Operation *op, const Box &box, int64_t width) {
+    if (auto banded = dyn_cast<BandedOp>(op)) {
+      Box from = getOperandBox(op, 0, box);
+      from.extents.end()[-banded.getFieldRank()] = 1;
+      auto storeRing = [&](Index ring, const Memory &destination) {
+        from.origin.end()[-banded.getFieldRank()] = ring;
+        store(banded.getInput(), from, destination);
+      };
+      auto prepare = banded.getFourier() ? prepareFourierStencil : prepareDirectStencil;
+      return prepare(b, {banded, from.extents, box.extents, width, position}, storeRing);
+    }
+    auto contraction = cast<ContractOp>(op);
+    Memory lhs = locate(contraction.getLhs(), getOperandBox(op, 0, box));
+    Strips rhs = makeStrips(contraction.getRhs(), getOperandBox(op, 1, box), width);
+    Shape extents = box.extents;
+    extents.back() = width;
+    return [=, this](Index strip, const Memory *destination) {
+      Memory result =
+          destination ? *destination : Memory::allocateRows(b, lhs.base.element, extents, width);
+      emitContraction(b, contraction, lhs, rhs(strip, nullptr), result);
+      return result;
+    };
+  }
+
+  void store(Value value, const Box &box, const Memory &destination) {
+    Operation *op = getInlinedOp(value);
+    if (op && canComputeInto(op, destination))
+      compute(op, box, destination);
+    else
+      copyRows(b, read(value, box), destination);
+  }
+
+  /// Ops that write whole strips need padding. They also visit many rows at once, which suits
+  /// scratch but would defeat the prefetcher on a caller's tensor.
+  bool canComputeInto(Operation *op, const Memory &destination) {
+    if (isa<ContractOp, BandedOp>(op))
+      return destination.isScratch &&
+             (destination.stripWidth != 0 ||
+              destination.paddedColumns % getStripWidth(op->getResult(0)) == 0);
+    if (auto fft = dyn_cast<FftOp>(op))
+      return fft.getAdjoint() || destination.isScratch;
+    return !isa<ConcatOp>(op) || destination.stripWidth == 0;
+  }
+
+  void compute(Operation *op, const Box &box, const Memory &destination) {
+    llvm::TypeSwitch<Operation *>(op)
+        .Case<ContractOp, BandedOp>([&](Operation *) { computeStrips(op, box, destination); })
+        .Case([&](FftOp fft) { computeFft(fft, box, destination); })
+        .Case([&](ConcatOp concat) { computeConcat(concat, box, destination); })
+        .Case([&](MapReduceOp reduction) { computeReduction(reduction, box, destination); })
+        .Default([&](Operation *) { copyRows(b, readOp(op, box), destination); });
+  }
+
+  void computeStrips(Operation *op, const Box &box, const Memory &destination) {
+    int64_t width = destination.stripWidth ? destination.stripWidth : getStripWidth(op->getResult(0));
+    Strips strips = makeStripsOfOp(op, box, width);
+    b.loop(0, divideUp(box.extents.back(), width), [&](Index strip) {
+      Memory part = destination.getStrip(strip, width);
+      strips(strip, &part);
+    });
+  }
+
+  void computeFft(FftOp op, const Box &box, const Memory &destination) {
+    Box from = getOperandBox(op, 0, box);
+    Operation *producer = getInlinedOp(op.getInput());
+    Memory source;
+    if (!producer)
+      source = locate(op.getInput(), from);
+    if (producer || source.strides.back() != 1) {
+      source = Memory::allocateRows(b, getElementType(op), from.extents, getStripWidth(op.getInput()));
+      store(op.getInput(), from, source);
+    }
+    emitRealFft(b, op.getAdjoint() ? destination : source, op.getAdjoint() ? source : destination,
+                op.getAdjoint());
+  }
+
+  void computeConcat(ConcatOp op, const Box &box, const Memory &destination) {
+    int64_t axis = resolveAxis(op.getAxis(), getRank(op));
+    int64_t start = 0;
+    for (auto [index, part] : llvm::enumerate(op.getInputs())) {
+      int64_t count = getShape(part)[axis];
+      store(part, getOperandBox(op, index, box), destination.slice(axis, start, count));
+      start += count;
+    }
+  }
+
+  void computeReduction(MapReduceOp op, const Box &box, const Memory &destination) {
+    Shape domain(op.getDomain());
+    const auto *kept = box.extents.begin();
+    for (auto [axis, extent] : llvm::enumerate(domain))
+      if (!llvm::is_contained(op.getReduced(), int64_t(axis)))
+        extent = *kept++;
+    emitReduction(b, op, readRegion(op, box, domain), domain, destination);
+  }
+
+  Builder &b;
+  KernelOp kernel;
+  StreamPosition position;
+  DenseMap<Value, Memory> located;
+};
+
+} // namespace
+
+LogicalResult verifyEmittable(KernelOp kernel) {
+  for (Operation *op : listPrimitives(kernel)) {
+    auto contraction = dyn_cast<ContractOp>(op);
+    if (contraction && !contraction.hasKernelLayout())
+      return op->emitOpError("has no axis to vectorise; run --sphere-assign-layouts first");
+    if (llvm::any_of(op->getOperands(), [](Value operand) { return countElements(operand) == 0; }))
+      return op->emitOpError("cannot be generated for an empty operand");
+    if (isa<ReshapeOp>(op) &&
+        getShape(op->getOperand(0)).take_back() != getShape(op->getResult(0)).take_back())
+      return op->emitOpError("cannot change the last axis inside a kernel");
+  }
+  return success();
+}
+
+EmittedKernel emitKernel(KernelOp kernel, const Target &target) {
+  MLIRContext *context = kernel.getContext();
+  context->loadDialect<LLVM::LLVMDialect, scf::SCFDialect, vector::VectorDialect>();
+  OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(context));
+  Builder b(*module, target, chooseLanes(kernel, target), kernel.getNumOperands() + 1);
+  Shape tile = chooseTileSizes(kernel, target);
+  int64_t itemCount = KernelEmitter(b, kernel).emit(tile.empty() ? Shape{1} : tile);
+  return {std::move(module), b.getTables(), tile, itemCount, b.getScratchBytes()};
+}
+
+} // namespace sphere::cpu

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "codegen/cpu/Target.h"
+#include "dialect/Dialect.h"
+
+namespace sphere::cpu {
+
+/// A kernel in the vector, arith, scf and llvm dialects, with what the plan needs to know of it.
+/// It takes the kernel op's operands, then its result, then the tables.
+struct EmittedKernel {
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  std::vector<tables::Recipe> tables;
+  Shape tile;
+  int64_t itemCount;
+  int64_t scratchBytes;
+};
+
+/// Reports what the passes should have removed from a kernel, and `emitKernel` cannot generate.
+mlir::LogicalResult verifyEmittable(KernelOp kernel);
+
+EmittedKernel emitKernel(KernelOp kernel, const Target &target);
+
+} // namespace sphere::cpu

@@ -1,0 +1,163 @@
+#include "codegen/cpu/Memory.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace sphere::cpu {
+namespace {
+
+Shape getStrides(ArrayRef<int64_t> extents, int64_t rowStride) {
+  Shape strides(extents.size(), 1);
+  for (size_t axis = extents.size() - 1; axis-- > 0; rowStride *= extents[axis])
+    strides[axis] = rowStride;
+  return strides;
+}
+
+/// Lanes past `count` repeat the last.
+Value buildVector(Builder &b, int64_t count, function_ref<Value(int64_t)> getLane) {
+  Values lanes = llvm::map_to_vector(llvm::seq(count), getLane);
+  lanes.resize(b.getLanes(), lanes.back());
+  return vector::FromElementsOp::create(b, b.getVectorType(lanes.front().getType()), lanes);
+}
+
+} // namespace
+
+Memory Memory::dense(Pointer base, ArrayRef<int64_t> extents) {
+  return {base, Shape(extents), getStrides(extents, extents.back()), extents.back()};
+}
+
+Memory Memory::allocateRows(Builder &b, Type element, ArrayRef<int64_t> extents, int64_t width) {
+  int64_t padded = roundUp(extents.back(), width);
+  // Rows that are a large power of two apart would compete for the same few cache sets.
+  int64_t stride = padded * getElementBytes(element) % 1024 == 0 ? padded + 2 * width : padded;
+  Pointer base = b.allocate(element, product(extents.drop_back()) * stride);
+  return {base, Shape(extents), getStrides(extents, stride), padded, 0, 0, /*isScratch=*/true};
+}
+
+Memory Memory::allocateStrips(Builder &b, Type element, ArrayRef<int64_t> extents, int64_t width,
+                              int64_t copies) {
+  int64_t strips = divideUp(extents.back(), width);
+  int64_t stripStride = product(extents.drop_back()) * width;
+  if (stripStride * getElementBytes(element) % 1024 == 0)
+    stripStride += 2 * width;
+  Pointer base = b.allocate(element, copies * strips * stripStride);
+  return {base,  Shape(extents), getStrides(extents, width), strips * width,
+          width, stripStride,    /*isScratch=*/true};
+}
+
+Pointer Memory::getRow(ArrayRef<Index> indices) const {
+  Index offset;
+  for (auto [index, stride] : llvm::zip(indices, strides))
+    offset = offset + index * stride;
+  return base + offset;
+}
+
+Index Memory::getColumnOffset(Index column) const {
+  if (stripWidth == 0)
+    return column * strides.back();
+  Index strip = column / stripWidth;
+  return column + strip * (stripStride - stripWidth);
+}
+
+Memory Memory::slice(int64_t axis, Index start, int64_t count, int64_t step) const {
+  Memory part = *this;
+  part.base = base + start * strides[axis];
+  part.extents[axis] = count;
+  part.strides[axis] *= step;
+  if (axis + 1 == std::ssize(extents))
+    part.paddedColumns = count;
+  part.isScratch = false;
+  return part;
+}
+
+Memory Memory::getStrip(Index strip, int64_t width) const {
+  Memory part = *this;
+  part.base = base + strip * (stripWidth == 0 ? width : stripStride);
+  part.extents.back() = part.paddedColumns = width;
+  part.stripWidth = part.stripStride = 0;
+  return part;
+}
+
+int64_t Memory::widen(const Builder &b, Lanes lanes) const {
+  return roundUp(getColumns(), b.getLanes()) <= paddedColumns ? b.getLanes() : lanes.count;
+}
+
+Rows readRows(Builder &b, const Memory &source) {
+  return [&b, source](const Indices &indices) -> Row {
+    Pointer row = source.getRow(indices);
+    int64_t stride = source.strides.back();
+    if (stride == 0)
+      return [value = b.loadSplat(row)](Lanes) { return value; };
+    return [&b, source, row, stride](Lanes lanes) {
+      Pointer first = row + source.getColumnOffset(lanes.column);
+      if (stride == 1)
+        return b.load(first, source.widen(b, lanes));
+      return buildVector(b, lanes.count, [&](int64_t i) { return b.loadScalar(first + i * stride); });
+    };
+  };
+}
+
+// Where the indices of one vector lie within a vector's length of each other, as they do when a
+// field is refined, one load and one permutation replace a load for each lane.
+Rows gatherColumns(Builder &b, const Memory &source, std::vector<int64_t> indices) {
+  int64_t width = b.getLanes();
+  indices.resize(roundUp(std::ssize(indices), width), indices.back());
+  std::vector<int64_t> windows;
+  std::vector<int64_t> inWindow;
+  for (size_t i = 0; i < indices.size(); i += width) {
+    auto [low, high] = std::ranges::minmax(ArrayRef(indices).slice(i, width));
+    int64_t start = std::min(low, source.paddedColumns - width);
+    bool fits = start >= 0 && high < start + width && source.strides.back() == 1;
+    windows.push_back(fits ? start : -1);
+    for (int64_t index : ArrayRef(indices).slice(i, width))
+      inWindow.push_back(fits ? index - start : 0);
+  }
+  Pointer indexTable = b.addIndices(indices);
+  Pointer windowTable = b.addIndices(windows);
+  Pointer laneTable = b.addIndices(inWindow);
+  bool anyFits = llvm::any_of(windows, [](int64_t start) { return start >= 0; });
+
+  return [=, &b](const Indices &rowIndices) -> Row {
+    return [=, &b, row = source.getRow(rowIndices)](Lanes lanes) {
+      auto loadEach = [&] {
+        Pointer first = indexTable + lanes.column;
+        return buildVector(b, width, [&](int64_t i) {
+          return b.loadScalar(row + b.loadIndex(first + i) * source.strides.back());
+        });
+      };
+      if (!anyFits)
+        return loadEach();
+      Index start = b.loadIndex(windowTable + lanes.column / width);
+      auto permute = [&] {
+        Value window = b.load(row + start);
+        Value picks = b.load(laneTable + lanes.column);
+        return buildVector(b, width, [&](int64_t i) -> Value {
+          return LLVM::ExtractElementOp::create(b, window, vector::ExtractOp::create(b, picks, i));
+        });
+      };
+      return b.branch(b.compare(arith::CmpIPredicate::sge, start, 0), permute, loadEach);
+    };
+  };
+}
+
+void copyRows(Builder &b, const Rows &source, const Memory &destination) {
+  int64_t width = b.getLanes();
+  b.outline("map", [&] {
+    b.loopOver(destination.getRowExtents(), [&](const Indices &indices) {
+      Row from = source(indices);
+      Pointer to = destination.getRow(indices);
+      b.loopInBlocks(destination.getColumns(), width, [&](Index column, int64_t count) {
+        Value value = from({column, count});
+        b.store(value, to + destination.getColumnOffset(column),
+                destination.widen(b, {column, count}));
+      });
+      // Padding is computed on, and what an earlier step left there could be slow denormals.
+      for (int64_t column = roundUp(destination.getColumns(), width);
+           column < destination.paddedColumns; column += width)
+        b.store(b.splat(to.element, 0), to + destination.getColumnOffset(column));
+    });
+  });
+}
+
+} // namespace sphere::cpu

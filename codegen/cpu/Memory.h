@@ -1,0 +1,72 @@
+// Blocks of tensors as kernels see them. Vectors always run along the last axis, the columns; a
+// tensor of rank 0 is one column.
+
+#pragma once
+
+#include "codegen/cpu/Builder.h"
+
+#include <functional>
+
+namespace sphere::cpu {
+
+/// `count` consecutive columns from `column`, which is a multiple of the number of lanes.
+struct Lanes {
+  Index column;
+  int64_t count;
+};
+
+/// Emits the code for one vector of a row. Lanes past the count hold anything.
+using Row = std::function<mlir::Value(Lanes)>;
+/// Emits what is the same for a whole row, given its indices on all axes but the last.
+using Rows = std::function<Row(const Indices &)>;
+
+struct Memory {
+  /// A caller's tensor.
+  static Memory dense(Pointer base, llvm::ArrayRef<int64_t> extents);
+  /// Scratch with rows padded to a multiple of `width`.
+  static Memory allocateRows(Builder &b, mlir::Type element, llvm::ArrayRef<int64_t> extents,
+                             int64_t width);
+  /// Scratch as [copy][strip][rows][width], so that each strip is contiguous. It returns the first
+  /// copy; the others follow, `getSpan` apart.
+  static Memory allocateStrips(Builder &b, mlir::Type element, llvm::ArrayRef<int64_t> extents,
+                               int64_t width, int64_t copies = 1);
+
+  [[nodiscard]] int64_t getColumns() const { return extents.back(); }
+  [[nodiscard]] llvm::ArrayRef<int64_t> getRowExtents() const {
+    return llvm::ArrayRef(extents).drop_back();
+  }
+  [[nodiscard]] int64_t getSpan() const { return paddedColumns / stripWidth * stripStride; }
+
+  /// The start of the row at `indices`; missing trailing indices are 0.
+  [[nodiscard]] Pointer getRow(llvm::ArrayRef<Index> indices) const;
+  [[nodiscard]] Index getColumnOffset(Index column) const;
+  /// `count` entries of `axis`, `step` apart. Columns cannot be sliced in a layout of strips.
+  [[nodiscard]] Memory slice(int64_t axis, Index start, int64_t count, int64_t step = 1) const;
+  /// Columns [strip * width, (strip + 1) * width) of scratch that is padded for it.
+  [[nodiscard]] Memory getStrip(Index strip, int64_t width) const;
+  /// The number of lanes to access for `lanes`: all of them if the row is padded.
+  [[nodiscard]] int64_t widen(const Builder &b, Lanes lanes) const;
+
+  Pointer base;
+  Shape extents;
+  Shape strides;
+  /// The columns that may be accessed, padding included.
+  int64_t paddedColumns = 0;
+  /// Both 0 unless the layout is one of strips.
+  int64_t stripWidth = 0;
+  int64_t stripStride = 0;
+  /// A whole allocation: rows are padded and evenly spaced in row-major order.
+  bool isScratch = false;
+};
+
+/// Computes one strip of a block, into `destination` or into memory of its own, and returns it.
+using Strips = std::function<Memory(Index strip, const Memory *destination)>;
+
+Rows readRows(Builder &b, const Memory &source);
+
+/// Reads the columns `indices` of each row.
+Rows gatherColumns(Builder &b, const Memory &source, std::vector<int64_t> indices);
+
+void copyRows(Builder &b, const Rows &source, const Memory &destination);
+
+} // namespace sphere::cpu

@@ -1,0 +1,42 @@
+// The two algorithms of a banded op. Each brings the band of the current output ring into scratch,
+// and returns how to compute the strips of that ring. `input` and `result` are the extents of the
+// blocks of one ring, and a destination must be whole scratch.
+
+#pragma once
+
+#include "codegen/cpu/RingBuffer.h"
+#include "dialect/Dialect.h"
+
+namespace sphere::cpu {
+
+struct StencilBlock {
+  BandedOp op;
+  Shape input;
+  Shape result;
+  int64_t stripWidth;
+  StreamPosition position;
+
+  /// The number of independent fields in the block.
+  [[nodiscard]] int64_t countFields() {
+    return product(llvm::ArrayRef(input).take_front(op.getBatchRank()));
+  }
+
+  [[nodiscard]] tables::Recipe getRecipe(tables::StencilPart part) {
+    return {tables::StencilRecipe{part, op.getFilter().getValue(), op.getAdjoint(),
+                                  part == tables::StencilPart::Spectra ? stripWidth : 0},
+            getElementType(op).isF32() ? tables::Precision::Single : tables::Precision::Double};
+  }
+
+  /// `destination`, or else new scratch for one strip of the result.
+  Memory getStripMemory(Builder &b, const Memory *destination) {
+    Shape extents = result;
+    extents.back() = stripWidth;
+    return destination ? *destination
+                       : Memory::allocateRows(b, getElementType(op), extents, stripWidth);
+  }
+};
+
+Strips prepareFourierStencil(Builder &b, const StencilBlock &block, RingSource source);
+Strips prepareDirectStencil(Builder &b, const StencilBlock &block, RingSource source);
+
+} // namespace sphere::cpu

@@ -1,0 +1,207 @@
+// Large tiles fill the lanes of an FFT and read tables and weights fewer times; small ones stay in
+// the cache and share out well. A rough model in cycles weighs these, one axis at a time.
+
+#include "codegen/cpu/TileSizes.h"
+
+#include "codegen/cpu/Builder.h"
+#include "dialect/Tiling.h"
+#include "runtime/tables/FourierStencil.h"
+
+using namespace mlir;
+
+namespace sphere::cpu {
+namespace {
+
+constexpr double kNearCacheBytes = 400e3;
+constexpr double kFarCacheBytes = 6e6;
+constexpr double kNearBytesPerCycle = 32;
+constexpr double kFarBytesPerCycle = 16;
+constexpr double kMemoryBytesPerCycle = 5;
+/// Starting to read or write a row that does not continue the one before.
+constexpr double kRowStartCycles = 150;
+constexpr double kItemCycles = 200;
+/// Having only this many work items counts as doubling the time.
+constexpr double kScarceItems = 3;
+
+double getBytesPerCycle(double workingSet) {
+  if (workingSet <= kNearCacheBytes)
+    return kNearBytesPerCycle;
+  return workingSet <= kFarCacheBytes ? kFarBytesPerCycle : kMemoryBytesPerCycle;
+}
+
+class TileModel {
+public:
+  TileModel(KernelOp kernel, const Target &target)
+      : kernel(kernel), root(getShape(kernel)), lanes(chooseLanes(kernel, target)),
+        tiling(findTiling(listPrimitives(kernel)).value_or(Tiling())) {
+    for (Operation *op : listPrimitives(kernel)) {
+      auto primitive = cast<Primitive>(op);
+      stages.push_back({op, primitive.getIndexRule(), primitive.countOperations()});
+      if (auto banded = dyn_cast<BandedOp>(op); banded) {
+        tables::DiscoFilter filter = banded.getFilter().getValue();
+        auto pairs = double(tables::countRingPairs(filter));
+        bandLength = pairs / double(getShape(banded).end()[-banded.getFieldRank()]);
+        if (banded.getFourier())
+          tableBytes = pairs * double(tables::getSpectraPerRingPair(filter, 1) *
+                                      getElementBytes(getElementType(banded)));
+      }
+    }
+  }
+
+  Shape search() {
+    Shape sizes(root);
+    Shape axes;
+    for (int64_t axis : tiling.tiled) {
+      bool isColumns = axis + 1 == std::ssize(root);
+      if (!isColumns)
+        sizes[axis] = 1;
+      if (axis != tiling.streamed && (!isColumns || canTileColumns()))
+        axes.push_back(axis);
+    }
+    double best = estimate(sizes);
+    for (Shape before; before != sizes;) {
+      before = sizes;
+      for (int64_t axis : llvm::reverse(axes)) {
+        for (int64_t size : listCandidates(axis)) {
+          Shape trial = sizes;
+          trial[axis] = size;
+          if (double cycles = estimate(trial); cycles < 0.995 * best) {
+            best = cycles;
+            sizes = trial;
+          }
+        }
+      }
+    }
+    return sizes;
+  }
+
+private:
+  struct Stage {
+    Operation *op;
+    IndexRule rule;
+    double operations;
+  };
+
+  /// A gather by a table is generated for whole rows.
+  bool canTileColumns() {
+    return llvm::none_of(stages, [](const Stage &stage) {
+      auto gather = dyn_cast<GatherOp>(stage.op);
+      return gather && isa<ProfileAttr>(gather.getIndices()) &&
+             int64_t(gather.getAxis()) + 1 == getRank(gather);
+    });
+  }
+
+  /// The last tile overlaps the one before, so sizes that nearly divide the extent waste least.
+  [[nodiscard]] Shape listCandidates(int64_t axis) const {
+    int64_t extent = root[axis];
+    int64_t unit = axis + 1 == std::ssize(root) ? 4 * lanes : 1;
+    Shape candidates;
+    for (int64_t count = 1; count < 2 * extent; count += divideUp(count, 8))
+      for (int64_t multiple : {unit, std::max(unit, lanes)})
+        candidates.push_back(std::min(extent, roundUp(divideUp(extent, count), multiple)));
+    llvm::sort(candidates);
+    candidates.erase(llvm::unique(candidates), candidates.end());
+    return candidates;
+  }
+
+  /// The share of each axis of `value` that one work item computes.
+  SmallVector<double> getShares(Value value, ArrayRef<int64_t> sizes) {
+    return llvm::map_to_vector(tiling.follows[value], [&](int64_t axis) {
+      return axis == Tiling::kWhole ? 1.0 : double(sizes[axis]) / double(root[axis]);
+    });
+  }
+
+  /// Moving a block of a caller's tensor, of which the item has `shares`.
+  static double estimateTransfer(Value tensor, ArrayRef<double> shares) {
+    auto bytes = double(countBytes(tensor));
+    double runs = 1;
+    bool isCut = false;
+    for (size_t axis = shares.size(); axis-- > 0;) {
+      runs *= isCut ? shares[axis] * double(getShape(tensor)[axis]) : 1;
+      isCut |= shares[axis] < 1;
+    }
+    return bytes * llvm::product_of(shares) / getBytesPerCycle(bytes) +
+           (bytes > kNearCacheBytes ? runs * kRowStartCycles : 0);
+  }
+
+  /// Whether a block of the value is stored in scratch, rather than passed on in strips or registers.
+  static bool isBuffered(Operation *op) {
+    Operation *user = *op->user_begin();
+    if (isa<ContractOp, BandedOp>(op))
+      return !isa<ContractOp>(user);
+    return !isa<YieldOp>(user) &&
+           (isa<FftOp, ConcatOp>(op) || !op->hasOneUse() || !isa<MapOp, MapReduceOp, ReshapeOp>(user));
+  }
+
+  double estimate(ArrayRef<int64_t> sizes) {
+    double cycles = kItemCycles + estimateTransfer(kernel, getShares(stages.back().op->getResult(0), sizes));
+    double scratchBytes = 0;
+    for (const Stage &stage : stages) {
+      Value result = stage.op->getResult(0);
+      SmallVector<double> shares = getShares(result, sizes);
+      double share = llvm::product_of(shares);
+      double work = stage.operations * share / double(4 * lanes);
+      if (auto fft = dyn_cast<FftOp>(stage.op)) {
+        double rows = countFftRows(fft, sizes);
+        work *= 2 * std::ceil(rows / double(lanes) - 1e-9) * double(lanes) / rows;
+      }
+      cycles += work;
+      if (isBuffered(stage.op))
+        scratchBytes += double(countBytes(result)) * share *
+                        (isa<BandedOp>(*result.user_begin()) ? bandLength : 1);
+      for (auto [use, factors] : llvm::zip(stage.op->getOpOperands(), stage.rule.operands)) {
+        if (!isa<BlockArgument>(use.get()))
+          continue;
+        // A gather reads as much of its axis as it writes.
+        auto operandShares = isa<GatherOp>(stage.op) ? shares : llvm::map_to_vector(factors, [&](int64_t factor) {
+          return factor < std::ssize(shares) ? shares[factor] : 1.0;
+        });
+        cycles += estimateTransfer(use.get(), operandShares);
+        double bytes = double(countBytes(use.get())) * llvm::product_of(operandShares);
+        if (isa<BandedOp>(stage.op))
+          scratchBytes += bytes * bandLength;
+        if (isa<ContractOp>(stage.op) && use.getOperandNumber() == 1)
+          scratchBytes += bytes;
+      }
+    }
+    if (tiling.streamed)
+      cycles += tableBytes / double(root[*tiling.streamed]) / getBytesPerCycle(tableBytes);
+    cycles += 2 * scratchBytes / getBytesPerCycle(scratchBytes);
+    double items = 1;
+    for (auto [extent, size] : llvm::zip(root, sizes))
+      items *= double(divideUp(extent, size));
+    return cycles * (items + kScarceItems);
+  }
+
+  /// The rows that are transformed together: those of one ring, in a streamed kernel.
+  double countFftRows(FftOp fft, ArrayRef<int64_t> sizes) {
+    double rows = 1;
+    for (auto [extent, share, axis] : llvm::zip(fft.getSignalType().getShape().drop_back(),
+                                                getShares(fft, sizes), tiling.follows[fft]))
+      rows *= axis == tiling.streamed ? 1 : double(extent) * share;
+    return rows;
+  }
+
+  KernelOp kernel;
+  ArrayRef<int64_t> root;
+  int64_t lanes;
+  Tiling tiling;
+  SmallVector<Stage> stages;
+  double bandLength = 1;
+  double tableBytes = 0;
+};
+
+} // namespace
+
+int64_t chooseLanes(KernelOp kernel, const Target &target) {
+  bool hasDoubles = llvm::any_of(listPrimitives(kernel), [](Operation *op) {
+    return getElementType(op->getResult(0)).isF64();
+  });
+  return target.vectorBytes / (hasDoubles ? 8 : 4);
+}
+
+Shape chooseTileSizes(KernelOp kernel, const Target &target) {
+  return TileModel(kernel, target).search();
+}
+
+} // namespace sphere::cpu

@@ -1,0 +1,31 @@
+sphere_tablegen(Dialect.td Dialect.h.inc -gen-dialect-decls)
+sphere_tablegen(Dialect.td Dialect.cpp.inc -gen-dialect-defs)
+sphere_tablegen(Attributes.td Enums.h.inc -gen-enum-decls)
+sphere_tablegen(Attributes.td Enums.cpp.inc -gen-enum-defs)
+sphere_tablegen(RecipeAttributes.td Attributes.h.inc -gen-attrdef-decls)
+sphere_tablegen(RecipeAttributes.td Attributes.cpp.inc -gen-attrdef-defs)
+sphere_tablegen(Interfaces.td Interfaces.h.inc -gen-op-interface-decls)
+sphere_tablegen(Interfaces.td Interfaces.cpp.inc -gen-op-interface-defs)
+sphere_tablegen(Ops.td Ops.h.inc -gen-op-decls)
+sphere_tablegen(Ops.td Ops.cpp.inc -gen-op-defs)
+add_public_tablegen_target(SphereDialectIncludes)
+
+sphere_mlir_library(SphereDialect
+  Attributes.cpp
+  Dialect.cpp
+  Einsum.cpp
+  Graph.cpp
+  ModelOps.cpp
+  PrimitiveOps.cpp
+  Syntax.cpp
+  Tiling.cpp)
+add_dependencies(SphereDialect SphereDialectIncludes)
+target_link_libraries(SphereDialect PUBLIC
+  SphereTables MLIRArithDialect MLIRFuncDialect MLIRIR MLIRMathDialect)
+
+sphere_mlir_library(SphereInterpreter
+  interpreter/Disco.cpp
+  interpreter/Elementwise.cpp
+  interpreter/Interpreter.cpp
+  interpreter/Resample.cpp)
+target_link_libraries(SphereInterpreter PUBLIC SphereDialect)

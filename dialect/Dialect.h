@@ -1,0 +1,57 @@
+// The sphere dialect: its attributes, interfaces and ops.
+
+#pragma once
+
+#include "dialect/IndexRule.h"
+#include "runtime/tables/Recipe.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+namespace sphere {
+
+/// The version of the `.mlir` format that this release writes, and the newest that it reads.
+inline constexpr int64_t kFormatVersion = 1;
+
+inline constexpr llvm::StringLiteral kVersionAttr = "sphere.version";
+inline constexpr llvm::StringLiteral kNameAttr = "sphere.name";
+/// Internal: a line that `--explain` prints under the kernel that holds the op.
+inline constexpr llvm::StringLiteral kNoteAttr = "sphere.note";
+/// Internal: the size of a function's arena.
+inline constexpr llvm::StringLiteral kArenaBytesAttr = "sphere.arena_bytes";
+
+/// Small enough that no size in bytes overflows.
+inline constexpr int64_t kMaxElements = int64_t(1) << 44;
+inline constexpr int64_t kMaxRank = 16;
+
+/// Names of arguments and results become file names and command-line words, so they are kept plain.
+mlir::LogicalResult verifyName(mlir::Attribute attribute, mlir::Location location);
+
+/// Checks the limits on rank and size, which keep later arithmetic from overflowing.
+mlir::LogicalResult verifySize(llvm::ArrayRef<int64_t> shape,
+                               llvm::function_ref<mlir::InFlightDiagnostic()> emitError);
+
+/// Checks the operands of a model op and returns the shape of its result.
+mlir::FailureOr<Shape> inferResultShape(mlir::Operation *op);
+mlir::LogicalResult verifyModelOp(mlir::Operation *op);
+
+/// For example "2x3x4", or "scalar".
+std::string formatShape(llvm::ArrayRef<int64_t> shape);
+
+} // namespace sphere
+
+#include "dialect/Dialect.h.inc"
+#include "dialect/Enums.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "dialect/Attributes.h.inc"
+
+#include "dialect/Interfaces.h.inc"
+
+#define GET_OP_CLASSES
+#include "dialect/Ops.h.inc"

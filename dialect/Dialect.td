@@ -1,0 +1,30 @@
+#ifndef SPHERE_DIALECT_TD
+#define SPHERE_DIALECT_TD
+
+include "mlir/IR/OpBase.td"
+
+def Sphere_Dialect : Dialect {
+  let name = "sphere";
+  let summary = "Operators on the sphere";
+  let cppNamespace = "::sphere";
+  let useDefaultAttributePrinterParser = 1;
+  let hasOperationAttrVerify = 1;
+  let hasRegionArgAttrVerify = 1;
+  let hasRegionResultAttrVerify = 1;
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect", "::mlir::math::MathDialect"
+  ];
+  let extraClassDeclaration = [{
+    void registerAttributes();
+  }];
+}
+
+class Sphere_Op<string mnemonic, list<Trait> traits = []> : Op<Sphere_Dialect, mnemonic, traits>;
+
+def Sphere_FloatTensor : Type<StaticShapeTensorOf<[F32, F64]>.predicate,
+    "a tensor of f32 or f64 with a static shape", "::mlir::RankedTensorType">;
+
+def Sphere_Tensor : Type<StaticShapeTensorOf<[F32, F64, I1]>.predicate,
+    "a tensor of f32, f64 or i1 with a static shape", "::mlir::RankedTensorType">;
+
+#endif

@@ -1,0 +1,109 @@
+#include "dialect/Graph.h"
+
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+
+namespace sphere {
+namespace {
+
+bool isSupportedElement(Type type) { return type.isF32() || type.isF64() || type.isInteger(1); }
+
+LogicalResult verifyTensor(Type type, Location location, const Twine &role, bool isBoundary) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (isa<TensorType>(type) && (!tensor || !tensor.hasStaticShape()))
+    return emitError(location) << role << " has the dynamic shape " << type
+                               << "; sphere compiles for static shapes, so write out each extent";
+  if (!tensor || tensor.getEncoding() || !isSupportedElement(tensor.getElementType()) ||
+      (isBoundary && tensor.getElementType().isInteger()))
+    return emitError(location) << role << " must be a tensor of f32 or f64, but is " << type;
+  return verifySize(tensor.getShape(), [&] { return emitError(location); });
+}
+
+LogicalResult verifyOp(Operation *op) {
+  for (Type type : op->getResultTypes())
+    if (failed(verifyTensor(type, op->getLoc(), "the result", /*isBoundary=*/false)))
+      return failure();
+  if (!isa<SphereDialect>(op->getDialect()) && !isElementwise(op))
+    return op->emitOpError("is not supported in a sphere graph");
+  return success();
+}
+
+LogicalResult verifyDistinctNames(func::FuncOp function, ArrayRef<runtime::TensorInfo> tensors,
+                                  StringRef role) {
+  llvm::StringSet<> names;
+  for (const runtime::TensorInfo &tensor : tensors)
+    if (!names.insert(tensor.name).second)
+      return function.emitError() << "two " << role << " are named '" << tensor.name << "'";
+  return success();
+}
+
+runtime::TensorInfo describeTensor(Type type, StringAttr name, const Twine &fallback) {
+  auto tensor = cast<RankedTensorType>(type);
+  return {name ? name.str() : fallback.str(),
+          tensor.getElementType().isF32() ? tables::Precision::Single : tables::Precision::Double,
+          tensor.getShape().vec()};
+}
+
+} // namespace
+
+void registerDialects(DialectRegistry &registry) {
+  registry.insert<SphereDialect, arith::ArithDialect, func::FuncDialect, math::MathDialect>();
+}
+
+bool isElementwise(Operation *op) {
+  auto isSupported = [](Type type) { return isSupportedElement(getElementTypeOrSelf(type)); };
+  if (!llvm::all_of(op->getOperandTypes(), isSupported) ||
+      !llvm::all_of(op->getResultTypes(), isSupported))
+    return false;
+  if (auto constant = dyn_cast<arith::ConstantOp>(op))
+    return isa<DenseElementsAttr, FloatAttr, IntegerAttr>(constant.getValue());
+  if (auto narrow = dyn_cast<arith::TruncFOp>(op))
+    return !narrow.getRoundingmode();
+  using namespace arith;
+  using namespace math;
+  return isa<AddFOp, SubFOp, MulFOp, DivFOp, RemFOp, NegFOp, MaximumFOp, MinimumFOp, MaxNumFOp,
+             MinNumFOp, CmpFOp, SelectOp, AndIOp, OrIOp, XOrIOp, UIToFPOp, ExtFOp>(op) ||
+         isa<AbsFOp, CeilOp, FloorOp, RoundOp, RoundEvenOp, TruncOp, CopySignOp, FmaOp, ClampFOp,
+             SqrtOp, RsqrtOp, CbrtOp, PowFOp, ExpOp, Exp2Op, ExpM1Op, LogOp, Log2Op, Log10Op,
+             Log1pOp, SinOp, CosOp, TanOp, AsinOp, AcosOp, AtanOp, Atan2Op, SinhOp, CoshOp, TanhOp,
+             AsinhOp, AcoshOp, AtanhOp, ErfOp, ErfcOp, IsNaNOp, IsInfOp, IsFiniteOp>(op);
+}
+
+LogicalResult verifyGraph(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return function.emitError("expects the function to have a body of one block");
+  for (BlockArgument argument : function.getArguments())
+    if (failed(verifyTensor(argument.getType(), argument.getLoc(),
+                            "argument " + Twine(argument.getArgNumber()), /*isBoundary=*/true)))
+      return failure();
+  Block &body = function.getBody().front();
+  for (Operation &op : body.without_terminator())
+    if (failed(verifyOp(&op)))
+      return failure();
+  for (auto [index, type] : llvm::enumerate(function.getResultTypes()))
+    if (failed(verifyTensor(type, body.back().getLoc(), "result " + Twine(index),
+                            /*isBoundary=*/true)))
+      return failure();
+  runtime::Signature signature = getSignature(function);
+  return success(succeeded(verifyDistinctNames(function, signature.inputs, "arguments")) &&
+                 succeeded(verifyDistinctNames(function, signature.outputs, "results")));
+}
+
+runtime::Signature getSignature(func::FuncOp function) {
+  runtime::Signature signature;
+  for (auto [i, type] : llvm::enumerate(function.getArgumentTypes()))
+    signature.inputs.push_back(describeTensor(
+        type, function.getArgAttrOfType<StringAttr>(i, kNameAttr), "input" + Twine(i)));
+  for (auto [i, type] : llvm::enumerate(function.getResultTypes()))
+    signature.outputs.push_back(describeTensor(
+        type, function.getResultAttrOfType<StringAttr>(i, kNameAttr), "output" + Twine(i)));
+  return signature;
+}
+
+void stampVersion(ModuleOp module) {
+  module->setAttr(kVersionAttr, Builder(module).getI64IntegerAttr(kFormatVersion));
+}
+
+} // namespace sphere

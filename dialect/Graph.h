@@ -1,0 +1,25 @@
+// What makes a module a graph that sphere can run.
+
+#pragma once
+
+#include "dialect/Dialect.h"
+#include "runtime/Plan.h"
+
+namespace sphere {
+
+void registerDialects(mlir::DialectRegistry &registry);
+
+/// Whether `op` is a constant or one of the `arith` and `math` ops that graphs may use.
+bool isElementwise(mlir::Operation *op);
+
+/// Checks what the op verifiers cannot: static float tensors at the boundary, one block, and only
+/// ops that sphere knows.
+mlir::LogicalResult verifyGraph(mlir::func::FuncOp function);
+
+/// Arguments and results without a `sphere.name` are called input0, ... and output0, ...
+runtime::Signature getSignature(mlir::func::FuncOp function);
+
+/// Records the format version, so that later releases know how to read the module.
+void stampVersion(mlir::ModuleOp module);
+
+} // namespace sphere

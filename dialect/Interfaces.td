@@ -1,0 +1,50 @@
+#ifndef SPHERE_INTERFACES_TD
+#define SPHERE_INTERFACES_TD
+
+include "mlir/IR/OpBase.td"
+
+def Sphere_ModelOpInterface : OpInterface<"ModelOp"> {
+  let cppNamespace = "::sphere";
+  let description = "An op that users write.";
+  let methods = [
+    InterfaceMethod<[{
+      Checks the operands and attributes, and returns the shape of the result, whose element type
+      is the operands'. It does not look at the result, so a builder can call it to learn the type.
+    }], "::mlir::FailureOr<::sphere::Shape>", "inferShape">
+  ];
+  let verify = "return ::sphere::verifyModelOp($_op);";
+  let verifyWithRegions = 1;
+}
+
+def Sphere_DiscoOpInterface : OpInterface<"DiscoOp"> {
+  let cppNamespace = "::sphere";
+  let description = "A DISCO convolution, transposed or not.";
+  let methods = [
+    InterfaceMethod<"", "::mlir::TypedValue<::mlir::RankedTensorType>", "getInput">,
+    InterfaceMethod<"", "::mlir::TypedValue<::mlir::RankedTensorType>", "getWeight">,
+    InterfaceMethod<"Null without a bias.", "::mlir::TypedValue<::mlir::RankedTensorType>",
+                    "getBias">,
+    InterfaceMethod<"", "int64_t", "getGroupCount", (ins), "return $_op.getGroups();">,
+    InterfaceMethod<"The table, with every default filled in.", "::sphere::FilterAttr",
+                    "getFilter">,
+    InterfaceMethod<"", "::std::optional<::sphere::Algorithm>", "getAlgorithm">,
+    InterfaceMethod<"", "::std::optional<::sphere::Mix>", "getMix">,
+    InterfaceMethod<"", "void", "setAlgorithm",
+                    (ins "::std::optional<::sphere::Algorithm>":$algorithm)>,
+    InterfaceMethod<"", "void", "setMix", (ins "::std::optional<::sphere::Mix>":$mix)>
+  ];
+}
+
+def Sphere_PrimitiveInterface : OpInterface<"Primitive"> {
+  let cppNamespace = "::sphere";
+  let description = "An op that kernels are made of. Passes know it only by these methods.";
+  let methods = [
+    InterfaceMethod<"How the axes of the operands and the result correspond.",
+                    "::sphere::IndexRule", "getIndexRule">,
+    InterfaceMethod<"Floating-point operations, with a multiply-add counted as two.", "double",
+                    "countOperations">,
+    InterfaceMethod<"A few words for `--explain`.", "std::string", "summarise">
+  ];
+}
+
+#endif

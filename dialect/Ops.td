@@ -1,0 +1,2 @@
+include "dialect/ModelOps.td"
+include "dialect/PrimitiveOps.td"

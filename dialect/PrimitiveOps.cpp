@@ -1,0 +1,357 @@
+// What each primitive tells the passes: its index rule, its cost and its name.
+
+#include "dialect/Dialect.h"
+#include "dialect/Graph.h"
+#include "runtime/tables/FourierStencil.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+
+namespace sphere {
+
+/// A rule whose factors so far are the axes of the result, all parallel.
+static IndexRule startRule(Operation *op) {
+  IndexRule rule;
+  rule.factors.assign(getRank(op->getResult(0)), FactorKind::Parallel);
+  return rule;
+}
+
+/// The first `shared` axes of the one operand are the result's; the others of both stay whole.
+static IndexRule shareLeadingAxes(Operation *op, int64_t shared) {
+  IndexRule rule = startRule(op);
+  std::fill(rule.factors.begin() + shared, rule.factors.end(), FactorKind::Whole);
+  Shape &operand = rule.operands.emplace_back(countUp(0, shared));
+  while (std::ssize(operand) < getRank(op->getOperand(0)))
+    operand.push_back(rule.addFactor(FactorKind::Whole));
+  return rule;
+}
+
+//===- fft ------------------------------------------------------------------------------------===//
+
+LogicalResult FftOp::verify() {
+  ArrayRef<int64_t> signal = getSignalType().getShape();
+  ArrayRef<int64_t> spectrum = getSpectrumType().getShape();
+  if (signal.empty() || spectrum.size() != signal.size() + 1 ||
+      signal.drop_back() != spectrum.drop_back(2))
+    return emitOpError("expects shapes [..., points] and [..., planes, orders]");
+  int64_t planes = spectrum.end()[-2];
+  if (planes == 0 || planes % 2 != 0 || signal.back() % (planes / 2) != 0 ||
+      spectrum.back() > signal.back() / planes + 1 || signal.back() > tables::kMaxLongitudes)
+    return emitOpError() << "cannot hold the spectrum of " << signal.back() << " points in "
+                         << planes << " planes of " << spectrum.back() << " orders";
+  return success();
+}
+
+IndexRule FftOp::getIndexRule() { return shareLeadingAxes(*this, getSignalType().getRank() - 1); }
+
+double FftOp::countOperations() {
+  return 2.5 * double(getSignalType().getNumElements()) *
+         std::log2(double(getSignalType().getShape().back()));
+}
+
+std::string FftOp::summarise() {
+  return llvm::formatv("{0}fft {1}", getAdjoint() ? "inverse " : "",
+                       getSignalType().getShape().back());
+}
+
+//===- banded ---------------------------------------------------------------------------------===//
+
+static Shape getBandedShape(ArrayRef<int64_t> batch, FilterAttr filter, bool fourier,
+                            bool onSamples, bool hasFunctions) {
+  Shape shape(batch);
+  if (hasFunctions)
+    shape.push_back(filter.getBasis().getFunctionCount());
+  GridAttr grid = onSamples ? filter.getSamples() : filter.getCentres();
+  int64_t length = filter.getCentres().getNlon();
+  if (fourier)
+    shape.append({grid.getNlat(), 2 * grid.getNlon() / length, length / 2 + 1});
+  else
+    shape.append({grid.getNlat(), grid.getNlon()});
+  return shape;
+}
+
+void BandedOp::build(OpBuilder &builder, OperationState &state, Value input, FilterAttr filter,
+                     bool fourier, bool adjoint, bool summing) {
+  ArrayRef<int64_t> batch = getShape(input).drop_back((fourier ? 3 : 2) + (summing ? 1 : 0));
+  Shape shape = getBandedShape(batch, filter, fourier, adjoint, !summing);
+  build(builder, state, RankedTensorType::get(shape, getElementType(input)), input, filter, fourier,
+        adjoint, summing);
+}
+
+LogicalResult BandedOp::verify() {
+  ArrayRef<int64_t> batch = getShape(getInput()).take_front(std::max<int64_t>(getBatchRank(), 0));
+  Shape input = getBandedShape(batch, getFilter(), getFourier(), !getAdjoint(), getSumming());
+  Shape result = getBandedShape(batch, getFilter(), getFourier(), getAdjoint(), !getSumming());
+  if (!getShape(getInput()).equals(input) || !getShape(getResult()).equals(result))
+    return emitOpError() << "expects to map " << formatShape(input) << " to " << formatShape(result);
+  return success();
+}
+
+IndexRule BandedOp::getIndexRule() {
+  IndexRule rule = shareLeadingAxes(*this, getBatchRank());
+  int64_t rings = getRank(getResult()) - getFieldRank();
+  rule.factors[rings] = FactorKind::Window;
+  Shape &operand = rule.operands.front();
+  operand.end()[-getFieldRank()] = rings;
+  if (getSumming())
+    rule.factors[operand[getBatchRank()]] = FactorKind::Reduced;
+  return rule;
+}
+
+double BandedOp::countOperations() {
+  tables::DiscoFilter filter = getFilter().getValue();
+  auto fields = double(ShapedType::getNumElements(getShape(getInput()).take_front(getBatchRank())));
+  if (getFourier())
+    return 4 * fields * double(tables::countRingPairs(filter)) *
+           double(tables::getSpectraPerRingPair(filter, 1));
+  return 2 * fields * double(tables::DiscoGeometry(filter).getPointCount()) *
+         double(getFilter().getBasis().getFunctionCount() * filter.centres.nlon);
+}
+
+std::string BandedOp::summarise() { return getFourier() ? "Fourier stencil" : "direct stencil"; }
+
+//===- contract -------------------------------------------------------------------------------===//
+
+LogicalResult ContractOp::verify() {
+  int64_t rank = getRank(getResult());
+  DenseMap<int64_t, int64_t> extents;
+  for (auto [label, extent] : llvm::enumerate(getShape(getResult()))) {
+    extents[int64_t(label)] = extent;
+    if (!llvm::is_contained(getLhsLabels(), label) && !llvm::is_contained(getRhsLabels(), label))
+      return emitOpError() << "has no operand with the label " << label;
+  }
+  auto fits = [&](Value operand, ArrayRef<int64_t> labels, ArrayRef<int64_t> others) {
+    return std::ssize(labels) == getRank(operand) &&
+           llvm::all_of_zip(labels, getShape(operand), [&](int64_t label, int64_t extent) {
+             return label >= 0 && label < rank + std::ssize(labels) &&
+                    llvm::count(labels, label) == 1 &&
+                    (label < rank || llvm::is_contained(others, label)) &&
+                    extents.try_emplace(label, extent).first->second == extent;
+           });
+  };
+  if (!fits(getLhs(), getLhsLabels(), getRhsLabels()) ||
+      !fits(getRhs(), getRhsLabels(), getLhsLabels()))
+    return emitOpError("has labels that do not fit its operands");
+  return success();
+}
+
+bool ContractOp::hasKernelLayout() {
+  int64_t last = getRank(getResult()) - 1;
+  return !getRhsLabels().empty() && getRhsLabels().back() == last &&
+         !llvm::is_contained(getLhsLabels(), last);
+}
+
+IndexRule ContractOp::getIndexRule() {
+  IndexRule rule = startRule(*this);
+  rule.operands = {Shape(getLhsLabels()), Shape(getRhsLabels())};
+  for (int64_t label : getLhsLabels())
+    if (label >= std::ssize(rule.factors))
+      rule.factors.resize(label + 1, FactorKind::Reduced);
+  return rule;
+}
+
+static double countSummedTerms(ContractOp op) {
+  double terms = 1;
+  for (auto [label, extent] : llvm::zip(op.getLhsLabels(), getShape(op.getLhs())))
+    if (label >= getRank(op.getResult()))
+      terms *= double(extent);
+  return terms;
+}
+
+double ContractOp::countOperations() {
+  return 2 * double(countElements(getResult())) * countSummedTerms(*this);
+}
+
+std::string ContractOp::summarise() {
+  return llvm::formatv("contract over {0}", int64_t(countSummedTerms(*this)));
+}
+
+//===- map and map_reduce ---------------------------------------------------------------------===//
+
+template <typename Op> static LogicalResult verifyScalarRegion(Op op, ArrayRef<int64_t> domain) {
+  Block &body = op.getBody().front();
+  if (op.getOperandAxes().size() != op->getNumOperands() ||
+      body.getNumArguments() != op->getNumOperands())
+    return op.emitOpError("expects a list of axes and a block argument for each operand");
+  for (auto [index, input] : llvm::enumerate(op.getInputs())) {
+    auto fits = [&](int64_t axis, int64_t extent) {
+      return axis >= 0 && axis < std::ssize(domain) && domain[axis] == extent;
+    };
+    if (!llvm::all_of_zip(op.getAxesOf(index), getShape(input), fits) ||
+        body.getArgument(index).getType() != getElementType(input))
+      return op.emitOpError() << "operand " << index << " does not fit its axes or its argument";
+  }
+  auto yield = dyn_cast<YieldOp>(body.back());
+  if (!yield || yield.getValue().getType() != getElementType(op.getResult()))
+    return op.emitOpError() << "expects its region to yield " << getElementType(op.getResult());
+  for (Operation &scalar : body.without_terminator())
+    if (!isElementwise(&scalar) || isa<ShapedType>(scalar.getResult(0).getType()))
+      return scalar.emitOpError("is not a supported scalar operation");
+  return success();
+}
+
+static double countScalarOps(Region &body) {
+  return double(llvm::count_if(body.front().without_terminator(),
+                               [](Operation &op) { return !isa<arith::ConstantOp>(op); }));
+}
+
+static std::string listScalarOps(Region &body) {
+  SetVector<StringRef> names;
+  for (Operation &op : body.front().without_terminator())
+    if (!isa<arith::ConstantOp>(op))
+      names.insert(op.getName().stripDialect());
+  return names.empty() ? "" : " (" + llvm::join(names, " ") + ")";
+}
+
+LogicalResult MapOp::verifyRegions() { return verifyScalarRegion(*this, getShape(getResult())); }
+
+IndexRule MapOp::getIndexRule() {
+  IndexRule rule = startRule(*this);
+  for (unsigned i = 0; i < getNumOperands(); ++i)
+    rule.operands.emplace_back(getAxesOf(i));
+  return rule;
+}
+
+double MapOp::countOperations() {
+  return countScalarOps(getBody()) * double(countElements(getResult()));
+}
+
+std::string MapOp::summarise() {
+  return (countScalarOps(getBody()) > 0 ? "map" : "copy") + listScalarOps(getBody());
+}
+
+LogicalResult MapReduceOp::verifyRegions() {
+  Shape kept;
+  for (auto [axis, extent] : llvm::enumerate(getDomain()))
+    if (!llvm::is_contained(getReduced(), axis))
+      kept.push_back(extent);
+  if (!getShape(getResult()).equals(kept) || getReduced().empty() ||
+      kept.size() + getReduced().size() != getDomain().size() ||
+      llvm::any_of(getDomain(), [](int64_t extent) { return extent < 0; }))
+    return emitOpError("expects its result to be its domain without the reduced axes");
+  return verifyScalarRegion(*this, getDomain());
+}
+
+IndexRule MapReduceOp::getIndexRule() {
+  IndexRule rule = startRule(*this);
+  Shape factors;
+  int64_t kept = 0;
+  for (int64_t axis : countUp(0, std::ssize(getDomain())))
+    factors.push_back(llvm::is_contained(getReduced(), axis) ? rule.addFactor(FactorKind::Reduced)
+                                                             : kept++);
+  for (unsigned i = 0; i < getNumOperands(); ++i)
+    rule.operands.push_back(
+        llvm::map_to_vector(getAxesOf(i), [&](int64_t axis) { return factors[axis]; }));
+  return rule;
+}
+
+double MapReduceOp::countOperations() {
+  return (countScalarOps(getBody()) + 1) * double(ShapedType::getNumElements(getDomain()));
+}
+
+std::string MapReduceOp::summarise() {
+  return stringifyReduction(getKind()).str() + listScalarOps(getBody());
+}
+
+//===- gather, concat and reshape -------------------------------------------------------------===//
+
+std::vector<int64_t> GatherOp::listIndices() {
+  std::vector<double> values = tables::computeProfile(cast<ProfileAttr>(getIndices()).getValue());
+  return {values.begin(), values.end()};
+}
+
+LogicalResult GatherOp::verify() {
+  Shape shape(getShape(getInput()));
+  if (getAxis() >= shape.size() || getRank(getResult()) != std::ssize(shape))
+    return emitOpError("expects an axis of its operand and result");
+  int64_t count = getShape(getResult())[getAxis()];
+  auto extent = double(std::exchange(shape[getAxis()], count));
+  auto isInside = [&](double index) { return index >= 0 && index < extent; };
+  bool fits = false;
+  if (auto range = dyn_cast<RangeAttr>(getIndices())) {
+    auto start = double(range.getStart());
+    fits = isInside(start) && isInside(start + double(range.getStep()) * double(count - 1));
+  } else {
+    std::vector<int64_t> indices = listIndices();
+    fits = std::ssize(indices) == count && llvm::all_of(indices, isInside);
+  }
+  if (!fits || !getShape(getResult()).equals(shape))
+    return emitOpError("has indices that do not fit its operand or result");
+  return success();
+}
+
+OpFoldResult GatherOp::fold(FoldAdaptor) {
+  auto range = dyn_cast<RangeAttr>(getIndices());
+  if (range && range.getStep() == 1 && getInput().getType() == getType())
+    return getInput();
+  return {};
+}
+
+IndexRule GatherOp::getIndexRule() {
+  IndexRule rule = startRule(*this);
+  rule.operands.push_back(countUp(0, getRank(getInput())));
+  rule.operands.front()[getAxis()] = rule.addFactor(FactorKind::Whole);
+  return rule;
+}
+
+double GatherOp::countOperations() { return 0; }
+std::string GatherOp::summarise() { return isa<RangeAttr>(getIndices()) ? "slice" : "gather"; }
+
+IndexRule ConcatOp::getIndexRule() {
+  IndexRule rule = startRule(*this);
+  int64_t axis = resolveAxis(getAxis(), getRank(getResult()));
+  rule.factors[axis] = FactorKind::Whole;
+  rule.operands.assign(getNumOperands(), countUp(0, getRank(getResult())));
+  for (Shape &operand : rule.operands)
+    operand[axis] = rule.addFactor(FactorKind::Whole);
+  return rule;
+}
+
+double ConcatOp::countOperations() { return 0; }
+std::string ConcatOp::summarise() { return "concat"; }
+
+OpFoldResult ReshapeOp::fold(FoldAdaptor) {
+  if (getInput().getType() == getType())
+    return getInput();
+  if (auto earlier = getInput().getDefiningOp<ReshapeOp>()) {
+    getInputMutable().assign(earlier.getInput());
+    return getResult();
+  }
+  return {};
+}
+
+/// A result axis can be cut if an operand axis starts at the same place in the row-major order and
+/// is a multiple of it: the axis itself, or one that is split with this as its outer part.
+IndexRule ReshapeOp::getIndexRule() {
+  IndexRule rule = shareLeadingAxes(*this, 0);
+  ArrayRef<int64_t> from = getShape(getInput());
+  ArrayRef<int64_t> to = getShape(getResult());
+  auto countBefore = [](ArrayRef<int64_t> shape, size_t axis) {
+    return ShapedType::getNumElements(shape.take_front(axis));
+  };
+  for (size_t i = 0; i < from.size(); ++i) {
+    for (size_t j = 0; j < to.size(); ++j) {
+      if (from[i] > 1 && to[j] > 1 && from[i] % to[j] == 0 &&
+          countBefore(from, i) == countBefore(to, j)) {
+        rule.factors[j] = FactorKind::Parallel;
+        rule.operands.front()[i] = int64_t(j);
+      }
+    }
+  }
+  return rule;
+}
+
+double ReshapeOp::countOperations() { return 0; }
+std::string ReshapeOp::summarise() { return "reshape"; }
+
+//===- table ----------------------------------------------------------------------------------===//
+
+LogicalResult TableOp::verify() {
+  int64_t length = std::ssize(tables::computeProfile(getRecipe().getValue()));
+  if (!getShape(getResult()).equals({length}))
+    return emitOpError() << "has a recipe of " << length << " values";
+  return success();
+}
+
+} // namespace sphere

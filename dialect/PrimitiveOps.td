@@ -1,0 +1,176 @@
+// Internal ops. `concat` and `reshape` are primitives as well as model ops.
+
+#ifndef SPHERE_PRIMITIVE_OPS_TD
+#define SPHERE_PRIMITIVE_OPS_TD
+
+include "dialect/Interfaces.td"
+include "dialect/RecipeAttributes.td"
+include "mlir/Interfaces/ControlFlowInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+class Sphere_PrimitiveOp<string mnemonic, list<Trait> traits = []>
+    : Sphere_Op<mnemonic, !listconcat(traits, [
+        Pure, DeclareOpInterfaceMethods<Sphere_PrimitiveInterface>])> {
+  let hasVerifier = 1;
+}
+
+def Sphere_AxisListsAttr : TypedArrayAttrBase<DenseI64ArrayAttr, "one list of axes per operand">;
+
+def Sphere_FftOp : Sphere_PrimitiveOp<"fft", [SameOperandsAndResultElementType]> {
+  let summary = "Real Fourier transform of the last axis, or its adjoint";
+  let description = [{
+    Maps `[..., N]` to `[..., 2s, M]`, where `s` divides `N` and `M ≤ N / 2s + 1`. Planes `2a` and
+    `2a + 1` of order `m` hold the real and imaginary part of `Σ x[p] exp(−2πi (m + aN/s) p / N)`.
+    `adjoint` is the exact adjoint, from planes to points: the scaling that would make it the
+    inverse belongs to the op that produces its operand.
+  }];
+  let arguments = (ins Sphere_FloatTensor:$input, UnitAttr:$adjoint);
+  let results = (outs Sphere_FloatTensor:$result);
+  let assemblyFormat = [{
+    (`adjoint` $adjoint^)? $input attr-dict `:` type($input) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    mlir::RankedTensorType getSignalType() { return (getAdjoint() ? getResult() : getInput()).getType(); }
+    mlir::RankedTensorType getSpectrumType() { return (getAdjoint() ? getInput() : getResult()).getType(); }
+  }];
+}
+
+def Sphere_BandedOp : Sphere_PrimitiveOp<"banded", [SameOperandsAndResultElementType]> {
+  let summary = "Each output ring reads a run of input rings through a table";
+  let description = [{
+    Applies the `K` functions of a DISCO filter, from its samples to its centres, or back with
+    `adjoint`. Fields end in `[rings, longitudes]`, or with `fourier` in `[rings, planes, orders]`
+    as `fft` gives them. The result gains an axis of `K` before the rings; with `summing`, the
+    operand has that axis and it is summed. Flipping `adjoint` and `summing` gives the adjoint.
+  }];
+  let arguments = (ins Sphere_FloatTensor:$input, Sphere_FilterAttr:$filter, UnitAttr:$fourier,
+                       UnitAttr:$adjoint, UnitAttr:$summing);
+  let results = (outs Sphere_FloatTensor:$result);
+  let assemblyFormat = [{
+    oilist(`fourier` $fourier | `adjoint` $adjoint | `summing` $summing) $input `by` $filter
+    attr-dict `:` type($input) `->` type($result)
+  }];
+  let builders = [OpBuilder<(ins "mlir::Value":$input, "FilterAttr":$filter, "bool":$fourier,
+                                 "bool":$adjoint, "bool":$summing)>];
+  let extraClassDeclaration = [{
+    /// The number of axes from the rings on.
+    int64_t getFieldRank() { return getFourier() ? 3 : 2; }
+    /// The number of axes that the op treats alike, before all others.
+    int64_t getBatchRank() {
+      return getInput().getType().getRank() - getFieldRank() - (getSumming() ? 1 : 0);
+    }
+  }];
+}
+
+def Sphere_ContractOp : Sphere_PrimitiveOp<"contract", [SameOperandsAndResultElementType]> {
+  let summary = "Batched matrix product";
+  let description = [{
+    Each axis has a label. Labels of the result are `0, 1, ...` in order; higher labels appear in
+    both operands and are summed. No operand repeats a label. Kernels broadcast the elements of
+    `lhs` against vectors of `rhs`, so `sphere-assign-layouts` gives `rhs` the result's last axis.
+  }];
+  let arguments = (ins Sphere_FloatTensor:$lhs, Sphere_FloatTensor:$rhs,
+                       DenseI64ArrayAttr:$lhs_labels, DenseI64ArrayAttr:$rhs_labels);
+  let results = (outs Sphere_FloatTensor:$result);
+  let assemblyFormat = [{
+    $lhs `` $lhs_labels `,` $rhs `` $rhs_labels attr-dict `:` type($lhs) `,` type($rhs) `->`
+    type($result)
+  }];
+  let extraClassDeclaration = [{
+    /// Whether the last axis of the result is that of `rhs`, and is not in `lhs`.
+    bool hasKernelLayout();
+  }];
+}
+
+class Sphere_ScalarRegionOp<string mnemonic> : Sphere_PrimitiveOp<mnemonic, [IsolatedFromAbove]> {
+  let regions = (region SizedRegion<1>:$body);
+  let hasVerifier = 0;
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    llvm::ArrayRef<int64_t> getAxesOf(unsigned operand) {
+      return llvm::cast<mlir::DenseI64ArrayAttr>(getOperandAxes()[operand]);
+    }
+  }];
+}
+
+def Sphere_MapOp : Sphere_ScalarRegionOp<"map"> {
+  let summary = "Evaluates a scalar region at each point";
+  let description = [{
+    `%a[2, 0]` says that the axes of `%a` run along axes 2 and 0 of the result, which covers
+    broadcasts, transposes and diagonals.
+  }];
+  let arguments = (ins Variadic<Sphere_Tensor>:$inputs, Sphere_AxisListsAttr:$operand_axes);
+  let results = (outs Sphere_Tensor:$result);
+  let assemblyFormat = [{
+    `(` custom<IndexedOperands>($inputs, type($inputs), $operand_axes) `)` `->` type($result)
+    attr-dict-with-keyword $body
+  }];
+}
+
+def Sphere_MapReduceOp : Sphere_ScalarRegionOp<"map_reduce"> {
+  let summary = "A `map` over `domain`, of which the `reduced` axes are then removed";
+  let arguments = (ins Variadic<Sphere_Tensor>:$inputs, Sphere_AxisListsAttr:$operand_axes,
+                       Sphere_ReductionAttr:$kind, DenseI64ArrayAttr:$domain,
+                       DenseI64ArrayAttr:$reduced);
+  let results = (outs Sphere_FloatTensor:$result);
+  let assemblyFormat = [{
+    $kind `axes` $reduced `of` $domain
+    `(` custom<IndexedOperands>($inputs, type($inputs), $operand_axes) `)` `->` type($result)
+    attr-dict-with-keyword $body
+  }];
+}
+
+def Sphere_GatherOp : Sphere_PrimitiveOp<"gather", [SameOperandsAndResultElementType]> {
+  let summary = "Indexed copy along one axis";
+  let arguments = (ins Sphere_FloatTensor:$input, I64Attr:$axis,
+                       AnyAttrOf<[Sphere_RangeAttr, Sphere_ProfileAttr]>:$indices);
+  let results = (outs Sphere_FloatTensor:$result);
+  let assemblyFormat = [{
+    $input `at` $indices `axis` $axis attr-dict `:` type($input) `->` type($result)
+  }];
+  let hasFolder = 1;
+  let extraClassDeclaration = [{
+    /// The indices that a profile stands for.
+    std::vector<int64_t> listIndices();
+  }];
+}
+
+def Sphere_TableOp : Sphere_Op<"table", [Pure]> {
+  let summary = "A constant that the runtime builds from a recipe";
+  let arguments = (ins Sphere_ProfileAttr:$recipe);
+  let results = (outs Sphere_FloatTensor:$result);
+  let assemblyFormat = "$recipe attr-dict `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Sphere_KernelOp : Sphere_Op<"kernel", [Pure, IsolatedFromAbove]> {
+  let summary = "Primitives that run as one pass over memory";
+  let description = [{
+    Any block of the result along the `tiled` axes can be computed on its own, from blocks of the
+    values inside, which are never stored whole. If the body has a `banded` op, `streamed` is the
+    axis of rings: neighbours along it share input rings. Each back end chooses the tile sizes.
+    `arena_offset` is the place of a result that the graph does not return.
+  }];
+  let arguments = (ins Variadic<Sphere_Tensor>:$inputs, DenseI64ArrayAttr:$tiled,
+                       OptionalAttr<I64Attr>:$streamed, OptionalAttr<I64Attr>:$arena_offset);
+  let results = (outs Sphere_Tensor:$result);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = [{
+    `(` $inputs `)` `tiled` $tiled (`streamed` $streamed^)? (`arena_offset` $arena_offset^)?
+    attr-dict `:` functional-type($inputs, $result) $body
+  }];
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The op whose result the kernel yields.
+    mlir::Operation *getRoot() { return getBody().front().back().getOperand(0).getDefiningOp(); }
+  }];
+}
+
+def Sphere_YieldOp : Sphere_Op<"yield", [Pure, Terminator,
+                                         ParentOneOf<["MapOp", "MapReduceOp", "KernelOp"]>]> {
+  let summary = "Gives the value of a region";
+  let arguments = (ins AnyType:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+#endif

@@ -1,0 +1,38 @@
+// Internal attributes that name tables.
+
+#ifndef SPHERE_RECIPE_ATTRIBUTES_TD
+#define SPHERE_RECIPE_ATTRIBUTES_TD
+
+include "dialect/Attributes.td"
+
+def Sphere_FilterAttr : Sphere_Attr<"Filter", "filter"> {
+  let summary = "The recipe of a DISCO table";
+  let parameters = (ins Sphere_GridAttr:$centres, Sphere_GridAttr:$samples, Sphere_BasisAttr:$basis,
+                        EnumParameter<Sphere_Norm>:$norm, "::mlir::FloatAttr":$cutoff,
+                        EnumParameter<Sphere_Rules>:$rules, "bool":$transposed);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    tables::DiscoFilter getValue() const;
+  }];
+}
+
+def Sphere_ProfileAttr : Sphere_Attr<"Profile", "profile"> {
+  let summary = "The recipe of one value for each ring or longitude of a grid";
+  let parameters = (ins "::sphere::tables::Profile":$profile, Sphere_GridAttr:$from,
+                        Sphere_GridAttr:$to);
+  let hasCustomAssemblyFormat = 1;
+  let extraClassDeclaration = [{
+    tables::ProfileRecipe getValue() const {
+      return {getProfile(), getFrom().getValue(), getTo().getValue()};
+    }
+  }];
+}
+
+def Sphere_RangeAttr : Sphere_Attr<"Range", "range"> {
+  let summary = "Evenly spaced indices";
+  let parameters = (ins "int64_t":$start, "int64_t":$step);
+  let assemblyFormat = "`<` $start `step` $step `>`";
+}
+
+#endif

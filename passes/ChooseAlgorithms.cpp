@@ -1,0 +1,116 @@
+#include "passes/Passes.h"
+#include "runtime/tables/Fourier.h"
+#include "runtime/tables/FourierStencil.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+
+namespace sphere {
+#define GEN_PASS_DEF_CHOOSEALGORITHMS
+#include "passes/Passes.h.inc"
+
+namespace {
+
+// Prices are in the operations that a dense matrix product would do in the same time.
+
+/// One operation of a stencil that makes K features, and of one that sums them; the second has
+/// fewer products for each value that it loads.
+constexpr double kExpandingPrice = 1.4;
+constexpr double kSummingPrice = 2.6;
+constexpr double kFftPricePerPointAndLevel = 6;
+/// Lengths with a large prime factor go through two transforms of twice the length.
+constexpr double kAwkwardLengthFactor = 3;
+/// An FFT runs this many fields at once, and fewer take as long.
+constexpr double kFftBatch = 8;
+constexpr double kTableValuePrice = 30;
+/// Bringing a point into and out of the direct stencil's buffers.
+constexpr double kCopyPrice = 14;
+constexpr double kFeaturePrice = 5;
+
+class DiscoPrices {
+public:
+  explicit DiscoPrices(DiscoOp op)
+      : filter(op.getFilter().getValue()), input(op.getInput()), output(op->getResult(0)),
+        groupInputs(double(getShape(op.getWeight())[1])),
+        functions(double(getShape(op.getWeight())[2])),
+        points(double(tables::DiscoGeometry(filter).getPointCount())) {}
+
+  [[nodiscard]] double get(Algorithm algorithm, Mix mix) const {
+    const Side &stencilled = mix == Mix::After ? input : output;
+    const Side &mixed = mix == Mix::After ? output : input;
+    double mixing = 2 * output.fields * groupInputs * functions * mixed.points;
+    double features = kFeaturePrice * stencilled.fields * functions * mixed.points;
+    double perOperation = stencilled.fields * (mix == Mix::After ? kExpandingPrice : kSummingPrice);
+    if (algorithm == Algorithm::Direct)
+      return mixing + features + perOperation * 2 * points * functions * double(filter.centres.nlon) +
+             kCopyPrice * (input.fields * input.points + output.fields * output.points);
+    double table =
+        double(tables::countRingPairs(filter)) * double(tables::getSpectraPerRingPair(filter, 1));
+    return mixing + features + (perOperation * 4 + kTableValuePrice) * table + input.priceFft() +
+           output.priceFft();
+  }
+
+private:
+  struct Side {
+    explicit Side(Value field)
+        : fields(double(ShapedType::getNumElements(getShape(field).drop_back(2)))),
+          points(double(ShapedType::getNumElements(getShape(field).take_back(2)))),
+          longitudes(getShape(field).back()) {}
+
+    [[nodiscard]] double priceFft() const {
+      double length = longitudes % 2 ? 2 : 1;
+      if (!tables::hasOnlySmallFactors(longitudes))
+        length *= kAwkwardLengthFactor;
+      return kFftPricePerPointAndLevel * std::ceil(fields / kFftBatch) * kFftBatch * points *
+             length * std::log2(double(longitudes + 1));
+    }
+
+    double fields;
+    double points;
+    int64_t longitudes;
+  };
+
+  tables::DiscoFilter filter;
+  Side input, output;
+  double groupInputs;
+  double functions;
+  double points;
+};
+
+void choose(DiscoOp op) {
+  struct Option {
+    Algorithm algorithm;
+    Mix mix;
+    double price;
+  };
+  DiscoPrices prices(op);
+  SmallVector<Option> options;
+  SmallVector<Option> allowed;
+  for (Algorithm algorithm : {Algorithm::Direct, Algorithm::Fourier}) {
+    for (Mix mix : {Mix::After, Mix::Before}) {
+      options.push_back({algorithm, mix, std::max(1.0, prices.get(algorithm, mix))});
+      if (op.getAlgorithm().value_or(algorithm) == algorithm && op.getMix().value_or(mix) == mix)
+        allowed.push_back(options.back());
+    }
+  }
+  Option best = std::ranges::min(allowed, {}, &Option::price);
+  auto getReason = [](bool isGiven) { return isGiven ? "as asked" : "by cost"; };
+  std::string note = llvm::formatv(
+      "{0}: algorithm {1} {2}, mix {3} {4}; relative costs:", op->getName().stripDialect(),
+      stringifyAlgorithm(best.algorithm), getReason(op.getAlgorithm().has_value()),
+      stringifyMix(best.mix), getReason(op.getMix().has_value()));
+  for (const Option &option : options)
+    note += llvm::formatv(" {0}/{1} {2:F2}", stringifyAlgorithm(option.algorithm),
+                          stringifyMix(option.mix), option.price / best.price);
+  op.setAlgorithm(best.algorithm);
+  op.setMix(best.mix);
+  op->setAttr(kNoteAttr, StringAttr::get(op.getContext(), note));
+}
+
+struct ChooseAlgorithmsPass final : impl::ChooseAlgorithmsBase<ChooseAlgorithmsPass> {
+  void runOnOperation() override { getOperation().walk(choose); }
+};
+
+} // namespace
+} // namespace sphere

@@ -1,0 +1,139 @@
+#include "passes/Decompose.h"
+
+#include "dialect/Graph.h"
+#include "passes/Passes.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <numbers>
+
+using namespace mlir;
+
+namespace sphere {
+#define GEN_PASS_DEF_DECOMPOSE
+#include "passes/Passes.h.inc"
+
+namespace {
+
+Shape resolveAxes(ArrayRef<int64_t> axes, int64_t rank) {
+  return llvm::map_to_vector(axes, [&](int64_t axis) { return resolveAxis(axis, rank); });
+}
+
+Value decompose(PrimitiveBuilder &builder, IntegrateOp op) {
+  Value input = op.getInput();
+  Type element = getElementType(input);
+  int64_t rings = getRank(input) - 2;
+  Value weights = builder.table(
+      ProfileAttr::get(op.getContext(), tables::Profile::RingWeight, op.getGrid(), op.getGrid()),
+      element);
+  double scale = (op.getMean() ? 0.5 : 2 * std::numbers::pi) / double(op.getGrid().getNlon());
+  return builder.reduce(Reduction::Sum, getShape(input), {rings, rings + 1},
+                        {Labelled::inOrder(input), {weights, {rings}}}, [&](ValueRange x) {
+                          Value weight =
+                              arith::MulFOp::create(builder, x[1], builder.scalar(element, scale));
+                          return arith::MulFOp::create(builder, x[0], weight);
+                        });
+}
+
+Value decompose(PrimitiveBuilder &builder, LinearOp op) {
+  int64_t rank = getRank(op.getInput());
+  int64_t axis = resolveAxis(op.getAxis(), rank);
+  Labelled input = Labelled::inOrder(op.getInput());
+  input.labels[axis] = rank;
+  Value product = builder.contract({op.getWeight(), {axis, rank}}, input, countUp(0, rank));
+  return builder.addBias(product, op.getBias(), axis);
+}
+
+Value decompose(PrimitiveBuilder &builder, SliceOp op) {
+  int64_t axis = resolveAxis(op.getAxis(), getRank(op.getInput()));
+  int64_t count = getShape(op.getResult())[axis];
+  auto range =
+      RangeAttr::get(op.getContext(), int64_t(op.getStart()), count > 1 ? int64_t(op.getStep()) : 1);
+  return builder.gather(op.getInput(), axis, range, count);
+}
+
+Value decompose(PrimitiveBuilder &builder, ConcatOp op) {
+  SmallVector<Value> parts =
+      llvm::filter_to_vector(op.getInputs(), [](Value part) { return countElements(part) > 0; });
+  if (parts.size() == 1)
+    return parts.front();
+  return ConcatOp::create(builder, op.getType(), parts,
+                          resolveAxis(op.getAxis(), getRank(op.getResult())));
+}
+
+Value decompose(PrimitiveBuilder &builder, ReduceOp op) {
+  return builder.reduce(op.getKind(), op.getInput(),
+                        resolveAxes(op.getAxes(), getRank(op.getInput())));
+}
+
+Value decompose(PrimitiveBuilder &builder, BroadcastOp op) {
+  Labelled input{op.getInput(), resolveAxes(op.getAxes(), getRank(op.getResult()))};
+  return builder.map(getShape(op.getResult()), input, [](ValueRange x) { return x[0]; });
+}
+
+Value decompose(PrimitiveBuilder &builder, arith::ConstantOp op) {
+  auto elements = cast<DenseElementsAttr>(op.getValue());
+  if (!elements.isSplat())
+    return op;
+  return builder.map(getShape(op), {}, [&](ValueRange) {
+    return arith::ConstantOp::create(builder, cast<TypedAttr>(elements.getSplatValue<Attribute>()));
+  });
+}
+
+Value decomposeElementwise(PrimitiveBuilder &builder, Operation *op) {
+  Value result = op->getResult(0);
+  return builder.map(getShape(result), llvm::map_to_vector(op->getOperands(), Labelled::inOrder),
+                     [&](ValueRange elements) {
+                       Operation *scalar = builder.clone(*op);
+                       scalar->setOperands(elements);
+                       scalar->getResult(0).setType(getElementType(result));
+                       return scalar->getResult(0);
+                     });
+}
+
+/// Returns the op's own result if it is to stay, and null after an error.
+Value findReplacement(Operation *op) {
+  PrimitiveBuilder builder(op);
+  Value result = op->getResult(0);
+  if (countElements(result) == 0 && (isa<ModelOp>(op) || isElementwise(op)))
+    return builder.fill(getShape(result), getElementType(result), 0);
+  return llvm::TypeSwitch<Operation *, Value>(op)
+      .Case<ResampleOp, IntegrateOp, LinearOp, EinsumOp, SliceOp, ConcatOp, ReduceOp, BroadcastOp,
+            arith::ConstantOp>([&](auto typed) { return decompose(builder, typed); })
+      .Case([&](DiscoOp disco) -> Value {
+        std::optional<Algorithm> algorithm = disco.getAlgorithm();
+        std::optional<Mix> mix = disco.getMix();
+        if (algorithm && mix)
+          return decomposeDisco(builder, disco, *algorithm, *mix);
+        op->emitOpError("has no algorithm or mix yet; run --sphere-choose-algorithms first");
+        return {};
+      })
+      .Default([&](Operation *) {
+        return isElementwise(op) ? decomposeElementwise(builder, op) : result;
+      });
+}
+
+struct DecomposePass final : impl::DecomposeBase<DecomposePass> {
+  void runOnOperation() override {
+    if (failed(verifyGraph(getOperation()))) {
+      signalPassFailure();
+      return;
+    }
+    Block &body = getOperation().getBody().front();
+    for (Operation &op : llvm::make_early_inc_range(body.without_terminator())) {
+      Value replacement = findReplacement(&op);
+      if (!replacement) {
+        signalPassFailure();
+        return;
+      }
+      if (replacement != op.getResult(0)) {
+        op.getResult(0).replaceAllUsesWith(replacement);
+        op.erase();
+      }
+    }
+  }
+};
+
+} // namespace
+} // namespace sphere

@@ -1,0 +1,99 @@
+#include "passes/Decompose.h"
+
+using namespace mlir;
+using sphere::tables::Profile;
+
+namespace sphere {
+namespace {
+
+class ResampleBuilder {
+public:
+  ResampleBuilder(PrimitiveBuilder &builder, ResampleOp op)
+      : builder(builder), op(op), element(getElementType(op.getInput())),
+        rings(getRank(op.getInput()) - 2) {}
+
+  Value blendRings(Value input) {
+    int64_t count = op.getTo().getNlat();
+    SmallVector<Labelled> operands = {
+        Labelled::inOrder(builder.gather(input, rings, getRecipe(Profile::RingLow), count)),
+        Labelled::inOrder(builder.gather(input, rings, getRecipe(Profile::RingHigh), count)),
+        getTable(Profile::RingFraction, rings)};
+    bool addsPoles = hasAny(Profile::RingLowIsPole) || hasAny(Profile::RingHighIsPole);
+    if (addsPoles) {
+      operands.append({getTable(Profile::RingLowIsPole, rings), getRingMean(input, 0),
+                       getTable(Profile::RingHighIsPole, rings),
+                       getRingMean(input, op.getFrom().getNlat() - 1)});
+    }
+    return builder.map(getShape(operands[0].value), operands, [&](ValueRange x) {
+      if (!addsPoles)
+        return blend(x[0], x[1], x[2]);
+      Value low = selectIfAbove(x[3], 0, x[4], x[0]);
+      Value high = selectIfAbove(x[5], 0, x[6], x[1]);
+      return blend(low, high, x[2]);
+    });
+  }
+
+  Value blendColumns(Value input) {
+    int64_t count = op.getTo().getNlon();
+    Value low = builder.gather(input, rings + 1, getRecipe(Profile::ColumnLow), count);
+    Value high = builder.gather(input, rings + 1, getRecipe(Profile::ColumnHigh), count);
+    return builder.map(getShape(low),
+                       {Labelled::inOrder(low), Labelled::inOrder(high),
+                        getTable(Profile::ColumnFraction, rings + 1)},
+                       [&](ValueRange x) { return blend(x[0], x[1], x[2]); });
+  }
+
+private:
+  ProfileAttr getRecipe(Profile profile) {
+    return ProfileAttr::get(op.getContext(), profile, op.getFrom(), op.getTo());
+  }
+
+  Labelled getTable(Profile profile, int64_t axis) {
+    return {builder.table(getRecipe(profile), element), {axis}};
+  }
+
+  bool hasAny(Profile flags) {
+    return llvm::is_contained(tables::computeProfile(getRecipe(flags).getValue()), 1.0);
+  }
+
+  Labelled getRingMean(Value input, int64_t ring) {
+    Value row = builder.gather(input, rings, RangeAttr::get(op.getContext(), ring, 1), 1);
+    return Labelled::inOrder(builder.reduce(Reduction::Mean, row, {rings, rings + 1}));
+  }
+
+  Value selectIfAbove(Value tested, double threshold, Value above, Value otherwise) {
+    Value isAbove = arith::CmpFOp::create(builder, arith::CmpFPredicate::OGT, tested,
+                                          builder.scalar(element, threshold));
+    return arith::SelectOp::create(builder, isAbove, above, otherwise);
+  }
+
+  Value blend(Value a, Value b, Value t) {
+    Value omega = arith::SubFOp::create(builder, b, a);
+    Value travelled = arith::MulFOp::create(builder, t, omega);
+    Value straight = arith::AddFOp::create(builder, a, travelled);
+    if (op.getMode() != ResampleMode::BilinearSpherical)
+      return straight;
+    Value remaining = arith::SubFOp::create(builder, omega, travelled);
+    Value fromA = arith::MulFOp::create(builder, math::SinOp::create(builder, remaining), a);
+    Value fromB = arith::MulFOp::create(builder, math::SinOp::create(builder, travelled), b);
+    Value sine = math::SinOp::create(builder, omega);
+    Value curved = arith::DivFOp::create(builder, arith::AddFOp::create(builder, fromA, fromB), sine);
+    return selectIfAbove(sine, 1e-4, curved, straight);
+  }
+
+  PrimitiveBuilder &builder;
+  ResampleOp op;
+  Type element;
+  int64_t rings;
+};
+
+} // namespace
+
+Value decompose(PrimitiveBuilder &builder, ResampleOp op) {
+  if (op.getFrom() == op.getTo())
+    return op.getInput();
+  ResampleBuilder resample(builder, op);
+  return resample.blendColumns(resample.blendRings(op.getInput()));
+}
+
+} // namespace sphere

@@ -1,0 +1,167 @@
+#include "dialect/Graph.h"
+#include "dialect/Tiling.h"
+#include "passes/Passes.h"
+#include "passes/PrimitiveBuilder.h"
+
+#include "mlir/IR/IRMapping.h"
+
+#include <map>
+
+using namespace mlir;
+
+namespace sphere {
+#define GEN_PASS_DEF_FUSE
+#include "passes/Passes.h.inc"
+
+namespace {
+
+constexpr size_t kMaxPrimitives = 24;
+/// A larger tile falls out of the cache, so fusion would gain nothing and cost parallelism. A
+/// streamed kernel is exempt: its tiles are at most one ring.
+constexpr int64_t kMaxTileBytes = int64_t(2) << 20;
+/// The last axis is cut no finer than a few vectors.
+constexpr int64_t kNarrowestTile = 64;
+
+/// Primitives in program order; the last is the root.
+using Cluster = SmallVector<Operation *>;
+
+bool hasWindow(Operation *op) {
+  auto primitive = dyn_cast<Primitive>(op);
+  return primitive && llvm::is_contained(primitive.getIndexRule().factors, FactorKind::Window);
+}
+
+/// An operand that is constant along the user's last axis, such as a weight or a bias, is needed
+/// by every tile. It is computed once, by a kernel of its own.
+bool isSharedByColumns(OpOperand &use) {
+  IndexRule rule = cast<Primitive>(use.getOwner()).getIndexRule();
+  const Shape &factors = rule.operands[use.getOperandNumber()];
+  int64_t last = getRank(use.getOwner()->getResult(0)) - 1;
+  return factors.empty() || (last >= 0 && !llvm::is_contained(factors, last) &&
+                             rule.factors[factors.back()] != FactorKind::Whole);
+}
+
+bool hasSmallTiles(const Tiling &tiling) {
+  return tiling.streamed || llvm::all_of(tiling.follows, [](const auto &entry) {
+           const auto &[value, follows] = entry;
+           int64_t bytes = getElementBytes(getElementType(value));
+           for (auto [axis, extent] : llvm::enumerate(getShape(value))) {
+             int64_t smallest = axis + 1 == follows.size() ? std::min(extent, kNarrowestTile) : 1;
+             bytes *= follows[axis] == Tiling::kWhole ? extent : smallest;
+           }
+           return bytes <= kMaxTileBytes;
+         });
+}
+
+class Clustering {
+public:
+  explicit Clustering(Block &body) {
+    for (Operation &op : body) {
+      if (isa<Primitive>(op) && !isa<ReshapeOp>(op)) {
+        roots[&op] = &op;
+        clusters[&op] = {&op};
+      }
+    }
+  }
+
+  llvm::MapVector<Operation *, Cluster> run() && {
+    auto getPriority = [](Operation *op) {
+      return std::pair(hasWindow(op) || llvm::any_of(op->getUsers(), hasWindow),
+                       countBytes(op->getResult(0)));
+    };
+    std::multimap<std::pair<bool, int64_t>, Operation *, std::greater<>> producers;
+    for (Operation *op : llvm::reverse(llvm::make_first_range(clusters)))
+      producers.emplace(getPriority(op), op);
+    // A value with several users can join them only once they are together.
+    while (std::erase_if(producers, [&](const auto &entry) { return joinUsers(entry.second); })) {
+    }
+    clusters.remove_if([](const auto &entry) { return entry.second.empty(); });
+    return std::move(clusters);
+  }
+
+private:
+  bool joinUsers(Operation *producer) {
+    Cluster merged = clusters[producer];
+    Value value = producer->getResult(0);
+    // A reshape comes along if it keeps the vector axis. Anywhere else it is a free view.
+    if (auto reshape = dyn_cast_or_null<ReshapeOp>(value.hasOneUse() ? *value.user_begin() : nullptr);
+        reshape && getShape(value).take_back() == getShape(reshape).take_back()) {
+      merged.push_back(reshape);
+      value = reshape;
+    }
+    Operation *root = value.use_empty() ? nullptr : roots.lookup(*value.user_begin());
+    if (!root || !llvm::all_of(value.getUses(), [&](OpOperand &use) {
+          return roots.lookup(use.getOwner()) == root && !isSharedByColumns(use);
+        }))
+      return false;
+
+    llvm::append_range(merged, clusters[root]);
+    if (merged.size() > kMaxPrimitives)
+      return false;
+    llvm::sort(merged, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+    std::optional<Tiling> tiling = findTiling(merged);
+    if (!tiling || !hasSmallTiles(*tiling))
+      return false;
+    for (Operation *op : merged)
+      roots[op] = root;
+    clusters[producer].clear();
+    clusters[root] = std::move(merged);
+    return true;
+  }
+
+  DenseMap<Operation *, Operation *> roots;
+  llvm::MapVector<Operation *, Cluster> clusters;
+};
+
+void outline(const Cluster &cluster) {
+  SetVector<Value> inputs;
+  for (Operation *op : cluster)
+    for (Value operand : op->getOperands())
+      if (!llvm::is_contained(cluster, operand.getDefiningOp()))
+        inputs.insert(operand);
+
+  Value result = cluster.back()->getResult(0);
+  ImplicitLocOpBuilder builder(result.getLoc(), cluster.back());
+  Tiling tiling = findTiling(cluster).value_or(Tiling());
+  auto kernel = KernelOp::create(builder, result.getType(), inputs.getArrayRef(), tiling.tiled,
+                                 IntegerAttr(), IntegerAttr());
+  kernel.setStreamed(tiling.streamed);
+  Block *body = builder.createBlock(&kernel.getBody());
+  IRMapping mapping;
+  for (Value input : inputs)
+    mapping.map(input, body->addArgument(input.getType(), input.getLoc()));
+  for (Operation *op : cluster)
+    builder.clone(*op, mapping);
+  YieldOp::create(builder, mapping.lookup(result));
+  result.replaceAllUsesWith(kernel);
+  for (Operation *op : llvm::reverse(cluster))
+    op->erase();
+}
+
+/// Each result of the graph has memory of its own, which some kernel must write.
+void copySharedResults(Operation *terminator) {
+  PrimitiveBuilder builder(terminator);
+  DenseSet<Value> returned;
+  for (OpOperand &result : terminator->getOpOperands()) {
+    Value storage = getStorage(result.get());
+    if (!isa_and_present<Primitive, KernelOp>(storage.getDefiningOp()) ||
+        !returned.insert(storage).second)
+      result.set(builder.map(getShape(result.get()), Labelled::inOrder(result.get()),
+                             [](ValueRange x) { return x[0]; }));
+  }
+}
+
+struct FusePass final : impl::FuseBase<FusePass> {
+  void runOnOperation() override {
+    if (failed(verifyGraph(getOperation()))) {
+      signalPassFailure();
+      return;
+    }
+    Block &body = getOperation().getBody().front();
+    copySharedResults(body.getTerminator());
+    for (const auto &[root, cluster] : Clustering(body).run())
+      outline(cluster);
+  }
+};
+
+} // namespace
+} // namespace sphere

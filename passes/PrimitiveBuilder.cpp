@@ -1,0 +1,145 @@
+#include "passes/PrimitiveBuilder.h"
+
+using namespace mlir;
+
+namespace sphere {
+namespace {
+
+SmallVector<Value> getValues(ArrayRef<Labelled> operands) {
+  return llvm::map_to_vector(operands, [](const Labelled &operand) { return operand.value; });
+}
+
+Value getFirst(ValueRange elements) { return elements.front(); }
+
+/// Operands whose labels are renumbered 0, 1, ...: first `leading`, then the others as they come.
+struct Renumbered {
+  Renumbered(ArrayRef<Labelled> original, ArrayRef<int64_t> leading)
+      : operands(original), extents(leading.size()) {
+    Shape order(leading);
+    for (Labelled &operand : operands) {
+      for (auto [label, extent] : llvm::zip(operand.labels, getShape(operand.value))) {
+        if (!llvm::is_contained(order, label))
+          order.push_back(label);
+        label = llvm::find(order, label) - order.begin();
+        extents.resize(order.size());
+        extents[label] = extent;
+      }
+    }
+  }
+
+  SmallVector<Labelled> operands;
+  Shape extents;
+};
+
+} // namespace
+
+Type PrimitiveBuilder::buildRegion(Region &region, ArrayRef<Labelled> operands, Body body) {
+  InsertionGuard guard(*this);
+  Block *block = createBlock(&region);
+  for (const Labelled &operand : operands)
+    block->addArgument(getElementType(operand.value), getLoc());
+  return YieldOp::create(*this, body(block->getArguments())).getValue().getType();
+}
+
+ArrayAttr PrimitiveBuilder::getAxisLists(ArrayRef<Labelled> operands) {
+  return getArrayAttr(llvm::map_to_vector(operands, [&](const Labelled &operand) -> Attribute {
+    return getDenseI64ArrayAttr(operand.labels);
+  }));
+}
+
+Value PrimitiveBuilder::map(ArrayRef<int64_t> shape, ArrayRef<Labelled> operands, Body body) {
+  auto op = MapOp::create(*this, RankedTensorType::get(shape, getF32Type()), getValues(operands),
+                          getAxisLists(operands));
+  op.getResult().setType(RankedTensorType::get(shape, buildRegion(op.getBody(), operands, body)));
+  return op;
+}
+
+Value PrimitiveBuilder::reduce(Reduction kind, ArrayRef<int64_t> domain, ArrayRef<int64_t> reduced,
+                               ArrayRef<Labelled> operands, Body body) {
+  if (reduced.empty())
+    return map(domain, operands, body);
+  Shape shape;
+  for (auto [axis, extent] : llvm::enumerate(domain))
+    if (!llvm::is_contained(reduced, int64_t(axis)))
+      shape.push_back(extent);
+  Type element = getElementType(operands.front().value);
+  if (llvm::is_contained(domain, 0))
+    return fill(shape, element, kind == Reduction::Mean ? NAN : double(kind == Reduction::Product));
+  auto op = MapReduceOp::create(*this, RankedTensorType::get(shape, element), getValues(operands),
+                                getAxisLists(operands), kind, domain, reduced);
+  buildRegion(op.getBody(), operands, body);
+  return op;
+}
+
+Value PrimitiveBuilder::reduce(Reduction kind, Value input, ArrayRef<int64_t> reduced) {
+  return reduce(kind, getShape(input), reduced, Labelled::inOrder(input), getFirst);
+}
+
+Value PrimitiveBuilder::contract(const Labelled &lhs, const Labelled &rhs,
+                                 ArrayRef<int64_t> labels) {
+  Renumbered all({lhs, rhs}, labels);
+  ArrayRef<int64_t> shape = ArrayRef(all.extents).take_front(labels.size());
+  Type element = getElementType(lhs.value);
+  if (llvm::is_contained(all.extents, 0))
+    return fill(shape, element, 0);
+  return ContractOp::create(*this, RankedTensorType::get(shape, element), lhs.value, rhs.value,
+                            all.operands[0].labels, all.operands[1].labels);
+}
+
+Value PrimitiveBuilder::sumProducts(ArrayRef<Labelled> factors, ArrayRef<int64_t> labels) {
+  Renumbered all(factors, labels);
+  Shape reduced = countUp(std::ssize(labels), std::ssize(all.extents));
+  // The innermost loop should be the one along which the largest factor is contiguous.
+  const Labelled &largest = *llvm::max_element(all.operands, [](const auto &a, const auto &b) {
+    return countElements(a.value) < countElements(b.value);
+  });
+  if (!labels.empty() && !largest.labels.empty() &&
+      largest.labels.back() == std::ssize(labels) - 1) {
+    Shape order = countUp(0, std::ssize(labels) - 1);
+    llvm::append_range(order, reduced);
+    order.push_back(largest.labels.back());
+    all = Renumbered(all.operands, order);
+    reduced = countUp(std::ssize(labels) - 1, std::ssize(order) - 1);
+  }
+  return reduce(Reduction::Sum, all.extents, reduced, all.operands, [&](ValueRange elements) {
+    Value product = elements.front();
+    for (Value element : elements.drop_front())
+      product = arith::MulFOp::create(*this, product, element);
+    return product;
+  });
+}
+
+Value PrimitiveBuilder::addBias(Value input, Value bias, int64_t axis) {
+  if (!bias)
+    return input;
+  return map(getShape(input), {Labelled::inOrder(input), {bias, {axis}}},
+             [&](ValueRange x) { return arith::AddFOp::create(*this, x[0], x[1]); });
+}
+
+Value PrimitiveBuilder::fill(ArrayRef<int64_t> shape, Type element, double value) {
+  return map(shape, {}, [&](ValueRange) { return scalar(element, value); });
+}
+
+Value PrimitiveBuilder::reshape(Value input, ArrayRef<int64_t> shape) {
+  return createOrFold<ReshapeOp>(RankedTensorType::get(shape, getElementType(input)), input);
+}
+
+Value PrimitiveBuilder::gather(Value input, int64_t axis, Attribute indices, int64_t count) {
+  Shape shape(getShape(input));
+  shape[axis] = count;
+  return GatherOp::create(*this, RankedTensorType::get(shape, getElementType(input)), input, axis,
+                          indices);
+}
+
+Value PrimitiveBuilder::table(ProfileAttr recipe, Type element) {
+  int64_t length = std::ssize(tables::computeProfile(recipe.getValue()));
+  return TableOp::create(*this, RankedTensorType::get({length}, element), recipe);
+}
+
+Value PrimitiveBuilder::scalar(Type element, double value) {
+  if (element.isInteger())
+    return arith::ConstantOp::create(*this, getBoolAttr(value != 0));
+  return arith::ConstantOp::create(*this, getFloatAttr(element, value));
+}
+
+} // namespace sphere

@@ -1,0 +1,9 @@
+"""Compiles graphs of operators on the sphere, and runs them on NumPy and DLPack arrays."""
+
+from sphere._library import Error, version
+from sphere._program import Program, TensorInfo, compile
+
+__version__ = version()
+del version
+
+__all__ = ["Error", "Program", "TensorInfo", "compile"]

@@ -1,0 +1,84 @@
+"""The C interface of libsphere, through ctypes."""
+
+import ctypes
+import os
+from ctypes import POINTER, c_char_p, c_int32, c_int64, c_size_t, c_void_p
+from pathlib import Path
+
+
+class Error(Exception):
+    """A graph, an option or an array that sphere cannot use. The message names the cause."""
+
+
+class DataType(ctypes.Structure):
+    _fields_ = (("code", ctypes.c_uint8), ("bits", ctypes.c_uint8), ("lanes", ctypes.c_uint16))
+
+
+class Tensor(ctypes.Structure):
+    """DLPack's DLTensor."""
+
+    _fields_ = (
+        ("data", c_void_p),
+        ("device_type", c_int32),
+        ("device_id", c_int32),
+        ("ndim", c_int32),
+        ("dtype", DataType),
+        ("shape", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+class Info(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("dtype", DataType),
+        ("ndim", c_int32),
+        ("shape", POINTER(c_int64)),
+    )
+
+
+DEVICE_CPU = 1
+TYPE_FLOAT = 2
+
+_PROTOTYPES = {
+    "sphere_version": (c_char_p,),
+    "sphere_error_message": (c_char_p, c_void_p),
+    "sphere_error_destroy": (None, c_void_p),
+    "sphere_compile": (c_void_p, c_char_p, c_size_t, c_char_p, POINTER(c_char_p), POINTER(c_void_p)),
+    "sphere_program_destroy": (None, c_void_p),
+    "sphere_program_input_count": (c_size_t, c_void_p),
+    "sphere_program_output_count": (c_size_t, c_void_p),
+    "sphere_program_input": (c_void_p, c_void_p, c_size_t, POINTER(Info)),
+    "sphere_program_output": (c_void_p, c_void_p, c_size_t, POINTER(Info)),
+    "sphere_program_explain": (c_char_p, c_void_p),
+    "sphere_program_run": (c_void_p, c_void_p, POINTER(Tensor), c_size_t, POINTER(Tensor), c_size_t),
+}
+
+
+def _load() -> ctypes.CDLL:
+    built = Path(__file__).resolve().parents[2] / "build" / "lib" / "libsphere.so"
+    path = os.environ.get("SPHERE_LIBRARY") or str(built)
+    try:
+        loaded = ctypes.CDLL(path)
+    except OSError as error:
+        raise ImportError(f"{error}; run 'make build', or set SPHERE_LIBRARY") from error
+    for name, (result, *arguments) in _PROTOTYPES.items():
+        function = getattr(loaded, name)
+        function.restype = result
+        function.argtypes = arguments
+    return loaded
+
+
+library = _load()
+
+
+def check(error: int | None) -> None:
+    if error:
+        message = library.sphere_error_message(error).decode(errors="replace")
+        library.sphere_error_destroy(error)
+        raise Error(message)
+
+
+def version() -> str:
+    return str(library.sphere_version().decode())

@@ -1,0 +1,79 @@
+// Runs passes on a graph and prints the result, in the manner of mlir-opt.
+
+#include "api/StagedFile.h"
+#include "dialect/Graph.h"
+#include "passes/Passes.h"
+#include "runtime/Error.h"
+
+#include "mlir/Support/FileUtilities.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+using namespace mlir;
+
+namespace {
+
+/// Runs before the passes of the command line: checks each graph, and records the format version.
+struct AdmitPass final : PassWrapper<AdmitPass, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(AdmitPass)
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<sphere::SphereDialect>();
+  }
+
+  void runOnOperation() override {
+    for (func::FuncOp function : getOperation().getOps<func::FuncOp>())
+      if (failed(sphere::verifyGraph(function)))
+        signalPassFailure();
+    sphere::stampVersion(getOperation());
+  }
+};
+
+int run(int argc, char **argv) {
+  DialectRegistry registry;
+  sphere::registerDialects(registry);
+  sphere::registerPasses();
+  registerCanonicalizerPass();
+  registerCSEPass();
+  auto [inputPath, outputPath] = registerAndParseCLIOptions(argc, argv, "sphere-opt", registry);
+
+  MlirOptMainConfig asked = MlirOptMainConfig::createFromCLOptions();
+  MlirOptMainConfig config = asked;
+  config.setPassPipelineSetupFn([&](PassManager &manager) {
+    manager.addPass(std::make_unique<AdmitPass>());
+    return asked.setupPassPipeline(manager);
+  });
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return asMainReturnCode(MlirOptMain(argc, argv, inputPath, outputPath, registry));
+
+  std::string problem;
+  std::unique_ptr<llvm::MemoryBuffer> input = openInputFile(inputPath, &problem);
+  if (!input)
+    throw sphere::Error(problem);
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  if (failed(MlirOptMain(stream, std::move(input), registry, config)))
+    return 1;
+  if (outputPath == "-") {
+    llvm::outs() << text;
+    return 0;
+  }
+  sphere::StagedFile output(outputPath);
+  output.write(text);
+  output.publish();
+  return 0;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  try {
+    llvm::InitLLVM init(argc, argv);
+    return run(argc, argv);
+  } catch (const std::exception &error) {
+    llvm::errs() << "sphere-opt: error: " << error.what() << "\n";
+    return 1;
+  }
+}

@@ -1,0 +1,99 @@
+#include "tools/sphere-run/CommandLine.h"
+
+#include "runtime/Error.h"
+
+#include "llvm/ADT/StringRef.h"
+
+#include <functional>
+
+namespace sphere::run {
+namespace {
+
+uint64_t parseNumber(const std::string &option, const std::string &value) {
+  uint64_t number = 0;
+  if (llvm::StringRef(value).getAsInteger(10, number))
+    throw Error(option + " takes a whole number that is not negative, but got '" + value + "'");
+  return number;
+}
+
+void addBinding(std::map<std::string, std::string> &paths, const std::string &option,
+                const std::string &value) {
+  auto [name, path] = llvm::StringRef(value).split('=');
+  if (name.empty() || path.empty())
+    throw Error(option + " takes NAME=FILE, but got '" + value + "'");
+  if (!paths.try_emplace(name.str(), path).second)
+    throw Error(option + " is given twice for '" + name.str() + "'");
+}
+
+} // namespace
+
+const char *CommandLine::getHelp() {
+  return R"(Usage: sphere-run GRAPH.mlir [options]
+
+Compiles a graph and runs it on files. Rows run north to south, and columns east from longitude 0.
+
+  --input NAME=FILE      Read an argument from a .npy or .gtx file
+  --random-inputs SEED   Fill the other arguments with standard normal numbers
+  --output NAME=FILE     Write a result as .npy
+  --output-dir DIR       Write every result as DIR/NAME.npy
+  --plot FILE.png        Draw a map of the first result that is a field
+  --plot-field N         Which of its fields to draw, counted from 0 over the leading axes
+  --report FILE.json     Write timings and memory
+  --target NAME          cpu (the default), or interpreter for the slow f64 reference
+  --threads N            By default, one for each core
+  --function NAME        Which function to run, if the file has several
+  --explain              Describe the kernels, algorithms and costs, and do not run
+  --emit-dir DIR         Write each kernel as LLVM IR, and do not run
+  --info                 Show the version and the back ends that work here
+  --help                 Show this text
+)";
+}
+
+CommandLine CommandLine::parse(std::span<char *const> arguments) {
+  CommandLine line;
+  std::string option;
+  using Text = const std::string &;
+  auto setCompileOption = [&](Text value) { line.compile.set(option.substr(2), value); };
+  const std::map<std::string, std::function<void(Text)>> withValue = {
+      {"--input", [&](Text value) { addBinding(line.inputs, option, value); }},
+      {"--output", [&](Text value) { addBinding(line.outputs, option, value); }},
+      {"--random-inputs", [&](Text value) { line.seed = parseNumber(option, value); }},
+      {"--output-dir", [&](Text value) { line.outputFolder = value; }},
+      {"--plot", [&](Text value) { line.plot = value; }},
+      {"--plot-field", [&](Text value) { line.plotField = parseNumber(option, value); }},
+      {"--report", [&](Text value) { line.report = value; }},
+      {"--emit-dir", [&](Text value) { line.emitFolder = value; }},
+      {"--target", setCompileOption},
+      {"--threads", setCompileOption},
+      {"--function", setCompileOption}};
+  const std::map<std::string, bool *> flags = {{"--explain", &line.explains},
+                                               {"--info", &line.showsInfo},
+                                               {"--help", &line.showsHelp},
+                                               {"-h", &line.showsHelp}};
+
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    llvm::StringRef word = arguments[i];
+    option = word.split('=').first;
+    if (word == "-" || !word.starts_with("-")) {
+      if (!line.graph.empty())
+        throw Error("expected one graph, but got '" + line.graph + "' and '" + word.str() + "'");
+      line.graph = word;
+    } else if (flags.contains(word.str())) {
+      *flags.at(option) = true;
+    } else if (withValue.contains(option)) {
+      std::string value = word.split('=').second.str();
+      if (word == option && i + 1 < arguments.size())
+        value = arguments[++i];
+      if (value.empty())
+        throw Error(option + " needs a value");
+      withValue.at(option)(value);
+    } else {
+      throw Error("unknown option '" + word.str() + "'; see --help");
+    }
+  }
+  if (line.graph.empty() && !line.showsHelp && !line.showsInfo)
+    throw Error("expected a graph; see --help");
+  return line;
+}
+
+} // namespace sphere::run

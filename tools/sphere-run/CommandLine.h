@@ -1,0 +1,27 @@
+#pragma once
+
+#include "api/Program.h"
+
+#include <map>
+#include <optional>
+
+namespace sphere::run {
+
+struct CommandLine {
+  /// Throws Error.
+  static CommandLine parse(std::span<char *const> arguments);
+  static const char *getHelp();
+
+  std::string graph;
+  CompileOptions compile;
+  /// Paths by name.
+  std::map<std::string, std::string> inputs, outputs;
+  std::optional<uint64_t> seed;
+  std::string outputFolder, report, emitFolder, plot;
+  uint64_t plotField = 0;
+  bool explains = false;
+  bool showsInfo = false;
+  bool showsHelp = false;
+};
+
+} // namespace sphere::run

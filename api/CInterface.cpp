@@ -58,7 +58,8 @@ TensorInfo readType(DLDataType dtype, int ndim, const int64_t *shape, const std:
   if (ndim < 0)
     throw Error(role + " has a negative number of axes");
   std::span extents = requireList(shape, ndim, "a shape");
-  return {"", dtype.bits == 32 ? tables::Precision::Single : tables::Precision::Double,
+  return {"",
+          dtype.bits == 32 ? tables::Precision::Single : tables::Precision::Double,
           {extents.begin(), extents.end()}};
 }
 
@@ -80,8 +81,8 @@ void *getDenseData(const DLTensor &tensor, const TensorInfo &type, const std::st
   return data;
 }
 
-std::vector<void *> bindBuffers(std::span<const DLTensor> tensors, const std::vector<TensorInfo> &expected,
-                         const std::string &kind) {
+std::vector<void *> bindBuffers(std::span<const DLTensor> tensors,
+                                const std::vector<TensorInfo> &expected, const std::string &kind) {
   if (tensors.size() != expected.size())
     throw Error("the graph has " + std::to_string(expected.size()) + " " + kind + "s, but got " +
                 std::to_string(tensors.size()));
@@ -117,13 +118,15 @@ sphere_tensor_info describe(const std::vector<TensorInfo> &tensors, size_t index
     throw Error("index " + std::to_string(index) + " is out of range");
   const TensorInfo &tensor = tensors[index];
   uint8_t bits = tensor.precision == tables::Precision::Single ? 32 : 64;
-  return {tensor.name.c_str(), {kDLFloat, bits, 1}, int32_t(tensor.shape.size()), tensor.shape.data()};
+  return {
+      tensor.name.c_str(), {kDLFloat, bits, 1}, int32_t(tensor.shape.size()), tensor.shape.data()};
 }
 
 mlir::Location toLocation(GraphBuilder &builder, sphere_location location) {
   if (!location.file)
     return mlir::UnknownLoc::get(builder.getContext());
-  return mlir::FileLineColLoc::get(builder.getContext(), location.file, location.line, location.column);
+  return mlir::FileLineColLoc::get(builder.getContext(), location.file, location.line,
+                                   location.column);
 }
 
 } // namespace
@@ -172,14 +175,16 @@ size_t sphere_program_output_count(const sphere_program *program) {
 sphere_error *sphere_program_input(const sphere_program *program, size_t index,
                                    sphere_tensor_info *info) {
   return guard([&] {
-    require(info, "info") = describe(require(program, "program").program->getSignature().inputs, index);
+    require(info, "info") =
+        describe(require(program, "program").program->getSignature().inputs, index);
   });
 }
 
 sphere_error *sphere_program_output(const sphere_program *program, size_t index,
                                     sphere_tensor_info *info) {
   return guard([&] {
-    require(info, "info") = describe(require(program, "program").program->getSignature().outputs, index);
+    require(info, "info") =
+        describe(require(program, "program").program->getSignature().outputs, index);
   });
 }
 
@@ -193,7 +198,8 @@ sphere_error *sphere_program_run(sphere_program *program, const DLTensor *inputs
     Program &compiled = *require(program, "program").program;
     const runtime::Signature &signature = compiled.getSignature();
     auto from = bindBuffers(requireList(inputs, input_count, "inputs"), signature.inputs, "input");
-    auto to = bindBuffers(requireList(outputs, output_count, "outputs"), signature.outputs, "output");
+    auto to =
+        bindBuffers(requireList(outputs, output_count, "outputs"), signature.outputs, "output");
     checkOverlaps(signature, from, to);
     compiled.run(from, to);
   });

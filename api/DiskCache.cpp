@@ -50,7 +50,9 @@ DiskCache::DiskCache(fs::path location) : folder(std::move(location)) {
     folder.clear();
 }
 
-fs::path DiskCache::getPath(const std::string &key) const { return folder / (hash(key) + ".kernel"); }
+fs::path DiskCache::getPath(const std::string &key) const {
+  return folder / (hash(key) + ".kernel");
+}
 
 std::optional<std::string> DiskCache::load(const std::string &key) const {
   if (folder.empty())

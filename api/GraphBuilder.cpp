@@ -37,14 +37,15 @@ DictionaryAttr GraphBuilder::makeName(StringRef name, ArrayRef<runtime::TensorIn
   Builder builder(getContext());
   workbench.check(verifyName(builder.getStringAttr(name), location));
   if (llvm::any_of(others, [&](const runtime::TensorInfo &other) { return other.name == name; }))
-    workbench.check(LogicalResult(emitError(location) << "the name '" << name << "' is taken"));
+    workbench.fail(location, "the name '" + name + "' is taken");
   return builder.getDictionaryAttr(builder.getNamedAttr(kNameAttr, builder.getStringAttr(name)));
 }
 
 int64_t GraphBuilder::addInput(StringRef name, const runtime::TensorInfo &type, Location location) {
   Type tensor = getType(type, location);
   DictionaryAttr attributes = makeName(name, getSignature(function).inputs, location);
-  workbench.check(function.insertArgument(function.getNumArguments(), tensor, attributes, location));
+  workbench.check(
+      function.insertArgument(function.getNumArguments(), tensor, attributes, location));
   values.push_back(function.getArguments().back());
   return std::ssize(values) - 1;
 }
@@ -53,7 +54,7 @@ void GraphBuilder::addOutput(StringRef name, int64_t value, Location location) {
   Value result = getValue(value);
   DictionaryAttr attributes = makeName(name, getSignature(function).outputs, location);
   if (getElementType(result).isInteger())
-    workbench.check(LogicalResult(emitError(location, "a result must be a tensor of f32 or f64")));
+    workbench.fail(location, "a result must be a tensor of f32 or f64");
   workbench.check(function.insertResult(function.getNumResults(), result.getType(), attributes));
   getReturn()->insertOperands(getReturn()->getNumOperands(), result);
 }
@@ -63,14 +64,14 @@ int64_t GraphBuilder::addConstant(const runtime::TensorInfo &type, const void *d
   RankedTensorType tensor = getType(type, location);
   ArrayRef<char> bytes(static_cast<const char *>(data), type.getBytes());
   OpBuilder builder(getContext());
-  return append(
-      arith::ConstantOp::create(builder, location, DenseElementsAttr::getFromRawBuffer(tensor, bytes))
-          .getOperation());
+  return append(arith::ConstantOp::create(builder, location,
+                                          DenseElementsAttr::getFromRawBuffer(tensor, bytes))
+                    .getOperation());
 }
 
 int64_t GraphBuilder::addOp(StringRef name, ArrayRef<int64_t> operands, StringRef attributes,
                             Location location) {
-  auto fail = [&](const Twine &message) { workbench.check(LogicalResult(emitError(location, message))); };
+  auto fail = [&](const Twine &message) { workbench.fail(location, message); };
   OperationState state(location, name);
   if (!state.name.hasInterface<ModelOp>() && !state.name.hasTrait<OpTrait::Elementwise>())
     fail("'" + name + "' is neither a model op nor an elementwise op");
@@ -80,7 +81,8 @@ int64_t GraphBuilder::addOp(StringRef name, ArrayRef<int64_t> operands, StringRe
     state.addOperands(getValue(operand));
   state.addTypes(state.operands.back().getType());
 
-  auto parsed = dyn_cast_or_null<DictionaryAttr>(parseAttribute(("{" + attributes + "}").str(), getContext()));
+  auto parsed = dyn_cast_or_null<DictionaryAttr>(
+      parseAttribute(("{" + attributes + "}").str(), getContext()));
   if (!parsed)
     fail("in the attributes of '" + name + "'");
   NamedAttrList given(parsed);
@@ -99,7 +101,8 @@ LogicalResult GraphBuilder::inferType(Operation *op, Attribute shape, Attribute 
   Value result = op->getResult(0);
   auto type = cast<RankedTensorType>(result.getType());
   if (isa<ReshapeOp, BroadcastOp>(op) != isa_and_present<DenseI64ArrayAttr>(shape))
-    return op->emitOpError("reshape and broadcast, and no other op, take 'shape = array<i64: ...>'");
+    return op->emitOpError(
+        "reshape and broadcast, and no other op, take 'shape = array<i64: ...>'");
   if (shape) {
     if (failed(verifySize(cast<DenseI64ArrayAttr>(shape), [&] { return op->emitError(); })))
       return failure();

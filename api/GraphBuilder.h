@@ -26,7 +26,8 @@ private:
   mlir::RankedTensorType getType(const runtime::TensorInfo &type, mlir::Location location);
   mlir::DictionaryAttr makeName(llvm::StringRef name, llvm::ArrayRef<runtime::TensorInfo> others,
                                 mlir::Location location);
-  mlir::LogicalResult inferType(mlir::Operation *op, mlir::Attribute shape, mlir::Attribute element);
+  mlir::LogicalResult inferType(mlir::Operation *op, mlir::Attribute shape,
+                                mlir::Attribute element);
   int64_t append(mlir::OwningOpRef<mlir::Operation *> op);
   mlir::Operation *getReturn() { return &function.getBody().front().back(); }
 

@@ -121,7 +121,8 @@ public:
       info.visit(data, [&](auto elements) { llvm::copy(elements, values.begin()); });
     }
     std::scoped_lock lock(mutex);
-    std::vector<interpreter::Tensor> results = interpreter::interpret(function, std::move(arguments));
+    std::vector<interpreter::Tensor> results =
+        interpreter::interpret(function, std::move(arguments));
     for (auto [info, data, result] : llvm::zip(signature.outputs, outputs, results))
       info.visit(data, [&](auto elements) { llvm::copy(result.values, elements.begin()); });
   }
@@ -135,7 +136,8 @@ private:
   std::mutex mutex;
 };
 
-int64_t parseInteger(const std::string &key, const std::string &value, int64_t least, int64_t most) {
+int64_t parseInteger(const std::string &key, const std::string &value, int64_t least,
+                     int64_t most) {
   int64_t number = 0;
   if (StringRef(value).getAsInteger(10, number) || number < least || number > most)
     throw Error(key + " must be a whole number from " + std::to_string(least) + " to " +

@@ -22,7 +22,8 @@ StagedFile::StagedFile(const fs::path &destination, int permissions) : path(dest
     if (fs::path target = fs::canonical(path, ignored); !target.empty())
       path = target;
     std::random_device random;
-    temporary = path.parent_path() / (".sphere-" + std::to_string(random()) + std::to_string(random()));
+    temporary =
+        path.parent_path() / (".sphere-" + std::to_string(random()) + std::to_string(random()));
     descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
   }
   if (descriptor < 0)

@@ -74,6 +74,11 @@ void Workbench::check(LogicalResult result) {
     throw Error(StringRef(reported).rtrim().str());
 }
 
+void Workbench::fail(Location location, const Twine &message) {
+  emitError(location, message).report();
+  check(failure());
+}
+
 OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceName,
                                             StringRef function) {
   source.consume_front("\xEF\xBB\xBF");

@@ -16,6 +16,8 @@ public:
 
   /// Throws what was reported since the last check, if `result` is a failure.
   void check(mlir::LogicalResult result);
+  /// Throws `message`, located and after whatever else was reported.
+  void fail(mlir::Location location, const llvm::Twine &message);
 
   /// Parses and verifies a module, and returns it with only one function: `function`, or else its
   /// only one. Arguments and results without a `sphere.name` get the names that they have in the

@@ -67,7 +67,11 @@ class Machine:
                 return matrix @ matrix
 
         times = time_in_turns(
-            {"one": lambda: multiply(1), "all": lambda: multiply(CORES), "copy": lambda: np.copyto(copy, source)}
+            {
+                "one": lambda: multiply(1),
+                "all": lambda: multiply(CORES),
+                "copy": lambda: np.copyto(copy, source),
+            }
         )
         flops = 2 * len(matrix) ** 3 / times["one"]
         return Machine(flops, 2 * source.nbytes / times["copy"], times["one"] / times["all"])
@@ -75,7 +79,9 @@ class Machine:
     def get_limit(self, program: sphere.Program) -> float:
         amount, prefix = re.findall(r"total: ([\d.]+) (\w?)FLOP", program.explain())[0]
         operations = float(amount) * 1000.0 ** ["", "k", "M", "G", "T"].index(prefix)
-        size = sum(int(np.prod(t.shape)) * t.dtype.itemsize for t in program.inputs + program.outputs)
+        size = sum(
+            int(np.prod(t.shape)) * t.dtype.itemsize for t in program.inputs + program.outputs
+        )
         return max(operations / self.flops, size / self.bandwidth)
 
 
@@ -106,7 +112,9 @@ def measure(workload: Workload, machine: Machine) -> list[str]:
         raise SystemExit(f"{workload.name}: the result depends on the number of threads")
     del result, expected
 
-    times = time_in_turns({"one": lambda: serial(*arrays), "all": lambda: parallel(*arrays), **peers})
+    times = time_in_turns(
+        {"one": lambda: serial(*arrays), "all": lambda: parallel(*arrays), **peers}
+    )
     speed_up, gain = times["torch-harmonics"] / times["one"], times["one"] / times["all"]
     print_row(
         f"`{workload.name}`",

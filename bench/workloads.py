@@ -59,12 +59,26 @@ class Workload:
 
 _LOCAL = 4 * math.pi / 359
 WORKLOADS = (
-    Workload("disco_local", 8, 10, Disco(GAUSS, GAUSS, 64, 64, _LOCAL), first_call_seconds=1.5, extra_megabytes=100),
+    Workload(
+        "disco_local",
+        8,
+        10,
+        Disco(GAUSS, GAUSS, 64, 64, _LOCAL),
+        first_call_seconds=1.5,
+        extra_megabytes=100,
+    ),
     Workload("disco_depthwise", 18, 40, Disco(GAUSS, GAUSS, 64, 64, _LOCAL, groups=64)),
     Workload("disco_wide", 35, 80, Disco(GAUSS, GAUSS, 16, 16, 12 * math.pi / 359)),
     Workload("disco_small", 2.5, 3.5, Disco(DEGREE, DEGREE, 64, 64, 0.017)),
     Workload("disco_up", 7, 15, Disco(COARSE, GAUSS, 32, 32, 2 * math.pi / 179, transposed=True)),
     Workload("resample", 10, 25, resamples=True),
     Workload("encoder", 10, 30, Disco(ERA5, GAUSS, 5, 45, math.pi / 360, groups=5)),
-    Workload("decoder", 30, 150, Disco(ERA5, ERA5, 45, 5, math.pi / 360, groups=5), resamples=True, first_call_seconds=4),
+    Workload(
+        "decoder",
+        30,
+        150,
+        Disco(ERA5, ERA5, 45, 5, math.pi / 360, groups=5),
+        resamples=True,
+        first_call_seconds=4,
+    ),
 )

@@ -30,6 +30,14 @@ tables::Recipe getRecipe(Operation *op) {
   return {tables::BlobRecipe{std::move(bytes)}, precision};
 }
 
+/// All of an operand, unless gathers pick out less.
+int64_t countBytesRead(BlockArgument operand) {
+  int64_t bytes = 0;
+  for (Operation *user : operand.getUsers())
+    bytes += countBytes(isa<GatherOp>(user) ? user->getResult(0) : Value(operand));
+  return std::min(bytes, countBytes(operand));
+}
+
 void describeStep(KernelOp kernel, ArrayRef<int64_t> tile, runtime::Step &step) {
   SmallVector<std::string> stages;
   SetVector<StringRef> slowOps;
@@ -46,7 +54,8 @@ void describeStep(KernelOp kernel, ArrayRef<int64_t> tile, runtime::Step &step) 
   step.summary = llvm::join(stages, ", ") + " -> " + formatShape(getShape(kernel)) +
                  " in tiles of " + formatShape(tile);
   if (!slowOps.empty())
-    step.notes.push_back("not vectorised, one library call an element: " + llvm::join(slowOps, ", "));
+    step.notes.push_back("not vectorised, one library call an element: " +
+                         llvm::join(slowOps, ", "));
 }
 
 class PlanEmitter {
@@ -108,10 +117,12 @@ private:
     tensors.push_back(kernel);
     for (Value tensor : tensors) {
       step.arguments.push_back(buffers.at(getStorage(tensor)));
-      step.trafficBytes += double(countBytes(tensor));
       if (auto writer = writers.find(getStorage(tensor)); writer != writers.end())
         step.dependencies.push_back(writer->second);
     }
+    step.trafficBytes = double(countBytes(kernel));
+    for (BlockArgument operand : kernel.getBody().getArguments())
+      step.trafficBytes += double(countBytesRead(operand));
     for (const tables::Recipe &recipe : emitted.tables) {
       step.arguments.push_back(addTable(recipe));
       step.trafficBytes += double(plan.tables[step.arguments.back().position].bytes);

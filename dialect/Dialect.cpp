@@ -50,9 +50,9 @@ LogicalResult SphereDialect::verifyOperationAttribute(Operation *op, NamedAttrib
   if (attribute.getName() == kVersionAttr) {
     if (isI64 && integer.getInt() >= 1 && integer.getInt() <= kFormatVersion)
       return success();
-    return emitError(op->getLoc()) << "this release of sphere reads format version "
-                                   << kFormatVersion << ", but the graph has " << kVersionAttr
-                                   << " = " << attribute.getValue();
+    return emitError(op->getLoc())
+           << "this release of sphere reads format version " << kFormatVersion
+           << ", but the graph has " << kVersionAttr << " = " << attribute.getValue();
   }
   if ((attribute.getName() == kNoteAttr && isa<StringAttr>(attribute.getValue())) ||
       (attribute.getName() == kArenaBytesAttr && isI64))
@@ -75,7 +75,8 @@ LogicalResult verifyName(Attribute attribute, Location location) {
   auto isPlain = [](char c) { return llvm::isAlnum(c) || StringRef("_.-$").contains(c); };
   if (name && !name.empty() && llvm::all_of(name.getValue(), isPlain))
     return success();
-  return emitError(location) << "expects a name of letters, digits and '_.-$', but got " << attribute;
+  return emitError(location) << "expects a name of letters, digits and '_.-$', but got "
+                             << attribute;
 }
 
 LogicalResult verifySize(ArrayRef<int64_t> shape, function_ref<InFlightDiagnostic()> emitError) {
@@ -87,7 +88,8 @@ LogicalResult verifySize(ArrayRef<int64_t> shape, function_ref<InFlightDiagnosti
   for (int64_t extent : shape)
     elements *= double(std::max<int64_t>(extent, 1));
   if (elements > double(kMaxElements))
-    return emitError() << "the shape " << formatShape(shape) << " is past the limit of 2^44 elements";
+    return emitError() << "the shape " << formatShape(shape)
+                       << " is past the limit of 2^44 elements";
   return success();
 }
 

@@ -66,7 +66,8 @@ FailureOr<Einsum> parseEinsum(EinsumOp op) {
       return failure();
     int64_t unnamed = getRank(input) - std::ssize(term->letters);
     if (unnamed < 0 || (unnamed > 0 && !term->ellipsis))
-      return op.emitOpError() << "the term '" << text.trim() << "' does not fit " << input.getType();
+      return op.emitOpError() << "the term '" << text.trim() << "' does not fit "
+                              << input.getType();
     ellipsisRank = std::max(ellipsisRank, unnamed);
     operands.push_back(term->expand(unnamed));
     for (auto [symbol, extent] : llvm::zip(operands.back(), getShape(input))) {

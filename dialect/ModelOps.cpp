@@ -190,7 +190,8 @@ FailureOr<Shape> ConcatOp::inferShape() {
   Shape shape(getShape(first));
   for (Value input : getInputs().drop_front()) {
     ArrayRef<int64_t> other = getShape(input);
-    if (other.size() != shape.size() || other.take_front(*axis) != getShape(first).take_front(*axis) ||
+    if (other.size() != shape.size() ||
+        other.take_front(*axis) != getShape(first).take_front(*axis) ||
         other.drop_front(*axis + 1) != getShape(first).drop_front(*axis + 1))
       return emitOpError() << "expects shapes that differ only on axis " << *axis << ", but got "
                            << first.getType() << " and " << input.getType();

@@ -84,7 +84,8 @@ LogicalResult BandedOp::verify() {
   Shape input = getBandedShape(batch, getFilter(), getFourier(), !getAdjoint(), getSumming());
   Shape result = getBandedShape(batch, getFilter(), getFourier(), getAdjoint(), !getSumming());
   if (!getShape(getInput()).equals(input) || !getShape(getResult()).equals(result))
-    return emitOpError() << "expects to map " << formatShape(input) << " to " << formatShape(result);
+    return emitOpError() << "expects to map " << formatShape(input) << " to "
+                         << formatShape(result);
   return success();
 }
 

@@ -25,7 +25,8 @@ ParseResult parseDiscoClauses(OpAsmParser &parser, NormAttr &norm, FloatAttr &cu
     if (clause == "cutoff")
       return parser.parseAttribute(cutoff, builder.getF64Type());
     return parser.emitError(parser.getNameLoc())
-           << "has no clause '" << clause << "'; expected norm, cutoff, groups, rules, algorithm or mix";
+           << "has no clause '" << clause
+           << "'; expected norm, cutoff, groups, rules, algorithm or mix";
   };
   SmallVector<StringRef> seen;
   for (StringRef clause; succeeded(parser.parseOptionalKeyword(&clause)); seen.push_back(clause)) {
@@ -56,8 +57,8 @@ void printDiscoClauses(OpAsmPrinter &printer, Operation *, NormAttr norm, FloatA
 }
 
 ParseResult parseIndexedOperands(OpAsmParser &parser,
-                                        SmallVectorImpl<OpAsmParser::UnresolvedOperand> &operands,
-                                        SmallVectorImpl<Type> &types, ArrayAttr &axes) {
+                                 SmallVectorImpl<OpAsmParser::UnresolvedOperand> &operands,
+                                 SmallVectorImpl<Type> &types, ArrayAttr &axes) {
   SmallVector<Attribute> lists;
   do {
     OpAsmParser::UnresolvedOperand operand;
@@ -73,8 +74,8 @@ ParseResult parseIndexedOperands(OpAsmParser &parser,
   return success();
 }
 
-void printIndexedOperands(OpAsmPrinter &printer, Operation *, OperandRange operands,
-                                 TypeRange, ArrayAttr axes) {
+void printIndexedOperands(OpAsmPrinter &printer, Operation *, OperandRange operands, TypeRange,
+                          ArrayAttr axes) {
   llvm::interleaveComma(llvm::zip(operands, axes), printer, [&](auto entry) {
     auto [operand, list] = entry;
     printer << operand;

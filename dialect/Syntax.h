@@ -7,16 +7,19 @@
 namespace sphere {
 
 /// `norm mean cutoff 0.5`, and so on, in any order.
-mlir::ParseResult parseDiscoClauses(mlir::OpAsmParser &parser, NormAttr &norm, mlir::FloatAttr &cutoff,
-    mlir::IntegerAttr &groups, RulesAttr &rules, AlgorithmAttr &algorithm, MixAttr &mix);
-void printDiscoClauses(mlir::OpAsmPrinter &printer, mlir::Operation *, NormAttr norm, mlir::FloatAttr cutoff,
-    mlir::IntegerAttr groups, RulesAttr rules, AlgorithmAttr algorithm, MixAttr mix);
+mlir::ParseResult parseDiscoClauses(mlir::OpAsmParser &parser, NormAttr &norm,
+                                    mlir::FloatAttr &cutoff, mlir::IntegerAttr &groups,
+                                    RulesAttr &rules, AlgorithmAttr &algorithm, MixAttr &mix);
+void printDiscoClauses(mlir::OpAsmPrinter &printer, mlir::Operation *, NormAttr norm,
+                       mlir::FloatAttr cutoff, mlir::IntegerAttr groups, RulesAttr rules,
+                       AlgorithmAttr algorithm, MixAttr mix);
 
 /// `%a[0, 1] : type, %b[1] : type`.
-mlir::ParseResult parseIndexedOperands(mlir::OpAsmParser &parser,
-    llvm::SmallVectorImpl<mlir::OpAsmParser::UnresolvedOperand> &operands,
-    llvm::SmallVectorImpl<mlir::Type> &types, mlir::ArrayAttr &axes);
-void printIndexedOperands(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::OperandRange operands,
-    mlir::TypeRange, mlir::ArrayAttr axes);
+mlir::ParseResult
+parseIndexedOperands(mlir::OpAsmParser &parser,
+                     llvm::SmallVectorImpl<mlir::OpAsmParser::UnresolvedOperand> &operands,
+                     llvm::SmallVectorImpl<mlir::Type> &types, mlir::ArrayAttr &axes);
+void printIndexedOperands(mlir::OpAsmPrinter &printer, mlir::Operation *,
+                          mlir::OperandRange operands, mlir::TypeRange, mlir::ArrayAttr axes);
 
 } // namespace sphere

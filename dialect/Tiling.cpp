@@ -19,11 +19,12 @@ public:
 
   std::optional<Tiling> run() {
     // Giving up an axis changes what earlier visits demanded, so start over until none is lost.
-    for (SmallVector<bool> before; before != isTiled;) {
+    SmallVector<bool> before;
+    do {
       before = isTiled;
       if (!propagate())
         return std::nullopt;
-    }
+    } while (before != isTiled);
     Tiling tiling;
     tiling.streamed = streamed;
     for (auto [axis, tiled] : llvm::enumerate(isTiled))

@@ -43,7 +43,8 @@ public:
     double features = kFeaturePrice * stencilled.fields * functions * mixed.points;
     double perOperation = stencilled.fields * (mix == Mix::After ? kExpandingPrice : kSummingPrice);
     if (algorithm == Algorithm::Direct)
-      return mixing + features + perOperation * 2 * points * functions * double(filter.centres.nlon) +
+      return mixing + features +
+             perOperation * 2 * points * functions * double(filter.centres.nlon) +
              kCopyPrice * (input.fields * input.points + output.fields * output.points);
     double table =
         double(tables::countRingPairs(filter)) * double(tables::getSpectraPerRingPair(filter, 1));

@@ -48,8 +48,8 @@ Value decompose(PrimitiveBuilder &builder, LinearOp op) {
 Value decompose(PrimitiveBuilder &builder, SliceOp op) {
   int64_t axis = resolveAxis(op.getAxis(), getRank(op.getInput()));
   int64_t count = getShape(op.getResult())[axis];
-  auto range =
-      RangeAttr::get(op.getContext(), int64_t(op.getStart()), count > 1 ? int64_t(op.getStep()) : 1);
+  auto range = RangeAttr::get(op.getContext(), int64_t(op.getStart()),
+                              count > 1 ? int64_t(op.getStep()) : 1);
   return builder.gather(op.getInput(), axis, range, count);
 }
 

@@ -8,7 +8,8 @@ namespace {
 
 class PairwiseProduct {
 public:
-  PairwiseProduct(PrimitiveBuilder &builder, EinsumOp op) : builder(builder), einsum(getEinsum(op)) {
+  PairwiseProduct(PrimitiveBuilder &builder, EinsumOp op)
+      : builder(builder), einsum(getEinsum(op)) {
     for (auto [input, labels] : llvm::zip(op.getInputs(), einsum.operandLabels))
       factors.push_back({input, labels});
   }

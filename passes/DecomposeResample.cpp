@@ -77,7 +77,8 @@ private:
     Value fromA = arith::MulFOp::create(builder, math::SinOp::create(builder, remaining), a);
     Value fromB = arith::MulFOp::create(builder, math::SinOp::create(builder, travelled), b);
     Value sine = math::SinOp::create(builder, omega);
-    Value curved = arith::DivFOp::create(builder, arith::AddFOp::create(builder, fromA, fromB), sine);
+    Value curved =
+        arith::DivFOp::create(builder, arith::AddFOp::create(builder, fromA, fromB), sine);
     return selectIfAbove(sine, 1e-4, curved, straight);
   }
 

@@ -83,7 +83,8 @@ private:
     Cluster merged = clusters[producer];
     Value value = producer->getResult(0);
     // A reshape comes along if it keeps the vector axis. Anywhere else it is a free view.
-    if (auto reshape = dyn_cast_or_null<ReshapeOp>(value.hasOneUse() ? *value.user_begin() : nullptr);
+    if (auto reshape =
+            dyn_cast_or_null<ReshapeOp>(value.hasOneUse() ? *value.user_begin() : nullptr);
         reshape && getShape(value).take_back() == getShape(reshape).take_back()) {
       merged.push_back(reshape);
       value = reshape;

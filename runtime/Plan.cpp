@@ -103,7 +103,8 @@ std::string describe(const Plan &plan, int threads) {
     traffic += plan.steps[i].trafficBytes;
   }
   out << "total: " << formatQuantity(operations, "FLOP") << ", " << formatQuantity(traffic, "B")
-      << " moved\npeak memory: " << formatBytes(plan.getPeakBytes(threads)) << " (inputs and outputs "
+      << " moved\npeak memory: " << formatBytes(plan.getPeakBytes(threads))
+      << " (inputs and outputs "
       << formatBytes(plan.getPeakBytes(threads) - plan.getWorkingBytes(threads)) << ", tables "
       << formatBytes(plan.getTableBytes()) << ", arena " << formatBytes(plan.arenaBytes)
       << ", scratch " << threads << " x " << formatBytes(plan.getScratchBytes()) << ")\n";

@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+find_program(SPHERE_LIT lit HINTS ${PROJECT_SOURCE_DIR}/build/venv/bin REQUIRED)
+find_program(SPHERE_PYTEST pytest HINTS ${PROJECT_SOURCE_DIR}/build/venv/bin REQUIRED)
+
+add_executable(unit-tests
+  api/DiskCacheTest.cpp
+  runtime/FourierTest.cpp
+  runtime/GridReferenceTest.cpp
+  runtime/GridTest.cpp
+  runtime/FilterBasisTest.cpp
+  runtime/ThreadPoolTest.cpp)
+target_compile_definitions(unit-tests PRIVATE SPHERE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_include_directories(unit-tests SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(unit-tests PRIVATE SphereRun GTest::gtest_main)
+
+# These see only what a host program sees.
+add_executable(host-tests api/CInterfaceTest.cpp api/GraphTest.cpp)
+target_link_libraries(host-tests PRIVATE Sphere::sphere GTest::gtest_main)
+
+add_test(NAME python COMMAND ${SPHERE_PYTEST} -q WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_test(NAME lit COMMAND ${SPHERE_LIT} -sv --no-progress-bar ${CMAKE_CURRENT_SOURCE_DIR}
+         --param build=${PROJECT_BINARY_DIR} --param llvm=${LLVM_TOOLS_BINARY_DIR})
+add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
+add_test(NAME host COMMAND host-tests --gtest_brief=1)
+set_tests_properties(python lit unit host PROPERTIES ENVIRONMENT
+  "SPHERE_BUILD_DIR=${PROJECT_BINARY_DIR};SPHERE_CACHE_DIR=")

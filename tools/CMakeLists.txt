@@ -4,14 +4,16 @@ add_executable(sphere-opt sphere-opt.cpp)
 sphere_use_mlir(sphere-opt)
 target_link_libraries(sphere-opt PRIVATE SphereApi MLIROptLib)
 
-add_executable(sphere-run
+sphere_mlir_library(SphereRun
   sphere-run/Canvas.cpp
   sphere-run/CommandLine.cpp
   sphere-run/Gtx.cpp
   sphere-run/InputFile.cpp
-  sphere-run/Main.cpp
   sphere-run/Npy.cpp
   sphere-run/Plot.cpp
   sphere-run/Results.cpp)
+target_link_libraries(SphereRun PUBLIC SphereApi PNG::PNG)
+
+add_executable(sphere-run sphere-run/Main.cpp)
 sphere_use_mlir(sphere-run)
-target_link_libraries(sphere-run PRIVATE SphereApi PNG::PNG)
+target_link_libraries(sphere-run PRIVATE SphereRun)

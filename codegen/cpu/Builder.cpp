@@ -158,10 +158,10 @@ Pointer Builder::addGlobal(DenseElementsAttr values) {
   if (!global) {
     InsertionGuard guard(*this);
     setInsertionPointToEnd(module.getBody());
-    global = LLVM::GlobalOp::create(*this,
-                                    LLVM::LLVMArrayType::get(values.getElementType(), values.size()),
-                                    /*isConstant=*/true, LLVM::Linkage::Private,
-                                    "constants" + std::to_string(symbolCount++), values, kCacheLine);
+    global = LLVM::GlobalOp::create(
+        *this, LLVM::LLVMArrayType::get(values.getElementType(), values.size()),
+        /*isConstant=*/true, LLVM::Linkage::Private, "constants" + std::to_string(symbolCount++),
+        values, kCacheLine);
   }
   return {LLVM::AddressOfOp::create(*this, global), values.getElementType()};
 }
@@ -199,8 +199,8 @@ Value Builder::toStorage(Value value) {
   if (!getElementTypeOrSelf(value).isInteger(1))
     return value;
   Type byte = getI8Type();
-  return arith::ExtUIOp::create(*this, isa<VectorType>(value.getType()) ? getVectorType(byte) : byte,
-                                value);
+  return arith::ExtUIOp::create(
+      *this, isa<VectorType>(value.getType()) ? getVectorType(byte) : byte, value);
 }
 
 Value Builder::load(Pointer pointer, int64_t count) {

@@ -59,7 +59,9 @@ public:
   const Target &getTarget() const { return target; }
   /// Every vector of a kernel has this many lanes, whatever its element type.
   int64_t getLanes() const { return lanes; }
-  mlir::VectorType getVectorType(mlir::Type element) { return mlir::VectorType::get(lanes, element); }
+  mlir::VectorType getVectorType(mlir::Type element) {
+    return mlir::VectorType::get(lanes, element);
+  }
 
   // What the kernel is called with.
   Pointer getBuffer(int64_t position, mlir::Type element);

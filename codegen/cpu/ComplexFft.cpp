@@ -29,7 +29,8 @@ ComplexVector ComplexBuilder::mul(ComplexVector x, ComplexVector y) {
 
 ComplexVector ComplexBuilder::fma(ComplexVector x, ComplexVector y, ComplexVector z) {
   Value minusIm = b.neg(x.im);
-  return {b.fma(x.re, y.re, b.fma(minusIm, y.im, z.re)), b.fma(x.im, y.re, b.fma(x.re, y.im, z.im))};
+  return {b.fma(x.re, y.re, b.fma(minusIm, y.im, z.re)),
+          b.fma(x.im, y.re, b.fma(x.re, y.im, z.im))};
 }
 
 ComplexVector ComplexBuilder::rotate(ComplexVector z, int64_t numerator, int64_t denominator) {

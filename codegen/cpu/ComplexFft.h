@@ -27,8 +27,12 @@ public:
   void store(ComplexVector z, Pointer at);
   ComplexVector getZero() { return {b.splat(element, 0), b.splat(element, 0)}; }
   ComplexVector conjugate(ComplexVector z) { return {z.re, b.neg(z.im)}; }
-  ComplexVector add(ComplexVector x, ComplexVector y) { return {b.add(x.re, y.re), b.add(x.im, y.im)}; }
-  ComplexVector sub(ComplexVector x, ComplexVector y) { return {b.sub(x.re, y.re), b.sub(x.im, y.im)}; }
+  ComplexVector add(ComplexVector x, ComplexVector y) {
+    return {b.add(x.re, y.re), b.add(x.im, y.im)};
+  }
+  ComplexVector sub(ComplexVector x, ComplexVector y) {
+    return {b.sub(x.re, y.re), b.sub(x.im, y.im)};
+  }
   ComplexVector mul(ComplexVector x, ComplexVector y);
   /// x * y + z.
   ComplexVector fma(ComplexVector x, ComplexVector y, ComplexVector z);

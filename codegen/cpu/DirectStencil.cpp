@@ -151,21 +151,23 @@ private:
       Values zeros(rows * columns, b.splat(element, 0));
       Values totals = b.loop(0, tapCount, zeros, [&](Index tap, const Values &partial) {
         Index column = strip * width + loadTap(tap, offsetof(tables::Tap, shift));
-        column = b.choose(b.compare(arith::CmpIPredicate::slt, column, length), column,
-                          column - length);
+        column =
+            b.choose(b.compare(arith::CmpIPredicate::slt, column, length), column, column - length);
         Pointer input = inputs + (b.loadIndex(tapOffsets + tap) + column);
         Pointer factors = values + (tap * functionCount + output);
-        return b.unrolledLoop(sums ? functionCount : 1, 3, partial, [&](Index k, const Values &sum) {
-          Pointer factor = factors + k;
-          Pointer shifted = input + k * inputRow;
-          return addOuterProduct(
-              b, sum, rows, [&](int64_t row) { return b.loadSplat(factor + row); },
-              [&](int64_t i) { return b.load(shifted + place(i, inputField)); });
-        });
+        return b.unrolledLoop(
+            sums ? functionCount : 1, 3, partial, [&](Index k, const Values &sum) {
+              Pointer factor = factors + k;
+              Pointer shifted = input + k * inputRow;
+              return addOuterProduct(
+                  b, sum, rows, [&](int64_t row) { return b.loadSplat(factor + row); },
+                  [&](int64_t i) { return b.load(shifted + place(i, inputField)); });
+            });
       });
       Pointer to = result + (field * outputs + output) * resultRow;
       for (int64_t i = 0; i < std::ssize(totals); ++i)
-        b.store(totals[i], to + (i / columns * resultRow + place(i % columns, outputs * resultRow)));
+        b.store(totals[i],
+                to + (i / columns * resultRow + place(i % columns, outputs * resultRow)));
     };
     RegisterTile tile = RegisterTile::choose(b.getTarget(), outputs, fields, vectors);
     b.outline("stencil", [&] {

@@ -50,8 +50,9 @@ public:
     resultPlaneStride = result.strides.end()[-2];
     b.outline("stencil", [&] {
       Cursor start{slots.getStrip(strip, width).base,
-                   table + Index(b, arith::MulIOp::create(b, b.toValue(strip), b.toValue(tapCount))) *
-                               (outputAliases * aliasStride),
+                   table +
+                       Index(b, arith::MulIOp::create(b, b.toValue(strip), b.toValue(tapCount))) *
+                           (outputAliases * aliasStride),
                    result.base};
       b.loop(0, width / b.getLanes(), [&](Index vector) {
         Index column = vector * b.getLanes();
@@ -128,9 +129,9 @@ private:
         Cursor at{start.input + field * inputField, start.table + alias * aliasStride,
                   start.result + (field * resultField + alias * (2 * resultPlaneStride))};
         for (const TermGroup &group : groups)
-          b.loopInEvenBlocks(std::ssize(group.functions), tile.rows, [&](Index term, int64_t terms) {
-            emitTile(at, group, term, terms, fieldCount);
-          });
+          b.loopInEvenBlocks(
+              std::ssize(group.functions), tile.rows,
+              [&](Index term, int64_t terms) { emitTile(at, group, term, terms, fieldCount); });
       });
     });
   }
@@ -154,8 +155,8 @@ private:
                             inputField);
           };
           int64_t terms = std::ssize(group.functions);
-          partial = b.unrolledLoop(terms, terms <= kUnrolledTerms ? kUnrolledTerms : 1, partial,
-                                   addTerm);
+          partial =
+              b.unrolledLoop(terms, terms <= kUnrolledTerms ? kUnrolledTerms : 1, partial, addTerm);
         }
         return partial;
       });

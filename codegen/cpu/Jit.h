@@ -11,7 +11,8 @@ class LLJIT;
 
 namespace sphere::cpu {
 
-/// Links object files into this process. Their kernels live as long as it does. Failures throw Error.
+/// Links object files into this process. Their kernels live as long as it does. Failures throw
+/// Error.
 class Jit {
 public:
   Jit();

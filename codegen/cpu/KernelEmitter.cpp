@@ -32,7 +32,9 @@ struct Box {
   Shape extents;
 };
 
-Shape getShapeWithColumns(Value value) { return getRank(value) ? Shape(getShape(value)) : Shape{1}; }
+Shape getShapeWithColumns(Value value) {
+  return getRank(value) ? Shape(getShape(value)) : Shape{1};
+}
 
 /// The block of an operand that a block of the result needs. Along a window it is all rings.
 Box getOperandBox(Operation *op, unsigned operand, const Box &result) {
@@ -73,7 +75,8 @@ public:
         origin = extent % size == 0 ? origin * size : b.minimum(origin * size, extent - size);
       if (streamed)
         box.origin[*streamed] = position.ring;
-      store(kernel.getRoot()->getResult(0), box, locateBuffer(kernel, kernel.getNumOperands(), box));
+      store(kernel.getRoot()->getResult(0), box,
+            locateBuffer(kernel, kernel.getNumOperands(), box));
     });
     return product(counts) * rings;
   }
@@ -95,7 +98,8 @@ private:
 
   /// A register tile is two vectors wide, or four narrow ones; the planes of a spectrum count.
   int64_t getStripWidth(Value value) {
-    int64_t width = b.getLanes() * (b.getTarget().vectorRegisters / b.getTarget().vectorBytes > 1 ? 4 : 2);
+    int64_t width =
+        b.getLanes() * (b.getTarget().vectorRegisters / b.getTarget().vectorBytes > 1 ? 4 : 2);
     while (auto contraction = value.getDefiningOp<ContractOp>())
       value = contraction.getRhs();
     auto banded = value.getDefiningOp<BandedOp>();
@@ -116,7 +120,8 @@ private:
                            box.extents[axis], range.getStep());
       }
     }
-    Memory memory = Memory::allocateRows(b, getElementType(value), box.extents, getStripWidth(value));
+    Memory memory =
+        Memory::allocateRows(b, getElementType(value), box.extents, getStripWidth(value));
     compute(op, box, memory);
     return located[value] = memory;
   }
@@ -143,10 +148,11 @@ private:
       operands.push_back(
           readAlong(operand, getOperandBox(op, index, box), op.getAxesOf(index), domain));
     return [this, operands, &region = op.getBody()](const Indices &indices) -> Row {
-      auto rows = llvm::map_to_vector(operands, [&](const Rows &operand) { return operand(indices); });
+      auto rows =
+          llvm::map_to_vector(operands, [&](const Rows &operand) { return operand(indices); });
       return [this, rows, &region](Lanes lanes) {
-        return emitScalarRegion(b, region,
-                                llvm::map_to_vector(rows, [&](const Row &row) { return row(lanes); }));
+        return emitScalarRegion(
+            b, region, llvm::map_to_vector(rows, [&](const Row &row) { return row(lanes); }));
       };
     };
   }
@@ -156,7 +162,8 @@ private:
     int64_t last = std::ssize(domain) - 1;
     if (llvm::count(axes, last) == 1 && axes.back() == last) {
       return [rows = read(value, box), axes](const Indices &indices) {
-        return rows(llvm::map_to_vector(axes.drop_back(), [&](int64_t axis) { return indices[axis]; }));
+        return rows(
+            llvm::map_to_vector(axes.drop_back(), [&](int64_t axis) { return indices[axis]; }));
       };
     }
     Memory memory = locate(value, box);
@@ -250,7 +257,8 @@ private:
   }
 
   void computeStrips(Operation *op, const Box &box, const Memory &destination) {
-    int64_t width = destination.stripWidth ? destination.stripWidth : getStripWidth(op->getResult(0));
+    int64_t width =
+        destination.stripWidth ? destination.stripWidth : getStripWidth(op->getResult(0));
     Strips strips = makeStripsOfOp(op, box, width);
     b.loop(0, divideUp(box.extents.back(), width), [&](Index strip) {
       Memory part = destination.getStrip(strip, width);
@@ -265,7 +273,8 @@ private:
     if (!producer)
       source = locate(op.getInput(), from);
     if (producer || source.strides.back() != 1) {
-      source = Memory::allocateRows(b, getElementType(op), from.extents, getStripWidth(op.getInput()));
+      source =
+          Memory::allocateRows(b, getElementType(op), from.extents, getStripWidth(op.getInput()));
       store(op.getInput(), from, source);
     }
     emitRealFft(b, op.getAdjoint() ? destination : source, op.getAdjoint() ? source : destination,

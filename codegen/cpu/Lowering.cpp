@@ -45,6 +45,9 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target) {
 std::unique_ptr<llvm::Module> translate(ModuleOp kernel, llvm::LLVMContext &context,
                                         const llvm::TargetMachine &machine) {
   OwningOpRef<ModuleOp> lowered = kernel.clone();
+  std::string problem;
+  ScopedDiagnosticHandler handler(kernel.getContext(),
+                                  [&](Diagnostic &found) { problem = found.str(); });
   PassManager manager(kernel.getContext());
   manager.enableVerifier(false);
   manager.addPass(createCSEPass());
@@ -59,7 +62,7 @@ std::unique_ptr<llvm::Module> translate(ModuleOp kernel, llvm::LLVMContext &cont
   if (succeeded(verify(*lowered)) && succeeded(manager.run(*lowered)))
     module = translateModuleToLLVMIR(*lowered, context, "kernel");
   if (!module)
-    throw Error("internal error: a generated kernel could not be lowered to LLVM");
+    throw Error("internal error: a generated kernel could not be lowered: " + problem);
   module->setTargetTriple(machine.getTargetTriple());
   module->setDataLayout(machine.createDataLayout());
   for (llvm::Function &function : *module) {
@@ -98,7 +101,8 @@ std::string compileKernel(ModuleOp kernel, const Target &target) {
 
 std::string describeCompiler(const Target &target) {
   return "sphere " SPHERE_VERSION " lowering " + std::to_string(kLoweringRevision) +
-         " LLVM " LLVM_VERSION_STRING " " + target.triple + " " + target.name + " " + target.features;
+         " LLVM " LLVM_VERSION_STRING " " + target.triple + " " + target.name + " " +
+         target.features;
 }
 
 } // namespace sphere::cpu

@@ -93,7 +93,8 @@ Rows readRows(Builder &b, const Memory &source) {
       Pointer first = row + source.getColumnOffset(lanes.column);
       if (stride == 1)
         return b.load(first, source.widen(b, lanes));
-      return buildVector(b, lanes.count, [&](int64_t i) { return b.loadScalar(first + i * stride); });
+      return buildVector(b, lanes.count,
+                         [&](int64_t i) { return b.loadScalar(first + i * stride); });
     };
   };
 }

@@ -165,9 +165,9 @@ private:
                                        spectrum.widen(b, {column, count}));
           for (int64_t i = 0; i < count; ++i) {
             if (plane == 1 && aliases > 1)
-              columns[i] = b.mul(columns[i], b.loadSplat(b.addConstants(placement.imaginarySigns,
-                                                                        c.element) +
-                                                         (first + i)));
+              columns[i] = b.mul(
+                  columns[i],
+                  b.loadSplat(b.addConstants(placement.imaginarySigns, c.element) + (first + i)));
             Index target = aliases > 1 ? b.lookUp(placement.targets, first + i)
                                        : (column + i) * c.getPointStride();
             b.store(columns[i], points + (target + plane * lanes));

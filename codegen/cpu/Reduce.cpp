@@ -97,7 +97,8 @@ private:
   void reduceToRow(ArrayRef<Index> kept) {
     int64_t lanes = b.getLanes();
     Pointer totals = b.allocate(wide, roundUp(columns, lanes));
-    b.loop(0, divideUp(columns, lanes), [&](Index i) { b.store(getIdentity(), totals + i * lanes); });
+    b.loop(0, divideUp(columns, lanes),
+           [&](Index i) { b.store(getIdentity(), totals + i * lanes); });
     b.loopOver(reducedRows, [&](const Indices &summed) {
       Row row = getRow(kept, summed);
       b.loopInBlocks(columns, lanes, [&](Index column, int64_t count) {

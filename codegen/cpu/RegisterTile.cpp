@@ -13,8 +13,7 @@ RegisterTile RegisterTile::choose(const Target &target, int64_t rows, int64_t co
   for (int64_t r = 1; r <= std::min(rows, kLongestSide); ++r) {
     for (int64_t c = 1; c <= columns && c * vectorsPerColumn <= kLongestSide; ++c) {
       int64_t vectors = c * vectorsPerColumn;
-      int64_t loads =
-          divideUp(rows, r) * columns * vectorsPerColumn + divideUp(columns, c) * rows;
+      int64_t loads = divideUp(rows, r) * columns * vectorsPerColumn + divideUp(columns, c) * rows;
       if (r * vectors + std::min(r, vectors) + 1 <= target.vectorRegisters && loads < fewestLoads) {
         fewestLoads = loads;
         best = {r, c};
@@ -29,8 +28,8 @@ Values addOuterProduct(Builder &b, Values sums, int64_t rows, Operand getRow, Op
                        function_ref<bool(int64_t)> isSubtracted) {
   int64_t columns = std::ssize(sums) / rows;
   bool holdsRows = rows <= columns;
-  Values held = llvm::map_to_vector(llvm::seq(std::min(rows, columns)),
-                                    holdsRows ? getRow : getColumn);
+  Values held =
+      llvm::map_to_vector(llvm::seq(std::min(rows, columns)), holdsRows ? getRow : getColumn);
   for (int64_t i = 0; i < std::max(rows, columns); ++i) {
     Value passing = holdsRows ? getColumn(i) : getRow(i);
     for (int64_t j = 0; j < std::ssize(held); ++j) {

@@ -124,17 +124,19 @@ private:
            (bytes > kNearCacheBytes ? runs * kRowStartCycles : 0);
   }
 
-  /// Whether a block of the value is stored in scratch, rather than passed on in strips or registers.
+  /// Whether a block of the value is stored in scratch, rather than passed on in strips or
+  /// registers.
   static bool isBuffered(Operation *op) {
     Operation *user = *op->user_begin();
     if (isa<ContractOp, BandedOp>(op))
       return !isa<ContractOp>(user);
-    return !isa<YieldOp>(user) &&
-           (isa<FftOp, ConcatOp>(op) || !op->hasOneUse() || !isa<MapOp, MapReduceOp, ReshapeOp>(user));
+    return !isa<YieldOp>(user) && (isa<FftOp, ConcatOp>(op) || !op->hasOneUse() ||
+                                   !isa<MapOp, MapReduceOp, ReshapeOp>(user));
   }
 
   double estimate(ArrayRef<int64_t> sizes) {
-    double cycles = kItemCycles + estimateTransfer(kernel, getShares(stages.back().op->getResult(0), sizes));
+    double cycles =
+        kItemCycles + estimateTransfer(kernel, getShares(stages.back().op->getResult(0), sizes));
     double scratchBytes = 0;
     for (const Stage &stage : stages) {
       Value result = stage.op->getResult(0);
@@ -153,9 +155,10 @@ private:
         if (!isa<BlockArgument>(use.get()))
           continue;
         // A gather reads as much of its axis as it writes.
-        auto operandShares = isa<GatherOp>(stage.op) ? shares : llvm::map_to_vector(factors, [&](int64_t factor) {
-          return factor < std::ssize(shares) ? shares[factor] : 1.0;
-        });
+        auto operandShares =
+            isa<GatherOp>(stage.op) ? shares : llvm::map_to_vector(factors, [&](int64_t factor) {
+              return factor < std::ssize(shares) ? shares[factor] : 1.0;
+            });
         cycles += estimateTransfer(use.get(), operandShares);
         double bytes = double(countBytes(use.get())) * llvm::product_of(operandShares);
         if (isa<BandedOp>(stage.op))

@@ -10,6 +10,7 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <numbers>
+#include <span>
 
 using namespace mlir;
 
@@ -44,6 +45,20 @@ double keepBits(double value, int bits) {
   int exponent = 0;
   return std::ldexp(std::trunc(std::ldexp(std::frexp(value, &exponent), bits)),
                     std::ilogb(value) + 1 - bits);
+}
+
+/// Three pieces of `bits` each, and the rest.
+std::array<double, 4> splitPi(int bits) {
+  std::array<double, 4> pieces{};
+  // The sine of the number nearest to pi is what that number lacks.
+  Real head = std::numbers::pi;
+  Real tail = std::sin(head);
+  for (double &piece : std::span(pieces).first(3)) {
+    piece = keepBits(double(head + tail), bits);
+    head -= piece;
+  }
+  pieces.back() = double(head + tail);
+  return pieces;
 }
 
 Value callPerLane(Builder &b, StringRef name, ValueRange arguments) {
@@ -90,8 +105,9 @@ public:
     auto logErfc = [](Real at) { return std::log(std::erfc(at)); };
     Value size = math::AbsFOp::create(b, x);
     Value clamped = atMost(size, limit);
-    Reduced tail = reduceExponent(evaluate(fitPolynomial(logErfc, 1, limit, centre, isSingle ? 8 : 25),
-                                           b.sub(clamped, constant(centre))));
+    Reduced tail =
+        reduceExponent(evaluate(fitPolynomial(logErfc, 1, limit, centre, isSingle ? 8 : 25),
+                                b.sub(clamped, constant(centre))));
     Value erfc = scaleOnePlus(tail.expm1, getPowerOfTwo(tail.power));
     Value far = math::CopySignOp::create(b, b.sub(constant(1), erfc), x);
     return arith::SelectOp::create(b, compare(arith::CmpFPredicate::OGE, size, 1), far, near);
@@ -101,25 +117,20 @@ public:
   /// they are, the C library takes over.
   Value sine(bool isCosine) {
     int pieceBits = isSingle ? 11 : 27;
-    Value isHuge = vector::ReductionOp::create(
-        b, vector::CombiningKind::OR,
-        compare(arith::CmpFPredicate::OGT, math::AbsFOp::create(b, x), std::ldexp(1, pieceBits - 2)));
+    Value isHuge =
+        vector::ReductionOp::create(b, vector::CombiningKind::OR,
+                                    compare(arith::CmpFPredicate::OGT, math::AbsFOp::create(b, x),
+                                            std::ldexp(1, pieceBits - 2)));
     auto reduceAndEvaluate = [&]() -> Value {
       Value shift = constant(isCosine ? 0.5 : 0);
       Rounded turns = round(b.fma(x, constant(std::numbers::inv_pi), shift));
       Value multiple = b.sub(turns.value, shift);
       Value rest = x;
-      double remaining = std::numbers::pi;
-      for (int piece = 0; piece < (isSingle ? 3 : 2); ++piece) {
-        double part = keepBits(remaining, pieceBits);
-        rest = b.fma(multiple, constant(-part), rest);
-        remaining -= part;
-      }
-      // The sine of the double nearest to pi is what that double lacks.
-      rest = b.fma(multiple, constant(-(remaining + std::sin(std::numbers::pi))), rest);
+      for (double piece : splitPi(pieceBits))
+        rest = b.fma(multiple, constant(-piece), rest);
       auto overX = [](Real square) { return std::sin(std::sqrt(square)) / std::sqrt(square); };
-      Value value =
-          b.mul(rest, evaluate(fitPolynomial(overX, 0, 2.5, 0, isSingle ? 5 : 9), b.mul(rest, rest)));
+      Value value = b.mul(
+          rest, evaluate(fitPolynomial(overX, 0, 2.5, 0, isSingle ? 5 : 9), b.mul(rest, rest)));
       Value sign = arith::ShLIOp::create(b, turns.integer,
                                          b.splat(integer, integer.getIntOrFloatBitWidth() - 1));
       return toFloat(arith::XOrIOp::create(b, toBits(value), sign));
@@ -209,6 +220,11 @@ Value emitOp(Builder &b, Operation *op, const Values &x) {
       .Case([&](math::ErfOp) { return VectorMath(b, x[0]).erf(); })
       .Case([&](math::SinOp) { return VectorMath(b, x[0]).sine(/*isCosine=*/false); })
       .Case([&](math::CosOp) { return VectorMath(b, x[0]).sine(/*isCosine=*/true); })
+      .Case([&](math::IsInfOp) {
+        Value size = math::AbsFOp::create(b, x[0]);
+        return arith::CmpFOp::create(b, arith::CmpFPredicate::OEQ, size,
+                                     b.splat(getElementTypeOrSelf(size), HUGE_VAL));
+      })
       .Case([&](math::ClampFOp) {
         return arith::MaximumFOp::create(b, arith::MinimumFOp::create(b, x[0], x[2]), x[1]);
       })
@@ -226,7 +242,8 @@ Value emitOp(Builder &b, Operation *op, const Values &x) {
 bool isComputedPerElement(Operation *op) {
   using namespace math;
   return isa<arith::RemFOp, CbrtOp, PowFOp, Exp2Op, ExpM1Op, LogOp, Log2Op, Log10Op, Log1pOp, TanOp,
-             AsinOp, AcosOp, AtanOp, Atan2Op, SinhOp, CoshOp, AsinhOp, AcoshOp, AtanhOp, ErfcOp>(op);
+             AsinOp, AcosOp, AtanOp, Atan2Op, SinhOp, CoshOp, AsinhOp, AcoshOp, AtanhOp, ErfcOp>(
+      op);
 }
 
 Value emitScalarRegion(Builder &b, Region &region, ValueRange arguments) {

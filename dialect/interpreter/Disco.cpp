@@ -54,7 +54,9 @@ void normalise(const tables::DiscoFilter &filter, std::vector<Entry> &entries) {
   auto weightOf = [&](const Entry &e) {
     return inputRings->weights[filter.transposed ? e.t : e.j] / double(2 * filter.samples.nlon);
   };
-  auto groupOf = [&](const Entry &e) { return e.k * outputRings + (filter.transposed ? e.j : e.t); };
+  auto groupOf = [&](const Entry &e) {
+    return e.k * outputRings + (filter.transposed ? e.j : e.t);
+  };
   auto integrate = [&](auto integrand) {
     std::vector<double> sums(functions.size() * outputRings);
     for (const Entry &e : entries)

@@ -45,14 +45,28 @@ _PROTOTYPES = {
     "sphere_version": (c_char_p,),
     "sphere_error_message": (c_char_p, c_void_p),
     "sphere_error_destroy": (None, c_void_p),
-    "sphere_compile": (c_void_p, c_char_p, c_size_t, c_char_p, POINTER(c_char_p), POINTER(c_void_p)),
+    "sphere_compile": (
+        c_void_p,
+        c_char_p,
+        c_size_t,
+        c_char_p,
+        POINTER(c_char_p),
+        POINTER(c_void_p),
+    ),
     "sphere_program_destroy": (None, c_void_p),
     "sphere_program_input_count": (c_size_t, c_void_p),
     "sphere_program_output_count": (c_size_t, c_void_p),
     "sphere_program_input": (c_void_p, c_void_p, c_size_t, POINTER(Info)),
     "sphere_program_output": (c_void_p, c_void_p, c_size_t, POINTER(Info)),
     "sphere_program_explain": (c_char_p, c_void_p),
-    "sphere_program_run": (c_void_p, c_void_p, POINTER(Tensor), c_size_t, POINTER(Tensor), c_size_t),
+    "sphere_program_run": (
+        c_void_p,
+        c_void_p,
+        POINTER(Tensor),
+        c_size_t,
+        POINTER(Tensor),
+        c_size_t,
+    ),
 }
 
 

@@ -44,7 +44,9 @@ class Program:
         # At exit another thread may still be running the program.
         weakref.finalize(self, library.sphere_program_destroy, self._handle).atexit = False
         self.inputs = self._list(library.sphere_program_input_count, library.sphere_program_input)
-        self.outputs = self._list(library.sphere_program_output_count, library.sphere_program_output)
+        self.outputs = self._list(
+            library.sphere_program_output_count, library.sphere_program_output
+        )
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         """Runs the graph on arrays given by position or by name.
@@ -53,7 +55,9 @@ class Program:
         and type; one that is contiguous is not copied. Returns a new NumPy array, or a tuple of
         them unless the graph has exactly one result.
         """
-        inputs = [_to_array(*pair) for pair in zip(self._bind(args, kwargs), self.inputs, strict=True)]
+        inputs = [
+            _to_array(*pair) for pair in zip(self._bind(args, kwargs), self.inputs, strict=True)
+        ]
         outputs = [_allocate(info) for info in self.outputs]
         check(
             library.sphere_program_run(

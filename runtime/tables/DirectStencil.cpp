@@ -9,7 +9,8 @@ namespace sphere::tables {
 namespace {
 
 /// Visits each point with its tap and the index of its [output ring][output phase].
-template <typename Visit> void forEachTap(const DiscoGeometry &geometry, bool adjoint, Visit visit) {
+template <typename Visit>
+void forEachTap(const DiscoGeometry &geometry, bool adjoint, Visit visit) {
   int64_t stride = geometry.getFilter().getStride();
   int64_t length = geometry.getFilter().centres.nlon;
   for (const DiscoGeometry::Run &run : geometry.getRuns()) {

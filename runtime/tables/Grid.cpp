@@ -61,8 +61,8 @@ void fillNorthPole(Rings &rings, int64_t count) {
   int64_t last = count / 2;
   for (int64_t j = 1; j < count; ++j) {
     rings.colatitudes[j] = kPi * double(j) / double(count);
-    double series = 2 * sumCosineSeries(cosine, j, last - 1) +
-                    cosine[last * j % count] / double(2 * last - 1);
+    double series =
+        2 * sumCosineSeries(cosine, j, last - 1) + cosine[last * j % count] / double(2 * last - 1);
     rings.weights[j] = 2 / double(count) * (1 - series);
   }
 }

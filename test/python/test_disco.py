@@ -105,3 +105,13 @@ def test_the_local_convolution_is_one_kernel_with_no_intermediate():
     assert "step 0" in plan
     assert "step 1" not in plan
     assert "arena 0 B" in plan
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_scalar_result_sees_every_ring(variant):
+    rng = np.random.default_rng(3)
+    graph, grid = Graph(), Grid("equiangular", 9, 16)
+    x, weight = (graph.input(rng.normal(size=s)) for s in [(2, *grid.shape), (2, 2, 4)])
+    for _ in range(2):
+        x = graph.disco(x, weight, None, grid, grid, f"basis <morlet, 2> cutoff 0.7 {variant}")
+    graph.check(graph.op("reduce sum", [x], "axes [0, 1, 2]", []))

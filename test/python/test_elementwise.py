@@ -6,10 +6,33 @@ import pytest
 from graphs import Graph
 
 DTYPES = pytest.mark.parametrize("dtype", [np.float32, np.float64])
-SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e-30, -1e-42, 1e30, -1e30, 88.7, 89, -103, 709.7, -745]
+SPECIAL = [
+    0.0,
+    -0.0,
+    np.inf,
+    -np.inf,
+    np.nan,
+    1e-30,
+    -1e-42,
+    1e30,
+    -1e30,
+    88.7,
+    89,
+    -103,
+    709.7,
+    -745,
+]
 
-VECTORISED = {"exp": np.exp, "tanh": np.tanh, "erf": np.vectorize(math.erf), "sin": np.sin, "cos": np.cos}
-UNARY = "absf ceil floor round roundeven trunc sqrt rsqrt cbrt exp2 expm1 log log2 log10 log1p tan asin"
+VECTORISED = {
+    "exp": np.exp,
+    "tanh": np.tanh,
+    "erf": np.vectorize(math.erf),
+    "sin": np.sin,
+    "cos": np.cos,
+}
+UNARY = (
+    "absf ceil floor round roundeven trunc sqrt rsqrt cbrt exp2 expm1 log log2 log10 log1p tan asin"
+)
 UNARY += " acos atan sinh cosh asinh acosh atanh erfc"
 BINARY = "addf subf mulf divf remf maximumf minimumf maxnumf minnumf"
 OPS = [
@@ -60,7 +83,8 @@ def test_masks_and_conversions(target):
     listed = graph.add(f"arith.constant dense<{str(pattern.tolist()).lower()}> : TYPE", shape, "i1")
     above = graph.add(f"arith.cmpf ogt, {x.name}, {low.name} : {x.type}", shape, "i1")
     finite, nan, inf = (
-        graph.add(f"math.{op} {x.name} : {x.type}", shape, "i1") for op in ("isfinite", "isnan", "isinf")
+        graph.add(f"math.{op} {x.name} : {x.type}", shape, "i1")
+        for op in ("isfinite", "isnan", "isinf")
     )
     both = graph.add(f"arith.andi {above.name}, {finite.name} : TYPE", shape, "i1")
     either = graph.add(f"arith.ori {nan.name}, {inf.name} : TYPE", shape, "i1")

@@ -49,8 +49,11 @@ class RandomGraph(Graph):
         target = random_grid(self.rng, grid.nlon * stride if transposed else grid.nlon // stride)
         groups = pick(self.rng, [g for g in (1, 2, 3) if x.shape[1] % g == 0])
         weight = self.random(groups * pick(self.rng, [1, 2]), x.shape[1] // groups, 4)
-        clauses = f"basis <morlet, 2> norm support cutoff 0.9 groups {groups} {pick(self.rng, VARIANTS)}"
-        self.keep(self.disco(x, weight, None, grid, target, clauses, transposed), target)
+        clauses = (
+            f"basis <morlet, 2> norm support cutoff 0.9 groups {groups} {pick(self.rng, VARIANTS)}"
+        )
+        bias = self.random(weight.shape[0])
+        self.keep(self.disco(x, weight, bias, grid, target, clauses, transposed), target)
 
     def regrid(self, x, grid):
         target = random_grid(self.rng, pick(self.rng, [5, 12, 34]))
@@ -69,7 +72,9 @@ class RandomGraph(Graph):
         shape = list(x.shape)
         shape[axis] *= 2
         parts = [pick(self.rng, [self.random(*x.shape), self.map("arith.negf", x)]), x]
-        self.keep(self.op("concat", parts, f"axis {axis}", shape), type(grid)(grid.kind, *shape[2:]))
+        self.keep(
+            self.op("concat", parts, f"axis {axis}", shape), type(grid)(grid.kind, *shape[2:])
+        )
 
     def centre(self, x, grid):
         kept = [axis for axis in range(4) if self.rng.integers(2)]
@@ -92,4 +97,10 @@ def test_random_graph_matches_the_interpreter(seed):
     for _ in range(rng.integers(3, 9)):
         graph.grow()
     values = list(graph.grids)
-    graph.check(values[-1], pick(rng, values), tolerance=1e-9, **random_options(rng))
+    last = values[-1]
+    if seed % 4 == 0:
+        kept = int(rng.integers(4))
+        squares = graph.map("arith.mulf", last, last)
+        last = graph.op("reduce sum", [squares], f"axes {list(range(kept, 4))}", last.shape[:kept])
+    results = [last, pick(rng, values)] if seed % 3 == 0 else [last]
+    graph.check(*results, tolerance=1e-9, **random_options(rng))

@@ -85,7 +85,9 @@ def test_disco(folder, target, dtype, variant):
 def test_resample(folder, target, dtype):
     case = Case(folder, dtype)
     args = case.args
-    grids = [Grid(spell(args[f"grid_{s}"]), args[f"nlat_{s}"], args[f"nlon_{s}"]) for s in ("in", "out")]
+    grids = [
+        Grid(spell(args[f"grid_{s}"]), args[f"nlat_{s}"], args[f"nlon_{s}"]) for s in ("in", "out")
+    ]
     result = case.graph.resample(case.values["x"], *grids, spell(args["mode"]))
     case.check(result, target, linear=args["mode"] == "bilinear")
 

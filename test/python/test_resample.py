@@ -48,6 +48,8 @@ def test_a_grid_of_one_ring(nlon):
 def test_a_constant_integrates_to_the_area(kind):
     graph, grid = Graph(), Grid(kind, 10, 19)
     x = graph.input(np.full((3, *grid.shape), 2))
-    total, mean = graph.check(*(graph.op("integrate", [x], f"on {grid} {c}", [3]) for c in ("", "mean")))
+    total, mean = graph.check(
+        *(graph.op("integrate", [x], f"on {grid} {c}", [3]) for c in ("", "mean"))
+    )
     assert_close(total, [8 * np.pi] * 3, 1e-14)
     assert_close(mean, [2] * 3, 1e-14)

@@ -38,8 +38,10 @@ StoredArray parseGtx(llvm::StringRef bytes) {
   int64_t longitudes = columns - int(isAbout(east, west + 360, columnStep));
   if (!isAbout(south, -90, rowStep) || !isAbout(north, 90, rowStep) ||
       !isAbout(double(longitudes) * columnStep, 360, columnStep))
-    throw Error(llvm::formatv("it covers latitudes {0:F2} to {1:F2} and longitudes {2:F2} to {3:F2}, "
-                              "not the whole globe with both poles", south, north, west, east));
+    throw Error(
+        llvm::formatv("it covers latitudes {0:F2} to {1:F2} and longitudes {2:F2} to {3:F2}, "
+                      "not the whole globe with both poles",
+                      south, north, west, east));
   double zero = std::fmod(std::fmod(-west, 360) + 360, 360) / columnStep;
   if (!isAbout(zero, std::round(zero), 1))
     throw Error("it has no column at longitude 0");

@@ -19,7 +19,8 @@ struct StoredArray {
 /// Throws Error, naming the file and the cause.
 std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path);
 
-/// Fills `data` from a `.npy` or `.gtx` file whose shape is the tensor's, give or take leading ones.
+/// Fills `data` from a `.npy` or `.gtx` file whose shape is the tensor's, give or take leading
+/// ones.
 void readInput(const std::string &path, const runtime::TensorInfo &tensor, void *data);
 
 } // namespace sphere::run

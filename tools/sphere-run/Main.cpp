@@ -102,16 +102,16 @@ void execute(const CommandLine &line, Program &program, double planSeconds) {
   Buffers outputs(signature.outputs);
   double runSeconds = measureSeconds([&] { program.run(inputs.data, outputs.data); });
 
-  llvm::json::Value report = llvm::json::Object{
-      {"target", line.compile.interprets ? "interpreter" : "cpu"},
-      {"threads", line.compile.interprets ? 1 : line.compile.threads},
-      {"compile_seconds", compileSeconds},
-      {"table_seconds", loaded.tableSeconds},
-      {"run_seconds", runSeconds},
-      {"kernels_compiled", loaded.kernelsCompiled},
-      {"kernels_from_cache", loaded.kernelsFromCache},
-      {"bytes_sent", llvm::json::Array{0}},
-      {"peak_bytes", llvm::json::Array{program.getPeakBytes()}}};
+  llvm::json::Value report =
+      llvm::json::Object{{"target", line.compile.interprets ? "interpreter" : "cpu"},
+                         {"threads", line.compile.interprets ? 1 : line.compile.threads},
+                         {"compile_seconds", compileSeconds},
+                         {"table_seconds", loaded.tableSeconds},
+                         {"run_seconds", runSeconds},
+                         {"kernels_compiled", loaded.kernelsCompiled},
+                         {"kernels_from_cache", loaded.kernelsFromCache},
+                         {"bytes_sent", llvm::json::Array{0}},
+                         {"peak_bytes", llvm::json::Array{program.getPeakBytes()}}};
   std::vector<std::string> paths = files.publish(outputs.data, llvm::formatv("{0:2}\n", report));
 
   std::cout << llvm::formatv("compile {0:F1} ms, tables {1:F1} ms, run {2:F1} ms\n",

@@ -91,7 +91,8 @@ StoredArray parseNpy(StringRef bytes) {
     throw Error("it is cut short: its shape needs " + std::to_string(needed) +
                 " bytes of data, but it has " + std::to_string(data.size()));
   return {shape, [=](int64_t position) {
-            return decoder(data.data() + size * (isFortran ? toFortranOrder(position, shape) : position),
+            return decoder(data.data() +
+                               size * (isFortran ? toFortranOrder(position, shape) : position),
                            order);
           }};
 }
@@ -107,7 +108,8 @@ std::string makeNpyHeader(const runtime::TensorInfo &tensor) {
   // The data starts at a multiple of 64 bytes.
   text.resize(llvm::alignTo(10 + text.size() + 1, 64) - 10, ' ');
   text.back() = '\n';
-  return kNpyMagic.str() + std::string{1, 0, char(text.size() % 256), char(text.size() / 256)} + text;
+  return kNpyMagic.str() + std::string{1, 0, char(text.size() % 256), char(text.size() / 256)} +
+         text;
 }
 
 } // namespace sphere::run

@@ -43,8 +43,10 @@ public:
 
   [[nodiscard]] Colour getColour(double value) const {
     using Ramp = std::array<Colour, 5>;
-    constexpr Ramp kSigned = {{{12, 44, 110}, {84, 150, 205}, {248, 246, 240}, {226, 124, 84}, {120, 10, 30}}};
-    constexpr Ramp kRising = {{{40, 20, 80}, {50, 90, 150}, {40, 150, 140}, {130, 200, 90}, {250, 235, 90}}};
+    constexpr Ramp kSigned = {
+        {{12, 44, 110}, {84, 150, 205}, {248, 246, 240}, {226, 124, 84}, {120, 10, 30}}};
+    constexpr Ramp kRising = {
+        {{40, 20, 80}, {50, 90, 150}, {40, 150, 140}, {130, 200, 90}, {250, 235, 90}}};
     if (!std::isfinite(value))
       return {150, 150, 150};
     double place = 4 * (isSigned ? 0.5 + value / std::max(-low, high) / 2 : getHeight(value));
@@ -105,7 +107,8 @@ void drawAxes(Canvas &canvas) {
     int x = kLeft + (longitude + 180) * kMapWidth / 360;
     std::string label = nameAngle(longitude, "E", "W");
     canvas.fill(x, kTop + kMapHeight, 1, kTick, kBlack);
-    canvas.write(x - int(label.size()) * Canvas::kLetterWidth / 2, kTop + kMapHeight + 2 * kTick, label);
+    canvas.write(x - int(label.size()) * Canvas::kLetterWidth / 2, kTop + kMapHeight + 2 * kTick,
+                 label);
   }
 }
 

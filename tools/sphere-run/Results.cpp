@@ -67,8 +67,8 @@ void ResultFiles::choosePlot(const Program &program) {
     throw Error("--plot draws at most " + std::to_string(tables::kMaxRings) + " rings");
   uint64_t fields = field.getElementCount() / (plottedGrid.nlat * plottedGrid.nlon);
   if (line.plotField >= fields)
-    throw Error("--plot-field must be below " + std::to_string(fields) + ", the number of fields in '" +
-                field.name + "'");
+    throw Error("--plot-field must be below " + std::to_string(fields) +
+                ", the number of fields in '" + field.name + "'");
 }
 
 std::vector<std::string> ResultFiles::listPaths() const {

@@ -3,10 +3,10 @@
 #include "api/StagedFile.h"
 #include "tools/sphere-run/CommandLine.h"
 
-
 namespace sphere::run {
 
-/// The files that a command line asks for. None appears, and no old one is lost, until all are whole.
+/// The files that a command line asks for. None appears, and no old one is lost, until all are
+/// whole.
 class ResultFiles {
 public:
   /// Checks the request against the graph and the file system, so that a run is not wasted.

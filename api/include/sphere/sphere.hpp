@@ -69,7 +69,9 @@ public:
     text += (text.empty() ? "" : ", ") + name + " = " + value;
     return *this;
   }
-  Attributes &set(const std::string &name, int64_t value) { return set(name, std::to_string(value)); }
+  Attributes &set(const std::string &name, int64_t value) {
+    return set(name, std::to_string(value));
+  }
   /// As bits, which no locale or rounding can change.
   Attributes &set(const std::string &name, double value) {
     return set(name, "0x" + toHex(std::bit_cast<uint64_t>(value), 16) + " : f64");
@@ -78,13 +80,17 @@ public:
     return set(name, "array<i64" + join(values, ": ", ", ") + ">");
   }
   Attributes &set(const std::string &name, Grid grid) {
-    constexpr std::array kNames = {"equiangular",  "legendre_gauss",        "lobatto", "equiangular_trapezoidal",
+    constexpr std::array kNames = {"equiangular",  "legendre_gauss",
+                                   "lobatto",      "equiangular_trapezoidal",
                                    "cell_centred", "equiangular_north_pole"};
-    return set(name, std::string("#sphere.grid<") + kNames.at(size_t(grid.kind)) + join({grid.nlat, grid.nlon}, ", ", " x ") + ">");
+    return set(name, std::string("#sphere.grid<") + kNames.at(size_t(grid.kind)) +
+                         join({grid.nlat, grid.nlon}, ", ", " x ") + ">");
   }
   Attributes &set(const std::string &name, const Basis &basis) {
-    constexpr std::array kNames = {"piecewise_linear", "harmonic", "morlet", "zernike", "fourier_bessel"};
-    return set(name, std::string("#sphere.basis<") + kNames.at(size_t(basis.kind)) + join(basis.shape, ", ", " x ") + ">");
+    constexpr std::array kNames = {"piecewise_linear", "harmonic", "morlet", "zernike",
+                                   "fourier_bessel"};
+    return set(name, std::string("#sphere.basis<") + kNames.at(size_t(basis.kind)) +
+                         join(basis.shape, ", ", " x ") + ">");
   }
   Attributes &set(const std::string &name, Norm norm) {
     constexpr std::array kNames = {"none", "nodal", "mean", "support", "modal", "geometric"};
@@ -104,7 +110,8 @@ public:
     return setEnum(name, "mix", mix == Mix::Before ? "before" : "after");
   }
   Attributes &set(const std::string &name, ResampleMode mode) {
-    return setEnum(name, "resample_mode", mode == ResampleMode::Bilinear ? "bilinear" : "bilinear_spherical");
+    return setEnum(name, "resample_mode",
+                   mode == ResampleMode::Bilinear ? "bilinear" : "bilinear_spherical");
   }
   template <typename T> Attributes &set(const std::string &name, const std::optional<T> &value) {
     return value ? set(name, *value) : *this;
@@ -120,7 +127,8 @@ public:
   std::string text;
 
 private:
-  Attributes &setEnum(const std::string &name, const std::string &mnemonic, const std::string &body) {
+  Attributes &setEnum(const std::string &name, const std::string &mnemonic,
+                      const std::string &body) {
     return set(name, "#sphere<" + mnemonic + " " + body + ">");
   }
   static std::string toHex(uint64_t value, size_t digits) {
@@ -129,7 +137,8 @@ private:
       hex[--digits] = "0123456789ABCDEF"[value % 16];
     return hex;
   }
-  static std::string join(const std::vector<int64_t> &values, const char *before, const char *between) {
+  static std::string join(const std::vector<int64_t> &values, const char *before,
+                          const char *between) {
     std::string joined;
     for (int64_t value : values)
       joined += (joined.empty() ? before : between) + std::to_string(value);
@@ -182,32 +191,39 @@ public:
     return addDisco("sphere.disco_conv", x, weight, disco, where);
   }
 
-  Value discoConvTranspose(Value x, Value weight, const Disco &disco, Where where = Where::current()) {
+  Value discoConvTranspose(Value x, Value weight, const Disco &disco,
+                           Where where = Where::current()) {
     return addDisco("sphere.disco_conv_transpose", x, weight, disco, where);
   }
 
   Value resample(Value x, Grid from, Grid to, ResampleMode mode = ResampleMode::Bilinear,
                  Where where = Where::current()) {
-    return op("sphere.resample", {x}, Attributes().set("from", from).set("to", to).set("mode", mode).text, where);
+    return op("sphere.resample", {x},
+              Attributes().set("from", from).set("to", to).set("mode", mode).text, where);
   }
 
   Value integrate(Value x, Grid grid, bool mean = false, Where where = Where::current()) {
-    return op("sphere.integrate", {x}, Attributes().set("grid", grid).text + (mean ? ", mean" : ""), where);
+    return op("sphere.integrate", {x}, Attributes().set("grid", grid).text + (mean ? ", mean" : ""),
+              where);
   }
 
   Value linear(Value x, Value weight, std::optional<Value> bias = {}, int64_t axis = -1,
                Where where = Where::current()) {
-    return op("sphere.linear", withBias(x, weight, bias), Attributes().set("axis", axis).text, where);
+    return op("sphere.linear", withBias(x, weight, bias), Attributes().set("axis", axis).text,
+              where);
   }
 
-  Value einsum(std::string_view equation, const std::vector<Value> &operands, Where where = Where::current()) {
+  Value einsum(std::string_view equation, const std::vector<Value> &operands,
+               Where where = Where::current()) {
     return op("sphere.einsum", operands, Attributes().setString("equation", equation).text, where);
   }
 
   Value slice(Value x, int64_t axis, int64_t start, int64_t stop, int64_t step = 1,
               Where where = Where::current()) {
-    return op("sphere.slice", {x},
-              Attributes().set("axis", axis).set("start", start).set("stop", stop).set("step", step).text, where);
+    return op(
+        "sphere.slice", {x},
+        Attributes().set("axis", axis).set("start", start).set("stop", stop).set("step", step).text,
+        where);
   }
 
   Value concat(const std::vector<Value> &parts, int64_t axis, Where where = Where::current()) {
@@ -219,7 +235,8 @@ public:
   }
 
   Value broadcast(Value x, const Shape &shape, const Shape &axes, Where where = Where::current()) {
-    return op("sphere.broadcast", {x}, Attributes().set("shape", shape).set("axes", axes).text, where);
+    return op("sphere.broadcast", {x}, Attributes().set("shape", shape).set("axes", axes).text,
+              where);
   }
 
   Value reshape(Value x, const Shape &shape, Where where = Where::current()) {
@@ -251,10 +268,14 @@ public:
     return text;
   }
 
-  [[nodiscard]] Program compile(const Options &options = {}) const { return Program(print(), options); }
+  [[nodiscard]] Program compile(const Options &options = {}) const {
+    return Program(print(), options);
+  }
 
 private:
-  static sphere_location locate(Where where) { return {where.file_name(), where.line(), where.column()}; }
+  static sphere_location locate(Where where) {
+    return {where.file_name(), where.line(), where.column()};
+  }
 
   static std::vector<Value> withBias(Value x, Value weight, std::optional<Value> bias) {
     return bias ? std::vector{x, weight, *bias} : std::vector{x, weight};

@@ -1,0 +1,51 @@
+# Each target installs what it lacks, and builds into build/.
+
+SHELL := bash
+.DELETE_ON_ERROR:
+.PHONY: build demo test lint format docs bench clean
+
+IN_ENV := source build/env.sh &&
+SOURCE_FOLDERS := api cmake codegen dialect examples passes runtime test tools
+C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.c' -o -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
+
+build: build/build.ninja
+	$(IN_ENV) cmake --build --preset release
+
+build/env.sh: tools/setup.sh tools/install_conda_toolchain.py requirements-dev.txt
+	tools/setup.sh
+
+build/build.ninja: build/env.sh CMakePresets.json
+	$(IN_ENV) cmake --preset release --log-level=WARNING
+	@touch $@
+
+demo: build
+	$(IN_ENV) build/bin/sphere-run examples/geoid.mlir --input "geoid=$$SPHERE_GEOID" \
+	  --output-dir build/demo --plot build/demo/geoid.png
+
+test: build
+	$(IN_ENV) ctest --preset release --parallel 2 --verbose
+
+lint: build
+	@$(IN_ENV) clang-format --dry-run --Werror $(C_FILES)
+	$(IN_ENV) ruff check && ruff format --check && mypy
+	@$(IN_ENV) printf '%s\n' $(filter %.c %.cpp,$(C_FILES)) | xargs -P "$$(nproc)" -n 4 clang-tidy --quiet -p build
+
+format: build/env.sh
+	@$(IN_ENV) clang-format -i $(C_FILES) && ruff check --select I --fix && ruff format
+
+docs: build
+	cp build/docs/ops.md build/docs/passes.md docs/
+
+build/peers/installed: bench/requirements.txt | build/env.sh
+	$(IN_ENV) python -m venv build/peers
+	build/peers/bin/python -m pip install -q -r bench/requirements.txt
+	build/peers/bin/python -m pip install -q --no-deps fme==2026.10.0
+	touch $@
+
+# Some machines set these two variables to slow OpenBLAS kernels, which would flatter the limit.
+bench: build build/peers/installed
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=python \
+	  build/peers/bin/python bench/compare.py $(WORKLOADS)
+
+clean:
+	rm -rf build

@@ -1,0 +1,100 @@
+#include <sphere/sphere.hpp>
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+using namespace sphere;
+
+namespace {
+
+constexpr Grid kFine{GridKind::Equiangular, 9, 16};
+constexpr Grid kCoarse{GridKind::LegendreGauss, 4, 8};
+
+template <typename Build> std::string getMessage(Build build) {
+  try {
+    build();
+  } catch (const Error &error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+#define EXPECT_CONTAINS(text, part) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, text)
+
+TEST(Graph, BuildsEveryOp) {
+  Graph graph;
+  Value x = graph.input<double>("x", {2, 9, 16});
+  Value w = graph.reshape(graph.slice(graph.slice(graph.slice(x, 0, 0, 2), 1, 3, 4), 2, 0, 8, 2),
+                          {2, 1, 4});
+  Value bias = graph.reduce(Reduction::Mean, x, {1, 2});
+  Disco down{kFine, kCoarse,    {BasisKind::Morlet, {2}}, bias,       Norm::Support, 0.7,
+             2,     Rules::V08, Algorithm::Fourier,       Mix::Before};
+  Value y = graph.discoConv(x, w, down);
+  y = graph.discoConvTranspose(y, w,
+                               {.from = kCoarse, .to = kFine, .basis = down.basis, .groups = 2});
+  y = graph.resample(graph.concat({y, x}, 0), kFine, kCoarse, ResampleMode::BilinearSpherical);
+  y = graph.linear(y, graph.reshape(w, {2, 4}), bias, 0);
+  y = graph.op("arith.addf", {y, graph.broadcast(bias, graph.shape(y), {0})});
+  Value isPositive = graph.op("arith.cmpf", {y, graph.fill(0, y)}, "predicate = 2");
+  y = graph.op("arith.select", {isPositive, y, graph.fill(0.25, y)});
+  graph.output("y", graph.einsum("i, i ->", {graph.integrate(y, kCoarse, true), bias}));
+  EXPECT_CONTAINS(graph.print(), "sphere.version = 1");
+  EXPECT_CONTAINS(graph.print(),
+                  "basis <morlet, 2 x 2> norm support cutoff 0.69999999999999996 groups 2 "
+                  "rules v08 algorithm fourier mix before");
+
+  std::vector<double> input(size_t(2) * 9 * 16);
+  for (int i = 0; i < std::ssize(input); ++i)
+    input[i] = 0.1 + 0.3 * std::sin(i);
+  double compiled = 0;
+  double interpreted = 0;
+  graph.compile({.threads = 2}).run({view(input.data(), graph.shape(x))}, {view(&compiled, {})});
+  graph.compile({.target = "interpreter"})
+      .run({view(input.data(), graph.shape(x))}, {view(&interpreted, {})});
+  EXPECT_GT(std::abs(interpreted), 1e-3);
+  EXPECT_NEAR(compiled, interpreted, 1e-9);
+}
+
+TEST(Graph, NamesEveryGridAndBasis) {
+  Graph graph;
+  Value x = graph.input("x", {1, 9, 16});
+  for (GridKind kind : {GridKind::Lobatto, GridKind::EquiangularTrapezoidal, GridKind::CellCentred,
+                        GridKind::EquiangularNorthPole})
+    graph.integrate(x, {kind, 9, 16});
+  Value w = graph.input("w", {1, 1, 1});
+  for (BasisKind kind : {BasisKind::PiecewiseLinear, BasisKind::Zernike, BasisKind::FourierBessel})
+    graph.discoConv(x, w, {kFine, kFine, {kind, {1}}});
+  for (const char *name :
+       {"<lobatto", "<equiangular_trapezoidal", "<cell_centred", "<equiangular_north_pole",
+        "<piecewise_linear", "<zernike", "<fourier_bessel"})
+    EXPECT_CONTAINS(graph.print(), name);
+}
+
+TEST(Graph, AnErrorPointsAtTheCallAndChangesNothing) {
+  Graph graph;
+  Value x = graph.input("x", {16, 9});
+  std::string before = graph.print();
+  std::string place = "GraphTest.cpp:" + std::to_string(__LINE__ + 1);
+  std::string message = getMessage([&] { graph.resample(x, kFine, kCoarse); });
+  EXPECT_CONTAINS(message, place);
+  EXPECT_CONTAINS(message, "expects the input shape to end in 9x16");
+  EXPECT_CONTAINS(getMessage([&] { graph.input("x", {1}); }), "the name 'x' is taken");
+  EXPECT_CONTAINS(getMessage([&] { graph.input("../x", {1}); }), "expects a name of letters");
+  EXPECT_CONTAINS(getMessage([&] { graph.input("z", {-1, 4}); }), "expects a static shape");
+  EXPECT_CONTAINS(getMessage([&] { graph.op("math.tanh", {{7}}); }), "has no value 7");
+  EXPECT_CONTAINS(getMessage([&] { graph.op("math.tanh", {x, x}); }), "requires a single operand");
+  EXPECT_CONTAINS(getMessage([&] { graph.op("math.tan2", {x}); }), "neither a model op nor");
+  EXPECT_CONTAINS(getMessage([&] { graph.op("sphere.linear", {x}); }), "2 or more operands");
+  EXPECT_CONTAINS(getMessage([&] { graph.op("sphere.reduce", {x}); }), "requires attribute");
+  EXPECT_CONTAINS(getMessage([&] { graph.op("sphere.concat", {x}, "axes = 0"); }),
+                  "no attribute 'axes'");
+  EXPECT_CONTAINS(getMessage([&] { graph.op("sphere.concat", {x}, "axis ="); }),
+                  "in the attributes");
+  EXPECT_CONTAINS(getMessage([&] { graph.integrate(x, {GridKind::Lobatto, 1, 9}); }),
+                  "expects 2 to 16384 rings");
+  EXPECT_CONTAINS(getMessage([&] { graph.einsum("ij\", x = \"", {x}); }), "its equation has 2");
+  EXPECT_EQ(graph.print(), before);
+}
+
+} // namespace

@@ -1,0 +1,32 @@
+// RUN: sphere-opt %s --sphere-decompose --sphere-assign-layouts | FileCheck %s
+
+// CHECK-LABEL: @a_channel_mix_is_left_alone
+// CHECK-NEXT: sphere.contract %arg1[0, 2], %arg0[2, 1]
+// CHECK-NEXT: return
+func.func @a_channel_mix_is_left_alone(%x: tensor<3x7xf32>, %w: tensor<5x3xf32>) -> tensor<5x7xf32> {
+  %y = sphere.linear %x, %w axis 0 : tensor<3x7xf32>, tensor<5x3xf32> -> tensor<5x7xf32>
+  return %y : tensor<5x7xf32>
+}
+
+// CHECK-LABEL: @the_last_axis_transposes_the_weight
+// CHECK: %[[T:.*]] = sphere.map(%arg1[1, 0] : tensor<5x3xf32>) -> tensor<3x5xf32>
+// CHECK: sphere.contract %arg0[0, 2], %[[T]][2, 1]
+func.func @the_last_axis_transposes_the_weight(%x: tensor<7x3xf32>, %w: tensor<5x3xf32>) -> tensor<7x5xf32> {
+  %y = sphere.linear %x, %w : tensor<7x3xf32>, tensor<5x3xf32> -> tensor<7x5xf32>
+  return %y : tensor<7x5xf32>
+}
+
+// CHECK-LABEL: @a_batch_axis_at_the_end_moves
+// CHECK: %[[P:.*]] = sphere.contract {{.*}} -> tensor<2x7x5xf32>
+// CHECK: sphere.map(%[[P]][0, 2, 1] : tensor<2x7x5xf32>) -> tensor<2x5x7xf32>
+func.func @a_batch_axis_at_the_end_moves(%a: tensor<2x3x7xf32>, %b: tensor<3x5x7xf32>) -> tensor<2x5x7xf32> {
+  %y = sphere.einsum "ikn,kjn->ijn" %a, %b : tensor<2x3x7xf32>, tensor<3x5x7xf32> -> tensor<2x5x7xf32>
+  return %y : tensor<2x5x7xf32>
+}
+
+// CHECK-LABEL: @a_matrix_times_a_vector_is_a_reduction
+// CHECK-NEXT: sphere.map_reduce sum axes [1] of [7, 3]
+func.func @a_matrix_times_a_vector_is_a_reduction(%a: tensor<7x3xf32>, %v: tensor<3xf32>) -> tensor<7xf32> {
+  %y = sphere.einsum "ij,j->i" %a, %v : tensor<7x3xf32>, tensor<3xf32> -> tensor<7xf32>
+  return %y : tensor<7xf32>
+}

@@ -1,0 +1,61 @@
+// RUN: sphere-opt %s --split-input-file --verify-diagnostics --sphere-decompose | FileCheck %s
+
+// CHECK: #sphere.filter<centres = <legendre_gauss, 4 x 8>, samples = <equiangular, 9 x 16>, basis = <morlet, 2 x 2>, norm = nodal, cutoff = 1.047197
+// CHECK-LABEL: @fourier_transforms_only_inputs_and_outputs
+// CHECK: %[[X:.*]] = sphere.fft %arg0 : tensor<2x9x16xf32> -> tensor<2x9x4x5xf32>
+// CHECK: %[[F:.*]] = sphere.banded fourier %[[X]] by #filter : {{.*}} -> tensor<2x4x4x2x5xf32>
+// CHECK: %[[M:.*]] = sphere.contract %arg1[0, 4, 5], %[[F]][4, 5, 1, 2, 3]
+// CHECK: %[[Y:.*]] = sphere.fft adjoint %[[M]] : tensor<3x4x2x5xf32> -> tensor<3x4x8xf32>
+// CHECK: sphere.map(%[[Y]][0, 1, 2] : tensor<3x4x8xf32>, %arg2[0] : tensor<3xf32>)
+func.func @fourier_transforms_only_inputs_and_outputs(%x: tensor<2x9x16xf32>, %w: tensor<3x2x4xf32>, %b: tensor<3xf32>) -> tensor<3x4x8xf32> {
+  %y = sphere.disco_conv %x, %w, %b from <equiangular, 9 x 16> to <legendre_gauss, 4 x 8> basis <morlet, 2>
+      algorithm fourier mix after : tensor<2x9x16xf32>, tensor<3x2x4xf32>, tensor<3xf32> -> tensor<3x4x8xf32>
+  return %y : tensor<3x4x8xf32>
+}
+
+// -----
+
+// CHECK: norm = mean, {{.*}} rules = v08, transposed = true>
+// CHECK-LABEL: @groups_are_a_batch_axis
+// CHECK: sphere.reshape %arg0 : tensor<4x4x8xf32> -> tensor<2x2x4x8xf32>
+// CHECK: sphere.contract {{.*}} -> tensor<2x3x4x4x8xf32>
+// CHECK: sphere.banded adjoint summing {{.*}} -> tensor<2x3x9x16xf32>
+func.func @groups_are_a_batch_axis(%x: tensor<4x4x8xf32>, %w: tensor<6x2x4xf32>) -> tensor<6x9x16xf32> {
+  %y = sphere.disco_conv_transpose %x, %w from <legendre_gauss, 4 x 8> to <equiangular, 9 x 16> basis <morlet, 2>
+      groups 2 rules v08 algorithm direct mix before : tensor<4x4x8xf32>, tensor<6x2x4xf32> -> tensor<6x9x16xf32>
+  return %y : tensor<6x9x16xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @a_missing_pole_needs_ring_means
+// CHECK: sphere.gather %arg0 at #sphere.profile<ring_low,
+// CHECK-COUNT-2: sphere.map_reduce mean
+// CHECK: sphere.gather %{{.*}} at #sphere.profile<column_high,
+func.func @a_missing_pole_needs_ring_means(%x: tensor<4x8xf32>) -> tensor<9x16xf32> {
+  %y = sphere.resample %x from <legendre_gauss, 4 x 8> to <equiangular, 9 x 16> : tensor<4x8xf32> -> tensor<9x16xf32>
+  return %y : tensor<9x16xf32>
+}
+
+// CHECK-LABEL: @equal_grids_need_nothing
+// CHECK-NEXT: return %arg0
+func.func @equal_grids_need_nothing(%x: tensor<4x8xf32>) -> tensor<4x8xf32> {
+  %y = sphere.resample %x from <lobatto, 4 x 8> to <lobatto, 4 x 8> : tensor<4x8xf32> -> tensor<4x8xf32>
+  return %y : tensor<4x8xf32>
+}
+
+// CHECK-LABEL: @the_smallest_product_goes_first
+// CHECK: sphere.contract %arg1{{.*}}, %arg2{{.*}} -> tensor<2xf32>
+// CHECK: sphere.contract %arg0
+func.func @the_smallest_product_goes_first(%a: tensor<50x2xf32>, %b: tensor<2x50xf32>, %v: tensor<50xf32>) -> tensor<50xf32> {
+  %y = sphere.einsum "ij,jk,k->i" %a, %b, %v : tensor<50x2xf32>, tensor<2x50xf32>, tensor<50xf32> -> tensor<50xf32>
+  return %y : tensor<50xf32>
+}
+
+// -----
+
+func.func @needs_an_algorithm(%x: tensor<1x4x8xf32>, %w: tensor<1x1x1xf32>) -> tensor<1x4x8xf32> {
+  // expected-error @below {{run --sphere-choose-algorithms first}}
+  %y = sphere.disco_conv %x, %w from <lobatto, 4 x 8> to <lobatto, 4 x 8> basis <morlet, 1> : tensor<1x4x8xf32>, tensor<1x1x1xf32> -> tensor<1x4x8xf32>
+  return %y : tensor<1x4x8xf32>
+}

@@ -1,0 +1,50 @@
+"""The examples and the manual are true."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+import sphere
+from conftest import BUILD, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GRAPHS = [
+    pytest.param(text, id=f"{page.name}-{index}")
+    for page in PAGES
+    for index, text in enumerate(re.findall(r"```mlir\n(.*?)```", page.read_text(), re.DOTALL))
+]
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ([BUILD / "bin" / "example-mean"], "mean 0.333333333"),
+        ([BUILD / "bin" / "example-layer"], "tanh(0.5) = 0.462117"),
+        ([sys.executable, ROOT / "examples" / "refine.py"], "[90.   78.75 67.5 ]"),
+    ],
+)
+def test_examples(command, expected):
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
+    assert expected in subprocess.check_output(command, text=True, env=environment)
+
+
+@pytest.mark.parametrize("name", ["ops.md", "passes.md"])
+def test_the_reference_is_current(name):
+    generated = (BUILD / "docs" / name).read_text()
+    assert (ROOT / "docs" / name).read_text() == generated, "run 'make docs'"
+
+
+@pytest.mark.parametrize("text", GRAPHS)
+def test_each_graph_of_the_manual_compiles(text):
+    assert sphere.compile(text).outputs
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "bench" / "graphs").iterdir()), ids=lambda p: p.stem
+)
+def test_no_benchmark_stores_an_intermediate_field(path):
+    plan = subprocess.check_output([BUILD / "bin" / "sphere-run", path, "--explain"], text=True)
+    assert re.search(r"arena \d+ B,", plan)

@@ -1,0 +1,55 @@
+// The nodes and weights of torch-harmonics, from a folder of reference cases beside the checkout.
+
+#include "runtime/tables/Grid.h"
+#include "tools/sphere-run/Npy.h"
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+
+namespace fs = std::filesystem;
+using namespace sphere;
+using tables::GridKind;
+
+namespace {
+
+class GridReference : public testing::Test {
+protected:
+  void SetUp() override {
+    if (const char *chosen = std::getenv("SPHERE_REFERENCE"))
+      root = chosen;
+    if (!fs::is_directory(root))
+      GTEST_SKIP() << "no reference cases in " << root;
+  }
+
+  void expectStored(const std::string &name, const std::vector<double> &values) {
+    auto file = llvm::MemoryBuffer::getFile((root / "grid" / name).string());
+    ASSERT_TRUE(file) << name;
+    run::StoredArray stored = run::parseNpy((*file)->getBuffer());
+    ASSERT_EQ(stored.shape, std::vector<int64_t>{std::ssize(values)});
+    for (int64_t i = 0; i < std::ssize(values); ++i)
+      EXPECT_NEAR(values[i], stored.at(i), 1e-11 * std::ranges::max(values)) << name << " " << i;
+  }
+
+  fs::path root = fs::path(SPHERE_SOURCE_DIR) / ".." / "shared" / "reference";
+};
+
+TEST_F(GridReference, Rings) {
+  const std::vector<std::tuple<std::string, GridKind, int64_t>> cases = {
+      {"equiangular", GridKind::Equiangular, 12},
+      {"equiangular", GridKind::Equiangular, 721},
+      {"gauss", GridKind::LegendreGauss, 37},
+      {"lobatto", GridKind::Lobatto, 18},
+      {"trapezoidal", GridKind::Trapezoidal, 9}};
+  for (const auto &[name, kind, count] : cases) {
+    auto rings = tables::getRings({kind, count, 1});
+    expectStored(name + "-" + std::to_string(count) + "/colatitudes.npy", rings->colatitudes);
+    expectStored(name + "-" + std::to_string(count) + "/weights.npy", rings->weights);
+  }
+}
+
+TEST_F(GridReference, Longitudes) {
+  expectStored("longitudes-23/longitudes.npy", tables::getLongitudes(23));
+}
+
+} // namespace

@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Installs what the build, the tests and the demo need, and writes build/env.sh, which puts it on the
+# PATH. It uses the distribution's packages if they include LLVM 22 and are present or may be
+# installed, and otherwise conda-forge inside build/. SPHERE_SETUP=apt or conda chooses.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build=$PWD/build
+
+packages=(ccache clang-22 clang-format-22 clang-tidy-22 cmake g++ libdlpack-dev libgtest-dev
+  libmlir-22-dev libpng-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools ninja-build
+  proj-data python3-venv zlib1g-dev)
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi
+}
+
+install_with_apt() {
+  command -v apt-get >/dev/null || return 1
+  local package missing=()
+  for package in "${packages[@]}"; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+      missing+=("$package")
+  done
+  [ ${#missing[@]} = 0 ] && return 0
+  as_root true 2>/dev/null || return 1
+  as_root apt-get update -q || true
+  apt-get install --simulate "${missing[@]}" >/dev/null 2>&1 || return 1
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "${missing[@]}"
+}
+
+install_with_conda() {
+  echo "Installing the toolchain from conda-forge into $build/conda"
+  if ! python3 -m venv "$build/bootstrap"; then
+    echo "setup: this needs python3, version 3.10 or later, with its venv module" >&2
+    exit 1
+  fi
+  "$build/bootstrap/bin/python" -m pip install -q 'py-rattler~=0.28.0'
+  "$build/bootstrap/bin/python" tools/install_conda_toolchain.py "$build/conda" "$build/downloads"
+}
+
+mkdir -p "$build"
+route=${SPHERE_SETUP:-$([ -d "$build/conda" ] && echo conda || echo auto)}
+if [ "$route" != conda ] && install_with_apt; then
+  prefix=/usr
+  tools=/usr/lib/llvm-22/bin
+elif [ "$route" != apt ]; then
+  install_with_conda
+  prefix=$build/conda
+  tools=$prefix/bin:$prefix/libexec/llvm
+else
+  echo "setup: apt cannot install ${packages[*]}" >&2
+  exit 1
+fi
+
+[ -x "$build/venv/bin/python" ] || "$prefix/bin/python3" -m venv "$build/venv"
+"$build/venv/bin/python" -m pip install -q -r requirements-dev.txt
+
+{
+  printf 'export PATH=%q:"$PATH"\n' "$build/venv/bin:$tools"
+  printf 'export SPHERE_GEOID=%q\n' "$prefix/share/proj/egm96_15.gtx"
+  [ "$prefix" = /usr ] || printf 'export CMAKE_PREFIX_PATH=%q\n' "$prefix"
+} >"$build/env.sh"

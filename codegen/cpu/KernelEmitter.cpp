@@ -187,7 +187,7 @@ private:
     Memory source = locate(op.getInput(), getOperandBox(op, 0, box));
     auto axis = int64_t(op.getAxis());
     if (axis + 1 == getRank(op))
-      return gatherColumns(b, source, op.listIndices());
+      return gatherColumns(b, source, op.listIndices(), box.origin.back());
     return [this, source, axis, list = op.listIndices(), box](Indices indices) {
       indices[axis] = b.lookUp(list, box.origin[axis] + indices[axis]);
       return readRows(b, source)(indices);

@@ -101,9 +101,9 @@ Rows readRows(Builder &b, const Memory &source) {
 
 // Where the indices of one vector lie within a vector's length of each other, as they do when a
 // field is refined, one load and one permutation replace a load for each lane.
-Rows gatherColumns(Builder &b, const Memory &source, std::vector<int64_t> indices) {
+Rows gatherColumns(Builder &b, const Memory &source, std::vector<int64_t> indices, Index first) {
   int64_t width = b.getLanes();
-  indices.resize(roundUp(std::ssize(indices), width), indices.back());
+  indices.resize(roundUp(std::ssize(indices), width) + width, indices.back());
   std::vector<int64_t> windows;
   std::vector<int64_t> inWindow;
   for (size_t i = 0; i < indices.size(); i += width) {
@@ -114,17 +114,18 @@ Rows gatherColumns(Builder &b, const Memory &source, std::vector<int64_t> indice
     for (int64_t index : ArrayRef(indices).slice(i, width))
       inWindow.push_back(fits ? index - start : 0);
   }
-  Pointer indexTable = b.addIndices(indices);
+  Pointer indexTable = b.addIndices(indices) + first;
   Pointer windowTable = b.addIndices(windows);
   Pointer laneTable = b.addIndices(inWindow);
-  bool anyFits = llvm::any_of(windows, [](int64_t start) { return start >= 0; });
+  bool anyFits = !first.value && first.constant == 0 &&
+                 llvm::any_of(windows, [](int64_t start) { return start >= 0; });
 
   return [=, &b](const Indices &rowIndices) -> Row {
     return [=, &b, row = source.getRow(rowIndices)](Lanes lanes) {
       auto loadEach = [&] {
-        Pointer first = indexTable + lanes.column;
+        Pointer entries = indexTable + lanes.column;
         return buildVector(b, width, [&](int64_t i) {
-          return b.loadScalar(row + b.loadIndex(first + i) * source.strides.back());
+          return b.loadScalar(row + b.loadIndex(entries + i) * source.strides.back());
         });
       };
       if (!anyFits)

@@ -64,8 +64,8 @@ using Strips = std::function<Memory(Index strip, const Memory *destination)>;
 
 Rows readRows(Builder &b, const Memory &source);
 
-/// Reads the columns `indices` of each row.
-Rows gatherColumns(Builder &b, const Memory &source, std::vector<int64_t> indices);
+/// Reads the columns `indices` of each row, from entry `first` of that list on.
+Rows gatherColumns(Builder &b, const Memory &source, std::vector<int64_t> indices, Index first);
 
 void copyRows(Builder &b, const Rows &source, const Memory &destination);
 

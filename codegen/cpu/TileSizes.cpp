@@ -52,10 +52,9 @@ public:
     Shape sizes(root);
     Shape axes;
     for (int64_t axis : tiling.tiled) {
-      bool isColumns = axis + 1 == std::ssize(root);
-      if (!isColumns)
+      if (axis == tiling.streamed || !isColumns(axis))
         sizes[axis] = 1;
-      if (axis != tiling.streamed && (!isColumns || canTileColumns()))
+      if (axis != tiling.streamed && !isGatheredColumns(axis))
         axes.push_back(axis);
     }
     double best = estimate(sizes);
@@ -82,19 +81,27 @@ private:
     double operations;
   };
 
-  /// A gather by a table is generated for whole rows.
-  bool canTileColumns() {
-    return llvm::none_of(stages, [](const Stage &stage) {
+  /// Whether vectors run along `axis` of the root in some stage.
+  [[nodiscard]] bool isColumns(int64_t axis) const {
+    return llvm::any_of(llvm::make_second_range(tiling.follows), [&](const Shape &follows) {
+      return !follows.empty() && follows.back() == axis;
+    });
+  }
+
+  /// A gather of columns by a table is fast only on whole rows.
+  bool isGatheredColumns(int64_t axis) {
+    return llvm::any_of(stages, [&](const Stage &stage) {
       auto gather = dyn_cast<GatherOp>(stage.op);
       return gather && isa<ProfileAttr>(gather.getIndices()) &&
-             int64_t(gather.getAxis()) + 1 == getRank(gather);
+             int64_t(gather.getAxis()) + 1 == getRank(gather) &&
+             tiling.follows[gather].back() == axis;
     });
   }
 
   /// The last tile overlaps the one before, so sizes that nearly divide the extent waste least.
   [[nodiscard]] Shape listCandidates(int64_t axis) const {
     int64_t extent = root[axis];
-    int64_t unit = axis + 1 == std::ssize(root) ? 4 * lanes : 1;
+    int64_t unit = isColumns(axis) ? 4 * lanes : 1;
     Shape candidates;
     for (int64_t count = 1; count < 2 * extent; count += divideUp(count, 8))
       for (int64_t multiple : {unit, std::max(unit, lanes)})

@@ -48,3 +48,9 @@ def test_each_graph_of_the_manual_compiles(text):
 def test_no_benchmark_stores_an_intermediate_field(path):
     plan = subprocess.check_output([BUILD / "bin" / "sphere-run", path, "--explain"], text=True)
     assert re.search(r"arena \d+ B,", plan)
+
+
+def test_the_example_of_the_readme_runs(capsys):
+    (code,) = re.findall(r"```python\n(.*?)```", PAGES[0].read_text(), re.DOTALL)
+    exec(code, {})
+    assert capsys.readouterr().out.startswith("(32, 180, 360) target: cpu")

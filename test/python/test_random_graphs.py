@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from graphs import VARIANTS, Graph, pick, random_grid, random_options
+from graphs import VARIANTS, Graph, Grid, pick, random_grid, random_options
 
 
 class RandomGraph(Graph):
@@ -27,7 +27,9 @@ class RandomGraph(Graph):
     def grow(self):
         x = pick(self.rng, list(self.grids)[-2:])
         steps = [self.activate, self.combine, self.mix, self.convolve, self.regrid, self.cut]
-        pick(self.rng, [*steps, self.join, self.centre, self.regroup])(x, self.grids[x])
+        pick(self.rng, [*steps, self.join, self.centre, self.regroup, self.permute])(
+            x, self.grids[x]
+        )
 
     def activate(self, x, grid):
         self.keep(self.map(pick(self.rng, ["math.tanh", "math.erf", "math.cos"]), x), grid)
@@ -65,16 +67,14 @@ class RandomGraph(Graph):
         shape = list(x.shape)
         shape[axis] = len(range(start, x.shape[axis], step))
         y = self.op("slice", [x], f"axis {axis} from {start} to {x.shape[axis]} step {step}", shape)
-        self.keep(y, type(grid)(grid.kind, *shape[2:]))
+        self.keep(y, Grid(grid.kind, *shape[2:]))
 
     def join(self, x, grid):
         axis = int(self.rng.integers(4))
         shape = list(x.shape)
         shape[axis] *= 2
         parts = [pick(self.rng, [self.random(*x.shape), self.map("arith.negf", x)]), x]
-        self.keep(
-            self.op("concat", parts, f"axis {axis}", shape), type(grid)(grid.kind, *shape[2:])
-        )
+        self.keep(self.op("concat", parts, f"axis {axis}", shape), Grid(grid.kind, *shape[2:]))
 
     def centre(self, x, grid):
         kept = [axis for axis in range(4) if self.rng.integers(2)]
@@ -84,13 +84,19 @@ class RandomGraph(Graph):
         spread = self.op("broadcast", [self.map("math.tanh", level)], f"axes {kept}", x.shape)
         self.keep(self.map("arith.subf", x, spread), grid)
 
+    def permute(self, x, grid):
+        order = self.rng.permutation(4)
+        shape = [x.shape[axis] for axis in order]
+        y = self.op(f'einsum "abcd->{"".join("abcd"[axis] for axis in order)}"', [x], "", shape)
+        self.keep(y, Grid("cell_centred", *shape[2:]))
+
     def regroup(self, x, grid):
         batch, channels = x.shape[:2]
         leading = pick(self.rng, [(1, batch * channels), (channels, batch), (batch * channels, 1)])
         self.keep(self.op("reshape", [x], "", (*leading, *grid.shape)), grid)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SPHERE_RANDOM_GRAPHS", "80"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SPHERE_RANDOM_GRAPHS", "160"))))
 def test_random_graph_matches_the_interpreter(seed):
     rng = np.random.default_rng(seed)
     graph = RandomGraph(rng)

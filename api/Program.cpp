@@ -33,7 +33,7 @@ public:
     workbench->check(manager.run(*module));
     FailureOr<GeneratedPlan> emitted = emitPlan(getFunction(*module), options.target);
     workbench->check(emitted);
-    generated = std::move(emitted).value_or(GeneratedPlan());
+    generated = std::move(*emitted);
   }
 
   const runtime::Signature &getSignature() const override { return generated.plan.signature; }

@@ -83,6 +83,7 @@ OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceNa
                                             StringRef function) {
   source.consume_front("\xEF\xBB\xBF");
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(source, sourceName), SMLoc());
+  check(verifyNesting(source, sourceName, &context));
   Block block;
   AsmParserState state;
   check(parseAsmSourceFile(sources, &block, ParserConfig(&context), &state));

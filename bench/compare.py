@@ -1,4 +1,4 @@
-"""Times each workload beside its peers, and prints one table. docs/performance.md has the method."""
+"""Times each workload beside its peers, by the method of docs/performance.md."""
 
 import argparse
 import json
@@ -158,7 +158,8 @@ def main() -> None:
 
     machine = Machine.measure()
     print(
-        f"One core: BLAS {machine.flops / 1e9:.0f} GFLOP/s, copy {machine.bandwidth / 1e9:.0f} GB/s."
+        f"One core: BLAS {machine.flops / 1e9:.0f} GFLOP/s,"
+        f" copy {machine.bandwidth / 1e9:.0f} GB/s."
         f" BLAS gains {machine.blas_gain:.2f} on {CORES} threads. torch {torch.__version__}.\n"
     )
     print_row(*COLUMNS)

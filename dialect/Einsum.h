@@ -16,6 +16,6 @@ struct Einsum {
 mlir::FailureOr<Einsum> parseEinsum(EinsumOp op);
 
 /// For an op that has been verified.
-inline Einsum getEinsum(EinsumOp op) { return parseEinsum(op).value_or(Einsum()); }
+inline Einsum getEinsum(EinsumOp op) { return *parseEinsum(op); }
 
 } // namespace sphere

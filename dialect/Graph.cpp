@@ -1,6 +1,7 @@
 #include "dialect/Graph.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
@@ -50,6 +51,28 @@ runtime::TensorInfo describeTensor(Type type, StringAttr name, const Twine &fall
 
 void registerDialects(DialectRegistry &registry) {
   registry.insert<SphereDialect, arith::ArithDialect, func::FuncDialect, math::MathDialect>();
+}
+
+LogicalResult verifyNesting(StringRef text, StringRef name, MLIRContext *context) {
+  constexpr int kMaxDepth = 100;
+  int depth = 0;
+  unsigned line = 0;
+  for (StringRef rest : llvm::split(text, '\n')) {
+    ++line;
+    bool isInString = false;
+    for (; !rest.empty() && (isInString || !rest.starts_with("//")); rest = rest.substr(1)) {
+      if (rest.starts_with(isInString ? "\\" : "->"))
+        rest = rest.substr(1);
+      else if (rest.front() == '"')
+        isInString = !isInString;
+      else if (!isInString && StringRef(")]}>").contains(rest.front()))
+        depth = std::max(0, depth - 1);
+      else if (!isInString && StringRef("([{<").contains(rest.front()) && ++depth > kMaxDepth)
+        return emitError(FileLineColLoc::get(context, name, line, 1))
+               << "brackets nest more than " << kMaxDepth << " deep";
+    }
+  }
+  return success();
 }
 
 bool isElementwise(Operation *op) {

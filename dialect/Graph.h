@@ -9,6 +9,11 @@ namespace sphere {
 
 void registerDialects(mlir::DialectRegistry &registry);
 
+/// Refuses text whose brackets nest so deeply that MLIR's recursive parser would overflow its
+/// stack.
+mlir::LogicalResult verifyNesting(llvm::StringRef text, llvm::StringRef name,
+                                  mlir::MLIRContext *context);
+
 /// Whether `op` is a constant or one of the `arith` and `math` ops that graphs may use.
 bool isElementwise(mlir::Operation *op);
 

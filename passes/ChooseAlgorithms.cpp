@@ -18,6 +18,9 @@ namespace {
 /// fewer products for each value that it loads.
 constexpr double kExpandingPrice = 1.4;
 constexpr double kSummingPrice = 2.6;
+/// A summing stencil keeps the features of a whole band. Past this size they leave the cache.
+constexpr double kCachedBandBytes = 6e6;
+constexpr double kUncachedBandFactor = 3.5;
 constexpr double kFftPricePerPointAndLevel = 6;
 /// Lengths with a large prime factor go through two transforms of twice the length.
 constexpr double kAwkwardLengthFactor = 3;
@@ -34,7 +37,13 @@ public:
       : filter(op.getFilter().getValue()), input(op.getInput()), output(op->getResult(0)),
         groupInputs(double(getShape(op.getWeight())[1])),
         functions(double(getShape(op.getWeight())[2])),
-        points(double(tables::DiscoGeometry(filter).getPointCount())) {}
+        points(double(tables::DiscoGeometry(filter).getPointCount())),
+        ringPairs(double(tables::countRingPairs(filter))) {
+    int64_t groupOutputs = getShape(op.getWeight())[0] / op.getGroupCount();
+    double bandLength = ringPairs / double(getShape(op->getResult(0)).end()[-2]);
+    bandBytes = double(groupOutputs) * functions * bandLength *
+                double(input.longitudes * getElementBytes(getElementType(op.getInput())));
+  }
 
   [[nodiscard]] double get(Algorithm algorithm, Mix mix) const {
     const Side &stencilled = mix == Mix::After ? input : output;
@@ -46,8 +55,9 @@ public:
       return mixing + features +
              perOperation * 2 * points * functions * double(filter.centres.nlon) +
              kCopyPrice * (input.fields * input.points + output.fields * output.points);
-    double table =
-        double(tables::countRingPairs(filter)) * double(tables::getSpectraPerRingPair(filter, 1));
+    if (mix == Mix::Before && bandBytes > kCachedBandBytes)
+      perOperation *= kUncachedBandFactor;
+    double table = ringPairs * double(tables::getSpectraPerRingPair(filter, 1));
     return mixing + features + (perOperation * 4 + kTableValuePrice) * table + input.priceFft() +
            output.priceFft();
   }
@@ -77,6 +87,8 @@ private:
   double groupInputs;
   double functions;
   double points;
+  double ringPairs;
+  double bandBytes;
 };
 
 void choose(DiscoOp op) {

@@ -122,7 +122,7 @@ void outline(const Cluster &cluster) {
 
   Value result = cluster.back()->getResult(0);
   ImplicitLocOpBuilder builder(result.getLoc(), cluster.back());
-  Tiling tiling = findTiling(cluster).value_or(Tiling());
+  Tiling tiling = *findTiling(cluster);
   auto kernel = KernelOp::create(builder, result.getType(), inputs.getArrayRef(), tiling.tiled,
                                  IntegerAttr(), IntegerAttr());
   kernel.setStreamed(tiling.streamed);

@@ -1,4 +1,4 @@
-"""Installs the toolchain from conda-forge, without root: install_conda_toolchain.py PREFIX CACHE."""
+"""Installs the toolchain from conda-forge. The arguments are a prefix and a download folder."""
 
 import asyncio
 import re

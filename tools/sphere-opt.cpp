@@ -52,6 +52,9 @@ int run(int argc, char **argv) {
   std::unique_ptr<llvm::MemoryBuffer> input = openInputFile(inputPath, &problem);
   if (!input)
     throw sphere::Error(problem);
+  MLIRContext context(MLIRContext::Threading::DISABLED);
+  if (failed(sphere::verifyNesting(input->getBuffer(), inputPath, &context)))
+    return 1;
   std::string text;
   llvm::raw_string_ostream stream(text);
   if (failed(MlirOptMain(stream, std::move(input), registry, config)))

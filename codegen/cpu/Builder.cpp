@@ -237,10 +237,6 @@ void Builder::storeScalar(Value scalar, Pointer pointer) {
   LLVM::StoreOp::create(*this, toStorage(scalar), address);
 }
 
-void Builder::prefetch(Pointer pointer) {
-  LLVM::Prefetch::create(*this, getAddress(pointer), /*rw=*/0, /*hint=*/2, /*cache=*/1);
-}
-
 Value Builder::splat(Value scalar) {
   return vector::BroadcastOp::create(*this, getVectorType(scalar.getType()), scalar);
 }

@@ -97,8 +97,6 @@ public:
   mlir::Value loadScalar(Pointer pointer);
   void storeScalar(mlir::Value scalar, Pointer pointer);
   mlir::Value loadSplat(Pointer pointer) { return splat(loadScalar(pointer)); }
-  /// Asks for the cache line in the second-level cache. Any address is allowed.
-  void prefetch(Pointer pointer);
   mlir::Value splat(mlir::Value scalar);
   mlir::Value splat(mlir::Type element, double value);
   mlir::Value getMask(int64_t count);

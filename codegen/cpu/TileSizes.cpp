@@ -33,7 +33,7 @@ class TileModel {
 public:
   TileModel(KernelOp kernel, const Target &target)
       : kernel(kernel), root(getShape(kernel)), lanes(chooseLanes(kernel, target)),
-        tiling(findTiling(listPrimitives(kernel)).value_or(Tiling())) {
+        tiling(*findTiling(listPrimitives(kernel))) {
     for (Operation *op : listPrimitives(kernel)) {
       auto primitive = cast<Primitive>(op);
       stages.push_back({op, primitive.getIndexRule(), primitive.countOperations()});

@@ -42,7 +42,8 @@ class Program:
         handle = ctypes.byref(self._handle)
         check(library.sphere_compile(_source, len(_source), os.fsencode(_name), options, handle))
         # At exit another thread may still be running the program.
-        weakref.finalize(self, library.sphere_program_destroy, self._handle).atexit = False
+        finalizer: Any = weakref.finalize(self, library.sphere_program_destroy, self._handle)
+        finalizer.atexit = False
         self.inputs = self._list(library.sphere_program_input_count, library.sphere_program_input)
         self.outputs = self._list(
             library.sphere_program_output_count, library.sphere_program_output

@@ -65,7 +65,8 @@ int64_t DiscoGeometry::findHalfWidth(int64_t centreRing, int64_t sampleRing) con
   int64_t outside = filter.samples.nlon / 2 + 1;
   while (outside - inside > 1) {
     int64_t middle = (inside + outside) / 2;
-    bool isInside = locate(centreRing, sampleRing, middle).distance <= filter.getRadius();
+    bool isInside =
+        std::acos(getDirection(centreRing, sampleRing, middle).up) <= filter.getRadius();
     (isInside ? inside : outside) = middle;
   }
   return inside;
@@ -83,7 +84,8 @@ const DiscoGeometry::Run &DiscoGeometry::getRun(int64_t outputRing, int64_t inpu
 }
 
 // The order of the operations is that of torch-harmonics, so that ties fall the same way.
-PolarPoint DiscoGeometry::locate(int64_t centreRing, int64_t sampleRing, int64_t column) const {
+DiscoGeometry::Direction DiscoGeometry::getDirection(int64_t centreRing, int64_t sampleRing,
+                                                     int64_t column) const {
   Angle centre = centreAngles[centreRing];
   Angle sample = sampleAngles[sampleRing];
   Angle longitude = longitudes[column];
@@ -91,8 +93,13 @@ PolarPoint DiscoGeometry::locate(int64_t centreRing, int64_t sampleRing, int64_t
   double y = longitude.sine * sample.sine;
   double z = longitude.cosine * centre.sine * sample.sine + centre.cosine * sample.cosine;
   double length = std::sqrt(x * x + y * y + z * z);
-  double bearing = std::atan2(y / length, x / length);
-  return {std::acos(z / length), bearing < 0 ? bearing + 2 * kPi : bearing};
+  return {x / length, y / length, z / length};
+}
+
+PolarPoint DiscoGeometry::locate(int64_t centreRing, int64_t sampleRing, int64_t column) const {
+  Direction direction = getDirection(centreRing, sampleRing, column);
+  double bearing = std::atan2(direction.east, direction.south);
+  return {std::acos(direction.up), bearing < 0 ? bearing + 2 * kPi : bearing};
 }
 
 } // namespace sphere::tables

@@ -82,7 +82,13 @@ private:
     double sine;
     double cosine;
   };
+  /// A unit vector in the frame of a centre.
+  struct Direction {
+    double south, east, up;
+  };
   static std::vector<Angle> tabulate(const std::vector<double> &angles);
+  [[nodiscard]] Direction getDirection(int64_t centreRing, int64_t sampleRing,
+                                       int64_t column) const;
   [[nodiscard]] int64_t findHalfWidth(int64_t centreRing, int64_t sampleRing) const;
 
   DiscoFilter filter;

@@ -86,8 +86,8 @@ class Graph:
         arguments = ", ".join(f"{a.name}: {a.type}" for a in self.arguments)
         types = ", ".join(result.type for result in results)
         returned = ", ".join(result.name for result in results)
-        body = "\n".join(self.lines)
-        return f"func.func @main({arguments}) -> ({types}) {{\n{body}\n  return {returned} : {types}\n}}\n"
+        body = "\n".join([*self.lines, f"  return {returned} : {types}"])
+        return f"func.func @main({arguments}) -> ({types}) {{\n{body}\n}}\n"
 
     def run(self, *results, vectors=None, **options):
         if vectors:

@@ -64,6 +64,7 @@ def test_wrong_arguments_are_refused(subtract, arguments, message):
     [
         (SUBTRACT.replace("%a, %b :", "%a, %c :"), {}, "<graph>:3:32: error: use of undeclared"),
         ("", {}, "has no func.func"),
+        pytest.param("#a = " + "[" * 10**5, {}, "<graph>:1:1: error: brackets nest", id="nested"),
         ("absent.mlir", {}, "cannot read 'absent.mlir': No such file"),
         (SUBTRACT + SUBTRACT.replace("@subtract", "@twin"), {}, "choose one of: subtract, twin"),
         (SUBTRACT, {"function": "add"}, "no function is named 'add'"),

@@ -17,7 +17,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 import sphere
-from peers import build_peers
+from peers import build_peers, restate_for_fme
 from workloads import WORKLOADS, Workload
 
 ROUNDS = 5
@@ -105,12 +105,15 @@ def measure(workload: Workload, machine: Machine) -> list[str]:
     differences = {}
     for name, peer in peers.items():
         expected = peer()
-        differences[name] = float(np.abs(result - expected).max() / np.abs(expected).max())
+        got = result
+        if name == "fme":
+            got = sphere.compile(restate_for_fme(workload.graph.read_text()))(*arrays)
+        differences[name] = float(np.abs(got - expected).max() / np.abs(expected).max())
         if not differences[name] <= TOLERANCE:
             raise SystemExit(f"{workload.name}: differs from {name} by {differences[name]:.1e}")
     if not np.array_equal(result, parallel(*arrays)):
         raise SystemExit(f"{workload.name}: the result depends on the number of threads")
-    del result, expected
+    del result, got, expected
 
     times = time_in_turns(
         {"one": lambda: serial(*arrays), "all": lambda: parallel(*arrays), **peers}

@@ -22,7 +22,7 @@ def build_peers(workload: Workload, arrays: list[Any]) -> dict[str, Layer]:
     disco = workload.disco
     convolutions: dict[str, Any] = {"torch-harmonics": torch.nn.Identity()}
     if disco:
-        convolutions = _build_convolutions(disco, weights[0])
+        convolutions = _build_convolutions(disco, weights[0], workload.name.startswith("disco_"))
     before = torch.nn.Identity()
     if workload.resamples:
         before = torch_harmonics.ResampleS2(*GAUSS[1], *ERA5[1], GAUSS[0], ERA5[0])
@@ -33,15 +33,18 @@ def build_peers(workload: Workload, arrays: list[Any]) -> dict[str, Layer]:
     return {name: chain(convolution) for name, convolution in convolutions.items()}
 
 
-def _build_convolutions(disco: Disco, weight: Any) -> dict[str, Any]:
+def restate_for_fme(graph: str) -> str:
+    """fme has the rules of torch-harmonics 0.8, and Morlet in place of the harmonic basis."""
+    return graph.replace("<harmonic, 3 x 3>", "<morlet, 3 x 3> rules v08")
+
+
+def _build_convolutions(disco: Disco, weight: Any, is_single_layer: bool) -> dict[str, Any]:
     kind = "DiscreteContinuousConvTransposeS2" if disco.transposed else "DiscreteContinuousConvS2"
     layer = disco.build(getattr(torch_harmonics, kind), "harmonic")
     layer.weight.data = weight
     layers = {"torch-harmonics": layer}
     fme = _import_fme_convolution()
-    if fme and not disco.transposed:
-        # fme lacks the harmonic basis. Morlet differs from it by one factor a function, which the
-        # mean normalisation removes.
+    if fme and is_single_layer and not disco.transposed:
         layers["fme"] = disco.build(fme, "morlet")
         layers["fme"].weight.data = weight
     return layers

@@ -21,8 +21,8 @@ int main() try {
   std::vector<float> weights = {1, 0, 0, 0};
   std::vector<float> result(coarse.nlat * coarse.nlon);
   program.run(
-      {sphere::view(field.data(), graph.shape(x)), sphere::view(weights.data(), graph.shape(w))},
-      {sphere::view(result.data(), graph.shape(y))});
+      {sphere::View(field.data(), graph.shape(x)), sphere::View(weights.data(), graph.shape(w))},
+      {sphere::View(result.data(), graph.shape(y))});
   std::cout << program.explain() << "tanh(0.5) = " << result.front() << "\n";
   return 0;
 } catch (const std::exception &error) {

@@ -138,6 +138,21 @@ void outline(const Cluster &cluster) {
     op->erase();
 }
 
+/// Two layers with the same input and filter share their K features, which would force those into
+/// memory. Any value beside a window that is larger than its operands is cheaper to make again.
+void recomputeExpandedValues(Block &body) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body))) {
+    if (!isa<Primitive>(op) || (!hasWindow(&op) && llvm::none_of(op.getUsers(), hasWindow)))
+      continue;
+    Value result = op.getResult(0);
+    auto isSmaller = [&](Value operand) { return countBytes(operand) < countBytes(result); };
+    while (result.hasNUsesOrMore(2) && llvm::all_of(op.getOperands(), isSmaller)) {
+      OpOperand &use = *result.use_begin();
+      use.set(OpBuilder(use.getOwner()).clone(op)->getResult(0));
+    }
+  }
+}
+
 /// Each result of the graph has memory of its own, which some kernel must write.
 void copySharedResults(Operation *terminator) {
   PrimitiveBuilder builder(terminator);
@@ -158,6 +173,7 @@ struct FusePass final : impl::FuseBase<FusePass> {
       return;
     }
     Block &body = getOperation().getBody().front();
+    recomputeExpandedValues(body);
     copySharedResults(body.getTerminator());
     for (const auto &[root, cluster] : Clustering(body).run())
       outline(cluster);

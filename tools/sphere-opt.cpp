@@ -10,6 +10,7 @@
 #include "mlir/Transforms/Passes.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
 
@@ -53,6 +54,8 @@ int run(int argc, char **argv) {
   if (!input)
     throw sphere::Error(problem);
   MLIRContext context(MLIRContext::Threading::DISABLED);
+  llvm::SourceMgr sources;
+  SourceMgrDiagnosticHandler handler(sources, &context);
   if (failed(sphere::verifyNesting(input->getBuffer(), inputPath, &context)))
     return 1;
   std::string text;

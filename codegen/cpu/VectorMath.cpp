@@ -117,26 +117,26 @@ public:
   /// they are, the C library takes over.
   Value sine(bool isCosine) {
     int pieceBits = isSingle ? 11 : 27;
-    Value isHuge =
-        vector::ReductionOp::create(b, vector::CombiningKind::OR,
-                                    compare(arith::CmpFPredicate::OGT, math::AbsFOp::create(b, x),
-                                            std::ldexp(1, pieceBits - 2)));
-    auto reduceAndEvaluate = [&]() -> Value {
-      Value shift = constant(isCosine ? 0.5 : 0);
-      Rounded turns = round(b.fma(x, constant(std::numbers::inv_pi), shift));
-      Value multiple = b.sub(turns.value, shift);
-      Value rest = x;
-      for (double piece : splitPi(pieceBits))
-        rest = b.fma(multiple, constant(-piece), rest);
-      auto overX = [](Real square) { return std::sin(std::sqrt(square)) / std::sqrt(square); };
-      Value value = b.mul(
-          rest, evaluate(fitPolynomial(overX, 0, 2.5, 0, isSingle ? 5 : 9), b.mul(rest, rest)));
-      Value sign = arith::ShLIOp::create(b, turns.integer,
-                                         b.splat(integer, integer.getIntOrFloatBitWidth() - 1));
-      return toFloat(arith::XOrIOp::create(b, toBits(value), sign));
+    Value shift = constant(isCosine ? 0.5 : 0);
+    Rounded turns = round(b.fma(x, constant(std::numbers::inv_pi), shift));
+    Value multiple = b.sub(turns.value, shift);
+    Value rest = x;
+    for (double piece : splitPi(pieceBits))
+      rest = b.fma(multiple, constant(-piece), rest);
+    auto overX = [](Real square) { return std::sin(std::sqrt(square)) / std::sqrt(square); };
+    Value series = evaluate(fitPolynomial(overX, 0, 2.5, 0, isSingle ? 5 : 9), b.mul(rest, rest));
+    Value sign = arith::ShLIOp::create(b, turns.integer,
+                                       b.splat(integer, integer.getIntOrFloatBitWidth() - 1));
+    Value near = toFloat(arith::XOrIOp::create(b, toBits(b.mul(rest, series)), sign));
+
+    Value isFar = compare(arith::CmpFPredicate::OGT, math::AbsFOp::create(b, x),
+                          std::ldexp(1, pieceBits - 2));
+    // Lane by lane, so that a result does not depend on its neighbours.
+    auto mendFarLanes = [&]() -> Value {
+      return arith::SelectOp::create(b, isFar, callPerLane(b, isCosine ? "cos" : "sin", x), near);
     };
-    return b.branch(
-        isHuge, [&] { return callPerLane(b, isCosine ? "cos" : "sin", x); }, reduceAndEvaluate);
+    return b.branch(vector::ReductionOp::create(b, vector::CombiningKind::OR, isFar), mendFarLanes,
+                    [&] { return near; });
   }
 
 private:

@@ -11,6 +11,18 @@ namespace {
 /// Waking a worker takes longer than a step with fewer operations and bytes than this.
 constexpr double kSmallestParallelStep = 5e5;
 
+/// A fresh output has no pages yet. Threads that share out its rings would all fault on the same
+/// huge pages at once, and each clear a copy; here each takes pages of its own.
+void touchHugePages(void *output, int64_t bytes, int threads) {
+  constexpr int64_t kHugePage = int64_t(2) << 20;
+  if (threads == 1 || bytes < 4 * kHugePage)
+    return;
+  parallelFor(threads, bytes / kHugePage, [&](int, int64_t begin, int64_t end) {
+    for (int64_t page = begin; page < end; ++page)
+      static_cast<char *>(output)[page * kHugePage] = 0;
+  });
+}
+
 } // namespace
 
 CpuExecutor::CpuExecutor(const Plan &plan, std::vector<CpuKernel> kernels, int threads)
@@ -49,6 +61,9 @@ void CpuExecutor::run(std::span<void *const> inputs, std::span<void *const> outp
     }
     return workspace.data() + buffer.position;
   };
+
+  for (size_t i = 0; i < outputs.size(); ++i)
+    touchHugePages(outputs[i], plan.signature.outputs[i].getBytes(), threads);
 
   std::byte *scratch = workspace.data() + plan.arenaBytes;
   int64_t scratchBytes = plan.getScratchBytes();

@@ -28,11 +28,12 @@ protected:
   std::string run() { return takeMessage(sphere_program_run(program, &x, 1, &y, 1)); }
 
   sphere_program *program = nullptr;
-  std::array<int64_t, 2> shape = {2, 3};
   std::array<float, 7> input = {1, 2, 3, 4, 5, 6, 7};
   std::array<float, 7> output = {};
-  DLTensor x = sphere::view(input.data(), shape);
-  DLTensor y = sphere::view(output.data(), shape);
+  sphere::View inputView{input.data(), {2, 3}};
+  sphere::View outputView{output.data(), {2, 3}};
+  DLTensor x = inputView.get();
+  DLTensor y = outputView.get();
 };
 
 TEST_F(CInterface, HonoursTheByteOffsetAndWritesNothingPastTheEnd) {

@@ -49,9 +49,9 @@ TEST(Graph, BuildsEveryOp) {
     input[i] = 0.1 + 0.3 * std::sin(i);
   double compiled = 0;
   double interpreted = 0;
-  graph.compile({.threads = 2}).run({view(input.data(), graph.shape(x))}, {view(&compiled, {})});
+  graph.compile({.threads = 2}).run({View(input.data(), graph.shape(x))}, {View(&compiled, {})});
   graph.compile({.target = "interpreter"})
-      .run({view(input.data(), graph.shape(x))}, {view(&interpreted, {})});
+      .run({View(input.data(), graph.shape(x))}, {View(&interpreted, {})});
   EXPECT_GT(std::abs(interpreted), 1e-3);
   EXPECT_NEAR(compiled, interpreted, 1e-9);
 }

@@ -57,3 +57,19 @@ func.func @weights_and_each_stencil_get_a_kernel(%x: !x, %w: !w) -> !x {
 func.func @a_returned_argument_is_copied(%x: !x) -> !x {
   return %x : !x
 }
+
+// CHECK-LABEL: @shared_features_are_made_twice
+// CHECK-COUNT-2: sphere.kernel({{.*}} streamed 2 : ({{.*}}) -> tensor<2x3x9x16xf32>
+func.func @shared_features_are_made_twice(%x: !x, %v: !w, %w: !w) -> (!x, !x) {
+  %0 = sphere.disco_conv %x, %v from #grid to #grid basis <morlet, 2> algorithm fourier mix after : !x, !w -> !x
+  %1 = sphere.disco_conv %x, %w from #grid to #grid basis <morlet, 2> algorithm fourier mix after : !x, !w -> !x
+  return %0, %1 : !x, !x
+}
+
+// CHECK-LABEL: @a_shared_mix_is_made_twice
+// CHECK-COUNT-2: sphere.kernel({{.*}} streamed 2 : ({{.*}}) -> tensor<2x3x9x16xf32>
+func.func @a_shared_mix_is_made_twice(%x: !x, %w: !w) -> (!x, !x) {
+  %0 = sphere.disco_conv %x, %w from #grid to #grid basis <morlet, 2> algorithm direct mix before : !x, !w -> !x
+  %1 = sphere.disco_conv %x, %w from #grid to #grid basis <harmonic, 2> algorithm direct mix before : !x, !w -> !x
+  return %0, %1 : !x, !x
+}

@@ -102,3 +102,11 @@ def test_masks_and_conversions(target):
     expected = [np.where(kept, a, 2), ~np.isfinite(a), kept ^ pattern, np.clip(a, -1, 2), a, a]
     for got, wanted in zip(results, expected, strict=True):
         np.testing.assert_array_equal(got, wanted)
+
+
+def test_a_huge_argument_does_not_change_its_neighbours():
+    x = np.random.default_rng(0).normal(size=(2, 4000))
+    x[1] = np.where(np.arange(4000) % 2, 1e12, x[0])
+    graph = Graph(np.float32)
+    y = graph.run(graph.map("math.sin", graph.input(x)))
+    np.testing.assert_array_equal(y[0, ::2], y[1, ::2])

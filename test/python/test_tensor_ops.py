@@ -124,3 +124,18 @@ def test_results_that_are_arguments_constants_or_each_other():
     results = graph.check(x, constant, y, y, graph.op("reshape", [y], "", (2, 2)))
     negated = [-1, -2, -3, -4]
     assert [r.ravel().tolist() for r in results] == [[1, 2, 3, 4], [5, 6], *[negated] * 3]
+
+
+def test_sums_are_adjoint_to_broadcasts_and_slices_to_concatenation():
+    rng = np.random.default_rng(0)
+    x, row, part = (rng.normal(size=shape) for shape in [(5, 19), 19, (5, 11)])
+    graph = Graph()
+    source = graph.input(x)
+    total, spread, sliced, padded = graph.run(
+        graph.op("reduce sum", [source], "axes [0]", row.shape),
+        graph.op("broadcast", [graph.input(row)], "axes [1]", x.shape),
+        graph.op("slice", [source], "axis 1 from 8 to 19", part.shape),
+        graph.op("concat", [graph.input(np.zeros((5, 8))), graph.input(part)], "axis 1", x.shape),
+    )
+    assert np.sum(total * row) == pytest.approx(np.sum(x * spread), rel=1e-12)
+    assert np.sum(sliced * part) == pytest.approx(np.sum(x * padded), rel=1e-12)

@@ -5,7 +5,6 @@
 #include "sphere/sphere.h"
 
 #include <memory>
-#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -34,17 +33,35 @@ inline constexpr DLDataType kDataType = {kDLFloat, 8 * sizeof(T), 1};
 
 } // namespace detail
 
-/// Describes row-major `data` for a call. Both `data` and `shape` must outlive the result.
-template <typename T> DLTensor view(T *data, std::span<const int64_t> shape) {
-  using Element = std::remove_const_t<T>;
-  return {const_cast<Element *>(data),
-          {kDLCPU, 0},
-          static_cast<int>(shape.size()),
-          detail::kDataType<Element>,
-          const_cast<int64_t *>(shape.data()),
-          nullptr,
-          0};
-}
+/// A view of the host's data. It keeps its own copy of a shape.
+class View {
+public:
+  /// Row-major float or double.
+  template <typename T>
+  View(T *data, std::vector<int64_t> shape)
+      : tensor{const_cast<std::remove_const_t<T> *>(data),
+               {kDLCPU, 0},
+               static_cast<int>(shape.size()),
+               detail::kDataType<std::remove_const_t<T>>,
+               nullptr,
+               nullptr,
+               0},
+        extents(std::move(shape)) {}
+  /// What `tensor` points to must outlive the view.
+  View(const DLTensor &tensor) : tensor(tensor) {}
+
+  /// Valid as long as the view.
+  [[nodiscard]] DLTensor get() const {
+    DLTensor described = tensor;
+    if (!extents.empty())
+      described.shape = const_cast<int64_t *>(extents.data());
+    return described;
+  }
+
+private:
+  DLTensor tensor;
+  std::vector<int64_t> extents;
+};
 
 struct Options {
   /// "cpu", or "interpreter" for the slow f64 reference.
@@ -81,9 +98,13 @@ public:
   [[nodiscard]] std::string explain() const { return sphere_program_explain(handle.get()); }
 
   /// See `sphere_program_run`.
-  void run(const std::vector<DLTensor> &inputs, const std::vector<DLTensor> &outputs) const {
-    detail::check(sphere_program_run(handle.get(), inputs.data(), inputs.size(), outputs.data(),
-                                     outputs.size()));
+  void run(const std::vector<View> &inputs, const std::vector<View> &outputs) const {
+    std::vector<DLTensor> tensors;
+    for (const std::vector<View> *views : {&inputs, &outputs})
+      for (const View &view : *views)
+        tensors.push_back(view.get());
+    detail::check(sphere_program_run(handle.get(), tensors.data(), inputs.size(),
+                                     tensors.data() + inputs.size(), outputs.size()));
   }
 
 private:

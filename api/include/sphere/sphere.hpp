@@ -174,7 +174,8 @@ public:
     detail::check(sphere_graph_add_output(handle.get(), name.c_str(), value.id, locate(where)));
   }
 
-  Value constant(const DLTensor &data, Where where = Where::current()) {
+  Value constant(const View &view, Where where = Where::current()) {
+    DLTensor data = view.get();
     Value value{};
     detail::check(sphere_graph_add_constant(handle.get(), &data, locate(where), &value.id));
     return value;
@@ -183,7 +184,7 @@ public:
   /// `number` everywhere, with the type of `like`.
   Value fill(double number, Value like, Where where = Where::current()) {
     auto single = static_cast<float>(number);
-    DLTensor scalar = getType(like).dtype.bits == 32 ? view(&single, {}) : view(&number, {});
+    View scalar = getType(like).dtype.bits == 32 ? View(&single, {}) : View(&number, {});
     return broadcast(constant(scalar, where), shape(like), {}, where);
   }
 

@@ -44,7 +44,8 @@ def Fuse : Pass<"sphere-fuse", "mlir::func::FuncOp"> {
   let description = [{
     A value stays inside a kernel if all its users are there, no tile would compute it twice, and
     the tiles stay small. The neighbours of a `banded` op go first, so that the K features of a
-    DISCO convolution are never stored; then the largest values. A kernel has at most one `banded`.
+    DISCO convolution are never stored; then the largest values. Features that two layers share are
+    made twice. A kernel has at most one `banded`.
   }];
   let dependentDialects = ["SphereDialect"];
 }

@@ -17,8 +17,7 @@ namespace sphere {
 namespace {
 
 tables::Recipe getRecipe(Operation *op) {
-  auto precision = getElementType(op->getResult(0)).isF32() ? tables::Precision::Single
-                                                            : tables::Precision::Double;
+  tables::Precision precision = getPrecision(getElementType(op->getResult(0)));
   if (auto table = dyn_cast<TableOp>(op))
     return {table.getRecipe().getValue(), precision};
   auto elements = cast<DenseElementsAttr>(cast<arith::ConstantOp>(op).getValue());

@@ -42,8 +42,7 @@ LogicalResult verifyDistinctNames(func::FuncOp function, ArrayRef<runtime::Tenso
 
 runtime::TensorInfo describeTensor(Type type, StringAttr name, const Twine &fallback) {
   auto tensor = cast<RankedTensorType>(type);
-  return {name ? name.str() : fallback.str(),
-          tensor.getElementType().isF32() ? tables::Precision::Single : tables::Precision::Double,
+  return {name ? name.str() : fallback.str(), getPrecision(tensor.getElementType()),
           tensor.getShape().vec()};
 }
 

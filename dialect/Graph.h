@@ -21,6 +21,10 @@ bool isElementwise(mlir::Operation *op);
 /// ops that sphere knows.
 mlir::LogicalResult verifyGraph(mlir::func::FuncOp function);
 
+inline tables::Precision getPrecision(mlir::Type element) {
+  return element.isF32() ? tables::Precision::Single : tables::Precision::Double;
+}
+
 /// Arguments and results without a `sphere.name` are called input0, ... and output0, ...
 runtime::Signature getSignature(mlir::func::FuncOp function);
 

@@ -9,7 +9,6 @@
 namespace sphere::runtime {
 
 HostBuffer::HostBuffer(int64_t bytes) {
-  constexpr size_t kHugePage = size_t(2) << 20;
   size_t used = std::max<size_t>(bytes, 1);
   bool isLarge = used >= kHugePage / 2;
   if (isLarge)

@@ -7,6 +7,8 @@
 
 namespace sphere::runtime {
 
+inline constexpr int64_t kHugePage = int64_t(2) << 20;
+
 /// Zeroed, page-aligned memory. Large buffers ask for huge pages, which makes their first touch
 /// several times cheaper.
 class HostBuffer {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "codegen/cpu/RingBuffer.h"
-#include "dialect/Dialect.h"
+#include "dialect/Graph.h"
 
 namespace sphere::cpu {
 
@@ -24,7 +24,7 @@ struct StencilBlock {
   [[nodiscard]] tables::Recipe getRecipe(tables::StencilPart part) {
     return {tables::StencilRecipe{part, op.getFilter().getValue(), op.getAdjoint(),
                                   part == tables::StencilPart::Spectra ? stripWidth : 0},
-            getElementType(op).isF32() ? tables::Precision::Single : tables::Precision::Double};
+            getPrecision(getElementType(op))};
   }
 
   /// `destination`, or else new scratch for one strip of the result.

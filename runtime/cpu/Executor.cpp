@@ -14,7 +14,6 @@ constexpr double kSmallestParallelStep = 5e5;
 /// A fresh output has no pages yet. Threads that share out its rings would all fault on the same
 /// huge pages at once, and each clear a copy; here each takes pages of its own.
 void touchHugePages(void *output, int64_t bytes, int threads) {
-  constexpr int64_t kHugePage = int64_t(2) << 20;
   if (threads == 1 || bytes < 4 * kHugePage)
     return;
   parallelFor(threads, bytes / kHugePage, [&](int, int64_t begin, int64_t end) {

@@ -2,7 +2,7 @@
 
 SHELL := bash
 .DELETE_ON_ERROR:
-.PHONY: build demo test lint format docs bench clean
+.PHONY: build demo test lint format docs bench bench-ranks clean
 
 IN_ENV := source build/env.sh &&
 SOURCE_FOLDERS := api cmake codegen dialect examples passes runtime test tools
@@ -21,6 +21,11 @@ build/build.ninja: build/env.sh CMakePresets.json
 demo: build
 	$(IN_ENV) build/bin/sphere-run examples/geoid.mlir --input "geoid=$$SPHERE_GEOID" \
 	  --output-dir build/demo --plot build/demo/geoid.png
+	@echo; echo "The same graph on a 2 x 2 mesh, and its difference from that result:"
+	$(IN_ENV) tools/mpirun-here.sh -n 4 build/bin/sphere-run examples/geoid.mlir \
+	  --mesh polar=2,azimuth=2 --input "geoid=$$SPHERE_GEOID" --output-dir build/demo/2x2
+	$(IN_ENV) build/bin/sphere-run examples/difference.mlir \
+	  --input a=build/demo/filtered.npy --input b=build/demo/2x2/filtered.npy
 
 test: build
 	$(IN_ENV) ctest --preset release --parallel 2 --verbose
@@ -43,9 +48,12 @@ build/peers/installed: bench/requirements.txt | build/env.sh
 	touch $@
 
 # Some machines set these two variables to slow OpenBLAS kernels, which would flatter the limit.
-bench: build build/peers/installed
+bench: bench-ranks build/peers/installed
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=python \
 	  build/peers/bin/python bench/compare.py $(WORKLOADS)
+
+bench-ranks: build
+	$(IN_ENV) PYTHONPATH=python python bench/ranks.py
 
 clean:
 	rm -rf build

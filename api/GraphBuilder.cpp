@@ -1,6 +1,7 @@
 #include "api/GraphBuilder.h"
 
 #include "dialect/Graph.h"
+#include "dialect/sharding/Verify.h"
 #include "runtime/Error.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -59,6 +60,42 @@ void GraphBuilder::addOutput(StringRef name, int64_t value, Location location) {
   getReturn()->insertOperands(getReturn()->getNumOperands(), result);
 }
 
+void GraphBuilder::setMesh(StringRef axes, Location location) {
+  if (Mesh::of(function).getOp())
+    workbench.fail(location, "the graph has a mesh already");
+  Attribute parsed = parseAttribute(("#sphere.mesh_axes<" + axes + ">").str(), getContext());
+  if (!parsed)
+    workbench.fail(location, "in the axes of the mesh");
+  OpBuilder builder(function);
+  MeshOp::create(builder, location, "mesh", cast<MeshAxesAttr>(parsed));
+}
+
+/// Returns the position of the tensor called `name`, and its sharding.
+std::pair<unsigned, ShardingAttr> GraphBuilder::parseSharding(ArrayRef<runtime::TensorInfo> tensors,
+                                                              StringRef name, StringRef sharding,
+                                                              Location location) {
+  const auto *tensor =
+      llvm::find_if(tensors, [&](const auto &other) { return other.name == name; });
+  if (tensor == tensors.end())
+    workbench.fail(location, "there is no '" + name + "' to shard");
+  auto parsed = cast_or_null<ShardingAttr>(
+      parseAttribute(("#sphere.sharding<@mesh, " + sharding + ">").str(), getContext()));
+  if (!parsed)
+    workbench.fail(location, "in the sharding of '" + name + "'");
+  workbench.check(verifyUserSharding(Mesh::of(function), parsed, tensor->shape, location));
+  return {tensor - tensors.begin(), parsed};
+}
+
+void GraphBuilder::shardInput(StringRef name, StringRef sharding, Location location) {
+  auto [index, parsed] = parseSharding(getSignature(function).inputs, name, sharding, location);
+  function.setArgAttr(index, kShardingAttr, parsed);
+}
+
+void GraphBuilder::shardOutput(StringRef name, StringRef sharding, Location location) {
+  auto [index, parsed] = parseSharding(getSignature(function).outputs, name, sharding, location);
+  function.setResultAttr(index, kShardingAttr, parsed);
+}
+
 int64_t GraphBuilder::addConstant(const runtime::TensorInfo &type, const void *data,
                                   Location location) {
   RankedTensorType tensor = getType(type, location);
@@ -94,6 +131,9 @@ int64_t GraphBuilder::addOp(StringRef name, ArrayRef<int64_t> operands, StringRe
     if (op.get()->getInherentAttr(attribute.getName()) != attribute.getValue())
       fail("'" + name + "' has no attribute '" + attribute.getName().getValue() + "' of that kind");
   workbench.check(inferType(*op, shape, element));
+  if (auto reshard = dyn_cast<ReshardOp>(*op))
+    workbench.check(
+        verifyUserSharding(Mesh::of(function), reshard.getSharding(), getShape(reshard), location));
   return append(std::move(op));
 }
 

@@ -19,6 +19,12 @@ public:
                 mlir::Location location);
   void addOutput(llvm::StringRef name, int64_t value, mlir::Location location);
 
+  /// `axes` is written as in a graph: "polar = 2, azimuth = 2".
+  void setMesh(llvm::StringRef axes, mlir::Location location);
+  /// `sharding` is what follows the mesh in the attribute: "[{}, {polar}]".
+  void shardInput(llvm::StringRef name, llvm::StringRef sharding, mlir::Location location);
+  void shardOutput(llvm::StringRef name, llvm::StringRef sharding, mlir::Location location);
+
   [[nodiscard]] mlir::Value getValue(int64_t value) const;
   std::string print();
 
@@ -26,6 +32,9 @@ private:
   mlir::RankedTensorType getType(const runtime::TensorInfo &type, mlir::Location location);
   mlir::DictionaryAttr makeName(llvm::StringRef name, llvm::ArrayRef<runtime::TensorInfo> others,
                                 mlir::Location location);
+  std::pair<unsigned, ShardingAttr> parseSharding(llvm::ArrayRef<runtime::TensorInfo> tensors,
+                                                  llvm::StringRef name, llvm::StringRef sharding,
+                                                  mlir::Location location);
   mlir::LogicalResult inferType(mlir::Operation *op, mlir::Attribute shape,
                                 mlir::Attribute element);
   int64_t append(mlir::OwningOpRef<mlir::Operation *> op);

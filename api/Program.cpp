@@ -7,9 +7,13 @@
 #include "codegen/cpu/Lowering.h"
 #include "dialect/Graph.h"
 #include "dialect/interpreter/Interpreter.h"
+#include "dialect/sharding/Mesh.h"
 #include "passes/Passes.h"
 #include "runtime/Error.h"
 #include "runtime/cpu/ThreadPool.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/BLAKE3.h"
 
 #include <chrono>
 
@@ -23,19 +27,36 @@ struct ParsedGraph {
   OwningOpRef<ModuleOp> module;
 };
 
+std::string hash(ModuleOp module) {
+  std::string text = SPHERE_VERSION;
+  llvm::raw_string_ostream stream(text);
+  module.print(stream, OpPrintingFlags().assumeVerified());
+  return llvm::toHex(llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(text)));
+}
+
 class CpuProgram final : public Program {
 public:
   CpuProgram(ParsedGraph graph, CompileOptions compileOptions)
       : workbench(std::move(graph.workbench)), options(std::move(compileOptions)) {
-    PassManager manager(workbench->getContext());
-    buildPipeline(manager);
+    options.threads = options.getThreads();
     OwningOpRef<ModuleOp> module = std::move(graph.module);
-    workbench->check(manager.run(*module));
+    const runtime::Communicator *communicator = options.communicator.get();
+    if (communicator)
+      checkRankCount(getFunction(*module), communicator->getSize());
+    PassManager global(workbench->getContext());
+    buildGlobalPipeline(global);
+    workbench->check(global.run(*module));
+    if (communicator && communicator->getSize() > 1)
+      fingerprint = hash(*module);
+    PassManager local(workbench->getContext());
+    buildLocalPipeline(local, communicator ? communicator->getRank() : 0);
+    workbench->check(local.run(*module));
     FailureOr<GeneratedPlan> emitted = emitPlan(getFunction(*module), options.target);
     workbench->check(emitted);
     generated = std::move(*emitted);
   }
 
+  const runtime::Plan *getPlan() const override { return &generated.plan; }
   const runtime::Signature &getSignature() const override { return generated.plan.signature; }
   int64_t getPeakBytes() const override { return generated.plan.getPeakBytes(options.threads); }
 
@@ -54,6 +75,9 @@ public:
   }
 
   LoadReport load() override {
+    if (getRankCount() > 1 && !options.communicator)
+      throw Error("the mesh " + generated.plan.mesh + " has " + std::to_string(getRankCount()) +
+                  " ranks, but the graph was compiled without a communicator");
     runtime::checkMemoryFits(getPeakBytes(), "the graph");
     LoadReport report;
     DiskCache cache(DiskCache::getDefaultFolder());
@@ -80,11 +104,24 @@ public:
     return report;
   }
 
-  void run(std::span<void *const> inputs, std::span<void *const> outputs) override {
-    executor->run(inputs, outputs);
+  runtime::Timeline run(std::span<void *const> inputs, std::span<void *const> outputs) override {
+    std::unique_lock<std::mutex> turn;
+    if (getRankCount() > 1)
+      turn = options.communicator->takeTurn();
+    return executor->run(inputs, outputs, options.communicator.get());
   }
 
 private:
+  void checkRankCount(func::FuncOp function, int ranks) {
+    Mesh mesh = Mesh::of(function);
+    if (mesh.getRankCount() == ranks)
+      return;
+    std::string started = ", but " + std::to_string(ranks) + " are running";
+    if (!mesh.getOp())
+      workbench->fail(function.getLoc(), "a graph without a sphere.mesh needs 1 rank" + started);
+    workbench->fail(mesh.getOp().getLoc(), "the mesh " + mesh.describe() + " needs " +
+                                               Twine(mesh.getRankCount()) + " ranks" + started);
+  }
   std::unique_ptr<Workbench> workbench;
   CompileOptions options;
   GeneratedPlan generated;
@@ -104,6 +141,7 @@ public:
       peakBytes += countElements(op.getResult(0)) * int64_t(sizeof(double));
   }
 
+  const runtime::Plan *getPlan() const override { return nullptr; }
   const runtime::Signature &getSignature() const override { return signature; }
   int64_t getPeakBytes() const override { return peakBytes; }
   std::string explain() const override { return "target: interpreter, each op in f64\n"; }
@@ -114,7 +152,7 @@ public:
     return {};
   }
 
-  void run(std::span<void *const> inputs, std::span<void *const> outputs) override {
+  runtime::Timeline run(std::span<void *const> inputs, std::span<void *const> outputs) override {
     std::vector<interpreter::Tensor> arguments;
     for (auto [info, data] : llvm::zip(signature.inputs, inputs)) {
       std::vector<double> &values = arguments.emplace_back(info.shape).values;
@@ -125,6 +163,7 @@ public:
         interpreter::interpret(function, std::move(arguments));
     for (auto [info, data, result] : llvm::zip(signature.outputs, outputs, results))
       info.visit(data, [&](auto elements) { llvm::copy(result.values, elements.begin()); });
+    return {};
   }
 
 private:
@@ -147,7 +186,12 @@ int64_t parseInteger(const std::string &key, const std::string &value, int64_t l
 
 } // namespace
 
-CompileOptions::CompileOptions() : threads(runtime::countUsableCores()) {}
+int CompileOptions::getThreads() const {
+  if (threads != 0)
+    return threads;
+  int usable = runtime::countUsableCores();
+  return communicator ? std::clamp(communicator->getShareOfCores(), 1, usable) : usable;
+}
 
 void CompileOptions::set(const std::string &key, const std::string &value) {
   if (key == "target") {
@@ -158,29 +202,46 @@ void CompileOptions::set(const std::string &key, const std::string &value) {
     threads = int(parseInteger(key, value, 1, runtime::kMaxThreads));
   } else if (key == "function") {
     function = value;
+  } else if (key == "mesh") {
+    mesh = value;
   } else if (key == "vector_bytes") {
     target.vectorBytes = int64_t(llvm::bit_floor(uint64_t(parseInteger(key, value, 16, 64))));
   } else if (key == "vector_registers") {
     target.vectorRegisters = parseInteger(key, value, 16, 32);
   } else {
-    throw Error("unknown option '" + key + "'; expected target, threads or function");
+    throw Error("unknown option '" + key + "'; expected target, threads, function or mesh");
   }
 }
 
 std::unique_ptr<Program> Program::plan(std::string_view source, const std::string &sourceName,
                                        const CompileOptions &options) {
   ParsedGraph graph{std::make_unique<Workbench>(), nullptr};
-  graph.module = graph.workbench->parseGraph(source, sourceName, options.function);
+  graph.module = graph.workbench->parseGraph(source, sourceName, options.function, options.mesh);
   std::vector<tables::Grid> grids;
   graph.module->walk([&](Operation *op) {
     op->getAttrDictionary().walk([&](GridAttr grid) { grids.push_back(grid.getValue()); });
   });
+  if (options.interprets && options.communicator && options.communicator->getSize() > 1)
+    throw Error("the interpreter runs the whole graph in one process, not on several ranks");
   std::unique_ptr<Program> program;
   if (options.interprets)
     program = std::make_unique<InterpretedProgram>(std::move(graph));
   else
     program = std::make_unique<CpuProgram>(std::move(graph), options);
   program->grids = std::move(grids);
+  return program;
+}
+
+std::unique_ptr<Program>
+Program::planTogether(runtime::Communicator &communicator,
+                      const std::function<std::unique_ptr<Program>()> &planOwn) {
+  std::unique_ptr<Program> program;
+  communicator.agree([&] { program = planOwn(); });
+  std::string first = communicator.broadcast(program->fingerprint);
+  communicator.agree([&] {
+    if (program->fingerprint != first)
+      throw Error("its graph, mesh or version of sphere is not that of rank 0");
+  });
   return program;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "codegen/cpu/Target.h"
-#include "runtime/Plan.h"
+#include "runtime/cpu/Executor.h"
 
 #include <memory>
 #include <span>
@@ -11,14 +11,18 @@
 namespace sphere {
 
 struct CompileOptions {
-  CompileOptions();
-
   /// Takes the options of `sphere_compile`, and the internal `vector_bytes` and `vector_registers`.
   void set(const std::string &key, const std::string &value);
 
+  /// Unless it is set, an equal share of the cores among the ranks of this machine.
+  [[nodiscard]] int getThreads() const;
+
   bool interprets = false;
-  int threads;
+  int threads = 0;
   std::string function;
+  std::string mesh;
+  /// Without one, the plan is that of rank 0, and can be loaded only if there is no other.
+  std::shared_ptr<runtime::Communicator> communicator;
   cpu::Target target = cpu::Target::detectHost();
 };
 
@@ -34,7 +38,22 @@ public:
   /// Plans the graph. That compiles no machine code and allocates no table.
   static std::unique_ptr<Program> plan(std::string_view source, const std::string &sourceName,
                                        const CompileOptions &options);
+  /// Every rank of the communicator calls this, with a function that plans its graph. It checks
+  /// that all succeed and hold the same one.
+  static std::unique_ptr<Program>
+  planTogether(runtime::Communicator &communicator,
+               const std::function<std::unique_ptr<Program>()> &planOwn);
   virtual ~Program() = default;
+
+  /// Null for the interpreter.
+  [[nodiscard]] virtual const runtime::Plan *getPlan() const = 0;
+  [[nodiscard]] int64_t getRankCount() const {
+    return getPlan() ? std::ssize(getPlan()->bytesSent) : 1;
+  }
+  /// By this rank, in each run.
+  [[nodiscard]] int64_t predictBytesSent() const {
+    return getPlan() ? getPlan()->bytesSent[getPlan()->rank] : 0;
+  }
 
   [[nodiscard]] virtual const runtime::Signature &getSignature() const = 0;
   [[nodiscard]] virtual std::string explain() const = 0;
@@ -46,10 +65,14 @@ public:
   /// Must be called once, before `run`.
   virtual LoadReport load() = 0;
   /// The buffers are dense and have the types of the signature.
-  virtual void run(std::span<void *const> inputs, std::span<void *const> outputs) = 0;
+  virtual runtime::Timeline run(std::span<void *const> inputs, std::span<void *const> outputs) = 0;
 
   /// Every grid that the graph names.
   [[nodiscard]] const std::vector<tables::Grid> &getGrids() const { return grids; }
+
+protected:
+  /// Equal on ranks whose messages will match.
+  std::string fingerprint;
 
 private:
   std::vector<tables::Grid> grids;

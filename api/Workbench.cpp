@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/Lowering.h"
 #include "dialect/Graph.h"
+#include "dialect/sharding/Mesh.h"
 #include "runtime/Error.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -80,7 +81,7 @@ void Workbench::fail(Location location, const Twine &message) {
 }
 
 OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceName,
-                                            StringRef function) {
+                                            StringRef function, StringRef meshSizes) {
   source.consume_front("\xEF\xBB\xBF");
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(source, sourceName), SMLoc());
   check(verifyNesting(source, sourceName, &context));
@@ -92,11 +93,13 @@ OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceNa
   check(success(bool(module)));
 
   func::FuncOp chosen = selectFunction(*module, sourceName, function);
+  check(resizeMesh(chosen, meshSizes));
   check(verifyGraph(chosen));
   nameBoundary(chosen, state);
   check(verifyGraph(chosen));
+  Operation *mesh = Mesh::of(chosen).getOp();
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*module->getBody())))
-    if (&op != chosen)
+    if (&op != chosen && &op != mesh)
       op.erase();
   return module;
 }

@@ -1,10 +1,12 @@
 sphere_mlir_library(SphereCodegen
+  EmitExchange.cpp
   EmitPlan.cpp
   cpu/Builder.cpp
   cpu/ComplexFft.cpp
   cpu/Contract.cpp
   cpu/DirectStencil.cpp
   cpu/FourierStencil.cpp
+  cpu/Gather.cpp
   cpu/Jit.cpp
   cpu/KernelEmitter.cpp
   cpu/Lowering.cpp

@@ -1,5 +1,6 @@
 #include "codegen/EmitPlan.h"
 
+#include "codegen/EmitExchange.h"
 #include "codegen/cpu/KernelEmitter.h"
 #include "codegen/cpu/VectorMath.h"
 #include "dialect/Graph.h"
@@ -24,8 +25,9 @@ tables::Recipe getRecipe(Operation *op) {
   std::string bytes;
   if (elements.getElementType().isInteger())
     llvm::append_range(bytes, elements.getValues<bool>());
-  else
-    llvm::append_range(bytes, elements.getRawData());
+  else // Equal elements are stored once.
+    for (int64_t i = elements.isSplat() ? elements.size() : 1; i > 0; --i)
+      llvm::append_range(bytes, elements.getRawData());
   return {tables::BlobRecipe{std::move(bytes)}, precision};
 }
 
@@ -60,21 +62,33 @@ void describeStep(KernelOp kernel, ArrayRef<int64_t> tile, runtime::Step &step) 
 class PlanEmitter {
 public:
   PlanEmitter(func::FuncOp function, const cpu::Target &target)
-      : function(function), target(target) {}
+      : function(function), target(target), layouts(function) {}
 
   FailureOr<GeneratedPlan> run() && {
     runtime::Plan &plan = generated.plan;
     plan.signature = getSignature(function);
     plan.arenaBytes = function->getAttrOfType<IntegerAttr>(kArenaBytesAttr).getInt();
+    if (auto rank = function->getAttrOfType<IntegerAttr>(kRankAttr))
+      plan.rank = rank.getInt();
+    plan.mesh = layouts.getMesh().describe();
+    plan.bytesSent.resize(layouts.getMesh().getRankCount());
     Block &body = function.getBody().front();
     for (BlockArgument argument : body.getArguments())
       buffers[argument] = {BufferRef::Space::Input, argument.getArgNumber()};
     for (OpOperand &result : body.back().getOpOperands())
       buffers[getStorage(result.get())] = {BufferRef::Space::Output, result.getOperandNumber()};
+    for (Operation &op : body)
+      if (auto offsets = op.getAttrOfType<DenseI64ArrayAttr>(kArenaOffsetsAttr))
+        for (auto [result, offset] : llvm::zip(op.getResults(), offsets.asArrayRef()))
+          buffers.try_emplace(result, BufferRef{BufferRef::Space::Arena, offset});
 
     for (Operation &op : body.without_terminator()) {
       if (isa<TableOp, arith::ConstantOp>(op))
         buffers[op.getResult(0)] = addTable(getRecipe(&op));
+      if (auto start = dyn_cast<StartOp>(op))
+        addStart(start);
+      if (auto wait = dyn_cast<WaitOp>(op))
+        addWait(wait);
       auto kernel = dyn_cast<KernelOp>(op);
       if (!kernel || countElements(kernel) == 0)
         continue;
@@ -104,21 +118,50 @@ private:
     return entry->second;
   }
 
+  std::vector<BufferRef> locate(ValueRange tensors) {
+    std::vector<BufferRef> found;
+    for (Value tensor : tensors)
+      found.push_back(buffers.at(getStorage(tensor)));
+    return found;
+  }
+
+  void append(runtime::Step step, ValueRange reads, ValueRange writes) {
+    for (Value tensor : reads)
+      llvm::append_range(step.dependencies, writers.lookup(getStorage(tensor)));
+    for (Value tensor : writes)
+      writers[tensor].push_back(std::ssize(generated.plan.steps));
+    generated.plan.steps.push_back(std::move(step));
+  }
+
+  /// Exchanges in flight together lie side by side in the staging area.
+  void addStart(StartOp start) {
+    runtime::Plan &plan = generated.plan;
+    if (inFlight.empty())
+      stagingEnd = 0;
+    inFlight[start] = std::ssize(plan.exchanges);
+    plan.exchanges.push_back(emitExchange(start, layouts, plan.rank, locate(start.getInputs()),
+                                          locate(start->user_begin()->getResults()), stagingEnd,
+                                          plan.bytesSent));
+    plan.stagingBytes = std::max(plan.stagingBytes, stagingEnd);
+    append({.kind = runtime::Step::Kind::Start, .index = inFlight[start]}, start.getInputs(),
+           start.getToken());
+  }
+
+  void addWait(WaitOp wait) {
+    append({.kind = runtime::Step::Kind::Wait, .index = inFlight[wait.getStart()]}, wait.getToken(),
+           wait.getTensors());
+    inFlight.erase(wait.getStart());
+  }
+
   void addStep(KernelOp kernel) {
     runtime::Plan &plan = generated.plan;
-    if (std::optional<uint64_t> offset = kernel.getArenaOffset())
-      buffers.try_emplace(kernel, BufferRef{BufferRef::Space::Arena, int64_t(*offset)});
     cpu::EmittedKernel emitted = cpu::emitKernel(kernel, target);
-    runtime::Step step{.kernel = addKernel(std::move(emitted.module)),
+    runtime::Step step{.index = addKernel(std::move(emitted.module)),
                        .itemCount = emitted.itemCount,
                        .scratchBytes = emitted.scratchBytes};
-    SmallVector<Value> tensors(kernel.getInputs());
-    tensors.push_back(kernel);
-    for (Value tensor : tensors) {
-      step.arguments.push_back(buffers.at(getStorage(tensor)));
-      if (auto writer = writers.find(getStorage(tensor)); writer != writers.end())
-        step.dependencies.push_back(writer->second);
-    }
+    Value written = getWritten(kernel)->getResult(0);
+    step.arguments = locate(kernel.getInputs());
+    step.arguments.push_back(buffers.at(written));
     step.trafficBytes = double(countBytes(kernel));
     for (BlockArgument operand : kernel.getBody().getArguments())
       step.trafficBytes += double(countBytesRead(operand));
@@ -127,15 +170,17 @@ private:
       step.trafficBytes += double(plan.tables[step.arguments.back().position].bytes);
     }
     describeStep(kernel, emitted.tile, step);
-    writers[kernel] = std::ssize(plan.steps);
-    plan.steps.push_back(std::move(step));
+    append(std::move(step), kernel.getInputs(), written);
   }
 
   func::FuncOp function;
   const cpu::Target &target;
+  Layouts layouts;
   GeneratedPlan generated;
   DenseMap<Value, BufferRef> buffers;
-  DenseMap<Value, int64_t> writers;
+  DenseMap<Value, Shape> writers;
+  DenseMap<Operation *, int64_t> inFlight;
+  int64_t stagingEnd = 0;
   std::map<tables::Recipe, int64_t> tableIndices;
   llvm::StringMap<int64_t> kernelIndices;
 };

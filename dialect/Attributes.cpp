@@ -141,6 +141,22 @@ tables::DiscoFilter FilterAttr::getValue() const {
           getTransposed()};
 }
 
+RunsAttr RunsAttr::get(MLIRContext *context, const IndexRuns &runs, std::optional<int64_t> shift) {
+  Shape triples;
+  for (const IndexRun &run : runs.get())
+    triples.append({run.start, run.step, run.count});
+  return get(context, DenseI64ArrayAttr::get(context, triples), shift);
+}
+
+LogicalResult RunsAttr::verify(EmitError emitError, DenseI64ArrayAttr triples,
+                               std::optional<int64_t> shift) {
+  auto isSmall = [](int64_t number) { return number >= -kMaxElements && number <= kMaxElements; };
+  if (triples.size() % 3 != 0 || !llvm::all_of(triples.asArrayRef(), isSmall) ||
+      !isSmall(shift.value_or(0)))
+    return emitError() << "expects a start, a step and a count for each run, within 2^44";
+  return success();
+}
+
 Attribute ProfileAttr::parse(AsmParser &parser, Type) {
   tables::Profile profile{};
   GridAttr from;

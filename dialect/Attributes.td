@@ -26,6 +26,11 @@ def Sphere_Mix : Sphere_Enum<"Mix", "place of the channel mix relative to the st
     ["Before", "After"], ["before", "after"]>;
 def Sphere_ResampleMode : Sphere_Enum<"ResampleMode", "blend of two neighbours",
     ["Bilinear", "BilinearSpherical"], ["bilinear", "bilinear_spherical"]>;
+def Sphere_Schedule : Sphere_Enum<"Schedule", "way to cross the boundaries between latitude shards",
+    ["Halo", "ReduceScatter"], ["halo", "reduce_scatter"]>;
+def Sphere_PadMode : Sphere_Enum<"PadMode", "source of the padding",
+    ["Constant", "Reflect", "Replicate", "Circular", "Geodesic"],
+    ["constant", "reflect", "replicate", "circular", "geodesic"]>;
 def Sphere_Reduction : Sphere_Enum<"Reduction", "kind of reduction",
     ["Sum", "Mean", "Product", "Max", "Min"], ["sum", "mean", "product", "max", "min"]>;
 
@@ -34,6 +39,8 @@ def Sphere_RulesAttr : EnumAttr<Sphere_Dialect, Sphere_Rules, "rules">;
 def Sphere_AlgorithmAttr : EnumAttr<Sphere_Dialect, Sphere_Algorithm, "algorithm">;
 def Sphere_MixAttr : EnumAttr<Sphere_Dialect, Sphere_Mix, "mix">;
 def Sphere_ResampleModeAttr : EnumAttr<Sphere_Dialect, Sphere_ResampleMode, "resample_mode">;
+def Sphere_ScheduleAttr : EnumAttr<Sphere_Dialect, Sphere_Schedule, "schedule">;
+def Sphere_PadModeAttr : EnumAttr<Sphere_Dialect, Sphere_PadMode, "pad_mode">;
 def Sphere_ReductionAttr : EnumAttr<Sphere_Dialect, Sphere_Reduction, "reduction">;
 
 def Sphere_GridAttr : Sphere_Attr<"Grid", "grid"> {

@@ -1,7 +1,7 @@
 sphere_tablegen(Dialect.td Dialect.h.inc -gen-dialect-decls)
 sphere_tablegen(Dialect.td Dialect.cpp.inc -gen-dialect-defs)
-sphere_tablegen(Attributes.td Enums.h.inc -gen-enum-decls)
-sphere_tablegen(Attributes.td Enums.cpp.inc -gen-enum-defs)
+sphere_tablegen(RecipeAttributes.td Enums.h.inc -gen-enum-decls)
+sphere_tablegen(RecipeAttributes.td Enums.cpp.inc -gen-enum-defs)
 sphere_tablegen(RecipeAttributes.td Attributes.h.inc -gen-attrdef-decls)
 sphere_tablegen(RecipeAttributes.td Attributes.cpp.inc -gen-attrdef-defs)
 sphere_tablegen(Interfaces.td Interfaces.h.inc -gen-op-interface-decls)
@@ -15,10 +15,20 @@ sphere_mlir_library(SphereDialect
   Dialect.cpp
   Einsum.cpp
   Graph.cpp
+  IndexRuns.cpp
   ModelOps.cpp
+  PadOp.cpp
   PrimitiveOps.cpp
   Syntax.cpp
-  Tiling.cpp)
+  Tiling.cpp
+  sharding/Attributes.cpp
+  sharding/CollectiveOps.cpp
+  sharding/IndexSet.cpp
+  sharding/Layout.cpp
+  sharding/Mesh.cpp
+  sharding/Route.cpp
+  sharding/Rules.cpp
+  sharding/Verify.cpp)
 add_dependencies(SphereDialect SphereDialectIncludes)
 target_link_libraries(SphereDialect PUBLIC
   SphereTables MLIRArithDialect MLIRFuncDialect MLIRIR MLIRMathDialect)
@@ -27,5 +37,6 @@ sphere_mlir_library(SphereInterpreter
   interpreter/Disco.cpp
   interpreter/Elementwise.cpp
   interpreter/Interpreter.cpp
+  interpreter/Pad.cpp
   interpreter/Resample.cpp)
 target_link_libraries(SphereInterpreter PUBLIC SphereDialect)

@@ -28,6 +28,12 @@ struct Aliases final : OpAsmDialectInterface {
 };
 
 LogicalResult verifyBoundaryAttribute(Operation *function, NamedAttribute attribute) {
+  if (attribute.getName() == kShardingAttr && !isa<ShardingAttr>(attribute.getValue()))
+    return function->emitError() << "expects " << kShardingAttr
+                                 << " to be a #sphere.sharding, but got " << attribute.getValue();
+  if (attribute.getName() == kShardingAttr ||
+      (attribute.getName() == kShardAttr && isa<ShardAttr>(attribute.getValue())))
+    return success();
   if (attribute.getName() != kNameAttr)
     return function->emitError() << "unknown attribute " << attribute.getName();
   return verifyName(attribute.getValue(), function->getLoc());
@@ -54,8 +60,12 @@ LogicalResult SphereDialect::verifyOperationAttribute(Operation *op, NamedAttrib
            << "this release of sphere reads format version " << kFormatVersion
            << ", but the graph has " << kVersionAttr << " = " << attribute.getValue();
   }
-  if ((attribute.getName() == kNoteAttr && isa<StringAttr>(attribute.getValue())) ||
-      (attribute.getName() == kArenaBytesAttr && isI64))
+  StringRef name = attribute.getName();
+  Attribute value = attribute.getValue();
+  if ((name == kNoteAttr && isa<StringAttr>(value)) ||
+      (name == kArenaOffsetsAttr && isa<DenseI64ArrayAttr>(value)) ||
+      (llvm::is_contained({kShardingAttr, kReducedAttr}, name) && isa<ShardingAttr>(value)) ||
+      (llvm::is_contained({kArenaBytesAttr, kLeaderAttr, kRankAttr}, name) && isI64))
     return success();
   return op->emitError() << "unknown attribute " << attribute.getName();
 }

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "dialect/IndexRule.h"
+#include "dialect/IndexRuns.h"
+#include "dialect/sharding/AxisMap.h"
 #include "runtime/tables/Recipe.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
@@ -11,6 +13,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 namespace sphere {
@@ -20,6 +23,17 @@ inline constexpr int64_t kFormatVersion = 1;
 
 inline constexpr llvm::StringLiteral kVersionAttr = "sphere.version";
 inline constexpr llvm::StringLiteral kNameAttr = "sphere.name";
+/// On arguments and results, and internally on ops.
+inline constexpr llvm::StringLiteral kShardingAttr = "sphere.sharding";
+/// Internal: the splits of the factors that an op reduces across ranks.
+inline constexpr llvm::StringLiteral kReducedAttr = "sphere.reduced";
+/// Internal: the operand of a `concat` whose elements stay on their ranks.
+inline constexpr llvm::StringLiteral kLeaderAttr = "sphere.leader";
+/// Internal: the rank whose program a function is, and the shard of an argument or a result.
+inline constexpr llvm::StringLiteral kRankAttr = "sphere.rank";
+inline constexpr llvm::StringLiteral kShardAttr = "sphere.shard";
+/// Internal: the place of each result of an op in the arena; -1 if it is elsewhere.
+inline constexpr llvm::StringLiteral kArenaOffsetsAttr = "sphere.arena_offsets";
 /// Internal: a line that `--explain` prints under the kernel that holds the op.
 inline constexpr llvm::StringLiteral kNoteAttr = "sphere.note";
 /// Internal: the size of a function's arena.
@@ -28,6 +42,8 @@ inline constexpr llvm::StringLiteral kArenaBytesAttr = "sphere.arena_bytes";
 /// Small enough that no size in bytes overflows.
 inline constexpr int64_t kMaxElements = int64_t(1) << 44;
 inline constexpr int64_t kMaxRank = 16;
+inline constexpr int64_t kMaxMeshAxes = 8;
+inline constexpr int64_t kMaxRanks = 16384;
 
 /// Names of arguments and results become file names and command-line words, so they are kept plain.
 mlir::LogicalResult verifyName(mlir::Attribute attribute, mlir::Location location);
@@ -39,6 +55,9 @@ mlir::LogicalResult verifySize(llvm::ArrayRef<int64_t> shape,
 /// Checks the operands of a model op and returns the shape of its result.
 mlir::FailureOr<Shape> inferResultShape(mlir::Operation *op);
 mlir::LogicalResult verifyModelOp(mlir::Operation *op);
+
+/// The extent of each factor of a primitive's index rule; of a window, on the operand's side.
+Shape getFactorExtents(mlir::Operation *op);
 
 /// For example "2x3x4", or "scalar".
 std::string formatShape(llvm::ArrayRef<int64_t> shape);

@@ -1,5 +1,7 @@
 #include "dialect/Graph.h"
 
+#include "dialect/sharding/Verify.h"
+
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -24,7 +26,8 @@ LogicalResult verifyTensor(Type type, Location location, const Twine &role, bool
 
 LogicalResult verifyOp(Operation *op) {
   for (Type type : op->getResultTypes())
-    if (failed(verifyTensor(type, op->getLoc(), "the result", /*isBoundary=*/false)))
+    if (!isa<StartOp>(op) &&
+        failed(verifyTensor(type, op->getLoc(), "the result", /*isBoundary=*/false)))
       return failure();
   if (!isa<SphereDialect>(op->getDialect()) && !isElementwise(op))
     return op->emitOpError("is not supported in a sphere graph");
@@ -40,10 +43,16 @@ LogicalResult verifyDistinctNames(func::FuncOp function, ArrayRef<runtime::Tenso
   return success();
 }
 
-runtime::TensorInfo describeTensor(Type type, StringAttr name, const Twine &fallback) {
+runtime::TensorInfo describeTensor(Type type, DictionaryAttr attributes, const Twine &fallback) {
   auto tensor = cast<RankedTensorType>(type);
-  return {name ? name.str() : fallback.str(), getPrecision(tensor.getElementType()),
-          tensor.getShape().vec()};
+  auto name = attributes ? attributes.getAs<StringAttr>(kNameAttr) : nullptr;
+  runtime::TensorInfo info{name ? name.str() : fallback.str(),
+                           getPrecision(tensor.getElementType()), tensor.getShape().vec()};
+  info.shard = {info.shape, std::vector<int64_t>(info.shape.size())};
+  if (auto shard = attributes ? attributes.getAs<ShardAttr>(kShardAttr) : nullptr)
+    info.shard = {shard.getShape().asArrayRef().vec(), shard.getOffset().asArrayRef().vec(),
+                  shard.getTerm(), shard.getTerms(), shard.getReplica()};
+  return info;
 }
 
 } // namespace
@@ -108,6 +117,8 @@ LogicalResult verifyGraph(func::FuncOp function) {
     if (failed(verifyTensor(type, body.back().getLoc(), "result " + Twine(index),
                             /*isBoundary=*/true)))
       return failure();
+  if (failed(verifyShardings(function)))
+    return failure();
   runtime::Signature signature = getSignature(function);
   return success(succeeded(verifyDistinctNames(function, signature.inputs, "arguments")) &&
                  succeeded(verifyDistinctNames(function, signature.outputs, "results")));
@@ -116,11 +127,11 @@ LogicalResult verifyGraph(func::FuncOp function) {
 runtime::Signature getSignature(func::FuncOp function) {
   runtime::Signature signature;
   for (auto [i, type] : llvm::enumerate(function.getArgumentTypes()))
-    signature.inputs.push_back(describeTensor(
-        type, function.getArgAttrOfType<StringAttr>(i, kNameAttr), "input" + Twine(i)));
+    signature.inputs.push_back(
+        describeTensor(type, function.getArgAttrDict(i), "input" + Twine(i)));
   for (auto [i, type] : llvm::enumerate(function.getResultTypes()))
-    signature.outputs.push_back(describeTensor(
-        type, function.getResultAttrOfType<StringAttr>(i, kNameAttr), "output" + Twine(i)));
+    signature.outputs.push_back(
+        describeTensor(type, function.getResultAttrDict(i), "output" + Twine(i)));
   return signature;
 }
 

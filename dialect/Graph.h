@@ -17,8 +17,8 @@ mlir::LogicalResult verifyNesting(llvm::StringRef text, llvm::StringRef name,
 /// Whether `op` is a constant or one of the `arith` and `math` ops that graphs may use.
 bool isElementwise(mlir::Operation *op);
 
-/// Checks what the op verifiers cannot: static float tensors at the boundary, one block, and only
-/// ops that sphere knows.
+/// Checks what the op verifiers cannot: static float tensors at the boundary, one block, only
+/// ops that sphere knows, and shardings that fit their tensors and the mesh.
 mlir::LogicalResult verifyGraph(mlir::func::FuncOp function);
 
 inline tables::Precision getPrecision(mlir::Type element) {

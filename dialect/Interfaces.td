@@ -29,6 +29,9 @@ def Sphere_DiscoOpInterface : OpInterface<"DiscoOp"> {
                     "getFilter">,
     InterfaceMethod<"", "::std::optional<::sphere::Algorithm>", "getAlgorithm">,
     InterfaceMethod<"", "::std::optional<::sphere::Mix>", "getMix">,
+    InterfaceMethod<"", "::std::optional<::sphere::Schedule>", "getSchedule">,
+    InterfaceMethod<"", "void", "setSchedule",
+                    (ins "::std::optional<::sphere::Schedule>":$schedule)>,
     InterfaceMethod<"", "void", "setAlgorithm",
                     (ins "::std::optional<::sphere::Algorithm>":$algorithm)>,
     InterfaceMethod<"", "void", "setMix", (ins "::std::optional<::sphere::Mix>":$mix)>
@@ -43,7 +46,18 @@ def Sphere_PrimitiveInterface : OpInterface<"Primitive"> {
                     "::sphere::IndexRule", "getIndexRule">,
     InterfaceMethod<"Floating-point operations, with a multiply-add counted as two.", "double",
                     "countOperations">,
-    InterfaceMethod<"A few words for `--explain`.", "std::string", "summarise">
+    InterfaceMethod<"A few words for `--explain`.", "std::string", "summarise">,
+    InterfaceMethod<"The axes that the op indexes by a rule of its own.",
+                    "::llvm::SmallVector<::sphere::AxisMap>", "getAxisMaps", (ins), "",
+                    "return {};">,
+    InterfaceMethod<[{
+      Whether the op can run on each term of the operands marked, and give the terms of its result.
+    }], "bool", "isLinearIn", (ins "::llvm::ArrayRef<bool>":$operands), "", "return true;">,
+    InterfaceMethod<"How the results for parts of the reduced factors combine.",
+                    "::sphere::Reduction", "getCombiner", (ins), "", "return Reduction::Sum;">,
+    InterfaceMethod<[{
+      Makes the attributes and the region those of `block`. The types are still the global ones.
+    }], "void", "restrictTo", (ins "const ::sphere::LocalBlock &":$block), "", "return;">
   ];
 }
 

@@ -76,6 +76,13 @@ static LogicalResult verifyBias(Operation *op, Value bias, int64_t outputs) {
                            << ", one value per output, but got " << bias.getType();
 }
 
+static LogicalResult verifyGroups(Operation *op, int64_t groups, int64_t inputs, int64_t outputs) {
+  if (groups >= 1 && inputs % groups == 0 && outputs % groups == 0)
+    return success();
+  return op->emitOpError() << "expects the number of groups to divide the " << inputs
+                           << " input and " << outputs << " output channels, but got " << groups;
+}
+
 /// Null, after a diagnostic, if the attributes do not make a filter.
 template <typename Op> static FilterAttr makeFilter(Op op) {
   bool transposed = std::is_same_v<Op, DiscoConvTransposeOp>;
@@ -107,9 +114,8 @@ template <typename Op> static FailureOr<Shape> inferDiscoShape(Op op) {
                             << "but got " << op.getWeight().getType();
   int64_t inputs = shape.end()[-3];
   auto groups = int64_t(op.getGroups());
-  if (groups < 1 || inputs % groups != 0 || weight[0] % groups != 0)
-    return op.emitOpError() << "expects the number of groups to divide the " << inputs
-                            << " input and " << weight[0] << " output channels, but got " << groups;
+  if (failed(verifyGroups(op, groups, inputs, weight[0])))
+    return failure();
   Shape expected = {weight[0], inputs / groups, op.getBasis().getFunctionCount()};
   if (!weight.equals(expected))
     return op.emitOpError() << "expects a weight of shape " << formatShape(expected) << " for "
@@ -157,6 +163,48 @@ FailureOr<Shape> LinearOp::inferShape() {
   shape[*axis] = weight[0];
   return shape;
 }
+
+FailureOr<Shape> ConvOp::inferShape() {
+  ArrayRef<int64_t> weight = getShape(getWeight());
+  Shape shape(getShape(getInput()));
+  int64_t spatial = getSpatialRank();
+  if (spatial < 1 || spatial > 3)
+    return emitOpError() << "expects a weight of shape [outputs, inputs / groups] and one to three "
+                         << "kernel extents, but got " << getWeight().getType();
+  int64_t channels = std::ssize(shape) - spatial - 1;
+  if (channels < 0)
+    return emitOpError() << "expects a channel axis before the " << spatial
+                         << " that it convolves, but got " << getInput().getType();
+  auto groups = int64_t(getGroups());
+  if (failed(verifyGroups(*this, groups, shape[channels], weight[0])) ||
+      failed(verifyBias(*this, getBias(), weight[0])))
+    return failure();
+  if (weight[1] != shape[channels] / groups)
+    return emitOpError() << "expects a weight for " << shape[channels] / groups
+                         << " input channels a group, but got " << getWeight().getType();
+  Shape strides = getStrides();
+  Shape dilations = getDilations();
+  for (auto [name, steps] : {std::pair("stride", &strides), std::pair("dilation", &dilations)})
+    if (std::ssize(*steps) != spatial || *llvm::min_element(*steps) < 1)
+      return emitOpError() << "expects a " << name << " of " << spatial << " positive numbers";
+  shape[channels] = weight[0];
+  for (int64_t i = 0; i < spatial; ++i) {
+    int64_t &extent = shape[channels + 1 + i];
+    int64_t taps = weight[2 + i];
+    if (taps < 1 || extent < 1 || taps - 1 > (extent - 1) / dilations[i])
+      return emitOpError() << "cannot fit a kernel of " << taps << " with dilation " << dilations[i]
+                           << " into the " << extent << " entries of axis " << channels + 1 + i;
+    extent = (extent - 1 - dilations[i] * (taps - 1)) / strides[i] + 1;
+  }
+  Shape windows = shape;
+  windows[channels] = getShape(getInput())[channels];
+  llvm::append_range(windows, weight.drop_front(2));
+  if (failed(verifySize(windows, [&] { return emitOpError("has too many windows: "); })))
+    return failure();
+  return shape;
+}
+
+FailureOr<Shape> ReshardOp::inferShape() { return Shape(getShape(getInput())); }
 
 FailureOr<Shape> EinsumOp::inferShape() {
   FailureOr<Einsum> einsum = parseEinsum(*this);

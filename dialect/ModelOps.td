@@ -1,8 +1,9 @@
 #ifndef SPHERE_MODEL_OPS_TD
 #define SPHERE_MODEL_OPS_TD
 
-include "dialect/Attributes.td"
 include "dialect/Interfaces.td"
+include "dialect/sharding/Attributes.td"
+include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 class Sphere_ModelOp<string mnemonic, list<Trait> traits = []>
@@ -20,10 +21,11 @@ class Sphere_DiscoOp<string mnemonic> : Sphere_ModelOp<mnemonic, [Sphere_DiscoOp
                        DefaultValuedOptionalAttr<I64Attr, "1">:$groups,
                        OptionalAttr<Sphere_RulesAttr>:$rules,
                        OptionalAttr<Sphere_AlgorithmAttr>:$algorithm,
-                       OptionalAttr<Sphere_MixAttr>:$mix);
+                       OptionalAttr<Sphere_MixAttr>:$mix,
+                       OptionalAttr<Sphere_ScheduleAttr>:$schedule);
   let assemblyFormat = [{
     $input `,` $weight (`,` $bias^)? `from` $from `to` $to `basis` $basis
-    `` custom<DiscoClauses>($norm, $cutoff, $groups, $rules, $algorithm, $mix)}] # signature;
+    `` custom<DiscoClauses>($norm, $cutoff, $groups, $rules, $algorithm, $mix, $schedule)}] # signature;
   let extraClassDeclaration = [{
     FilterAttr getFilter();
   }];
@@ -47,6 +49,7 @@ def Sphere_DiscoConvOp : Sphere_DiscoOp<"disco_conv"> {
     | `rules` | `v09` | `v08` gives the numbers of torch-harmonics 0.8: it adds 1e-9 to the divisor instead of clamping it, omits the quadrature under `none`, and does not normalise Zernike functions |
     | `algorithm` | by cost | `direct` or `fourier`. **An FFT spreads a NaN or an infinity over whole rings: ask for `direct` on masked data** |
     | `mix` | by cost | Mix the channels `before` or `after` the stencil |
+    | `schedule` | by cost | Between latitude shards, `halo` fetches the input rings that a rank lacks. `reduce_scatter` is the schedule of torch-harmonics: each rank convolves its own rings, and the ranks add up the stencil's results |
 
     A sample can fall exactly on the edge of a piecewise linear lobe. Under `support` and `modal`,
     rounding then decides whether it counts, so agreement with torch-harmonics is not assured there.
@@ -142,6 +145,119 @@ def Sphere_LinearOp : Sphere_ModelOp<"linear"> {
   let assemblyFormat = "$input `,` $weight (`,` $bias^)? (`axis` $axis^)?" # signature;
 }
 
+def Sphere_PadOp : Sphere_ModelOp<"pad"> {
+  let summary = "Extends or crops the last axes";
+  let description = [{
+    As in `torch.nn.functional.pad`, the amounts are pairs `low, high` that start from the **last**
+    axis, and a negative one crops. Every mode takes any rank. Values are copied bit for bit.
+
+    | `mode` | `0 1 2 3 4` by `[3, 2]` | By `[-2, 3]` | Needs |
+    |---|---|---|---|
+    | `constant`, the default; `v` is `value`, or 0 | `v v v 0 1 2 3 4 v v` | `2 3 4 v v v` | crops no longer than the axis |
+    | `replicate` | `0 0 0 0 1 2 3 4 4 4` | `2 3 4 4 4 4` | an input and a result that are not empty |
+    | `reflect` | `3 2 1 0 1 2 3 4 3 2` | `2 3 4 3 2 1` | amounts below the extent; a result that is not empty |
+    | `circular` | `2 3 4 0 1 2 3 4 0 1` | `2 3 4 2 3 4` | amounts no larger than what the crop leaves |
+
+    `geodesic` pads a field `[..., nlat, nlon]` by `[west, east, north, south]`. Longitudes wrap, by
+    up to 2^20 columns a side, and rows continue over the pole, half a turn away; that needs an even
+    `nlon`. `pole_rows [north, south]` says whether each end has a row on the pole, which is not
+    repeated: `[true, true]` on `equiangular` and `lobatto` grids, `[false, false]` on
+    `legendre_gauss` and `cell_centred`. Beyond a pole, the entries `vector_channels` of axis −3
+    change sign: list both components of a wind.
+
+    On a sharded axis every element stays on its rank: the first rank gains the low padding and the
+    last rank the high. A rank receives only the elements that it reads and does not hold.
+
+    ```mlir
+    func.func @wrap(%x: tensor<3x9x16xf32>) -> tensor<3x11x20xf32> {
+      %y = sphere.pad %x [2, 2, 1, 1] mode geodesic pole_rows [true, true] vector_channels [1, 2]
+          : tensor<3x9x16xf32> -> tensor<3x11x20xf32>
+      return %y : tensor<3x11x20xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Sphere_FloatTensor:$input, DenseI64ArrayAttr:$amounts,
+                       DefaultValuedOptionalAttr<Sphere_PadModeAttr, "PadMode::Constant">:$mode,
+                       OptionalAttr<F64Attr>:$value, OptionalAttr<DenseBoolArrayAttr>:$pole_rows,
+                       OptionalAttr<DenseI64ArrayAttr>:$vector_channels);
+  let assemblyFormat = [{
+    $input $amounts (`mode` $mode^)? (`value` $value^)? (`pole_rows` $pole_rows^)?
+    (`vector_channels` $vector_channels^)?}] # signature;
+  let extraClassDeclaration = [{
+    /// The low and the high amount of an axis.
+    std::pair<int64_t, int64_t> getAmountsOf(int64_t axis);
+  }];
+}
+
+def Sphere_ConvOp : Sphere_ModelOp<"conv"> {
+  let summary = "Ordinary convolution over the last one, two or three axes";
+  let description = [{
+    This is `torch.nn.functional.conv1d`, `conv2d` or `conv3d` without padding, which `pad` adds. The
+    weight is `[C_out, C_in / groups, k_1, ..., k_d]`, the input `[..., C_in, n_1, ..., n_d]` and the
+    optional bias `[C_out]`. `stride` and `dilation` have `d` entries, by default all 1. Each axis of
+    the result has `⌊(n − dilation (k − 1) − 1) / stride⌋ + 1` entries.
+
+    ```mlir
+    func.func @halve(%x: tensor<2x4x11x18xf32>, %w: tensor<6x2x3x3xf32>) -> tensor<2x6x5x7xf32> {
+      %y = sphere.conv %x, %w stride [2, 2] dilation [1, 2] groups 2
+          : tensor<2x4x11x18xf32>, tensor<6x2x3x3xf32> -> tensor<2x6x5x7xf32>
+      return %y : tensor<2x6x5x7xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Sphere_FloatTensor:$input, Sphere_FloatTensor:$weight,
+                       Optional<Sphere_FloatTensor>:$bias, OptionalAttr<DenseI64ArrayAttr>:$stride,
+                       OptionalAttr<DenseI64ArrayAttr>:$dilation,
+                       DefaultValuedOptionalAttr<I64Attr, "1">:$groups);
+  let assemblyFormat = [{
+    $input `,` $weight (`,` $bias^)? (`stride` $stride^)? (`dilation` $dilation^)?
+    (`groups` $groups^)?}] # signature;
+  let extraClassDeclaration = [{
+    int64_t getSpatialRank() { return getWeight().getType().getRank() - 2; }
+    Shape getStrides() { return getStride() ? Shape(*getStride()) : Shape(getSpatialRank(), 1); }
+    Shape getDilations() { return getDilation() ? Shape(*getDilation()) : Shape(getSpatialRank(), 1); }
+  }];
+}
+
+def Sphere_MeshOp : Sphere_Op<"mesh", [Symbol, HasParent<"::mlir::ModuleOp">]> {
+  let summary = "Arranges ranks along named axes";
+  let description = [{
+    Ranks are numbered in row-major order, the last axis fastest. A mesh has at most 8 axes and 16384
+    ranks. The option `mesh` overrides the sizes. [Sharding](sharding.md) explains the attribute.
+
+    ```mlir
+    sphere.mesh @mesh <polar = 1, azimuth = 1>
+    #globe = #sphere.sharding<@mesh, [ {polar}, {azimuth} ]>
+    func.func @square(%x: tensor<9x16xf32> {sphere.sharding = #globe}) -> tensor<9x16xf32> {
+      %y = arith.mulf %x, %x : tensor<9x16xf32>
+      return %y : tensor<9x16xf32>
+    }
+    ```
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, Sphere_MeshAxesAttr:$axes);
+  let assemblyFormat = "$sym_name $axes attr-dict";
+}
+
+def Sphere_ReshardOp : Sphere_ModelOp<"reshard"> {
+  let summary = "Pins the sharding of a tensor";
+  let description = [{
+    The values do not change. The ops that follow start from this sharding. Of two in a row, only
+    the second counts.
+
+    ```mlir
+    sphere.mesh @mesh <polar = 1>
+    func.func @by_channel(%x: tensor<4x9x16xf32>) -> tensor<4x9x16xf32> {
+      %y = sphere.reshard %x to <@mesh, [ {polar}, {}, {} ]> : tensor<4x9x16xf32>
+      return %y : tensor<4x9x16xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Sphere_FloatTensor:$input, Sphere_ShardingAttr:$sharding);
+  let assemblyFormat = [{
+    $input `to` $sharding attr-dict `:` type($input) `` custom<SameType>(ref(type($input)), type($result))
+  }];
+}
+
 def Sphere_EinsumOp : Sphere_ModelOp<"einsum"> {
   let summary = "Sums products of any number of tensors";
   let description = [{
@@ -178,8 +294,8 @@ def Sphere_SliceOp : Sphere_ModelOp<"slice"> {
                        # signature;
 }
 
-def Sphere_ConcatOp : Sphere_ModelOp<"concat",
-                                     [DeclareOpInterfaceMethods<Sphere_PrimitiveInterface>]> {
+def Sphere_ConcatOp : Sphere_ModelOp<"concat", [
+    DeclareOpInterfaceMethods<Sphere_PrimitiveInterface, ["getAxisMaps", "isLinearIn"]>]> {
   let summary = "Joins tensors along one axis";
   let description = [{
     All other extents must agree.
@@ -231,8 +347,8 @@ def Sphere_BroadcastOp : Sphere_ModelOp<"broadcast"> {
   let assemblyFormat = "$input `axes` $axes" # signature;
 }
 
-def Sphere_ReshapeOp : Sphere_ModelOp<"reshape",
-                                      [DeclareOpInterfaceMethods<Sphere_PrimitiveInterface>]> {
+def Sphere_ReshapeOp : Sphere_ModelOp<"reshape", [
+    DeclareOpInterfaceMethods<Sphere_PrimitiveInterface, ["getAxisMaps"]>]> {
   let summary = "Gives the same row-major elements another shape";
   let description = [{
     ```mlir

@@ -1,2 +1,3 @@
 include "dialect/ModelOps.td"
 include "dialect/PrimitiveOps.td"
+include "dialect/sharding/CollectiveOps.td"

@@ -57,32 +57,45 @@ std::string FftOp::summarise() {
 
 //===- banded ---------------------------------------------------------------------------------===//
 
-static Shape getBandedShape(ArrayRef<int64_t> batch, FilterAttr filter, bool fourier,
-                            bool onSamples, bool hasFunctions) {
+static Shape getBandedShape(ArrayRef<int64_t> batch, const tables::DiscoFilter &filter,
+                            bool fourier, bool onSamples, bool hasFunctions) {
   Shape shape(batch);
   if (hasFunctions)
-    shape.push_back(filter.getBasis().getFunctionCount());
-  GridAttr grid = onSamples ? filter.getSamples() : filter.getCentres();
-  int64_t length = filter.getCentres().getNlon();
+    shape.push_back(std::ssize(tables::listFunctions(filter.basis)));
+  shape.push_back((onSamples ? filter.getSampleRings() : filter.getCentreRings()).size());
+  int64_t longitudes = (onSamples ? filter.samples : filter.centres).nlon;
   if (fourier)
-    shape.append({grid.getNlat(), 2 * grid.getNlon() / length, length / 2 + 1});
+    shape.append({2 * longitudes / filter.centres.nlon, filter.centres.nlon / 2 + 1});
   else
-    shape.append({grid.getNlat(), grid.getNlon()});
+    shape.push_back(longitudes);
   return shape;
 }
 
 void BandedOp::build(OpBuilder &builder, OperationState &state, Value input, FilterAttr filter,
                      bool fourier, bool adjoint, bool summing) {
   ArrayRef<int64_t> batch = getShape(input).drop_back((fourier ? 3 : 2) + (summing ? 1 : 0));
-  Shape shape = getBandedShape(batch, filter, fourier, adjoint, !summing);
+  Shape shape = getBandedShape(batch, filter.getValue(), fourier, adjoint, !summing);
   build(builder, state, RankedTensorType::get(shape, getElementType(input)), input, filter, fourier,
-        adjoint, summing);
+        adjoint, summing, /*scatters=*/false, /*rings=*/nullptr);
+}
+
+tables::DiscoFilter BandedOp::getTable() {
+  tables::DiscoFilter table = getFilter().getValue();
+  if (std::optional<ArrayRef<int64_t>> rings = getRings()) {
+    table.sampleShare = {(*rings)[0], (*rings)[1]};
+    table.centreShare = {(*rings)[2], (*rings)[3]};
+    if (getAdjoint())
+      std::swap(table.sampleShare, table.centreShare);
+  }
+  return table;
 }
 
 LogicalResult BandedOp::verify() {
+  if (getRings() && getRings()->size() != 4)
+    return emitOpError("expects the begin and end of its input rings and of its output rings");
   ArrayRef<int64_t> batch = getShape(getInput()).take_front(std::max<int64_t>(getBatchRank(), 0));
-  Shape input = getBandedShape(batch, getFilter(), getFourier(), !getAdjoint(), getSumming());
-  Shape result = getBandedShape(batch, getFilter(), getFourier(), getAdjoint(), !getSumming());
+  Shape input = getBandedShape(batch, getTable(), getFourier(), !getAdjoint(), getSumming());
+  Shape result = getBandedShape(batch, getTable(), getFourier(), getAdjoint(), !getSumming());
   if (!getShape(getInput()).equals(input) || !getShape(getResult()).equals(result))
     return emitOpError() << "expects to map " << formatShape(input) << " to "
                          << formatShape(result);
@@ -93,15 +106,12 @@ IndexRule BandedOp::getIndexRule() {
   IndexRule rule = shareLeadingAxes(*this, getBatchRank());
   int64_t rings = getRank(getResult()) - getFieldRank();
   rule.factors[rings] = FactorKind::Window;
-  Shape &operand = rule.operands.front();
-  operand.end()[-getFieldRank()] = rings;
-  if (getSumming())
-    rule.factors[operand[getBatchRank()]] = FactorKind::Reduced;
+  rule.operands.front().end()[-getFieldRank()] = rings;
   return rule;
 }
 
 double BandedOp::countOperations() {
-  tables::DiscoFilter filter = getFilter().getValue();
+  tables::DiscoFilter filter = getTable();
   auto fields = double(ShapedType::getNumElements(getShape(getInput()).take_front(getBatchRank())));
   if (getFourier())
     return 4 * fields * double(tables::countRingPairs(filter)) *
@@ -255,11 +265,20 @@ std::string MapReduceOp::summarise() {
   return stringifyReduction(getKind()).str() + listScalarOps(getBody());
 }
 
-//===- gather, concat and reshape -------------------------------------------------------------===//
+//===- gather, unfold, concat and reshape -----------------------------------------------------===//
 
-std::vector<int64_t> GatherOp::listIndices() {
-  std::vector<double> values = tables::computeProfile(cast<ProfileAttr>(getIndices()).getValue());
-  return {values.begin(), values.end()};
+IndexRuns GatherOp::getRuns() {
+  IndexRuns runs;
+  if (auto range = dyn_cast<RangeAttr>(getIndices())) {
+    runs.append({range.getStart(), range.getStep(), getShape(getResult())[getAxis()]});
+  } else if (auto listed = dyn_cast<RunsAttr>(getIndices())) {
+    for (ArrayRef<int64_t> rest = listed.getTriples(); !rest.empty(); rest = rest.drop_front(3))
+      runs.append({rest[0], rest[1], rest[2]});
+  } else {
+    for (double index : tables::computeProfile(cast<ProfileAttr>(getIndices()).getValue()))
+      runs.append({int64_t(index), 1, 1});
+  }
+  return runs;
 }
 
 LogicalResult GatherOp::verify() {
@@ -269,24 +288,23 @@ LogicalResult GatherOp::verify() {
   int64_t count = getShape(getResult())[getAxis()];
   auto extent = double(std::exchange(shape[getAxis()], count));
   auto isInside = [&](double index) { return index >= 0 && index < extent; };
-  bool fits = false;
-  if (auto range = dyn_cast<RangeAttr>(getIndices())) {
-    auto start = double(range.getStart());
-    fits = isInside(start) && isInside(start + double(range.getStep()) * double(count - 1));
-  } else {
-    std::vector<int64_t> indices = listIndices();
-    fits = std::ssize(indices) == count && llvm::all_of(indices, isInside);
-  }
-  if (!fits || !getShape(getResult()).equals(shape))
+  auto fits = [&](const IndexRun &run) {
+    auto start = double(run.start);
+    return run.fills() ||
+           (isInside(start) && isInside(start + double(run.step) * double(run.count - 1)));
+  };
+  IndexRuns runs = getRuns();
+  if (runs.size() != count || !llvm::all_of(runs.get(), fits) ||
+      !getShape(getResult()).equals(shape))
     return emitOpError("has indices that do not fit its operand or result");
   return success();
 }
 
 OpFoldResult GatherOp::fold(FoldAdaptor) {
-  auto range = dyn_cast<RangeAttr>(getIndices());
-  if (range && range.getStep() == 1 && getInput().getType() == getType())
-    return getInput();
-  return {};
+  if (getInput().getType() != getType())
+    return {};
+  IndexRuns runs = getRuns();
+  return runs.isRange() && runs.get().front().step == 1 ? getInput() : OpFoldResult();
 }
 
 IndexRule GatherOp::getIndexRule() {
@@ -297,7 +315,33 @@ IndexRule GatherOp::getIndexRule() {
 }
 
 double GatherOp::countOperations() { return 0; }
-std::string GatherOp::summarise() { return isa<RangeAttr>(getIndices()) ? "slice" : "gather"; }
+std::string GatherOp::summarise() { return getRuns().isRange() ? "slice" : "gather"; }
+
+LogicalResult UnfoldOp::verify() {
+  ArrayRef<int64_t> input = getShape(getInput());
+  ArrayRef<int64_t> result = getShape(getResult());
+  int64_t batch = getBatchRank();
+  int64_t spatial = std::ssize(getStrides());
+  bool fits = batch >= 0 && spatial > 0 && std::ssize(getDilations()) == spatial &&
+              std::ssize(result) == batch + 2 * spatial &&
+              input.take_front(batch) == result.take_front(batch);
+  for (int64_t i = 0; fits && i < spatial; ++i)
+    fits = getStrides()[i] > 0 && getDilations()[i] > 0 &&
+           double(result[batch + i] - 1) * double(getDilations()[i]) +
+                   double(result[batch + spatial + i] - 1) * double(getStrides()[i]) <
+               double(input[batch + i]);
+  return fits ? success() : emitOpError("has windows that do not fit its operand");
+}
+
+IndexRule UnfoldOp::getIndexRule() {
+  IndexRule rule = shareLeadingAxes(*this, getBatchRank());
+  std::fill_n(rule.factors.begin() + getRank(getInput()), getStrides().size(),
+              FactorKind::Parallel);
+  return rule;
+}
+
+double UnfoldOp::countOperations() { return 0; }
+std::string UnfoldOp::summarise() { return "windows"; }
 
 IndexRule ConcatOp::getIndexRule() {
   IndexRule rule = startRule(*this);

@@ -8,9 +8,9 @@ include "dialect/RecipeAttributes.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
-class Sphere_PrimitiveOp<string mnemonic, list<Trait> traits = []>
+class Sphere_PrimitiveOp<string mnemonic, list<Trait> traits = [], list<string> overrides = []>
     : Sphere_Op<mnemonic, !listconcat(traits, [
-        Pure, DeclareOpInterfaceMethods<Sphere_PrimitiveInterface>])> {
+        Pure, DeclareOpInterfaceMethods<Sphere_PrimitiveInterface, overrides>])> {
   let hasVerifier = 1;
 }
 
@@ -35,24 +35,32 @@ def Sphere_FftOp : Sphere_PrimitiveOp<"fft", [SameOperandsAndResultElementType]>
   }];
 }
 
-def Sphere_BandedOp : Sphere_PrimitiveOp<"banded", [SameOperandsAndResultElementType]> {
+def Sphere_BandedOp : Sphere_PrimitiveOp<"banded", [SameOperandsAndResultElementType],
+                                         ["getAxisMaps", "restrictTo"]> {
   let summary = "Each output ring reads a run of input rings through a table";
   let description = [{
     Applies the `K` functions of a DISCO filter, from its samples to its centres, or back with
     `adjoint`. Fields end in `[rings, longitudes]`, or with `fourier` in `[rings, planes, orders]`
     as `fft` gives them. The result gains an axis of `K` before the rings; with `summing`, the
     operand has that axis and it is summed. Flipping `adjoint` and `summing` gives the adjoint.
+
+    With `scatters`, each rank applies the table to its own input rings and the ranks add up their
+    results; otherwise it fetches the rings that its output rings read. On one rank, `rings` gives
+    the begin and end of the input rings, then of the output rings.
   }];
   let arguments = (ins Sphere_FloatTensor:$input, Sphere_FilterAttr:$filter, UnitAttr:$fourier,
-                       UnitAttr:$adjoint, UnitAttr:$summing);
+                       UnitAttr:$adjoint, UnitAttr:$summing, UnitAttr:$scatters,
+                       OptionalAttr<DenseI64ArrayAttr>:$rings);
   let results = (outs Sphere_FloatTensor:$result);
   let assemblyFormat = [{
-    oilist(`fourier` $fourier | `adjoint` $adjoint | `summing` $summing) $input `by` $filter
-    attr-dict `:` type($input) `->` type($result)
+    oilist(`fourier` $fourier | `adjoint` $adjoint | `summing` $summing | `scatters` $scatters)
+    $input `by` $filter (`rings` $rings^)? attr-dict `:` type($input) `->` type($result)
   }];
   let builders = [OpBuilder<(ins "mlir::Value":$input, "FilterAttr":$filter, "bool":$fourier,
                                  "bool":$adjoint, "bool":$summing)>];
   let extraClassDeclaration = [{
+    /// The part of the table that the op applies.
+    tables::DiscoFilter getTable();
     /// The number of axes from the rings on.
     int64_t getFieldRank() { return getFourier() ? 3 : 2; }
     /// The number of axes that the op treats alike, before all others.
@@ -62,7 +70,8 @@ def Sphere_BandedOp : Sphere_PrimitiveOp<"banded", [SameOperandsAndResultElement
   }];
 }
 
-def Sphere_ContractOp : Sphere_PrimitiveOp<"contract", [SameOperandsAndResultElementType]> {
+def Sphere_ContractOp : Sphere_PrimitiveOp<"contract", [SameOperandsAndResultElementType],
+                                           ["isLinearIn"]> {
   let summary = "Batched matrix product";
   let description = [{
     Each axis has a label. Labels of the result are `0, 1, ...` in order; higher labels appear in
@@ -82,7 +91,8 @@ def Sphere_ContractOp : Sphere_PrimitiveOp<"contract", [SameOperandsAndResultEle
   }];
 }
 
-class Sphere_ScalarRegionOp<string mnemonic> : Sphere_PrimitiveOp<mnemonic, [IsolatedFromAbove]> {
+class Sphere_ScalarRegionOp<string mnemonic, list<string> overrides>
+    : Sphere_PrimitiveOp<mnemonic, [IsolatedFromAbove], overrides> {
   let regions = (region SizedRegion<1>:$body);
   let hasVerifier = 0;
   let hasRegionVerifier = 1;
@@ -93,7 +103,7 @@ class Sphere_ScalarRegionOp<string mnemonic> : Sphere_PrimitiveOp<mnemonic, [Iso
   }];
 }
 
-def Sphere_MapOp : Sphere_ScalarRegionOp<"map"> {
+def Sphere_MapOp : Sphere_ScalarRegionOp<"map", ["isLinearIn"]> {
   let summary = "Evaluates a scalar region at each point";
   let description = [{
     `%a[2, 0]` says that the axes of `%a` run along axes 2 and 0 of the result, which covers
@@ -107,7 +117,8 @@ def Sphere_MapOp : Sphere_ScalarRegionOp<"map"> {
   }];
 }
 
-def Sphere_MapReduceOp : Sphere_ScalarRegionOp<"map_reduce"> {
+def Sphere_MapReduceOp : Sphere_ScalarRegionOp<"map_reduce",
+                                               ["isLinearIn", "getCombiner", "restrictTo"]> {
   let summary = "A `map` over `domain`, of which the `reduced` axes are then removed";
   let arguments = (ins Variadic<Sphere_Tensor>:$inputs, Sphere_AxisListsAttr:$operand_axes,
                        Sphere_ReductionAttr:$kind, DenseI64ArrayAttr:$domain,
@@ -120,18 +131,37 @@ def Sphere_MapReduceOp : Sphere_ScalarRegionOp<"map_reduce"> {
   }];
 }
 
-def Sphere_GatherOp : Sphere_PrimitiveOp<"gather", [SameOperandsAndResultElementType]> {
+def Sphere_GatherOp : Sphere_PrimitiveOp<"gather", [SameOperandsAndResultElementType],
+                                         ["getAxisMaps", "restrictTo"]> {
   let summary = "Indexed copy along one axis";
-  let arguments = (ins Sphere_FloatTensor:$input, I64Attr:$axis,
-                       AnyAttrOf<[Sphere_RangeAttr, Sphere_ProfileAttr]>:$indices);
-  let results = (outs Sphere_FloatTensor:$result);
+  let arguments = (ins Sphere_Tensor:$input, I64Attr:$axis,
+                       AnyAttrOf<[Sphere_RangeAttr, Sphere_RunsAttr, Sphere_ProfileAttr]>:$indices,
+                       DefaultValuedOptionalAttr<F64Attr, "0">:$fill);
+  let results = (outs Sphere_Tensor:$result);
   let assemblyFormat = [{
-    $input `at` $indices `axis` $axis attr-dict `:` type($input) `->` type($result)
+    $input `at` $indices `axis` $axis (`fill` $fill^)? attr-dict `:` type($input) `->` type($result)
   }];
   let hasFolder = 1;
   let extraClassDeclaration = [{
-    /// The indices that a profile stands for.
-    std::vector<int64_t> listIndices();
+    IndexRuns getRuns();
+  }];
+}
+
+def Sphere_UnfoldOp : Sphere_PrimitiveOp<"unfold", [SameOperandsAndResultElementType],
+                                         ["getAxisMaps"]> {
+  let summary = "The windows of a convolution, as a view";
+  let description = [{
+    With `d` strides, maps `[..., n_1, ..., n_d]` to `[..., k_1, ..., k_d, o_1, ..., o_d]`. Along each
+    axis, entry `k` of window `o` is the element `o stride + k dilation`.
+  }];
+  let arguments = (ins Sphere_FloatTensor:$input, DenseI64ArrayAttr:$strides,
+                       DenseI64ArrayAttr:$dilations);
+  let results = (outs Sphere_FloatTensor:$result);
+  let assemblyFormat = [{
+    $input `strides` $strides `dilations` $dilations attr-dict `:` type($input) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    int64_t getBatchRank() { return getInput().getType().getRank() - std::ssize(getStrides()); }
   }];
 }
 
@@ -149,14 +179,14 @@ def Sphere_KernelOp : Sphere_Op<"kernel", [Pure, IsolatedFromAbove]> {
     Any block of the result along the `tiled` axes can be computed on its own, from blocks of the
     values inside, which are never stored whole. If the body has a `banded` op, `streamed` is the
     axis of rings: neighbours along it share input rings. Each back end chooses the tile sizes.
-    `arena_offset` is the place of a result that the graph does not return.
+    
   }];
   let arguments = (ins Variadic<Sphere_Tensor>:$inputs, DenseI64ArrayAttr:$tiled,
-                       OptionalAttr<I64Attr>:$streamed, OptionalAttr<I64Attr>:$arena_offset);
+                       OptionalAttr<I64Attr>:$streamed);
   let results = (outs Sphere_Tensor:$result);
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = [{
-    `(` $inputs `)` `tiled` $tiled (`streamed` $streamed^)? (`arena_offset` $arena_offset^)?
+    `(` $inputs `)` `tiled` $tiled (`streamed` $streamed^)?
     attr-dict `:` functional-type($inputs, $result) $body
   }];
   let hasRegionVerifier = 1;

@@ -3,7 +3,7 @@
 #ifndef SPHERE_RECIPE_ATTRIBUTES_TD
 #define SPHERE_RECIPE_ATTRIBUTES_TD
 
-include "dialect/Attributes.td"
+include "dialect/sharding/Attributes.td"
 
 def Sphere_FilterAttr : Sphere_Attr<"Filter", "filter"> {
   let summary = "The recipe of a DISCO table";
@@ -33,6 +33,19 @@ def Sphere_RangeAttr : Sphere_Attr<"Range", "range"> {
   let summary = "Evenly spaced indices";
   let parameters = (ins "int64_t":$start, "int64_t":$step);
   let assemblyFormat = "`<` $start `step` $step `>`";
+}
+
+def Sphere_RunsAttr : Sphere_Attr<"Runs", "runs"> {
+  let summary = "Indices as a start, a step and a count for each run";
+  let description = [{
+    A start of -1 reads nothing. With `shift`, boundaries between shards move by that much, so that
+    each element stays on its rank.
+  }];
+  let parameters = (ins "::mlir::DenseI64ArrayAttr":$triples,
+                        OptionalParameter<"std::optional<int64_t>">:$shift);
+  let assemblyFormat = "`<` $triples (`shift` $shift^)? `>`";
+  let builders = [AttrBuilder<(ins "const IndexRuns &":$runs, "std::optional<int64_t>":$shift)>];
+  let genVerifyDecl = 1;
 }
 
 #endif

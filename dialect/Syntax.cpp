@@ -9,7 +9,7 @@ namespace sphere {
 // By hand, since the generated parser for clauses in any order accepts one without a value.
 ParseResult parseDiscoClauses(OpAsmParser &parser, NormAttr &norm, FloatAttr &cutoff,
                               IntegerAttr &groups, RulesAttr &rules, AlgorithmAttr &algorithm,
-                              MixAttr &mix) {
+                              MixAttr &mix, ScheduleAttr &schedule) {
   Builder &builder = parser.getBuilder();
   auto parseValue = [&](StringRef clause) -> ParseResult {
     if (clause == "norm")
@@ -20,13 +20,15 @@ ParseResult parseDiscoClauses(OpAsmParser &parser, NormAttr &norm, FloatAttr &cu
       return parser.parseCustomAttributeWithFallback(algorithm);
     if (clause == "mix")
       return parser.parseCustomAttributeWithFallback(mix);
+    if (clause == "schedule")
+      return parser.parseCustomAttributeWithFallback(schedule);
     if (clause == "groups")
       return parser.parseAttribute(groups, builder.getI64Type());
     if (clause == "cutoff")
       return parser.parseAttribute(cutoff, builder.getF64Type());
     return parser.emitError(parser.getNameLoc())
            << "has no clause '" << clause
-           << "'; expected norm, cutoff, groups, rules, algorithm or mix";
+           << "'; expected norm, cutoff, groups, rules, algorithm, mix or schedule";
   };
   SmallVector<StringRef> seen;
   for (StringRef clause; succeeded(parser.parseOptionalKeyword(&clause)); seen.push_back(clause)) {
@@ -39,7 +41,8 @@ ParseResult parseDiscoClauses(OpAsmParser &parser, NormAttr &norm, FloatAttr &cu
 }
 
 void printDiscoClauses(OpAsmPrinter &printer, Operation *, NormAttr norm, FloatAttr cutoff,
-                       IntegerAttr groups, RulesAttr rules, AlgorithmAttr algorithm, MixAttr mix) {
+                       IntegerAttr groups, RulesAttr rules, AlgorithmAttr algorithm, MixAttr mix,
+                       ScheduleAttr schedule) {
   auto printEnum = [&](StringRef clause, auto attribute) {
     if (attribute)
       printer << " " << clause << " " << stringifyEnum(attribute.getValue());
@@ -54,6 +57,7 @@ void printDiscoClauses(OpAsmPrinter &printer, Operation *, NormAttr norm, FloatA
   printEnum("rules", rules);
   printEnum("algorithm", algorithm);
   printEnum("mix", mix);
+  printEnum("schedule", schedule);
 }
 
 ParseResult parseIndexedOperands(OpAsmParser &parser,

@@ -2,7 +2,12 @@
 #quarter_degree = #sphere.grid<equiangular, 721 x 1440>
 #gauss = #sphere.grid<legendre_gauss, 360 x 720>
 
-func.func @filter_geoid(%geoid: tensor<1x721x1440xf32>) -> (tensor<3x360x720xf32>, tensor<1xf32>) {
+// One rank, unless --mesh says otherwise. Only the input is annotated; the compiler does the rest.
+sphere.mesh @mesh <polar = 1, azimuth = 1>
+#tiles = #sphere.sharding<@mesh, [{}, {polar}, {azimuth}]>
+
+func.func @filter_geoid(%geoid: tensor<1x721x1440xf32> {sphere.sharding = #tiles})
+    -> (tensor<3x360x720xf32>, tensor<1xf32>) {
   // Of the four functions, the first smooths, and the next two take the slope east and south.
   %bank = arith.constant dense<[[[1.0, 0.0, 0.0, 0.0]],
                                 [[0.0, 1.0, 0.0, 0.0]],

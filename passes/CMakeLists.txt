@@ -7,11 +7,25 @@ sphere_mlir_library(SpherePasses
   Decompose.cpp
   DecomposeDisco.cpp
   DecomposeEinsum.cpp
+  DecomposePad.cpp
   DecomposeResample.cpp
+  DiscoPrices.cpp
   Fuse.cpp
   Pipeline.cpp
   PlanBuffers.cpp
   PrimitiveBuilder.cpp
-  Simplify.cpp)
+  Simplify.cpp
+  sharding/BatchCollectives.cpp
+  sharding/Collectives.cpp
+  sharding/Draw.cpp
+  sharding/HoistCollectives.cpp
+  sharding/InsertCollectives.cpp
+  sharding/Localise.cpp
+  sharding/OptimiseCollectives.cpp
+  sharding/OverlapCollectives.cpp
+  sharding/Placement.cpp
+  sharding/PlacementOptions.cpp
+  sharding/PropagateShardings.cpp
+  sharding/SplitInterior.cpp)
 add_dependencies(SpherePasses SpherePassIncludes)
 target_link_libraries(SpherePasses PUBLIC SphereDialect MLIRPass MLIRTransforms)

@@ -1,6 +1,8 @@
+#include "dialect/Graph.h"
+#include "passes/Decompose.h"
+#include "passes/DiscoPrices.h"
 #include "passes/Passes.h"
-#include "runtime/tables/Fourier.h"
-#include "runtime/tables/FourierStencil.h"
+#include "passes/sharding/Collectives.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -12,117 +14,165 @@ namespace sphere {
 
 namespace {
 
-// Prices are in the operations that a dense matrix product would do in the same time.
+struct Option {
+  Algorithm algorithm;
+  Mix mix;
+  /// None on one rank.
+  std::optional<Schedule> schedule;
+  double price;
 
-/// One operation of a stencil that makes K features, and of one that sums them; the second has
-/// fewer products for each value that it loads.
-constexpr double kExpandingPrice = 1.4;
-constexpr double kSummingPrice = 2.6;
-/// A summing stencil keeps the features of a whole band. Past this size they leave the cache.
-constexpr double kCachedBandBytes = 6e6;
-constexpr double kUncachedBandFactor = 3.5;
-constexpr double kFftPricePerPointAndLevel = 6;
-/// Lengths with a large prime factor go through two transforms of twice the length.
-constexpr double kAwkwardLengthFactor = 3;
-/// An FFT runs this many fields at once, and fewer take as long.
-constexpr double kFftBatch = 8;
-constexpr double kTableValuePrice = 30;
-/// Bringing a point into and out of the direct stencil's buffers.
-constexpr double kCopyPrice = 14;
-constexpr double kFeaturePrice = 5;
-
-class DiscoPrices {
-public:
-  explicit DiscoPrices(DiscoOp op)
-      : filter(op.getFilter().getValue()), input(op.getInput()), output(op->getResult(0)),
-        groupInputs(double(getShape(op.getWeight())[1])),
-        functions(double(getShape(op.getWeight())[2])),
-        points(double(tables::DiscoGeometry(filter).getPointCount())),
-        ringPairs(double(tables::countRingPairs(filter))) {
-    int64_t groupOutputs = getShape(op.getWeight())[0] / op.getGroupCount();
-    double bandLength = ringPairs / double(getShape(op->getResult(0)).end()[-2]);
-    bandBytes = double(groupOutputs) * functions * bandLength *
-                double(input.longitudes * getElementBytes(getElementType(op.getInput())));
+  void applyTo(DiscoOp op) const {
+    op.setAlgorithm(algorithm);
+    op.setMix(mix);
+    if (schedule)
+      op.setSchedule(schedule);
   }
 
-  [[nodiscard]] double get(Algorithm algorithm, Mix mix) const {
-    const Side &stencilled = mix == Mix::After ? input : output;
-    const Side &mixed = mix == Mix::After ? output : input;
-    double mixing = 2 * output.fields * groupInputs * functions * mixed.points;
-    double features = kFeaturePrice * stencilled.fields * functions * mixed.points;
-    double perOperation = stencilled.fields * (mix == Mix::After ? kExpandingPrice : kSummingPrice);
-    if (algorithm == Algorithm::Direct)
-      return mixing + features +
-             perOperation * 2 * points * functions * double(filter.centres.nlon) +
-             kCopyPrice * (input.fields * input.points + output.fields * output.points);
-    if (mix == Mix::Before && bandBytes > kCachedBandBytes)
-      perOperation *= kUncachedBandFactor;
-    double table = ringPairs * double(tables::getSpectraPerRingPair(filter, 1));
-    return mixing + features + (perOperation * 4 + kTableValuePrice) * table + input.priceFft() +
-           output.priceFft();
+  [[nodiscard]] bool isAllowedBy(DiscoOp op) const {
+    return op.getAlgorithm().value_or(algorithm) == algorithm && op.getMix().value_or(mix) == mix &&
+           (!schedule || op.getSchedule().value_or(*schedule) == schedule);
   }
-
-private:
-  struct Side {
-    explicit Side(Value field)
-        : fields(double(ShapedType::getNumElements(getShape(field).drop_back(2)))),
-          points(double(ShapedType::getNumElements(getShape(field).take_back(2)))),
-          longitudes(getShape(field).back()) {}
-
-    [[nodiscard]] double priceFft() const {
-      double length = longitudes % 2 ? 2 : 1;
-      if (!tables::hasOnlySmallFactors(longitudes))
-        length *= kAwkwardLengthFactor;
-      return kFftPricePerPointAndLevel * std::ceil(fields / kFftBatch) * kFftBatch * points *
-             length * std::log2(double(longitudes + 1));
-    }
-
-    double fields;
-    double points;
-    int64_t longitudes;
-  };
-
-  tables::DiscoFilter filter;
-  Side input, output;
-  double groupInputs;
-  double functions;
-  double points;
-  double ringPairs;
-  double bandBytes;
 };
 
-void choose(DiscoOp op) {
-  struct Option {
-    Algorithm algorithm;
-    Mix mix;
-    double price;
-  };
+using Options = SmallVector<Option>;
+
+Options listSerialOptions(DiscoOp op) {
   DiscoPrices prices(op);
-  SmallVector<Option> options;
-  SmallVector<Option> allowed;
-  for (Algorithm algorithm : {Algorithm::Direct, Algorithm::Fourier}) {
-    for (Mix mix : {Mix::After, Mix::Before}) {
-      options.push_back({algorithm, mix, std::max(1.0, prices.get(algorithm, mix))});
-      if (op.getAlgorithm().value_or(algorithm) == algorithm && op.getMix().value_or(mix) == mix)
-        allowed.push_back(options.back());
-    }
-  }
-  Option best = std::ranges::min(allowed, {}, &Option::price);
+  Options options;
+  for (Algorithm algorithm : {Algorithm::Direct, Algorithm::Fourier})
+    for (Mix mix : {Mix::After, Mix::Before})
+      options.push_back({algorithm, mix, std::nullopt, std::max(1.0, prices.get(algorithm, mix))});
+  return options;
+}
+
+Option findCheapest(DiscoOp op, const Options &options) {
+  return std::ranges::min(
+      llvm::filter_to_vector(options, [&](const Option &option) { return option.isAllowedBy(op); }),
+      {}, &Option::price);
+}
+
+void choose(DiscoOp op, const Options &options) {
+  Option best = findCheapest(op, options);
   auto getReason = [](bool isGiven) { return isGiven ? "as asked" : "by cost"; };
-  std::string note = llvm::formatv(
-      "{0}: algorithm {1} {2}, mix {3} {4}; relative costs:", op->getName().stripDialect(),
-      stringifyAlgorithm(best.algorithm), getReason(op.getAlgorithm().has_value()),
-      stringifyMix(best.mix), getReason(op.getMix().has_value()));
+  std::string note =
+      llvm::formatv("{0}: algorithm {1} {2}, mix {3} {4}", op->getName().stripDialect(),
+                    stringifyAlgorithm(best.algorithm), getReason(op.getAlgorithm().has_value()),
+                    stringifyMix(best.mix), getReason(op.getMix().has_value()));
+  if (best.schedule)
+    note += llvm::formatv(", schedule {0} {1}", stringifySchedule(*best.schedule),
+                          getReason(op.getSchedule().has_value()));
+  note += "; relative costs:";
   for (const Option &option : options)
-    note += llvm::formatv(" {0}/{1} {2:F2}", stringifyAlgorithm(option.algorithm),
-                          stringifyMix(option.mix), option.price / best.price);
-  op.setAlgorithm(best.algorithm);
-  op.setMix(best.mix);
+    note += llvm::formatv(" {0}/{1}{2} {3:F2}", stringifyAlgorithm(option.algorithm),
+                          stringifyMix(option.mix),
+                          option.schedule ? "/" + stringifySchedule(*option.schedule).str() : "",
+                          option.price / best.price);
+  best.applyTo(op);
   op->setAttr(kNoteAttr, StringAttr::get(op.getContext(), note));
 }
 
+/// Prices options on a mesh by running the sharding passes on copies.
+class MeshTrials {
+public:
+  explicit MeshTrials(func::FuncOp function)
+      : layouts(function), module(ModuleOp::create(function.getLoc())) {
+    module->push_back(layouts.getMesh().getOp().clone());
+    func::FuncOp copy = function.clone();
+    module->push_back(copy);
+    SmallVector<SmallVector<Value>> operands;
+    for (Operation &op : llvm::make_early_inc_range(copy.getBody().front())) {
+      if (auto disco = dyn_cast<DiscoOp>(op)) {
+        operands.emplace_back(op.getOperands());
+        findCheapest(disco, listSerialOptions(disco)).applyTo(disco);
+      }
+      (void)decomposeOp(&op);
+    }
+    propagateShardings(copy);
+    for (auto [op, values] : llvm::zip(function.getOps<DiscoOp>(), operands))
+      operandShardings[op] = llvm::map_to_vector(values, Layouts::getSharding);
+  }
+
+  Options listOptions(DiscoOp op) {
+    OwningOpRef<func::FuncOp> alone = isolate(op);
+    Options &options = known[{alone.get()->getAttrDictionary(), op->getAttrDictionary()}];
+    if (!options.empty())
+      return options;
+    for (Schedule schedule : {Schedule::Halo, Schedule::ReduceScatter}) {
+      for (Option option : listSerialOptions(op)) {
+        option.schedule = schedule;
+        option.price = priceOnMesh(*alone, option);
+        options.push_back(option);
+      }
+    }
+    return options;
+  }
+
+private:
+  /// The sharding that the user gave the result of `op`, or null.
+  static ShardingAttr findResultSharding(DiscoOp op) {
+    if (!op->hasOneUse())
+      return {};
+    OpOperand &use = *op->use_begin();
+    if (auto reshard = dyn_cast<ReshardOp>(use.getOwner()))
+      return reshard.getSharding();
+    if (!isa<func::ReturnOp>(use.getOwner()))
+      return {};
+    return op->getParentOfType<func::FuncOp>().getResultAttrOfType<ShardingAttr>(
+        use.getOperandNumber(), kShardingAttr);
+  }
+
+  OwningOpRef<func::FuncOp> isolate(DiscoOp op) {
+    ImplicitLocOpBuilder builder(op.getLoc(), op.getContext());
+    auto alone = func::FuncOp::create(
+        builder, "trial", builder.getFunctionType(op->getOperandTypes(), op->getResultTypes()));
+    builder.setInsertionPointToEnd(alone.addEntryBlock());
+    Operation *copy = builder.clone(*op);
+    copy->setOperands(alone.getArguments());
+    func::ReturnOp::create(builder, copy->getResults());
+    for (auto [i, sharding] : llvm::enumerate(operandShardings[op]))
+      if (sharding)
+        alone.setArgAttr(i, kShardingAttr, sharding);
+    if (ShardingAttr sharding = findResultSharding(op))
+      alone.setResultAttr(0, kShardingAttr, sharding);
+    return alone;
+  }
+
+  double priceOnMesh(func::FuncOp alone, const Option &option) {
+    OwningOpRef<func::FuncOp> trial = alone.clone();
+    module->push_back(*trial);
+    auto op = *trial->getOps<DiscoOp>().begin();
+    option.applyTo(op);
+    (void)decomposeOp(op);
+    propagateShardings(*trial);
+    insertCollectives(*trial);
+    optimiseCollectives(*trial);
+    ProgramPrice price = priceProgram(*trial);
+    return std::max(1.0, option.price * price.shareOfWork + price.communication);
+  }
+
+  Layouts layouts;
+  OwningOpRef<ModuleOp> module;
+  DenseMap<Operation *, SmallVector<ShardingAttr>> operandShardings;
+  /// The layers of a model often repeat.
+  DenseMap<std::pair<Attribute, Attribute>, Options> known;
+};
+
 struct ChooseAlgorithmsPass final : impl::ChooseAlgorithmsBase<ChooseAlgorithmsPass> {
-  void runOnOperation() override { getOperation().walk(choose); }
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    if (function.getOps<DiscoOp>().empty())
+      return;
+    std::optional<MeshTrials> trials;
+    if (!Layouts(function).isSerial()) {
+      if (failed(verifyUnsharded(function))) {
+        signalPassFailure();
+        return;
+      }
+      trials.emplace(function);
+    }
+    for (DiscoOp op : function.getOps<DiscoOp>())
+      choose(op, trials ? trials->listOptions(op) : listSerialOptions(op));
+  }
 };
 
 } // namespace

@@ -45,6 +45,33 @@ Value decompose(PrimitiveBuilder &builder, LinearOp op) {
   return builder.addBias(product, op.getBias(), axis);
 }
 
+Value decompose(PrimitiveBuilder &builder, ConvOp op) {
+  int64_t spatial = op.getSpatialRank();
+  int64_t channels = getRank(op) - spatial - 1;
+  auto groups = int64_t(op.getGroups());
+  Value input = builder.splitGroups(op.getInput(), channels, groups);
+  Shape shape(getShape(input).drop_back(spatial));
+  llvm::append_range(shape, getShape(op.getWeight()).take_back(spatial));
+  llvm::append_range(shape, getShape(op).take_back(spatial));
+  if (countElements(input) == 0)
+    return builder.addBias(builder.fill(getShape(op), getElementType(op), 0), op.getBias(),
+                           channels);
+  Labelled windows = Labelled::inOrder(UnfoldOp::create(builder, op.getType().clone(shape), input,
+                                                        op.getStrides(), op.getDilations()));
+
+  // The windows are [batch..., group, input, taps..., points...]; the outputs get the next label.
+  int64_t inputs = getRank(input) - spatial - 1;
+  int64_t outputs = std::ssize(shape);
+  Labelled weight{builder.splitGroups(op.getWeight(), 0, groups), countUp(channels, inputs)};
+  weight.labels.push_back(outputs);
+  llvm::append_range(weight.labels, countUp(inputs, outputs - spatial));
+  Shape labels = countUp(0, inputs);
+  labels.push_back(outputs);
+  llvm::append_range(labels, countUp(outputs - spatial, outputs));
+  Value product = builder.reshape(builder.contract(weight, windows, labels), getShape(op));
+  return builder.addBias(product, op.getBias(), channels);
+}
+
 Value decompose(PrimitiveBuilder &builder, SliceOp op) {
   int64_t axis = resolveAxis(op.getAxis(), getRank(op.getInput()));
   int64_t count = getShape(op.getResult())[axis];
@@ -96,11 +123,11 @@ Value decomposeElementwise(PrimitiveBuilder &builder, Operation *op) {
 Value findReplacement(Operation *op) {
   PrimitiveBuilder builder(op);
   Value result = op->getResult(0);
-  if (countElements(result) == 0 && (isa<ModelOp>(op) || isElementwise(op)))
+  if (countElements(result) == 0)
     return builder.fill(getShape(result), getElementType(result), 0);
   return llvm::TypeSwitch<Operation *, Value>(op)
-      .Case<ResampleOp, IntegrateOp, LinearOp, EinsumOp, SliceOp, ConcatOp, ReduceOp, BroadcastOp,
-            arith::ConstantOp>([&](auto typed) { return decompose(builder, typed); })
+      .Case<ResampleOp, IntegrateOp, LinearOp, ConvOp, PadOp, EinsumOp, SliceOp, ConcatOp, ReduceOp,
+            BroadcastOp, arith::ConstantOp>([&](auto typed) { return decompose(builder, typed); })
       .Case([&](DiscoOp disco) -> Value {
         std::optional<Algorithm> algorithm = disco.getAlgorithm();
         std::optional<Mix> mix = disco.getMix();
@@ -122,18 +149,24 @@ struct DecomposePass final : impl::DecomposeBase<DecomposePass> {
     }
     Block &body = getOperation().getBody().front();
     for (Operation &op : llvm::make_early_inc_range(body.without_terminator())) {
-      Value replacement = findReplacement(&op);
-      if (!replacement) {
+      if (failed(decomposeOp(&op))) {
         signalPassFailure();
         return;
-      }
-      if (replacement != op.getResult(0)) {
-        op.getResult(0).replaceAllUsesWith(replacement);
-        op.erase();
       }
     }
   }
 };
 
 } // namespace
+
+LogicalResult decomposeOp(Operation *op) {
+  if (!isa<ModelOp>(op) && !isElementwise(op))
+    return success();
+  Value replacement = findReplacement(op);
+  if (replacement && replacement != op->getResult(0)) {
+    op->getResult(0).replaceAllUsesWith(replacement);
+    op->erase();
+  }
+  return success(bool(replacement));
+}
 } // namespace sphere

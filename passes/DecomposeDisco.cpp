@@ -8,16 +8,6 @@ namespace {
 /// Labels of the channel mix. The batch and field axes are numbered after them.
 enum Label : uint8_t { kGroup, kOutput, kInput, kFunction, kFirstOther };
 
-/// Splits `axis` into [groups, channels of a group].
-Value splitGroups(PrimitiveBuilder &builder, Value tensor, int64_t axis, int64_t groups) {
-  if (groups == 1)
-    return tensor;
-  Shape shape(getShape(tensor));
-  shape[axis] /= groups;
-  shape.insert(shape.begin() + axis, groups);
-  return builder.reshape(tensor, shape);
-}
-
 Value toSpectrum(PrimitiveBuilder &builder, Value field, int64_t centreLongitudes) {
   Shape shape(getShape(field));
   shape.back() = 2 * shape.back() / centreLongitudes;
@@ -58,14 +48,15 @@ Value decomposeDisco(PrimitiveBuilder &builder, DiscoOp op, Algorithm algorithm,
   auto applyStencil = [&](Value input) -> Value {
     auto banded = BandedOp::create(builder, input, filter, fourier, filter.getTransposed(),
                                    /*summing=*/mix == Mix::Before);
+    banded.setScatters(op.getSchedule() == Schedule::ReduceScatter);
     if (Attribute note = op->getAttr(kNoteAttr))
       banded->setAttr(kNoteAttr, note);
     return banded;
   };
 
-  Labelled weight{splitGroups(builder, op.getWeight(), 0, groups),
+  Labelled weight{builder.splitGroups(op.getWeight(), 0, groups),
                   withGroup({kOutput, kInput, kFunction})};
-  Value value = splitGroups(builder, op.getInput(), channelAxis, groups);
+  Value value = builder.splitGroups(op.getInput(), channelAxis, groups);
   if (fourier)
     value = toSpectrum(builder, value, filter.getCentres().getNlon());
   if (mix == Mix::After)

@@ -20,15 +20,14 @@ public:
         getTable(Profile::RingFraction, rings)};
     bool addsPoles = hasAny(Profile::RingLowIsPole) || hasAny(Profile::RingHighIsPole);
     if (addsPoles) {
-      operands.append({getTable(Profile::RingLowIsPole, rings), getRingMean(input, 0),
-                       getTable(Profile::RingHighIsPole, rings),
-                       getRingMean(input, op.getFrom().getNlat() - 1)});
+      operands.append({getTable(Profile::RingLowIsPole, rings),
+                       getTable(Profile::RingHighIsPole, rings), getPoleValues(input)});
     }
     return builder.map(getShape(operands[0].value), operands, [&](ValueRange x) {
       if (!addsPoles)
         return blend(x[0], x[1], x[2]);
-      Value low = selectIfAbove(x[3], 0, x[4], x[0]);
-      Value high = selectIfAbove(x[5], 0, x[6], x[1]);
+      Value low = selectIfAbove(x[3], 0, x[5], x[0]);
+      Value high = selectIfAbove(x[4], 0, x[5], x[1]);
       return blend(low, high, x[2]);
     });
   }
@@ -56,9 +55,14 @@ private:
     return llvm::is_contained(tables::computeProfile(getRecipe(flags).getValue()), 1.0);
   }
 
-  Labelled getRingMean(Value input, int64_t ring) {
-    Value row = builder.gather(input, rings, RangeAttr::get(op.getContext(), ring, 1), 1);
-    return Labelled::inOrder(builder.reduce(Reduction::Mean, row, {rings, rings + 1}));
+  /// For each output ring beside a pole, the mean of the input ring nearest to that pole. The axis
+  /// of rings is kept throughout, so that only the ranks at a pole take part.
+  Labelled getPoleValues(Value input) {
+    IndexRuns ends({0, 1, 1});
+    ends.append({op.getFrom().getNlat() - 1, 1, 1});
+    Value means = builder.reduce(Reduction::Mean, builder.gather(input, rings, ends), rings + 1);
+    return Labelled::inOrder(
+        builder.gather(means, rings, getRecipe(Profile::RingPole), op.getTo().getNlat()));
   }
 
   Value selectIfAbove(Value tested, double threshold, Value above, Value otherwise) {

@@ -43,6 +43,9 @@ bool isSharedByColumns(OpOperand &use) {
 bool hasSmallTiles(const Tiling &tiling) {
   return tiling.streamed || llvm::all_of(tiling.follows, [](const auto &entry) {
            const auto &[value, follows] = entry;
+           // Stored whole, the windows of a convolution would be far worse than a large tile.
+           if (value.template getDefiningOp<UnfoldOp>())
+             return true;
            int64_t bytes = getElementBytes(getElementType(value));
            for (auto [axis, extent] : llvm::enumerate(getShape(value))) {
              int64_t smallest = axis + 1 == follows.size() ? std::min(extent, kNarrowestTile) : 1;
@@ -124,7 +127,7 @@ void outline(const Cluster &cluster) {
   ImplicitLocOpBuilder builder(result.getLoc(), cluster.back());
   Tiling tiling = *findTiling(cluster);
   auto kernel = KernelOp::create(builder, result.getType(), inputs.getArrayRef(), tiling.tiled,
-                                 IntegerAttr(), IntegerAttr());
+                                 IntegerAttr());
   kernel.setStreamed(tiling.streamed);
   Block *body = builder.createBlock(&kernel.getBody());
   IRMapping mapping;
@@ -142,7 +145,8 @@ void outline(const Cluster &cluster) {
 /// memory. Any value beside a window that is larger than its operands is cheaper to make again.
 void recomputeExpandedValues(Block &body) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body))) {
-    if (!isa<Primitive>(op) || (!hasWindow(&op) && llvm::none_of(op.getUsers(), hasWindow)))
+    if (!isa<Primitive>(op) ||
+        (!isa<UnfoldOp>(op) && !hasWindow(&op) && llvm::none_of(op.getUsers(), hasWindow)))
       continue;
     Value result = op.getResult(0);
     auto isSmaller = [&](Value operand) { return countBytes(operand) < countBytes(result); };
@@ -159,10 +163,20 @@ void copySharedResults(Operation *terminator) {
   DenseSet<Value> returned;
   for (OpOperand &result : terminator->getOpOperands()) {
     Value storage = getStorage(result.get());
-    if (!isa_and_present<Primitive, KernelOp>(storage.getDefiningOp()) ||
+    if (!isa_and_present<Primitive, KernelOp, WaitOp, AssembleOp>(storage.getDefiningOp()) ||
         !returned.insert(storage).second)
-      result.set(builder.map(getShape(result.get()), Labelled::inOrder(result.get()),
-                             [](ValueRange x) { return x[0]; }));
+      result.set(builder.copy(result.get()));
+  }
+}
+
+/// So does each piece of an `assemble`, and nothing else can read it there.
+void copySharedPieces(AssembleOp op) {
+  PrimitiveBuilder builder(op);
+  for (OpOperand &piece : op.getPiecesMutable()) {
+    Operation *writer = piece.get().getDefiningOp();
+    if (!isa_and_present<Primitive, KernelOp>(writer) || isa<ReshapeOp>(writer) ||
+        !writer->hasOneUse())
+      piece.set(builder.copy(piece.get()));
   }
 }
 
@@ -175,6 +189,7 @@ struct FusePass final : impl::FuseBase<FusePass> {
     Block &body = getOperation().getBody().front();
     recomputeExpandedValues(body);
     copySharedResults(body.getTerminator());
+    llvm::for_each(body.getOps<AssembleOp>(), copySharedPieces);
     for (const auto &[root, cluster] : Clustering(body).run())
       outline(cluster);
   }

@@ -10,11 +10,20 @@ namespace sphere {
 #define GEN_PASS_DECL
 #include "passes/Passes.h.inc"
 
-/// Adds every pass, in order, to a manager of modules.
-void buildPipeline(mlir::OpPassManager &manager);
+// The two halves of the pipeline, for a manager of modules. The first is the same on every rank.
+void buildGlobalPipeline(mlir::OpPassManager &manager);
+void buildLocalPipeline(mlir::OpPassManager &manager, int64_t rank);
 
-/// Registers each pass and `--sphere-pipeline` for the command line.
+/// Registers each pass and the pipelines for the command line.
 void registerPasses();
+
+/// The op whose results `op` writes, or null.
+inline mlir::Operation *getWritten(mlir::Operation *op) {
+  if (!llvm::isa<KernelOp, StartOp>(op))
+    return nullptr;
+  bool isPart = op->hasOneUse() && llvm::isa<AssembleOp, WaitOp>(*op->user_begin());
+  return isPart ? *op->user_begin() : op;
+}
 
 /// The value whose memory `value` shares: itself, unless it is a reshape.
 inline mlir::Value getStorage(mlir::Value value) {

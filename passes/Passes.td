@@ -5,7 +5,8 @@ def ChooseAlgorithms : Pass<"sphere-choose-algorithms", "mlir::func::FuncOp"> {
   let description = [{
     Prices the direct and the Fourier algorithm, each with the channel mix before and after the
     stencil, and records the cheapest in the op's `algorithm` and `mix`. A clause that the user
-    wrote is kept. The prices go into a note that `sphere-run --explain` prints.
+    wrote is kept. On a mesh, each is tried with both schedules and priced with the communication
+    that the later passes give it, starting from a first propagation of the shardings. The prices go into a note that `sphere-run --explain` prints.
   }];
 }
 
@@ -13,7 +14,8 @@ def Decompose : Pass<"sphere-decompose", "mlir::func::FuncOp"> {
   let summary = "Turns model ops and elementwise ops into primitives";
   let description = [{
     A DISCO convolution becomes a `banded` op and a `contract`, between two `fft` ops in the
-    Fourier algorithm. A resample becomes `gather` and `map` ops. An einsum becomes pairwise
+    Fourier algorithm. A resample becomes `gather` and `map` ops, a pad one `gather` for each axis,
+    and a `conv` an `unfold` and a `contract`. An einsum becomes pairwise
     contractions, the pair with the smallest result first.
   }];
   let dependentDialects = ["SphereDialect"];
@@ -25,6 +27,56 @@ def Simplify : Pass<"sphere-simplify", "mlir::func::FuncOp"> {
     Moves a `map` into the `map` or `map_reduce` that uses it, unless that would compute a value
     more than once. Removes copies, repeated and unused operands, equal ops and dead ops.
   }];
+  let dependentDialects = ["SphereDialect"];
+}
+
+def PropagateShardings : Pass<"sphere-propagate-shardings", "mlir::func::FuncOp"> {
+  let summary = "Gives each primitive a sharding";
+  let description = [{
+    An op follows the sharding of one of its operands. A mesh axis that sits on an axis which the op
+    needs whole moves to another, and one on a reduced axis leaves partial sums. A beam search over
+    the program picks among these options by the busiest rank's operations and bytes. Results without
+    a sharding get the one that they end up with. On one rank, the pass only removes `reshard` ops.
+  }];
+}
+
+def InsertCollectives : Pass<"sphere-insert-collectives", "mlir::func::FuncOp"> {
+  let summary = "Puts a collective wherever a value is not sharded as its user needs it";
+  let description = [{
+    The result is legal, but not yet cheap: each use gets its own collective, and partial sums are
+    first all-reduced. It is still one program on global shapes, so all ranks agree on the order of
+    the messages.
+  }];
+  let dependentDialects = ["SphereDialect"];
+}
+
+def OptimiseCollectives : Pass<"sphere-optimise-collectives", "mlir::func::FuncOp"> {
+  let summary = "Makes the collectives fewer and smaller";
+  let description = [{
+    Joins two in a row, which drops inverse transposes and turns an all-reduce and a slice into a
+    reduce-scatter. Lets uses share one. Moves a collective ahead of the ops that produce its
+    operand, to where the tensor is smallest. Turns an all-reduce among many ranks into two steps.
+    Batches small collectives that do not depend on each other.
+  }];
+  let dependentDialects = ["SphereDialect"];
+}
+
+def OverlapCollectives : Pass<"sphere-overlap-collectives", "mlir::func::FuncOp"> {
+  let summary = "Lets ranks compute while messages travel";
+  let description = [{
+    Where a halo lies along one axis and most of a shard does not need it, splits the ops that follow
+    into an interior, which reads the rank's shard in place, and two edges. Then turns each
+    collective into a `start` and, just before its first use, a `wait`.
+  }];
+  let dependentDialects = ["SphereDialect"];
+}
+
+def Localise : Pass<"sphere-localise", "mlir::func::FuncOp"> {
+  let summary = "Turns the global program into that of one rank";
+  let description = [{
+    Every tensor gets its local shape, and every table is cut down to the rank's share.
+  }];
+  let options = [Option<"rank", "rank", "int64_t", "0", "The rank, counted from 0">];
   let dependentDialects = ["SphereDialect"];
 }
 

@@ -8,13 +8,26 @@ namespace sphere {
 namespace {
 #define GEN_PASS_REGISTRATION
 #include "passes/Passes.h.inc"
+
+struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
+  Option<int64_t> rank{*this, "rank", llvm::cl::desc("The rank, counted from 0")};
+};
 } // namespace
 
-void buildPipeline(OpPassManager &manager) {
+void buildGlobalPipeline(OpPassManager &manager) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createChooseAlgorithms());
   functions.addPass(createDecompose());
   functions.addPass(createSimplify());
+  functions.addPass(createPropagateShardings());
+  functions.addPass(createInsertCollectives());
+  functions.addPass(createOptimiseCollectives());
+}
+
+void buildLocalPipeline(OpPassManager &manager, int64_t rank) {
+  OpPassManager &functions = manager.nest<func::FuncOp>();
+  functions.addPass(createOverlapCollectives());
+  functions.addPass(createLocalise({rank}));
   functions.addPass(createAssignLayouts());
   // The transposes and reductions of the layouts merge with their neighbours too.
   functions.addPass(createSimplify());
@@ -24,8 +37,14 @@ void buildPipeline(OpPassManager &manager) {
 
 void registerPasses() {
   registerSpherePasses();
-  PassPipelineRegistration<>("sphere-pipeline", "From model ops to kernels with planned buffers",
-                             buildPipeline);
+  PassPipelineRegistration<>("sphere-shard", "From model ops to primitives and their collectives",
+                             buildGlobalPipeline);
+  PassPipelineRegistration<PipelineOptions>(
+      "sphere-pipeline", "From model ops to one rank's kernels with planned buffers",
+      [](OpPassManager &manager, const PipelineOptions &options) {
+        buildGlobalPipeline(manager);
+        buildLocalPipeline(manager, options.rank);
+      });
 }
 
 } // namespace sphere

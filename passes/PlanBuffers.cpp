@@ -37,6 +37,13 @@ private:
   int64_t size = 0;
 };
 
+/// A `start` sends from its operands until its `wait`.
+ValueRange listRead(Operation *op) {
+  if (auto wait = dyn_cast<WaitOp>(op))
+    return wait.getStart().getInputs();
+  return isa<ReshapeOp>(op) ? ValueRange() : op->getOperands();
+}
+
 struct PlanBuffersPass final : impl::PlanBuffersBase<PlanBuffersPass> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();
@@ -47,18 +54,22 @@ struct PlanBuffersPass final : impl::PlanBuffersBase<PlanBuffersPass> {
     Block &body = function.getBody().front();
     DenseMap<Value, Operation *> lastReaders;
     for (Operation &op : body)
-      for (Value operand : op.getOperands())
-        if (!isa<ReshapeOp>(op))
-          lastReaders[getStorage(operand)] = &op;
+      for (Value operand : listRead(&op))
+        lastReaders[getStorage(operand)] = &op;
 
     Arena arena;
     DenseMap<Operation *, Shape> released;
+    DenseSet<Operation *> placed;
     for (Operation &op : body) {
-      auto kernel = dyn_cast<KernelOp>(op);
-      if (kernel && lastReaders.lookup(kernel) != body.getTerminator()) {
-        int64_t offset = arena.allocate(countBytes(kernel));
-        kernel.setArenaOffset(offset);
-        released[lastReaders.lookup_or(kernel, kernel)].push_back(offset);
+      if (Operation *owner = getWritten(&op); owner && placed.insert(owner).second) {
+        Shape offsets(owner->getNumResults(), -1);
+        for (auto [result, offset] : llvm::zip(owner->getResults(), offsets)) {
+          if (lastReaders.lookup(result) == body.getTerminator())
+            continue;
+          offset = arena.allocate(countBytes(result));
+          released[lastReaders.lookup_or(result, owner)].push_back(offset);
+        }
+        owner->setAttr(kArenaOffsetsAttr, DenseI64ArrayAttr::get(&getContext(), offsets));
       }
       // Only now: a kernel's result never overlaps its own operands.
       for (int64_t offset : released.lookup(&op))

@@ -109,6 +109,19 @@ Value PrimitiveBuilder::sumProducts(ArrayRef<Labelled> factors, ArrayRef<int64_t
   });
 }
 
+Value PrimitiveBuilder::copy(Value input) {
+  return map(getShape(input), Labelled::inOrder(input), getFirst);
+}
+
+Value PrimitiveBuilder::splitGroups(Value tensor, int64_t axis, int64_t groups) {
+  if (groups == 1)
+    return tensor;
+  Shape shape(getShape(tensor));
+  shape[axis] /= groups;
+  shape.insert(shape.begin() + axis, groups);
+  return reshape(tensor, shape);
+}
+
 Value PrimitiveBuilder::addBias(Value input, Value bias, int64_t axis) {
   if (!bias)
     return input;
@@ -127,8 +140,17 @@ Value PrimitiveBuilder::reshape(Value input, ArrayRef<int64_t> shape) {
 Value PrimitiveBuilder::gather(Value input, int64_t axis, Attribute indices, int64_t count) {
   Shape shape(getShape(input));
   shape[axis] = count;
-  return GatherOp::create(*this, RankedTensorType::get(shape, getElementType(input)), input, axis,
-                          indices);
+  return GatherOp::create(*this, RankedTensorType::get(shape, getElementType(input)), input,
+                          getI64IntegerAttr(axis), indices, /*fill=*/FloatAttr());
+}
+
+Value PrimitiveBuilder::gather(Value input, int64_t axis, const IndexRuns &runs,
+                               std::optional<int64_t> shift, double fill) {
+  auto op = gather(input, axis, RunsAttr::get(getContext(), runs, shift), runs.size())
+                .getDefiningOp<GatherOp>();
+  if (runs.hasFill())
+    op.setFillAttr(getF64FloatAttr(fill));
+  return op;
 }
 
 Value PrimitiveBuilder::table(ProfileAttr recipe, Type element) {

@@ -21,6 +21,7 @@ public:
   /// Builds the scalar ops of a region, with this builder, from one element of each operand.
   using Body = llvm::function_ref<mlir::Value(mlir::ValueRange)>;
 
+  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
   explicit PrimitiveBuilder(mlir::Operation *op) : ImplicitLocOpBuilder(op->getLoc(), op) {}
 
   /// The labels of the operands are axes of `shape`.
@@ -36,10 +37,17 @@ public:
   /// `map_reduce`. Labels are any numbers, and may repeat.
   mlir::Value sumProducts(llvm::ArrayRef<Labelled> factors, llvm::ArrayRef<int64_t> labels);
 
+  /// A map that changes nothing, for a value that needs memory of its own.
+  mlir::Value copy(mlir::Value input);
+  /// Splits `axis` into [groups, channels of a group], unless there is one group.
+  mlir::Value splitGroups(mlir::Value tensor, int64_t axis, int64_t groups);
   mlir::Value addBias(mlir::Value input, mlir::Value bias, int64_t axis);
   mlir::Value fill(llvm::ArrayRef<int64_t> shape, mlir::Type element, double value);
   mlir::Value reshape(mlir::Value input, llvm::ArrayRef<int64_t> shape);
   mlir::Value gather(mlir::Value input, int64_t axis, mlir::Attribute indices, int64_t count);
+  /// Without a `shift`, the runs must rise if the axis can be sharded.
+  mlir::Value gather(mlir::Value input, int64_t axis, const IndexRuns &runs,
+                     std::optional<int64_t> shift = std::nullopt, double fill = 0);
   mlir::Value table(ProfileAttr recipe, mlir::Type element);
   mlir::Value scalar(mlir::Type element, double value);
 

@@ -11,9 +11,14 @@ sphere_library(SphereTables
 target_compile_options(SphereTables PRIVATE -O3)
 
 sphere_library(SphereRuntime
+  BlockCopy.cpp
   HostBuffer.cpp
   Plan.cpp
   TableStore.cpp
+  comm/Communicator.cpp
+  comm/Mpi.cpp
+  comm/OpenMpi.cpp
+  comm/Threads.cpp
   cpu/Executor.cpp
   cpu/ThreadPool.cpp)
-target_link_libraries(SphereRuntime PUBLIC SphereTables Threads::Threads)
+target_link_libraries(SphereRuntime PUBLIC SphereTables Threads::Threads ${CMAKE_DL_LIBS})

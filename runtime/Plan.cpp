@@ -13,6 +13,13 @@ namespace {
 
 std::string formatBytes(int64_t bytes) { return formatQuantity(double(bytes), "B"); }
 
+std::string formatList(const std::vector<int64_t> &numbers) {
+  std::string text = "[";
+  for (size_t i = 0; i < numbers.size(); ++i)
+    text += (i ? ", " : "") + std::to_string(numbers[i]);
+  return text + "]";
+}
+
 std::string describe(const Plan &plan, const BufferRef &buffer) {
   switch (buffer.space) {
   case BufferRef::Space::Input:
@@ -23,13 +30,41 @@ std::string describe(const Plan &plan, const BufferRef &buffer) {
     return "table " + std::to_string(buffer.position);
   case BufferRef::Space::Arena:
     return "arena+" + std::to_string(buffer.position);
+  case BufferRef::Space::Staging:
+    return "staging+" + std::to_string(buffer.position);
   }
   return {};
 }
 
-void describeStep(std::ostream &out, const Plan &plan, size_t index) {
+std::string describe(const TensorInfo &tensor) {
+  std::string text = tensor.name + ": " + tensor.getTypeName();
+  if (tensor.shard.globalShape != tensor.shape)
+    text +=
+        " at " + formatList(tensor.shard.offset) + " of " + formatList(tensor.shard.globalShape);
+  if (tensor.shard.terms > 1)
+    text += ", one of " + std::to_string(tensor.shard.terms) + " terms";
+  return text;
+}
+
+void describeExchange(std::ostream &out, const Plan &plan, size_t index) {
   const Step &step = plan.steps[index];
-  out << "step " << index << ", kernel " << step.kernel << ": " << step.summary << "\n  buffers:";
+  if (step.kind == Step::Kind::Wait) {
+    out << "step " << index << ": wait for step " << step.dependencies.front() << "\n";
+    return;
+  }
+  const Exchange &exchange = plan.exchanges[step.index];
+  out << "step " << index << ": start sending " << exchange.sends.size() << " and receiving "
+      << exchange.receives.size() << " messages\n";
+  for (const Exchange::Collective &collective : exchange.collectives)
+    out << "  collective " << collective.summary << ": the busiest rank sends "
+        << formatBytes(collective.busiestBytes) << ", this rank "
+        << formatBytes(collective.ownBytes) << ", all ranks " << formatBytes(collective.totalBytes)
+        << "\n";
+}
+
+void describeKernel(std::ostream &out, const Plan &plan, size_t index) {
+  const Step &step = plan.steps[index];
+  out << "step " << index << ", kernel " << step.index << ": " << step.summary << "\n  buffers:";
   const char *separator = " ";
   for (const BufferRef &argument : step.arguments)
     out << std::exchange(separator, ", ") << describe(plan, argument);
@@ -54,10 +89,7 @@ int64_t TensorInfo::getBytes() const {
 }
 
 std::string TensorInfo::getTypeName() const {
-  std::string text = precision == tables::Precision::Single ? "f32[" : "f64[";
-  for (size_t i = 0; i < shape.size(); ++i)
-    text += (i ? ", " : "") + std::to_string(shape[i]);
-  return text + "]";
+  return (precision == tables::Precision::Single ? "f32" : "f64") + formatList(shape);
 }
 
 int64_t Plan::getTableBytes() const {
@@ -75,7 +107,7 @@ int64_t Plan::getScratchBytes() const {
 }
 
 int64_t Plan::getWorkingBytes(int threads) const {
-  return getTableBytes() + arenaBytes + threads * getScratchBytes();
+  return getTableBytes() + arenaBytes + stagingBytes + threads * getScratchBytes();
 }
 
 int64_t Plan::getPeakBytes(int threads) const {
@@ -86,19 +118,33 @@ int64_t Plan::getPeakBytes(int threads) const {
   return bytes;
 }
 
+std::string summarise(const Plan &plan, const Step &step) {
+  if (step.kind == Step::Kind::Kernel)
+    return step.summary;
+  std::string text = step.kind == Step::Kind::Start ? "start" : "wait for";
+  const char *separator = " ";
+  for (const Exchange::Collective &collective : plan.exchanges[step.index].collectives)
+    text += std::exchange(separator, "; ") + collective.summary;
+  return text;
+}
+
 std::string describe(const Plan &plan, int threads) {
   std::ostringstream out;
+  bool isSharded = plan.bytesSent.size() > 1;
+  if (isSharded)
+    out << "mesh: " << plan.mesh << "; this is rank " << plan.rank << " of "
+        << plan.bytesSent.size() << "\n";
   for (const TensorInfo &input : plan.signature.inputs)
-    out << "input " << input.name << ": " << input.getTypeName() << "\n";
+    out << "input " << describe(input) << "\n";
   for (const TensorInfo &output : plan.signature.outputs)
-    out << "output " << output.name << ": " << output.getTypeName() << "\n";
+    out << "output " << describe(output) << "\n";
   for (size_t i = 0; i < plan.tables.size(); ++i)
     out << "table " << i << ": " << tables::describe(plan.tables[i].recipe) << ", "
         << formatBytes(plan.tables[i].bytes) << "\n";
   double operations = 0;
   double traffic = 0;
   for (size_t i = 0; i < plan.steps.size(); ++i) {
-    describeStep(out, plan, i);
+    (plan.steps[i].kind == Step::Kind::Kernel ? describeKernel : describeExchange)(out, plan, i);
     operations += plan.steps[i].operations;
     traffic += plan.steps[i].trafficBytes;
   }
@@ -107,7 +153,13 @@ std::string describe(const Plan &plan, int threads) {
       << " (inputs and outputs "
       << formatBytes(plan.getPeakBytes(threads) - plan.getWorkingBytes(threads)) << ", tables "
       << formatBytes(plan.getTableBytes()) << ", arena " << formatBytes(plan.arenaBytes)
-      << ", scratch " << threads << " x " << formatBytes(plan.getScratchBytes()) << ")\n";
+      << (isSharded ? ", messages " + formatBytes(plan.stagingBytes) : "") << ", scratch "
+      << threads << " x " << formatBytes(plan.getScratchBytes()) << ")\n";
+  if (auto busiest = std::ranges::max_element(plan.bytesSent); isSharded)
+    out << "sent: " << formatBytes(*busiest) << " (" << *busiest << " bytes) by the busiest rank, "
+        << busiest - plan.bytesSent.begin() << "; " << formatBytes(plan.bytesSent[plan.rank])
+        << " by this rank; "
+        << formatBytes(std::reduce(plan.bytesSent.begin(), plan.bytesSent.end())) << " by all\n";
   return out.str();
 }
 

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "runtime/BlockCopy.h"
 #include "runtime/tables/Recipe.h"
 
 #include <span>
@@ -10,11 +11,23 @@
 
 namespace sphere::runtime {
 
-/// An argument or a result of a graph: dense and row-major.
+/// Where one rank's tensor lies in the global one.
+struct Shard {
+  std::vector<int64_t> globalShape;
+  std::vector<int64_t> offset;
+  /// The block is the sum of this many ranks' tensors, of which this is number `term`.
+  int64_t term = 0;
+  int64_t terms = 1;
+  /// Counts the ranks that hold the same values.
+  int64_t replica = 0;
+};
+
+/// One rank's part of an argument or a result of a graph: dense and row-major.
 struct TensorInfo {
   std::string name;
   tables::Precision precision;
   std::vector<int64_t> shape;
+  Shard shard{};
 
   [[nodiscard]] int64_t getElementCount() const;
   [[nodiscard]] int64_t getBytes() const;
@@ -41,17 +54,46 @@ struct Table {
 
 /// Where a step finds one of its arguments.
 struct BufferRef {
-  enum class Space : uint8_t { Input, Output, Table, Arena };
+  enum class Space : uint8_t { Input, Output, Table, Arena, Staging };
   Space space;
-  /// A byte offset for the arena, and otherwise an index into that list.
+  /// A byte offset for the arena and the staging area, and otherwise an index into that list.
   int64_t position;
 };
 
-/// One kernel launch. Its work items are independent, and neighbouring items share work when the
-/// same thread takes them in order.
+struct Move {
+  BufferRef from, to;
+  BlockCopy copy;
+};
+
+/// All that an exchange sends to one peer, or receives from it.
+struct Packet {
+  int peer;
+  BufferRef buffer;
+  int64_t bytes;
+};
+
+/// One rank's part of some collectives that start and end together.
+struct Exchange {
+  struct Collective {
+    std::string summary;
+    int64_t ownBytes, busiestBytes, totalBytes;
+  };
+
+  std::vector<Collective> collectives;
+  /// At the start.
+  std::vector<Move> packs;
+  std::vector<Packet> sends, receives;
+  /// At the wait, before and after the messages arrive.
+  std::vector<Move> ownMoves, unpacks;
+};
+
+/// A kernel launch, or the start of an exchange or the wait for it. A kernel's work items are
+/// independent, and neighbouring items share work when the same thread takes them in order.
 struct Step {
-  /// An index into the kernels; equal steps share one.
-  int64_t kernel;
+  enum class Kind : uint8_t { Kernel, Start, Wait };
+  Kind kind = Kind::Kernel;
+  /// Into the exchanges or the kernels; equal steps share a kernel.
+  int64_t index;
   std::vector<BufferRef> arguments;
   /// The earlier steps whose results it reads.
   std::vector<int64_t> dependencies;
@@ -70,16 +112,27 @@ struct Plan {
   std::vector<Table> tables;
   /// In an order that respects the dependencies and the reuse of the arena.
   std::vector<Step> steps;
+  std::vector<Exchange> exchanges;
   int64_t arenaBytes = 0;
+  /// For messages that are packed.
+  int64_t stagingBytes = 0;
+
+  /// For example "polar=3, azimuth=2".
+  std::string mesh;
+  int64_t rank = 0;
+  /// In one run, by each rank.
+  std::vector<int64_t> bytesSent;
 
   [[nodiscard]] int64_t getTableBytes() const;
   [[nodiscard]] int64_t getScratchBytes() const;
-  /// Tables, arena and scratch: all that a run holds beyond its inputs and outputs.
+  /// Tables, arena, staging and scratch: all that a run holds beyond its inputs and outputs.
   [[nodiscard]] int64_t getWorkingBytes(int threads) const;
   /// The same with the inputs and outputs.
   [[nodiscard]] int64_t getPeakBytes(int threads) const;
 };
 
+/// A few words for one step.
+std::string summarise(const Plan &plan, const Step &step);
 std::string describe(const Plan &plan, int threads);
 
 /// For example "1.25 GB" for 1.25e9 and "B".

@@ -4,18 +4,25 @@ find_program(SPHERE_PYTEST pytest HINTS ${PROJECT_SOURCE_DIR}/build/venv/bin REQ
 
 add_executable(unit-tests
   api/DiskCacheTest.cpp
+  runtime/BlockCopyTest.cpp
   runtime/FourierTest.cpp
   runtime/GridReferenceTest.cpp
   runtime/GridTest.cpp
   runtime/FilterBasisTest.cpp
+  runtime/TableShareTest.cpp
   runtime/ThreadPoolTest.cpp)
 target_compile_definitions(unit-tests PRIVATE SPHERE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_include_directories(unit-tests SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(unit-tests PRIVATE SphereRun GTest::gtest_main)
 
 # These see only what a host program sees.
-add_executable(host-tests api/CInterfaceTest.cpp api/GraphTest.cpp)
+add_executable(host-tests api/CInterfaceTest.cpp api/GraphTest.cpp api/RanksTest.cpp)
 target_link_libraries(host-tests PRIVATE Sphere::sphere GTest::gtest_main)
+
+# The Python tests start these under mpirun.
+add_executable(long-message runtime/LongMessage.cpp)
+target_link_libraries(long-message PRIVATE SphereRuntime)
+add_library(count-sends MODULE tools/CountSends.c)
 
 add_test(NAME python COMMAND ${SPHERE_PYTEST} -q WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 add_test(NAME lit COMMAND ${SPHERE_LIT} -sv --no-progress-bar ${CMAKE_CURRENT_SOURCE_DIR}

@@ -7,11 +7,16 @@ target_link_libraries(sphere-opt PRIVATE SphereApi MLIROptLib)
 sphere_mlir_library(SphereRun
   sphere-run/Canvas.cpp
   sphere-run/CommandLine.cpp
+  sphere-run/Execute.cpp
+  sphere-run/GlobalResults.cpp
   sphere-run/Gtx.cpp
   sphere-run/InputFile.cpp
+  sphere-run/Launch.cpp
   sphere-run/Npy.cpp
   sphere-run/Plot.cpp
-  sphere-run/Results.cpp)
+  sphere-run/Report.cpp
+  sphere-run/Results.cpp
+  sphere-run/ShardRows.cpp)
 target_link_libraries(SphereRun PUBLIC SphereApi PNG::PNG)
 
 add_executable(sphere-run sphere-run/Main.cpp)

@@ -11,7 +11,19 @@ CHANNELS = ["conda-forge"]
 LLVM = "22.1.0"
 PACKAGES = [
     *(f"{name} =={LLVM}" for name in ("clang-tools", "clangxx", "lld", "llvmdev")),
-    *("ccache", "cmake", "dlpack", "gtest", "libpng", "ninja", "python 3.12.*", "zlib", "zstd"),
+    *(
+        "ccache",
+        "cmake",
+        "dlpack",
+        "graphviz",
+        "gtest",
+        "libpng",
+        "ninja",
+        "openmpi 4.1.*",
+        "python 3.12.*",
+        "zlib",
+        "zstd",
+    ),
 ]
 # Wanted for some of their files alone, so without their dependencies: MLIR is linked statically,
 # and this is the last PROJ that carries the EGM96 geoid as a .gtx file.

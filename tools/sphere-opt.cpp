@@ -2,7 +2,9 @@
 
 #include "api/StagedFile.h"
 #include "dialect/Graph.h"
+#include "dialect/sharding/Mesh.h"
 #include "passes/Passes.h"
+#include "passes/sharding/Draw.h"
 #include "runtime/Error.h"
 
 #include "mlir/Support/FileUtilities.h"
@@ -20,16 +22,30 @@ namespace {
 struct AdmitPass final : PassWrapper<AdmitPass, OperationPass<ModuleOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(AdmitPass)
 
+  explicit AdmitPass(std::string meshSizes) : meshSizes(std::move(meshSizes)) {}
+
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<sphere::SphereDialect>();
   }
 
   void runOnOperation() override {
     for (func::FuncOp function : getOperation().getOps<func::FuncOp>())
-      if (failed(sphere::verifyGraph(function)))
+      if (failed(sphere::resizeMesh(function, meshSizes)) || failed(sphere::verifyGraph(function)))
         signalPassFailure();
     sphere::stampVersion(getOperation());
   }
+
+  std::string meshSizes;
+};
+
+/// Runs after them.
+struct DrawPass final : PassWrapper<DrawPass, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(DrawPass)
+
+  explicit DrawPass(std::string &drawing) : drawing(drawing) {}
+  void runOnOperation() override { drawing += sphere::drawGraphs(getOperation()); }
+
+  std::string &drawing;
 };
 
 int run(int argc, char **argv) {
@@ -38,13 +54,21 @@ int run(int argc, char **argv) {
   sphere::registerPasses();
   registerCanonicalizerPass();
   registerCSEPass();
+  llvm::cl::opt<std::string> mesh("mesh", llvm::cl::value_desc("AXIS=N,..."),
+                                  llvm::cl::desc("Override the sizes of the graph's mesh"));
+  llvm::cl::opt<bool> draws("draw",
+                            llvm::cl::desc("Print the result for Graphviz, with its shardings"));
   auto [inputPath, outputPath] = registerAndParseCLIOptions(argc, argv, "sphere-opt", registry);
 
   MlirOptMainConfig asked = MlirOptMainConfig::createFromCLOptions();
   MlirOptMainConfig config = asked;
+  std::string drawing;
   config.setPassPipelineSetupFn([&](PassManager &manager) {
-    manager.addPass(std::make_unique<AdmitPass>());
-    return asked.setupPassPipeline(manager);
+    manager.addPass(std::make_unique<AdmitPass>(mesh));
+    LogicalResult result = asked.setupPassPipeline(manager);
+    if (draws)
+      manager.addPass(std::make_unique<DrawPass>(drawing));
+    return result;
   });
   if (config.shouldShowDialects() || config.shouldListPasses())
     return asMainReturnCode(MlirOptMain(argc, argv, inputPath, outputPath, registry));
@@ -62,6 +86,8 @@ int run(int argc, char **argv) {
   llvm::raw_string_ostream stream(text);
   if (failed(MlirOptMain(stream, std::move(input), registry, config)))
     return 1;
+  if (draws)
+    text = drawing;
   if (outputPath == "-") {
     llvm::outs() << text;
     return 0;

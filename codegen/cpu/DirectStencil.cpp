@@ -21,7 +21,7 @@ public:
         functionCount(block.op.getFilter().getBasis().getFunctionCount()),
         fields(block.countFields()), inputPhases(block.input.back() / length),
         outputPhases(block.result.back() / length) {
-    tables::DiscoGeometry geometry(block.op.getFilter().getValue());
+    tables::DiscoGeometry geometry(block.op.getTable());
     RingBuffer band(b, geometry, block.op.getAdjoint(), block.position);
     Shape extents = block.input;
     extents.insert(extents.begin(), band.getSlotCount());

@@ -26,7 +26,7 @@ public:
       : b(b), block(std::move(stencil)), element(getElementType(block.op)), width(block.stripWidth),
         fields(block.countFields()), inputAliases(block.input.end()[-2] / 2),
         outputAliases(block.result.end()[-2] / 2) {
-    tables::DiscoGeometry geometry(block.op.getFilter().getValue());
+    tables::DiscoGeometry geometry(block.op.getTable());
     tables::SpectralTerms terms(geometry.getFilter());
     groups = {{terms.real, 0, false, false},
               {terms.imaginaryOnly, std::ssize(terms.real), true, false},
@@ -79,8 +79,8 @@ private:
 
   void findTable(const tables::DiscoGeometry &geometry) {
     Shape pairsBefore = {0};
-    for (const tables::DiscoGeometry::Band &band : geometry.getBands(block.op.getAdjoint()))
-      pairsBefore.push_back(pairsBefore.back() + band.count);
+    for (Interval band : geometry.getBands(block.op.getAdjoint()))
+      pairsBefore.push_back(pairsBefore.back() + band.size());
     table = b.addTable(block.getRecipe(tables::StencilPart::Spectra), element) +
             b.lookUp(pairsBefore, block.position.ring) *
                 tables::getSpectraPerRingPair(geometry.getFilter(), width);

@@ -10,6 +10,7 @@
 #include "codegen/cpu/KernelEmitter.h"
 
 #include "codegen/cpu/Contract.h"
+#include "codegen/cpu/Gather.h"
 #include "codegen/cpu/RealFft.h"
 #include "codegen/cpu/Reduce.h"
 #include "codegen/cpu/Stencil.h"
@@ -75,8 +76,7 @@ public:
         origin = extent % size == 0 ? origin * size : b.minimum(origin * size, extent - size);
       if (streamed)
         box.origin[*streamed] = position.ring;
-      store(kernel.getRoot()->getResult(0), box,
-            locateBuffer(kernel, kernel.getNumOperands(), box));
+      store(kernel.getRoot()->getResult(0), box, locateResult(box));
     });
     return product(counts) * rings;
   }
@@ -88,6 +88,44 @@ private:
     for (int64_t axis = 0; axis < std::ssize(box.extents); ++axis)
       memory = memory.slice(axis, box.origin[axis], box.extents[axis]);
     return memory;
+  }
+
+  /// A piece of an `assemble` is written to its place in the whole.
+  Memory locateResult(Box box) {
+    auto whole =
+        dyn_cast_or_null<AssembleOp>(kernel->hasOneUse() ? *kernel->user_begin() : nullptr);
+    if (!whole)
+      return locateBuffer(kernel, kernel.getNumOperands(), box);
+    Index &origin = box.origin[whole.getAxis()];
+    for (Value piece : whole.getPieces().take_front(kernel->use_begin()->getOperandNumber()))
+      origin = origin + getShape(piece)[whole.getAxis()];
+    return locateBuffer(whole, kernel.getNumOperands(), box);
+  }
+
+  /// Whether `locate` finds the value within its operand's memory.
+  static bool isView(Operation *op) {
+    auto gather = dyn_cast<GatherOp>(op);
+    return gather ? gather.getRuns().isRange() : isa<UnfoldOp>(op);
+  }
+
+  Memory locateView(Operation *op, const Box &box) {
+    Memory memory = locate(op->getOperand(0), getOperandBox(op, 0, box));
+    if (auto gather = dyn_cast<GatherOp>(op)) {
+      auto axis = int64_t(gather.getAxis());
+      IndexRun run = gather.getRuns().get().front();
+      return memory.slice(axis, box.origin[axis] * run.step + run.start, box.extents[axis],
+                          run.step);
+    }
+    auto unfold = cast<UnfoldOp>(op);
+    Memory windows{memory.base, box.extents, memory.strides, box.extents.back()};
+    for (auto [i, stride, dilation] : llvm::enumerate(unfold.getStrides(), unfold.getDilations())) {
+      int64_t &step = windows.strides[unfold.getBatchRank() + i];
+      int64_t windowStep = step * stride;
+      step *= dilation;
+      windows.base = windows.base + box.origin[windows.strides.size()] * windowStep;
+      windows.strides.push_back(windowStep);
+    }
+    return windows;
   }
 
   /// The op that computes `value` where it is asked for. A value with several users has none: it
@@ -112,14 +150,8 @@ private:
     if (auto known = located.find(value); known != located.end())
       return known->second;
     Operation *op = value.getDefiningOp();
-    if (auto gather = dyn_cast<GatherOp>(op)) {
-      if (auto range = dyn_cast<RangeAttr>(gather.getIndices())) {
-        auto axis = int64_t(gather.getAxis());
-        Memory whole = locate(gather.getInput(), getOperandBox(op, 0, box));
-        return whole.slice(axis, box.origin[axis] * range.getStep() + range.getStart(),
-                           box.extents[axis], range.getStep());
-      }
-    }
+    if (isView(op))
+      return locateView(op, box);
     Memory memory =
         Memory::allocateRows(b, getElementType(value), box.extents, getStripWidth(value));
     compute(op, box, memory);
@@ -136,8 +168,9 @@ private:
       return readRegion(map, box, box.extents);
     if (auto reshape = dyn_cast<ReshapeOp>(op))
       return readReshaped(reshape, box);
-    if (auto gather = dyn_cast<GatherOp>(op); gather && isa<ProfileAttr>(gather.getIndices()))
-      return readGathered(gather, box);
+    if (auto gather = dyn_cast<GatherOp>(op); gather && !isView(op))
+      return readGathered(b, gather, locate(gather.getInput(), getOperandBox(op, 0, box)),
+                          box.origin[gather.getAxis()]);
     return readRows(b, locate(op->getResult(0), box));
   }
 
@@ -180,17 +213,6 @@ private:
       for (auto [index, extent] : llvm::zip(indices, box.extents))
         flat = flat * extent + index;
       return rows(Builder::split(flat, ArrayRef(from.extents).drop_back()));
-    };
-  }
-
-  Rows readGathered(GatherOp op, const Box &box) {
-    Memory source = locate(op.getInput(), getOperandBox(op, 0, box));
-    auto axis = int64_t(op.getAxis());
-    if (axis + 1 == getRank(op))
-      return gatherColumns(b, source, op.listIndices(), box.origin.back());
-    return [this, source, axis, list = op.listIndices(), box](Indices indices) {
-      indices[axis] = b.lookUp(list, box.origin[axis] + indices[axis]);
-      return readRows(b, source)(indices);
     };
   }
 
@@ -269,10 +291,11 @@ private:
   void computeFft(FftOp op, const Box &box, const Memory &destination) {
     Box from = getOperandBox(op, 0, box);
     Operation *producer = getInlinedOp(op.getInput());
+    bool isInMemory = !producer || isView(producer);
     Memory source;
-    if (!producer)
+    if (isInMemory)
       source = locate(op.getInput(), from);
-    if (producer || source.strides.back() != 1) {
+    if (!isInMemory || source.strides.back() != 1) {
       source =
           Memory::allocateRows(b, getElementType(op), from.extents, getStripWidth(op.getInput()));
       store(op.getInput(), from, source);

@@ -14,13 +14,6 @@ Shape getStrides(ArrayRef<int64_t> extents, int64_t rowStride) {
   return strides;
 }
 
-/// Lanes past `count` repeat the last.
-Value buildVector(Builder &b, int64_t count, function_ref<Value(int64_t)> getLane) {
-  Values lanes = llvm::map_to_vector(llvm::seq(count), getLane);
-  lanes.resize(b.getLanes(), lanes.back());
-  return vector::FromElementsOp::create(b, b.getVectorType(lanes.front().getType()), lanes);
-}
-
 } // namespace
 
 Memory Memory::dense(Pointer base, ArrayRef<int64_t> extents) {
@@ -83,6 +76,12 @@ int64_t Memory::widen(const Builder &b, Lanes lanes) const {
   return roundUp(getColumns(), b.getLanes()) <= paddedColumns ? b.getLanes() : lanes.count;
 }
 
+Value buildVector(Builder &b, int64_t count, function_ref<Value(int64_t)> getLane) {
+  Values lanes = llvm::map_to_vector(llvm::seq(count), getLane);
+  lanes.resize(b.getLanes(), lanes.back());
+  return vector::FromElementsOp::create(b, b.getVectorType(lanes.front().getType()), lanes);
+}
+
 Rows readRows(Builder &b, const Memory &source) {
   return [&b, source](const Indices &indices) -> Row {
     Pointer row = source.getRow(indices);
@@ -95,50 +94,6 @@ Rows readRows(Builder &b, const Memory &source) {
         return b.load(first, source.widen(b, lanes));
       return buildVector(b, lanes.count,
                          [&](int64_t i) { return b.loadScalar(first + i * stride); });
-    };
-  };
-}
-
-// Where the indices of one vector lie within a vector's length of each other, as they do when a
-// field is refined, one load and one permutation replace a load for each lane.
-Rows gatherColumns(Builder &b, const Memory &source, std::vector<int64_t> indices, Index first) {
-  int64_t width = b.getLanes();
-  indices.resize(roundUp(std::ssize(indices), width) + width, indices.back());
-  std::vector<int64_t> windows;
-  std::vector<int64_t> inWindow;
-  for (size_t i = 0; i < indices.size(); i += width) {
-    auto [low, high] = std::ranges::minmax(ArrayRef(indices).slice(i, width));
-    int64_t start = std::min(low, source.paddedColumns - width);
-    bool fits = start >= 0 && high < start + width && source.strides.back() == 1;
-    windows.push_back(fits ? start : -1);
-    for (int64_t index : ArrayRef(indices).slice(i, width))
-      inWindow.push_back(fits ? index - start : 0);
-  }
-  Pointer indexTable = b.addIndices(indices) + first;
-  Pointer windowTable = b.addIndices(windows);
-  Pointer laneTable = b.addIndices(inWindow);
-  bool anyFits = !first.value && first.constant == 0 &&
-                 llvm::any_of(windows, [](int64_t start) { return start >= 0; });
-
-  return [=, &b](const Indices &rowIndices) -> Row {
-    return [=, &b, row = source.getRow(rowIndices)](Lanes lanes) {
-      auto loadEach = [&] {
-        Pointer entries = indexTable + lanes.column;
-        return buildVector(b, width, [&](int64_t i) {
-          return b.loadScalar(row + b.loadIndex(entries + i) * source.strides.back());
-        });
-      };
-      if (!anyFits)
-        return loadEach();
-      Index start = b.loadIndex(windowTable + lanes.column / width);
-      auto permute = [&] {
-        Value window = b.load(row + start);
-        Value picks = b.load(laneTable + lanes.column);
-        return buildVector(b, width, [&](int64_t i) -> Value {
-          return LLVM::ExtractElementOp::create(b, window, vector::ExtractOp::create(b, picks, i));
-        });
-      };
-      return b.branch(b.compare(arith::CmpIPredicate::sge, start, 0), permute, loadEach);
     };
   };
 }

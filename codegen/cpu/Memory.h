@@ -62,10 +62,11 @@ struct Memory {
 /// Computes one strip of a block, into `destination` or into memory of its own, and returns it.
 using Strips = std::function<Memory(Index strip, const Memory *destination)>;
 
-Rows readRows(Builder &b, const Memory &source);
+/// Lanes past `count` repeat the last.
+mlir::Value buildVector(Builder &b, int64_t count,
+                        llvm::function_ref<mlir::Value(int64_t)> getLane);
 
-/// Reads the columns `indices` of each row, from entry `first` of that list on.
-Rows gatherColumns(Builder &b, const Memory &source, std::vector<int64_t> indices, Index first);
+Rows readRows(Builder &b, const Memory &source);
 
 void copyRows(Builder &b, const Rows &source, const Memory &destination);
 

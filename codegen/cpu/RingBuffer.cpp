@@ -10,9 +10,9 @@ RingBuffer::RingBuffer(Builder &b, const tables::DiscoGeometry &geometry, bool a
       inputRingCount(std::ssize(geometry.getBands(!adjoint))) {
   Shape starts;
   Shape lengths;
-  for (const tables::DiscoGeometry::Band &band : geometry.getBands(adjoint)) {
-    starts.push_back(band.first);
-    lengths.push_back(band.count);
+  for (Interval band : geometry.getBands(adjoint)) {
+    starts.push_back(band.begin);
+    lengths.push_back(band.size());
   }
   bandStart = b.lookUp(starts, position.ring);
   bandLength = b.lookUp(lengths, position.ring);

@@ -3,7 +3,7 @@
 
 #include "codegen/cpu/TileSizes.h"
 
-#include "codegen/cpu/Builder.h"
+#include "codegen/cpu/Gather.h"
 #include "dialect/Tiling.h"
 #include "runtime/tables/FourierStencil.h"
 
@@ -36,9 +36,11 @@ public:
         tiling(*findTiling(listPrimitives(kernel))) {
     for (Operation *op : listPrimitives(kernel)) {
       auto primitive = cast<Primitive>(op);
-      stages.push_back({op, primitive.getIndexRule(), primitive.countOperations()});
+      stages.push_back(
+          {op, primitive.getIndexRule(), primitive.countOperations(),
+           isa<GatherOp, UnfoldOp>(op) ? primitive.getAxisMaps() : SmallVector<AxisMap>()});
       if (auto banded = dyn_cast<BandedOp>(op); banded) {
-        tables::DiscoFilter filter = banded.getFilter().getValue();
+        tables::DiscoFilter filter = banded.getTable();
         auto pairs = double(tables::countRingPairs(filter));
         bandLength = pairs / double(getShape(banded).end()[-banded.getFieldRank()]);
         if (banded.getFourier())
@@ -79,6 +81,7 @@ private:
     Operation *op;
     IndexRule rule;
     double operations;
+    SmallVector<AxisMap, 0> maps;
   };
 
   /// Whether vectors run along `axis` of the root in some stage.
@@ -92,8 +95,7 @@ private:
   bool isGatheredColumns(int64_t axis) {
     return llvm::any_of(stages, [&](const Stage &stage) {
       auto gather = dyn_cast<GatherOp>(stage.op);
-      return gather && isa<ProfileAttr>(gather.getIndices()) &&
-             int64_t(gather.getAxis()) + 1 == getRank(gather) &&
+      return gather && listsIndices(gather) && int64_t(gather.getAxis()) + 1 == getRank(gather) &&
              tiling.follows[gather].back() == axis;
     });
   }
@@ -161,11 +163,12 @@ private:
       for (auto [use, factors] : llvm::zip(stage.op->getOpOperands(), stage.rule.operands)) {
         if (!isa<BlockArgument>(use.get()))
           continue;
-        // A gather reads as much of its axis as it writes.
-        auto operandShares =
-            isa<GatherOp>(stage.op) ? shares : llvm::map_to_vector(factors, [&](int64_t factor) {
-              return factor < std::ssize(shares) ? shares[factor] : 1.0;
-            });
+        auto operandShares = llvm::map_to_vector(factors, [&](int64_t factor) {
+          return factor < std::ssize(shares) ? shares[factor] : 1.0;
+        });
+        // A gather or a window reads about as much of its axis as it writes.
+        for (const AxisMap &map : stage.maps)
+          operandShares[map.operandAxis] = shares[map.resultAxis];
         cycles += estimateTransfer(use.get(), operandShares);
         double bytes = double(countBytes(use.get())) * llvm::product_of(operandShares);
         if (isa<BandedOp>(stage.op))

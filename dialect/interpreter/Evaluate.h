@@ -6,9 +6,28 @@ namespace sphere::interpreter {
 
 using Operands = llvm::ArrayRef<const Tensor *>;
 
+/// Visits every index of `shape` in row-major order.
+inline void forEachIndex(llvm::ArrayRef<int64_t> shape,
+                         llvm::function_ref<void(const Shape &)> visit) {
+  Shape index(shape.size(), 0);
+  for (int64_t left = mlir::ShapedType::getNumElements(shape); left > 0; --left) {
+    visit(index);
+    for (size_t axis = shape.size(); axis > 0 && ++index[axis - 1] == shape[axis - 1]; --axis)
+      index[axis - 1] = 0;
+  }
+}
+
+template <typename T> auto &at(T &tensor, llvm::ArrayRef<int64_t> index) {
+  int64_t offset = 0;
+  for (auto [i, extent] : llvm::zip(index, tensor.shape))
+    offset = offset * extent + i;
+  return tensor.values[offset];
+}
+
 // Each fills `result`, which has the op's result shape and starts as zeros.
 void evaluateDisco(DiscoOp op, Operands operands, Tensor &result);
 void evaluateResample(ResampleOp op, const Tensor &input, Tensor &result);
+void evaluatePad(PadOp op, const Tensor &input, Tensor &result);
 void evaluateElementwise(mlir::Operation *op, Operands operands, Tensor &result);
 
 } // namespace sphere::interpreter

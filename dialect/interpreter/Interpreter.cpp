@@ -13,23 +13,6 @@ using namespace mlir;
 namespace sphere::interpreter {
 namespace {
 
-/// Visits every index of `shape` in row-major order.
-void forEachIndex(ArrayRef<int64_t> shape, function_ref<void(const Shape &)> visit) {
-  Shape index(shape.size(), 0);
-  for (int64_t left = ShapedType::getNumElements(shape); left > 0; --left) {
-    visit(index);
-    for (size_t axis = shape.size(); axis > 0 && ++index[axis - 1] == shape[axis - 1]; --axis)
-      index[axis - 1] = 0;
-  }
-}
-
-template <typename T> auto &at(T &tensor, ArrayRef<int64_t> index) {
-  int64_t offset = 0;
-  for (auto [i, extent] : llvm::zip(index, tensor.shape))
-    offset = offset * extent + i;
-  return tensor.values[offset];
-}
-
 Shape pick(ArrayRef<int64_t> index, ArrayRef<int64_t> axes) {
   return llvm::map_to_vector(
       axes, [&](int64_t axis) { return index[resolveAxis(axis, std::ssize(index))]; });
@@ -52,6 +35,27 @@ void evaluate(LinearOp op, Operands operands, Tensor &result) {
     Shape source = index;
     for (source[axis] = 0; source[axis] < operands[0]->shape[axis]; ++source[axis])
       sum += at(*operands[1], {index[axis], source[axis]}) * at(*operands[0], source);
+    at(result, index) = sum;
+  });
+}
+
+void evaluate(ConvOp op, Operands operands, Tensor &result) {
+  const Tensor &weight = *operands[1];
+  int64_t channels = std::ssize(result.shape) - op.getSpatialRank() - 1;
+  Shape strides = op.getStrides();
+  Shape dilations = op.getDilations();
+  forEachIndex(result.shape, [&](const Shape &index) {
+    int64_t output = index[channels];
+    int64_t group = output / (weight.shape[0] / int64_t(op.getGroups()));
+    double sum = op.getBias() ? operands[2]->values[output] : 0;
+    forEachIndex(ArrayRef(weight.shape).drop_front(), [&](Shape tap) {
+      Shape source = index;
+      source[channels] = group * weight.shape[1] + tap[0];
+      for (size_t i = 0; i < strides.size(); ++i)
+        source[channels + 1 + i] = index[channels + 1 + i] * strides[i] + tap[1 + i] * dilations[i];
+      tap.insert(tap.begin(), output);
+      sum += at(weight, tap) * at(*operands[0], source);
+    });
     at(result, index) = sum;
   });
 }
@@ -122,11 +126,12 @@ void evaluate(BroadcastOp op, Operands operands, Tensor &result) {
 Tensor evaluateOp(Operation *op, Operands operands) {
   Tensor result(getShape(op->getResult(0)));
   llvm::TypeSwitch<Operation *>(op)
-      .Case<IntegrateOp, LinearOp, EinsumOp, SliceOp, ConcatOp, ReduceOp, BroadcastOp>(
+      .Case<IntegrateOp, LinearOp, ConvOp, EinsumOp, SliceOp, ConcatOp, ReduceOp, BroadcastOp>(
           [&](auto typed) { evaluate(typed, operands, result); })
       .Case([&](DiscoOp disco) { evaluateDisco(disco, operands, result); })
       .Case([&](ResampleOp resample) { evaluateResample(resample, *operands[0], result); })
-      .Case([&](ReshapeOp) { result.values = operands[0]->values; })
+      .Case([&](PadOp pad) { evaluatePad(pad, *operands[0], result); })
+      .Case<ReshapeOp, ReshardOp>([&](Operation *) { result.values = operands[0]->values; })
       .Default([&](Operation *) { evaluateElementwise(op, operands, result); });
   return result;
 }

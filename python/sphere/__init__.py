@@ -1,9 +1,10 @@
 """Compiles graphs of operators on the sphere, and runs them on NumPy and DLPack arrays."""
 
+from sphere._communicator import Communicator
 from sphere._library import Error, version
-from sphere._program import Program, TensorInfo, compile
+from sphere._program import Program, Shard, TensorInfo, compile
 
 __version__ = version()
 del version
 
-__all__ = ["Error", "Program", "TensorInfo", "compile"]
+__all__ = ["Communicator", "Error", "Program", "Shard", "TensorInfo", "compile"]

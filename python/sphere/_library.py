@@ -2,8 +2,11 @@
 
 import ctypes
 import os
-from ctypes import POINTER, c_char_p, c_int32, c_int64, c_size_t, c_void_p
+import weakref
+from collections.abc import Callable
+from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
+from typing import Any
 
 
 class Error(Exception):
@@ -38,6 +41,16 @@ class Info(ctypes.Structure):
     )
 
 
+class ShardInfo(ctypes.Structure):
+    _fields_ = (
+        ("global_shape", POINTER(c_int64)),
+        ("offset", POINTER(c_int64)),
+        ("term", c_int64),
+        ("terms", c_int64),
+        ("replica", c_int64),
+    )
+
+
 DEVICE_CPU = 1
 TYPE_FLOAT = 2
 
@@ -53,6 +66,25 @@ _PROTOTYPES = {
         POINTER(c_char_p),
         POINTER(c_void_p),
     ),
+    "sphere_compile_sharded": (
+        c_void_p,
+        c_char_p,
+        c_size_t,
+        c_char_p,
+        POINTER(c_char_p),
+        c_void_p,
+        POINTER(c_void_p),
+    ),
+    "sphere_communicator_create_mpi": (c_void_p, c_void_p, c_double, POINTER(c_void_p)),
+    "sphere_communicator_create_threads": (c_void_p, c_int32, c_double, POINTER(c_void_p)),
+    "sphere_communicator_destroy": (None, c_void_p),
+    "sphere_communicator_rank": (c_int32, c_void_p),
+    "sphere_communicator_size": (c_int32, c_void_p),
+    "sphere_communicator_bytes_sent": (c_int64, c_void_p),
+    "sphere_communicator_abort": (None, c_void_p, c_char_p),
+    "sphere_program_input_shard": (c_void_p, c_void_p, c_size_t, POINTER(ShardInfo)),
+    "sphere_program_output_shard": (c_void_p, c_void_p, c_size_t, POINTER(ShardInfo)),
+    "sphere_program_bytes_sent": (c_int64, c_void_p),
     "sphere_program_destroy": (None, c_void_p),
     "sphere_program_input_count": (c_size_t, c_void_p),
     "sphere_program_output_count": (c_size_t, c_void_p),
@@ -92,6 +124,12 @@ def check(error: int | None) -> None:
         message = library.sphere_error_message(error).decode(errors="replace")
         library.sphere_error_destroy(error)
         raise Error(message)
+
+
+def destroy_with(owner: object, destroy: Callable[[c_void_p], None], handle: c_void_p) -> None:
+    """Not at exit, when another thread may still be using the handle."""
+    finalizer: Any = weakref.finalize(owner, destroy, handle)
+    finalizer.atexit = False
 
 
 def version() -> str:

@@ -3,16 +3,28 @@
 import ctypes
 import math
 import os
-import weakref
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sphere._library import DEVICE_CPU, TYPE_FLOAT, DataType, Error, Info, Tensor, check, library
+from sphere._communicator import Communicator
+from sphere._library import (
+    DEVICE_CPU,
+    TYPE_FLOAT,
+    DataType,
+    Error,
+    Info,
+    ShardInfo,
+    Tensor,
+    check,
+    destroy_with,
+    library,
+)
 
 Array = NDArray[np.floating[Any]]
 
@@ -20,12 +32,28 @@ _CACHE_LINE = 64
 
 
 @dataclass(frozen=True)
+class Shard:
+    """Where one rank's part lies in the global tensor: `whole[shard.index]`.
+
+    The global values are the sum of `terms` ranks' parts, of which this is number `term`.
+    `replica` counts from 0 among the ranks that hold the same values.
+    """
+
+    global_shape: tuple[int, ...] = ()
+    index: tuple[slice, ...] = ()
+    term: int = 0
+    terms: int = 1
+    replica: int = 0
+
+
+@dataclass(frozen=True)
 class TensorInfo:
-    """An argument or a result of a graph."""
+    """An argument or a result of a graph; on a mesh, this rank's part of it."""
 
     name: str
     shape: tuple[int, ...]
     dtype: np.dtype[np.floating[Any]]
+    shard: Shard = field(default_factory=Shard, compare=False, repr=False)
 
 
 class Program:
@@ -33,33 +61,43 @@ class Program:
 
     inputs: tuple[TensorInfo, ...]
     outputs: tuple[TensorInfo, ...]
+    bytes_sent: int
+    """What this rank sends in each run."""
 
-    def __init__(self, _source: bytes, _name: str, _options: Mapping[str, object]) -> None:
+    def __init__(
+        self,
+        _source: bytes,
+        _name: str,
+        _options: Mapping[str, object],
+        _communicator: Communicator | None = None,
+    ) -> None:
         """Internal: use `compile`."""
         words = [f"{key}={value}".encode() for key, value in _options.items() if value is not None]
         options = (ctypes.c_char_p * (len(words) + 1))(*words, None)
         self._handle = ctypes.c_void_p()
         handle = ctypes.byref(self._handle)
-        check(library.sphere_compile(_source, len(_source), os.fsencode(_name), options, handle))
-        # At exit another thread may still be running the program.
-        finalizer: Any = weakref.finalize(self, library.sphere_program_destroy, self._handle)
-        finalizer.atexit = False
-        self.inputs = self._list(library.sphere_program_input_count, library.sphere_program_input)
-        self.outputs = self._list(
-            library.sphere_program_output_count, library.sphere_program_output
-        )
+        self._communicator = _communicator
+        graph = (_source, len(_source), os.fsencode(_name), options)
+        if _communicator is None:
+            check(library.sphere_compile(*graph, handle))
+        else:
+            check(library.sphere_compile_sharded(*graph, _communicator._handle, handle))
+        destroy_with(self, library.sphere_program_destroy, self._handle)
+        self.inputs = self._list("input")
+        self.outputs = self._list("output")
+        self.bytes_sent = library.sphere_program_bytes_sent(self._handle)
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         """Runs the graph on arrays given by position or by name.
 
         Each is a NumPy array or a CPU tensor with `__dlpack__`, of exactly the argument's shape
         and type; one that is contiguous is not copied. Returns a new NumPy array, or a tuple of
-        them unless the graph has exactly one result.
+        them unless the graph has exactly one result. On a mesh, every rank calls with its shards.
         """
-        inputs = [
-            _to_array(*pair) for pair in zip(self._bind(args, kwargs), self.inputs, strict=True)
-        ]
-        outputs = [_allocate(info) for info in self.outputs]
+        with _failing_together(self._communicator):
+            bound = self._bind(args, kwargs)
+            inputs = [_to_array(*pair) for pair in zip(bound, self.inputs, strict=True)]
+            outputs = [_allocate(info) for info in self.outputs]
         check(
             library.sphere_program_run(
                 self._handle, _describe(inputs), len(inputs), _describe(outputs), len(outputs)
@@ -74,13 +112,19 @@ class Program:
     def __reduce__(self) -> NoReturn:
         raise TypeError("a sphere.Program cannot be copied or pickled; compile its source again")
 
-    def _list(self, count: Callable[..., int], get: Callable[..., int]) -> tuple[TensorInfo, ...]:
+    def _list(self, kind: str) -> tuple[TensorInfo, ...]:
         tensors = []
-        for index in range(count(self._handle)):
-            info = Info()
-            check(get(self._handle, index, ctypes.byref(info)))
+        for position in range(getattr(library, f"sphere_program_{kind}_count")(self._handle)):
+            info, place = Info(), ShardInfo()
+            for suffix, filled in (("", info), ("_shard", place)):
+                get = getattr(library, f"sphere_program_{kind}{suffix}")
+                check(get(self._handle, position, ctypes.byref(filled)))
+            shape = tuple(info.shape[: info.ndim])
+            index = tuple(slice(place.offset[i], place.offset[i] + n) for i, n in enumerate(shape))
+            whole = tuple(place.global_shape[: info.ndim])
+            shard = Shard(whole, index, place.term, place.terms, place.replica)
             dtype = np.dtype(f"float{info.dtype.bits}")
-            tensors.append(TensorInfo(info.name.decode(), tuple(info.shape[: info.ndim]), dtype))
+            tensors.append(TensorInfo(info.name.decode(), shape, dtype, shard))
         return tuple(tensors)
 
     def _bind(self, args: Sequence[object], kwargs: Mapping[str, object]) -> list[object]:
@@ -99,6 +143,8 @@ def compile(
     target: str = "cpu",
     threads: int | None = None,
     function: str | None = None,
+    mesh: Mapping[str, int] | None = None,
+    communicator: Communicator | None = None,
 ) -> Program:
     """Compiles a graph.
 
@@ -107,18 +153,37 @@ def compile(
         target: "cpu", or "interpreter" for the slow f64 reference.
         threads: By default, one for each core that this process may use.
         function: Which function to compile, if the module has several.
+        mesh: Other sizes for axes of the graph's mesh.
+        communicator: This rank's end, if the mesh has several ranks. All of them must call.
 
     Raises:
         Error: With the place in the source, if the graph is at fault.
     """
-    options = {"target": target, "threads": threads, "function": function}
+    with _failing_together(communicator):
+        sizes = ",".join(f"{axis}={size}" for axis, size in dict(mesh or {}).items())
+        text, name = _read(source)
+    options = {"target": target, "threads": threads, "function": function, "mesh": sizes}
+    return Program(text, name, options, communicator)
+
+
+def _read(source: str | os.PathLike[str]) -> tuple[bytes, str]:
     if isinstance(source, str) and ("\n" in source or not source.endswith(".mlir")):
-        return Program(source.encode(), "<graph>", options)
+        return source.encode(), "<graph>"
     try:
-        text = Path(source).read_bytes()
+        return Path(source).read_bytes(), os.fspath(source)
     except OSError as error:
         raise Error(f"cannot read '{source}': {error.strerror}") from error
-    return Program(text, os.fspath(source), options)
+
+
+@contextmanager
+def _failing_together(communicator: Communicator | None) -> Iterator[None]:
+    """The other ranks would otherwise wait for a call that this one never makes."""
+    try:
+        yield
+    except BaseException as error:
+        if communicator is not None:
+            communicator.abort(str(error) or type(error).__name__)
+        raise
 
 
 def _to_array(value: Any, info: TensorInfo) -> Array:

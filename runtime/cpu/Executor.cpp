@@ -3,6 +3,7 @@
 #include "runtime/TableStore.h"
 #include "runtime/cpu/ThreadPool.h"
 
+#include <map>
 #include <utility>
 
 namespace sphere::runtime {
@@ -10,6 +11,7 @@ namespace {
 
 /// Waking a worker takes longer than a step with fewer operations and bytes than this.
 constexpr double kSmallestParallelStep = 5e5;
+constexpr int64_t kPollsPerStep = 32;
 
 /// A fresh output has no pages yet. Threads that share out its rings would all fault on the same
 /// huge pages at once, and each clear a copy; here each takes pages of its own.
@@ -39,48 +41,140 @@ CpuExecutor::CpuExecutor(const Plan &plan, std::vector<CpuKernel> kernels, int t
 HostBuffer CpuExecutor::takeWorkspace() {
   std::scoped_lock lock(mutex);
   if (idleWorkspaces.empty())
-    return HostBuffer(plan.arenaBytes + threads * plan.getScratchBytes());
+    return HostBuffer(plan.arenaBytes + plan.stagingBytes + threads * plan.getScratchBytes());
   HostBuffer workspace = std::move(idleWorkspaces.back());
   idleWorkspaces.pop_back();
   return workspace;
 }
 
-void CpuExecutor::run(std::span<void *const> inputs, std::span<void *const> outputs) {
-  HostBuffer workspace = takeWorkspace();
-  auto resolve = [&](const BufferRef &buffer) -> void * {
+/// One call.
+class CpuExecutor::Run {
+public:
+  Run(const CpuExecutor &executor, std::span<void *const> inputs, std::span<void *const> outputs,
+      std::byte *workspace, Communicator *communicator)
+      : executor(executor), plan(executor.plan), inputs(inputs), outputs(outputs),
+        workspace(workspace), communicator(communicator) {}
+
+  void perform(const Step &step) {
+    if (step.kind == Step::Kind::Kernel)
+      launch(step);
+    else if (step.kind == Step::Kind::Start)
+      start(step.index);
+    else
+      wait(step.index);
+  }
+
+private:
+  [[nodiscard]] void *resolve(const BufferRef &buffer) const {
     switch (buffer.space) {
     case BufferRef::Space::Input:
       return inputs[buffer.position];
     case BufferRef::Space::Output:
       return outputs[buffer.position];
     case BufferRef::Space::Table:
-      return tables[buffer.position]->data();
+      return executor.tables[buffer.position]->data();
+    case BufferRef::Space::Staging:
+      return workspace + plan.arenaBytes + buffer.position;
     case BufferRef::Space::Arena:
       break;
     }
-    return workspace.data() + buffer.position;
-  };
+    return workspace + buffer.position;
+  }
 
-  for (size_t i = 0; i < outputs.size(); ++i)
-    touchHugePages(outputs[i], plan.signature.outputs[i].getBytes(), threads);
-
-  std::byte *scratch = workspace.data() + plan.arenaBytes;
-  int64_t scratchBytes = plan.getScratchBytes();
-  std::vector<void *> arguments;
-  std::vector<uint8_t> isFirstCall;
-  for (const Step &step : plan.steps) {
-    arguments.clear();
+  void launch(const Step &step) {
+    std::vector<void *> arguments;
+    arguments.reserve(step.arguments.size());
     for (const BufferRef &buffer : step.arguments)
       arguments.push_back(resolve(buffer));
-    isFirstCall.assign(threads, 1);
+    std::vector<uint8_t> isFirstCall(executor.threads, 1);
+    std::byte *scratch = workspace + plan.arenaBytes + plan.stagingBytes;
+    std::exception_ptr failure;
     bool isSmall = step.operations + step.trafficBytes < kSmallestParallelStep;
-    parallelFor(isSmall ? 1 : threads, step.itemCount, [&](int thread, int64_t begin, int64_t end) {
-      kernels[step.kernel](arguments.data(), scratch + thread * scratchBytes, begin, end,
-                           std::exchange(isFirstCall[thread], 0));
-    });
+    parallelFor(isSmall ? 1 : executor.threads, step.itemCount,
+                [&](int thread, int64_t begin, int64_t end) {
+                  // MPI moves messages only while it is called, so the caller's thread polls
+                  // between items.
+                  int64_t grain = inFlight.empty() || isSmall
+                                      ? end - begin
+                                      : std::max<int64_t>(1, step.itemCount / kPollsPerStep);
+                  for (; begin < end; begin += grain) {
+                    executor.kernels[step.index](arguments.data(), scratch + thread * scratchBytes,
+                                                 begin, std::min(end, begin + grain),
+                                                 std::exchange(isFirstCall[thread], 0));
+                    if (thread == 0 && !failure)
+                      failure = pollAll();
+                  }
+                });
+    if (failure)
+      std::rethrow_exception(failure);
+  }
+
+  std::exception_ptr pollAll() noexcept {
+    try {
+      for (auto &[index, transfer] : inFlight)
+        transfer->poll();
+      return nullptr;
+    } catch (...) {
+      return std::current_exception();
+    }
+  }
+
+  void move(const std::vector<Move> &moves) const {
+    for (const Move &move : moves)
+      move.copy.run(resolve(move.from), resolve(move.to), executor.threads);
+  }
+
+  [[nodiscard]] std::vector<Message> address(const std::vector<Packet> &packets) const {
+    std::vector<Message> messages;
+    messages.reserve(packets.size());
+    for (const Packet &packet : packets)
+      messages.push_back({packet.peer, resolve(packet.buffer), packet.bytes});
+    return messages;
+  }
+
+  void start(int64_t index) {
+    const Exchange &exchange = plan.exchanges[index];
+    move(exchange.packs);
+    inFlight[index] =
+        communicator->start(Channel::Data, address(exchange.sends), address(exchange.receives));
+  }
+
+  void wait(int64_t index) {
+    move(plan.exchanges[index].ownMoves);
+    communicator->wait(*inFlight[index]);
+    inFlight.erase(index);
+    move(plan.exchanges[index].unpacks);
+  }
+
+  const CpuExecutor &executor;
+  const Plan &plan;
+  std::span<void *const> inputs, outputs;
+  std::byte *workspace;
+  Communicator *communicator;
+  int64_t scratchBytes = plan.getScratchBytes();
+  std::map<int64_t, std::unique_ptr<Transfer>> inFlight;
+};
+
+Timeline CpuExecutor::run(std::span<void *const> inputs, std::span<void *const> outputs,
+                          Communicator *communicator) {
+  Timeline timeline = {std::chrono::steady_clock::now()};
+  HostBuffer workspace = takeWorkspace();
+  for (size_t i = 0; i < outputs.size(); ++i)
+    touchHugePages(outputs[i], plan.signature.outputs[i].getBytes(), threads);
+  try {
+    Run call(*this, inputs, outputs, workspace.data(), communicator);
+    for (const Step &step : plan.steps) {
+      call.perform(step);
+      timeline.push_back(std::chrono::steady_clock::now());
+    }
+  } catch (...) {
+    if (!plan.exchanges.empty())
+      retainAfterFailure(std::make_shared<HostBuffer>(std::move(workspace)));
+    throw;
   }
   std::scoped_lock lock(mutex);
   idleWorkspaces.push_back(std::move(workspace));
+  return timeline;
 }
 
 } // namespace sphere::runtime

@@ -2,9 +2,7 @@
 
 #include "runtime/HostBuffer.h"
 #include "runtime/Plan.h"
-
-#include <mutex>
-#include <span>
+#include "runtime/comm/Communicator.h"
 
 namespace sphere::runtime {
 
@@ -13,16 +11,23 @@ namespace sphere::runtime {
 using CpuKernel = void (*)(void *const *arguments, void *scratch, int64_t begin, int64_t end,
                            int64_t isFirstCall);
 
+/// When a run began, and then when each of its steps ended.
+using Timeline = std::vector<std::chrono::steady_clock::time_point>;
+
 /// Runs a plan on the thread pool. Several threads may call `run` at once.
 class CpuExecutor {
 public:
   /// Builds the tables and the first workspace. `plan` must outlive the executor.
   CpuExecutor(const Plan &plan, std::vector<CpuKernel> kernels, int threads);
 
-  void run(std::span<void *const> inputs, std::span<void *const> outputs);
+  /// A plan with exchanges needs a communicator, whose turn the caller holds.
+  Timeline run(std::span<void *const> inputs, std::span<void *const> outputs,
+               Communicator *communicator);
 
 private:
-  /// The arena, then each thread's scratch.
+  class Run;
+
+  /// The arena, the staging area, then each thread's scratch.
   HostBuffer takeWorkspace();
 
   const Plan &plan;

@@ -3,58 +3,66 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <span>
 
 namespace sphere::tables {
 namespace {
 
 constexpr double kPi = std::numbers::pi;
 
-std::vector<DiscoGeometry::Band> findCentreBands(const DiscoFilter &filter) {
+} // namespace
+
+std::vector<Interval> findBands(const DiscoFilter &filter, bool adjoint) {
   // The margin covers the rounding of the exact distance test, which has the last word.
   double reach = filter.getRadius() + 1e-7;
   auto centres = getRings(filter.centres);
   auto samples = getRings(filter.samples);
-  std::vector<DiscoGeometry::Band> bands;
-  for (double theta : centres->colatitudes) {
-    auto first = std::ranges::lower_bound(samples->colatitudes, theta - reach);
-    auto end = std::ranges::upper_bound(samples->colatitudes, theta + reach);
-    bands.push_back({first - samples->colatitudes.begin(), end - first});
+  Interval centreRings = filter.getCentreRings();
+  Interval sampleRings = filter.getSampleRings();
+  auto share = std::span(samples->colatitudes).subspan(sampleRings.begin, sampleRings.size());
+  std::vector<Interval> bands(adjoint ? sampleRings.size() : 0);
+  for (int64_t t = 0; t < centreRings.size(); ++t) {
+    double theta = centres->colatitudes[centreRings.begin + t];
+    Interval band{std::ranges::lower_bound(share, theta - reach) - share.begin(),
+                  std::ranges::upper_bound(share, theta + reach) - share.begin()};
+    if (!adjoint)
+      bands.push_back(band);
+    for (int64_t j = band.begin; adjoint && j < band.end; ++j)
+      bands[j] = {bands[j].empty() ? t : bands[j].begin, t + 1};
   }
   return bands;
 }
 
-} // namespace
-
 int64_t countRingPairs(const DiscoFilter &filter) {
   int64_t pairs = 0;
-  for (const DiscoGeometry::Band &band : findCentreBands(filter))
-    pairs += band.count;
+  for (Interval band : findBands(filter, /*adjoint=*/false))
+    pairs += band.size();
   return pairs;
 }
 
-std::vector<DiscoGeometry::Angle> DiscoGeometry::tabulate(const std::vector<double> &angles) {
+std::vector<DiscoGeometry::Angle> DiscoGeometry::tabulate(const std::vector<double> &angles,
+                                                          Interval share) {
   std::vector<Angle> table;
-  table.reserve(angles.size());
-  for (double angle : angles)
+  table.reserve(share.size());
+  for (double angle : std::span(angles).subspan(share.begin, share.size()))
     table.push_back({std::sin(angle), std::cos(angle)});
   return table;
 }
 
 DiscoGeometry::DiscoGeometry(const DiscoFilter &filter)
-    : filter(filter), centreAngles(tabulate(getRings(filter.centres)->colatitudes)),
-      sampleAngles(tabulate(getRings(filter.samples)->colatitudes)),
-      longitudes(tabulate(getLongitudes(filter.samples.nlon))),
-      centreBands(findCentreBands(filter)), sampleBands(filter.samples.nlat) {
-  for (int64_t t = 0; t < filter.centres.nlat; ++t) {
+    : filter(filter),
+      centreAngles(tabulate(getRings(filter.centres)->colatitudes, filter.getCentreRings())),
+      sampleAngles(tabulate(getRings(filter.samples)->colatitudes, filter.getSampleRings())),
+      longitudes(tabulate(getLongitudes(filter.samples.nlon), {0, filter.samples.nlon})),
+      centreBands(findBands(filter, /*adjoint=*/false)),
+      sampleBands(findBands(filter, /*adjoint=*/true)) {
+  for (int64_t t = 0; t < std::ssize(centreBands); ++t) {
     firstRuns.push_back(std::ssize(runs));
-    const Band &band = centreBands[t];
-    for (int64_t j = band.first; j < band.first + band.count; ++j) {
+    for (int64_t j = centreBands[t].begin; j < centreBands[t].end; ++j) {
       int64_t halfWidth = findHalfWidth(t, j);
       int64_t count = std::clamp<int64_t>(2 * halfWidth + 1, 0, filter.samples.nlon);
       runs.push_back({t, j, -(count / 2), count, pointCount});
       pointCount += count;
-      if (sampleBands[j].count++ == 0)
-        sampleBands[j].first = t;
     }
   }
 }
@@ -73,14 +81,14 @@ int64_t DiscoGeometry::findHalfWidth(int64_t centreRing, int64_t sampleRing) con
 }
 
 int64_t DiscoGeometry::getWidestBand(bool adjoint) const {
-  return std::ranges::max(getBands(adjoint), {}, &Band::count).count;
+  return std::ranges::max(getBands(adjoint), {}, &Interval::size).size();
 }
 
 const DiscoGeometry::Run &DiscoGeometry::getRun(int64_t outputRing, int64_t inputRing,
                                                 bool adjoint) const {
   int64_t centre = adjoint ? inputRing : outputRing;
   int64_t sample = adjoint ? outputRing : inputRing;
-  return runs[firstRuns[centre] + sample - centreBands[centre].first];
+  return runs[firstRuns[centre] + sample - centreBands[centre].begin];
 }
 
 // The order of the operations is that of torch-harmonics, so that ties fall the same way.

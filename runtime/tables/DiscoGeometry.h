@@ -5,6 +5,7 @@
 
 #include "runtime/tables/FilterBasis.h"
 #include "runtime/tables/Grid.h"
+#include "runtime/tables/Interval.h"
 
 namespace sphere::tables {
 
@@ -21,18 +22,30 @@ struct DiscoFilter {
   bool legacy;
   /// Normalise per sample ring, as the transposed layer does, instead of per centre ring.
   bool transposed;
+  /// The rings that one rank's share of the table couples. Its values are those of the whole table.
+  Interval centreShare{0, kMaxRings};
+  Interval sampleShare{0, kMaxRings};
 
   auto operator<=>(const DiscoFilter &) const = default;
 
   /// Slightly more than the cutoff, which keeps regular grids off the rim.
   [[nodiscard]] double getRadius() const { return (1 + 1e-3) * cutoff; }
   [[nodiscard]] int64_t getStride() const { return samples.nlon / centres.nlon; }
+  [[nodiscard]] Interval getCentreRings() const { return centreShare.intersect({0, centres.nlat}); }
+  [[nodiscard]] Interval getSampleRings() const { return sampleShare.intersect({0, samples.nlat}); }
+  [[nodiscard]] DiscoFilter getWhole() const {
+    return {centres, samples, basis, norm, cutoff, legacy, transposed};
+  }
 };
 
 inline constexpr int64_t kMaxRingPairs = int64_t(1) << 22;
 
 /// The number of pairs of a centre ring and a sample ring within the radius of each other.
 int64_t countRingPairs(const DiscoFilter &filter);
+
+/// The consecutive input rings that each output ring reads: sample rings for each centre ring, or
+/// the reverse for the `adjoint`. Here and below, rings count from the start of the filter's share.
+std::vector<Interval> findBands(const DiscoFilter &filter, bool adjoint);
 
 /// A sample as seen from a centre at longitude 0.
 struct PolarPoint {
@@ -52,20 +65,13 @@ public:
     int64_t offset;
   };
 
-  /// The consecutive input rings that one output ring reads.
-  struct Band {
-    int64_t first = 0;
-    int64_t count = 0;
-  };
-
   explicit DiscoGeometry(const DiscoFilter &filter);
 
   [[nodiscard]] const DiscoFilter &getFilter() const { return filter; }
   [[nodiscard]] const std::vector<Run> &getRuns() const { return runs; }
   [[nodiscard]] int64_t getPointCount() const { return pointCount; }
 
-  /// One band per centre ring, or per sample ring for the `adjoint`, which reads the centres.
-  [[nodiscard]] const std::vector<Band> &getBands(bool adjoint) const {
+  [[nodiscard]] const std::vector<Interval> &getBands(bool adjoint) const {
     return adjoint ? sampleBands : centreBands;
   }
   [[nodiscard]] int64_t getWidestBand(bool adjoint) const;
@@ -86,7 +92,7 @@ private:
   struct Direction {
     double south, east, up;
   };
-  static std::vector<Angle> tabulate(const std::vector<double> &angles);
+  static std::vector<Angle> tabulate(const std::vector<double> &angles, Interval share);
   [[nodiscard]] Direction getDirection(int64_t centreRing, int64_t sampleRing,
                                        int64_t column) const;
   [[nodiscard]] int64_t findHalfWidth(int64_t centreRing, int64_t sampleRing) const;
@@ -95,7 +101,7 @@ private:
   std::vector<Angle> centreAngles, sampleAngles, longitudes;
   std::vector<Run> runs;
   std::vector<int64_t> firstRuns;
-  std::vector<Band> centreBands, sampleBands;
+  std::vector<Interval> centreBands, sampleBands;
   int64_t pointCount = 0;
 };
 

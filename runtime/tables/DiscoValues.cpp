@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <mutex>
 
 namespace sphere::tables {
 namespace {
@@ -13,112 +15,168 @@ struct Group {
   double area = 0;
   double integral = 0;
   double mean = 0;
-  double divisor = 0;
+  double magnitude = 0;
 };
 
-class Normaliser {
+/// The basis functions under one output ring of the whole table.
+class RingValues {
 public:
-  explicit Normaliser(const DiscoGeometry &geometry)
-      : geometry(geometry), filter(geometry.getFilter()), functions(listFunctions(filter.basis)),
-        functionCount(std::ssize(functions)),
-        inputRings(getRings(filter.transposed ? filter.centres : filter.samples)),
-        outputRingCount((filter.transposed ? filter.samples : filter.centres).nlat),
-        groups(outputRingCount * functionCount), values(geometry.getPointCount() * functionCount),
-        inSupport(values.size()) {}
+  explicit RingValues(const DiscoFilter &wholeFilter)
+      : geometry(wholeFilter), filter(geometry.getFilter()), functions(listFunctions(filter.basis)),
+        basis(filter.basis, filter.getRadius(), !filter.legacy),
+        inputRings(getRings(filter.transposed ? filter.centres : filter.samples)) {}
 
-  std::vector<double> run() && {
-    evaluateBasis();
-    if (filter.legacy && filter.norm == DiscoNorm::None)
-      return std::move(values);
-    findMeans();
-    findDivisors();
-    double factor = filter.transposed ? double(filter.getStride()) : 1;
-    forEachEntry([&](double &value, double weight, const Group &group) {
-      double divisor = filter.legacy ? group.divisor + kEpsilon : std::max(group.divisor, kEpsilon);
-      value = factor * weight * (value - group.mean) / divisor;
+  void compute(int64_t outputRing) {
+    ring = outputRing;
+    values.clear();
+    std::vector<BasisValue> atPoint(functions.size());
+    forEachPoint([&](const DiscoGeometry::Run &run, int64_t i) {
+      PolarPoint point =
+          geometry.locate(run.centreRing, run.sampleRing, geometry.getColumn(run, i));
+      basis.evaluate(point.distance, point.bearing, atPoint);
+      values.insert(values.end(), atPoint.begin(), atPoint.end());
     });
-    return std::move(values);
+    groups.assign(functions.size(), {});
+    forEachEntry([&](const DiscoGeometry::Run &, int64_t, size_t k, double value, double weight) {
+      groups[k].area += weight;
+      groups[k].integral += weight * value;
+    });
+    for (size_t k = 0; k < groups.size(); ++k)
+      if (filter.norm == DiscoNorm::Modal && !functions[k].isotropic && groups[k].area > kEpsilon)
+        groups[k].mean = groups[k].integral / groups[k].area;
+    forEachEntry([&](const DiscoGeometry::Run &, int64_t, size_t k, double value, double weight) {
+      groups[k].magnitude += weight * std::abs(value - groups[k].mean);
+    });
+  }
+
+  [[nodiscard]] const std::vector<Group> &getGroups() const { return groups; }
+
+  /// Visits each support entry: its run, its point of that, its function, its value and its
+  /// quadrature weight.
+  template <typename Visit> void forEachEntry(Visit visit) const {
+    const BasisValue *entry = values.data();
+    forEachPoint([&](const DiscoGeometry::Run &run, int64_t i) {
+      double weight = inputRings->weights[filter.transposed ? run.centreRing : run.sampleRing] /
+                      double(2 * filter.samples.nlon);
+      for (size_t k = 0; k < functions.size(); ++k, ++entry)
+        if (entry->inSupport)
+          visit(run, i, k, entry->value, weight);
+    });
   }
 
 private:
-  void evaluateBasis() {
-    FilterBasis basis(filter.basis, filter.getRadius(), !filter.legacy);
-    std::vector<BasisValue> atPoint(functionCount);
-    int64_t entry = 0;
-    for (const DiscoGeometry::Run &run : geometry.getRuns()) {
-      for (int64_t i = 0; i < run.count; ++i) {
-        PolarPoint point =
-            geometry.locate(run.centreRing, run.sampleRing, geometry.getColumn(run, i));
-        basis.evaluate(point.distance, point.bearing, atPoint);
-        for (const BasisValue &value : atPoint) {
-          values[entry] = value.value;
-          inSupport[entry++] = value.inSupport;
-        }
-      }
+  template <typename Visit> void forEachPoint(Visit visit) const {
+    Interval band = geometry.getBands(filter.transposed)[ring];
+    for (int64_t inputRing = band.begin; inputRing < band.end; ++inputRing) {
+      const DiscoGeometry::Run &run = geometry.getRun(ring, inputRing, filter.transposed);
+      for (int64_t i = 0; i < run.count; ++i)
+        visit(run, i);
     }
   }
 
-  /// Visits each support entry with its quadrature weight and its group.
-  template <typename Visit> void forEachEntry(Visit visit) {
-    for (const DiscoGeometry::Run &run : geometry.getRuns()) {
-      int64_t inputRing = filter.transposed ? run.centreRing : run.sampleRing;
-      int64_t outputRing = filter.transposed ? run.sampleRing : run.centreRing;
-      double weight = inputRings->weights[inputRing] / double(2 * filter.samples.nlon);
-      for (int64_t point = run.offset; point < run.offset + run.count; ++point)
-        for (int64_t k = 0; k < functionCount; ++k)
-          if (inSupport[point * functionCount + k])
-            visit(values[point * functionCount + k], weight,
-                  groups[outputRing * functionCount + k]);
-    }
-  }
-
-  void findMeans() {
-    forEachEntry([](double value, double weight, Group &group) {
-      group.area += weight;
-      group.integral += weight * value;
-    });
-    if (filter.norm != DiscoNorm::Modal)
-      return;
-    for (int64_t i = 0; i < std::ssize(groups); ++i)
-      if (!functions[i % functionCount].isotropic && groups[i].area > kEpsilon)
-        groups[i].mean = groups[i].integral / groups[i].area;
-  }
-
-  void findDivisors() {
-    forEachEntry([](double value, double weight, Group &group) {
-      group.divisor += weight * std::abs(value - group.mean);
-    });
-    std::vector<double> averages(functionCount);
-    for (int64_t i = 0; i < std::ssize(groups); ++i)
-      averages[i % functionCount] += groups[i].divisor / double(outputRingCount);
-    for (int64_t i = 0; i < std::ssize(groups); ++i) {
-      Group &group = groups[i];
-      if (filter.norm == DiscoNorm::None)
-        group.divisor = 1;
-      else if (filter.norm == DiscoNorm::Mean)
-        group.divisor = averages[i % functionCount];
-      else if (filter.norm == DiscoNorm::Support)
-        group.divisor = group.area;
-      else if (filter.norm == DiscoNorm::Geometric)
-        group.divisor = (1 - std::cos(filter.cutoff)) / 4;
-    }
-  }
-
-  const DiscoGeometry &geometry;
+  DiscoGeometry geometry;
   const DiscoFilter &filter;
   std::vector<BasisFunction> functions;
-  int64_t functionCount;
+  FilterBasis basis;
   std::shared_ptr<const Rings> inputRings;
-  int64_t outputRingCount;
+  int64_t ring = 0;
+  std::vector<BasisValue> values;
   std::vector<Group> groups;
-  std::vector<double> values;
-  std::vector<bool> inSupport;
 };
+
+/// The mean magnitude of each function over the whole sphere. Every share of a table needs it, so
+/// the last few are remembered.
+class MeanMagnitudes {
+public:
+  static std::vector<double> find(const DiscoFilter &filter) {
+    std::scoped_lock lock(mutex);
+    auto found = known.find(filter);
+    return found == known.end() ? std::vector<double>() : found->second;
+  }
+
+  static void remember(const DiscoFilter &filter, const std::vector<double> &means) {
+    constexpr size_t kMostKept = 64;
+    std::scoped_lock lock(mutex);
+    if (known.size() == kMostKept)
+      known.clear();
+    known[filter] = means;
+  }
+
+private:
+  static inline std::mutex mutex;
+  static inline std::map<DiscoFilter, std::vector<double>> known;
+};
+
+/// What `group` is divided by; under the mean norm, that comes later.
+double getDivisor(const DiscoFilter &filter, const Group &group) {
+  switch (filter.norm) {
+  case DiscoNorm::Nodal:
+  case DiscoNorm::Modal:
+    return group.magnitude;
+  case DiscoNorm::Support:
+    return group.area;
+  case DiscoNorm::Geometric:
+    return (1 - std::cos(filter.cutoff)) / 4;
+  default:
+    return 1;
+  }
+}
+
+double guard(const DiscoFilter &filter, double divisor) {
+  return filter.legacy ? divisor + kEpsilon : std::max(divisor, kEpsilon);
+}
+
+/// Writes the entries of one output ring that belong to the share.
+void writeRing(const DiscoGeometry &share, const RingValues &ring, std::vector<double> &table) {
+  const DiscoFilter &filter = share.getFilter();
+  const std::vector<Group> &groups = ring.getGroups();
+  Interval centres = filter.getCentreRings();
+  Interval samples = filter.getSampleRings();
+  double factor = filter.transposed ? double(filter.getStride()) : 1;
+  std::vector<double> divisors;
+  divisors.reserve(groups.size());
+  for (const Group &group : groups)
+    divisors.push_back(filter.norm == DiscoNorm::Mean ? 1
+                                                      : guard(filter, getDivisor(filter, group)));
+  bool isRaw = filter.legacy && filter.norm == DiscoNorm::None;
+  ring.forEachEntry([&](const DiscoGeometry::Run &run, int64_t i, size_t k, double value,
+                        double weight) {
+    if (!centres.contains(run.centreRing) || !samples.contains(run.sampleRing))
+      return;
+    int64_t first =
+        share.getRun(run.centreRing - centres.begin, run.sampleRing - samples.begin, false).offset;
+    table[(first + i) * groups.size() + k] =
+        isRaw ? value : factor * weight * (value - groups[k].mean) / divisors[k];
+  });
+}
 
 } // namespace
 
 std::vector<double> computeDiscoValues(const DiscoGeometry &geometry) {
-  return Normaliser(geometry).run();
+  const DiscoFilter &filter = geometry.getFilter();
+  size_t functions = listFunctions(filter.basis).size();
+  std::vector<double> table(geometry.getPointCount() * functions);
+  std::vector<double> means = MeanMagnitudes::find(filter.getWhole());
+  bool findsMeans = filter.norm == DiscoNorm::Mean && means.empty();
+  means.resize(functions);
+
+  Interval own = filter.transposed ? filter.getSampleRings() : filter.getCentreRings();
+  int64_t ringCount = (filter.transposed ? filter.samples : filter.centres).nlat;
+  RingValues ring(filter.getWhole());
+  for (int64_t t = 0; t < ringCount; ++t) {
+    bool isUsed = own.contains(t) && !geometry.getBands(filter.transposed)[t - own.begin].empty();
+    if (isUsed || findsMeans)
+      ring.compute(t);
+    if (isUsed)
+      writeRing(geometry, ring, table);
+    for (size_t k = 0; findsMeans && k < functions; ++k)
+      means[k] += ring.getGroups()[k].magnitude / double(ringCount);
+  }
+  if (findsMeans)
+    MeanMagnitudes::remember(filter.getWhole(), means);
+  for (size_t i = 0; filter.norm == DiscoNorm::Mean && i < table.size(); ++i)
+    table[i] /= guard(filter, means[i % functions]);
+  return table;
 }
 
 } // namespace sphere::tables

@@ -99,13 +99,13 @@ void fillSpectra(const DiscoGeometry &geometry, bool adjoint, int64_t stripWidth
   int64_t strips = countStrips(filter, stripWidth);
   int64_t perAlias = terms.size() * stripWidth;
   int64_t outputRing = 0;
-  for (const DiscoGeometry::Band &band : geometry.getBands(adjoint)) {
-    for (int64_t i = 0; i < band.count; ++i) {
-      spectra.compute(geometry.getRun(outputRing, band.first + i, adjoint));
+  for (Interval band : geometry.getBands(adjoint)) {
+    for (int64_t i = 0; i < band.size(); ++i) {
+      spectra.compute(geometry.getRun(outputRing, band.begin + i, adjoint));
       for (int64_t block = 0; block < strips * aliases; ++block) {
         int64_t strip = block / aliases;
         int64_t alias = block % aliases;
-        T *orders = table + ((strip * band.count + i) * aliases + alias) * perAlias;
+        T *orders = table + ((strip * band.size() + i) * aliases + alias) * perAlias;
         for (int64_t lane = 0; lane < stripWidth; ++lane) {
           int64_t m = strip * stripWidth + lane;
           // An order stands for itself and its mirror image, unless it is its own.
@@ -115,7 +115,7 @@ void fillSpectra(const DiscoGeometry &geometry, bool adjoint, int64_t stripWidth
         }
       }
     }
-    table += strips * band.count * aliases * perAlias;
+    table += strips * band.size() * aliases * perAlias;
     ++outputRing;
   }
 }

@@ -14,6 +14,9 @@ struct Neighbours {
   /// The neighbour is a pole that the input lacks: the mean of that ring stands in for it.
   bool lowIsPole = false;
   bool highIsPole = false;
+
+  /// 0 for the north pole, 1 for the south pole, and -1 for neither.
+  [[nodiscard]] int64_t getPole() const { return lowIsPole ? 0 : int64_t(highIsPole) * 2 - 1; }
 };
 
 /// One entry for each ring of `to`.

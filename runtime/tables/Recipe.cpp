@@ -5,6 +5,7 @@
 #include "runtime/tables/Interpolation.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace sphere::tables {
 namespace {
@@ -14,7 +15,7 @@ std::vector<double> project(const std::vector<Neighbours> &neighbours, Member me
   std::vector<double> values;
   values.reserve(neighbours.size());
   for (const Neighbours &entry : neighbours)
-    values.push_back(double(entry.*member));
+    values.push_back(double(std::invoke(member, entry)));
   return values;
 }
 
@@ -60,6 +61,8 @@ std::vector<double> computeProfile(const ProfileRecipe &recipe) {
     return project(rings(), &Neighbours::lowIsPole);
   case Profile::RingHighIsPole:
     return project(rings(), &Neighbours::highIsPole);
+  case Profile::RingPole:
+    return project(rings(), &Neighbours::getPole);
   case Profile::ColumnLow:
     return project(columns(), &Neighbours::low);
   case Profile::ColumnHigh:
@@ -106,9 +109,14 @@ std::string describe(const Recipe &recipe) {
     return std::string(kProfileNames[size_t(profile->profile)]) + " on " + describe(profile->to);
   if (const auto *stencil = std::get_if<StencilRecipe>(&recipe.content)) {
     constexpr std::array kParts = {"taps", "values", "spectra"};
+    std::string share;
+    if (Interval rings =
+            stencil->adjoint ? stencil->filter.getSampleRings() : stencil->filter.getCentreRings();
+        stencil->filter != stencil->filter.getWhole())
+      share = ", for rings " + std::to_string(rings.begin) + " to " + std::to_string(rings.end - 1);
     return std::string(kBasisKindNames[size_t(stencil->filter.basis.kind)]) + " filter " +
            kParts[size_t(stencil->part)] + ", centres " + describe(stencil->filter.centres) +
-           ", samples " + describe(stencil->filter.samples);
+           ", samples " + describe(stencil->filter.samples) + share;
   }
   return "constant";
 }

@@ -17,15 +17,16 @@ enum class Profile : uint8_t {
   RingFraction,
   RingLowIsPole,
   RingHighIsPole,
+  RingPole,
   ColumnLow,
   ColumnHigh,
   ColumnFraction,
 };
 
 /// The spelling of each profile in the IR, in the order of the enumerators.
-inline constexpr std::array<std::string_view, 9> kProfileNames = {
-    "ring_weight",       "ring_low",   "ring_high",   "ring_fraction",  "ring_low_is_pole",
-    "ring_high_is_pole", "column_low", "column_high", "column_fraction"};
+inline constexpr std::array<std::string_view, 10> kProfileNames = {
+    "ring_weight",       "ring_low",  "ring_high",  "ring_fraction", "ring_low_is_pole",
+    "ring_high_is_pole", "ring_pole", "column_low", "column_high",   "column_fraction"};
 
 /// A profile over `to`. All but the quadrature weights describe resampling from `from`.
 struct ProfileRecipe {

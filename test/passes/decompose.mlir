@@ -30,11 +30,28 @@ func.func @groups_are_a_batch_axis(%x: tensor<4x4x8xf32>, %w: tensor<6x2x4xf32>)
 
 // CHECK-LABEL: @a_missing_pole_needs_ring_means
 // CHECK: sphere.gather %arg0 at #sphere.profile<ring_low,
-// CHECK-COUNT-2: sphere.map_reduce mean
+// CHECK: sphere.map_reduce mean
+// CHECK: sphere.gather %{{.*}} at #sphere.profile<ring_pole,
 // CHECK: sphere.gather %{{.*}} at #sphere.profile<column_high,
 func.func @a_missing_pole_needs_ring_means(%x: tensor<4x8xf32>) -> tensor<9x16xf32> {
   %y = sphere.resample %x from <legendre_gauss, 4 x 8> to <equiangular, 9 x 16> : tensor<4x8xf32> -> tensor<9x16xf32>
   return %y : tensor<9x16xf32>
+}
+
+// CHECK-LABEL: @a_pad_is_a_gather_for_each_axis
+// CHECK-NEXT: sphere.gather %arg0 at #sphere.runs<[2, -1, 2, 0, 1, 4] shift 2> axis 0
+// CHECK-NEXT: sphere.gather %{{.*}} at #sphere.runs<[1, 1, 7, 6, -1, 3] shift -1> axis 1
+func.func @a_pad_is_a_gather_for_each_axis(%x: tensor<4x8xf32>) -> tensor<6x10xf32> {
+  %y = sphere.pad %x [-1, 3, 2, 0] mode reflect : tensor<4x8xf32> -> tensor<6x10xf32>
+  return %y : tensor<6x10xf32>
+}
+
+// CHECK-LABEL: @a_conv_contracts_windows
+// CHECK-NEXT: sphere.unfold %arg0 strides [2] dilations [1] : tensor<4x9xf32> -> tensor<4x3x4xf32>
+// CHECK-NEXT: sphere.contract %arg1[0, 2, 3], %{{.*}}[2, 3, 1]
+func.func @a_conv_contracts_windows(%x: tensor<4x9xf32>, %w: tensor<5x4x3xf32>) -> tensor<5x4xf32> {
+  %y = sphere.conv %x, %w stride [2] : tensor<4x9xf32>, tensor<5x4x3xf32> -> tensor<5x4xf32>
+  return %y : tensor<5x4xf32>
 }
 
 // CHECK-LABEL: @equal_grids_need_nothing

@@ -5,10 +5,10 @@
 
 // CHECK-LABEL: @a_chain_alternates_between_two_places
 // CHECK-SAME: sphere.arena_bytes = 384
-// CHECK: sphere.kernel{{.*}} arena_offset 0 :
-// CHECK: sphere.kernel{{.*}} arena_offset 192 :
-// CHECK: sphere.kernel{{.*}} arena_offset 0 :
-// CHECK: sphere.kernel{{.*}} streamed 1 :
+// CHECK: sphere.kernel{{.*}} {sphere.arena_offsets = array<i64: 0>}
+// CHECK: sphere.kernel{{.*}} {sphere.arena_offsets = array<i64: 192>}
+// CHECK: sphere.kernel{{.*}} {sphere.arena_offsets = array<i64: 0>}
+// CHECK: sphere.kernel{{.*}} streamed 1 {sphere.arena_offsets = array<i64: -1>}
 func.func @a_chain_alternates_between_two_places(%x: !x, %w: !w) -> !x {
   %0 = sphere.disco_conv %x, %w from #grid to #grid basis <morlet, 1> : !x, !w -> !x
   %1 = sphere.disco_conv %0, %w from #grid to #grid basis <morlet, 1> : !x, !w -> !x

@@ -1,5 +1,7 @@
 """Writes small graphs around NumPy arrays, and runs them."""
 
+import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +19,7 @@ GRID_KINDS = [
 VARIANTS = [f"algorithm {a} mix {m}" for a in ("direct", "fourier") for m in ("after", "before")]
 # Vector bytes and registers of SSE, NEON, AVX2 and AVX-512. Any host can run the tiles of each.
 VECTOR_SHAPES = [(16, 16), (16, 32), (32, 16), (64, 32)]
+MESHES = [(2, 1), (1, 2), (2, 2), (3, 2), (1, 5)]
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Graph:
         self.dtype = np.dtype(dtype)
         self.element = f"f{8 * self.dtype.itemsize}"
         self.arguments, self.arrays, self.lines = [], [], []
+        self.mesh, self.argument_shardings, self.result_shardings = {}, {}, {}
 
     def input(self, array):
         self.arrays.append(np.asarray(array, self.dtype))
@@ -82,17 +86,74 @@ class Graph:
         clauses = f"from {source} to {target} mode {mode}"
         return self.op("resample", [x], clauses, (*x.shape[:-2], *target.shape))
 
+    def pad(self, x, amounts, clauses=""):
+        shape = list(x.shape)
+        for i, amount in enumerate(amounts):
+            shape[-1 - i // 2] += amount
+        return self.op("pad", [x], f"{list(amounts)} {clauses}", shape)
+
+    def conv(self, x, weight, bias, stride, dilation, groups):
+        taps = weight.shape[2:]
+        extents = zip(x.shape[-len(taps) :], taps, stride, dilation, strict=True)
+        points = [(n - d * (k - 1) - 1) // s + 1 for n, k, s, d in extents]
+        return self.op(
+            "conv",
+            [x, weight, bias] if bias else [x, weight],
+            f"stride {list(stride)} dilation {list(dilation)} groups {groups}",
+            (*x.shape[: -len(taps) - 1], weight.shape[0], *points),
+        )
+
+    def reshard(self, x, sharding):
+        return self.add(f"sphere.reshard {x.name} to <@mesh, {sharding}> : TYPE", x.shape)
+
+    def tile(self, mesh, x, y=None):
+        """Shards the last two axes of an argument, and of a result, over a polar x azimuth mesh."""
+        self.mesh = {"polar": mesh[0], "azimuth": mesh[1]}
+        for value, shardings in ((x, self.argument_shardings), (y, self.result_shardings)):
+            if value and len(value.shape) >= 2:
+                shardings[value] = f"[{'{}, ' * (len(value.shape) - 2)}{{polar}}, {{azimuth}}]"
+
     def text(self, *results):
-        arguments = ", ".join(f"{a.name}: {a.type}" for a in self.arguments)
+        def declare(value, shardings):
+            attribute = f" {{sphere.sharding = #sphere.sharding<@mesh, {shardings.get(value)}>}}"
+            return value.type + (attribute if value in shardings else "")
+
+        arguments = ", ".join(
+            f"{a.name}: {declare(a, self.argument_shardings)}" for a in self.arguments
+        )
+        declared = ", ".join(declare(result, self.result_shardings) for result in results)
+        axes = ", ".join(f"{name} = {size}" for name, size in self.mesh.items())
+        mesh = f"sphere.mesh @mesh <{axes}>\n" if axes else ""
         types = ", ".join(result.type for result in results)
         returned = ", ".join(result.name for result in results)
         body = "\n".join([*self.lines, f"  return {returned} : {types}"])
-        return f"func.func @main({arguments}) -> ({types}) {{\n{body}\n}}\n"
+        return f"{mesh}func.func @main({arguments}) -> ({declared}) {{\n{body}\n}}\n"
 
     def run(self, *results, vectors=None, **options):
         if vectors:
             options |= {"vector_bytes": vectors[0], "vector_registers": vectors[1]}
-        return sphere.Program(self.text(*results).encode(), "<test>", options)(*self.arrays)
+        source = self.text(*results).encode()
+        ranks = math.prod(self.mesh.values())
+        if ranks == 1 or options.get("target") == "interpreter":
+            return sphere.Program(source, "<test>", options)(*self.arrays)
+
+        def run_rank(end):
+            program = sphere.Program(source, "<test>", options, end)
+            parts = program(*map(take_part, self.arrays, program.inputs))
+            assert end.bytes_sent == program.bytes_sent
+            return program, parts if len(results) > 1 else [parts]
+
+        self.programs, parts = zip(*on_threads(ranks, run_rank), strict=True)
+        wholes = [
+            join_parts(
+                [(p.outputs[i].shard, got[i]) for p, got in zip(self.programs, parts, strict=True)]
+            )
+            for i in range(len(results))
+        ]
+        return wholes if len(results) > 1 else wholes[0]
+
+    def explain(self, *results):
+        return sphere.compile(self.text(*results)).explain()
 
     def check(self, *results, tolerance=None, **options):
         """Holds the compiled graph to the interpreter, and returns its results."""
@@ -102,6 +163,33 @@ class Graph:
         for pair in zip(got, expected, strict=True) if len(results) > 1 else [(got, expected)]:
             assert_close(*pair, tolerance, self.text(*results))
         return got
+
+
+def on_threads(ranks, work, timeout=60):
+    with ThreadPoolExecutor(ranks) as pool:
+        return list(pool.map(work, sphere.Communicator.threads(ranks, timeout=timeout)))
+
+
+def take_part(whole, info):
+    """The terms of a partial sum are a half, a quarter and so on of it."""
+    shard = info.shard
+    return np.asarray(whole[shard.index] / 2 ** min(shard.term + 1, shard.terms - 1), whole.dtype)
+
+
+def join_parts(parts):
+    """Also checks that the parts cover the tensor, and that replicas have the same bits."""
+    first, array = parts[0]
+    whole = np.zeros(first.global_shape, array.dtype)
+    covered = np.zeros(first.global_shape, int)
+    originals = {}
+    for shard, part in parts:
+        if shard.replica == 0:
+            whole[shard.index] += part
+            covered[shard.index] += 1
+        original = originals.setdefault((str(shard.index), shard.term), part)
+        assert part.tobytes() == original.tobytes()
+    assert (covered == first.terms).all()
+    return whole
 
 
 def assert_close(got, expected, tolerance, context=""):
@@ -119,6 +207,31 @@ def pick(rng, options):
 
 def random_grid(rng, nlon):
     return Grid(pick(rng, GRID_KINDS), int(rng.integers(2, 14)), nlon)
+
+
+def random_mesh(rng):
+    names = ["polar", "azimuth", "batch"]
+    sizes = pick(rng, [*MESHES, (4, 1), (2, 1, 2), (2, 2, 2), (1, 3, 2), (7, 1)])
+    return dict(zip(names, sizes, strict=False))
+
+
+def random_sharding(rng, mesh, shape, partial=True):
+    """Even, uneven and empty shards, several mesh axes on one axis, replicas and partial sums."""
+    places = {place: [] for place in [*range(len(shape)), "replicated", "partial"]}
+    for name in rng.permutation(list(mesh)):
+        others = ["replicated", "partial"] if partial else ["replicated"]
+        places[pick(rng, [*range(len(shape))] * 2 + [*range(len(shape))][-2:] * 3 + others)].append(
+            name
+        )
+    splits = []
+    for axis, extent in enumerate(shape):
+        text = ", ".join(places[axis])
+        if text and rng.integers(2):
+            cuts = rng.integers(extent + 1, size=math.prod(map(mesh.get, places[axis])) - 1)
+            text += f" at {[0, *sorted(cuts.tolist()), extent]}"
+        splits.append(f"{{{text}}}")
+    terms = f", partial {{{', '.join(places['partial'])}}}" if places["partial"] else ""
+    return f"[{', '.join(splits)}]{terms}"
 
 
 def random_options(rng):

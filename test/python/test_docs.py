@@ -47,7 +47,7 @@ def test_each_graph_of_the_manual_compiles(text):
 )
 def test_no_benchmark_stores_an_intermediate_field(path):
     plan = subprocess.check_output([BUILD / "bin" / "sphere-run", path, "--explain"], text=True)
-    assert re.search(r"arena \d+ B,", plan)
+    assert re.search(r"arena (\d+ B|[\d.]+ kB),", plan)
 
 
 def test_the_example_of_the_readme_runs(capsys):

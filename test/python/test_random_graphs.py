@@ -1,112 +1,24 @@
-"""Chains of random ops with shared values, which exercise fusion and the reuse of buffers."""
+"""Random graphs exercise fusion, the reuse of buffers, and every sharding pass."""
 
 import os
 
 import numpy as np
 import pytest
 
-from graphs import VARIANTS, Graph, Grid, pick, random_grid, random_options
+from graphs import random_options
+from random_graph import RandomGraph, make_sharded_graph
+
+SEEDS = range(int(os.environ.get("SPHERE_RANDOM_GRAPHS", "160")))
 
 
-class RandomGraph(Graph):
-    """Every value is a field [batch, channels, rings, longitudes] of moderate size."""
-
-    def __init__(self, rng):
-        super().__init__()
-        self.rng = rng
-        self.grids = {}
-        grid = random_grid(rng, pick(rng, [4, 6, 9, 20, 35]))
-        self.keep(self.random(pick(rng, [1, 3]), pick(rng, [1, 2, 4, 6]), *grid.shape), grid)
-
-    def random(self, *shape):
-        return self.input(self.rng.normal(size=shape))
-
-    def keep(self, value, grid):
-        self.grids[value] = grid
-
-    def grow(self):
-        x = pick(self.rng, list(self.grids)[-2:])
-        steps = [self.activate, self.combine, self.mix, self.convolve, self.regrid, self.cut]
-        pick(self.rng, [*steps, self.join, self.centre, self.regroup, self.permute])(
-            x, self.grids[x]
-        )
-
-    def activate(self, x, grid):
-        self.keep(self.map(pick(self.rng, ["math.tanh", "math.erf", "math.cos"]), x), grid)
-
-    def combine(self, x, grid):
-        other = pick(self.rng, [value for value in self.grids if value.shape == x.shape])
-        self.keep(self.map(pick(self.rng, ["arith.addf", "arith.mulf"]), x, other), grid)
-
-    def mix(self, x, grid):
-        axis = int(self.rng.integers(4))
-        shape = list(x.shape)
-        shape[1] = pick(self.rng, [1, 4, 9]) if axis == 1 else shape[1]
-        operands = [x, self.random(shape[axis], x.shape[axis]), self.random(shape[axis])]
-        self.keep(self.op("linear", operands, f"axis {axis}", shape), grid)
-
-    def convolve(self, x, grid):
-        transposed = grid.nlon < 40 and bool(self.rng.integers(2))
-        stride = pick(self.rng, [s for s in (1, 2, 3) if transposed or grid.nlon % s == 0])
-        target = random_grid(self.rng, grid.nlon * stride if transposed else grid.nlon // stride)
-        groups = pick(self.rng, [g for g in (1, 2, 3) if x.shape[1] % g == 0])
-        weight = self.random(groups * pick(self.rng, [1, 2]), x.shape[1] // groups, 4)
-        clauses = (
-            f"basis <morlet, 2> norm support cutoff 0.9 groups {groups} {pick(self.rng, VARIANTS)}"
-        )
-        bias = self.random(weight.shape[0])
-        self.keep(self.disco(x, weight, bias, grid, target, clauses, transposed), target)
-
-    def regrid(self, x, grid):
-        target = random_grid(self.rng, pick(self.rng, [5, 12, 34]))
-        self.keep(self.resample(x, grid, target), target)
-
-    def cut(self, x, grid):
-        axis = pick(self.rng, [0, 1, 3])
-        start, step = int(self.rng.integers(x.shape[axis])) // 2, pick(self.rng, [1, 2])
-        shape = list(x.shape)
-        shape[axis] = len(range(start, x.shape[axis], step))
-        y = self.op("slice", [x], f"axis {axis} from {start} to {x.shape[axis]} step {step}", shape)
-        self.keep(y, Grid(grid.kind, *shape[2:]))
-
-    def join(self, x, grid):
-        axis = int(self.rng.integers(4))
-        shape = list(x.shape)
-        shape[axis] *= 2
-        parts = [pick(self.rng, [self.random(*x.shape), self.map("arith.negf", x)]), x]
-        self.keep(self.op("concat", parts, f"axis {axis}", shape), Grid(grid.kind, *shape[2:]))
-
-    def centre(self, x, grid):
-        kept = [axis for axis in range(4) if self.rng.integers(2)]
-        reduced = [axis for axis in range(4) if axis not in kept]
-        head = f"reduce {pick(self.rng, ['mean', 'max'])}"
-        level = self.op(head, [x], f"axes {reduced}", [x.shape[axis] for axis in kept])
-        spread = self.op("broadcast", [self.map("math.tanh", level)], f"axes {kept}", x.shape)
-        self.keep(self.map("arith.subf", x, spread), grid)
-
-    def permute(self, x, grid):
-        order = self.rng.permutation(4)
-        shape = [x.shape[axis] for axis in order]
-        y = self.op(f'einsum "abcd->{"".join("abcd"[axis] for axis in order)}"', [x], "", shape)
-        self.keep(y, Grid("cell_centred", *shape[2:]))
-
-    def regroup(self, x, grid):
-        batch, channels = x.shape[:2]
-        leading = pick(self.rng, [(1, batch * channels), (channels, batch), (batch * channels, 1)])
-        self.keep(self.op("reshape", [x], "", (*leading, *grid.shape)), grid)
-
-
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SPHERE_RANDOM_GRAPHS", "160"))))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_random_graph_matches_the_interpreter(seed):
     rng = np.random.default_rng(seed)
     graph = RandomGraph(rng)
-    for _ in range(rng.integers(3, 9)):
-        graph.grow()
-    values = list(graph.grids)
-    last = values[-1]
-    if seed % 4 == 0:
-        kept = int(rng.integers(4))
-        squares = graph.map("arith.mulf", last, last)
-        last = graph.op("reduce sum", [squares], f"axes {list(range(kept, 4))}", last.shape[:kept])
-    results = [last, pick(rng, values)] if seed % 3 == 0 else [last]
-    graph.check(*results, tolerance=1e-9, **random_options(rng))
+    graph.check(*graph.finish(seed), tolerance=1e-9, **random_options(rng))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_sharded_graph_matches_the_interpreter_and_sends_what_it_predicts(seed):
+    graph, results = make_sharded_graph(seed)
+    graph.check(*results, tolerance=1e-9, **random_options(np.random.default_rng(seed)))

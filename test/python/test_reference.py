@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from conftest import ROOT
-from graphs import VARIANTS, Graph, Grid, assert_close
+from graphs import MESHES, VARIANTS, Graph, Grid, assert_close
 
 REFERENCE = Path(os.environ.get("SPHERE_REFERENCE", ROOT.parent / "shared" / "reference"))
 pytestmark = pytest.mark.skipif(not REFERENCE.is_dir(), reason=f"no reference cases in {REFERENCE}")
@@ -20,6 +20,10 @@ ENGINES = [("interpreter", np.float64), ("cpu", np.float64), ("cpu", np.float32)
 def cases(*families):
     folders = [folder for family in families for folder in sorted(REFERENCE.glob(f"{family}/*"))]
     return pytest.mark.parametrize("folder", folders, ids=lambda f: f"{f.parent.name}/{f.name}")
+
+
+def meshes():
+    return pytest.mark.parametrize("mesh", MESHES, ids=lambda mesh: f"{mesh[0]}x{mesh[1]}")
 
 
 def spell(name):
@@ -38,7 +42,9 @@ class Case:
     def load(self, name):
         return np.load(self.folder / f"{name}.npy")
 
-    def check(self, result, target, linear=True):
+    def check(self, result, target="cpu", linear=True, mesh=None):
+        if mesh:
+            self.graph.tile(mesh, self.values["x"], result)
         tolerance = max(self.spec["rtol"], F32_TOLERANCE if self.graph.dtype == np.float32 else 0)
         y = self.graph.run(result, target=target)
         assert_close(y, self.load("y"), tolerance)
@@ -52,13 +58,7 @@ class Case:
         assert abs(terms.sum() - expected) <= tolerance * np.abs(terms).sum()
 
 
-@cases("disco", "disco_transpose")
-@pytest.mark.parametrize(
-    ("target", "dtype", "variant"),
-    [(*ENGINES[0], ""), *((*engine, variant) for engine in ENGINES[1:] for variant in VARIANTS)],
-)
-def test_disco(folder, target, dtype, variant):
-    case = Case(folder, dtype)
+def add_disco(case, variant):
     args = case.args
     legacy = case.spec["source"].endswith("0.8.0")
     shape = " x ".join(map(str, np.atleast_1d(args["kernel_shape"])))
@@ -70,34 +70,126 @@ def test_disco(folder, target, dtype, variant):
         clauses += f" norm {norm}"
     if args["theta_cutoff"]:
         clauses += f" cutoff {args['theta_cutoff']}"
-    result = case.graph.disco(
+    return case.graph.disco(
         *(case.values.get(name) for name in ("x", "weight", "bias")),
         Grid(spell(args["grid_in"]), *args["in_shape"]),
         Grid(spell(args["grid_out"]), *args["out_shape"]),
         clauses,
         transposed="Transpose" in case.spec["op"],
     )
-    case.check(result, target)
 
 
-@cases("resample")
-@pytest.mark.parametrize(("target", "dtype"), ENGINES)
-def test_resample(folder, target, dtype):
-    case = Case(folder, dtype)
+def check_resample(case, **options):
     args = case.args
     grids = [
         Grid(spell(args[f"grid_{s}"]), args[f"nlat_{s}"], args[f"nlon_{s}"]) for s in ("in", "out")
     ]
     result = case.graph.resample(case.values["x"], *grids, spell(args["mode"]))
-    case.check(result, target, linear=args["mode"] == "bilinear")
+    case.check(result, linear=args["mode"] == "bilinear", **options)
+
+
+def add_quadrature(case):
+    x = case.values["x"]
+    clauses = f"on {Grid(spell(case.args['grid']), *case.args['img_shape'])}"
+    if case.args["normalize"]:
+        clauses += " mean"
+    return case.graph.op("integrate", [x], clauses, x.shape[:-2])
+
+
+def add_pad(case):
+    args = case.args
+    clauses = f"mode {args['mode']}"
+    if args["value"] is not None:
+        clauses += f" value {float(args['value'])}"
+    for name in ("pole_rows", "vector_channels"):
+        if name in args:
+            clauses += f" {name} {json.dumps(args[name])}"
+    return case.graph.pad(case.values["x"], args["pad"], clauses)
+
+
+def check_pad(case, mesh=None, **options):
+    result = add_pad(case)
+    if mesh:
+        case.graph.tile(mesh, case.values["x"])
+    out = case.graph.run(result, **options)
+    np.testing.assert_array_equal(out, case.load("out").astype(out.dtype))
+    tolerance = F32_TOLERANCE if out.dtype == np.float32 else case.spec["rtol"]
+    # Without its constant a pad is linear, and the stored gradient is its adjoint's.
+    case.graph.arrays[0] = np.zeros_like(case.graph.arrays[0])
+    terms = (out.astype(float) - case.graph.run(result, **options)) * case.load("grad_out")
+    assert (
+        abs(terms.sum() - np.sum(case.load("x") * case.load("grad_x")))
+        < tolerance * abs(terms).sum()
+    )
+
+
+@cases("disco", "disco_transpose")
+@pytest.mark.parametrize(
+    ("target", "dtype", "variant"),
+    [(*ENGINES[0], ""), *((*engine, variant) for engine in ENGINES[1:] for variant in VARIANTS)],
+)
+def test_disco(folder, target, dtype, variant):
+    case = Case(folder, dtype)
+    case.check(add_disco(case, variant), target)
+
+
+@cases("disco", "disco_transpose")
+@meshes()
+def test_disco_on_a_mesh(folder, mesh):
+    """Each case meets each variant on some mesh, and the other schedule on one."""
+    case = Case(folder, np.float64)
+    turn = MESHES.index(mesh) + len(folder.name)
+    schedule = " schedule reduce_scatter" if mesh == (2, 2) and turn % 2 else ""
+    case.check(add_disco(case, [*VARIANTS, ""][turn % 5] + schedule), mesh=mesh)
+
+
+@cases("resample")
+@pytest.mark.parametrize(("target", "dtype"), ENGINES)
+def test_resample(folder, target, dtype):
+    check_resample(Case(folder, dtype), target=target)
+
+
+@cases("resample")
+@meshes()
+def test_resample_on_a_mesh(folder, mesh):
+    check_resample(Case(folder, np.float64), mesh=mesh)
 
 
 @cases("quadrature")
 @pytest.mark.parametrize(("target", "dtype"), ENGINES)
 def test_quadrature(folder, target, dtype):
     case = Case(folder, dtype)
-    x = case.values["x"]
-    clauses = f"on {Grid(spell(case.args['grid']), *case.args['img_shape'])}"
-    if case.args["normalize"]:
-        clauses += " mean"
-    case.check(case.graph.op("integrate", [x], clauses, x.shape[:-2]), target)
+    case.check(add_quadrature(case), target)
+
+
+@cases("quadrature")
+@meshes()
+def test_quadrature_on_a_mesh(folder, mesh):
+    case = Case(folder, np.float64)
+    case.check(add_quadrature(case), mesh=mesh)
+
+
+@cases("pad")
+@pytest.mark.parametrize(("target", "dtype"), ENGINES)
+def test_pad(folder, target, dtype):
+    check_pad(Case(folder, dtype), target=target)
+
+
+@cases("pad")
+@meshes()
+def test_pad_on_a_mesh(folder, mesh):
+    check_pad(Case(folder, np.float64), mesh=mesh)
+
+
+@pytest.mark.parametrize("folder", sorted(REFERENCE.glob("grid/*split*")), ids=lambda f: f.name)
+def test_split(folder):
+    """The default is the rule of torch-harmonics 0.9, and that of 0.8 is given as boundaries."""
+    case = Case(folder, np.float64)
+    expected = case.load("shapes").astype(int).tolist()
+    graph = case.graph
+    x = graph.input(np.arange(case.args["size"]))
+    graph.mesh = {"polar": case.args["num_chunks"]}
+    at = f" at {[0, *np.cumsum(expected).tolist()]}" if "v08" in folder.name else ""
+    graph.argument_shardings[x] = f"[{{polar{at}}}]"
+    graph.check(graph.map("arith.negf", x))
+    assert [program.outputs[0].shape[0] for program in graph.programs] == expected

@@ -16,6 +16,13 @@ uint64_t parseNumber(const std::string &option, const std::string &value) {
   return number;
 }
 
+double parseSeconds(const std::string &option, const std::string &value) {
+  double seconds = 0;
+  if (llvm::StringRef(value).getAsDouble(seconds) || !(seconds > 0))
+    throw Error(option + " takes a positive number of seconds, but got '" + value + "'");
+  return seconds;
+}
+
 void addBinding(std::map<std::string, std::string> &paths, const std::string &option,
                 const std::string &value) {
   auto [name, path] = llvm::StringRef(value).split('=');
@@ -31,6 +38,7 @@ const char *CommandLine::getHelp() {
   return R"(Usage: sphere-run GRAPH.mlir [options]
 
 Compiles a graph and runs it on files. Rows run north to south, and columns east from longitude 0.
+Under mpirun, each process is a rank of the graph's mesh; otherwise the ranks are threads.
 
   --input NAME=FILE      Read an argument from a .npy or .gtx file
   --random-inputs SEED   Fill the other arguments with standard normal numbers
@@ -38,11 +46,14 @@ Compiles a graph and runs it on files. Rows run north to south, and columns east
   --output-dir DIR       Write every result as DIR/NAME.npy
   --plot FILE.png        Draw a map of the first result that is a field
   --plot-field N         Which of its fields to draw, counted from 0 over the leading axes
-  --report FILE.json     Write timings and memory
+  --report FILE.json     Write timings, memory and the bytes sent
+  --trace FILE.json      Write a timeline of every rank's steps, for Perfetto
+  --mesh AXIS=N,...      Override the sizes of the graph's mesh
+  --timeout SECONDS      How long a rank waits for another; by default 600
   --target NAME          cpu (the default), or interpreter for the slow f64 reference
-  --threads N            By default, one for each core
+  --threads N            For each rank; by default, its share of the cores
   --function NAME        Which function to run, if the file has several
-  --explain              Describe the kernels, algorithms and costs, and do not run
+  --explain              Describe the kernels, collectives and costs, and do not run
   --emit-dir DIR         Write each kernel as LLVM IR, and do not run
   --info                 Show the version and the back ends that work here
   --help                 Show this text
@@ -62,6 +73,9 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
       {"--plot", [&](Text value) { line.plot = value; }},
       {"--plot-field", [&](Text value) { line.plotField = parseNumber(option, value); }},
       {"--report", [&](Text value) { line.report = value; }},
+      {"--trace", [&](Text value) { line.trace = value; }},
+      {"--timeout", [&](Text value) { line.timeoutSeconds = parseSeconds(option, value); }},
+      {"--mesh", setCompileOption},
       {"--emit-dir", [&](Text value) { line.emitFolder = value; }},
       {"--target", setCompileOption},
       {"--threads", setCompileOption},

@@ -17,8 +17,9 @@ struct CommandLine {
   /// Paths by name.
   std::map<std::string, std::string> inputs, outputs;
   std::optional<uint64_t> seed;
-  std::string outputFolder, report, emitFolder, plot;
+  std::string outputFolder, report, trace, emitFolder, plot;
   uint64_t plotField = 0;
+  double timeoutSeconds = runtime::kDefaultTimeoutSeconds;
   bool explains = false;
   bool showsInfo = false;
   bool showsHelp = false;

@@ -4,6 +4,9 @@
 #include "runtime/Error.h"
 #include "tools/sphere-run/Gtx.h"
 #include "tools/sphere-run/Npy.h"
+#include "tools/sphere-run/ShardRows.h"
+
+#include <numbers>
 
 namespace sphere::run {
 namespace {
@@ -14,6 +17,23 @@ StoredArray parse(llvm::StringRef path, llvm::StringRef bytes) {
   if (path.ends_with_insensitive(".gtx"))
     return parseGtx(bytes);
   throw Error("it is neither a .npy nor a .gtx file");
+}
+
+uint64_t scramble(uint64_t bits) {
+  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+  return bits ^ bits >> 31;
+}
+
+template <typename At> void fill(const runtime::TensorInfo &tensor, void *data, const At &at) {
+  if (tensor.shard.term != 0)
+    return;
+  tensor.visit(data, [&](auto elements) {
+    forEachRow(tensor, {0, std::ssize(elements)}, [&](Interval local, int64_t global) {
+      for (int64_t i = local.begin; i < local.end; ++i)
+        elements[i] = at(global++);
+    });
+  });
 }
 
 llvm::ArrayRef<int64_t> dropLeadingOnes(llvm::ArrayRef<int64_t> shape) {
@@ -34,16 +54,23 @@ void readInput(const std::string &path, const runtime::TensorInfo &tensor, void 
   std::unique_ptr<llvm::MemoryBuffer> file = readFile(path);
   try {
     StoredArray array = parse(path, file->getBuffer());
-    if (dropLeadingOnes(array.shape) != dropLeadingOnes(tensor.shape))
+    if (dropLeadingOnes(array.shape) != dropLeadingOnes(tensor.shard.globalShape))
       throw Error("its shape is " + formatShape(array.shape) + ", but the graph expects " +
-                  formatShape(tensor.shape));
-    tensor.visit(data, [&](auto elements) {
-      for (int64_t i = 0; i < std::ssize(elements); ++i)
-        elements[i] = array.at(i);
-    });
+                  formatShape(tensor.shard.globalShape));
+    fill(tensor, data, array.at);
   } catch (const Error &error) {
     throw Error("cannot use '" + path + "' for input '" + tensor.name + "': " + error.what());
   }
+}
+
+void fillNormal(const runtime::TensorInfo &tensor, void *data, uint64_t seed, uint64_t argument) {
+  constexpr uint64_t kStep = 0x9E3779B97F4A7C15;
+  uint64_t stream = scramble(scramble(seed + kStep) + argument);
+  fill(tensor, data, [&](uint64_t position) {
+    uint64_t bits = scramble(stream + position * kStep);
+    double radius = std::sqrt(-2 * std::log((double(bits >> 32) + 0.5) * 0x1p-32));
+    return radius * std::cos(2 * std::numbers::pi * double(uint32_t(bits)) * 0x1p-32);
+  });
 }
 
 } // namespace sphere::run

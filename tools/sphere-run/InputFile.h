@@ -19,8 +19,13 @@ struct StoredArray {
 /// Throws Error, naming the file and the cause.
 std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path);
 
-/// Fills `data` from a `.npy` or `.gtx` file whose shape is the tensor's, give or take leading
-/// ones.
+// Both fill one rank's part. Of the terms of a partial sum, the first gets the values and the
+// others are left as they are.
+
+/// From a `.npy` or `.gtx` file whose shape is the global one, give or take leading ones.
 void readInput(const std::string &path, const runtime::TensorInfo &tensor, void *data);
+
+/// With standard normal numbers that depend only on the seed, the argument and the global position.
+void fillNormal(const runtime::TensorInfo &tensor, void *data, uint64_t seed, uint64_t argument);
 
 } // namespace sphere::run

@@ -1,81 +1,39 @@
 // Compiles a graph and runs it on files.
 
 #include "api/DiskCache.h"
+#include "api/StagedFile.h"
 #include "runtime/Error.h"
-#include "runtime/HostBuffer.h"
+#include "runtime/comm/Mpi.h"
+#include "runtime/comm/OpenMpi.h"
+#include "runtime/comm/Threads.h"
+#include "tools/sphere-run/Execute.h"
 #include "tools/sphere-run/InputFile.h"
-#include "tools/sphere-run/Results.h"
+#include "tools/sphere-run/Launch.h"
 
 #include "llvm/Config/llvm-config.h"
-#include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/JSON.h"
 
-#include <chrono>
 #include <csignal>
 #include <iostream>
-#include <numbers>
 
 namespace sphere::run {
 namespace {
 
-template <typename Work> double measureSeconds(Work work) {
-  auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-uint64_t scramble(uint64_t bits) {
-  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-  return bits ^ bits >> 31;
-}
-
-/// Each element depends only on the seed, the argument and its own position, so any part of a
-/// tensor can be made on its own.
-void fillNormal(const runtime::TensorInfo &tensor, void *data, uint64_t seed, uint64_t argument) {
-  constexpr uint64_t kStep = 0x9E3779B97F4A7C15;
-  uint64_t stream = scramble(scramble(seed + kStep) + argument);
-  tensor.visit(data, [&](auto elements) {
-    for (uint64_t i = 0; i < elements.size(); ++i) {
-      uint64_t bits = scramble(stream + i * kStep);
-      double radius = std::sqrt(-2 * std::log((double(bits >> 32) + 0.5) * 0x1p-32));
-      elements[i] = radius * std::cos(2 * std::numbers::pi * double(uint32_t(bits)) * 0x1p-32);
-    }
-  });
-}
-
-struct Buffers {
-  explicit Buffers(const std::vector<runtime::TensorInfo> &tensors) {
-    for (const runtime::TensorInfo &tensor : tensors)
-      data.push_back(owners.emplace_back(tensor.getBytes()).data());
+std::string describeMpi() {
+  try {
+    runtime::OpenMpi::get();
+    return "works; Open MPI";
+  } catch (const Error &error) {
+    return error.what();
   }
-  std::vector<runtime::HostBuffer> owners;
-  std::vector<void *> data;
-};
-
-Buffers readInputs(const CommandLine &line, const std::vector<runtime::TensorInfo> &tensors) {
-  for (const auto &input : line.inputs)
-    findTensor(tensors, input.first, "input");
-  for (const runtime::TensorInfo &tensor : tensors)
-    if (!line.seed && !line.inputs.contains(tensor.name))
-      throw Error("input '" + tensor.name + "' is missing; give --input " + tensor.name +
-                  "=FILE or --random-inputs SEED");
-  Buffers buffers(tensors);
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    if (auto path = line.inputs.find(tensors[i].name); path != line.inputs.end())
-      readInput(path->second, tensors[i], buffers.data[i]);
-    else
-      fillNormal(tensors[i], buffers.data[i], line.seed.value_or(0), i);
-  }
-  return buffers;
 }
 
 void printInfo(const CompileOptions &options) {
   std::string cache = DiskCache::getDefaultFolder();
   std::cout << "sphere " SPHERE_VERSION ", LLVM " LLVM_VERSION_STRING "\n"
             << "cpu: works; " << options.target.name << ", " << 8 * options.target.vectorBytes
-            << "-bit vectors, threads " << options.threads << "\n"
+            << "-bit vectors, threads " << options.getThreads() << "\n"
             << "interpreter: works\n"
+            << "mpi: " << describeMpi() << "\n"
             << "cache: " << (cache.empty() ? "off" : cache) << "\n";
 }
 
@@ -89,79 +47,97 @@ void writeKernels(const Program &program, const std::filesystem::path &folder) {
   }
 }
 
-void execute(const CommandLine &line, Program &program, double planSeconds) {
-  const runtime::Signature &signature = program.getSignature();
-  runtime::checkMemoryFits(program.getPeakBytes(), "the graph");
-  Buffers inputs = readInputs(line, signature.inputs);
-  ResultFiles files(line, program);
-  LoadReport loaded;
-  double compileSeconds = planSeconds + measureSeconds([&] { loaded = program.load(); });
-  compileSeconds -= loaded.tableSeconds;
-  if (!loaded.cacheProblem.empty())
-    std::cerr << "sphere-run: warning: kernels are not cached: " << loaded.cacheProblem << "\n";
-  Buffers outputs(signature.outputs);
-  double runSeconds = measureSeconds([&] { program.run(inputs.data, outputs.data); });
-
-  llvm::json::Value report =
-      llvm::json::Object{{"target", line.compile.interprets ? "interpreter" : "cpu"},
-                         {"threads", line.compile.interprets ? 1 : line.compile.threads},
-                         {"compile_seconds", compileSeconds},
-                         {"table_seconds", loaded.tableSeconds},
-                         {"run_seconds", runSeconds},
-                         {"kernels_compiled", loaded.kernelsCompiled},
-                         {"kernels_from_cache", loaded.kernelsFromCache},
-                         {"bytes_sent", llvm::json::Array{0}},
-                         {"peak_bytes", llvm::json::Array{program.getPeakBytes()}}};
-  std::vector<std::string> paths = files.publish(outputs.data, llvm::formatv("{0:2}\n", report));
-
-  std::cout << llvm::formatv("compile {0:F1} ms, tables {1:F1} ms, run {2:F1} ms\n",
-                             1e3 * compileSeconds, 1e3 * loaded.tableSeconds, 1e3 * runSeconds)
-                   .str();
-  for (size_t i = 0; i < signature.outputs.size(); ++i)
-    std::cout << summarise(signature.outputs[i], outputs.data[i]) << "\n";
-  for (const std::string &path : paths)
-    std::cout << "wrote " << path << "\n";
+/// Returns whether the command line asks for anything that needs no run.
+bool describe(const CommandLine &line, const Program &program) {
+  if (line.explains)
+    std::cout << program.explain() << std::flush;
+  if (!line.emitFolder.empty())
+    writeKernels(program, line.emitFolder);
+  return line.explains || !line.emitFolder.empty();
 }
 
-int runCommand(const CommandLine &line) {
-  if (line.showsHelp || line.showsInfo) {
-    if (line.showsHelp)
-      std::cout << CommandLine::getHelp();
-    else
-      printInfo(line.compile);
-    return 0;
-  }
+void runRank(CommandLine line, const std::shared_ptr<runtime::Communicator> &communicator,
+             llvm::StringRef source) {
+  line.compile.communicator = communicator;
+  std::unique_ptr<Program> program;
+  double planSeconds = measureSeconds([&] {
+    program = Program::planTogether(
+        *communicator, [&] { return Program::plan(source, line.graph, line.compile); });
+  });
+  execute(line, *communicator, *program, planSeconds);
+}
+
+/// Returns whether there is no more to do.
+bool showHelpOrInfo(const CommandLine &line) {
+  if (line.showsHelp)
+    std::cout << CommandLine::getHelp();
+  else if (line.showsInfo)
+    printInfo(line.compile);
+  return line.showsHelp || line.showsInfo;
+}
+
+void runAlone(const CommandLine &line) {
+  if (showHelpOrInfo(line))
+    return;
   std::unique_ptr<llvm::MemoryBuffer> source = readFile(line.graph);
   std::unique_ptr<Program> program;
-  double planSeconds = 0;
-  try {
-    planSeconds = measureSeconds(
-        [&] { program = Program::plan(source->getBuffer(), line.graph, line.compile); });
-  } catch (const Error &located) {
-    std::cerr << located.what() << "\n";
-    return 1;
+  double planSeconds = measureSeconds(
+      [&] { program = Program::plan(source->getBuffer(), line.graph, line.compile); });
+  if (describe(line, *program))
+    return;
+  auto ends = runtime::connectThreads(program->getRankCount(), line.timeoutSeconds);
+  if (ends.size() == 1) {
+    execute(line, *ends.front(), *program, planSeconds);
+    return;
   }
-  if (line.explains)
-    std::cout << program->explain();
-  if (!line.emitFolder.empty())
-    writeKernels(*program, line.emitFolder);
-  if (!line.explains && line.emitFolder.empty())
-    execute(line, *program, planSeconds);
-  return 0;
+  std::cout << "mesh " << program->getPlan()->mesh << ": " << ends.size() << " ranks as threads\n";
+  program.reset();
+  runAsThreads(ends, [&](const auto &end) { runRank(line, end, source->getBuffer()); });
+}
+
+/// Even a bad command line is reported once, not by every rank.
+int runLaunched(std::span<char *const> arguments) {
+  std::optional<CommandLine> line;
+  std::exception_ptr badLine;
+  try {
+    line = CommandLine::parse(arguments);
+  } catch (const Error &) {
+    badLine = std::current_exception();
+  }
+  auto world =
+      runtime::connectMpi(nullptr, line ? line->timeoutSeconds : runtime::kDefaultTimeoutSeconds);
+  return runAsProcess(*world, [&] {
+    world->agree([&] {
+      if (badLine)
+        std::rethrow_exception(badLine);
+    });
+    bool runs = !line->showsHelp && !line->showsInfo && !line->explains && line->emitFolder.empty();
+    std::unique_ptr<llvm::MemoryBuffer> source;
+    world->agree([&] {
+      if (runs)
+        source = readFile(line->graph);
+      else if (world->getRank() == 0)
+        runAlone(*line);
+    });
+    if (runs)
+      runRank(*line, world, source->getBuffer());
+  });
 }
 
 } // namespace
 } // namespace sphere::run
 
 int main(int argc, char **argv) {
+  using namespace sphere;
   // A file size limit then fails the write, instead of killing the process.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return sphere::run::runCommand(sphere::run::CommandLine::parse({argv + 1, argv + argc}));
-  } catch (const std::bad_alloc &) {
-    std::cerr << "sphere-run: error: out of memory\n";
+    if (runtime::isLaunchedByMpi())
+      return run::runLaunched({argv + 1, argv + argc});
+    run::runAlone(run::CommandLine::parse({argv + 1, argv + argc}));
+    return 0;
   } catch (const std::exception &error) {
-    std::cerr << "sphere-run: error: " << error.what() << "\n";
+    run::printError(error);
   }
   return 1;
 }

@@ -3,11 +3,10 @@
 #include "runtime/Error.h"
 #include "tools/sphere-run/Npy.h"
 #include "tools/sphere-run/Plot.h"
+#include "tools/sphere-run/ShardRows.h"
 
-#include <cmath>
 #include <list>
 #include <set>
-#include <sstream>
 
 namespace fs = std::filesystem;
 
@@ -26,6 +25,8 @@ size_t findTensor(const std::vector<runtime::TensorInfo> &tensors, const std::st
 
 ResultFiles::ResultFiles(const CommandLine &line, const Program &program)
     : line(line), outputs(program.getSignature().outputs) {
+  for (runtime::TensorInfo &output : outputs)
+    output = getGlobal(output);
   for (const auto &[name, path] : line.outputs) {
     arrays.emplace_back(findTensor(outputs, name, "output"), path);
     if (fs::path(path).has_extension() && fs::path(path).extension() != ".npy")
@@ -72,59 +73,34 @@ void ResultFiles::choosePlot(const Program &program) {
 }
 
 std::vector<std::string> ResultFiles::listPaths() const {
-  std::vector<std::string> paths = {line.plot, line.report};
+  std::vector<std::string> paths = {line.plot, line.report, line.trace};
   for (const auto &array : arrays)
     paths.push_back(array.second);
   std::erase(paths, "");
   return paths;
 }
 
-std::vector<std::string> ResultFiles::publish(std::span<void *const> results,
-                                              const std::string &report) {
+std::vector<std::string> ResultFiles::publish(GlobalResults &results, const std::string &report,
+                                              const std::string &trace) {
   std::list<StagedFile> files;
   for (const auto &[index, path] : arrays) {
     files.emplace_back(path).write(makeNpyHeader(outputs[index]));
-    files.back().write({static_cast<char *>(results[index]), size_t(outputs[index].getBytes())});
+    results.read(index, {0, outputs[index].getElementCount()},
+                 [&](std::string_view bytes) { files.back().write(bytes); });
   }
   if (!line.plot.empty()) {
     int64_t points = plottedGrid.nlat * plottedGrid.nlon;
-    std::vector<double> field = outputs[plotted].visit(results[plotted], [&](auto elements) {
-      auto chosen = elements.subspan(line.plotField * points, points);
-      return std::vector<double>(chosen.begin(), chosen.end());
-    });
+    auto first = int64_t(line.plotField) * points;
+    std::vector<double> field = results.readValues(plotted, {first, first + points});
     files.emplace_back(line.plot).write(plotMap(field, plottedGrid));
   }
   if (!line.report.empty())
     files.emplace_back(line.report).write(report);
+  if (!line.trace.empty())
+    files.emplace_back(line.trace).write(trace);
   for (StagedFile &file : files)
     file.publish();
   return listPaths();
-}
-
-std::string summarise(const runtime::TensorInfo &tensor, void *data) {
-  constexpr int64_t kMostListed = 6;
-  std::ostringstream out;
-  out << tensor.name << ": " << tensor.getTypeName();
-  tensor.visit(data, [&](auto elements) {
-    if (std::ssize(elements) <= kMostListed) {
-      for (size_t i = 0; i < elements.size(); ++i)
-        out << (i ? ", " : " = ") << elements[i];
-      return;
-    }
-    double low = HUGE_VAL;
-    double high = -HUGE_VAL;
-    int64_t invalid = 0;
-    for (double value : elements) {
-      low = std::min(low, value);
-      high = std::max(high, value);
-      invalid += int(std::isnan(value));
-    }
-    if (invalid < std::ssize(elements))
-      out << " from " << low << " to " << high;
-    if (invalid > 0)
-      out << ", " << invalid << " NaN";
-  });
-  return out.str();
 }
 
 } // namespace sphere::run

@@ -2,6 +2,7 @@
 
 #include "api/StagedFile.h"
 #include "tools/sphere-run/CommandLine.h"
+#include "tools/sphere-run/GlobalResults.h"
 
 namespace sphere::run {
 
@@ -13,22 +14,21 @@ public:
   ResultFiles(const CommandLine &line, const Program &program);
 
   /// Returns the paths written.
-  std::vector<std::string> publish(std::span<void *const> results, const std::string &report);
+  std::vector<std::string> publish(GlobalResults &results, const std::string &report,
+                                   const std::string &trace);
 
 private:
   void choosePlot(const Program &program);
   [[nodiscard]] std::vector<std::string> listPaths() const;
 
   const CommandLine &line;
-  const std::vector<runtime::TensorInfo> &outputs;
+  /// With their global shapes.
+  std::vector<runtime::TensorInfo> outputs;
   /// The index of a result, and its path.
   std::vector<std::pair<size_t, std::string>> arrays;
   size_t plotted = 0;
   tables::Grid plottedGrid{};
 };
-
-/// The values of a small tensor; the range of a large one.
-std::string summarise(const runtime::TensorInfo &tensor, void *data);
 
 /// The index of the tensor called `name`. `role` is "input" or "output", for the Error.
 size_t findTensor(const std::vector<runtime::TensorInfo> &tensors, const std::string &name,

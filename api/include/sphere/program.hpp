@@ -5,6 +5,7 @@
 #include "sphere/sphere.h"
 
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -63,6 +64,41 @@ private:
   std::vector<int64_t> extents;
 };
 
+/// One rank's end of a group. See `sphere_communicator` for the rules. Copies are the same end.
+class Communicator {
+public:
+  /// `comm` is an MPI_Comm of Open MPI; by default, the world.
+  static Communicator mpi(void *comm = nullptr, double timeoutSeconds = 0) {
+    sphere_communicator *end = nullptr;
+    detail::check(sphere_communicator_create_mpi(comm, timeoutSeconds, &end));
+    return Communicator(end);
+  }
+
+  /// The ends of `size` ranks in this process, each for its own thread.
+  static std::vector<Communicator> threads(int size, double timeoutSeconds = 0) {
+    std::vector<sphere_communicator *> ends(size > 0 ? size : 1);
+    detail::check(sphere_communicator_create_threads(size, timeoutSeconds, ends.data()));
+    std::vector<Communicator> all;
+    all.reserve(ends.size());
+    for (sphere_communicator *end : ends)
+      all.push_back(Communicator(end));
+    return all;
+  }
+
+  [[nodiscard]] int rank() const { return sphere_communicator_rank(handle.get()); }
+  [[nodiscard]] int size() const { return sphere_communicator_size(handle.get()); }
+  [[nodiscard]] int64_t bytesSent() const { return sphere_communicator_bytes_sent(handle.get()); }
+  void abort(const std::string &reason) const {
+    sphere_communicator_abort(handle.get(), reason.c_str());
+  }
+
+private:
+  friend class Program;
+  explicit Communicator(sphere_communicator *end) : handle(end, sphere_communicator_destroy) {}
+
+  std::shared_ptr<sphere_communicator> handle;
+};
+
 struct Options {
   /// "cpu", or "interpreter" for the slow f64 reference.
   std::string target = "cpu";
@@ -70,6 +106,10 @@ struct Options {
   int threads = 0;
   /// Needed if the module has several functions.
   std::string function{};
+  /// Other sizes for the graph's mesh, such as "polar=3,azimuth=2".
+  std::string mesh{};
+  /// Needed if the mesh has several ranks.
+  std::optional<Communicator> communicator{};
 };
 
 class Program {
@@ -79,13 +119,18 @@ public:
     std::string target = "target=" + options.target;
     std::string threads = "threads=" + std::to_string(options.threads);
     std::string function = "function=" + options.function;
-    std::vector<const char *> list = {target.c_str(), function.c_str()};
+    std::string mesh = "mesh=" + options.mesh;
+    std::vector<const char *> list = {target.c_str(), function.c_str(), mesh.c_str()};
     if (options.threads != 0)
       list.push_back(threads.c_str());
     list.push_back(nullptr);
     sphere_program *program = nullptr;
-    detail::check(
-        sphere_compile(source.data(), source.size(), sourceName.c_str(), list.data(), &program));
+    detail::check(options.communicator
+                      ? sphere_compile_sharded(source.data(), source.size(), sourceName.c_str(),
+                                               list.data(), options.communicator->handle.get(),
+                                               &program)
+                      : sphere_compile(source.data(), source.size(), sourceName.c_str(),
+                                       list.data(), &program));
     handle.reset(program, sphere_program_destroy);
   }
 
@@ -95,6 +140,14 @@ public:
   [[nodiscard]] std::vector<sphere_tensor_info> outputs() const {
     return describe(sphere_program_output, sphere_program_output_count(handle.get()));
   }
+  [[nodiscard]] std::vector<sphere_shard_info> inputShards() const {
+    return describe(sphere_program_input_shard, sphere_program_input_count(handle.get()));
+  }
+  [[nodiscard]] std::vector<sphere_shard_info> outputShards() const {
+    return describe(sphere_program_output_shard, sphere_program_output_count(handle.get()));
+  }
+  /// By this rank, in each run.
+  [[nodiscard]] int64_t bytesSent() const { return sphere_program_bytes_sent(handle.get()); }
   [[nodiscard]] std::string explain() const { return sphere_program_explain(handle.get()); }
 
   /// See `sphere_program_run`.
@@ -108,8 +161,10 @@ public:
   }
 
 private:
-  std::vector<sphere_tensor_info> describe(decltype(sphere_program_input) get, size_t count) const {
-    std::vector<sphere_tensor_info> tensors(count);
+  template <typename Info>
+  std::vector<Info> describe(sphere_error *get(const sphere_program *, size_t, Info *),
+                             size_t count) const {
+    std::vector<Info> tensors(count);
     for (size_t i = 0; i < count; ++i)
       detail::check(get(handle.get(), i, &tensors[i]));
     return tensors;

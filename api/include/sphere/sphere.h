@@ -20,17 +20,30 @@ extern "C" {
 typedef struct sphere_error sphere_error;
 typedef struct sphere_program sphere_program;
 typedef struct sphere_graph sphere_graph;
+typedef struct sphere_communicator sphere_communicator;
 
 /* A tensor of one graph. */
 typedef int64_t sphere_value;
 
-/* An argument or a result. The pointers are valid as long as the program. */
+/* An argument or a result; on a mesh, this rank's part of it. The pointers are valid as long as the
+ * program. */
 typedef struct {
   const char *name;
   DLDataType dtype;
   int32_t ndim;
   const int64_t *shape;
 } sphere_tensor_info;
+
+/* Where this rank's part lies in the global tensor. Both lists have one entry for each axis. */
+typedef struct {
+  const int64_t *global_shape;
+  const int64_t *offset;
+  /* The global values are the sum of `terms` ranks' parts, of which this is number `term`. */
+  int64_t term;
+  int64_t terms;
+  /* Counts from 0 among the ranks that hold the same values. */
+  int64_t replica;
+} sphere_shard_info;
 
 /* The place in the host's source that errors about an op point to. `file` may be NULL. */
 typedef struct {
@@ -51,7 +64,8 @@ SPHERE_API void sphere_error_destroy(sphere_error *error);
  *
  *   "target=cpu"      the default; or "target=interpreter", the slow f64 reference
  *   "threads=N"       by default, as many as the cores that the caller may use
- *   "function=NAME"   which function to compile, if the module has several */
+ *   "function=NAME"   which function to compile, if the module has several
+ *   "mesh=A=N,B=M"    other sizes for the axes A and B of the graph's mesh */
 SPHERE_API sphere_error *sphere_compile(const char *source, size_t length, const char *source_name,
                                         const char *const *options, sphere_program **program);
 SPHERE_API void sphere_program_destroy(sphere_program *program);
@@ -74,6 +88,42 @@ SPHERE_API sphere_error *sphere_program_run(sphere_program *program, const DLTen
                                             size_t input_count, const DLTensor *outputs,
                                             size_t output_count);
 
+/* Ranks. A communicator is one rank's end of a group. A rank that waits for another for longer than
+ * `timeout_seconds` gives up; 0 means 600. */
+
+/* All ranks of `mpi_comm`, an MPI_Comm of Open MPI, call this; sphere works on a copy of it. NULL
+ * means MPI_COMM_WORLD, and then sphere starts MPI unless the host has, and ends it at exit. */
+SPHERE_API sphere_error *sphere_communicator_create_mpi(void *mpi_comm, double timeout_seconds,
+                                                        sphere_communicator **communicator);
+/* Fills `communicators` with the ends of `size` ranks in this process, each for its own thread. */
+SPHERE_API sphere_error *sphere_communicator_create_threads(int32_t size, double timeout_seconds,
+                                                            sphere_communicator **communicators);
+/* Programs keep their communicator alive. */
+SPHERE_API void sphere_communicator_destroy(sphere_communicator *communicator);
+
+SPHERE_API int32_t sphere_communicator_rank(const sphere_communicator *communicator);
+SPHERE_API int32_t sphere_communicator_size(const sphere_communicator *communicator);
+/* What this rank has handed to the transport in all runs so far. */
+SPHERE_API int64_t sphere_communicator_bytes_sent(const sphere_communicator *communicator);
+/* For a host that cannot make a call that the other ranks make: theirs fail with `reason` at once,
+ * instead of timing out. A run that fails does this itself. The communicator is unusable after it.
+ */
+SPHERE_API void sphere_communicator_abort(sphere_communicator *communicator, const char *reason);
+
+/* `sphere_compile` for the rank of `communicator`, whose size must be that of the graph's mesh. All
+ * its ranks compile, and later run, the same programs in the same order. If one cannot compile, all
+ * get its error, and the communicator stays usable. */
+SPHERE_API sphere_error *sphere_compile_sharded(const char *source, size_t length,
+                                                const char *source_name, const char *const *options,
+                                                sphere_communicator *communicator,
+                                                sphere_program **program);
+SPHERE_API sphere_error *sphere_program_input_shard(const sphere_program *program, size_t index,
+                                                    sphere_shard_info *info);
+SPHERE_API sphere_error *sphere_program_output_shard(const sphere_program *program, size_t index,
+                                                     sphere_shard_info *info);
+/* What this rank will send in each run. */
+SPHERE_API int64_t sphere_program_bytes_sent(const sphere_program *program);
+
 /* Building a graph op by op, on one thread at a time. sphere.hpp wraps this in typed functions. */
 SPHERE_API sphere_error *sphere_graph_create(sphere_graph **graph);
 SPHERE_API void sphere_graph_destroy(sphere_graph *graph);
@@ -92,6 +142,14 @@ SPHERE_API sphere_error *sphere_graph_add_op(sphere_graph *graph, const char *na
                                              sphere_value *value);
 SPHERE_API sphere_error *sphere_graph_add_output(sphere_graph *graph, const char *name,
                                                  sphere_value value, sphere_location location);
+/* Gives the graph its mesh, @mesh, with `axes` such as "polar = 2, azimuth = 2". */
+SPHERE_API sphere_error *sphere_graph_set_mesh(sphere_graph *graph, const char *axes,
+                                               sphere_location location);
+/* `sharding` is what follows the mesh in a #sphere.sharding, such as "[{}, {polar}, {azimuth}]". */
+SPHERE_API sphere_error *sphere_graph_shard_input(sphere_graph *graph, const char *name,
+                                                  const char *sharding, sphere_location location);
+SPHERE_API sphere_error *sphere_graph_shard_output(sphere_graph *graph, const char *name,
+                                                   const char *sharding, sphere_location location);
 /* The type of `value`, with an empty name. The pointers are valid as long as the graph. */
 SPHERE_API sphere_error *sphere_graph_get_type(const sphere_graph *graph, sphere_value value,
                                                sphere_tensor_info *info);

@@ -26,6 +26,8 @@ enum class Norm : uint8_t { None, Nodal, Mean, Support, Modal, Geometric };
 enum class Rules : uint8_t { V09, V08 };
 enum class Algorithm : uint8_t { Direct, Fourier };
 enum class Mix : uint8_t { Before, After };
+enum class Schedule : uint8_t { Halo, ReduceScatter };
+enum class PadMode : uint8_t { Constant, Reflect, Replicate, Circular, Geodesic };
 enum class ResampleMode : uint8_t { Bilinear, BilinearSpherical };
 enum class Reduction : uint8_t { Sum, Mean, Product, Max, Min };
 
@@ -58,6 +60,24 @@ struct Disco {
   std::optional<Rules> rules{};
   std::optional<Algorithm> algorithm{};
   std::optional<Mix> mix{};
+  std::optional<Schedule> schedule{};
+};
+
+struct Pad {
+  /// Pairs, from the last axis.
+  std::vector<int64_t> amounts;
+  PadMode mode = PadMode::Constant;
+  std::optional<double> value{};
+  /// North and south, for the geodesic mode.
+  std::optional<std::array<bool, 2>> poleRows{};
+  std::optional<std::vector<int64_t>> vectorChannels{};
+};
+
+struct Conv {
+  std::optional<Value> bias{};
+  std::optional<std::vector<int64_t>> stride{};
+  std::optional<std::vector<int64_t>> dilation{};
+  int64_t groups = 1;
 };
 
 namespace detail {
@@ -108,6 +128,17 @@ public:
   }
   Attributes &set(const std::string &name, Mix mix) {
     return setEnum(name, "mix", mix == Mix::Before ? "before" : "after");
+  }
+  Attributes &set(const std::string &name, Schedule schedule) {
+    return setEnum(name, "schedule", schedule == Schedule::Halo ? "halo" : "reduce_scatter");
+  }
+  Attributes &set(const std::string &name, PadMode mode) {
+    constexpr std::array kNames = {"constant", "reflect", "replicate", "circular", "geodesic"};
+    return setEnum(name, "pad_mode", kNames.at(size_t(mode)));
+  }
+  Attributes &set(const std::string &name, std::array<bool, 2> flags) {
+    auto spell = [](bool flag) { return std::string(flag ? "true" : "false"); };
+    return set(name, "array<i1: " + spell(flags[0]) + ", " + spell(flags[1]) + ">");
   }
   Attributes &set(const std::string &name, ResampleMode mode) {
     return setEnum(name, "resample_mode",
@@ -174,6 +205,28 @@ public:
     detail::check(sphere_graph_add_output(handle.get(), name.c_str(), value.id, locate(where)));
   }
 
+  /// `axes` are written as in a graph: "polar = 2, azimuth = 2".
+  void mesh(const std::string &axes, Where where = Where::current()) {
+    detail::check(sphere_graph_set_mesh(handle.get(), axes.c_str(), locate(where)));
+  }
+
+  /// A sharding is what follows the mesh in the attribute: "[{}, {polar}, {azimuth}]".
+  void shardInput(const std::string &name, const std::string &sharding,
+                  Where where = Where::current()) {
+    detail::check(
+        sphere_graph_shard_input(handle.get(), name.c_str(), sharding.c_str(), locate(where)));
+  }
+
+  void shardOutput(const std::string &name, const std::string &sharding,
+                   Where where = Where::current()) {
+    detail::check(
+        sphere_graph_shard_output(handle.get(), name.c_str(), sharding.c_str(), locate(where)));
+  }
+
+  Value reshard(Value x, const std::string &sharding, Where where = Where::current()) {
+    return op("sphere.reshard", {x}, "sharding = #sphere.sharding<@mesh, " + sharding + ">", where);
+  }
+
   Value constant(const View &view, Where where = Where::current()) {
     DLTensor data = view.get();
     Value value{};
@@ -212,6 +265,19 @@ public:
                Where where = Where::current()) {
     return op("sphere.linear", withBias(x, weight, bias), Attributes().set("axis", axis).text,
               where);
+  }
+
+  Value pad(Value x, const Pad &pad, Where where = Where::current()) {
+    Attributes attributes;
+    attributes.set("amounts", pad.amounts).set("mode", pad.mode).set("value", pad.value);
+    attributes.set("pole_rows", pad.poleRows).set("vector_channels", pad.vectorChannels);
+    return op("sphere.pad", {x}, attributes.text, where);
+  }
+
+  Value conv(Value x, Value weight, const Conv &conv = {}, Where where = Where::current()) {
+    Attributes attributes;
+    attributes.set("stride", conv.stride).set("dilation", conv.dilation).set("groups", conv.groups);
+    return op("sphere.conv", withBias(x, weight, conv.bias), attributes.text, where);
   }
 
   Value einsum(std::string_view equation, const std::vector<Value> &operands,
@@ -293,6 +359,7 @@ private:
     attributes.set("from", disco.from).set("to", disco.to).set("basis", disco.basis);
     attributes.set("norm", disco.norm).set("cutoff", disco.cutoff).set("groups", disco.groups);
     attributes.set("rules", disco.rules).set("algorithm", disco.algorithm).set("mix", disco.mix);
+    attributes.set("schedule", disco.schedule);
     return op(name, withBias(x, weight, disco.bias), attributes.text, where);
   }
 

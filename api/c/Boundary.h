@@ -1,0 +1,56 @@
+// What the functions of the C interface share: they check what the host passes, and let no
+// exception out.
+
+#pragma once
+
+#include "runtime/Error.h"
+#include "runtime/Plan.h"
+#include "runtime/comm/Communicator.h"
+#include "sphere/sphere.h"
+
+struct sphere_error {
+  std::string message;
+};
+
+struct sphere_communicator {
+  std::shared_ptr<sphere::runtime::Communicator> end;
+};
+
+namespace sphere::c {
+
+/// Stands in when there is no memory for an error either. It has no message and is never deleted.
+inline sphere_error outOfMemory;
+
+template <typename Body> sphere_error *guard(Body body) noexcept {
+  try {
+    try {
+      body();
+      return nullptr;
+    } catch (const std::bad_alloc &) {
+      return &outOfMemory;
+    } catch (const std::exception &error) {
+      return new sphere_error{error.what()};
+    }
+  } catch (...) {
+    return &outOfMemory;
+  }
+}
+
+template <typename T> T &require(T *pointer, const char *name) {
+  if (!pointer)
+    throw Error(std::string(name) + " is NULL");
+  return *pointer;
+}
+
+template <typename T> std::span<T> requireList(T *pointer, size_t count, const char *name) {
+  return count == 0 ? std::span<T>() : std::span(&require(pointer, name), count);
+}
+
+runtime::TensorInfo readType(DLDataType dtype, int ndim, const int64_t *shape,
+                             const std::string &role);
+
+/// The data of a tensor of type `type`, if kernels can use it as it lies.
+void *getDenseData(const DLTensor &tensor, const runtime::TensorInfo &type,
+                   const std::string &role);
+
+} // namespace sphere::c

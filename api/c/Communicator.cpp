@@ -1,0 +1,49 @@
+#include "api/c/Boundary.h"
+#include "runtime/comm/Mpi.h"
+#include "runtime/comm/Threads.h"
+
+using namespace sphere;
+using namespace sphere::c;
+
+static double readTimeout(double seconds) {
+  return seconds == 0 ? runtime::kDefaultTimeoutSeconds : seconds;
+}
+
+sphere_error *sphere_communicator_create_mpi(void *mpi_comm, double timeout_seconds,
+                                             sphere_communicator **communicator) {
+  return guard([&] {
+    sphere_communicator *&result = require(communicator, "communicator");
+    result = new sphere_communicator{runtime::connectMpi(mpi_comm, readTimeout(timeout_seconds))};
+  });
+}
+
+sphere_error *sphere_communicator_create_threads(int32_t size, double timeout_seconds,
+                                                 sphere_communicator **communicators) {
+  return guard([&] {
+    require(communicators, "communicators");
+    std::vector<std::unique_ptr<sphere_communicator>> made;
+    for (auto &end : runtime::connectThreads(size, readTimeout(timeout_seconds)))
+      made.push_back(std::make_unique<sphere_communicator>(end));
+    for (auto &communicator : made)
+      *communicators++ = communicator.release();
+  });
+}
+
+void sphere_communicator_destroy(sphere_communicator *communicator) { delete communicator; }
+
+int32_t sphere_communicator_rank(const sphere_communicator *communicator) {
+  return communicator ? communicator->end->getRank() : 0;
+}
+
+int32_t sphere_communicator_size(const sphere_communicator *communicator) {
+  return communicator ? communicator->end->getSize() : 0;
+}
+
+int64_t sphere_communicator_bytes_sent(const sphere_communicator *communicator) {
+  return communicator ? communicator->end->getBytesSent() : 0;
+}
+
+void sphere_communicator_abort(sphere_communicator *communicator, const char *reason) {
+  if (communicator)
+    communicator->end->abort(reason ? reason : "the host gave up");
+}

@@ -1,0 +1,179 @@
+#include "api/Program.h"
+#include "api/c/Boundary.h"
+
+using namespace sphere;
+using namespace sphere::c;
+using runtime::TensorInfo;
+
+struct sphere_program {
+  std::unique_ptr<Program> program;
+  std::string explanation;
+  std::shared_ptr<runtime::Communicator> communicator;
+};
+
+namespace {
+
+std::vector<void *> bindBuffers(std::span<const DLTensor> tensors,
+                                const std::vector<TensorInfo> &expected, const std::string &kind) {
+  if (tensors.size() != expected.size())
+    throw Error("the graph has " + std::to_string(expected.size()) + " " + kind + "s, but got " +
+                std::to_string(tensors.size()));
+  std::vector<void *> buffers;
+  for (auto [tensor, info] : llvm::zip(tensors, expected)) {
+    std::string role = kind + " '" + info.name + "'";
+    TensorInfo type = readType(tensor.dtype, tensor.ndim, tensor.shape, role);
+    if (type.precision != info.precision || type.shape != info.shape)
+      throw Error(role + " must be " + info.getTypeName() + ", but is " + type.getTypeName());
+    buffers.push_back(getDenseData(tensor, type, role));
+  }
+  return buffers;
+}
+
+void checkOverlaps(const runtime::Signature &signature, std::span<void *const> inputs,
+                   std::span<void *const> outputs) {
+  for (auto [output, start] : llvm::zip(signature.outputs, outputs)) {
+    auto check = [&](const TensorInfo &other, void *otherStart) {
+      auto a = reinterpret_cast<uintptr_t>(start);
+      auto b = reinterpret_cast<uintptr_t>(otherStart);
+      if (&other != &output && a < b + other.getBytes() && b < a + output.getBytes())
+        throw Error("output '" + output.name + "' overlaps '" + other.name + "' in memory");
+    };
+    for (auto [other, otherStart] : llvm::zip(signature.inputs, inputs))
+      check(other, otherStart);
+    for (auto [other, otherStart] : llvm::zip(signature.outputs, outputs))
+      check(other, otherStart);
+  }
+}
+
+const TensorInfo &getTensor(const std::vector<TensorInfo> &tensors, size_t index) {
+  if (index >= tensors.size())
+    throw Error("index " + std::to_string(index) + " is out of range");
+  return tensors[index];
+}
+
+sphere_tensor_info describe(const std::vector<TensorInfo> &tensors, size_t index) {
+  const TensorInfo &tensor = getTensor(tensors, index);
+  uint8_t bits = tensor.precision == tables::Precision::Single ? 32 : 64;
+  return {
+      tensor.name.c_str(), {kDLFloat, bits, 1}, int32_t(tensor.shape.size()), tensor.shape.data()};
+}
+
+sphere_shard_info describeShard(const std::vector<TensorInfo> &tensors, size_t index) {
+  const runtime::Shard &shard = getTensor(tensors, index).shard;
+  return {shard.globalShape.data(), shard.offset.data(), shard.term, shard.terms, shard.replica};
+}
+
+std::unique_ptr<Program> plan(const char *source, size_t length, const char *name,
+                              const char *const *options,
+                              std::shared_ptr<runtime::Communicator> communicator) {
+  CompileOptions parsed;
+  parsed.communicator = std::move(communicator);
+  for (; options && *options; ++options) {
+    auto [key, value] = llvm::StringRef(*options).split('=');
+    parsed.set(key.str(), value.str());
+  }
+  return Program::plan({requireList(source, length, "source").data(), length},
+                       name ? name : "<graph>", parsed);
+}
+
+/// Returns the explanation.
+std::string load(Program &program) {
+  std::string explanation = program.explain();
+  if (std::string problem = program.load().cacheProblem; !problem.empty())
+    explanation += "kernels are not cached: " + problem + "\n";
+  return explanation;
+}
+
+} // namespace
+
+sphere_error *sphere_compile(const char *source, size_t length, const char *source_name,
+                             const char *const *options, sphere_program **program) {
+  return guard([&] {
+    sphere_program *&result = require(program, "program");
+    std::unique_ptr<Program> compiled = plan(source, length, source_name, options, nullptr);
+    std::string explanation = load(*compiled);
+    result = new sphere_program{std::move(compiled), std::move(explanation), nullptr};
+  });
+}
+
+sphere_error *sphere_compile_sharded(const char *source, size_t length, const char *source_name,
+                                     const char *const *options, sphere_communicator *communicator,
+                                     sphere_program **program) {
+  return guard([&] {
+    std::shared_ptr<runtime::Communicator> end = require(communicator, "communicator").end;
+    std::unique_lock turn = end->takeTurn();
+    std::unique_ptr<Program> compiled = Program::planTogether(*end, [&] {
+      require(program, "program");
+      return plan(source, length, source_name, options, end);
+    });
+    std::string explanation;
+    end->agree([&] { explanation = load(*compiled); });
+    *program = new sphere_program{std::move(compiled), std::move(explanation), end};
+  });
+}
+
+void sphere_program_destroy(sphere_program *program) { delete program; }
+
+size_t sphere_program_input_count(const sphere_program *program) {
+  return program ? program->program->getSignature().inputs.size() : 0;
+}
+
+size_t sphere_program_output_count(const sphere_program *program) {
+  return program ? program->program->getSignature().outputs.size() : 0;
+}
+
+sphere_error *sphere_program_input(const sphere_program *program, size_t index,
+                                   sphere_tensor_info *info) {
+  return guard([&] {
+    require(info, "info") =
+        describe(require(program, "program").program->getSignature().inputs, index);
+  });
+}
+
+sphere_error *sphere_program_output(const sphere_program *program, size_t index,
+                                    sphere_tensor_info *info) {
+  return guard([&] {
+    require(info, "info") =
+        describe(require(program, "program").program->getSignature().outputs, index);
+  });
+}
+
+sphere_error *sphere_program_input_shard(const sphere_program *program, size_t index,
+                                         sphere_shard_info *info) {
+  return guard([&] {
+    require(info, "info") =
+        describeShard(require(program, "program").program->getSignature().inputs, index);
+  });
+}
+
+sphere_error *sphere_program_output_shard(const sphere_program *program, size_t index,
+                                          sphere_shard_info *info) {
+  return guard([&] {
+    require(info, "info") =
+        describeShard(require(program, "program").program->getSignature().outputs, index);
+  });
+}
+
+int64_t sphere_program_bytes_sent(const sphere_program *program) {
+  return program ? program->program->predictBytesSent() : 0;
+}
+
+const char *sphere_program_explain(const sphere_program *program) {
+  return program ? program->explanation.c_str() : "";
+}
+
+sphere_error *sphere_program_run(sphere_program *program, const DLTensor *inputs,
+                                 size_t input_count, const DLTensor *outputs, size_t output_count) {
+  sphere_error *error = guard([&] {
+    Program &compiled = *require(program, "program").program;
+    const runtime::Signature &signature = compiled.getSignature();
+    auto from = bindBuffers(requireList(inputs, input_count, "inputs"), signature.inputs, "input");
+    auto to =
+        bindBuffers(requireList(outputs, output_count, "outputs"), signature.outputs, "output");
+    checkOverlaps(signature, from, to);
+    compiled.run(from, to);
+  });
+  if (error && program && program->communicator)
+    program->communicator->abort(sphere_error_message(error));
+  return error;
+}

@@ -1,0 +1,88 @@
+"""Measures `disco_local` on several MPI ranks, by the method of docs/performance.md."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+GRAPH = ROOT / "bench" / "graphs" / "disco_local.mlir"
+SPHERE_RUN = ROOT / "build" / "bin" / "sphere-run"
+MOST_MEGABYTES_SENT = {"polar=4": 1.6, "polar=2,azimuth=2": 19}
+LEAST_SPEED_OF_TWO_RANKS = 0.8
+
+
+def mpirun(ranks: int, *command: object) -> bytes:
+    words = [ROOT / "tools" / "mpirun-here.sh", "-n", ranks, *command]
+    return subprocess.check_output([str(word) for word in words])
+
+
+def run(ranks: int, mesh: str, clauses: str = "") -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        graph, report = Path(folder, "graph.mlir"), Path(folder, "report.json")
+        graph.write_text(GRAPH.read_text().replace("norm mean", f"norm mean {clauses}"))
+        options = ["--mesh", mesh, "--threads", 1, "--random-inputs", 0, "--report", report]
+        mpirun(ranks, SPHERE_RUN, graph, *options)
+        return json.loads(report.read_text())
+
+
+def start_table(*columns: str) -> None:
+    print(f"\n| {' | '.join(columns)} |\n|{' --- |' * len(columns)}")
+
+
+# Each of these prints a table, and yields the targets that it missed.
+
+
+def measure_bytes() -> Iterator[str]:
+    start_table("Mesh", "Sent, MB", "Must", "With the schedule of torch-harmonics, MB")
+    for mesh, most in MOST_MEGABYTES_SENT.items():
+        sent, scattered = (
+            max(run(4, mesh, clauses)["bytes_sent"]) / 1e6
+            for clauses in ("", "algorithm direct mix after schedule reduce_scatter")
+        )
+        print(f"| `{mesh}` | {sent:.3g} | {most} | {scattered:.3g} |", flush=True)
+        if sent > most:
+            yield f"bytes sent on {mesh}"
+
+
+def measure_speed() -> Iterator[str]:
+    start_table("Mesh", "Two ranks, ms", "Two threads, ms", "Relative speed", "Must")
+    axes = ("polar", "azimuth")
+    times = json.loads(mpirun(2, sys.executable, ROOT / "bench" / "two_ranks.py", GRAPH, *axes))
+    for axis in axes:
+        speed = times["threads"] / times[axis]
+        cells = f"{1e3 * times[axis]:.0f} | {1e3 * times['threads']:.0f} | {speed:.2f}"
+        print(f"| `{axis}=2` | {cells} | {LEAST_SPEED_OF_TWO_RANKS} |", flush=True)
+        if speed < LEAST_SPEED_OF_TWO_RANKS:
+            yield f"speed on {axis}=2"
+
+
+def measure_memory() -> Iterator[str]:
+    start_table("Mesh", "Planned, MB", "Resident, MB")
+    resident = []
+    for ranks, mesh in ((1, "polar=1"), (2, "polar=2"), (4, "polar=4"), (4, "polar=2,azimuth=2")):
+        report = run(ranks, mesh)
+        resident.append(max(report["resident_bytes"]) / 1e6)
+        print(
+            f"| `{mesh}` | {max(report['peak_bytes']) / 1e6:.0f} | {resident[-1]:.0f} |", flush=True
+        )
+    if any(more <= fewer for more, fewer in pairwise(resident[:3])):
+        yield "memory per rank"
+
+
+def main() -> None:
+    missed = [*measure_bytes(), *measure_speed(), *measure_memory()]
+    start = time.perf_counter()
+    subprocess.check_output([SPHERE_RUN, GRAPH, "--explain", "--mesh", "polar=32,azimuth=32"])
+    print(f"\nExplaining 32 x 32 ranks takes {time.perf_counter() - start:.2f} s.\n")
+    if missed:
+        raise SystemExit("Missed:\n" + "\n".join(missed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+// What a primitive says about sharding, beyond its index rule.
+
+#pragma once
+
+#include "dialect/sharding/IndexSet.h"
+
+#include <functional>
+
+namespace sphere {
+
+/// An axis of the result whose indices read other indices of an operand's axis: a gather, a band of
+/// rings, the window of a convolution. It overrides what the index rule says of both axes.
+struct AxisMap {
+  unsigned operand;
+  int64_t operandAxis;
+  int64_t resultAxis;
+  /// The operand's indices that some of the result's read.
+  std::function<IndexSet(const IndexSet &)> getSources;
+  /// Where a boundary between the operand's shards falls in the result. Without this, the result
+  /// is split evenly.
+  std::function<int64_t(int64_t)> getBoundary{};
+  /// The smallest set around some result indices that the op can compute. Without this, any.
+  std::function<IndexSet(const IndexSet &)> widen{};
+  /// The op finds its sources in an operand that holds more.
+  bool skipsSurplus = false;
+};
+
+/// One rank's part of an op.
+struct LocalBlock {
+  using Axes = llvm::SmallVector<IndexSet>;
+
+  /// The indices of each factor of the index rule.
+  Axes factors;
+  /// What each operand holds.
+  llvm::SmallVector<Axes> operands;
+  /// False on all but the first of the ranks whose operands are terms of a sum.
+  bool writesConstants;
+};
+
+} // namespace sphere

@@ -1,0 +1,98 @@
+#include "dialect/sharding/Mesh.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+
+namespace sphere {
+
+Mesh Mesh::of(func::FuncOp function) {
+  auto module = function->getParentOfType<ModuleOp>();
+  auto meshes = module ? llvm::to_vector(module.getOps<MeshOp>()) : SmallVector<MeshOp>();
+  if (meshes.size() <= 1)
+    return Mesh(meshes.empty() ? nullptr : meshes.front());
+  MeshOp named;
+  function.walk([&](Operation *op) {
+    op->getAttrDictionary().walk([&](ShardingAttr sharding) {
+      if (!named)
+        named = module.lookupSymbol<MeshOp>(sharding.getMesh());
+    });
+  });
+  return Mesh(named);
+}
+
+Mesh::Mesh(MeshOp op) : op(op) {
+  if (!op)
+    return;
+  names = op.getAxes().getNames();
+  sizes = op.getAxes().getSizes();
+  for (size_t axis = 0; axis < sizes.size(); ++axis)
+    strides.push_back(ShapedType::getNumElements(sizes.drop_front(axis + 1)));
+}
+
+std::optional<int64_t> Mesh::findAxis(StringRef name) const {
+  const StringAttr *found = llvm::find(names, name);
+  return found == names.end() ? std::nullopt : std::optional(found - names.begin());
+}
+
+std::string Mesh::describe() const {
+  SmallVector<std::string> axes;
+  for (auto [name, size] : llvm::zip(names, sizes))
+    axes.push_back(name.str() + "=" + std::to_string(size));
+  return llvm::join(axes, ", ");
+}
+
+int64_t Mesh::countShards(ArrayRef<int64_t> axes) const {
+  int64_t count = 1;
+  for (int64_t axis : axes)
+    count *= sizes[axis];
+  return count;
+}
+
+int64_t Mesh::getShard(ArrayRef<int64_t> axes, int64_t rank) const {
+  int64_t shard = 0;
+  for (int64_t axis : axes)
+    shard = shard * sizes[axis] + rank / strides[axis] % sizes[axis];
+  return shard;
+}
+
+int64_t Mesh::moveTo(int64_t rank, ArrayRef<int64_t> axes, int64_t shard) const {
+  for (int64_t axis : llvm::reverse(axes)) {
+    rank += (shard % sizes[axis] - getShard(axis, rank)) * strides[axis];
+    shard /= sizes[axis];
+  }
+  return rank;
+}
+
+LogicalResult resizeMesh(func::FuncOp function, StringRef sizes) {
+  if (sizes.empty())
+    return success();
+  Mesh mesh = Mesh::of(function);
+  MeshOp op = mesh.getOp();
+  if (!op)
+    return function.emitError() << "cannot use the mesh '" << sizes
+                                << "': the graph has no sphere.mesh and no shardings";
+  auto fail = [&] { return op.emitError() << "cannot use the mesh '" << sizes << "': "; };
+  Shape resized(op.getAxes().getSizes());
+  Shape given;
+  for (StringRef entry : llvm::split(sizes, ',')) {
+    auto [name, number] = entry.split('=');
+    int64_t size = 0;
+    if (number.trim().getAsInteger(10, size))
+      return fail() << "expected AXIS=SIZE, but got '" << entry << "'";
+    std::optional<int64_t> axis = mesh.findAxis(name.trim());
+    if (!axis)
+      return fail() << "the graph's mesh has no axis '" << name.trim() << "'";
+    if (llvm::is_contained(given, *axis))
+      return fail() << "'" << name.trim() << "' is given twice";
+    given.push_back(*axis);
+    resized[*axis] = size;
+  }
+  auto axes =
+      MeshAxesAttr::getChecked(fail, op.getContext(), op.getAxes().getNames(), ArrayRef(resized));
+  if (axes)
+    op.setAxesAttr(axes);
+  return success(bool(axes));
+}
+
+} // namespace sphere

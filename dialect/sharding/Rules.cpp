@@ -1,0 +1,205 @@
+// How each primitive is sharded, where its index rule does not say it all.
+
+#include "dialect/Dialect.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/Matchers.h"
+
+#include <numeric>
+
+using namespace mlir;
+
+namespace sphere {
+namespace {
+
+IndexSet toHull(const IndexSet &set) { return IndexSet(set.getHull()); }
+
+IndexSet mapIntervals(const IndexSet &set, function_ref<Interval(Interval)> change) {
+  return IndexSet(llvm::map_to_vector(set.getIntervals(), change));
+}
+
+/// Whether a scalar region is a linear function of the arguments marked.
+bool isLinearRegion(Region &region, ArrayRef<bool> arguments) {
+  DenseSet<Value> linear;
+  for (auto [argument, isMarked] : llvm::zip(region.getArguments(), arguments))
+    if (isMarked)
+      linear.insert(argument);
+  auto isLinear = [&](Value value) { return linear.contains(value); };
+  auto isTerm = [&](Value value) {
+    return isLinear(value) || matchPattern(value, m_AnyZeroFloat());
+  };
+  for (Operation &op : region.front().without_terminator()) {
+    OperandRange operands = op.getOperands();
+    int64_t count = llvm::count_if(operands, isLinear);
+    if (count == 0)
+      continue;
+    using namespace arith;
+    if (!(isa<AddFOp, SubFOp, NegFOp, ExtFOp>(op) && llvm::all_of(operands, isTerm)) &&
+        !(isa<SelectOp>(op) && llvm::all_of(operands.drop_front(), isTerm)) &&
+        !(isa<MulFOp>(op) && count == 1) && !(isa<DivFOp>(op) && !isLinear(operands[1])))
+      return false;
+    linear.insert(op.getResult(0));
+  }
+  return isLinear(region.front().back().getOperand(0));
+}
+
+} // namespace
+
+Shape getFactorExtents(Operation *op) {
+  IndexRule rule = cast<Primitive>(op).getIndexRule();
+  Shape extents(getShape(op->getResult(0)));
+  extents.resize(rule.factors.size(), 1);
+  if (auto reduction = dyn_cast<MapReduceOp>(op)) {
+    Shape reduced(reduction.getReduced());
+    llvm::sort(reduced);
+    for (auto [factor, axis] : llvm::enumerate(reduced))
+      extents[getRank(reduction) + factor] = reduction.getDomain()[axis];
+  }
+  for (auto [operand, factors] : llvm::zip(op->getOperands(), rule.operands))
+    for (auto [extent, factor] : llvm::zip(getShape(operand), factors))
+      if (rule.factors[factor] == FactorKind::Window || factor >= getRank(op->getResult(0)))
+        extents[factor] = extent;
+  return extents;
+}
+
+SmallVector<AxisMap> BandedOp::getAxisMaps() {
+  auto getSources = [bands = tables::findBands(getTable(), getAdjoint())](const IndexSet &rings) {
+    Interval hull = rings.getHull();
+    return toHull(IndexSet(ArrayRef(bands).slice(hull.begin, hull.size())));
+  };
+  return {{.operand = 0,
+           .operandAxis = getRank(getInput()) - getFieldRank(),
+           .resultAxis = getRank(getResult()) - getFieldRank(),
+           .getSources = getSources,
+           .widen = toHull}};
+}
+
+void BandedOp::restrictTo(const LocalBlock &block) {
+  Interval inputs = block.operands.front().end()[-getFieldRank()].getHull();
+  Interval outputs = block.factors[getRank(getResult()) - getFieldRank()].getHull();
+  setRings(ArrayRef<int64_t>{inputs.begin, inputs.end, outputs.begin, outputs.end});
+  setScatters(false);
+}
+
+bool ContractOp::isLinearIn(ArrayRef<bool> operands) { return operands[0] != operands[1]; }
+
+bool MapOp::isLinearIn(ArrayRef<bool> operands) { return isLinearRegion(getBody(), operands); }
+
+bool MapReduceOp::isLinearIn(ArrayRef<bool> operands) {
+  return getCombiner() == Reduction::Sum && isLinearRegion(getBody(), operands);
+}
+
+Reduction MapReduceOp::getCombiner() {
+  return getKind() == Reduction::Mean ? Reduction::Sum : getKind();
+}
+
+void MapReduceOp::restrictTo(const LocalBlock &block) {
+  Shape domain(getDomain());
+  const IndexSet *kept = block.factors.begin();
+  const IndexSet *reduced = kept + getRank(getResult());
+  double share = 1;
+  for (auto [axis, extent] : llvm::enumerate(domain)) {
+    bool isReduced = llvm::is_contained(getReduced(), int64_t(axis));
+    int64_t local = (isReduced ? reduced++ : kept++)->size();
+    share *= isReduced ? double(local) / double(extent) : 1;
+    extent = local;
+  }
+  setDomain(domain);
+  if (getKind() != Reduction::Mean || share == 1)
+    return;
+  // The ranks add up their means, each weighted by its share of the terms.
+  Operation *yield = getBody().front().getTerminator();
+  ImplicitLocOpBuilder builder(getLoc(), yield);
+  Value weight =
+      arith::ConstantOp::create(builder, builder.getFloatAttr(getElementType(getResult()), share));
+  yield->setOperand(0, arith::MulFOp::create(builder, yield->getOperand(0), weight));
+}
+
+SmallVector<AxisMap> GatherOp::getAxisMaps() {
+  auto axis = int64_t(getAxis());
+  auto runs = std::make_shared<IndexRuns>(getRuns());
+  bool isProfile = isa<ProfileAttr>(getIndices());
+  AxisMap map{0, axis, axis,
+              [=](const IndexSet &set) { return runs->select(set).getSources(isProfile); }};
+  map.skipsSurplus = true;
+  if (auto listed = dyn_cast<RunsAttr>(getIndices()); listed && listed.getShift())
+    map.getBoundary = [=](int64_t at) { return at + *listed.getShift(); };
+  else if (!isProfile)
+    map.getBoundary = [=](int64_t at) { return runs->countBelow(at); };
+  return {map};
+}
+
+void GatherOp::restrictTo(const LocalBlock &block) {
+  IndexRuns runs = getRuns().select(block.factors[getAxis()]);
+  setIndicesAttr(
+      RunsAttr::get(getContext(), runs.locateIn(block.operands.front()[getAxis()]), std::nullopt));
+  if (!block.writesConstants)
+    removeFillAttr();
+}
+
+SmallVector<AxisMap> UnfoldOp::getAxisMaps() {
+  SmallVector<AxisMap> maps;
+  for (auto [i, stride, dilation] : llvm::enumerate(getStrides(), getDilations())) {
+    int64_t axis = getBatchRank() + int64_t(i);
+    int64_t span = (getShape(getResult())[axis] - 1) * dilation + 1;
+    auto getSources = [span, stride](const IndexSet &windows) {
+      return mapIntervals(windows, [&](Interval part) {
+        return Interval{part.begin * stride, (part.end - 1) * stride + span};
+      });
+    };
+    maps.push_back({0, axis, axis + std::ssize(getStrides()), getSources, nullptr, toHull});
+  }
+  return maps;
+}
+
+SmallVector<AxisMap> ConcatOp::getAxisMaps() {
+  int64_t axis = resolveAxis(getAxis(), getRank(getResult()));
+  auto leader = (*this)->getAttrOfType<IntegerAttr>(kLeaderAttr);
+  SmallVector<AxisMap> maps;
+  Interval place;
+  for (auto [index, part] : llvm::enumerate(getInputs())) {
+    place = {place.end, place.end + getShape(part)[axis]};
+    auto getSources = [place](const IndexSet &set) {
+      return IndexSet(place).locate(set.intersect(IndexSet(place)));
+    };
+    maps.push_back({unsigned(index), axis, axis, getSources});
+    if (leader && leader.getInt() == int64_t(index))
+      maps.back().getBoundary = [place](int64_t at) { return at + place.begin; };
+  }
+  return maps;
+}
+
+bool ConcatOp::isLinearIn(ArrayRef<bool> operands) { return !llvm::is_contained(operands, false); }
+
+/// Two axes correspond if they start at the same place in the row-major order. They can be cut
+/// wherever the elements before the cut make whole entries of both.
+SmallVector<AxisMap> ReshapeOp::getAxisMaps() {
+  ArrayRef<int64_t> from = getShape(getInput());
+  ArrayRef<int64_t> to = getShape(getResult());
+  SmallVector<AxisMap> maps;
+  for (size_t i = 0, j = 0; i < from.size() && j < to.size() && countElements(getInput()) > 0;) {
+    int64_t fromRest = ShapedType::getNumElements(from.drop_front(i));
+    int64_t toRest = ShapedType::getNumElements(to.drop_front(j));
+    if (fromRest != toRest || (from[i] == 1) != (to[j] == 1)) {
+      ++(fromRest > toRest || (fromRest == toRest && from[i] == 1) ? i : j);
+      continue;
+    }
+    int64_t cuts = std::gcd(from[i], to[j]);
+    int64_t fromUnit = from[i] / cuts;
+    int64_t toUnit = to[j] / cuts;
+    auto roundOutwards = [toUnit](int64_t unit) {
+      return [=](const IndexSet &set) {
+        return mapIntervals(set, [&](Interval part) {
+          return Interval{part.begin / toUnit * unit,
+                          llvm::divideCeilSigned(part.end, toUnit) * unit};
+        });
+      };
+    };
+    maps.push_back({0, int64_t(i++), int64_t(j++), roundOutwards(fromUnit),
+                    [=](int64_t at) { return (at + fromUnit / 2) / fromUnit * toUnit; },
+                    roundOutwards(toUnit)});
+  }
+  return maps;
+}
+
+} // namespace sphere

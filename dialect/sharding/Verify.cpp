@@ -1,0 +1,140 @@
+#include "dialect/sharding/Verify.h"
+
+#include "dialect/sharding/Route.h"
+
+using namespace mlir;
+
+namespace sphere {
+namespace {
+
+class ShardingCheck {
+public:
+  ShardingCheck(const Mesh &mesh, Location location) : mesh(mesh), location(location) {}
+
+  LogicalResult run(ShardingAttr sharding, ArrayRef<int64_t> shape) && {
+    MeshOp op = mesh.getOp();
+    if (!op || op.getSymName() != sharding.getMesh().getValue())
+      return fail() << "names " << sharding.getMesh() << ", but "
+                    << (op ? "the function uses the mesh @" + op.getSymName()
+                           : Twine("there is no such sphere.mesh"));
+    if (sharding.getSplits().size() != shape.size())
+      return fail() << "has " << sharding.getSplits().size() << " entries, but the tensor has "
+                    << shape.size() << " axes";
+    for (auto [axis, split] : llvm::enumerate(sharding.getSplits())) {
+      FailureOr<int64_t> shards = claim(split.getAxes());
+      if (failed(shards) || failed(verifyShards(split, int64_t(axis), shape[axis], *shards)))
+        return failure();
+    }
+    return claim(sharding.getPartial());
+  }
+
+private:
+  InFlightDiagnostic fail() { return emitError(location) << "the sharding "; }
+
+  /// Returns the number of shards.
+  FailureOr<int64_t> claim(ArrayRef<StringAttr> names) {
+    size_t first = claimed.size();
+    for (StringAttr name : names) {
+      std::optional<int64_t> axis = mesh.findAxis(name);
+      if (!axis)
+        return fail() << "names the axis " << name << ", but the mesh is " << mesh.describe();
+      if (llvm::is_contained(claimed, *axis))
+        return fail() << "uses the mesh axis " << name << " twice";
+      claimed.push_back(*axis);
+    }
+    return mesh.countShards(ArrayRef(claimed).drop_front(first));
+  }
+
+  LogicalResult verifyShards(SplitAttr split, int64_t axis, int64_t extent, int64_t shards) {
+    ArrayRef<int64_t> boundaries = split.getBoundaries();
+    if (!boundaries.empty() && std::ssize(boundaries) != shards + 1)
+      return fail() << "has " << boundaries.size() << " boundaries on axis " << axis << ", but its "
+                    << shards << " shards on the mesh " << mesh.describe() << " need "
+                    << shards + 1;
+    if (!boundaries.empty() &&
+        (boundaries.front() != 0 || boundaries.back() != extent || !llvm::is_sorted(boundaries)))
+      return fail() << "needs boundaries on axis " << axis << " that rise from 0 to " << extent;
+    auto fits = [&](ArrayRef<int64_t> ends) {
+      return ends.size() % 2 == 0 && llvm::is_sorted(ends) &&
+             (ends.empty() || (ends.front() >= 0 && ends.back() <= extent));
+    };
+    if (!split.getHeld().empty() &&
+        (std::ssize(split.getHeld()) != shards || !llvm::all_of(split.getHeld(), fits)))
+      return fail() << "needs rising intervals within axis " << axis << " for each of " << shards
+                    << " shards";
+    return success();
+  }
+
+  const Mesh &mesh;
+  Location location;
+  Shape claimed;
+};
+
+LogicalResult verifyRoute(Layouts &layouts, Operation *op, RouteAttr route) {
+  if (failed(verifySize(route.getShape(), [&] { return op->emitError(); })))
+    return failure();
+  for (ShardingAttr sharding : {route.getFrom(), route.getTo()})
+    if (failed(ShardingCheck(layouts.getMesh(), op->getLoc()).run(sharding, route.getShape())))
+      return failure();
+  Route actual(layouts.getMesh(), layouts.getFrom(route), layouts.getTo(route));
+  if (!actual.isPossible())
+    return op->emitOpError("has a route that no messages can follow");
+  if (actual.classify() != route.getKind())
+    return op->emitOpError() << "has a route whose kind is "
+                             << stringifyCollective(actual.classify());
+  return success();
+}
+
+LogicalResult verifyOp(Layouts &layouts, Operation *op) {
+  const Mesh &mesh = layouts.getMesh();
+  if (auto reshard = dyn_cast<ReshardOp>(op))
+    return verifyUserSharding(mesh, reshard.getSharding(), getShape(reshard), op->getLoc());
+  if (auto collective = dyn_cast<CollectiveOp>(op))
+    return verifyRoute(layouts, op, collective.getRoute());
+  if (auto start = dyn_cast<StartOp>(op))
+    return success(llvm::all_of(start.getRoutes().getAsRange<RouteAttr>(), [&](RouteAttr route) {
+      return succeeded(verifyRoute(layouts, op, route));
+    }));
+  auto sharding = op->getAttrOfType<ShardingAttr>(kShardingAttr);
+  if (!sharding)
+    return success();
+  if (!isa<Primitive, AssembleOp>(op))
+    return op->emitOpError("cannot carry a sharding; pin that of its result with sphere.reshard");
+  if (failed(ShardingCheck(mesh, op->getLoc()).run(sharding, getShape(op->getResult(0)))))
+    return failure();
+  auto reduced = op->getAttrOfType<ShardingAttr>(kReducedAttr);
+  if (!reduced || !isa<Primitive>(op))
+    return success();
+  return ShardingCheck(mesh, op->getLoc()).run(reduced, getFactorExtents(op));
+}
+
+} // namespace
+
+LogicalResult verifyUserSharding(const Mesh &mesh, ShardingAttr sharding, ArrayRef<int64_t> shape,
+                                 Location location) {
+  if (sharding.getReduction() != Reduction::Sum ||
+      llvm::any_of(sharding.getSplits(), [](SplitAttr split) { return !split.getHeld().empty(); }))
+    return emitError(location) << "the sharding may have only boundaries and partial sums; "
+                               << "other forms are internal to the compiler";
+  return ShardingCheck(mesh, location).run(sharding, shape);
+}
+
+LogicalResult verifyShardings(func::FuncOp function) {
+  Layouts layouts(function);
+  auto verifyBoundary = [&](ShardingAttr sharding, Value tensor, Location location) {
+    return !sharding ||
+           succeeded(verifyUserSharding(layouts.getMesh(), sharding, getShape(tensor), location));
+  };
+  for (Value argument : function.getArguments())
+    if (!verifyBoundary(Layouts::getSharding(argument), argument, argument.getLoc()))
+      return failure();
+  Block &body = function.getBody().front();
+  for (auto [i, result] : llvm::enumerate(body.back().getOperands()))
+    if (!verifyBoundary(function.getResultAttrOfType<ShardingAttr>(i, kShardingAttr), result,
+                        function.getLoc()))
+      return failure();
+  return success(
+      llvm::all_of(body, [&](Operation &op) { return succeeded(verifyOp(layouts, &op)); }));
+}
+
+} // namespace sphere

@@ -1,0 +1,183 @@
+#include "passes/sharding/Collectives.h"
+
+#include "dialect/Graph.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace sphere {
+namespace {
+
+/// A core does 80 GFLOP/s, against 2 GB/s over the network and 8 GB/s of writing and reading back.
+constexpr double kNetworkBytePrice = 40;
+constexpr double kStoredBytePrice = 10;
+
+bool isPlacedLegally(const ShardedOp &op, Layouts &layouts) {
+  Placement placement = op.read(layouts);
+  for (auto [axis, split] : llvm::enumerate(placement.result.splits))
+    if (op.widen(int64_t(axis), split) != split)
+      return false;
+  for (auto [factor, split] : llvm::enumerate(placement.reduced.splits)) {
+    FactorKind kind = op.getRule().factors[factor];
+    bool isReducible =
+        op.canCut(int64_t(factor)) &&
+        (kind == FactorKind::Reduced ||
+         (kind == FactorKind::Window && !placement.result.splits[factor].isSharded()));
+    auto isPartial = [&](int64_t axis) {
+      return llvm::is_contained(placement.result.partial, axis);
+    };
+    if (!split.isPartition() ||
+        (split.isSharded() && (!isReducible || !llvm::all_of(split.getMeshAxes(), isPartial))))
+      return false;
+  }
+  return true;
+}
+
+} // namespace
+
+LogicalResult verifyUnsharded(func::FuncOp function) {
+  if (failed(verifyGraph(function)))
+    return failure();
+  for (Operation &op : function.getBody().front())
+    if (isa<CollectiveOp, StartOp, AssembleOp, KernelOp>(op) || function->hasAttr(kRankAttr))
+      return op.emitError("the graph has been sharded or fused already; start from its model ops");
+  return success();
+}
+
+LogicalResult verifyPlaced(func::FuncOp function, Layouts &layouts) {
+  if (failed(verifyGraph(function)))
+    return failure();
+  for (Operation &op : function.getBody().front().without_terminator()) {
+    if (isa<CollectiveOp, ReshardOp, StartOp, WaitOp, TableOp, arith::ConstantOp>(op))
+      continue;
+    if (!op.hasAttr(kShardingAttr))
+      return op.emitOpError("has no sharding; run --sphere-propagate-shardings first");
+    if (isa<Primitive>(op) && !isPlacedLegally(ShardedOp(&op), layouts))
+      return op.emitOpError("cannot be sharded as it says");
+  }
+  return success();
+}
+
+LogicalResult verifyConnected(func::FuncOp function, Layouts &layouts) {
+  if (failed(verifyPlaced(function, layouts)))
+    return failure();
+  for (Operation &op : function.getBody().front()) {
+    if (isa<ReshardOp>(op))
+      return op.emitOpError("is not yet a collective; run --sphere-insert-collectives first");
+    for (auto [operand, need] : llvm::zip(op.getOpOperands(), getNeeds(&op, layouts)))
+      if (layouts.get(operand.get()) != need)
+        return op.emitOpError() << "needs operand " << operand.getOperandNumber() << " as "
+                                << layouts.getAttr(need)
+                                << "; run --sphere-insert-collectives first";
+  }
+  return success();
+}
+
+SmallVector<Layout> getNeeds(Operation *op, Layouts &layouts) {
+  using Needs = SmallVector<Layout>;
+  return llvm::TypeSwitch<Operation *, Needs>(op)
+      .Case([&](Primitive) {
+        ShardedOp sharded(op);
+        return sharded.getNeeds(sharded.read(layouts), layouts);
+      })
+      .Case([&](CollectiveOp collective) { return Needs{layouts.getFrom(collective.getRoute())}; })
+      .Case([&](StartOp start) {
+        return llvm::map_to_vector(start.getRoutes().getAsRange<RouteAttr>(),
+                                   [&](RouteAttr route) { return layouts.getFrom(route); });
+      })
+      .Case([&](func::ReturnOp terminator) {
+        Needs needs;
+        for (auto [i, result] : llvm::enumerate(terminator.getOperands()))
+          needs.push_back(layouts.get(
+              terminator.getParentOp().getResultAttrOfType<ShardingAttr>(i, kShardingAttr),
+              getShape(result)));
+        return needs;
+      })
+      .Default([](Operation *) { return Needs(); });
+}
+
+RouteAttr makeRoute(const Layouts &layouts, const Layout &from, const Layout &to) {
+  MLIRContext *context = layouts.getMesh().getOp().getContext();
+  return RouteAttr::get(context, Route(layouts.getMesh(), from, to).classify(),
+                        DenseI64ArrayAttr::get(context, from.getShape()), layouts.getAttr(from),
+                        layouts.getAttr(to));
+}
+
+Value bring(Layouts &layouts, Value value, const Layout &to, Operation *user) {
+  const Layout &from = layouts.get(value);
+  if (from == to)
+    return value;
+  OpBuilder builder(user);
+  return CollectiveOp::create(builder, user->getLoc(), value, makeRoute(layouts, from, to),
+                              /*pinned=*/false, /*batch=*/nullptr);
+}
+
+void reroute(Layouts &layouts, CollectiveOp op, Value input) {
+  op.getInputMutable().assign(input);
+  op.setRouteAttr(makeRoute(layouts, layouts.get(input), layouts.get(op)));
+}
+
+Operation *findFirstUser(ValueRange values) {
+  Operation *first = Value(values.front()).getParentBlock()->getTerminator();
+  for (Value value : values)
+    for (Operation *user : value.getUsers())
+      if (user->isBeforeInBlock(first))
+        first = user;
+  return first;
+}
+
+double priceMessages(const Route &route, Value tensor) {
+  return kNetworkBytePrice * double(route.countMostReceived()) *
+         double(getElementBytes(getElementType(tensor)));
+}
+
+double priceCollective(const Mesh &mesh, const Layout &from, const Layout &to, Value tensor,
+                       bool isStored) {
+  Route route(mesh, from, to);
+  if (!route.isPossible())
+    return HUGE_VAL;
+  double messages = priceMessages(route, tensor);
+  int64_t stored = to.countLargestShard() + (isStored ? 0 : from.countLargestShard());
+  return messages == 0 ? 0
+                       : messages + kStoredBytePrice * double(stored) *
+                                        double(getElementBytes(getElementType(tensor)));
+}
+
+std::optional<Layout> uniteNeeds(const Mesh &mesh, const Layout &from, const Layout &a,
+                                 const Layout &b) {
+  if (a == b)
+    return a;
+  if (!a.hasMeshAxesOf(b))
+    return std::nullopt;
+  Layout both = a.unite(b);
+  auto count = [&](const Layout &to) { return Route(mesh, from, to).countMostReceived(); };
+  return count(both) <= count(a) + count(b) ? std::optional(both) : std::nullopt;
+}
+
+ProgramPrice priceProgram(func::FuncOp function) {
+  Layouts layouts(function);
+  double whole = 0;
+  double busiest = 0;
+  double communication = 0;
+  for (Operation &op : function.getBody().front()) {
+    if (auto collective = dyn_cast<CollectiveOp>(op)) {
+      Value input = collective.getInput();
+      const Layout &from = layouts.get(input);
+      const Layout &to = layouts.get(collective);
+      // The interior of a shard is read in place, so a halo copies next to nothing.
+      communication +=
+          collective.getRoute().getKind() == Collective::Halo
+              ? priceMessages(Route(layouts.getMesh(), from, to), input)
+              : priceCollective(layouts.getMesh(), from, to, input, isa<BlockArgument>(input));
+    } else if (auto primitive = dyn_cast<Primitive>(op)) {
+      ShardedOp sharded(&op);
+      double operations = primitive.countOperations();
+      whole += operations;
+      busiest += operations * sharded.getShare(sharded.read(layouts));
+    }
+  }
+  return {whole > 0 ? busiest / whole : 1, communication};
+}
+
+} // namespace sphere

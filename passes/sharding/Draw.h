@@ -1,0 +1,10 @@
+#pragma once
+
+#include "dialect/Dialect.h"
+
+namespace sphere {
+
+/// The functions of `module` in Graphviz's DOT language, with the sharding of each value.
+std::string drawGraphs(mlir::ModuleOp module);
+
+} // namespace sphere

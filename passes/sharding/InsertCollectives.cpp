@@ -1,0 +1,54 @@
+#include "passes/Passes.h"
+#include "passes/sharding/Collectives.h"
+
+using namespace mlir;
+
+namespace sphere {
+#define GEN_PASS_DEF_INSERTCOLLECTIVES
+#include "passes/Passes.h.inc"
+
+namespace {
+
+/// Combines the partial results that `need` does not keep, and then moves the elements.
+Value supply(Layouts &layouts, Value value, const Layout &need, Operation *user) {
+  Layout combined = layouts.get(value);
+  llvm::erase_if(combined.partial, [&](int64_t axis) { return !carries(need, axis); });
+  if (combined.partial.empty() || combined.reduction != Reduction::Sum)
+    combined = combined.withoutPartial();
+  return bring(layouts, bring(layouts, value, combined, user), need, user);
+}
+
+struct InsertCollectivesPass final : impl::InsertCollectivesBase<InsertCollectivesPass> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    Layouts layouts(function);
+    if (layouts.isSerial())
+      return;
+    if (failed(verifyUnsharded(function)) || failed(verifyPlaced(function, layouts)))
+      signalPassFailure();
+    else
+      insertCollectives(function);
+  }
+};
+
+} // namespace
+
+void insertCollectives(func::FuncOp function) {
+  Layouts layouts(function);
+  for (Operation &op : llvm::make_early_inc_range(function.getBody().front())) {
+    for (auto [operand, need] : llvm::zip(op.getOpOperands(), getNeeds(&op, layouts)))
+      operand.set(supply(layouts, operand.get(), need, &op));
+    if (auto reshard = dyn_cast<ReshardOp>(op)) {
+      OpBuilder builder(reshard);
+      Value input = reshard.getInput();
+      reshard.replaceAllUsesWith(
+          CollectiveOp::create(builder, reshard.getLoc(), input,
+                               makeRoute(layouts, layouts.get(input), layouts.get(reshard)),
+                               /*pinned=*/true, /*batch=*/nullptr)
+              .getResult());
+      reshard.erase();
+    }
+  }
+}
+
+} // namespace sphere

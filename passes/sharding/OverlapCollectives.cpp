@@ -1,0 +1,74 @@
+#include "passes/Passes.h"
+#include "passes/sharding/Collectives.h"
+
+using namespace mlir;
+
+namespace sphere {
+#define GEN_PASS_DEF_OVERLAPCOLLECTIVES
+#include "passes/Passes.h.inc"
+
+namespace {
+
+SmallVector<CollectiveOp> listCommunicating(Block &body) {
+  return llvm::filter_to_vector(body.getOps<CollectiveOp>(),
+                                [](CollectiveOp op) { return !op.isLocal(); });
+}
+
+/// Neighbours travel together if they are of one batch, or if they are the edges of one tensor.
+bool joins(ArrayRef<CollectiveOp> group, CollectiveOp op) {
+  CollectiveOp last = group.back();
+  return op->getPrevNode() == last &&
+         !llvm::is_contained(group, op.getInput().getDefiningOp<CollectiveOp>()) &&
+         (op.getInput() == last.getInput() || (op.getBatch() && op.getBatch() == last.getBatch()));
+}
+
+void replaceByStartAndWait(ArrayRef<CollectiveOp> group) {
+  SmallVector<Value> inputs;
+  SmallVector<Value> results;
+  SmallVector<Attribute> routes;
+  for (CollectiveOp op : group) {
+    inputs.push_back(op.getInput());
+    results.push_back(op);
+    routes.push_back(op.getRoute());
+  }
+  ImplicitLocOpBuilder builder(group.front()->getLoc(), group.front());
+  auto start = StartOp::create(builder, inputs, builder.getArrayAttr(routes));
+  builder.setInsertionPoint(findFirstUser(results));
+  auto wait = WaitOp::create(builder, ValueRange(results).getTypes(), start);
+  for (auto [result, arrived] : llvm::zip(results, wait.getTensors())) {
+    result.replaceAllUsesWith(arrived);
+    result.getDefiningOp()->erase();
+  }
+}
+
+struct OverlapCollectivesPass final : impl::OverlapCollectivesBase<OverlapCollectivesPass> {
+  void runOnOperation() override {
+    Layouts layouts(getOperation());
+    if (layouts.isSerial())
+      return;
+    if (failed(verifyConnected(getOperation(), layouts))) {
+      signalPassFailure();
+      return;
+    }
+    Block &body = getOperation().getBody().front();
+    for (CollectiveOp op : listCommunicating(body))
+      if (!op.getBatch())
+        splitInterior(op, layouts);
+    // A slice is a use, and must not bring a wait forward.
+    auto all = llvm::to_vector(body.getOps<CollectiveOp>());
+    for (CollectiveOp op : llvm::reverse(all))
+      if (op.isLocal())
+        op->moveBefore(findFirstUser(op.getResult()));
+
+    SmallVector<SmallVector<CollectiveOp>> groups;
+    for (CollectiveOp op : listCommunicating(body)) {
+      if (groups.empty() || !joins(groups.back(), op))
+        groups.emplace_back();
+      groups.back().push_back(op);
+    }
+    llvm::for_each(groups, replaceByStartAndWait);
+  }
+};
+
+} // namespace
+} // namespace sphere

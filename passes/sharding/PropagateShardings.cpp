@@ -1,0 +1,210 @@
+// A choice for one op pays off at later ones: a transpose onto rings suits the stencil that
+// follows, and one onto channels does not. So the search keeps the cheapest few ways to shard the
+// values that are still live, extends each by every option of the next op, and decides at the
+// return.
+
+#include "passes/Passes.h"
+#include "passes/sharding/Collectives.h"
+#include "passes/sharding/PlacementOptions.h"
+
+#include <deque>
+
+using namespace mlir;
+
+namespace sphere {
+#define GEN_PASS_DEF_PROPAGATESHARDINGS
+#include "passes/Passes.h.inc"
+
+namespace {
+
+constexpr size_t kBeamWidth = 10;
+
+/// For each value, the axes that some later op cannot cut.
+DenseMap<Value, SmallVector<bool>> findAxesNeededWhole(Block &body) {
+  DenseMap<Value, SmallVector<bool>> marks;
+  for (Operation &op : llvm::reverse(body)) {
+    if (!isa<Primitive>(op))
+      continue;
+    marks[op.getResult(0)].resize(getRank(op.getResult(0)));
+    SmallVector<bool> ofResult = marks[op.getResult(0)];
+    ShardedOp sharded(&op);
+    for (auto [index, operand] : llvm::enumerate(op.getOperands())) {
+      marks[operand].resize(getRank(operand));
+      for (auto [axis, mark] : llvm::enumerate(marks[operand])) {
+        std::optional<int64_t> resultAxis = sharded.findResultAxis(index, int64_t(axis));
+        mark |= resultAxis ? ofResult[*resultAxis]
+                           : !sharded.canCut(sharded.getRule().operands[index][axis]);
+      }
+    }
+  }
+  return marks;
+}
+
+class BeamSearch {
+public:
+  explicit BeamSearch(func::FuncOp function)
+      : function(function), body(function.getBody().front()), layouts(function),
+        neededWhole(findAxesNeededWhole(body)) {
+    for (Operation &op : body)
+      for (Value operand : op.getOperands())
+        lastUsers[operand] = &op;
+  }
+
+  void run() {
+    for (Operation &op : body.without_terminator()) {
+      if (isa<Primitive>(op))
+        place(&op);
+      else if (auto reshard = dyn_cast<ReshardOp>(op))
+        charge(reshard.getInput(), reshard.getSharding());
+      prune(&op);
+    }
+    OperandRange results = body.getTerminator()->getOperands();
+    for (auto [i, result] : llvm::enumerate(results))
+      charge(result, getResultSharding(i));
+    const State &best = *std::ranges::min_element(states, {}, &State::price);
+    for (const Choice *choice = best.last; choice; choice = choice->earlier)
+      ShardedOp::write(choice->op, *choice->placement, layouts);
+    for (auto [i, result] : llvm::enumerate(results))
+      if (!getResultSharding(i))
+        function.setResultAttr(i, kShardingAttr,
+                               layouts.getAttr(layouts.get(result).withoutPartial()));
+  }
+
+private:
+  struct Choice {
+    Operation *op;
+    const Placement *placement;
+    const Choice *earlier;
+  };
+
+  struct State {
+    /// One for each live value.
+    SmallVector<const Layout *> layouts;
+    double price = 0;
+    const Choice *last = nullptr;
+  };
+
+  using PricedOptions = SmallVector<std::pair<const Placement *, double>>;
+
+  static bool areEqual(ArrayRef<const Layout *> a, ArrayRef<const Layout *> b) {
+    return llvm::all_of_zip(a, b,
+                            [](const Layout *x, const Layout *y) { return x == y || *x == *y; });
+  }
+
+  ShardingAttr getResultSharding(size_t index) {
+    return function.getResultAttrOfType<ShardingAttr>(index, kShardingAttr);
+  }
+
+  const Layout *getLayout(const State &state, Value value) {
+    const Value *found = llvm::find(live, value);
+    return found == live.end() ? &layouts.get(value) : state.layouts[found - live.begin()];
+  }
+
+  double priceChange(Value value, const Layout &from, const Layout &to) {
+    return priceMessages(Route(layouts.getMesh(), from, to), value);
+  }
+
+  /// Without a sharding, `value` only has its partial results combined.
+  void charge(Value value, ShardingAttr sharding) {
+    for (State &state : states) {
+      const Layout &from = *getLayout(state, value);
+      state.price += priceChange(
+          value, from, sharding ? layouts.get(sharding, getShape(value)) : from.withoutPartial());
+    }
+  }
+
+  PricedOptions priceOptions(const ShardedOp &op, ArrayRef<const Layout *> operands) {
+    PricedOptions options;
+    for (Placement &placement :
+         listPlacements(layouts.getMesh(), op, operands, neededWhole[op.getOp()->getResult(0)])) {
+      double price = op.getPrice(placement);
+      for (auto [value, from, to] :
+           llvm::zip(op.getOp()->getOperands(), operands, op.getNeeds(placement, operands)))
+        price += priceChange(value, *from, to);
+      options.emplace_back(&placements.emplace_back(std::move(placement)), price);
+    }
+    return options;
+  }
+
+  void place(Operation *op) {
+    ShardedOp sharded(op);
+    SmallVector<std::pair<SmallVector<const Layout *>, PricedOptions>> known;
+    std::vector<State> next;
+    for (const State &state : states) {
+      auto operands = llvm::map_to_vector(op->getOperands(),
+                                          [&](Value operand) { return getLayout(state, operand); });
+      auto *entry =
+          llvm::find_if(known, [&](auto &seen) { return areEqual(seen.first, operands); });
+      if (entry == known.end())
+        entry = &known.emplace_back(operands, priceOptions(sharded, operands));
+      for (auto [placement, price] : entry->second) {
+        next.push_back({state.layouts, state.price + price,
+                        &choices.emplace_back(Choice{op, placement, state.last})});
+        next.back().layouts.push_back(&placement->result);
+      }
+    }
+    live.push_back(op->getResult(0));
+    states = std::move(next);
+  }
+
+  /// Forgets the values that `op` was the last to use, and keeps the cheapest distinct states.
+  void prune(Operation *op) {
+    for (size_t i = live.size(); i-- > 0;) {
+      if (lastUsers.lookup_or(live[i], op) != op)
+        continue;
+      live.erase(live.begin() + i);
+      for (State &state : states)
+        state.layouts.erase(state.layouts.begin() + i);
+    }
+    // Equal prices keep their order, so that every rank decides alike.
+    std::multimap<double, State *> byPrice;
+    for (State &state : states)
+      byPrice.emplace(state.price, &state);
+    std::vector<State> kept;
+    for (State &state : llvm::make_pointee_range(llvm::make_second_range(byPrice)))
+      if (kept.size() < kBeamWidth && llvm::none_of(kept, [&](const State &other) {
+            return areEqual(other.layouts, state.layouts);
+          }))
+        kept.push_back(std::move(state));
+    states = std::move(kept);
+  }
+
+  func::FuncOp function;
+  Block &body;
+  Layouts layouts;
+  DenseMap<Value, SmallVector<bool>> neededWhole;
+  DenseMap<Value, Operation *> lastUsers;
+  SmallVector<Value> live;
+  std::vector<State> states{1};
+  std::deque<Placement> placements;
+  std::deque<Choice> choices;
+};
+
+struct PropagateShardingsPass final : impl::PropagateShardingsBase<PropagateShardingsPass> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    if (Layouts(function).isSerial()) {
+      function.walk([](ReshardOp op) {
+        op.replaceAllUsesWith(op.getInput());
+        op.erase();
+      });
+    } else if (succeeded(verifyUnsharded(function)) && succeeded(verifyDecomposed(function))) {
+      propagateShardings(function);
+    } else {
+      signalPassFailure();
+    }
+  }
+
+  static LogicalResult verifyDecomposed(func::FuncOp function) {
+    for (Operation &op : function.getBody().front().without_terminator())
+      if (!isa<Primitive, ReshardOp, TableOp, arith::ConstantOp>(op))
+        return op.emitOpError("is no primitive; run --sphere-decompose first");
+    return success();
+  }
+};
+
+} // namespace
+
+void propagateShardings(func::FuncOp function) { BeamSearch(function).run(); }
+
+} // namespace sphere

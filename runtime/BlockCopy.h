@@ -1,0 +1,62 @@
+// Copies a block between two dense tensors. Packing a message, unpacking it and adding up partial
+// sums are all this.
+
+#pragma once
+
+#include "runtime/tables/Interval.h"
+
+#include <optional>
+#include <vector>
+
+namespace sphere::runtime {
+
+/// Some positions along each axis of a row-major tensor.
+struct Selection {
+  /// All of a tensor.
+  static Selection whole(const std::vector<int64_t> &shape);
+
+  /// The shape of the block itself.
+  [[nodiscard]] std::vector<int64_t> getSizes() const;
+
+  std::vector<int64_t> shape;
+  std::vector<std::vector<Interval>> positions;
+};
+
+/// What an element of the source does to that of the target. All but the first need floats.
+enum class Combiner : uint8_t { Replace, Sum, Product, Max, Min };
+
+class BlockCopy {
+public:
+  /// Both select equally many positions of each axis.
+  BlockCopy(const Selection &from, const Selection &to, int64_t elementBytes,
+            Combiner combiner = Combiner::Replace);
+
+  [[nodiscard]] int64_t getBytes() const;
+  /// The byte offsets in the source and the target, if the copy is a single `memcpy`.
+  [[nodiscard]] std::optional<std::pair<int64_t, int64_t>> findContiguous() const;
+
+  void run(const void *from, void *to, int threads) const;
+
+private:
+  struct Segment {
+    int64_t from, to, count;
+  };
+  /// Strides are in bytes.
+  struct Axis {
+    int64_t fromStride, toStride, count;
+    std::vector<Segment> segments;
+  };
+
+  void addOuterAxis(Axis axis);
+  void copy(size_t axis, Interval wanted, const char *from, char *to) const;
+  void combine(const char *from, char *to, int64_t count) const;
+
+  /// From the innermost, which is contiguous on both sides.
+  std::vector<Axis> axes;
+  int64_t fromOffset = 0;
+  int64_t toOffset = 0;
+  int64_t elementBytes;
+  Combiner combiner;
+};
+
+} // namespace sphere::runtime

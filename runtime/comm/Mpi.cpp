@@ -1,0 +1,216 @@
+#include "runtime/comm/Mpi.h"
+
+#include "runtime/Error.h"
+#include "runtime/comm/OpenMpi.h"
+
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <thread>
+
+#include <unistd.h>
+
+namespace sphere::runtime {
+namespace {
+
+using Handle = OpenMpi::Handle;
+
+constexpr int kControlTag = 1;
+constexpr int kNoticeTag = 2;
+/// MPI counts in an int, so a longer message travels in parts.
+constexpr int64_t kLongestPart = int64_t(1) << 30;
+
+/// After a failure some rank may never reach MPI_Finalize, and the others would hang in it.
+std::atomic<bool> hasAnyFailed = false;
+
+bool isFinalized(const OpenMpi &mpi) {
+  int flag = 0;
+  mpi.finalized(&flag);
+  return flag != 0;
+}
+
+void startUnlessRunning(const OpenMpi &mpi, bool mayStart) {
+  static std::mutex mutex;
+  std::scoped_lock lock(mutex);
+  int flag = 0;
+  mpi.initialized(&flag);
+  if (isFinalized(mpi) || (!flag && !mayStart))
+    throw Error(flag ? "MPI has been finalized" : "MPI has not been initialized");
+  if (flag)
+    return;
+  mpi.check(mpi.initThread(nullptr, nullptr, OpenMpi::kThreadMultiple, &flag), "start");
+  static const pid_t starter = getpid();
+  on_exit(
+      [](int status, void *) {
+        if (status == 0 && !hasAnyFailed && getpid() == starter && !isFinalized(OpenMpi::get()))
+          OpenMpi::get().finalize();
+      },
+      nullptr);
+}
+
+class MpiTransfer final : public Transfer {
+public:
+  ~MpiTransfer() override {
+    for (Request &request : requests) {
+      hasAnyFailed = true;
+      if (request.isReceive) {
+        mpi.cancel(&request.handle);
+        mpi.requestFree(&request.handle);
+      }
+    }
+  }
+
+  /// `begin` starts an operation, given the place for its request.
+  template <typename Begin> void add(int peer, bool isReceive, Begin begin) {
+    requests.reserve(std::bit_ceil(requests.size() + 1));
+    Handle handle = nullptr;
+    mpi.check(begin(&handle), "start a message");
+    requests.push_back({handle, peer, isReceive});
+  }
+
+  std::optional<int> poll() override {
+    while (!requests.empty()) {
+      int isDone = 0;
+      int code = mpi.test(&requests.back().handle, &isDone, nullptr);
+      if (code == 0 && !isDone)
+        return requests.back().peer;
+      requests.pop_back();
+      mpi.check(code, "pass a message");
+    }
+    return std::nullopt;
+  }
+
+private:
+  struct Request {
+    Handle handle;
+    int peer;
+    bool isReceive;
+  };
+
+  const OpenMpi &mpi = OpenMpi::get();
+  std::vector<Request> requests;
+};
+
+class MpiCommunicator final : public Communicator {
+public:
+  MpiCommunicator(Handle parent, int rank, int size, double timeoutSeconds)
+      : Communicator(rank, size, timeoutSeconds) {
+    try {
+      MpiTransfer copying;
+      copying.add((rank + 1) % size, false,
+                  [&](Handle *request) { return mpi.commIdup(parent, &state->handle, request); });
+      wait(copying);
+    } catch (const Error &) {
+      retainAfterFailure(state);
+      throw Error("not every rank of the MPI communicator joined within the time-out");
+    }
+    mpi.check(mpi.commSetErrhandler(state->handle, mpi.returnErrors), "set up");
+    mpi.check(mpi.irecv(state->incoming.data(), kNoticeBytes, mpi.byte, OpenMpi::kAnySource,
+                        kNoticeTag, state->handle, &noticeRequest),
+              "set up");
+  }
+
+  ~MpiCommunicator() override {
+    if (isFinalized(mpi))
+      return;
+    if (hasFailed()) {
+      retainAfterFailure(state);
+      return;
+    }
+    mpi.cancel(&noticeRequest);
+    for (int isDone = 0; !isDone && mpi.test(&noticeRequest, &isDone, nullptr) == 0;) {
+    }
+    mpi.commFree(&state->handle);
+  }
+
+  [[nodiscard]] int getShareOfCores() const override {
+    const char *count = std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    return int(std::thread::hardware_concurrency() /
+               std::max(1L, count ? std::strtol(count, nullptr, 10) : 1));
+  }
+
+private:
+  static constexpr int kNoticeBytes = 2000;
+
+  /// What MPI may still write or read after a failure.
+  struct State {
+    Handle handle = nullptr;
+    std::array<char, kNoticeBytes + 1> incoming{}, outgoing{};
+  };
+
+  std::unique_ptr<Transfer> post(Channel channel, std::span<const Message> sends,
+                                 std::span<const Message> receives) override {
+    if (isFinalized(mpi))
+      throw Error("MPI has been finalized");
+    auto transfer = std::make_unique<MpiTransfer>();
+    int tag = channel == Channel::Data ? kMpiDataTag : kControlTag;
+    auto add = [&](const Message &message, bool isReceive, auto begin) {
+      for (int64_t at = 0; at < message.bytes; at += kLongestPart)
+        transfer->add(message.peer, isReceive, [&](Handle *request) {
+          return begin(static_cast<char *>(message.data) + at,
+                       int(std::min(kLongestPart, message.bytes - at)), mpi.byte, message.peer, tag,
+                       state->handle, request);
+        });
+    };
+    for (const Message &message : receives)
+      add(message, true, mpi.irecv);
+    for (const Message &message : sends)
+      add(message, false, mpi.isend);
+    return transfer;
+  }
+
+  void sendNotice(const std::string &text) override {
+    hasAnyFailed = true;
+    if (!noticeRequest || isFinalized(mpi))
+      return;
+    auto length = int(text.copy(state->outgoing.data(), kNoticeBytes));
+    for (int peer = 0; peer < getSize(); ++peer)
+      if (Handle request = nullptr;
+          peer != getRank() && mpi.isend(state->outgoing.data(), length, mpi.byte, peer, kNoticeTag,
+                                         state->handle, &request) == 0)
+        mpi.requestFree(&request);
+  }
+
+  std::optional<std::string> findNotice() override {
+    int isDone = 0;
+    if (noticeRequest)
+      mpi.check(mpi.test(&noticeRequest, &isDone, nullptr), "pass a message");
+    if (!isDone)
+      return std::nullopt;
+    hasAnyFailed = true;
+    return state->incoming.data();
+  }
+
+  /// Ranks may outnumber the cores, so a wait never just spins.
+  void pause(std::chrono::duration<double> waited) override {
+    if (waited < std::chrono::milliseconds(100))
+      std::this_thread::yield();
+    else
+      std::this_thread::sleep_for(std::chrono::microseconds(20));
+  }
+
+  const OpenMpi &mpi = OpenMpi::get();
+  std::shared_ptr<State> state = std::make_shared<State>();
+  Handle noticeRequest = nullptr;
+};
+
+} // namespace
+
+bool isLaunchedByMpi() {
+  return std::getenv("OMPI_COMM_WORLD_SIZE") || std::getenv("PMIX_RANK") || std::getenv("PMI_RANK");
+}
+
+std::shared_ptr<Communicator> connectMpi(void *communicator, double timeoutSeconds) {
+  const OpenMpi &mpi = OpenMpi::get();
+  startUnlessRunning(mpi, /*mayStart=*/!communicator);
+  if (communicator == mpi.nullCommunicator)
+    throw Error("the MPI communicator is MPI_COMM_NULL");
+  Handle parent = communicator ? communicator : mpi.world;
+  int rank = 0;
+  int size = 0;
+  mpi.check(mpi.commRank(parent, &rank), "give the rank");
+  mpi.check(mpi.commSize(parent, &size), "count the ranks");
+  return std::make_shared<MpiCommunicator>(parent, rank, size, timeoutSeconds);
+}
+
+} // namespace sphere::runtime

@@ -93,6 +93,8 @@ OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceNa
   check(success(bool(module)));
 
   func::FuncOp chosen = selectFunction(*module, sourceName, function);
+  if (chosen->hasAttr(kRankAttr))
+    fail(chosen.getLoc(), "the graph is that of one rank; compile it from its model ops");
   check(resizeMesh(chosen, meshSizes));
   check(verifyGraph(chosen));
   nameBoundary(chosen, state);

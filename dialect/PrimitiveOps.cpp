@@ -290,8 +290,9 @@ LogicalResult GatherOp::verify() {
   auto isInside = [&](double index) { return index >= 0 && index < extent; };
   auto fits = [&](const IndexRun &run) {
     auto start = double(run.start);
-    return run.fills() ||
-           (isInside(start) && isInside(start + double(run.step) * double(run.count - 1)));
+    return run.fills()
+               ? getElementType(getResult()).isFloat()
+               : (isInside(start) && isInside(start + double(run.step) * double(run.count - 1)));
   };
   IndexRuns runs = getRuns();
   if (runs.size() != count || !llvm::all_of(runs.get(), fits) ||

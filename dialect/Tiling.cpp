@@ -97,6 +97,11 @@ private:
 
 std::optional<Tiling> findTiling(ArrayRef<Operation *> ops) { return TilingSearch(ops).run(); }
 
+bool isView(Operation *op) {
+  auto gather = dyn_cast<GatherOp>(op);
+  return gather ? gather.getRuns().isRange() : isa<UnfoldOp>(op);
+}
+
 SmallVector<Operation *> listPrimitives(KernelOp kernel) {
   return llvm::to_vector(llvm::make_pointer_range(kernel.getBody().front().without_terminator()));
 }

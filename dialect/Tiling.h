@@ -25,6 +25,9 @@ struct Tiling {
 /// later ones. Fails if they hold more than one window, or cannot be streamed along it.
 std::optional<Tiling> findTiling(llvm::ArrayRef<mlir::Operation *> ops);
 
+/// Whether a kernel reads the result of `op` from its operand's memory, with other strides.
+bool isView(mlir::Operation *op);
+
 /// The primitives of a kernel, in program order.
 llvm::SmallVector<mlir::Operation *> listPrimitives(KernelOp kernel);
 

@@ -44,7 +44,7 @@ bool hasSmallTiles(const Tiling &tiling) {
   return tiling.streamed || llvm::all_of(tiling.follows, [](const auto &entry) {
            const auto &[value, follows] = entry;
            // Stored whole, the windows of a convolution would be far worse than a large tile.
-           if (value.template getDefiningOp<UnfoldOp>())
+           if (value.template getDefiningOp<UnfoldOp>() && follows.back() != Tiling::kWhole)
              return true;
            int64_t bytes = getElementBytes(getElementType(value));
            for (auto [axis, extent] : llvm::enumerate(getShape(value))) {
@@ -142,15 +142,16 @@ void outline(const Cluster &cluster) {
 }
 
 /// Two layers with the same input and filter share their K features, which would force those into
-/// memory. Any value beside a window that is larger than its operands is cheaper to make again.
+/// memory. Any value beside a window that is larger than its operands is cheaper to make again,
+/// and a view costs nothing.
 void recomputeExpandedValues(Block &body) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body))) {
     if (!isa<Primitive>(op) ||
-        (!isa<UnfoldOp>(op) && !hasWindow(&op) && llvm::none_of(op.getUsers(), hasWindow)))
+        (!isView(&op) && !hasWindow(&op) && llvm::none_of(op.getUsers(), hasWindow)))
       continue;
     Value result = op.getResult(0);
     auto isSmaller = [&](Value operand) { return countBytes(operand) < countBytes(result); };
-    while (result.hasNUsesOrMore(2) && llvm::all_of(op.getOperands(), isSmaller)) {
+    while (result.hasNUsesOrMore(2) && (isView(&op) || llvm::all_of(op.getOperands(), isSmaller))) {
       OpOperand &use = *result.use_begin();
       use.set(OpBuilder(use.getOwner()).clone(op)->getResult(0));
     }

@@ -55,7 +55,7 @@ def OptimiseCollectives : Pass<"sphere-optimise-collectives", "mlir::func::FuncO
   let description = [{
     Joins two in a row, which drops inverse transposes and turns an all-reduce and a slice into a
     reduce-scatter. Lets uses share one. Moves a collective ahead of the ops that produce its
-    operand, to where the tensor is smallest. Turns an all-reduce among many ranks into two steps.
+    operand, to where the tensor is smallest. Turns an all-reduce among many ranks into steps.
     Batches small collectives that do not depend on each other.
   }];
   let dependentDialects = ["SphereDialect"];

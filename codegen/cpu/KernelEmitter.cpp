@@ -102,12 +102,6 @@ private:
     return locateBuffer(whole, kernel.getNumOperands(), box);
   }
 
-  /// Whether `locate` finds the value within its operand's memory.
-  static bool isView(Operation *op) {
-    auto gather = dyn_cast<GatherOp>(op);
-    return gather ? gather.getRuns().isRange() : isa<UnfoldOp>(op);
-  }
-
   Memory locateView(Operation *op, const Box &box) {
     Memory memory = locate(op->getOperand(0), getOperandBox(op, 0, box));
     if (auto gather = dyn_cast<GatherOp>(op)) {

@@ -89,6 +89,8 @@ LogicalResult verifyOp(Layouts &layouts, Operation *op) {
   const Mesh &mesh = layouts.getMesh();
   if (auto reshard = dyn_cast<ReshardOp>(op))
     return verifyUserSharding(mesh, reshard.getSharding(), getShape(reshard), op->getLoc());
+  if (isa<CollectiveOp, StartOp, AssembleOp>(op) && layouts.isSerial())
+    return op->emitOpError("needs a mesh of several ranks");
   if (auto collective = dyn_cast<CollectiveOp>(op))
     return verifyRoute(layouts, op, collective.getRoute());
   if (auto start = dyn_cast<StartOp>(op))
@@ -121,6 +123,12 @@ LogicalResult verifyUserSharding(const Mesh &mesh, ShardingAttr sharding, ArrayR
 
 LogicalResult verifyShardings(func::FuncOp function) {
   Layouts layouts(function);
+  bool hasShards = function->getAttrDictionary()
+                       .walk([](ShardAttr) { return WalkResult::interrupt(); })
+                       .wasInterrupted();
+  if (hasShards && !function->hasAttr(kRankAttr))
+    return function.emitError() << kShardAttr << " is internal to the compiler; write "
+                                << kShardingAttr;
   auto verifyBoundary = [&](ShardingAttr sharding, Value tensor, Location location) {
     return !sharding ||
            succeeded(verifyUserSharding(layouts.getMesh(), sharding, getShape(tensor), location));

@@ -9,8 +9,7 @@ namespace sphere {
 
 namespace {
 
-/// Up to this many ranks, or bytes from all of them, each rank may as well send to every other.
-constexpr int64_t kFewRanks = 2;
+/// Up to this size a message costs only its latency.
 constexpr int64_t kFewBytes = 4096;
 constexpr int64_t kManyMessages = 16;
 
@@ -34,7 +33,7 @@ public:
       share(value);
     eraseNeedless();
     for (CollectiveOp op : listCollectives())
-      reduceInTwoSteps(op);
+      reduceInSteps(op);
     for (CollectiveOp op : listCollectives())
       if (Operation *producer = op.getInput().getDefiningOp(); producer && !op.isLocal())
         op->moveAfter(producer);
@@ -108,30 +107,30 @@ private:
     }
   }
 
-  /// Among P ranks, a reduce-scatter and an all-gather send 2 / P of what a direct all-reduce does.
-  /// Without an axis to scatter along, reducing over one mesh axis at a time saves messages.
-  void reduceInTwoSteps(CollectiveOp op) {
-    const Layout &from = layouts.get(op.getInput());
-    Shape axes = Route(mesh, from, layouts.get(op)).getReducedAxes();
+  /// A small tensor is reduced over one mesh axis at a time, which saves messages. For a larger one
+  /// among P ranks, a reduce-scatter and an all-gather send 2 / P of what a direct all-reduce does.
+  void reduceInSteps(CollectiveOp op) {
+    Layout halfway = layouts.get(op.getInput());
+    Shape axes = Route(mesh, halfway, layouts.get(op)).getReducedAxes();
     int64_t ranks = mesh.countShards(axes);
-    Layout halfway = from;
-    int64_t bytes = from.countLargestShard() * getElementBytes(getElementType(op));
-    if (op.getRoute().getKind() != Collective::AllReduce || ranks <= kFewRanks ||
-        (bytes * ranks <= kFewBytes && ranks <= kManyMessages))
-      return;
+    int64_t bytes = halfway.countLargestShard() * getElementBytes(getElementType(op));
     Split *longest = std::ranges::max_element(halfway.splits, {}, [](const Split &split) {
       return split.isSharded() ? 0 : split.getExtent();
     });
-    if (longest != halfway.splits.end() && !longest->isSharded() && longest->getExtent() >= ranks)
-      *longest = Split::evenly(mesh, axes, longest->getExtent());
-    else if (axes.size() > 1)
+    bool canScatter =
+        longest != halfway.splits.end() && !longest->isSharded() && longest->getExtent() >= ranks;
+    if (axes.size() > 1 && ranks > kManyMessages && bytes <= kFewBytes)
       axes = {axes.back()};
+    else if (op.getRoute().getKind() == Collective::AllReduce && canScatter && ranks > 2 &&
+             bytes > kFewBytes)
+      *longest = Split::evenly(mesh, axes, longest->getExtent());
     else
       return;
     llvm::erase_if(halfway.partial, [&](int64_t axis) { return llvm::is_contained(axes, axis); });
     if (halfway.partial.empty())
       halfway = halfway.withoutPartial();
     reroute(layouts, op, bring(layouts, op.getInput(), halfway, op));
+    reduceInSteps(op);
   }
 
   Block &body;

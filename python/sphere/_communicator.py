@@ -56,7 +56,7 @@ class Communicator:
         return int(library.sphere_communicator_bytes_sent(self._handle))
 
     def abort(self, reason: str) -> None:
-        """Makes the calls of the other ranks fail with `reason`, instead of waiting for this one."""
+        """Makes the other ranks' calls fail with `reason`, instead of waiting for this one."""
         library.sphere_communicator_abort(self._handle, reason.encode(errors="replace"))
 
     def __reduce__(self) -> NoReturn:

@@ -235,3 +235,18 @@ func.func @windows_outside(%x: tensor<6xf32>) {
   %y = sphere.unfold %x strides [2] dilations [1] : tensor<6xf32> -> tensor<3x3xf32>
   return
 }
+
+// -----
+
+func.func @pieces_on_one_rank(%x: tensor<6xf32>) {
+  // expected-error @below {{needs a mesh of several ranks}}
+  %y = sphere.assemble %x, %x axis 0 : tensor<6xf32>, tensor<6xf32> -> tensor<12xf32>
+  return
+}
+
+// -----
+
+// expected-error @below {{sphere.shard is internal to the compiler; write sphere.sharding}}
+func.func @a_shard_by_hand(%x: tensor<6xf32> {sphere.shard = #sphere.shard<shape = [9], offset = [], term = 0, terms = 1, replica = 0>}) {
+  return
+}

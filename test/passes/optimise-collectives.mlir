@@ -91,8 +91,8 @@ sphere.mesh @mesh <a = 6, b = 6>
 // CHECK-LABEL: @many_ranks_scatter_and_gather
 // CHECK-NEXT: <reduce_scatter {{.*}} to <@mesh, [{a, b}]>>
 // CHECK-NEXT: <all_gather
-func.func @many_ranks_scatter_and_gather(%x: tensor<99xf32> {sphere.sharding = #sphere.sharding<@mesh, [{}], partial {a, b}>}) -> tensor<99xf32> {
-  return %x : tensor<99xf32>
+func.func @many_ranks_scatter_and_gather(%x: tensor<9999xf32> {sphere.sharding = #sphere.sharding<@mesh, [{}], partial {a, b}>}) -> tensor<9999xf32> {
+  return %x : tensor<9999xf32>
 }
 
 // CHECK-LABEL: @or_reduce_along_one_mesh_axis_at_a_time

@@ -11,6 +11,7 @@
 // RUN: sphere-opt %s --sphere-shard | %{fails} --sphere-localise 2>&1 | FileCheck %s -DCAUSE="has no start and wait"
 // RUN: sphere-opt %s --sphere-shard | %{fails} --sphere-shard 2>&1 | FileCheck %s -DCAUSE="has been sharded or fused already"
 // RUN: sphere-opt %s --sphere-pipeline | %{fails} --sphere-localise 2>&1 | FileCheck %s -DCAUSE="is that of one rank already"
+// RUN: sphere-opt %s --sphere-pipeline | not sphere-run - --explain 2>&1 | FileCheck %s -DCAUSE="is that of one rank; compile it from its model ops"
 // CHECK: error: {{.*}}[[CAUSE]]
 
 sphere.mesh @mesh <a = 2>

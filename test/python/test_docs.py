@@ -39,7 +39,10 @@ def test_the_reference_is_current(name):
 
 @pytest.mark.parametrize("text", GRAPHS)
 def test_each_graph_of_the_manual_compiles(text):
-    assert sphere.compile(text).outputs
+    command = [BUILD / "bin" / "sphere-run", "-", "--explain"]
+    assert "output " in subprocess.check_output(command, input=text, text=True)
+    if "sphere.mesh" not in text:
+        assert sphere.compile(text).outputs
 
 
 @pytest.mark.parametrize(

@@ -221,7 +221,8 @@ for rank, lines in enumerate(MPI.COMM_WORLD.gather(lines) or []):
 def test_a_host_passes_its_own_communicator_and_survives_failures():
     assert mpirun("-n", 4, sys.executable, "-c", HOST).splitlines() == [
         "0 2.0 rank 1: input 'x' must be f64[1], but is f64[2]",
-        "1 4.0 timed out after 5 s of waiting for rank 1, which has died, stalled or not made the same call",
+        "1 4.0 timed out after 5 s of waiting for rank 1, which has died, stalled"
+        " or not made the same call",
         "2 2.0 input 'x' must be f64[1], but is f64[2]",
         "3 4.0",
     ]

@@ -53,7 +53,7 @@ bench: bench-ranks build/peers/installed
 	  build/peers/bin/python bench/compare.py $(WORKLOADS)
 
 bench-ranks: build
-	$(IN_ENV) PYTHONPATH=python python bench/ranks.py
+	$(IN_ENV) PYTHONPATH=python python bench/sharding.py
 
 clean:
 	rm -rf build

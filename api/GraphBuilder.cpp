@@ -28,9 +28,8 @@ Value GraphBuilder::getValue(int64_t value) const {
 RankedTensorType GraphBuilder::getType(const runtime::TensorInfo &type, Location location) {
   workbench.check(verifySize(type.shape, [&] { return emitError(location); }));
   Builder builder(getContext());
-  return RankedTensorType::get(type.shape, type.precision == tables::Precision::Single
-                                               ? builder.getF32Type()
-                                               : builder.getF64Type());
+  Type real = type.precision == tables::Precision::Single ? builder.getF32Type() : builder.getF64Type();
+  return RankedTensorType::get(type.getHostShape(), type.isComplex ? ComplexType::get(real) : real);
 }
 
 DictionaryAttr GraphBuilder::makeName(StringRef name, ArrayRef<runtime::TensorInfo> others,
@@ -82,7 +81,7 @@ std::pair<unsigned, ShardingAttr> GraphBuilder::parseSharding(ArrayRef<runtime::
       parseAttribute(("#sphere.sharding<@mesh, " + sharding + ">").str(), getContext()));
   if (!parsed)
     workbench.fail(location, "in the sharding of '" + name + "'");
-  workbench.check(verifyUserSharding(Mesh::of(function), parsed, tensor->shape, location));
+  workbench.check(verifyUserSharding(Mesh::of(function), parsed, tensor->getHostShape(), location));
   return {tensor - tensors.begin(), parsed};
 }
 
@@ -98,6 +97,11 @@ void GraphBuilder::shardOutput(StringRef name, StringRef sharding, Location loca
 
 int64_t GraphBuilder::addConstant(const runtime::TensorInfo &type, const void *data,
                                   Location location) {
+  if (type.isComplex) {
+    runtime::TensorInfo parts = type;
+    parts.isComplex = false;
+    return addOp("sphere.as_complex", addConstant(parts, data, location), "", location);
+  }
   RankedTensorType tensor = getType(type, location);
   ArrayRef<char> bytes(static_cast<const char *>(data), type.getBytes());
   OpBuilder builder(getContext());
@@ -154,6 +158,9 @@ LogicalResult GraphBuilder::inferType(Operation *op, Attribute shape, Attribute 
     return op->emitOpError("expects 'type' to be f32 or f64");
   if (isa<arith::CmpFOp, math::IsNaNOp, math::IsInfOp, math::IsFiniteOp>(op))
     type = type.clone(IntegerType::get(getContext(), 1));
+  // Enough for the op's constraints, which come before its shape rule.
+  if (auto model = dyn_cast<ModelOp>(op); model && !isa<IntegerType>(type.getElementType()))
+    type = type.clone(model.isResultComplex() ? ComplexType::get(getRealType(result)) : getRealType(result));
   result.setType(type);
 
   if (!isa<ModelOp>(op) && !isElementwise(op))
@@ -161,10 +168,10 @@ LogicalResult GraphBuilder::inferType(Operation *op, Attribute shape, Attribute 
   if (isa<ModelOp>(op)) {
     if (failed(op->getName().verifyInvariants(op)))
       return failure();
-    FailureOr<Shape> inferred = inferResultShape(op);
+    FailureOr<RankedTensorType> inferred = inferResultType(op);
     if (failed(inferred))
       return failure();
-    result.setType(type.clone(*inferred));
+    result.setType(*inferred);
   }
   return verify(op);
 }

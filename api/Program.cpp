@@ -136,9 +136,9 @@ public:
         signature(sphere::getSignature(function)) {
     graph.workbench->check(interpreter::verifyInterpretable(function));
     for (Value argument : function.getArguments())
-      peakBytes += countElements(argument) * int64_t(sizeof(double)) + countBytes(argument);
+      peakBytes += countStoredBytes(argument) + countBytes(argument);
     for (Operation &op : function.getBody().front().without_terminator())
-      peakBytes += countElements(op.getResult(0)) * int64_t(sizeof(double));
+      peakBytes += countStoredBytes(op.getResult(0));
   }
 
   const runtime::Plan *getPlan() const override { return nullptr; }
@@ -167,6 +167,10 @@ public:
   }
 
 private:
+  static int64_t countStoredBytes(Value tensor) {
+    return ShapedType::getNumElements(getStoredShape(tensor)) * int64_t(sizeof(double));
+  }
+
   ParsedGraph graph;
   func::FuncOp function;
   runtime::Signature signature;
@@ -217,6 +221,7 @@ std::unique_ptr<Program> Program::plan(std::string_view source, const std::strin
                                        const CompileOptions &options) {
   ParsedGraph graph{std::make_unique<Workbench>(), nullptr};
   graph.module = graph.workbench->parseGraph(source, sourceName, options.function, options.mesh);
+  std::string warnings = graph.workbench->collectWarnings(getFunction(*graph.module));
   std::vector<tables::Grid> grids;
   graph.module->walk([&](Operation *op) {
     op->getAttrDictionary().walk([&](GridAttr grid) { grids.push_back(grid.getValue()); });
@@ -229,6 +234,7 @@ std::unique_ptr<Program> Program::plan(std::string_view source, const std::strin
   else
     program = std::make_unique<CpuProgram>(std::move(graph), options);
   program->grids = std::move(grids);
+  program->warnings = std::move(warnings);
   return program;
 }
 

@@ -70,12 +70,16 @@ public:
   /// Every grid that the graph names.
   [[nodiscard]] const std::vector<tables::Grid> &getGrids() const { return grids; }
 
+/// Located lines of text; empty if there are none.
+  [[nodiscard]] const std::string &getWarnings() const { return warnings; }
+
 protected:
   /// Equal on ranks whose messages will match.
   std::string fingerprint;
 
 private:
   std::vector<tables::Grid> grids;
+  std::string warnings;
 };
 
 } // namespace sphere

@@ -80,6 +80,11 @@ void Workbench::fail(Location location, const Twine &message) {
   check(failure());
 }
 
+std::string Workbench::collectWarnings(func::FuncOp function) {
+  reportWarnings(function);
+  return std::exchange(messages, "");
+}
+
 OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceName,
                                             StringRef function, StringRef meshSizes) {
   source.consume_front("\xEF\xBB\xBF");

@@ -19,6 +19,8 @@ public:
   /// Throws `message`, located and after whatever else was reported.
   void fail(mlir::Location location, const llvm::Twine &message);
 
+  std::string collectWarnings(mlir::func::FuncOp function);
+
   /// Parses and verifies a module, and returns it with only one function: `function`, or else its
   /// only one. Arguments and results without a `sphere.name` get the names that they have in the
   /// text. `meshSizes` override those of the mesh.

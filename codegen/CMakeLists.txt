@@ -2,6 +2,7 @@ sphere_mlir_library(SphereCodegen
   EmitExchange.cpp
   EmitPlan.cpp
   cpu/Builder.cpp
+  cpu/ColumnFft.cpp
   cpu/ComplexFft.cpp
   cpu/Contract.cpp
   cpu/DirectStencil.cpp
@@ -17,7 +18,8 @@ sphere_mlir_library(SphereCodegen
   cpu/RingBuffer.cpp
   cpu/Target.cpp
   cpu/TileSizes.cpp
-  cpu/VectorMath.cpp)
+  cpu/VectorMath.cpp
+  cpu/Wigner.cpp)
 target_link_libraries(SphereCodegen PUBLIC
   SpherePasses SphereRuntime
   MLIRArithToLLVM MLIRBuiltinToLLVMIRTranslation MLIRControlFlowToLLVM MLIRLLVMToLLVMIRTranslation

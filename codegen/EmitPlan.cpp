@@ -20,7 +20,7 @@ namespace {
 tables::Recipe getRecipe(Operation *op) {
   tables::Precision precision = getPrecision(getElementType(op->getResult(0)));
   if (auto table = dyn_cast<TableOp>(op))
-    return {table.getRecipe().getValue(), precision};
+    return {TableOp::getContent(table.getRecipe()), precision};
   auto elements = cast<DenseElementsAttr>(cast<arith::ConstantOp>(op).getValue());
   std::string bytes;
   if (elements.getElementType().isInteger())

@@ -31,6 +31,10 @@ def Sphere_Schedule : Sphere_Enum<"Schedule", "way to cross the boundaries betwe
 def Sphere_PadMode : Sphere_Enum<"PadMode", "source of the padding",
     ["Constant", "Reflect", "Replicate", "Circular", "Geodesic"],
     ["constant", "reflect", "replicate", "circular", "geodesic"]>;
+def Sphere_HarmonicNorm : Sphere_Enum<"HarmonicNorm", "normalisation of the spherical harmonics",
+    ["Ortho", "FourPi", "Schmidt"], ["ortho", "four_pi", "schmidt"]>;
+def Sphere_Functions : Sphere_Enum<"Functions", "source of the Legendre or Wigner functions",
+    ["Table", "Recurrence"], ["table", "recurrence"]>;
 def Sphere_Reduction : Sphere_Enum<"Reduction", "kind of reduction",
     ["Sum", "Mean", "Product", "Max", "Min"], ["sum", "mean", "product", "max", "min"]>;
 
@@ -41,6 +45,8 @@ def Sphere_MixAttr : EnumAttr<Sphere_Dialect, Sphere_Mix, "mix">;
 def Sphere_ResampleModeAttr : EnumAttr<Sphere_Dialect, Sphere_ResampleMode, "resample_mode">;
 def Sphere_ScheduleAttr : EnumAttr<Sphere_Dialect, Sphere_Schedule, "schedule">;
 def Sphere_PadModeAttr : EnumAttr<Sphere_Dialect, Sphere_PadMode, "pad_mode">;
+def Sphere_HarmonicNormAttr : EnumAttr<Sphere_Dialect, Sphere_HarmonicNorm, "harmonic_norm">;
+def Sphere_FunctionsAttr : EnumAttr<Sphere_Dialect, Sphere_Functions, "functions">;
 def Sphere_ReductionAttr : EnumAttr<Sphere_Dialect, Sphere_Reduction, "reduction">;
 
 def Sphere_GridAttr : Sphere_Attr<"Grid", "grid"> {

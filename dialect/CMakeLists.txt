@@ -15,6 +15,8 @@ sphere_mlir_library(SphereDialect
   Dialect.cpp
   Einsum.cpp
   Graph.cpp
+  HarmonicOps.cpp
+  HarmonicPrimitives.cpp
   IndexRuns.cpp
   ModelOps.cpp
   PadOp.cpp
@@ -38,5 +40,7 @@ sphere_mlir_library(SphereInterpreter
   interpreter/Elementwise.cpp
   interpreter/Interpreter.cpp
   interpreter/Pad.cpp
-  interpreter/Resample.cpp)
+  interpreter/Resample.cpp
+  interpreter/Sht.cpp
+  interpreter/So3.cpp)
 target_link_libraries(SphereInterpreter PUBLIC SphereDialect)

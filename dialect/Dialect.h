@@ -34,6 +34,8 @@ inline constexpr llvm::StringLiteral kRankAttr = "sphere.rank";
 inline constexpr llvm::StringLiteral kShardAttr = "sphere.shard";
 /// Internal: the place of each result of an op in the arena; -1 if it is elsewhere.
 inline constexpr llvm::StringLiteral kArenaOffsetsAttr = "sphere.arena_offsets";
+/// Internal: an argument or a result whose last axis holds the parts of complex numbers.
+inline constexpr llvm::StringLiteral kComplexAttr = "sphere.complex";
 /// Internal: a line that `--explain` prints under the kernel that holds the op.
 inline constexpr llvm::StringLiteral kNoteAttr = "sphere.note";
 /// Internal: the size of a function's arena.
@@ -52,8 +54,8 @@ mlir::LogicalResult verifyName(mlir::Attribute attribute, mlir::Location locatio
 mlir::LogicalResult verifySize(llvm::ArrayRef<int64_t> shape,
                                llvm::function_ref<mlir::InFlightDiagnostic()> emitError);
 
-/// Checks the operands of a model op and returns the shape of its result.
-mlir::FailureOr<Shape> inferResultShape(mlir::Operation *op);
+/// Checks the operands of a model op and returns the type of its result.
+mlir::FailureOr<mlir::RankedTensorType> inferResultType(mlir::Operation *op);
 mlir::LogicalResult verifyModelOp(mlir::Operation *op);
 
 /// The extent of each factor of a primitive's index rule; of a window, on the operand's side.
@@ -74,3 +76,7 @@ std::string formatShape(llvm::ArrayRef<int64_t> shape);
 
 #define GET_OP_CLASSES
 #include "dialect/Ops.h.inc"
+
+namespace sphere {
+mlir::LogicalResult verifyOnGrid(mlir::Operation *op, mlir::Value field, GridAttr grid);
+} // namespace sphere

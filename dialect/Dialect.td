@@ -24,6 +24,9 @@ class Sphere_Op<string mnemonic, list<Trait> traits = []> : Op<Sphere_Dialect, m
 def Sphere_FloatTensor : Type<StaticShapeTensorOf<[F32, F64]>.predicate,
     "a tensor of f32 or f64 with a static shape", "::mlir::RankedTensorType">;
 
+def Sphere_ComplexTensor : Type<StaticShapeTensorOf<[Complex<F32>, Complex<F64>]>.predicate,
+    "a tensor of complex<f32> or complex<f64> with a static shape", "::mlir::RankedTensorType">;
+
 def Sphere_Tensor : Type<StaticShapeTensorOf<[F32, F64, I1]>.predicate,
     "a tensor of f32, f64 or i1 with a static shape", "::mlir::RankedTensorType">;
 

@@ -1,5 +1,6 @@
 #include "dialect/Graph.h"
 
+#include "dialect/Spectrum.h"
 #include "dialect/sharding/Verify.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -18,9 +19,11 @@ LogicalResult verifyTensor(Type type, Location location, const Twine &role, bool
   if (isa<TensorType>(type) && (!tensor || !tensor.hasStaticShape()))
     return emitError(location) << role << " has the dynamic shape " << type
                                << "; sphere compiles for static shapes, so write out each extent";
-  if (!tensor || tensor.getEncoding() || !isSupportedElement(tensor.getElementType()) ||
+  auto complex = tensor ? dyn_cast<ComplexType>(tensor.getElementType()) : nullptr;
+  bool isComplex = complex && (complex.getElementType().isF32() || complex.getElementType().isF64());
+  if (!tensor || tensor.getEncoding() || !(isComplex || isSupportedElement(tensor.getElementType())) ||
       (isBoundary && tensor.getElementType().isInteger()))
-    return emitError(location) << role << " must be a tensor of f32 or f64, but is " << type;
+    return emitError(location) << role << " must be a tensor of f32 or f64, real or complex, but is " << type;
   return verifySize(tensor.getShape(), [&] { return emitError(location); });
 }
 
@@ -46,8 +49,12 @@ LogicalResult verifyDistinctNames(func::FuncOp function, ArrayRef<runtime::Tenso
 runtime::TensorInfo describeTensor(Type type, DictionaryAttr attributes, const Twine &fallback) {
   auto tensor = cast<RankedTensorType>(type);
   auto name = attributes ? attributes.getAs<StringAttr>(kNameAttr) : nullptr;
+  auto complex = dyn_cast<ComplexType>(tensor.getElementType());
   runtime::TensorInfo info{name ? name.str() : fallback.str(),
-                           getPrecision(tensor.getElementType()), tensor.getShape().vec()};
+                           getPrecision(complex ? complex.getElementType() : tensor.getElementType()), tensor.getShape().vec()};
+  if (complex)
+    info.shape.push_back(2);
+  info.isComplex = complex || (attributes && attributes.contains(kComplexAttr) && !info.shape.empty() && info.shape.back() == 2);
   info.shard = {info.shape, std::vector<int64_t>(info.shape.size())};
   if (auto shard = attributes ? attributes.getAs<ShardAttr>(kShardAttr) : nullptr)
     info.shard = {shard.getShape().asArrayRef().vec(), shard.getOffset().asArrayRef().vec(),
@@ -133,6 +140,11 @@ runtime::Signature getSignature(func::FuncOp function) {
     signature.outputs.push_back(
         describeTensor(type, function.getResultAttrDict(i), "output" + Twine(i)));
   return signature;
+}
+
+void reportWarnings(func::FuncOp function) {
+  for (Operation &op : function.getBody().front())
+    warnOfUnresolvedDegrees(&op);
 }
 
 void stampVersion(ModuleOp module) {

@@ -21,6 +21,9 @@ bool isElementwise(mlir::Operation *op);
 /// ops that sphere knows, and shardings that fit their tensors and the mesh.
 mlir::LogicalResult verifyGraph(mlir::func::FuncOp function);
 
+/// Of what is legal in a verified graph, but likely not meant.
+void reportWarnings(mlir::func::FuncOp function);
+
 inline tables::Precision getPrecision(mlir::Type element) {
   return element.isF32() ? tables::Precision::Single : tables::Precision::Double;
 }

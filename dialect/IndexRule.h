@@ -50,13 +50,28 @@ inline mlir::Type getElementType(mlir::Value tensor) {
   return llvm::cast<mlir::RankedTensorType>(tensor.getType()).getElementType();
 }
 
+/// The type of the parts, if the tensor is complex.
+inline mlir::Type getRealType(mlir::Value tensor) {
+  auto complex = llvm::dyn_cast<mlir::ComplexType>(getElementType(tensor));
+  return complex ? complex.getElementType() : getElementType(tensor);
+}
+
+inline bool isComplex(mlir::Value tensor) { return getRealType(tensor) != getElementType(tensor); }
+
+/// With a last axis of 2 if the tensor is complex.
+inline Shape getStoredShape(mlir::Value tensor) {
+  Shape shape(getShape(tensor));
+  shape.append(isComplex(tensor) ? 1 : 0, 2);
+  return shape;
+}
+
 /// An i1 is stored as a byte.
 inline int64_t getElementBytes(mlir::Type element) {
   return (element.getIntOrFloatBitWidth() + 7) / 8;
 }
 
 inline int64_t countBytes(mlir::Value tensor) {
-  return countElements(tensor) * getElementBytes(getElementType(tensor));
+  return countElements(tensor) * getElementBytes(getRealType(tensor)) * (isComplex(tensor) ? 2 : 1);
 }
 
 /// begin, begin + 1, ..., end - 1.

@@ -8,9 +8,10 @@ def Sphere_ModelOpInterface : OpInterface<"ModelOp"> {
   let description = "An op that users write.";
   let methods = [
     InterfaceMethod<[{
-      Checks the operands and attributes, and returns the shape of the result, whose element type
+      Checks the operands and attributes, and returns the shape of the result, whose precision
       is the operands'. It does not look at the result, so a builder can call it to learn the type.
-    }], "::mlir::FailureOr<::sphere::Shape>", "inferShape">
+    }], "::mlir::FailureOr<::sphere::Shape>", "inferShape">,
+    InterfaceMethod<"", "bool", "isResultComplex", (ins), "", "return false;">
   ];
   let verify = "return ::sphere::verifyModelOp($_op);";
   let verifyWithRegions = 1;

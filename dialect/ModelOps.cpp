@@ -9,14 +9,14 @@ using namespace mlir;
 
 namespace sphere {
 
-FailureOr<Shape> inferResultShape(Operation *op) {
+FailureOr<RankedTensorType> inferResultType(Operation *op) {
   if (op->getNumOperands() == 0)
     return op->emitOpError("expects at least one operand");
   auto emitError = [&] { return op->emitError(); };
   for (Value operand : op->getOperands()) {
     if (failed(verifySize(getShape(operand), emitError)))
       return failure();
-    if (getElementType(operand) != getElementType(op->getOperand(0)))
+    if (getRealType(operand) != getRealType(op->getOperand(0)))
       return op->emitOpError() << "expects operands of one element type, but got "
                                << getElementType(op->getOperand(0)) << " and "
                                << getElementType(operand);
@@ -24,7 +24,8 @@ FailureOr<Shape> inferResultShape(Operation *op) {
   FailureOr<Shape> shape = cast<ModelOp>(op).inferShape();
   if (failed(shape) || failed(verifySize(*shape, emitError)))
     return failure();
-  return shape;
+  Type real = getRealType(op->getOperand(0));
+  return RankedTensorType::get(*shape, cast<ModelOp>(op).isResultComplex() ? ComplexType::get(real) : real);
 }
 
 LogicalResult verifyModelOp(Operation *op) {
@@ -32,17 +33,16 @@ LogicalResult verifyModelOp(Operation *op) {
   for (NamedAttribute attribute : op->getDiscardableAttrs())
     if (!attribute.getName().getValue().contains('.'))
       return op->emitOpError() << "has no attribute " << attribute.getName();
-  FailureOr<Shape> shape = inferResultShape(op);
-  if (failed(shape))
+  FailureOr<RankedTensorType> expected = inferResultType(op);
+  if (failed(expected))
     return failure();
-  Type expected = RankedTensorType::get(*shape, getElementType(op->getOperand(0)));
-  if (op->getResult(0).getType() != expected)
-    return op->emitOpError() << "computes " << expected << ", but its result is declared as "
+  if (op->getResult(0).getType() != *expected)
+    return op->emitOpError() << "computes " << *expected << ", but its result is declared as "
                              << op->getResult(0).getType();
   return success();
 }
 
-static LogicalResult verifyOnGrid(Operation *op, Value field, GridAttr grid) {
+LogicalResult verifyOnGrid(Operation *op, Value field, GridAttr grid) {
   if (getRank(field) >= 2 && getShape(field).take_back(2).equals({grid.getNlat(), grid.getNlon()}))
     return success();
   return op->emitOpError() << "expects the input shape to end in " << grid.getNlat() << "x"

@@ -393,10 +393,19 @@ std::string ReshapeOp::summarise() { return "reshape"; }
 
 //===- table ----------------------------------------------------------------------------------===//
 
+tables::Recipe::Content TableOp::getContent(Attribute recipe) {
+  if (auto profile = dyn_cast<ProfileAttr>(recipe))
+    return profile.getValue();
+  if (auto weights = dyn_cast<ExactWeightsAttr>(recipe))
+    return tables::ExactWeights{weights.getGrid().getValue()};
+  auto points = cast<PointsAttr>(recipe);
+  return tables::WignerPoints{points.getBandwidth(), points.getOnSphere(), points.getAngles().asArrayRef().vec()};
+}
+
 LogicalResult TableOp::verify() {
-  int64_t length = std::ssize(tables::computeProfile(getRecipe().getValue()));
-  if (!getShape(getResult()).equals({length}))
-    return emitOpError() << "has a recipe of " << length << " values";
+  std::vector<int64_t> shape = tables::getTableShape(getContent(getRecipe()));
+  if (!getShape(getResult()).equals(shape))
+    return emitOpError() << "has a recipe of " << formatShape(shape) << " values";
   return success();
 }
 

@@ -35,6 +35,53 @@ def Sphere_FftOp : Sphere_PrimitiveOp<"fft", [SameOperandsAndResultElementType]>
   }];
 }
 
+def Sphere_ColumnFftOp : Sphere_PrimitiveOp<"column_fft", [SameOperandsAndResultElementType]> {
+  let summary = "Complex Fourier transform of the axis before the planes, or its adjoint";
+  let description = [{
+    Maps `[..., N, 2, columns]` to `[..., 2h + 1, 2, columns]`, the orders from `−h` to `h`, unscaled.
+  }];
+  let arguments = (ins Sphere_FloatTensor:$input, UnitAttr:$adjoint);
+  let results = (outs Sphere_FloatTensor:$result);
+  let assemblyFormat = [{
+    (`adjoint` $adjoint^)? $input attr-dict `:` type($input) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    int64_t getPointCount() { return getShape(getAdjoint() ? getResult() : getInput()).end()[-3]; }
+    int64_t getOrderCount() { return getShape(getAdjoint() ? getInput() : getResult()).end()[-3]; }
+  }];
+}
+
+def Sphere_WignerOp : Sphere_PrimitiveOp<"wigner", [SameOperandsAndResultElementType],
+                                         ["getAxisMaps", "restrictTo"]> {
+  let summary = "Ragged contraction of the rings with Wigner's functions, or its adjoint";
+  let description = [{
+    Maps `[..., rings, 2, orders]` to `[..., degrees, 2, orders]` by `Σ_j d^l_mn(θ_j) x[j]`, where `m` is 0
+    and `n` counts from `first_order`. With `rows [first, step]`, both have an axis of `m` before the
+    planes. Entries with `l < max(|m|, n)` are written as zero, and ignored by the adjoint. With
+    `recurs`, kernels compute the functions instead of reading them.
+  }];
+  let arguments = (ins Sphere_FloatTensor:$input, Sphere_GridAttr:$grid, OptionalAttr<DenseI64ArrayAttr>:$rows,
+                       DefaultValuedOptionalAttr<I64Attr, "0">:$first_order, UnitAttr:$adjoint, UnitAttr:$recurs);
+  let results = (outs Sphere_FloatTensor:$result);
+  let assemblyFormat = [{
+    oilist(`adjoint` $adjoint | `recurs` $recurs) $input `on` $grid (`rows` $rows^)?
+    (`first_order` $first_order^)? attr-dict `:` type($input) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    int64_t getBatchRank() { return getRank(getResult()) - (getRows() ? 4 : 3); }
+    int64_t getDegreeCount() { return getShape(getAdjoint() ? getInput() : getResult())[getBatchRank()]; }
+    int64_t getRowCount() { return getRows() ? getShape(getResult()).end()[-3] : 1; }
+    int64_t getFirstRow() { return getRows() ? getRows()->front() : 0; }
+    int64_t getRowStep() { return getRows() ? getRows()->back() : 1; }
+    /// For a kernel with vectors of `lanes`, and tiles of `tileOrders`.
+    tables::WignerTable getTable(int64_t lanes, int64_t tileOrders);
+    /// The functions that are not zero, up to each order.
+    std::vector<double> countFunctionsBefore();
+    /// Those of all orders, on the rings that are computed on.
+    double countValues();
+  }];
+}
+
 def Sphere_BandedOp : Sphere_PrimitiveOp<"banded", [SameOperandsAndResultElementType],
                                          ["getAxisMaps", "restrictTo"]> {
   let summary = "Each output ring reads a run of input rings through a table";
@@ -167,10 +214,13 @@ def Sphere_UnfoldOp : Sphere_PrimitiveOp<"unfold", [SameOperandsAndResultElement
 
 def Sphere_TableOp : Sphere_Op<"table", [Pure]> {
   let summary = "A constant that the runtime builds from a recipe";
-  let arguments = (ins Sphere_ProfileAttr:$recipe);
+  let arguments = (ins AnyAttrOf<[Sphere_ProfileAttr, Sphere_ExactWeightsAttr, Sphere_PointsAttr]>:$recipe);
   let results = (outs Sphere_FloatTensor:$result);
   let assemblyFormat = "$recipe attr-dict `->` type($result)";
   let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    static tables::Recipe::Content getContent(mlir::Attribute recipe);
+  }];
 }
 
 def Sphere_KernelOp : Sphere_Op<"kernel", [Pure, IsolatedFromAbove]> {

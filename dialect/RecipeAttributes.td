@@ -29,6 +29,18 @@ def Sphere_ProfileAttr : Sphere_Attr<"Profile", "profile"> {
   }];
 }
 
+def Sphere_ExactWeightsAttr : Sphere_Attr<"ExactWeights", "exact_weights"> {
+  let summary = "The recipe of the matrices that stand for the weights in an exact analysis";
+  let parameters = (ins Sphere_GridAttr:$grid);
+  let assemblyFormat = "`<` $grid `>`";
+}
+
+def Sphere_PointsAttr : Sphere_Attr<"Points", "points"> {
+  let summary = "The recipe of the Wigner functions at some rotations, three angles each";
+  let parameters = (ins "int64_t":$bandwidth, "bool":$on_sphere, "::mlir::DenseF64ArrayAttr":$angles);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
 def Sphere_RangeAttr : Sphere_Attr<"Range", "range"> {
   let summary = "Evenly spaced indices";
   let parameters = (ins "int64_t":$start, "int64_t":$step);

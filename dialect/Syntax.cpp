@@ -1,63 +1,118 @@
 #include "dialect/Syntax.h"
 
 #include "mlir/IR/Builders.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
 namespace sphere {
 
-// By hand, since the generated parser for clauses in any order accepts one without a value.
-ParseResult parseDiscoClauses(OpAsmParser &parser, NormAttr &norm, FloatAttr &cutoff,
-                              IntegerAttr &groups, RulesAttr &rules, AlgorithmAttr &algorithm,
-                              MixAttr &mix, ScheduleAttr &schedule) {
+namespace {
+
+/// A keyword and, unless it is a flag, its value.
+template <typename Attr> struct Clause {
+  StringRef name;
+  Attr &value;
+};
+
+template <typename Attr> Clause(const char *, Attr &) -> Clause<Attr>;
+
+template <typename Attr> ParseResult parseValue(OpAsmParser &parser, Attr &value) {
   Builder &builder = parser.getBuilder();
-  auto parseValue = [&](StringRef clause) -> ParseResult {
-    if (clause == "norm")
-      return parser.parseCustomAttributeWithFallback(norm);
-    if (clause == "rules")
-      return parser.parseCustomAttributeWithFallback(rules);
-    if (clause == "algorithm")
-      return parser.parseCustomAttributeWithFallback(algorithm);
-    if (clause == "mix")
-      return parser.parseCustomAttributeWithFallback(mix);
-    if (clause == "schedule")
-      return parser.parseCustomAttributeWithFallback(schedule);
-    if (clause == "groups")
-      return parser.parseAttribute(groups, builder.getI64Type());
-    if (clause == "cutoff")
-      return parser.parseAttribute(cutoff, builder.getF64Type());
-    return parser.emitError(parser.getNameLoc())
-           << "has no clause '" << clause
-           << "'; expected norm, cutoff, groups, rules, algorithm, mix or schedule";
-  };
+  if constexpr (std::is_same_v<Attr, UnitAttr>)
+    return success(bool(value = builder.getUnitAttr()));
+  else if constexpr (std::is_same_v<Attr, IntegerAttr>)
+    return parser.parseAttribute(value, builder.getI64Type());
+  else if constexpr (std::is_same_v<Attr, FloatAttr>)
+    return parser.parseAttribute(value, builder.getF64Type());
+  else
+    return parser.parseCustomAttributeWithFallback(value);
+}
+
+// By hand, since the generated parser for clauses in any order accepts one without a value.
+template <typename... Attrs> ParseResult parseClauses(OpAsmParser &parser, Clause<Attrs>... clauses) {
+  SmallVector<StringRef> names = {clauses.name...};
   SmallVector<StringRef> seen;
-  for (StringRef clause; succeeded(parser.parseOptionalKeyword(&clause)); seen.push_back(clause)) {
-    if (llvm::is_contained(seen, clause))
-      return parser.emitError(parser.getNameLoc()) << "has the clause '" << clause << "' twice";
-    if (parseValue(clause))
+  for (StringRef name; succeeded(parser.parseOptionalKeyword(&name)); seen.push_back(name)) {
+    if (llvm::is_contained(seen, name))
+      return parser.emitError(parser.getNameLoc()) << "has the clause '" << name << "' twice";
+    if (!llvm::is_contained(names, name))
+      return parser.emitError(parser.getNameLoc()) << "has no clause '" << name << "'; expected "
+             << llvm::join(ArrayRef(names).drop_back(), ", ") << " or " << names.back();
+    if (((clauses.name == name && parseValue(parser, clauses.value)) || ...))
       return failure();
   }
   return success();
 }
 
-void printDiscoClauses(OpAsmPrinter &printer, Operation *, NormAttr norm, FloatAttr cutoff,
-                       IntegerAttr groups, RulesAttr rules, AlgorithmAttr algorithm, MixAttr mix,
-                       ScheduleAttr schedule) {
-  auto printEnum = [&](StringRef clause, auto attribute) {
-    if (attribute)
-      printer << " " << clause << " " << stringifyEnum(attribute.getValue());
-  };
-  printEnum("norm", norm);
-  if (cutoff) {
-    printer << " cutoff ";
-    printer.printAttributeWithoutType(cutoff);
-  }
-  if (groups && groups.getInt() != 1)
-    printer << " groups " << groups.getInt();
-  printEnum("rules", rules);
-  printEnum("algorithm", algorithm);
-  printEnum("mix", mix);
-  printEnum("schedule", schedule);
+template <typename Attr> void printClause(OpAsmPrinter &printer, Clause<Attr> clause) {
+  if (!clause.value)
+    return;
+  printer << " " << clause.name;
+  if constexpr (std::is_same_v<Attr, IntegerAttr> || std::is_same_v<Attr, FloatAttr>)
+    (printer << " ").printAttributeWithoutType(clause.value);
+  else if constexpr (!std::is_same_v<Attr, UnitAttr>)
+    printer << " " << stringifyEnum(clause.value.getValue());
+}
+
+/// Both take the same list of clauses, so that parsing and printing cannot disagree.
+auto with(OpAsmParser &parser) {
+  return [&](auto... clauses) { return parseClauses(parser, clauses...); };
+}
+auto with(OpAsmPrinter &printer) {
+  return [&](auto... clauses) { (printClause(printer, clauses), ...); };
+}
+
+auto visitDisco(auto visit, NormAttr &norm, FloatAttr &cutoff, IntegerAttr &groups, RulesAttr &rules,
+                AlgorithmAttr &algorithm, MixAttr &mix, ScheduleAttr &schedule) {
+  return visit(Clause{"norm", norm}, Clause{"cutoff", cutoff}, Clause{"groups", groups}, Clause{"rules", rules},
+               Clause{"algorithm", algorithm}, Clause{"mix", mix}, Clause{"schedule", schedule});
+}
+
+auto visitSht(auto visit, UnitAttr &vector, HarmonicNormAttr &norm, UnitAttr &noPhase, RulesAttr &rules,
+              FunctionsAttr &functions, auto... more) {
+  return visit(Clause{"vector", vector}, more..., Clause{"norm", norm}, Clause{"no_phase", noPhase},
+               Clause{"rules", rules}, Clause{"functions", functions});
+}
+
+auto visitGroupFft(auto visit, IntegerAttr &bandwidth, UnitAttr &real, UnitAttr &forGrad, FunctionsAttr &functions) {
+  return visit(Clause{"real", real}, Clause{"bandwidth", bandwidth}, Clause{"for_grad", forGrad}, Clause{"functions", functions});
+}
+
+} // namespace
+
+ParseResult parseDiscoClauses(OpAsmParser &parser, NormAttr &norm, FloatAttr &cutoff, IntegerAttr &groups, RulesAttr &rules, AlgorithmAttr &algorithm, MixAttr &mix, ScheduleAttr &schedule) {
+  return visitDisco(with(parser), norm, cutoff, groups, rules, algorithm, mix, schedule);
+}
+
+void printDiscoClauses(OpAsmPrinter &printer, Operation *, NormAttr norm, FloatAttr cutoff, IntegerAttr groups, RulesAttr rules, AlgorithmAttr algorithm, MixAttr mix, ScheduleAttr schedule) {
+  if (groups && groups.getInt() == 1)
+    groups = {};
+  visitDisco(with(printer), norm, cutoff, groups, rules, algorithm, mix, schedule);
+}
+
+ParseResult parseSynthesisClauses(OpAsmParser &parser, UnitAttr &vector, HarmonicNormAttr &norm, UnitAttr &noPhase, RulesAttr &rules, FunctionsAttr &functions) {
+  return visitSht(with(parser), vector, norm, noPhase, rules, functions);
+}
+
+void printSynthesisClauses(OpAsmPrinter &printer, Operation *, UnitAttr vector, HarmonicNormAttr norm, UnitAttr noPhase, RulesAttr rules, FunctionsAttr functions) {
+  visitSht(with(printer), vector, norm, noPhase, rules, functions);
+}
+
+ParseResult parseGroupFftClauses(OpAsmParser &parser, IntegerAttr &bandwidth, UnitAttr &real, UnitAttr &forGrad, FunctionsAttr &functions) {
+  return visitGroupFft(with(parser), bandwidth, real, forGrad, functions);
+}
+
+void printGroupFftClauses(OpAsmPrinter &printer, Operation *, IntegerAttr bandwidth, UnitAttr real, UnitAttr forGrad, FunctionsAttr functions) {
+  visitGroupFft(with(printer), bandwidth, real, forGrad, functions);
+}
+
+ParseResult parseAnalysisClauses(OpAsmParser &parser, UnitAttr &vector, HarmonicNormAttr &norm, UnitAttr &noPhase, RulesAttr &rules, FunctionsAttr &functions, IntegerAttr &lmax, IntegerAttr &mmax, UnitAttr &exact) {
+  return visitSht(with(parser), vector, norm, noPhase, rules, functions, Clause{"lmax", lmax}, Clause{"mmax", mmax}, Clause{"exact", exact});
+}
+
+void printAnalysisClauses(OpAsmPrinter &printer, Operation *, UnitAttr vector, HarmonicNormAttr norm, UnitAttr noPhase, RulesAttr rules, FunctionsAttr functions, IntegerAttr lmax, IntegerAttr mmax, UnitAttr exact) {
+  visitSht(with(printer), vector, norm, noPhase, rules, functions, Clause{"lmax", lmax}, Clause{"mmax", mmax}, Clause{"exact", exact});
 }
 
 ParseResult parseIndexedOperands(OpAsmParser &parser,

@@ -15,6 +15,11 @@ sphere_mlir_library(SpherePasses
   PlanBuffers.cpp
   PrimitiveBuilder.cpp
   Simplify.cpp
+  harmonic/CancelFfts.cpp
+  harmonic/DecomposeSht.cpp
+  harmonic/DecomposeSo3.cpp
+  harmonic/HalfSpectra.cpp
+  harmonic/SpectralBuilder.cpp
   sharding/BatchCollectives.cpp
   sharding/Collectives.cpp
   sharding/Draw.cpp

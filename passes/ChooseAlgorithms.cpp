@@ -80,13 +80,10 @@ public:
     func::FuncOp copy = function.clone();
     module->push_back(copy);
     SmallVector<SmallVector<Value>> operands;
-    for (Operation &op : llvm::make_early_inc_range(copy.getBody().front())) {
-      if (auto disco = dyn_cast<DiscoOp>(op)) {
-        operands.emplace_back(op.getOperands());
-        findCheapest(disco, listSerialOptions(disco)).applyTo(disco);
-      }
-      (void)decomposeOp(&op);
-    }
+    (void)decomposeGraph(copy, [&](DiscoOp op) {
+      operands.emplace_back(op->getOperands());
+      findCheapest(op, listSerialOptions(op)).applyTo(op);
+    });
     propagateShardings(copy);
     for (auto [op, values] : llvm::zip(function.getOps<DiscoOp>(), operands))
       operandShardings[op] = llvm::map_to_vector(values, Layouts::getSharding);
@@ -140,9 +137,7 @@ private:
   double priceOnMesh(func::FuncOp alone, const Option &option) {
     OwningOpRef<func::FuncOp> trial = alone.clone();
     module->push_back(*trial);
-    auto op = *trial->getOps<DiscoOp>().begin();
-    option.applyTo(op);
-    (void)decomposeOp(op);
+    (void)decomposeGraph(*trial, [&](DiscoOp op) { option.applyTo(op); });
     propagateShardings(*trial);
     insertCollectives(*trial);
     optimiseCollectives(*trial);

@@ -2,6 +2,7 @@
 
 #include "dialect/Graph.h"
 #include "passes/Passes.h"
+#include "passes/harmonic/DecomposeSo3.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -21,20 +22,10 @@ Shape resolveAxes(ArrayRef<int64_t> axes, int64_t rank) {
 }
 
 Value decompose(PrimitiveBuilder &builder, IntegrateOp op) {
-  Value input = op.getInput();
-  Type element = getElementType(input);
-  int64_t rings = getRank(input) - 2;
-  Value weights = builder.table(
-      ProfileAttr::get(op.getContext(), tables::Profile::RingWeight, op.getGrid(), op.getGrid()),
-      element);
-  double scale = (op.getMean() ? 0.5 : 2 * std::numbers::pi) / double(op.getGrid().getNlon());
-  return builder.reduce(Reduction::Sum, getShape(input), {rings, rings + 1},
-                        {Labelled::inOrder(input), {weights, {rings}}}, [&](ValueRange x) {
-                          Value weight =
-                              arith::MulFOp::create(builder, x[1], builder.scalar(element, scale));
-                          return arith::MulFOp::create(builder, x[0], weight);
-                        });
+  return integrate(builder, op.getInput(), op.getGrid(), op.getMean() ? 0.5 : 2 * std::numbers::pi);
 }
+
+Value decompose(PrimitiveBuilder &, AsRealOp op) { return PrimitiveBuilder::asReal(op.getInput()); }
 
 Value decompose(PrimitiveBuilder &builder, LinearOp op) {
   int64_t rank = getRank(op.getInput());
@@ -120,13 +111,17 @@ Value decomposeElementwise(PrimitiveBuilder &builder, Operation *op) {
 }
 
 /// Returns the op's own result if it is to stay, and null after an error.
-Value findReplacement(Operation *op) {
+Value findReplacement(Operation *op, So3Decomposer &so3) {
   PrimitiveBuilder builder(op);
   Value result = op->getResult(0);
-  if (countElements(result) == 0)
-    return builder.fill(getShape(result), getElementType(result), 0);
+  if (countElements(result) == 0) {
+    Value empty = builder.fill(getStoredShape(result), getRealType(result), 0);
+    return isComplex(result) ? builder.asComplex(empty) : empty;
+  }
+  if (Value replacement = so3.decompose(builder, op))
+    return replacement;
   return llvm::TypeSwitch<Operation *, Value>(op)
-      .Case<ResampleOp, IntegrateOp, LinearOp, ConvOp, PadOp, EinsumOp, SliceOp, ConcatOp, ReduceOp,
+      .Case<ResampleOp, IntegrateOp, LinearOp, ConvOp, PadOp, ShtOp, IshtOp, SpectralConvOp, AsRealOp, EinsumOp, SliceOp, ConcatOp, ReduceOp,
             BroadcastOp, arith::ConstantOp>([&](auto typed) { return decompose(builder, typed); })
       .Case([&](DiscoOp disco) -> Value {
         std::optional<Algorithm> algorithm = disco.getAlgorithm();
@@ -141,32 +136,86 @@ Value findReplacement(Operation *op) {
       });
 }
 
+/// Gives a complex argument or result a last axis of 2, which is never split.
+DictionaryAttr splitParts(DictionaryAttr attributes, MLIRContext *context) {
+  NamedAttrList list(attributes);
+  list.set(kComplexAttr, UnitAttr::get(context));
+  if (auto sharding = cast_or_null<ShardingAttr>(list.get(kShardingAttr))) {
+    SmallVector<SplitAttr> splits(sharding.getSplits());
+    splits.push_back(SplitAttr::get(context, {}, {}, {}));
+    list.set(kShardingAttr, ShardingAttr::get(context, sharding.getMesh(), splits, sharding.getPartial(), sharding.getReduction()));
+  }
+  return list.getDictionary(context);
+}
+
+void splitComplexArguments(func::FuncOp function) {
+  for (BlockArgument argument : function.getArguments()) {
+    if (!isComplex(argument))
+      continue;
+    unsigned index = argument.getArgNumber();
+    function.setArgAttrs(index, splitParts(function.getArgAttrDict(index), function.getContext()));
+    argument.setType(RankedTensorType::get(getStoredShape(argument), getRealType(argument)));
+    Value complex = PrimitiveBuilder(&function.getBody().front().front()).asComplex(argument);
+    argument.replaceAllUsesExcept(complex, complex.getDefiningOp());
+  }
+}
+
+void splitComplexResults(func::FuncOp function) {
+  Block &body = function.getBody().front();
+  for (OpOperand &result : body.getTerminator()->getOpOperands()) {
+    if (!isComplex(result.get()))
+      continue;
+    unsigned index = result.getOperandNumber();
+    function.setResultAttrs(index, splitParts(function.getResultAttrDict(index), function.getContext()));
+    result.set(PrimitiveBuilder::asReal(result.get()));
+  }
+  for (AsComplexOp op : llvm::make_early_inc_range(body.getOps<AsComplexOp>()))
+    op.erase();
+  function.setType(FunctionType::get(function.getContext(), body.getArgumentTypes(), body.getTerminator()->getOperandTypes()));
+}
+
 struct DecomposePass final : impl::DecomposeBase<DecomposePass> {
   void runOnOperation() override {
-    if (failed(verifyGraph(getOperation()))) {
+    if (failed(verifyGraph(getOperation())) || failed(decomposeGraph(getOperation())))
       signalPassFailure();
-      return;
-    }
-    Block &body = getOperation().getBody().front();
-    for (Operation &op : llvm::make_early_inc_range(body.without_terminator())) {
-      if (failed(decomposeOp(&op))) {
-        signalPassFailure();
-        return;
-      }
-    }
   }
 };
 
 } // namespace
 
-LogicalResult decomposeOp(Operation *op) {
-  if (!isa<ModelOp>(op) && !isElementwise(op))
-    return success();
-  Value replacement = findReplacement(op);
-  if (replacement && replacement != op->getResult(0)) {
-    op->getResult(0).replaceAllUsesWith(replacement);
-    op->erase();
-  }
-  return success(bool(replacement));
+Value integrate(PrimitiveBuilder &builder, Value input, GridAttr grid, double circle) {
+  Type element = getElementType(input);
+  int64_t rings = getRank(input) - 2;
+  Value weights = builder.table(
+      ProfileAttr::get(grid.getContext(), tables::Profile::RingWeight, grid, grid),
+      element);
+  double scale = circle / double(grid.getNlon());
+  return builder.reduce(Reduction::Sum, getShape(input), {rings, rings + 1},
+                        {Labelled::inOrder(input), {weights, {rings}}}, [&](ValueRange x) {
+                          Value weight =
+                              arith::MulFOp::create(builder, x[1], builder.scalar(element, scale));
+                          return arith::MulFOp::create(builder, x[0], weight);
+                        });
 }
+
+LogicalResult decomposeGraph(func::FuncOp function, function_ref<void(DiscoOp)> prepare) {
+  splitComplexArguments(function);
+  So3Decomposer so3;
+  for (Operation &op : llvm::make_early_inc_range(function.getBody().front())) {
+    if (!isa<ModelOp>(op) && !isElementwise(&op))
+      continue;
+    if (auto disco = dyn_cast<DiscoOp>(op); disco && prepare)
+      prepare(disco);
+    Value replacement = findReplacement(&op, so3);
+    if (!replacement)
+      return failure();
+    if (replacement != op.getResult(0)) {
+      op.getResult(0).replaceAllUsesWith(replacement);
+      op.erase();
+    }
+  }
+  splitComplexResults(function);
+  return success();
+}
+
 } // namespace sphere

@@ -55,6 +55,16 @@ bool hasSmallTiles(const Tiling &tiling) {
          });
 }
 
+/// With its orders whole, each tile of a transform would go through all of a large table.
+bool rereadsLargeTable(const Tiling &tiling) {
+  constexpr double kCachedTableBytes = 8e6;
+  return llvm::any_of(tiling.follows, [](const auto &entry) {
+    auto wigner = entry.first.template getDefiningOp<WignerOp>();
+    return wigner && entry.second.back() == Tiling::kWhole &&
+           wigner.countValues() * double(getElementBytes(getElementType(wigner))) > kCachedTableBytes;
+  });
+}
+
 class Clustering {
 public:
   explicit Clustering(Block &body) {
@@ -103,7 +113,7 @@ private:
       return false;
     llvm::sort(merged, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
     std::optional<Tiling> tiling = findTiling(merged);
-    if (!tiling || !hasSmallTiles(*tiling))
+    if (!tiling || !hasSmallTiles(*tiling) || rereadsLargeTable(*tiling))
       return false;
     for (Operation *op : merged)
       roots[op] = root;

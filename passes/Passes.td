@@ -15,7 +15,8 @@ def Decompose : Pass<"sphere-decompose", "mlir::func::FuncOp"> {
   let description = [{
     A DISCO convolution becomes a `banded` op and a `contract`, between two `fft` ops in the
     Fourier algorithm. A resample becomes `gather` and `map` ops, a pad one `gather` for each axis,
-    and a `conv` an `unfold` and a `contract`. An einsum becomes pairwise
+    and a `conv` an `unfold` and a `contract`. A harmonic transform becomes FFTs and a `wigner` op between
+    scalings, and a complex tensor gets a last axis of 2. An einsum becomes pairwise
     contractions, the pair with the smallest result first.
   }];
   let dependentDialects = ["SphereDialect"];
@@ -25,7 +26,9 @@ def Simplify : Pass<"sphere-simplify", "mlir::func::FuncOp"> {
   let summary = "Merges maps and removes redundant work";
   let description = [{
     Moves a `map` into the `map` or `map_reduce` that uses it, unless that would compute a value
-    more than once. Removes copies, repeated and unused operands, equal ops and dead ops.
+    more than once. Removes copies, repeated and unused operands, equal ops and dead ops. Turns an inverse
+    FFT whose only user is a forward one into a scaling, which zeroes the imaginary parts at the orders 0
+    and N/2.
   }];
   let dependentDialects = ["SphereDialect"];
 }

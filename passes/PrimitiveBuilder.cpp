@@ -153,9 +153,18 @@ Value PrimitiveBuilder::gather(Value input, int64_t axis, const IndexRuns &runs,
   return op;
 }
 
-Value PrimitiveBuilder::table(ProfileAttr recipe, Type element) {
-  int64_t length = std::ssize(tables::computeProfile(recipe.getValue()));
-  return TableOp::create(*this, RankedTensorType::get({length}, element), recipe);
+Value PrimitiveBuilder::table(Attribute recipe, Type element) {
+  return TableOp::create(*this, RankedTensorType::get(tables::getTableShape(TableOp::getContent(recipe)), element), recipe);
+}
+
+Value PrimitiveBuilder::constant(ArrayRef<int64_t> shape, Type element, ArrayRef<double> values) {
+  auto type = RankedTensorType::get(shape, element);
+  return arith::ConstantOp::create(*this, element.isF64() ? DenseElementsAttr::get(type, values)
+                                                          : DenseElementsAttr::get(type, ArrayRef(llvm::to_vector_of<float>(values))));
+}
+
+Value PrimitiveBuilder::asComplex(Value parts) {
+  return AsComplexOp::create(*this, RankedTensorType::get(getShape(parts).drop_back(), ComplexType::get(getElementType(parts))), parts);
 }
 
 Value PrimitiveBuilder::scalar(Type element, double value) {

@@ -1,4 +1,5 @@
 #include "passes/Passes.h"
+#include "passes/harmonic/CancelFfts.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/IRMapping.h"
@@ -116,6 +117,7 @@ struct SimplifyPass final : impl::SimplifyBase<SimplifyPass> {
     patterns.add<DropNeedlessOperand<MapOp>, DropNeedlessOperand<MapReduceOp>, RemoveCopy>(
         &getContext(), /*benefit=*/2);
     patterns.add<MergeProducer<MapOp>, MergeProducer<MapReduceOp>>(&getContext());
+    addFftCancellation(patterns);
     FrozenRewritePatternSet frozen(std::move(patterns));
     IRRewriter rewriter(&getContext());
     // Every rewrite keeps the meaning, so the IR is right even if they stop before a fixed point.

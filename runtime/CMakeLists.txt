@@ -2,12 +2,15 @@ sphere_library(SphereTables
   tables/DirectStencil.cpp
   tables/DiscoGeometry.cpp
   tables/DiscoValues.cpp
+  tables/ExactWeights.cpp
   tables/FilterBasis.cpp
   tables/Fourier.cpp
   tables/FourierStencil.cpp
   tables/Grid.cpp
   tables/Interpolation.cpp
-  tables/Recipe.cpp)
+  tables/Recipe.cpp
+  tables/Wigner.cpp
+  tables/WignerTable.cpp)
 target_compile_options(SphereTables PRIVATE -O3)
 
 sphere_library(SphereRuntime

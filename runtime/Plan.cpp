@@ -37,10 +37,13 @@ std::string describe(const Plan &plan, const BufferRef &buffer) {
 }
 
 std::string describe(const TensorInfo &tensor) {
+  auto formatPlace = [&](std::vector<int64_t> numbers) {
+    numbers.resize(tensor.getHostShape().size());
+    return formatList(numbers);
+  };
   std::string text = tensor.name + ": " + tensor.getTypeName();
   if (tensor.shard.globalShape != tensor.shape)
-    text +=
-        " at " + formatList(tensor.shard.offset) + " of " + formatList(tensor.shard.globalShape);
+    text += " at " + formatPlace(tensor.shard.offset) + " of " + formatPlace(tensor.shard.globalShape);
   if (tensor.shard.terms > 1)
     text += ", one of " + std::to_string(tensor.shard.terms) + " terms";
   return text;
@@ -89,7 +92,8 @@ int64_t TensorInfo::getBytes() const {
 }
 
 std::string TensorInfo::getTypeName() const {
-  return (precision == tables::Precision::Single ? "f32" : "f64") + formatList(shape);
+  std::string real = precision == tables::Precision::Single ? "f32" : "f64";
+  return (isComplex ? "complex<" + real + ">" : real) + formatList(getHostShape());
 }
 
 int64_t Plan::getTableBytes() const {

@@ -28,9 +28,12 @@ struct TensorInfo {
   tables::Precision precision;
   std::vector<int64_t> shape;
   Shard shard{};
+  /// The last axis of `shape` is then the real and the imaginary part, and hosts do not see it.
+  bool isComplex = false;
 
   [[nodiscard]] int64_t getElementCount() const;
   [[nodiscard]] int64_t getBytes() const;
+  [[nodiscard]] std::vector<int64_t> getHostShape() const { return {shape.begin(), shape.end() - int(isComplex)}; }
   /// For example "f32[64, 360, 720]".
   [[nodiscard]] std::string getTypeName() const;
 

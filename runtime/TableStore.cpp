@@ -8,7 +8,7 @@ namespace sphere::runtime {
 std::shared_ptr<const HostBuffer> acquireTable(const Table &table) {
   static std::mutex mutex;
   static std::map<tables::Recipe, std::weak_ptr<const HostBuffer>> live;
-  bool isShared = std::holds_alternative<tables::StencilRecipe>(table.recipe.content);
+  bool isShared = !std::holds_alternative<tables::BlobRecipe>(table.recipe.content);
   if (isShared) {
     std::scoped_lock lock(mutex);
     std::erase_if(live, [](const auto &entry) { return entry.second.expired(); });

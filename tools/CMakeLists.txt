@@ -12,6 +12,8 @@ sphere_mlir_library(SphereRun
   sphere-run/Gtx.cpp
   sphere-run/InputFile.cpp
   sphere-run/Launch.cpp
+  sphere-run/NetCdf.cpp
+  sphere-run/NetCdfLibrary.cpp
   sphere-run/Npy.cpp
   sphere-run/Plot.cpp
   sphere-run/Report.cpp

@@ -32,6 +32,8 @@ struct AdmitPass final : PassWrapper<AdmitPass, OperationPass<ModuleOp>> {
     for (func::FuncOp function : getOperation().getOps<func::FuncOp>())
       if (failed(sphere::resizeMesh(function, meshSizes)) || failed(sphere::verifyGraph(function)))
         signalPassFailure();
+      else
+        sphere::reportWarnings(function);
     sphere::stampVersion(getOperation());
   }
 

@@ -6,14 +6,17 @@ using sphere::runtime::TensorInfo;
 namespace sphere::c {
 
 TensorInfo readType(DLDataType dtype, int ndim, const int64_t *shape, const std::string &role) {
-  if (dtype.code != kDLFloat || (dtype.bits != 32 && dtype.bits != 64) || dtype.lanes != 1)
-    throw Error(role + " must hold f32 or f64");
+  bool isComplex = dtype.code == kDLComplex;
+  int bits = isComplex ? dtype.bits / 2 : dtype.bits;
+  if ((dtype.code != kDLFloat && !isComplex) || (bits != 32 && bits != 64) || dtype.lanes != 1)
+    throw Error(role + " must hold f32 or f64, real or complex");
   if (ndim < 0)
     throw Error(role + " has a negative number of axes");
   std::span extents = requireList(shape, ndim, "a shape");
-  return {"",
-          dtype.bits == 32 ? tables::Precision::Single : tables::Precision::Double,
-          {extents.begin(), extents.end()}};
+  TensorInfo type{"", bits == 32 ? tables::Precision::Single : tables::Precision::Double, {extents.begin(), extents.end()}, {}, isComplex};
+  if (isComplex)
+    type.shape.push_back(2);
+  return type;
 }
 
 void *getDenseData(const DLTensor &tensor, const TensorInfo &type, const std::string &role) {
@@ -28,7 +31,7 @@ void *getDenseData(const DLTensor &tensor, const TensorInfo &type, const std::st
   if (!tensor.data)
     throw Error(role + " has no data");
   char *data = static_cast<char *>(tensor.data) + tensor.byte_offset;
-  if (reinterpret_cast<uintptr_t>(data) % (tensor.dtype.bits / 8) != 0)
+  if (reinterpret_cast<uintptr_t>(data) % (tensor.dtype.bits / (type.isComplex ? 16 : 8)) != 0)
     throw Error(role + " is not aligned to its element size");
   return data;
 }

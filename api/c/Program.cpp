@@ -22,7 +22,7 @@ std::vector<void *> bindBuffers(std::span<const DLTensor> tensors,
   for (auto [tensor, info] : llvm::zip(tensors, expected)) {
     std::string role = kind + " '" + info.name + "'";
     TensorInfo type = readType(tensor.dtype, tensor.ndim, tensor.shape, role);
-    if (type.precision != info.precision || type.shape != info.shape)
+    if (type.precision != info.precision || type.shape != info.shape || type.isComplex != info.isComplex)
       throw Error(role + " must be " + info.getTypeName() + ", but is " + type.getTypeName());
     buffers.push_back(getDenseData(tensor, type, role));
   }
@@ -53,9 +53,9 @@ const TensorInfo &getTensor(const std::vector<TensorInfo> &tensors, size_t index
 
 sphere_tensor_info describe(const std::vector<TensorInfo> &tensors, size_t index) {
   const TensorInfo &tensor = getTensor(tensors, index);
-  uint8_t bits = tensor.precision == tables::Precision::Single ? 32 : 64;
-  return {
-      tensor.name.c_str(), {kDLFloat, bits, 1}, int32_t(tensor.shape.size()), tensor.shape.data()};
+  int bits = tensor.precision == tables::Precision::Single ? 32 : 64;
+  DLDataType dtype{uint8_t(tensor.isComplex ? kDLComplex : kDLFloat), uint8_t(tensor.isComplex ? 2 * bits : bits), 1};
+  return {tensor.name.c_str(), dtype, int32_t(tensor.getHostShape().size()), tensor.shape.data()};
 }
 
 sphere_shard_info describeShard(const std::vector<TensorInfo> &tensors, size_t index) {
@@ -156,6 +156,10 @@ sphere_error *sphere_program_output_shard(const sphere_program *program, size_t 
 
 int64_t sphere_program_bytes_sent(const sphere_program *program) {
   return program ? program->program->predictBytesSent() : 0;
+}
+
+const char *sphere_program_warnings(const sphere_program *program) {
+  return program ? program->program->getWarnings().c_str() : "";
 }
 
 const char *sphere_program_explain(const sphere_program *program) {

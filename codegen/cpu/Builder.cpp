@@ -174,6 +174,12 @@ Pointer Builder::addConstants(ArrayRef<double> values, Type element) {
 }
 
 Pointer Builder::addIndices(ArrayRef<int64_t> values) {
+  // LLVM would take longer over a long list than the kernel does.
+  constexpr size_t kMostInCode = 1 << 15;
+  if (values.size() > kMostInCode) {
+    std::string bytes(reinterpret_cast<const char *>(values.data()), values.size() * sizeof(int64_t));
+    return addTable({tables::BlobRecipe{std::move(bytes)}, tables::Precision::Double}, getI64Type());
+  }
   if (llvm::all_of(values, [](int64_t value) { return llvm::isInt<32>(value); }))
     return addGlobal(getI32TensorAttr(llvm::to_vector_of<int32_t>(values)));
   return addGlobal(getI64TensorAttr(values));

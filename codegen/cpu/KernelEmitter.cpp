@@ -9,6 +9,7 @@
 
 #include "codegen/cpu/KernelEmitter.h"
 
+#include "codegen/cpu/ColumnFft.h"
 #include "codegen/cpu/Contract.h"
 #include "codegen/cpu/Gather.h"
 #include "codegen/cpu/RealFft.h"
@@ -16,6 +17,7 @@
 #include "codegen/cpu/Stencil.h"
 #include "codegen/cpu/TileSizes.h"
 #include "codegen/cpu/VectorMath.h"
+#include "codegen/cpu/Wigner.h"
 #include "dialect/Tiling.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -160,6 +162,10 @@ private:
   Rows readOp(Operation *op, const Box &box) {
     if (auto map = dyn_cast<MapOp>(op))
       return readRegion(map, box, box.extents);
+    if (auto wigner = dyn_cast<WignerOp>(op))
+      return emitWigner(b, wigner, read(wigner.getInput(), getOperandBox(op, 0, box)), box.origin, box.extents);
+    if (auto fft = dyn_cast<ColumnFftOp>(op))
+      return emitColumnFft(b, fft, read(fft.getInput(), getOperandBox(op, 0, box)), box.extents);
     if (auto reshape = dyn_cast<ReshapeOp>(op))
       return readReshaped(reshape, box);
     if (auto gather = dyn_cast<GatherOp>(op); gather && !isView(op))

@@ -39,6 +39,8 @@ public:
       stages.push_back(
           {op, primitive.getIndexRule(), primitive.countOperations(),
            isa<GatherOp, UnfoldOp>(op) ? primitive.getAxisMaps() : SmallVector<AxisMap>()});
+      if (auto wigner = dyn_cast<WignerOp>(op))
+        stages.back().values = wigner.countValues();
       if (auto banded = dyn_cast<BandedOp>(op); banded) {
         tables::DiscoFilter filter = banded.getTable();
         auto pairs = double(tables::countRingPairs(filter));
@@ -82,6 +84,8 @@ private:
     IndexRule rule;
     double operations;
     SmallVector<AxisMap, 0> maps;
+    /// Of the functions of a `wigner`.
+    double values = 0;
   };
 
   /// Whether vectors run along `axis` of the root in some stage.
@@ -139,8 +143,18 @@ private:
     Operation *user = *op->user_begin();
     if (isa<ContractOp, BandedOp>(op))
       return !isa<ContractOp>(user);
+    if (isa<WignerOp, ColumnFftOp>(op))
+      return true;
+    if (isa<ColumnFftOp>(user))
+      return isa<FftOp>(op);
     return !isa<YieldOp>(user) && (isa<FftOp, ConcatOp>(op) || !op->hasOneUse() ||
                                    !isa<MapOp, MapReduceOp, ReshapeOp>(user));
+  }
+
+  /// Reading or computing some of the values of a transform's functions, once in each item.
+  [[nodiscard]] double estimateFunctions(WignerOp op, double some, double all) const {
+    auto elementBytes = double(getElementBytes(getElementType(op)));
+    return some * (op.getRecurs() ? 8 / double(lanes) / elementBytes * 1.5 : elementBytes / getBytesPerCycle(all * elementBytes));
   }
 
   double estimate(ArrayRef<int64_t> sizes) {
@@ -157,6 +171,11 @@ private:
         work *= 2 * std::ceil(rows / double(lanes) - 1e-9) * double(lanes) / rows;
       }
       cycles += work;
+      if (auto wigner = dyn_cast<WignerOp>(stage.op)) {
+        cycles += estimateFunctions(wigner, stage.values * llvm::product_of(ArrayRef(shares).drop_front(wigner.getBatchRank())), stage.values);
+        if (isa<BlockArgument>(wigner.getInput()))
+          scratchBytes += double(countBytes(wigner.getInput())) * share;
+      }
       if (isBuffered(stage.op))
         scratchBytes += double(countBytes(result)) * share *
                         (isa<BandedOp>(*result.user_begin()) ? bandLength : 1);

@@ -28,6 +28,11 @@ template <typename T> auto &at(T &tensor, llvm::ArrayRef<int64_t> index) {
 void evaluateDisco(DiscoOp op, Operands operands, Tensor &result);
 void evaluateResample(ResampleOp op, const Tensor &input, Tensor &result);
 void evaluatePad(PadOp op, const Tensor &input, Tensor &result);
+void evaluateSht(ShtOp op, const Tensor &input, Tensor &result);
+void evaluateIsht(IshtOp op, const Tensor &input, Tensor &result);
+void evaluateSpectralConv(SpectralConvOp op, Operands operands, Tensor &result);
+/// The ops of s2cnn.
+void evaluateOnGroup(mlir::Operation *op, Operands operands, Tensor &result);
 void evaluateElementwise(mlir::Operation *op, Operands operands, Tensor &result);
 
 } // namespace sphere::interpreter

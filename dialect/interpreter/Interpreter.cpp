@@ -124,14 +124,19 @@ void evaluate(BroadcastOp op, Operands operands, Tensor &result) {
 }
 
 Tensor evaluateOp(Operation *op, Operands operands) {
-  Tensor result(getShape(op->getResult(0)));
+  Tensor result(getStoredShape(op->getResult(0)));
   llvm::TypeSwitch<Operation *>(op)
       .Case<IntegrateOp, LinearOp, ConvOp, EinsumOp, SliceOp, ConcatOp, ReduceOp, BroadcastOp>(
           [&](auto typed) { evaluate(typed, operands, result); })
       .Case([&](DiscoOp disco) { evaluateDisco(disco, operands, result); })
       .Case([&](ResampleOp resample) { evaluateResample(resample, *operands[0], result); })
       .Case([&](PadOp pad) { evaluatePad(pad, *operands[0], result); })
-      .Case<ReshapeOp, ReshardOp>([&](Operation *) { result.values = operands[0]->values; })
+      .Case([&](ShtOp sht) { evaluateSht(sht, *operands[0], result); })
+      .Case([&](IshtOp isht) { evaluateIsht(isht, *operands[0], result); })
+      .Case([&](SpectralConvOp conv) { evaluateSpectralConv(conv, operands, result); })
+      .Case<S2FftOp, S2IfftOp, So3FftOp, So3IfftOp, S2MmOp, So3MmOp, S2RftOp, So3RftOp, So3RotationOp, So3IntegrateOp>(
+          [&](Operation *) { evaluateOnGroup(op, operands, result); })
+      .Case<ReshapeOp, ReshardOp, AsRealOp, AsComplexOp>([&](Operation *) { result.values = operands[0]->values; })
       .Default([&](Operation *) { evaluateElementwise(op, operands, result); });
   return result;
 }

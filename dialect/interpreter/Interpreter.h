@@ -5,13 +5,20 @@
 
 #include "dialect/Dialect.h"
 
+#include <complex>
+
 namespace sphere::interpreter {
 
-/// Row-major. A truth value is 0 or 1.
+using Complex = std::complex<double>;
+
+/// Row-major. A truth value is 0 or 1, and a complex tensor has a last axis of 2.
 struct Tensor {
   Tensor() = default;
   explicit Tensor(llvm::ArrayRef<int64_t> shape)
       : shape(shape), values(mlir::ShapedType::getNumElements(shape)) {}
+
+  llvm::MutableArrayRef<Complex> asComplex() { return {reinterpret_cast<Complex *>(values.data()), values.size() / 2}; }
+  [[nodiscard]] llvm::ArrayRef<Complex> asComplex() const { return const_cast<Tensor *>(this)->asComplex(); }
 
   Shape shape;
   std::vector<double> values;

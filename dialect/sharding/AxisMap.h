@@ -23,6 +23,8 @@ struct AxisMap {
   std::function<IndexSet(const IndexSet &)> widen{};
   /// The op finds its sources in an operand that holds more.
   bool skipsSurplus = false;
+  /// Where the indices are not equal work: the work before each, and then all of it.
+  std::vector<double> workBefore{};
 };
 
 /// One rank's part of an op.

@@ -95,17 +95,14 @@ private:
     return local;
   }
 
-  /// A share of a table becomes a constant, and needs no kernel.
+  /// A share of a profile becomes a constant, and needs no kernel.
   Value pick(Value value, int64_t axis, const IndexRuns &runs) {
     auto table = value.getDefiningOp<TableOp>();
-    if (!table)
+    auto recipe = table ? dyn_cast<ProfileAttr>(table.getRecipe()) : nullptr;
+    if (!recipe)
       return builder.gather(value, axis, runs);
-    std::vector<double> profile = tables::computeProfile(table.getRecipe().getValue());
-    auto share = llvm::map_to_vector(runs.list(), [&](int64_t i) -> Attribute {
-      return builder.getFloatAttr(getElementType(value), profile[i]);
-    });
-    return arith::ConstantOp::create(
-        builder, DenseElementsAttr::get(table.getType().clone({runs.size()}), share));
+    std::vector<double> profile = tables::computeProfile(recipe.getValue());
+    return builder.constant({runs.size()}, getElementType(value), llvm::map_to_vector(runs.list(), [&](int64_t i) { return profile[i]; }));
   }
 
   void localise(Primitive op) {

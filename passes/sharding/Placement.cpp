@@ -53,6 +53,20 @@ std::optional<Split> ShardedOp::widen(int64_t axis, const Split &wanted) const {
   return wanted;
 }
 
+Split ShardedOp::splitFairly(const Mesh &mesh, int64_t axis, const Shape &meshAxes) const {
+  int64_t extent = getShape(op->getResult(0))[axis];
+  int64_t shards = mesh.countShards(meshAxes);
+  Shape boundaries = getEvenBoundaries(extent, shards);
+  for (const AxisMap &map : maps) {
+    for (int64_t i = 1; map.resultAxis == axis && !map.workBefore.empty() && i < shards; ++i) {
+      double wanted = map.workBefore.back() * double(i) / double(shards);
+      auto above = std::lower_bound(map.workBefore.begin() + 1, map.workBefore.end(), wanted);
+      boundaries[i] = above - map.workBefore.begin() - int(*above - wanted > wanted - above[-1]);
+    }
+  }
+  return Split::at(meshAxes, boundaries);
+}
+
 Placement ShardedOp::replicate() const {
   return {Layout::replicate(getShape(op->getResult(0))), Layout::replicate(extents)};
 }
@@ -104,6 +118,15 @@ double ShardedOp::getShare(const Placement &placement) const {
   for (const Split &split :
        llvm::concat<const Split>(placement.result.splits, placement.reduced.splits))
     share *= double(split.getLargestSize()) / double(std::max<int64_t>(1, split.getExtent()));
+  for (const AxisMap &map : maps) {
+    const Split &split = placement.result.splits[map.resultAxis];
+    if (map.workBefore.empty() || map.workBefore.back() == 0 || split.getLargestSize() == 0)
+      continue;
+    double most = 0;
+    for (const IndexSet &shard : split.getShards())
+      most = std::max(most, map.workBefore[shard.getHull().end] - map.workBefore[shard.getHull().begin]);
+    share *= most / map.workBefore.back() * double(split.getExtent()) / double(split.getLargestSize());
+  }
   return share;
 }
 

@@ -36,6 +36,9 @@ public:
   /// The smallest split around `wanted` of an axis of the result that the op can compute.
   [[nodiscard]] std::optional<Split> widen(int64_t axis, const Split &wanted) const;
 
+  /// Of an axis of the result, into shards of equal work.
+  [[nodiscard]] Split splitFairly(const Mesh &mesh, int64_t axis, const Shape &meshAxes) const;
+
   /// Every rank computes everything.
   [[nodiscard]] Placement replicate() const;
   /// Computes at least `wanted`, and reduces nothing across ranks.

@@ -16,7 +16,8 @@ bool scatters(Operation *op) {
 /// A placement in the making, which follows the operands' splits as far as the op allows.
 class Draft {
 public:
-  /// An eager draft also moves the mesh axes that would leave partial sums or move later anyway.
+  /// An eager draft also moves the mesh axes that would leave partial sums, move later anyway, or
+  /// share out the work unevenly.
   Draft(const Mesh &mesh, const ShardedOp &op, ArrayRef<bool> neededWhole, bool isEager)
       : mesh(mesh), op(op), neededWhole(neededWhole), isEager(isEager), placement(op.replicate()) {}
 
@@ -36,11 +37,11 @@ public:
   std::vector<Placement> finish() {
     llvm::sort(placement.result.partial);
     std::vector<Placement> options;
-    for (bool takesAny : {false, true})
-      if (options.empty() && !displaced.empty())
-        for (int64_t axis : llvm::reverse(llvm::seq(std::ssize(neededWhole))))
-          if (takesAny || !neededWhole[axis])
-            moveDisplacedTo(axis, options);
+    // An axis that a later op needs whole costs a second transpose, but may share the work out better.
+    for (bool isNeededWhole : {false, true})
+      for (int64_t axis : llvm::reverse(llvm::seq(std::ssize(neededWhole))))
+        if (!displaced.empty() && neededWhole[axis] == isNeededWhole)
+          moveDisplacedTo(axis, options);
     if (options.empty())
       options.push_back(placement);
     return options;
@@ -64,9 +65,10 @@ private:
     if (!resultAxis)
       return !isEager && op.canCut(factor) && reduceAcrossRanks(factor, split);
     Split &target = placement.result.splits[*resultAxis];
-    if (target.isSharded() || (isEager && neededWhole[*resultAxis]))
-      return false;
     const AxisMap *map = op.findMap(operand, axis);
+    bool isUneven = map && !map->workBefore.empty();
+    if (target.isSharded() || (isEager && (isUneven || neededWhole[*resultAxis])))
+      return false;
     if (map && !map->getBoundary && llvm::any_of(op.getMaps(), [&](const AxisMap &other) {
           return other.resultAxis == map->resultAxis && other.getBoundary;
         }))
@@ -101,7 +103,7 @@ private:
       return;
     Shape meshAxes = target.getMeshAxes();
     llvm::append_range(meshAxes, displaced);
-    Split split = Split::evenly(mesh, meshAxes, target.getExtent());
+    Split split = op.splitFairly(mesh, axis, meshAxes);
     if (op.widen(axis, split) == split)
       options.emplace_back(placement).result.splits[axis] = split;
   }

@@ -53,6 +53,7 @@ class ShardInfo(ctypes.Structure):
 
 DEVICE_CPU = 1
 TYPE_FLOAT = 2
+TYPE_COMPLEX = 5
 
 _PROTOTYPES = {
     "sphere_version": (c_char_p,),
@@ -90,6 +91,7 @@ _PROTOTYPES = {
     "sphere_program_output_count": (c_size_t, c_void_p),
     "sphere_program_input": (c_void_p, c_void_p, c_size_t, POINTER(Info)),
     "sphere_program_output": (c_void_p, c_void_p, c_size_t, POINTER(Info)),
+    "sphere_program_warnings": (c_char_p, c_void_p),
     "sphere_program_explain": (c_char_p, c_void_p),
     "sphere_program_run": (
         c_void_p,

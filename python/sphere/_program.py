@@ -3,6 +3,7 @@
 import ctypes
 import math
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from sphere._communicator import Communicator
 from sphere._library import (
     DEVICE_CPU,
+    TYPE_COMPLEX,
     TYPE_FLOAT,
     DataType,
     Error,
@@ -26,7 +28,7 @@ from sphere._library import (
     library,
 )
 
-Array = NDArray[np.floating[Any]]
+Array = NDArray[np.inexact[Any]]
 
 _CACHE_LINE = 64
 
@@ -52,7 +54,7 @@ class TensorInfo:
 
     name: str
     shape: tuple[int, ...]
-    dtype: np.dtype[np.floating[Any]]
+    dtype: np.dtype[np.inexact[Any]]
     shard: Shard = field(default_factory=Shard, compare=False, repr=False)
 
 
@@ -86,6 +88,8 @@ class Program:
         self.inputs = self._list("input")
         self.outputs = self._list("output")
         self.bytes_sent = library.sphere_program_bytes_sent(self._handle)
+        if text := library.sphere_program_warnings(self._handle):
+            warnings.warn(text.decode(errors="replace").rstrip(), stacklevel=3)
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         """Runs the graph on arrays given by position or by name.
@@ -123,7 +127,8 @@ class Program:
             index = tuple(slice(place.offset[i], place.offset[i] + n) for i, n in enumerate(shape))
             whole = tuple(place.global_shape[: info.ndim])
             shard = Shard(whole, index, place.term, place.terms, place.replica)
-            dtype = np.dtype(f"float{info.dtype.bits}")
+            family = "complex" if info.dtype.code == TYPE_COMPLEX else "float"
+            dtype = np.dtype(f"{family}{info.dtype.bits}")
             tensors.append(TensorInfo(info.name.decode(), shape, dtype, shard))
         return tuple(tensors)
 
@@ -213,7 +218,7 @@ def _describe(arrays: Sequence[Array]) -> "ctypes.Array[Tensor]":
             data=array.ctypes.data,
             device_type=DEVICE_CPU,
             ndim=array.ndim,
-            dtype=DataType(TYPE_FLOAT, 8 * array.itemsize, 1),
+            dtype=DataType(TYPE_COMPLEX if array.dtype.kind == "c" else TYPE_FLOAT, 8 * array.itemsize, 1),
             shape=(ctypes.c_int64 * array.ndim)(*array.shape),
         )
         for array in arrays

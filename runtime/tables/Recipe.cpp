@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 
 namespace sphere::tables {
 namespace {
@@ -26,6 +27,13 @@ int64_t countTapValues(const DiscoFilter &filter) {
 template <typename T> void fillTyped(const Recipe &recipe, T *table) {
   if (const auto *profile = std::get_if<ProfileRecipe>(&recipe.content)) {
     std::ranges::copy(computeProfile(*profile), table);
+    return;
+  }
+  if (!std::holds_alternative<StencilRecipe>(recipe.content)) {
+    std::visit([&](const auto &content) {
+      if constexpr (requires { content.fill(table); })
+        content.fill(table);
+    }, recipe.content);
     return;
   }
   const auto &stencil = std::get<StencilRecipe>(recipe.content);
@@ -73,12 +81,24 @@ std::vector<double> computeProfile(const ProfileRecipe &recipe) {
   return {};
 }
 
+std::vector<int64_t> getTableShape(const Recipe::Content &content) {
+  if (const auto *weights = std::get_if<ExactWeights>(&content))
+    return weights->getShape();
+  if (const auto *points = std::get_if<WignerPoints>(&content))
+    return points->getShape();
+  return {std::ssize(computeProfile(std::get<ProfileRecipe>(content)))};
+}
+
 int64_t getTableBytes(const Recipe &recipe) {
   int64_t valueBytes = recipe.precision == Precision::Single ? 4 : 8;
   if (const auto *blob = std::get_if<BlobRecipe>(&recipe.content))
     return std::ssize(blob->bytes);
-  if (const auto *profile = std::get_if<ProfileRecipe>(&recipe.content))
-    return std::ssize(computeProfile(*profile)) * valueBytes;
+  if (const auto *wigner = std::get_if<WignerTable>(&recipe.content))
+    return wigner->getBytes(valueBytes);
+  if (!std::holds_alternative<StencilRecipe>(recipe.content)) {
+    std::vector<int64_t> shape = getTableShape(recipe.content);
+    return std::reduce(shape.begin(), shape.end(), valueBytes, std::multiplies());
+  }
   const auto &stencil = std::get<StencilRecipe>(recipe.content);
   if (stencil.part == StencilPart::Taps)
     return DiscoGeometry(stencil.filter).getPointCount() * int64_t(sizeof(Tap));
@@ -118,6 +138,14 @@ std::string describe(const Recipe &recipe) {
            kParts[size_t(stencil->part)] + ", centres " + describe(stencil->filter.centres) +
            ", samples " + describe(stencil->filter.samples) + share;
   }
+  if (const auto *wigner = std::get_if<WignerTable>(&recipe.content))
+    return std::string(wigner->rows == Interval{0, 1} ? "Legendre" : "Wigner") + (wigner->recurs ? " recurrence" : " functions") +
+           " below degree " + std::to_string(wigner->degrees) + ", orders " + std::to_string(wigner->orders.begin) + " to " +
+           std::to_string(wigner->orders.end - 1) + ", on " + std::to_string(wigner->grid.nlat) + " rings";
+  if (const auto *weights = std::get_if<ExactWeights>(&recipe.content))
+    return "exact weights on " + describe(weights->grid);
+  if (const auto *points = std::get_if<WignerPoints>(&recipe.content))
+    return "Wigner functions at " + std::to_string(points->getShape().front()) + " points";
   return "constant";
 }
 

@@ -3,6 +3,9 @@
 #pragma once
 
 #include "runtime/tables/DiscoGeometry.h"
+#include "runtime/tables/ExactWeights.h"
+#include "runtime/tables/Wigner.h"
+#include "runtime/tables/WignerTable.h"
 
 #include <string>
 #include <variant>
@@ -58,16 +61,21 @@ struct BlobRecipe {
 enum class Precision : uint8_t { Single, Double };
 
 struct Recipe {
-  std::variant<ProfileRecipe, StencilRecipe, BlobRecipe> content;
+  using Content = std::variant<ProfileRecipe, ExactWeights, WignerPoints, StencilRecipe, WignerTable, BlobRecipe>;
+  Content content;
   Precision precision;
   auto operator<=>(const Recipe &) const = default;
 };
+
+/// Of the first three kinds, which are tensors.
+std::vector<int64_t> getTableShape(const Recipe::Content &content);
 
 int64_t getTableBytes(const Recipe &recipe);
 
 /// The memory that `fillTable` needs while it runs.
 int64_t getConstructionBytes(const Recipe &recipe);
 
+/// `table` starts as zeros.
 void fillTable(const Recipe &recipe, void *table);
 
 std::string describe(const Recipe &recipe);

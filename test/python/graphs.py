@@ -20,6 +20,11 @@ VARIANTS = [f"algorithm {a} mix {m}" for a in ("direct", "fourier") for m in ("a
 # Vector bytes and registers of SSE, NEON, AVX2 and AVX-512. Any host can run the tiles of each.
 VECTOR_SHAPES = [(16, 16), (16, 32), (32, 16), (64, 32)]
 MESHES = [(2, 1), (1, 2), (2, 2), (3, 2), (1, 5)]
+ANGLES = {"s2": 2, "so3": 3}
+
+
+def spectrum_length(group, bandwidth):
+    return bandwidth**2 if group == "s2" else bandwidth * (4 * bandwidth**2 - 1) // 3
 
 
 @dataclass(frozen=True)
@@ -51,12 +56,15 @@ class Graph:
     def __init__(self, dtype=np.float64):
         self.dtype = np.dtype(dtype)
         self.element = f"f{8 * self.dtype.itemsize}"
+        self.complex = f"complex<{self.element}>"
         self.arguments, self.arrays, self.lines = [], [], []
         self.mesh, self.argument_shardings, self.result_shardings = {}, {}, {}
 
     def input(self, array):
-        self.arrays.append(np.asarray(array, self.dtype))
-        self.arguments.append(Value(f"%a{len(self.arguments)}", np.shape(array), self.element))
+        is_complex = np.iscomplexobj(array)
+        self.arrays.append(np.asarray(array, np.result_type(self.dtype, 1j if is_complex else 1)))
+        element = self.complex if is_complex else self.element
+        self.arguments.append(Value(f"%a{len(self.arguments)}", np.shape(array), element))
         return self.arguments[-1]
 
     def add(self, text, shape, element=None):
@@ -65,10 +73,10 @@ class Graph:
         self.lines.append(f"  {result.name} = {text.replace('TYPE', result.type)}")
         return result
 
-    def op(self, head, operands, clauses, shape):
+    def op(self, head, operands, clauses, shape, element=None):
         names = ", ".join(operand.name for operand in operands)
         types = ", ".join(operand.type for operand in operands)
-        return self.add(f"sphere.{head} {names} {clauses} : {types} -> TYPE", shape)
+        return self.add(f"sphere.{head} {names} {clauses} : {types} -> TYPE", shape, element)
 
     def map(self, name, *operands):
         names = ", ".join(operand.name for operand in operands)
@@ -102,6 +110,45 @@ class Graph:
             f"stride {list(stride)} dilation {list(dilation)} groups {groups}",
             (*x.shape[: -len(taps) - 1], weight.shape[0], *points),
         )
+
+    def sht(self, x, grid, degrees, orders, clauses=""):
+        clauses = f"on {grid} lmax {degrees} mmax {orders} {clauses}"
+        return self.op("sht", [x], clauses, (*x.shape[:-2], degrees, orders), self.complex)
+
+    def isht(self, c, grid, clauses=""):
+        return self.op("isht", [c], f"on {grid} {clauses}", (*c.shape[:-2], *grid.shape))
+
+    def spectral_conv(self, x, weight, bias, source, target):
+        shape = (*x.shape[:-3], weight.shape[0] * weight.shape[2], *target.shape)
+        operands = [x, weight, bias] if bias else [x, weight]
+        return self.op("spectral_conv", operands, f"from {source} to {target}", shape)
+
+    def group_fft(self, group, x, bandwidth, clauses="real"):
+        batch = x.shape[: len(x.shape) - ANGLES[group] - ("real" not in clauses)]
+        shape = (spectrum_length(group, bandwidth), *batch, 2)
+        return self.op(f"{group}_fft", [x], f"bandwidth {bandwidth} {clauses}", shape)
+
+    def group_ifft(self, group, x, bandwidth, clauses="real"):
+        shape = (*x.shape[1:-1], *[2 * bandwidth] * ANGLES[group], *[2] * ("real" not in clauses))
+        return self.op(f"{group}_ifft", [x], f"bandwidth {bandwidth} {clauses}", shape)
+
+    def group_rft(self, group, x, bandwidth, points):
+        listed = ", ".join(f"[{', '.join(f'{a:.17e}' for a in point)}]" for point in points)
+        shape = (spectrum_length(group, bandwidth), *x.shape[:-1], 2)
+        return self.op(f"{group}_rft", [x], f"bandwidth {bandwidth} points [{listed}]", shape)
+
+    def group_mm(self, group, x, y):
+        bandwidth = next(b for b in range(999) if spectrum_length(group, b) == x.shape[0])
+        shape = (spectrum_length("so3", bandwidth), x.shape[1], y.shape[2], 2)
+        return self.op(f"{group}_mm", [x, y], "", shape)
+
+    def group_conv(self, group, x, kernel, bandwidth, points):
+        """The layer of s2cnn, without its scaling and bias."""
+        spectra = self.group_fft(group, x, bandwidth), self.group_rft(group, kernel, bandwidth, points)
+        return self.group_ifft("so3", self.group_mm(group, *spectra), bandwidth)
+
+    def rotate(self, x, angles):
+        return self.op("so3_rotation", [x], f"by [{', '.join(f'{a:.17e}' for a in angles)}]", x.shape)
 
     def reshard(self, x, sharding):
         return self.add(f"sphere.reshard {x.name} to <@mesh, {sharding}> : TYPE", x.shape)

@@ -40,7 +40,7 @@ const char *CommandLine::getHelp() {
 Compiles a graph and runs it on files. Rows run north to south, and columns east from longitude 0.
 Under mpirun, each process is a rank of the graph's mesh; otherwise the ranks are threads.
 
-  --input NAME=FILE      Read an argument from a .npy or .gtx file
+  --input NAME=FILE      Read an argument from a .npy or .gtx file, or as FILE:VARIABLE from NetCDF
   --random-inputs SEED   Fill the other arguments with standard normal numbers
   --output NAME=FILE     Write a result as .npy
   --output-dir DIR       Write every result as DIR/NAME.npy

@@ -3,20 +3,26 @@
 #include "dialect/Dialect.h"
 #include "runtime/Error.h"
 #include "tools/sphere-run/Gtx.h"
+#include "tools/sphere-run/NetCdf.h"
 #include "tools/sphere-run/Npy.h"
 #include "tools/sphere-run/ShardRows.h"
 
+#include <filesystem>
 #include <numbers>
 
 namespace sphere::run {
 namespace {
 
-StoredArray parse(llvm::StringRef path, llvm::StringRef bytes) {
+StoredArray parse(llvm::StringRef path, llvm::StringRef variable, llvm::StringRef bytes) {
+  if (isNetCdf(bytes))
+    return parseNetCdf(bytes, variable.str());
+  if (!variable.empty())
+    throw Error("only a NetCDF file has variables");
   if (bytes.starts_with(kNpyMagic))
     return parseNpy(bytes);
   if (path.ends_with_insensitive(".gtx"))
     return parseGtx(bytes);
-  throw Error("it is neither a .npy nor a .gtx file");
+  throw Error("it is not a .npy, .gtx or NetCDF file");
 }
 
 uint64_t scramble(uint64_t bits) {
@@ -51,12 +57,19 @@ std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path) {
 }
 
 void readInput(const std::string &path, const runtime::TensorInfo &tensor, void *data) {
-  std::unique_ptr<llvm::MemoryBuffer> file = readFile(path);
+  auto [name, variable] = llvm::StringRef(path).rsplit(':');
+  std::error_code ignored;
+  if (std::filesystem::exists(path, ignored) || variable.empty())
+    std::tie(name, variable) = std::pair<llvm::StringRef, llvm::StringRef>(path, "");
+  std::unique_ptr<llvm::MemoryBuffer> file = readFile(name.str());
   try {
-    StoredArray array = parse(path, file->getBuffer());
-    if (dropLeadingOnes(array.shape) != dropLeadingOnes(tensor.shard.globalShape))
+    StoredArray array = parse(name, variable, file->getBuffer());
+    std::vector<int64_t> expected = getGlobal(tensor).getHostShape();
+    if (array.isComplex != tensor.isComplex)
+      throw Error(array.isComplex ? "it is complex, but the graph expects real numbers" : "it is real, but the graph expects complex numbers");
+    if (dropLeadingOnes(array.shape) != dropLeadingOnes(expected))
       throw Error("its shape is " + formatShape(array.shape) + ", but the graph expects " +
-                  formatShape(tensor.shard.globalShape));
+                  formatShape(expected));
     fill(tensor, data, array.at);
   } catch (const Error &error) {
     throw Error("cannot use '" + path + "' for input '" + tensor.name + "': " + error.what());

@@ -12,8 +12,10 @@ namespace sphere::run {
 /// An array as a file holds it.
 struct StoredArray {
   std::vector<int64_t> shape;
-  /// The element at a row-major position. It refers to the file's bytes.
+  /// The element at a row-major position. It refers to the file's bytes. A complex element
+  /// takes two positions.
   std::function<double(int64_t)> at;
+  bool isComplex = false;
 };
 
 /// Throws Error, naming the file and the cause.
@@ -22,7 +24,7 @@ std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path);
 // Both fill one rank's part. Of the terms of a partial sum, the first gets the values and the
 // others are left as they are.
 
-/// From a `.npy` or `.gtx` file whose shape is the global one, give or take leading ones.
+/// From a `.npy`, `.gtx` or NetCDF file, the last as `FILE:VARIABLE`, whose shape is the global one, give or take leading ones.
 void readInput(const std::string &path, const runtime::TensorInfo &tensor, void *data);
 
 /// With standard normal numbers that depend only on the seed, the argument and the global position.

@@ -57,13 +57,15 @@ bool describe(const CommandLine &line, const Program &program) {
 }
 
 void runRank(CommandLine line, const std::shared_ptr<runtime::Communicator> &communicator,
-             llvm::StringRef source) {
+             llvm::StringRef source, bool warns) {
   line.compile.communicator = communicator;
   std::unique_ptr<Program> program;
   double planSeconds = measureSeconds([&] {
     program = Program::planTogether(
         *communicator, [&] { return Program::plan(source, line.graph, line.compile); });
   });
+  if (warns)
+    std::cerr << program->getWarnings();
   execute(line, *communicator, *program, planSeconds);
 }
 
@@ -83,6 +85,7 @@ void runAlone(const CommandLine &line) {
   std::unique_ptr<Program> program;
   double planSeconds = measureSeconds(
       [&] { program = Program::plan(source->getBuffer(), line.graph, line.compile); });
+  std::cerr << program->getWarnings();
   if (describe(line, *program))
     return;
   auto ends = runtime::connectThreads(program->getRankCount(), line.timeoutSeconds);
@@ -92,7 +95,7 @@ void runAlone(const CommandLine &line) {
   }
   std::cout << "mesh " << program->getPlan()->mesh << ": " << ends.size() << " ranks as threads\n";
   program.reset();
-  runAsThreads(ends, [&](const auto &end) { runRank(line, end, source->getBuffer()); });
+  runAsThreads(ends, [&](const auto &end) { runRank(line, end, source->getBuffer(), /*warns=*/false); });
 }
 
 /// Even a bad command line is reported once, not by every rank.
@@ -120,7 +123,7 @@ int runLaunched(std::span<char *const> arguments) {
         runAlone(*line);
     });
     if (runs)
-      runRank(*line, world, source->getBuffer());
+      runRank(*line, world, source->getBuffer(), /*warns=*/world->getRank() == 0);
   });
 }
 

@@ -77,32 +77,37 @@ StoredArray parseNpy(StringRef bytes) {
   StringRef data = bytes.drop_front(headerStart + headerLength);
 
   StringRef type = findEntry(header, "descr", "['\"]([^'\"]+)");
-  Decoder decoder = findDecoder(type.ltrim("<>|="));
+  StringRef plain = type.ltrim("<>|=");
+  bool isComplex = plain == "c8" || plain == "c16";
+  if (isComplex)
+    plain = plain == "c8" ? "f4" : "f8";
+  Decoder decoder = findDecoder(plain);
   if (!decoder)
-    throw Error("its element type '" + type.str() + "' is not a real number");
+    throw Error("its element type '" + type.str() + "' is not a number");
   auto order = type.front() == '>' ? llvm::endianness::big : llvm::endianness::little;
-  int64_t size = type.back() - '0';
+  int64_t size = plain.back() - '0';
   bool isFortran = findEntry(header, "fortran_order", "(True|False)") == "True";
   std::vector<int64_t> shape = parseShape(findEntry(header, "shape", "\\(([^)]*)\\)"));
-  uint64_t needed = size;
+  int64_t parts = isComplex ? 2 : 1;
+  uint64_t needed = size * parts;
   for (int64_t extent : shape)
     needed = llvm::SaturatingMultiply<uint64_t>(needed, extent);
   if (data.size() < needed)
     throw Error("it is cut short: its shape needs " + std::to_string(needed) +
                 " bytes of data, but it has " + std::to_string(data.size()));
   return {shape, [=](int64_t position) {
-            return decoder(data.data() +
-                               size * (isFortran ? toFortranOrder(position, shape) : position),
-                           order);
-          }};
+            if (isFortran)
+              position = toFortranOrder(position / parts, shape) * parts + position % parts;
+            return decoder(data.data() + size * position, order);
+          }, isComplex};
 }
 
 std::string makeNpyHeader(const runtime::TensorInfo &tensor) {
   static_assert(llvm::endianness::native == llvm::endianness::little);
-  std::string text = std::string("{'descr': '<") +
-                     (tensor.precision == tables::Precision::Single ? "f4" : "f8") +
+  int bytes = tensor.precision == tables::Precision::Single ? 4 : 8;
+  std::string text = "{'descr': '<" + (tensor.isComplex ? "c" + std::to_string(2 * bytes) : "f" + std::to_string(bytes)) +
                      "', 'fortran_order': False, 'shape': (";
-  for (int64_t extent : tensor.shape)
+  for (int64_t extent : tensor.getHostShape())
     text += std::to_string(extent) + ", ";
   text += ")}";
   // The data starts at a multiple of 64 bytes.

@@ -4,6 +4,7 @@
 
 #include "sphere/sphere.h"
 
+#include <complex>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -29,15 +30,15 @@ inline void check(sphere_error *error) {
 }
 
 template <typename T>
-  requires std::is_same_v<T, float> || std::is_same_v<T, double>
-inline constexpr DLDataType kDataType = {kDLFloat, 8 * sizeof(T), 1};
+  requires std::is_same_v<T, float> || std::is_same_v<T, double> || std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>
+inline constexpr DLDataType kDataType = {std::is_floating_point_v<T> ? kDLFloat : kDLComplex, 8 * sizeof(T), 1};
 
 } // namespace detail
 
 /// A view of the host's data. It keeps its own copy of a shape.
 class View {
 public:
-  /// Row-major float or double.
+  /// Row-major float or double, or `std::complex` of them.
   template <typename T>
   View(T *data, std::vector<int64_t> shape)
       : tensor{const_cast<std::remove_const_t<T> *>(data),
@@ -148,6 +149,7 @@ public:
   }
   /// By this rank, in each run.
   [[nodiscard]] int64_t bytesSent() const { return sphere_program_bytes_sent(handle.get()); }
+  [[nodiscard]] std::string warnings() const { return sphere_program_warnings(handle.get()); }
   [[nodiscard]] std::string explain() const { return sphere_program_explain(handle.get()); }
 
   /// See `sphere_program_run`.

@@ -1,0 +1,202 @@
+// Spherical harmonic transforms from the Legendre functions and their derivatives.
+
+#include "dialect/interpreter/Evaluate.h"
+
+#include <numbers>
+
+using namespace mlir;
+
+namespace sphere::interpreter {
+namespace {
+
+constexpr double kPi = std::numbers::pi;
+constexpr Complex kI(0, 1);
+
+/// The orthonormal functions at one colatitude, with no phase.
+class Legendre {
+public:
+  Legendre(double theta, int64_t degrees) : values(degrees + 2) {
+    long double cosine = std::cos(theta);
+    for (int64_t l = 0; l < std::ssize(values); ++l) {
+      for (int64_t m = 0; m < l; ++m) {
+        auto ratio = [m](long double k) { return std::sqrt((k * k - m * m) / (4 * k * k - 1)); };
+        values[l].push_back((cosine * values[l - 1][m] - (m < l - 1 ? ratio(l - 1) * values[l - 2][m] : 0)) / ratio(l));
+      }
+      values[l].push_back(l == 0 ? 1 / std::sqrt(4 * kPi)
+                                 : std::sqrt((2 * l + 1.0L) / (2 * l)) * std::sin(theta) * values[l - 1][l - 1]);
+    }
+  }
+
+  [[nodiscard]] double getValue(int64_t l, int64_t m) const { return m > l ? 0 : double(values[l][m]); }
+
+  /// By θ.
+  [[nodiscard]] double getDerivative(int64_t l, int64_t m) const {
+    double upper = std::sqrt((l - m) * (l + m + 1)) * getValue(l, m + 1);
+    return m == 0 ? -upper : (std::sqrt((l + m) * (l - m + 1)) * getValue(l, m - 1) - upper) / 2;
+  }
+
+  /// m P / sin θ.
+  [[nodiscard]] double getQuotient(int64_t l, int64_t m) const {
+    if (m == 0)
+      return 0;
+    return std::sqrt(double(2 * l + 1) / double(2 * l + 3)) / 2 *
+           (std::sqrt((l - m + 1) * (l - m + 2)) * getValue(l + 1, m - 1) +
+            std::sqrt((l + m + 1) * (l + m + 2)) * getValue(l + 1, m + 1));
+  }
+
+private:
+  std::vector<std::vector<long double>> values;
+};
+
+struct Harmonics {
+  template <typename Op> static Harmonics of(Op op, ArrayRef<int64_t> coefficients) {
+    HarmonicNorm norm = op.getNorm().value_or(HarmonicNorm::Ortho);
+    return {op.getGrid().getValue(), coefficients[0], coefficients[1], op.getVector(), norm, !op.getNoPhase(),
+            op.getRules() == Rules::V08 && norm == HarmonicNorm::Schmidt};
+  }
+
+  [[nodiscard]] int64_t getComponents() const { return isVector ? 2 : 1; }
+  [[nodiscard]] int64_t countKeptOrders() const { return std::min(orders, grid.nlon / 2 + 1); }
+
+  /// What analysis multiplies by, and synthesis divides by.
+  [[nodiscard]] double getFactor(int64_t l, int64_t m) const {
+    double scale = norm == HarmonicNorm::Ortho ? 1 : 4 * kPi / (norm == HarmonicNorm::Schmidt ? double(2 * l + 1) : 1);
+    return std::sqrt(scale) * (hasPhase && m % 2 ? -1 : 1);
+  }
+  [[nodiscard]] double getFault(int64_t l) const { return hasFault ? std::sqrt(double(2 * l + 1) / double(2 * l + 3)) : 1; }
+
+  tables::Grid grid;
+  int64_t degrees, orders;
+  bool isVector = false;
+  HarmonicNorm norm = HarmonicNorm::Ortho;
+  bool hasPhase = true;
+  bool hasFault = false;
+};
+
+Complex turn(int64_t m, int64_t point, int64_t points) {
+  return std::polar(1.0, 2 * kPi * double(m * point % points) / double(points));
+}
+
+/// The trigonometric interpolant at `theta` of a meridian that continues over the poles with `sign`.
+Complex interpolate(const tables::Grid &grid, ArrayRef<Complex> meridian, double sign, double theta) {
+  auto rings = tables::getRings(grid);
+  int64_t half = grid.kind == tables::GridKind::CellCentred ? grid.nlat : grid.nlat - 1;
+  auto kernel = [&](double distance) {
+    double sum = 1 + std::cos(double(half) * distance);
+    for (int64_t k = 1; k < half; ++k)
+      sum += 2 * std::cos(double(k) * distance);
+    return sum / double(2 * half);
+  };
+  Complex value;
+  for (auto [j, sample] : llvm::enumerate(meridian)) {
+    double at = rings->colatitudes[j];
+    bool isPole = half < grid.nlat && (j == 0 || int64_t(j) == half);
+    value += sample * (kernel(theta - at) + sign * kernel(theta + at)) * (isPole ? 0.5 : 1);
+  }
+  return value;
+}
+
+void analyse(const Harmonics &h, bool isExact, ArrayRef<double> fields, MutableArrayRef<Complex> result) {
+  tables::Grid grid = h.grid;
+  tables::Grid summed = isExact ? tables::Grid{tables::GridKind::Equiangular, 2 * grid.nlat + 1, 1} : grid;
+  if (isExact && grid.kind == tables::GridKind::Equiangular)
+    summed.nlat -= 2;
+  int64_t count = std::ssize(fields) / (grid.nlat * grid.nlon);
+  std::vector<std::vector<Complex>> meridians(count * h.orders, std::vector<Complex>(grid.nlat));
+  forEachIndex({count, h.countKeptOrders(), grid.nlat, grid.nlon}, [&](const Shape &i) {
+    meridians[i[0] * h.orders + i[1]][i[2]] += 2 * kPi / double(grid.nlon) * std::conj(turn(i[1], i[3], grid.nlon)) *
+                                               fields[(i[0] * grid.nlat + i[2]) * grid.nlon + i[3]];
+  });
+  auto rings = tables::getRings(summed);
+  for (auto [j, theta, weight] : llvm::enumerate(rings->colatitudes, rings->weights)) {
+    Legendre functions(theta, h.degrees);
+    forEachIndex({count / h.getComponents(), h.countKeptOrders()}, [&](const Shape &i) {
+      int64_t first = i[0] * h.getComponents();
+      int64_t m = i[1];
+      auto sample = [&](int64_t field) {
+        ArrayRef<Complex> meridian = meridians[field * h.orders + m];
+        return isExact ? interpolate(grid, meridian, (m % 2 == 0) != h.isVector ? 1 : -1, theta) : meridian[j];
+      };
+      Complex u = weight * sample(first);
+      Complex v = h.isVector ? weight * sample(first + 1) : 0;
+      for (int64_t l = std::max<int64_t>(m, int64_t(h.isVector)); l < h.degrees; ++l) {
+        Complex *out = &result[(first * h.degrees + l) * h.orders + m];
+        if (!h.isVector) {
+          *out += h.getFactor(l, m) * functions.getValue(l, m) * u;
+          continue;
+        }
+        double scale = h.getFactor(l, m) / double(l * (l + 1));
+        double d = scale * functions.getDerivative(l, m);
+        double e = scale * functions.getQuotient(l, m) * h.getFault(l);
+        out[0] += d * u - kI * e * v;
+        out[h.degrees * h.orders] += -kI * e * u - d * v;
+      }
+    });
+  }
+}
+
+void synthesise(const Harmonics &h, ArrayRef<Complex> coefficients, MutableArrayRef<double> fields) {
+  tables::Grid grid = h.grid;
+  int64_t count = std::ssize(fields) / (grid.nlat * grid.nlon);
+  auto rings = tables::getRings(grid);
+  for (auto [j, theta] : llvm::enumerate(rings->colatitudes)) {
+    Legendre functions(theta, h.degrees);
+    forEachIndex({count / h.getComponents(), h.countKeptOrders()}, [&](const Shape &i) {
+      int64_t first = i[0] * h.getComponents();
+      int64_t m = i[1];
+      std::array<Complex, 2> sums;
+      for (int64_t l = m; l < h.degrees; ++l) {
+        const Complex *in = &coefficients[(first * h.degrees + l) * h.orders + m];
+        if (!h.isVector) {
+          sums[0] += functions.getValue(l, m) / h.getFactor(l, m) * *in;
+          continue;
+        }
+        double d = functions.getDerivative(l, m) / h.getFactor(l, m);
+        double e = functions.getQuotient(l, m) / h.getFactor(l, m) / h.getFault(l);
+        Complex toroidal = in[h.degrees * h.orders];
+        sums[0] += d * *in + kI * e * toroidal;
+        sums[1] += kI * e * *in - d * toroidal;
+      }
+      double copies = m == 0 || 2 * m == grid.nlon ? 1 : 2;
+      for (int64_t c = 0; c < h.getComponents(); ++c)
+        for (int64_t p = 0; p < grid.nlon; ++p)
+          fields[((first + c) * grid.nlat + j) * grid.nlon + p] += copies * (sums[c] * turn(m, p, grid.nlon)).real();
+    });
+  }
+}
+
+} // namespace
+
+void evaluateSht(ShtOp op, const Tensor &input, Tensor &result) {
+  analyse(Harmonics::of(op, getShape(op).take_back(2)), op.getExact(), input.values, result.asComplex());
+}
+
+void evaluateIsht(IshtOp op, const Tensor &input, Tensor &result) {
+  synthesise(Harmonics::of(op, getShape(op.getInput()).take_back(2)), input.asComplex(), result.values);
+}
+
+void evaluateSpectralConv(SpectralConvOp op, Operands operands, Tensor &result) {
+  ArrayRef<int64_t> weight = getShape(op.getWeight());
+  int64_t degrees = weight[3];
+  int64_t size = degrees * degrees;
+  int64_t inputs = weight[0] * weight[1];
+  int64_t samples = ShapedType::getNumElements(getShape(op).drop_back(3));
+  std::vector<Complex> before(samples * inputs * size);
+  analyse({op.getFrom().getValue(), degrees, degrees}, /*isExact=*/false, operands[0]->values, before);
+  // The integral of a field is √(4π) times its first coefficient.
+  for (int64_t field = 0; op.getBias() && field < samples * inputs; ++field) {
+    double integral = std::sqrt(4 * kPi) * before[field * size].real();
+    for (int64_t i = 0; i < size; ++i)
+      before[field * size + i] += integral * operands[2]->asComplex()[field % inputs * size + i];
+  }
+  std::vector<Complex> after(samples * weight[0] * weight[2] * size);
+  forEachIndex({samples, weight[0], weight[1], weight[2], size}, [&](const Shape &i) {
+    int64_t group = i[0] * weight[0] + i[1];
+    after[(group * weight[2] + i[3]) * size + i[4]] +=
+        before[(group * weight[1] + i[2]) * size + i[4]] *
+        operands[1]->asComplex()[((i[1] * weight[1] + i[2]) * weight[2] + i[3]) * degrees + i[4] / degrees];
+  });
+  synthesise({op.getTo().getValue(), degrees, degrees}, after, result.values);
+}
+
+} // namespace sphere::interpreter

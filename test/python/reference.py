@@ -1,0 +1,58 @@
+"""Cases stored by other libraries, from a folder beside the checkout."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from conftest import ROOT
+from graphs import MESHES, Graph, assert_close
+
+REFERENCE = Path(os.environ.get("SPHERE_REFERENCE", ROOT.parent / "shared" / "reference"))
+needs_reference = pytest.mark.skipif(not REFERENCE.is_dir(), reason=f"no reference cases in {REFERENCE}")
+
+F32_TOLERANCE = 3e-6
+ENGINES = [("interpreter", np.float64), ("cpu", np.float64), ("cpu", np.float32)]
+
+
+def cases(*families):
+    folders = [folder for family in families for folder in sorted(REFERENCE.glob(f"{family}/*"))]
+    return pytest.mark.parametrize("folder", folders, ids=lambda f: f"{f.parent.name}/{f.name}")
+
+
+def meshes():
+    return pytest.mark.parametrize("mesh", MESHES, ids=lambda mesh: f"{mesh[0]}x{mesh[1]}")
+
+
+def spell(name):
+    return name.replace("-", "_").replace(" ", "_")
+
+
+class Case:
+    def __init__(self, folder, dtype):
+        self.folder = folder
+        self.spec = json.loads((folder / "case.json").read_text())
+        self.args = self.spec["args"]
+        self.graph = Graph(dtype)
+        names = self.spec["inputs"] + self.spec["params"]
+        self.values = {name: self.graph.input(self.load(name)) for name in names}
+
+    def load(self, name):
+        return np.load(self.folder / f"{name}.npy")
+
+    def check(self, result, target="cpu", linear=True, mesh=None):
+        if mesh:
+            self.graph.tile(mesh, self.values["x"], result)
+        tolerance = max(self.spec["rtol"], F32_TOLERANCE if self.graph.dtype == np.float32 else 0)
+        y = self.graph.run(result, target=target)
+        assert_close(y, self.load("y"), tolerance)
+        if not linear:
+            return
+        # The stored gradient is the adjoint applied to grad_y: <A x, g> = <x, A* g>.
+        if "bias" in self.values:
+            y = y - self.load("bias")[:, None, None]
+        terms = y * self.load("grad_y")
+        expected = np.sum(self.load("x") * self.load("grad_x"))
+        assert abs(terms.sum() - expected) <= tolerance * np.abs(terms).sum()

@@ -45,6 +45,7 @@ build/peers/installed: bench/requirements.txt | build/env.sh
 	$(IN_ENV) python -m venv build/peers
 	build/peers/bin/python -m pip install -q -r bench/requirements.txt
 	build/peers/bin/python -m pip install -q --no-deps fme==2026.10.0
+	build/peers/bin/python -m pip install -q shtns || echo "SHTns needs FFTW's headers; going on without it"
 	touch $@
 
 # Some machines set these two variables to slow OpenBLAS kernels, which would flatter the limit.

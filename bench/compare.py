@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import re
 import subprocess
@@ -26,11 +27,11 @@ CORES = len(os.sched_getaffinity(0))
 COLUMNS = (
     "Workload",
     "sphere, ms",
-    "torch-harmonics, ms",
+    "Peer, ms",
     "Speed-up",
     "Must",
     "Goal",
-    "fme, ms",
+    "Other peers, ms",
     "Share of limit",
     f"Gain on {CORES} threads",
     "First call, s",
@@ -82,6 +83,8 @@ class Machine:
         size = sum(
             int(np.prod(t.shape)) * t.dtype.itemsize for t in program.inputs + program.outputs
         )
+        # A vector holds half as many doubles.
+        operations *= program.inputs[0].dtype.itemsize / 4
         return max(operations / self.flops, size / self.bandwidth)
 
 
@@ -98,7 +101,7 @@ def measure(workload: Workload, machine: Machine) -> list[str]:
     cold, cached = measure_first_calls(workload)
     serial, parallel = (sphere.compile(workload.graph, threads=n) for n in (1, CORES))
     rng = np.random.default_rng(0)
-    arrays = [rng.standard_normal(info.shape, np.float32) for info in serial.inputs]
+    arrays = [rng.standard_normal(info.shape, info.dtype.type) for info in serial.inputs]
     peers = build_peers(workload, arrays)
 
     result = serial(*arrays)
@@ -118,25 +121,27 @@ def measure(workload: Workload, machine: Machine) -> list[str]:
     times = time_in_turns(
         {"one": lambda: serial(*arrays), "all": lambda: parallel(*arrays), **peers}
     )
-    speed_up, gain = times["torch-harmonics"] / times["one"], times["one"] / times["all"]
+    rival = min((name for name in workload.rivals if name in times), key=times.__getitem__)
+    speed_up, gain = times[rival] / times["one"], times["one"] / times["all"]
     print_row(
         f"`{workload.name}`",
         f"{1e3 * times['one']:.0f}",
-        f"{1e3 * times['torch-harmonics']:.0f}",
+        f"{rival} {1e3 * times[rival]:.0f}",
         f"{speed_up:.1f}",
         f"{workload.must:g}",
         f"{workload.goal:g}",
-        f"{1e3 * times['fme']:.0f}" if "fme" in times else "",
+        ", ".join(f"{name} {1e3 * times[name]:.0f}" for name in peers if name != rival),
         f"{machine.get_limit(serial) / times['one']:.0%}",
         f"{gain:.2f}",
         f"{cold['seconds']:.2f}",
         f"{cached['seconds']:.2f}",
         f"{cold['megabytes']:.0f}",
-        f"{differences['torch-harmonics']:.0e}",
+        f"{differences[rival]:.0e}",
     )
     first_call = workload.first_call_seconds or float("inf")
     targets = {
         "speed-up": speed_up >= workload.must,
+        "speed-up over SHTns": times.get("SHTns", math.inf) >= workload.must_over_shtns * times["one"],
         "gain on all threads": gain >= 0.85 * machine.blas_gain,
         "first call": cold["seconds"] <= first_call,
         "first call from the cache": cached["seconds"] <= first_call / 5,

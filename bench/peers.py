@@ -3,21 +3,25 @@
 import importlib.util
 import sys
 import types
-from collections.abc import Callable
 from typing import Any
 
 import torch
 import torch_harmonics
 from torch_harmonics.disco import optimized_kernels_is_available
 
+from harmonic_peers import Layer, build_sht_peers, build_so3_peers
 from workloads import ERA5, GAUSS, Disco, Workload
 
-Layer = Callable[[], Any]
+
 
 
 def build_peers(workload: Workload, arrays: list[Any]) -> dict[str, Layer]:
     if not optimized_kernels_is_available():
         raise SystemExit("torch-harmonics lacks its compiled kernels, so the ratios would be false")
+    if workload.name.startswith("sht_"):
+        return build_sht_peers(arrays[0], with_tables="torch-harmonics" in workload.rivals)
+    if workload.name.startswith("so3_"):
+        return build_so3_peers(arrays[0])
     x, *weights = (torch.from_numpy(array) for array in arrays)
     disco = workload.disco
     convolutions: dict[str, Any] = {"torch-harmonics": torch.nn.Identity()}

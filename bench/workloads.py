@@ -42,7 +42,7 @@ class Disco:
 
 @dataclass(frozen=True)
 class Workload:
-    """`must` and `goal` are speed-ups over torch-harmonics on one thread."""
+    """`must` and `goal` are speed-ups on one thread, over the fastest of `rivals`."""
 
     name: str
     must: float
@@ -51,6 +51,8 @@ class Workload:
     resamples: bool = False
     first_call_seconds: float | None = None
     extra_megabytes: float | None = None
+    rivals: tuple[str, ...] = ("torch-harmonics",)
+    must_over_shtns: float = 0
 
     @property
     def graph(self) -> Path:
@@ -81,4 +83,8 @@ WORKLOADS = (
         resamples=True,
         first_call_seconds=4,
     ),
+    Workload("sht_roundtrip", 4, 9, rivals=("torch-harmonics", "ducc0"), must_over_shtns=1.5),
+    # A gigabyte, less the input and the output.
+    Workload("sht_large", 0.5, 1.2, extra_megabytes=865, rivals=("ducc0", "SHTns")),
+    Workload("so3_roundtrip", 4, 10, rivals=("PyTorch",)),
 )

@@ -1,0 +1,92 @@
+"""The round trips of the harmonic transforms in the other libraries."""
+
+import importlib.util
+import math
+from collections.abc import Callable
+from typing import Any
+
+import ducc0
+import numpy as np
+import torch
+import torch_harmonics
+
+Layer = Callable[[], Any]
+
+
+def build_sht_peers(x: Any, with_tables: bool) -> dict[str, Layer]:
+    """torch-harmonics keeps a cubic table, which only a low degree allows."""
+    peers = {"ducc0": _build_ducc0(x)}
+    if with_tables:
+        grid = (*x.shape[-2:], x.shape[-2], x.shape[-2], "legendre-gauss")
+        analyse = torch_harmonics.RealSHT(*grid).float()
+        synthesise = torch_harmonics.InverseRealSHT(*grid).float()
+        peers["torch-harmonics"] = lambda: synthesise(analyse(torch.from_numpy(x))).numpy()
+    if importlib.util.find_spec("shtns"):
+        peers["SHTns"] = _build_shtns(x)
+    return peers
+
+
+def _build_ducc0(x: Any) -> Layer:
+    options = {"spin": 0, "lmax": x.shape[-2] - 1, "geometry": "GL", "nthreads": 1}
+
+    def run() -> Any:
+        y = np.empty_like(x)
+        for channel in range(x.shape[1]):
+            coefficients = ducc0.sht.analysis_2d(map=x[:, channel], **options)
+            ducc0.sht.synthesis_2d(alm=coefficients, map=y[:, channel], **options)
+        return y
+
+    return run
+
+
+def _build_shtns(x: Any) -> Layer:
+    """It computes in f64 only, and is spared the conversion."""
+    shtns = importlib.import_module("shtns")
+    plan = shtns.sht(x.shape[-2] - 1, x.shape[-2] - 1, nthreads=1)
+    plan.set_grid(*x.shape[-2:], shtns.sht_gauss | shtns.SHT_PHI_CONTIGUOUS)
+    fields = x[0].astype(np.float64)
+
+    def run() -> Any:
+        y = np.empty_like(fields)
+        coefficients = plan.spec_array()
+        for field, result in zip(fields, y, strict=True):
+            plan.spat_to_SH(field, coefficients)
+            plan.SH_to_spat(coefficients, result)
+        return y[None]
+
+    return run
+
+
+def _tabulate_wigner(bandwidth: int, beta: Any) -> Any:
+    """d^l_mn as [m, n, l, beta], for the orders of `rfft2`."""
+    table = np.zeros((2 * bandwidth, bandwidth + 1, bandwidth + 1, len(beta)))
+    for m in range(1 - bandwidth, bandwidth):
+        for n in range(bandwidth):
+            mu, nu, first = abs(m - n), abs(m + n), max(abs(m), n)
+            d = table[m, n]
+            d[first] = np.sin(beta / 2) ** mu * np.cos(beta / 2) ** nu
+            d[first] *= math.sqrt(math.comb(mu + nu, mu)) * (-1 if m > n and mu % 2 else 1)
+            for k in range(first, bandwidth):
+                now, after = (math.sqrt((j * j - m * m) * (j * j - n * n)) for j in (k, k + 1))
+                slope = (2 * k + 1) * (np.cos(beta) - m * n / max(1, k * (k + 1)))
+                d[k + 1] = (k + 1) / after * (slope * d[k] - now / max(1, k) * d[k - 1])
+    return table[:, :, :bandwidth]
+
+
+def build_so3_peers(x: Any) -> dict[str, Layer]:
+    """`rfft2` and one `bmm` over the pairs of orders, each way. The spectrum stays in its layout."""
+    count, size = x.shape[:2]
+    beta = np.pi * (2 * np.arange(size) + 1) / (2 * size)
+    odd = 2 * np.arange(size // 2) + 1
+    weights = 2 / size * np.sin(beta) * (np.sin(np.outer(beta, odd)) / odd).sum(1)
+    wigner = _tabulate_wigner(size // 2, beta).reshape(-1, size // 2, size)
+    forward = torch.from_numpy(wigner * weights / size**2).float()
+    inverse = torch.from_numpy(wigner * odd[:, None]).float().transpose(1, 2).contiguous()
+
+    def run() -> Any:
+        rings = torch.view_as_real(torch.fft.rfft2(torch.from_numpy(x)))
+        spectrum = torch.bmm(forward, rings.permute(2, 3, 1, 0, 4).reshape(len(forward), size, -1))
+        rings = torch.bmm(inverse, spectrum).view(size, -1, size, count, 2).permute(3, 2, 0, 1, 4)
+        return torch.fft.irfft2(torch.view_as_complex(rings), (size, size), norm="forward").numpy()
+
+    return {"PyTorch": run}

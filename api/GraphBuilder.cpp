@@ -28,7 +28,8 @@ Value GraphBuilder::getValue(int64_t value) const {
 RankedTensorType GraphBuilder::getType(const runtime::TensorInfo &type, Location location) {
   workbench.check(verifySize(type.shape, [&] { return emitError(location); }));
   Builder builder(getContext());
-  Type real = type.precision == tables::Precision::Single ? builder.getF32Type() : builder.getF64Type();
+  Type real =
+      type.precision == tables::Precision::Single ? builder.getF32Type() : builder.getF64Type();
   return RankedTensorType::get(type.getHostShape(), type.isComplex ? ComplexType::get(real) : real);
 }
 
@@ -160,7 +161,8 @@ LogicalResult GraphBuilder::inferType(Operation *op, Attribute shape, Attribute 
     type = type.clone(IntegerType::get(getContext(), 1));
   // Enough for the op's constraints, which come before its shape rule.
   if (auto model = dyn_cast<ModelOp>(op); model && !isa<IntegerType>(type.getElementType()))
-    type = type.clone(model.isResultComplex() ? ComplexType::get(getRealType(result)) : getRealType(result));
+    type = type.clone(model.isResultComplex() ? ComplexType::get(getRealType(result))
+                                              : getRealType(result));
   result.setType(type);
 
   if (!isa<ModelOp>(op) && !isElementwise(op))

@@ -70,7 +70,7 @@ public:
   /// Every grid that the graph names.
   [[nodiscard]] const std::vector<tables::Grid> &getGrids() const { return grids; }
 
-/// Located lines of text; empty if there are none.
+  /// Located lines of text; empty if there are none.
   [[nodiscard]] const std::string &getWarnings() const { return warnings; }
 
 protected:

@@ -141,7 +141,8 @@ def measure(workload: Workload, machine: Machine) -> list[str]:
     first_call = workload.first_call_seconds or float("inf")
     targets = {
         "speed-up": speed_up >= workload.must,
-        "speed-up over SHTns": times.get("SHTns", math.inf) >= workload.must_over_shtns * times["one"],
+        "speed-up over SHTns": times.get("SHTns", math.inf)
+        >= workload.must_over_shtns * times["one"],
         "gain on all threads": gain >= 0.85 * machine.blas_gain,
         "first call": cold["seconds"] <= first_call,
         "first call from the cache": cached["seconds"] <= first_call / 5,

@@ -13,8 +13,6 @@ from harmonic_peers import Layer, build_sht_peers, build_so3_peers
 from workloads import ERA5, GAUSS, Disco, Workload
 
 
-
-
 def build_peers(workload: Workload, arrays: list[Any]) -> dict[str, Layer]:
     if not optimized_kernels_is_available():
         raise SystemExit("torch-harmonics lacks its compiled kernels, so the ratios would be false")

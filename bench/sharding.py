@@ -1,4 +1,4 @@
-"""Measures `disco_local` on several MPI ranks, by the method of docs/performance.md."""
+"""Measures workloads on several MPI ranks, by the method of docs/performance.md."""
 
 import json
 import subprocess
@@ -51,15 +51,17 @@ def measure_bytes() -> Iterator[str]:
 
 
 def measure_speed() -> Iterator[str]:
-    start_table("Mesh", "Two ranks, ms", "Two threads, ms", "Relative speed", "Must")
+    start_table("Workload", "Mesh", "Two ranks, ms", "Two threads, ms", "Relative speed", "Must")
     axes = ("polar", "azimuth")
-    times = json.loads(mpirun(2, sys.executable, ROOT / "bench" / "two_ranks.py", GRAPH, *axes))
-    for axis in axes:
-        speed = times["threads"] / times[axis]
-        cells = f"{1e3 * times[axis]:.0f} | {1e3 * times['threads']:.0f} | {speed:.2f}"
-        print(f"| `{axis}=2` | {cells} | {LEAST_SPEED_OF_TWO_RANKS} |", flush=True)
-        if speed < LEAST_SPEED_OF_TWO_RANKS:
-            yield f"speed on {axis}=2"
+    for name in ("disco_local", "sht_roundtrip"):
+        command = [sys.executable, ROOT / "bench" / "two_ranks.py", GRAPH.with_stem(name), *axes]
+        times = json.loads(mpirun(2, *command))
+        for axis in axes:
+            speed = times["threads"] / times[axis]
+            cells = f"{1e3 * times[axis]:.0f} | {1e3 * times['threads']:.0f} | {speed:.2f}"
+            print(f"| `{name}` | `{axis}=2` | {cells} | {LEAST_SPEED_OF_TWO_RANKS} |", flush=True)
+            if speed < LEAST_SPEED_OF_TWO_RANKS:
+                yield f"speed of {name} on {axis}=2"
 
 
 def measure_memory() -> Iterator[str]:

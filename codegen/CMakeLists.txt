@@ -16,6 +16,7 @@ sphere_mlir_library(SphereCodegen
   cpu/Reduce.cpp
   cpu/RegisterTile.cpp
   cpu/RingBuffer.cpp
+  cpu/StripLayout.cpp
   cpu/Target.cpp
   cpu/TileSizes.cpp
   cpu/VectorMath.cpp

@@ -31,7 +31,8 @@ LogicalResult verifyBoundaryAttribute(Operation *function, NamedAttribute attrib
   if (attribute.getName() == kShardingAttr && !isa<ShardingAttr>(attribute.getValue()))
     return function->emitError() << "expects " << kShardingAttr
                                  << " to be a #sphere.sharding, but got " << attribute.getValue();
-  if (attribute.getName() == kShardingAttr || attribute.getName() == kComplexAttr || (attribute.getName() == kShardAttr && isa<ShardAttr>(attribute.getValue())))
+  if (attribute.getName() == kShardingAttr || attribute.getName() == kComplexAttr ||
+      (attribute.getName() == kShardAttr && isa<ShardAttr>(attribute.getValue())))
     return success();
   if (attribute.getName() != kNameAttr)
     return function->emitError() << "unknown attribute " << attribute.getName();

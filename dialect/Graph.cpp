@@ -20,10 +20,14 @@ LogicalResult verifyTensor(Type type, Location location, const Twine &role, bool
     return emitError(location) << role << " has the dynamic shape " << type
                                << "; sphere compiles for static shapes, so write out each extent";
   auto complex = tensor ? dyn_cast<ComplexType>(tensor.getElementType()) : nullptr;
-  bool isComplex = complex && (complex.getElementType().isF32() || complex.getElementType().isF64());
-  if (!tensor || tensor.getEncoding() || !(isComplex || isSupportedElement(tensor.getElementType())) ||
+  bool isComplex =
+      complex && (complex.getElementType().isF32() || complex.getElementType().isF64());
+  if (!tensor || tensor.getEncoding() ||
+      !(isComplex || isSupportedElement(tensor.getElementType())) ||
       (isBoundary && tensor.getElementType().isInteger()))
-    return emitError(location) << role << " must be a tensor of f32 or f64, real or complex, but is " << type;
+    return emitError(location) << role
+                               << " must be a tensor of f32 or f64, real or complex, but is "
+                               << type;
   return verifySize(tensor.getShape(), [&] { return emitError(location); });
 }
 
@@ -50,11 +54,14 @@ runtime::TensorInfo describeTensor(Type type, DictionaryAttr attributes, const T
   auto tensor = cast<RankedTensorType>(type);
   auto name = attributes ? attributes.getAs<StringAttr>(kNameAttr) : nullptr;
   auto complex = dyn_cast<ComplexType>(tensor.getElementType());
-  runtime::TensorInfo info{name ? name.str() : fallback.str(),
-                           getPrecision(complex ? complex.getElementType() : tensor.getElementType()), tensor.getShape().vec()};
+  runtime::TensorInfo info{
+      name ? name.str() : fallback.str(),
+      getPrecision(complex ? complex.getElementType() : tensor.getElementType()),
+      tensor.getShape().vec()};
   if (complex)
     info.shape.push_back(2);
-  info.isComplex = complex || (attributes && attributes.contains(kComplexAttr) && !info.shape.empty() && info.shape.back() == 2);
+  info.isComplex = complex || (attributes && attributes.contains(kComplexAttr) &&
+                               !info.shape.empty() && info.shape.back() == 2);
   info.shard = {info.shape, std::vector<int64_t>(info.shape.size())};
   if (auto shard = attributes ? attributes.getAs<ShardAttr>(kShardAttr) : nullptr)
     info.shard = {shard.getShape().asArrayRef().vec(), shard.getOffset().asArrayRef().vec(),

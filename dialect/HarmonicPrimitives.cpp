@@ -27,7 +27,8 @@ static LogicalResult verifyTransformsAxis(Operation *op, int64_t axis) {
     if (result.equals(shape) && result.end()[-2] == 2)
       return success();
   }
-  return op->emitOpError("expects shapes that differ only on the axis it transforms, with 2 planes before the last");
+  return op->emitOpError(
+      "expects shapes that differ only on the axis it transforms, with 2 planes before the last");
 }
 
 //===- column_fft -----------------------------------------------------------------------------===//
@@ -35,7 +36,8 @@ static LogicalResult verifyTransformsAxis(Operation *op, int64_t axis) {
 LogicalResult ColumnFftOp::verify() {
   if (failed(verifyTransformsAxis(*this, getRank(getResult()) - 3)))
     return failure();
-  if (getOrderCount() % 2 == 0 || getOrderCount() > getPointCount() || getPointCount() > tables::kMaxLongitudes)
+  if (getOrderCount() % 2 == 0 || getOrderCount() > getPointCount() ||
+      getPointCount() > tables::kMaxLongitudes)
     return emitOpError("expects an odd number of orders, and at least as many points");
   return success();
 }
@@ -43,7 +45,8 @@ LogicalResult ColumnFftOp::verify() {
 IndexRule ColumnFftOp::getIndexRule() { return transformAxis(*this, getRank(getResult()) - 3); }
 
 double ColumnFftOp::countOperations() {
-  return 2.5 * double(countElements(getAdjoint() ? getResult() : getInput())) * std::log2(double(getPointCount()));
+  return 2.5 * double(countElements(getAdjoint() ? getResult() : getInput())) *
+         std::log2(double(getPointCount()));
 }
 
 std::string ColumnFftOp::summarise() {
@@ -53,10 +56,13 @@ std::string ColumnFftOp::summarise() {
 //===- wigner ---------------------------------------------------------------------------------===//
 
 LogicalResult WignerOp::verify() {
-  auto isSmall = [](int64_t number) { return number >= -tables::kMaxLongitudes && number <= tables::kMaxLongitudes; };
-  if ((getRows() && getRows()->size() != 2) || !isSmall(getFirstRow()) || !isSmall(getRowStep()) || getRowStep() < 1 ||
-      getFirstOrder() > uint64_t(tables::kMaxLongitudes))
-    return emitOpError("expects a first row, a positive step and a first order within the limits of a grid");
+  auto isSmall = [](int64_t number) {
+    return number >= -tables::kMaxLongitudes && number <= tables::kMaxLongitudes;
+  };
+  if ((getRows() && getRows()->size() != 2) || !isSmall(getFirstRow()) || !isSmall(getRowStep()) ||
+      getRowStep() < 1 || getFirstOrder() > uint64_t(tables::kMaxLongitudes))
+    return emitOpError(
+        "expects a first row, a positive step and a first order within the limits of a grid");
   if (failed(verifyTransformsAxis(*this, getBatchRank())))
     return failure();
   if (getShape(getAdjoint() ? getResult() : getInput())[getBatchRank()] != getGrid().getNlat())
@@ -70,11 +76,16 @@ tables::WignerTable WignerOp::getTable(int64_t lanes, int64_t tileOrders) {
   int64_t lastRow = getFirstRow() + (getRowCount() - 1) * getRowStep();
   Interval rows{getFirstRow(), lastRow + 1};
   if (tables::isSymmetric(grid) && getFirstRow() < 0)
-    rows = {lastRow < 0 ? -lastRow : std::min(llvm::mod(getFirstRow(), getRowStep()), llvm::mod(-getFirstRow(), getRowStep())),
+    rows = {lastRow < 0 ? -lastRow
+                        : std::min(llvm::mod(getFirstRow(), getRowStep()),
+                                   llvm::mod(-getFirstRow(), getRowStep())),
             std::max(-getFirstRow(), lastRow) + 1};
   auto firstOrder = int64_t(getFirstOrder());
-  tables::WignerTable table{grid, getDegreeCount(), rows, {firstOrder, firstOrder + getShape(getResult()).back()},
-                            tileOrders, lanes, 24, 24, getRecurs()};
+  tables::WignerTable table{grid,       getDegreeCount(),
+                            rows,       {firstOrder, firstOrder + getShape(getResult()).back()},
+                            tileOrders, lanes,
+                            24,         24,
+                            getRecurs()};
   // The recurrence makes both parities at once, which must fit the first-level cache together. The
   // side that is summed stays long.
   if (table.recurs && table.folds())
@@ -88,7 +99,8 @@ std::vector<double> WignerOp::countFunctionsBefore() {
     counts.push_back(counts.back());
     for (int64_t row = 0; row < getRowCount(); ++row)
       counts.back() += double(std::max<int64_t>(
-          0, getDegreeCount() - std::max(std::abs(getFirstRow() + row * getRowStep()), int64_t(getFirstOrder()) + order)));
+          0, getDegreeCount() - std::max(std::abs(getFirstRow() + row * getRowStep()),
+                                         int64_t(getFirstOrder()) + order)));
   }
   return counts;
 }
@@ -105,8 +117,9 @@ double WignerOp::countOperations() {
 }
 
 std::string WignerOp::summarise() {
-  return llvm::formatv("{0} {1}{2}", getRowCount() == 1 && getFirstRow() == 0 ? "Legendre" : "Wigner",
-                       getAdjoint() ? "synthesis" : "analysis", getRecurs() ? " by recurrence" : "");
+  return llvm::formatv(
+      "{0} {1}{2}", getRowCount() == 1 && getFirstRow() == 0 ? "Legendre" : "Wigner",
+      getAdjoint() ? "synthesis" : "analysis", getRecurs() ? " by recurrence" : "");
 }
 
 SmallVector<AxisMap> WignerOp::getAxisMaps() {
@@ -123,7 +136,8 @@ void WignerOp::restrictTo(const LocalBlock &block) {
   int64_t orders = getRank(getResult()) - 1;
   setFirstOrder(getFirstOrder() + block.factors[orders].getHull().begin);
   if (getRows())
-    setRows(ArrayRef<int64_t>{getFirstRow() + block.factors[orders - 2].getHull().begin * getRowStep(), getRowStep()});
+    setRows(ArrayRef<int64_t>{
+        getFirstRow() + block.factors[orders - 2].getHull().begin * getRowStep(), getRowStep()});
 }
 
 } // namespace sphere

@@ -25,7 +25,8 @@ FailureOr<RankedTensorType> inferResultType(Operation *op) {
   if (failed(shape) || failed(verifySize(*shape, emitError)))
     return failure();
   Type real = getRealType(op->getOperand(0));
-  return RankedTensorType::get(*shape, cast<ModelOp>(op).isResultComplex() ? ComplexType::get(real) : real);
+  return RankedTensorType::get(*shape,
+                               cast<ModelOp>(op).isResultComplex() ? ComplexType::get(real) : real);
 }
 
 LogicalResult verifyModelOp(Operation *op) {

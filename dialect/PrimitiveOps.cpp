@@ -399,7 +399,8 @@ tables::Recipe::Content TableOp::getContent(Attribute recipe) {
   if (auto weights = dyn_cast<ExactWeightsAttr>(recipe))
     return tables::ExactWeights{weights.getGrid().getValue()};
   auto points = cast<PointsAttr>(recipe);
-  return tables::WignerPoints{points.getBandwidth(), points.getOnSphere(), points.getAngles().asArrayRef().vec()};
+  return tables::WignerPoints{points.getBandwidth(), points.getOnSphere(),
+                              points.getAngles().asArrayRef().vec()};
 }
 
 LogicalResult TableOp::verify() {

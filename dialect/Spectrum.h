@@ -12,12 +12,14 @@ enum class Domain : uint8_t { S2, So3 };
 inline int64_t getDimension(Domain domain) { return domain == Domain::S2 ? 2 : 3; }
 
 inline int64_t getSpectrumLength(Domain domain, int64_t bandwidth) {
-  return domain == Domain::S2 ? bandwidth * bandwidth : bandwidth * (4 * bandwidth * bandwidth - 1) / 3;
+  return domain == Domain::S2 ? bandwidth * bandwidth
+                              : bandwidth * (4 * bandwidth * bandwidth - 1) / 3;
 }
 
 /// The largest bandwidth whose spectrum is at most this long.
 inline int64_t findBandwidth(Domain domain, int64_t length) {
-  auto bandwidth = int64_t(domain == Domain::S2 ? std::sqrt(length) : std::cbrt(0.75 * double(length))) + 2;
+  auto bandwidth =
+      int64_t(domain == Domain::S2 ? std::sqrt(length) : std::cbrt(0.75 * double(length))) + 2;
   while (getSpectrumLength(domain, bandwidth) > length)
     --bandwidth;
   return bandwidth;

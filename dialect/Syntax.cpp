@@ -30,14 +30,16 @@ template <typename Attr> ParseResult parseValue(OpAsmParser &parser, Attr &value
 }
 
 // By hand, since the generated parser for clauses in any order accepts one without a value.
-template <typename... Attrs> ParseResult parseClauses(OpAsmParser &parser, Clause<Attrs>... clauses) {
+template <typename... Attrs>
+ParseResult parseClauses(OpAsmParser &parser, Clause<Attrs>... clauses) {
   SmallVector<StringRef> names = {clauses.name...};
   SmallVector<StringRef> seen;
   for (StringRef name; succeeded(parser.parseOptionalKeyword(&name)); seen.push_back(name)) {
     if (llvm::is_contained(seen, name))
       return parser.emitError(parser.getNameLoc()) << "has the clause '" << name << "' twice";
     if (!llvm::is_contained(names, name))
-      return parser.emitError(parser.getNameLoc()) << "has no clause '" << name << "'; expected "
+      return parser.emitError(parser.getNameLoc())
+             << "has no clause '" << name << "'; expected "
              << llvm::join(ArrayRef(names).drop_back(), ", ") << " or " << names.back();
     if (((clauses.name == name && parseValue(parser, clauses.value)) || ...))
       return failure();
@@ -63,56 +65,75 @@ auto with(OpAsmPrinter &printer) {
   return [&](auto... clauses) { (printClause(printer, clauses), ...); };
 }
 
-auto visitDisco(auto visit, NormAttr &norm, FloatAttr &cutoff, IntegerAttr &groups, RulesAttr &rules,
-                AlgorithmAttr &algorithm, MixAttr &mix, ScheduleAttr &schedule) {
-  return visit(Clause{"norm", norm}, Clause{"cutoff", cutoff}, Clause{"groups", groups}, Clause{"rules", rules},
-               Clause{"algorithm", algorithm}, Clause{"mix", mix}, Clause{"schedule", schedule});
+auto visitDisco(auto visit, NormAttr &norm, FloatAttr &cutoff, IntegerAttr &groups,
+                RulesAttr &rules, AlgorithmAttr &algorithm, MixAttr &mix, ScheduleAttr &schedule) {
+  return visit(Clause{"norm", norm}, Clause{"cutoff", cutoff}, Clause{"groups", groups},
+               Clause{"rules", rules}, Clause{"algorithm", algorithm}, Clause{"mix", mix},
+               Clause{"schedule", schedule});
 }
 
-auto visitSht(auto visit, UnitAttr &vector, HarmonicNormAttr &norm, UnitAttr &noPhase, RulesAttr &rules,
-              FunctionsAttr &functions, auto... more) {
+auto visitSht(auto visit, UnitAttr &vector, HarmonicNormAttr &norm, UnitAttr &noPhase,
+              RulesAttr &rules, FunctionsAttr &functions, auto... more) {
   return visit(Clause{"vector", vector}, more..., Clause{"norm", norm}, Clause{"no_phase", noPhase},
                Clause{"rules", rules}, Clause{"functions", functions});
 }
 
-auto visitGroupFft(auto visit, IntegerAttr &bandwidth, UnitAttr &real, UnitAttr &forGrad, FunctionsAttr &functions) {
-  return visit(Clause{"real", real}, Clause{"bandwidth", bandwidth}, Clause{"for_grad", forGrad}, Clause{"functions", functions});
+auto visitGroupFft(auto visit, IntegerAttr &bandwidth, UnitAttr &real, UnitAttr &forGrad,
+                   FunctionsAttr &functions) {
+  return visit(Clause{"real", real}, Clause{"bandwidth", bandwidth}, Clause{"for_grad", forGrad},
+               Clause{"functions", functions});
 }
 
 } // namespace
 
-ParseResult parseDiscoClauses(OpAsmParser &parser, NormAttr &norm, FloatAttr &cutoff, IntegerAttr &groups, RulesAttr &rules, AlgorithmAttr &algorithm, MixAttr &mix, ScheduleAttr &schedule) {
+ParseResult parseDiscoClauses(OpAsmParser &parser, NormAttr &norm, FloatAttr &cutoff,
+                              IntegerAttr &groups, RulesAttr &rules, AlgorithmAttr &algorithm,
+                              MixAttr &mix, ScheduleAttr &schedule) {
   return visitDisco(with(parser), norm, cutoff, groups, rules, algorithm, mix, schedule);
 }
 
-void printDiscoClauses(OpAsmPrinter &printer, Operation *, NormAttr norm, FloatAttr cutoff, IntegerAttr groups, RulesAttr rules, AlgorithmAttr algorithm, MixAttr mix, ScheduleAttr schedule) {
+void printDiscoClauses(OpAsmPrinter &printer, Operation *, NormAttr norm, FloatAttr cutoff,
+                       IntegerAttr groups, RulesAttr rules, AlgorithmAttr algorithm, MixAttr mix,
+                       ScheduleAttr schedule) {
   if (groups && groups.getInt() == 1)
     groups = {};
   visitDisco(with(printer), norm, cutoff, groups, rules, algorithm, mix, schedule);
 }
 
-ParseResult parseSynthesisClauses(OpAsmParser &parser, UnitAttr &vector, HarmonicNormAttr &norm, UnitAttr &noPhase, RulesAttr &rules, FunctionsAttr &functions) {
+ParseResult parseSynthesisClauses(OpAsmParser &parser, UnitAttr &vector, HarmonicNormAttr &norm,
+                                  UnitAttr &noPhase, RulesAttr &rules, FunctionsAttr &functions) {
   return visitSht(with(parser), vector, norm, noPhase, rules, functions);
 }
 
-void printSynthesisClauses(OpAsmPrinter &printer, Operation *, UnitAttr vector, HarmonicNormAttr norm, UnitAttr noPhase, RulesAttr rules, FunctionsAttr functions) {
+void printSynthesisClauses(OpAsmPrinter &printer, Operation *, UnitAttr vector,
+                           HarmonicNormAttr norm, UnitAttr noPhase, RulesAttr rules,
+                           FunctionsAttr functions) {
   visitSht(with(printer), vector, norm, noPhase, rules, functions);
 }
 
-ParseResult parseGroupFftClauses(OpAsmParser &parser, IntegerAttr &bandwidth, UnitAttr &real, UnitAttr &forGrad, FunctionsAttr &functions) {
+ParseResult parseGroupFftClauses(OpAsmParser &parser, IntegerAttr &bandwidth, UnitAttr &real,
+                                 UnitAttr &forGrad, FunctionsAttr &functions) {
   return visitGroupFft(with(parser), bandwidth, real, forGrad, functions);
 }
 
-void printGroupFftClauses(OpAsmPrinter &printer, Operation *, IntegerAttr bandwidth, UnitAttr real, UnitAttr forGrad, FunctionsAttr functions) {
+void printGroupFftClauses(OpAsmPrinter &printer, Operation *, IntegerAttr bandwidth, UnitAttr real,
+                          UnitAttr forGrad, FunctionsAttr functions) {
   visitGroupFft(with(printer), bandwidth, real, forGrad, functions);
 }
 
-ParseResult parseAnalysisClauses(OpAsmParser &parser, UnitAttr &vector, HarmonicNormAttr &norm, UnitAttr &noPhase, RulesAttr &rules, FunctionsAttr &functions, IntegerAttr &lmax, IntegerAttr &mmax, UnitAttr &exact) {
-  return visitSht(with(parser), vector, norm, noPhase, rules, functions, Clause{"lmax", lmax}, Clause{"mmax", mmax}, Clause{"exact", exact});
+ParseResult parseAnalysisClauses(OpAsmParser &parser, UnitAttr &vector, HarmonicNormAttr &norm,
+                                 UnitAttr &noPhase, RulesAttr &rules, FunctionsAttr &functions,
+                                 IntegerAttr &lmax, IntegerAttr &mmax, UnitAttr &exact) {
+  return visitSht(with(parser), vector, norm, noPhase, rules, functions, Clause{"lmax", lmax},
+                  Clause{"mmax", mmax}, Clause{"exact", exact});
 }
 
-void printAnalysisClauses(OpAsmPrinter &printer, Operation *, UnitAttr vector, HarmonicNormAttr norm, UnitAttr noPhase, RulesAttr rules, FunctionsAttr functions, IntegerAttr lmax, IntegerAttr mmax, UnitAttr exact) {
-  visitSht(with(printer), vector, norm, noPhase, rules, functions, Clause{"lmax", lmax}, Clause{"mmax", mmax}, Clause{"exact", exact});
+void printAnalysisClauses(OpAsmPrinter &printer, Operation *, UnitAttr vector,
+                          HarmonicNormAttr norm, UnitAttr noPhase, RulesAttr rules,
+                          FunctionsAttr functions, IntegerAttr lmax, IntegerAttr mmax,
+                          UnitAttr exact) {
+  visitSht(with(printer), vector, norm, noPhase, rules, functions, Clause{"lmax", lmax},
+           Clause{"mmax", mmax}, Clause{"exact", exact});
 }
 
 ParseResult parseIndexedOperands(OpAsmParser &parser,

@@ -121,8 +121,9 @@ Value findReplacement(Operation *op, So3Decomposer &so3) {
   if (Value replacement = so3.decompose(builder, op))
     return replacement;
   return llvm::TypeSwitch<Operation *, Value>(op)
-      .Case<ResampleOp, IntegrateOp, LinearOp, ConvOp, PadOp, ShtOp, IshtOp, SpectralConvOp, AsRealOp, EinsumOp, SliceOp, ConcatOp, ReduceOp,
-            BroadcastOp, arith::ConstantOp>([&](auto typed) { return decompose(builder, typed); })
+      .Case<ResampleOp, IntegrateOp, LinearOp, ConvOp, PadOp, ShtOp, IshtOp, SpectralConvOp,
+            AsRealOp, EinsumOp, SliceOp, ConcatOp, ReduceOp, BroadcastOp, arith::ConstantOp>(
+          [&](auto typed) { return decompose(builder, typed); })
       .Case([&](DiscoOp disco) -> Value {
         std::optional<Algorithm> algorithm = disco.getAlgorithm();
         std::optional<Mix> mix = disco.getMix();
@@ -143,7 +144,8 @@ DictionaryAttr splitParts(DictionaryAttr attributes, MLIRContext *context) {
   if (auto sharding = cast_or_null<ShardingAttr>(list.get(kShardingAttr))) {
     SmallVector<SplitAttr> splits(sharding.getSplits());
     splits.push_back(SplitAttr::get(context, {}, {}, {}));
-    list.set(kShardingAttr, ShardingAttr::get(context, sharding.getMesh(), splits, sharding.getPartial(), sharding.getReduction()));
+    list.set(kShardingAttr, ShardingAttr::get(context, sharding.getMesh(), splits,
+                                              sharding.getPartial(), sharding.getReduction()));
   }
   return list.getDictionary(context);
 }
@@ -166,12 +168,14 @@ void splitComplexResults(func::FuncOp function) {
     if (!isComplex(result.get()))
       continue;
     unsigned index = result.getOperandNumber();
-    function.setResultAttrs(index, splitParts(function.getResultAttrDict(index), function.getContext()));
+    function.setResultAttrs(index,
+                            splitParts(function.getResultAttrDict(index), function.getContext()));
     result.set(PrimitiveBuilder::asReal(result.get()));
   }
   for (AsComplexOp op : llvm::make_early_inc_range(body.getOps<AsComplexOp>()))
     op.erase();
-  function.setType(FunctionType::get(function.getContext(), body.getArgumentTypes(), body.getTerminator()->getOperandTypes()));
+  function.setType(FunctionType::get(function.getContext(), body.getArgumentTypes(),
+                                     body.getTerminator()->getOperandTypes()));
 }
 
 struct DecomposePass final : impl::DecomposeBase<DecomposePass> {
@@ -187,8 +191,7 @@ Value integrate(PrimitiveBuilder &builder, Value input, GridAttr grid, double ci
   Type element = getElementType(input);
   int64_t rings = getRank(input) - 2;
   Value weights = builder.table(
-      ProfileAttr::get(grid.getContext(), tables::Profile::RingWeight, grid, grid),
-      element);
+      ProfileAttr::get(grid.getContext(), tables::Profile::RingWeight, grid, grid), element);
   double scale = circle / double(grid.getNlon());
   return builder.reduce(Reduction::Sum, getShape(input), {rings, rings + 1},
                         {Labelled::inOrder(input), {weights, {rings}}}, [&](ValueRange x) {

@@ -4,9 +4,10 @@
 
 namespace sphere {
 
-/// Replaces the model ops and elementwise ops of a verified graph by primitives. `prepare` sees each
-/// DISCO convolution first, with its final operands.
-mlir::LogicalResult decomposeGraph(mlir::func::FuncOp function, llvm::function_ref<void(DiscoOp)> prepare = nullptr);
+/// Replaces the model ops and elementwise ops of a verified graph by primitives. `prepare` sees
+/// each DISCO convolution first, with its final operands.
+mlir::LogicalResult decomposeGraph(mlir::func::FuncOp function,
+                                   llvm::function_ref<void(DiscoOp)> prepare = nullptr);
 
 /// The quadrature of a field, on a sphere whose rings have the length `circle`.
 mlir::Value integrate(PrimitiveBuilder &builder, mlir::Value field, GridAttr grid, double circle);

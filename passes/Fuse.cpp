@@ -61,7 +61,8 @@ bool rereadsLargeTable(const Tiling &tiling) {
   return llvm::any_of(tiling.follows, [](const auto &entry) {
     auto wigner = entry.first.template getDefiningOp<WignerOp>();
     return wigner && entry.second.back() == Tiling::kWhole &&
-           wigner.countValues() * double(getElementBytes(getElementType(wigner))) > kCachedTableBytes;
+           wigner.countValues() * double(getElementBytes(getElementType(wigner))) >
+               kCachedTableBytes;
   });
 }
 

@@ -154,17 +154,24 @@ Value PrimitiveBuilder::gather(Value input, int64_t axis, const IndexRuns &runs,
 }
 
 Value PrimitiveBuilder::table(Attribute recipe, Type element) {
-  return TableOp::create(*this, RankedTensorType::get(tables::getTableShape(TableOp::getContent(recipe)), element), recipe);
+  return TableOp::create(
+      *this, RankedTensorType::get(tables::getTableShape(TableOp::getContent(recipe)), element),
+      recipe);
 }
 
 Value PrimitiveBuilder::constant(ArrayRef<int64_t> shape, Type element, ArrayRef<double> values) {
   auto type = RankedTensorType::get(shape, element);
-  return arith::ConstantOp::create(*this, element.isF64() ? DenseElementsAttr::get(type, values)
-                                                          : DenseElementsAttr::get(type, ArrayRef(llvm::to_vector_of<float>(values))));
+  return arith::ConstantOp::create(
+      *this, element.isF64()
+                 ? DenseElementsAttr::get(type, values)
+                 : DenseElementsAttr::get(type, ArrayRef(llvm::to_vector_of<float>(values))));
 }
 
 Value PrimitiveBuilder::asComplex(Value parts) {
-  return AsComplexOp::create(*this, RankedTensorType::get(getShape(parts).drop_back(), ComplexType::get(getElementType(parts))), parts);
+  return AsComplexOp::create(
+      *this,
+      RankedTensorType::get(getShape(parts).drop_back(), ComplexType::get(getElementType(parts))),
+      parts);
 }
 
 Value PrimitiveBuilder::scalar(Type element, double value) {

@@ -49,10 +49,13 @@ public:
   mlir::Value gather(mlir::Value input, int64_t axis, const IndexRuns &runs,
                      std::optional<int64_t> shift = std::nullopt, double fill = 0);
   mlir::Value table(mlir::Attribute recipe, mlir::Type element);
-  mlir::Value constant(llvm::ArrayRef<int64_t> shape, mlir::Type element, llvm::ArrayRef<double> values);
+  mlir::Value constant(llvm::ArrayRef<int64_t> shape, mlir::Type element,
+                       llvm::ArrayRef<double> values);
   /// While a graph is decomposed, every complex value is an `as_complex`, which the end removes.
   mlir::Value asComplex(mlir::Value parts);
-  static mlir::Value asReal(mlir::Value complex) { return complex.getDefiningOp<AsComplexOp>().getInput(); }
+  static mlir::Value asReal(mlir::Value complex) {
+    return complex.getDefiningOp<AsComplexOp>().getInput();
+  }
   mlir::Value scalar(mlir::Type element, double value);
 
 private:

@@ -43,7 +43,8 @@ std::string describe(const TensorInfo &tensor) {
   };
   std::string text = tensor.name + ": " + tensor.getTypeName();
   if (tensor.shard.globalShape != tensor.shape)
-    text += " at " + formatPlace(tensor.shard.offset) + " of " + formatPlace(tensor.shard.globalShape);
+    text +=
+        " at " + formatPlace(tensor.shard.offset) + " of " + formatPlace(tensor.shard.globalShape);
   if (tensor.shard.terms > 1)
     text += ", one of " + std::to_string(tensor.shard.terms) + " terms";
   return text;

@@ -33,7 +33,9 @@ struct TensorInfo {
 
   [[nodiscard]] int64_t getElementCount() const;
   [[nodiscard]] int64_t getBytes() const;
-  [[nodiscard]] std::vector<int64_t> getHostShape() const { return {shape.begin(), shape.end() - int(isComplex)}; }
+  [[nodiscard]] std::vector<int64_t> getHostShape() const {
+    return {shape.begin(), shape.end() - int(isComplex)};
+  }
   /// For example "f32[64, 360, 720]".
   [[nodiscard]] std::string getTypeName() const;
 

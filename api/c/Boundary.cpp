@@ -13,7 +13,11 @@ TensorInfo readType(DLDataType dtype, int ndim, const int64_t *shape, const std:
   if (ndim < 0)
     throw Error(role + " has a negative number of axes");
   std::span extents = requireList(shape, ndim, "a shape");
-  TensorInfo type{"", bits == 32 ? tables::Precision::Single : tables::Precision::Double, {extents.begin(), extents.end()}, {}, isComplex};
+  TensorInfo type{"",
+                  bits == 32 ? tables::Precision::Single : tables::Precision::Double,
+                  {extents.begin(), extents.end()},
+                  {},
+                  isComplex};
   if (isComplex)
     type.shape.push_back(2);
   return type;

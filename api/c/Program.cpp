@@ -22,7 +22,8 @@ std::vector<void *> bindBuffers(std::span<const DLTensor> tensors,
   for (auto [tensor, info] : llvm::zip(tensors, expected)) {
     std::string role = kind + " '" + info.name + "'";
     TensorInfo type = readType(tensor.dtype, tensor.ndim, tensor.shape, role);
-    if (type.precision != info.precision || type.shape != info.shape || type.isComplex != info.isComplex)
+    if (type.precision != info.precision || type.shape != info.shape ||
+        type.isComplex != info.isComplex)
       throw Error(role + " must be " + info.getTypeName() + ", but is " + type.getTypeName());
     buffers.push_back(getDenseData(tensor, type, role));
   }
@@ -54,7 +55,8 @@ const TensorInfo &getTensor(const std::vector<TensorInfo> &tensors, size_t index
 sphere_tensor_info describe(const std::vector<TensorInfo> &tensors, size_t index) {
   const TensorInfo &tensor = getTensor(tensors, index);
   int bits = tensor.precision == tables::Precision::Single ? 32 : 64;
-  DLDataType dtype{uint8_t(tensor.isComplex ? kDLComplex : kDLFloat), uint8_t(tensor.isComplex ? 2 * bits : bits), 1};
+  DLDataType dtype{uint8_t(tensor.isComplex ? kDLComplex : kDLFloat),
+                   uint8_t(tensor.isComplex ? 2 * bits : bits), 1};
   return {tensor.name.c_str(), dtype, int32_t(tensor.getHostShape().size()), tensor.shape.data()};
 }
 

@@ -177,8 +177,10 @@ Pointer Builder::addIndices(ArrayRef<int64_t> values) {
   // LLVM would take longer over a long list than the kernel does.
   constexpr size_t kMostInCode = 1 << 15;
   if (values.size() > kMostInCode) {
-    std::string bytes(reinterpret_cast<const char *>(values.data()), values.size() * sizeof(int64_t));
-    return addTable({tables::BlobRecipe{std::move(bytes)}, tables::Precision::Double}, getI64Type());
+    std::string bytes(reinterpret_cast<const char *>(values.data()),
+                      values.size() * sizeof(int64_t));
+    return addTable({tables::BlobRecipe{std::move(bytes)}, tables::Precision::Double},
+                    getI64Type());
   }
   if (llvm::all_of(values, [](int64_t value) { return llvm::isInt<32>(value); }))
     return addGlobal(getI32TensorAttr(llvm::to_vector_of<int32_t>(values)));
@@ -230,6 +232,12 @@ void Builder::store(Value vector, Pointer pointer, int64_t count) {
   else
     LLVM::MaskedStoreOp::create(*this, stored, address, getMask(count),
                                 getElementBytes(pointer.element));
+}
+
+void Builder::prefetch(Pointer pointer, int64_t count) {
+  constexpr int kSecondLevel = 2;
+  for (int64_t i = 0; i < count; i += kCacheLine / getElementBytes(pointer.element))
+    LLVM::Prefetch::create(*this, getAddress(pointer + i), /*rw=*/0, kSecondLevel, /*cache=*/1);
 }
 
 Value Builder::loadScalar(Pointer pointer) {

@@ -94,6 +94,8 @@ public:
   mlir::Value load(Pointer pointer, int64_t count);
   void store(mlir::Value vector, Pointer pointer) { store(vector, pointer, lanes); }
   void store(mlir::Value vector, Pointer pointer, int64_t count);
+  /// Asks for the cache lines of `count` elements, which need not exist.
+  void prefetch(Pointer pointer, int64_t count);
   mlir::Value loadScalar(Pointer pointer);
   void storeScalar(mlir::Value scalar, Pointer pointer);
   mlir::Value loadSplat(Pointer pointer) { return splat(loadScalar(pointer)); }

@@ -9,7 +9,8 @@ using namespace mlir;
 
 namespace sphere::cpu {
 
-Rows emitColumnFft(Builder &b, ColumnFftOp op, const Rows &source, ArrayRef<int64_t> extents) {
+Rows emitColumnFft(Builder &b, ColumnFftOp op, ArrayRef<int64_t> extents,
+                   const RingReader &source) {
   ComplexBuilder c(b, getElementType(op));
   int64_t lanes = b.getLanes();
   int64_t length = op.getPointCount();
@@ -30,9 +31,10 @@ Rows emitColumnFft(Builder &b, ColumnFftOp op, const Rows &source, ArrayRef<int6
   std::vector<int64_t> positions;
   b.loopOver(batch, [&](const Indices &field) {
     Pointer points = findField(field);
+    Rows rows = source(field);
     b.outline("gather_points", [&] {
       b.loopOver({adjoint ? op.getOrderCount() : length, 2}, [&](const Indices &at) {
-        Row row = source(llvm::to_vector_of<Index>(llvm::concat<const Index>(field, at)));
+        Row row = rows(at);
         // The inverse is the forward transform of the orders in reverse.
         Index point = adjoint ? (Index(length + highest) - at[0]) % length : at[0];
         Pointer to = points + (point * c.getPointStride() + at[1] * lanes);
@@ -41,17 +43,21 @@ Rows emitColumnFft(Builder &b, ColumnFftOp op, const Rows &source, ArrayRef<int6
         });
       });
       b.loopOver({vectors, adjoint ? length - op.getOrderCount() : 0}, [&](const Indices &at) {
-        c.store(c.getZero(), points + (at[0] * vectorStride + (at[1] + highest + 1) * c.getPointStride()));
+        c.store(c.getZero(),
+                points + (at[0] * vectorStride + (at[1] + highest + 1) * c.getPointStride()));
       });
     });
-    b.loop(0, vectors, [&](Index vector) { positions = emitComplexFft(c, points + vector * vectorStride, length); });
+    b.loop(0, vectors, [&](Index vector) {
+      positions = emitComplexFft(c, points + vector * vectorStride, length);
+    });
   });
 
   Shape places;
   for (int64_t i = 0; i < extents.end()[-3]; ++i)
     places.push_back(positions[adjoint ? i : (i - highest + length) % length] * c.getPointStride());
   return [=, &b](const Indices &indices) -> Row {
-    Pointer from = findField(indices) + (b.lookUp(places, indices.end()[-2]) + indices.back() * lanes);
+    Pointer from =
+        findField(indices) + (b.lookUp(places, indices.end()[-2]) + indices.back() * lanes);
     return [=, &b](Lanes at) { return b.load(from + at.column * (vectorStride / lanes)); };
   };
 }

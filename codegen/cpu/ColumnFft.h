@@ -5,7 +5,11 @@
 
 namespace sphere::cpu {
 
-/// Computes a block of the result from the rows of the operand's block.
-Rows emitColumnFft(Builder &b, ColumnFftOp op, const Rows &source, llvm::ArrayRef<int64_t> extents);
+/// Gives the rows of the last three axes of a block, at some indices of the others.
+using RingReader = std::function<Rows(const Indices &)>;
+
+/// Computes a block of the result from that of the operand.
+Rows emitColumnFft(Builder &b, ColumnFftOp op, llvm::ArrayRef<int64_t> extents,
+                   const RingReader &source);
 
 } // namespace sphere::cpu

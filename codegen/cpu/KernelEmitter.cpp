@@ -15,6 +15,7 @@
 #include "codegen/cpu/RealFft.h"
 #include "codegen/cpu/Reduce.h"
 #include "codegen/cpu/Stencil.h"
+#include "codegen/cpu/StripLayout.h"
 #include "codegen/cpu/TileSizes.h"
 #include "codegen/cpu/VectorMath.h"
 #include "codegen/cpu/Wigner.h"
@@ -57,7 +58,8 @@ Box getOperandBox(Operation *op, unsigned operand, const Box &result) {
 
 class KernelEmitter {
 public:
-  KernelEmitter(Builder &b, KernelOp kernel) : b(b), kernel(kernel) {}
+  KernelEmitter(Builder &b, KernelOp kernel)
+      : b(b), kernel(kernel), hasWigner(holdsWigner(kernel)) {}
 
   /// Items run along the streamed axis first. Where a tile does not divide its axis, the last one
   /// moves back and computes some elements again, to the same bits.
@@ -72,8 +74,7 @@ public:
       Index progress = item - b.getFirstItem();
       position = {item % rings, item / rings,
                   b.compare(arith::CmpIPredicate::slt, progress, b.getIsFirstCall())};
-      Box box{product(counts) > 1 ? Builder::split(position.tile, counts) : Indices(shape.size()),
-              Shape(tile)};
+      Box box{findTile(counts), Shape(tile)};
       for (auto [origin, size, extent] : llvm::zip(box.origin, tile, shape))
         origin = extent % size == 0 ? origin * size : b.minimum(origin * size, extent - size);
       if (streamed)
@@ -84,11 +85,29 @@ public:
   }
 
 private:
+  /// Tiles of the same orders read the same part of a transform's table, so they follow each other.
+  Indices findTile(Shape counts) {
+    if (product(counts) == 1)
+      return Indices(counts.size());
+    if (hasWigner)
+      std::ranges::reverse(counts);
+    Indices indices = Builder::split(position.tile, counts);
+    if (hasWigner)
+      std::ranges::reverse(indices);
+    return indices;
+  }
+
   Memory locateBuffer(Value value, int64_t buffer, const Box &box) {
-    Memory memory =
-        Memory::dense(b.getBuffer(buffer, getElementType(value)), getShapeWithColumns(value));
+    Pointer base = b.getBuffer(buffer, getElementType(value));
+    if (isStoredInStrips(buffer < kernel.getNumOperands() ? kernel.getOperand(buffer) : value,
+                         b.getTarget()))
+      return Memory::inStrips(base, getShape(value), b.getLanes(), box.origin, box.extents);
+    Memory memory = Memory::dense(base, getShapeWithColumns(value));
     for (int64_t axis = 0; axis < std::ssize(box.extents); ++axis)
       memory = memory.slice(axis, box.origin[axis], box.extents[axis]);
+    memory.isScattered = hasWigner && getRank(value) >= 2 &&
+                         box.extents.back() < getShape(value).back() &&
+                         box.extents.back() <= 16 * b.getLanes();
     return memory;
   }
 
@@ -163,9 +182,11 @@ private:
     if (auto map = dyn_cast<MapOp>(op))
       return readRegion(map, box, box.extents);
     if (auto wigner = dyn_cast<WignerOp>(op))
-      return emitWigner(b, wigner, read(wigner.getInput(), getOperandBox(op, 0, box)), box.origin, box.extents);
+      return emitWigner(b, wigner, read(wigner.getInput(), getOperandBox(op, 0, box)), box.origin,
+                        box.extents);
     if (auto fft = dyn_cast<ColumnFftOp>(op))
-      return emitColumnFft(b, fft, read(fft.getInput(), getOperandBox(op, 0, box)), box.extents);
+      return emitColumnFft(b, fft, box.extents,
+                           readByRing(fft.getInput(), getOperandBox(op, 0, box)));
     if (auto reshape = dyn_cast<ReshapeOp>(op))
       return readReshaped(reshape, box);
     if (auto gather = dyn_cast<GatherOp>(op); gather && !isView(op))
@@ -265,7 +286,7 @@ private:
              (destination.stripWidth != 0 ||
               destination.paddedColumns % getStripWidth(op->getResult(0)) == 0);
     if (auto fft = dyn_cast<FftOp>(op))
-      return fft.getAdjoint() || destination.isScratch;
+      return fft.getAdjoint() || destination.isScratch || destination.stripWidth != 0;
     return !isa<ConcatOp>(op) || destination.stripWidth == 0;
   }
 
@@ -288,18 +309,55 @@ private:
     });
   }
 
-  void computeFft(FftOp op, const Box &box, const Memory &destination) {
+  Memory locateFftSource(FftOp op, const Box &box) {
     Box from = getOperandBox(op, 0, box);
     Operation *producer = getInlinedOp(op.getInput());
-    bool isInMemory = !producer || isView(producer);
-    Memory source;
-    if (isInMemory)
-      source = locate(op.getInput(), from);
-    if (!isInMemory || source.strides.back() != 1) {
-      source =
-          Memory::allocateRows(b, getElementType(op), from.extents, getStripWidth(op.getInput()));
-      store(op.getInput(), from, source);
+    if (!producer || isView(producer))
+      if (Memory source = locate(op.getInput(), from); source.strides.back() == 1)
+        return source;
+    Memory source =
+        Memory::allocateRows(b, getElementType(op), from.extents, getStripWidth(op.getInput()));
+    store(op.getInput(), from, source);
+    return source;
+  }
+
+  // The two FFTs of a signal on SO(3) go ring by ring, so that what passes between them stays in
+  // the first-level cache. A ring is the last three axes of a spectrum.
+
+  RingReader readByRing(Value value, const Box &box) {
+    auto fft = dyn_cast_or_null<FftOp>(getInlinedOp(value));
+    if (!fft || fft.getAdjoint())
+      return [rows = read(value, box)](const Indices &ring) -> Rows {
+        return [=](const Indices &at) {
+          return rows(llvm::to_vector_of<Index>(llvm::concat<const Index>(ring, at)));
+        };
+      };
+    return [this, signal = locateFftSource(fft, box), box](const Indices &ring) {
+      Memory spectrum = Memory::allocateRows(b, signal.base.element,
+                                             ArrayRef(box.extents).take_back(3), b.getLanes());
+      emitRealFft(b, signal.select(ring), spectrum, /*adjoint=*/false);
+      return readRows(b, spectrum);
+    };
+  }
+
+  void computeInverseByRing(ColumnFftOp op, const Box &box, const Memory &destination) {
+    RingReader source = readByRing(op.getInput(), getOperandBox(op, 0, box));
+    ArrayRef<int64_t> extents = ArrayRef(box.extents).take_back(3);
+    b.loopOver(ArrayRef(box.extents).drop_back(3), [&](const Indices &ring) {
+      Memory spectrum = Memory::allocateRows(b, getElementType(op), extents, b.getLanes());
+      copyRows(b, emitColumnFft(b, op, extents, [&](const Indices &) { return source(ring); }),
+               spectrum);
+      emitRealFft(b, destination.select(ring), spectrum, /*adjoint=*/true);
+    });
+  }
+
+  void computeFft(FftOp op, const Box &box, const Memory &destination) {
+    if (auto columns = dyn_cast_or_null<ColumnFftOp>(getInlinedOp(op.getInput()));
+        columns && op.getAdjoint()) {
+      computeInverseByRing(columns, getOperandBox(op, 0, box), destination);
+      return;
     }
+    Memory source = locateFftSource(op, box);
     emitRealFft(b, op.getAdjoint() ? destination : source, op.getAdjoint() ? source : destination,
                 op.getAdjoint());
   }
@@ -325,6 +383,7 @@ private:
 
   Builder &b;
   KernelOp kernel;
+  bool hasWigner;
   StreamPosition position;
   DenseMap<Value, Memory> located;
 };

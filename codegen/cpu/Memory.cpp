@@ -14,10 +14,25 @@ Shape getStrides(ArrayRef<int64_t> extents, int64_t rowStride) {
   return strides;
 }
 
+void prefetchLaterRow(Builder &b, const Memory &memory, Pointer row) {
+  constexpr int64_t kRowsAhead = 16;
+  // One element more reaches the last line of a row that does not start on one.
+  if (memory.isScattered)
+    b.prefetch(row + kRowsAhead * memory.strides.end()[-2], memory.getColumns() + 1);
+}
+
 } // namespace
 
 Memory Memory::dense(Pointer base, ArrayRef<int64_t> extents) {
   return {base, Shape(extents), getStrides(extents, extents.back()), extents.back()};
+}
+
+Memory Memory::inStrips(Pointer base, ArrayRef<int64_t> shape, int64_t width, const Indices &origin,
+                        ArrayRef<int64_t> extents) {
+  Memory block{base,           Shape(extents), getStrides(shape, width),
+               extents.back(), width,          product(shape.drop_back()) * width};
+  block.base = block.getRow(ArrayRef(origin).drop_back()) + block.getColumnOffset(origin.back());
+  return block;
 }
 
 Memory Memory::allocateRows(Builder &b, Type element, ArrayRef<int64_t> extents, int64_t width) {
@@ -64,6 +79,14 @@ Memory Memory::slice(int64_t axis, Index start, int64_t count, int64_t step) con
   return part;
 }
 
+Memory Memory::select(ArrayRef<Index> indices) const {
+  Memory part = *this;
+  part.base = getRow(indices);
+  part.extents = Shape(ArrayRef(extents).drop_front(indices.size()));
+  part.strides = Shape(ArrayRef(strides).drop_front(indices.size()));
+  return part;
+}
+
 Memory Memory::getStrip(Index strip, int64_t width) const {
   Memory part = *this;
   part.base = base + strip * (stripWidth == 0 ? width : stripStride);
@@ -85,6 +108,7 @@ Value buildVector(Builder &b, int64_t count, function_ref<Value(int64_t)> getLan
 Rows readRows(Builder &b, const Memory &source) {
   return [&b, source](const Indices &indices) -> Row {
     Pointer row = source.getRow(indices);
+    prefetchLaterRow(b, source, row);
     int64_t stride = source.strides.back();
     if (stride == 0)
       return [value = b.loadSplat(row)](Lanes) { return value; };
@@ -104,6 +128,7 @@ void copyRows(Builder &b, const Rows &source, const Memory &destination) {
     b.loopOver(destination.getRowExtents(), [&](const Indices &indices) {
       Row from = source(indices);
       Pointer to = destination.getRow(indices);
+      prefetchLaterRow(b, destination, to);
       b.loopInBlocks(destination.getColumns(), width, [&](Index column, int64_t count) {
         Value value = from({column, count});
         b.store(value, to + destination.getColumnOffset(column),

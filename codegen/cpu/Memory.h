@@ -23,6 +23,9 @@ using Rows = std::function<Row(const Indices &)>;
 struct Memory {
   /// A caller's tensor.
   static Memory dense(Pointer base, llvm::ArrayRef<int64_t> extents);
+  /// A block of a tensor that is stored as [strip][rows][width]. It starts and ends between strips.
+  static Memory inStrips(Pointer base, llvm::ArrayRef<int64_t> shape, int64_t width,
+                         const Indices &origin, llvm::ArrayRef<int64_t> extents);
   /// Scratch with rows padded to a multiple of `width`.
   static Memory allocateRows(Builder &b, mlir::Type element, llvm::ArrayRef<int64_t> extents,
                              int64_t width);
@@ -42,6 +45,8 @@ struct Memory {
   [[nodiscard]] Index getColumnOffset(Index column) const;
   /// `count` entries of `axis`, `step` apart. Columns cannot be sliced in a layout of strips.
   [[nodiscard]] Memory slice(int64_t axis, Index start, int64_t count, int64_t step = 1) const;
+  /// The block at `indices` of the leading axes, without those.
+  [[nodiscard]] Memory select(llvm::ArrayRef<Index> indices) const;
   /// Columns [strip * width, (strip + 1) * width) of scratch that is padded for it.
   [[nodiscard]] Memory getStrip(Index strip, int64_t width) const;
   /// The number of lanes to access for `lanes`: all of them if the row is padded.
@@ -57,6 +62,8 @@ struct Memory {
   int64_t stripStride = 0;
   /// A whole allocation: rows are padded and evenly spaced in row-major order.
   bool isScratch = false;
+  /// Short rows far apart in a large tensor, which the processor does not fetch ahead by itself.
+  bool isScattered = false;
 };
 
 /// Computes one strip of a block, into `destination` or into memory of its own, and returns it.

@@ -39,12 +39,20 @@ public:
 
 private:
   /// The row of each lane. Lanes past the last row repeat it.
-  SmallVector<Pointer> getRows(const Memory &memory, int64_t ahead = 0) {
+  SmallVector<Pointer> getRows(const Memory &memory) {
     int64_t last = product(signal.getRowExtents()) - 1;
     return llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
       return memory.getRow(
-          Builder::split(b.minimum(firstRow + (lane + ahead), last), signal.getRowExtents()));
+          Builder::split(b.minimum(firstRow + lane, last), signal.getRowExtents()));
     });
+  }
+
+  /// A tensor in strips has a short run of each block of rows in every strip, which the processor
+  /// does not fetch ahead by itself.
+  void prefetchNextBlock(Pointer row, Index column) {
+    int64_t length = lanes * 2 * aliases * planeStride;
+    if (spectrum.stripWidth != 0 && !spectrum.isScratch)
+      b.prefetch(row + (spectrum.getColumnOffset(column) + length), length);
   }
 
   Values loadColumns(ArrayRef<Pointer> rows, Index offset, int64_t count) {
@@ -99,6 +107,7 @@ private:
     b.loopOver({aliases, spectrum.paddedColumns / lanes}, [&](const Indices &at) {
       Index column = at[1] * lanes;
       Index first = at[0] * spectrum.paddedColumns + column;
+      prefetchNextBlock(rows.front(), column);
       for (int64_t i = 0; i < lanes; ++i) {
         ComplexVector mode = c.load(points + b.lookUp(sources, first + i));
         if (isPacked) {
@@ -159,6 +168,7 @@ private:
     b.loop(0, aliases, [&](Index alias) {
       b.loopInBlocks(spectrum.getColumns(), lanes, [&](Index column, int64_t count) {
         Index first = alias * paddedOrders + column;
+        prefetchNextBlock(rows.front(), column);
         for (int64_t plane = 0; plane < 2; ++plane) {
           Index offset = spectrum.getColumnOffset(column);
           Values columns = loadColumns(rows, offset + (alias * 2 + plane) * planeStride,

@@ -4,6 +4,7 @@
 #include "codegen/cpu/TileSizes.h"
 
 #include "codegen/cpu/Gather.h"
+#include "codegen/cpu/StripLayout.h"
 #include "dialect/Tiling.h"
 #include "runtime/tables/FourierStencil.h"
 
@@ -34,6 +35,9 @@ public:
   TileModel(KernelOp kernel, const Target &target)
       : kernel(kernel), root(getShape(kernel)), lanes(chooseLanes(kernel, target)),
         tiling(*findTiling(listPrimitives(kernel))) {
+    for (Value tensor : llvm::concat<Value>(kernel->getOperands(), kernel->getResults()))
+      if (isStoredInStrips(tensor, target))
+        inStrips.insert(tensor);
     for (Operation *op : listPrimitives(kernel)) {
       auto primitive = cast<Primitive>(op);
       stages.push_back(
@@ -107,7 +111,7 @@ private:
   /// The last tile overlaps the one before, so sizes that nearly divide the extent waste least.
   [[nodiscard]] Shape listCandidates(int64_t axis) const {
     int64_t extent = root[axis];
-    int64_t unit = isColumns(axis) ? 4 * lanes : 1;
+    int64_t unit = isColumns(axis) ? (holdsWigner(kernel) ? 2 : 4) * lanes : 1;
     Shape candidates;
     for (int64_t count = 1; count < 2 * extent; count += divideUp(count, 8))
       for (int64_t multiple : {unit, std::max(unit, lanes)})
@@ -125,7 +129,7 @@ private:
   }
 
   /// Moving a block of a caller's tensor, of which the item has `shares`.
-  static double estimateTransfer(Value tensor, ArrayRef<double> shares) {
+  [[nodiscard]] double estimateTransfer(Value tensor, ArrayRef<double> shares) const {
     auto bytes = double(countBytes(tensor));
     double runs = 1;
     bool isCut = false;
@@ -134,7 +138,7 @@ private:
       isCut |= shares[axis] < 1;
     }
     return bytes * llvm::product_of(shares) / getBytesPerCycle(bytes) +
-           (bytes > kNearCacheBytes ? runs * kRowStartCycles : 0);
+           (bytes > kNearCacheBytes && !inStrips.contains(tensor) ? runs * kRowStartCycles : 0);
   }
 
   /// Whether a block of the value is stored in scratch, rather than passed on in strips or
@@ -145,16 +149,19 @@ private:
       return !isa<ContractOp>(user);
     if (isa<WignerOp, ColumnFftOp>(op))
       return true;
-    if (isa<ColumnFftOp>(user))
-      return isa<FftOp>(op);
+    if (isa<WignerOp, ColumnFftOp>(user))
+      return isa<FftOp>(op) && isa<WignerOp>(user);
     return !isa<YieldOp>(user) && (isa<FftOp, ConcatOp>(op) || !op->hasOneUse() ||
                                    !isa<MapOp, MapReduceOp, ReshapeOp>(user));
   }
 
-  /// Reading or computing some of the values of a transform's functions, once in each item.
-  [[nodiscard]] double estimateFunctions(WignerOp op, double some, double all) const {
+  /// Reading or computing values of a transform's functions, once in each item.
+  [[nodiscard]] double estimateFunctions(WignerOp op, double values) const {
     auto elementBytes = double(getElementBytes(getElementType(op)));
-    return some * (op.getRecurs() ? 8 / double(lanes) / elementBytes * 1.5 : elementBytes / getBytesPerCycle(all * elementBytes));
+    // The recurrence takes a cycle for a vector of doubles. A table stays in the far cache, since
+    // the tiles that share a part of it follow each other.
+    return values *
+           (op.getRecurs() ? 8 / (double(lanes) * elementBytes) : elementBytes / kFarBytesPerCycle);
   }
 
   double estimate(ArrayRef<int64_t> sizes) {
@@ -172,9 +179,11 @@ private:
       }
       cycles += work;
       if (auto wigner = dyn_cast<WignerOp>(stage.op)) {
-        cycles += estimateFunctions(wigner, stage.values * llvm::product_of(ArrayRef(shares).drop_front(wigner.getBatchRank())), stage.values);
-        if (isa<BlockArgument>(wigner.getInput()))
-          scratchBytes += double(countBytes(wigner.getInput())) * share;
+        cycles += estimateFunctions(
+            wigner,
+            stage.values * llvm::product_of(ArrayRef(shares).drop_front(wigner.getBatchRank())));
+        // Its operand is packed too, and its part of the table needs room beside that.
+        scratchBytes += 1.5 * double(countBytes(wigner.getInput())) * share;
       }
       if (isBuffered(stage.op))
         scratchBytes += double(countBytes(result)) * share *
@@ -188,7 +197,8 @@ private:
         // A gather or a window reads about as much of its axis as it writes.
         for (const AxisMap &map : stage.maps)
           operandShares[map.operandAxis] = shares[map.resultAxis];
-        cycles += estimateTransfer(use.get(), operandShares);
+        cycles += estimateTransfer(kernel.getOperand(cast<BlockArgument>(use.get()).getArgNumber()),
+                                   operandShares);
         double bytes = double(countBytes(use.get())) * llvm::product_of(operandShares);
         if (isa<BandedOp>(stage.op))
           scratchBytes += bytes * bandLength;
@@ -219,6 +229,7 @@ private:
   int64_t lanes;
   Tiling tiling;
   SmallVector<Stage> stages;
+  DenseSet<Value> inStrips;
   double bandLength = 1;
   double tableBytes = 0;
 };

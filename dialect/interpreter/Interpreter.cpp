@@ -134,9 +134,11 @@ Tensor evaluateOp(Operation *op, Operands operands) {
       .Case([&](ShtOp sht) { evaluateSht(sht, *operands[0], result); })
       .Case([&](IshtOp isht) { evaluateIsht(isht, *operands[0], result); })
       .Case([&](SpectralConvOp conv) { evaluateSpectralConv(conv, operands, result); })
-      .Case<S2FftOp, S2IfftOp, So3FftOp, So3IfftOp, S2MmOp, So3MmOp, S2RftOp, So3RftOp, So3RotationOp, So3IntegrateOp>(
+      .Case<S2FftOp, S2IfftOp, So3FftOp, So3IfftOp, S2MmOp, So3MmOp, S2RftOp, So3RftOp,
+            So3RotationOp, So3IntegrateOp>(
           [&](Operation *) { evaluateOnGroup(op, operands, result); })
-      .Case<ReshapeOp, ReshardOp, AsRealOp, AsComplexOp>([&](Operation *) { result.values = operands[0]->values; })
+      .Case<ReshapeOp, ReshardOp, AsRealOp, AsComplexOp>(
+          [&](Operation *) { result.values = operands[0]->values; })
       .Default([&](Operation *) { evaluateElementwise(op, operands, result); });
   return result;
 }

@@ -17,8 +17,12 @@ struct Tensor {
   explicit Tensor(llvm::ArrayRef<int64_t> shape)
       : shape(shape), values(mlir::ShapedType::getNumElements(shape)) {}
 
-  llvm::MutableArrayRef<Complex> asComplex() { return {reinterpret_cast<Complex *>(values.data()), values.size() / 2}; }
-  [[nodiscard]] llvm::ArrayRef<Complex> asComplex() const { return const_cast<Tensor *>(this)->asComplex(); }
+  llvm::MutableArrayRef<Complex> asComplex() {
+    return {reinterpret_cast<Complex *>(values.data()), values.size() / 2};
+  }
+  [[nodiscard]] llvm::ArrayRef<Complex> asComplex() const {
+    return const_cast<Tensor *>(this)->asComplex();
+  }
 
   Shape shape;
   std::vector<double> values;

@@ -20,14 +20,19 @@ public:
     for (int64_t l = 0; l < std::ssize(values); ++l) {
       for (int64_t m = 0; m < l; ++m) {
         auto ratio = [m](long double k) { return std::sqrt((k * k - m * m) / (4 * k * k - 1)); };
-        values[l].push_back((cosine * values[l - 1][m] - (m < l - 1 ? ratio(l - 1) * values[l - 2][m] : 0)) / ratio(l));
+        values[l].push_back(
+            (cosine * values[l - 1][m] - (m < l - 1 ? ratio(l - 1) * values[l - 2][m] : 0)) /
+            ratio(l));
       }
       values[l].push_back(l == 0 ? 1 / std::sqrt(4 * kPi)
-                                 : std::sqrt((2 * l + 1.0L) / (2 * l)) * std::sin(theta) * values[l - 1][l - 1]);
+                                 : std::sqrt((2 * l + 1.0L) / (2 * l)) * std::sin(theta) *
+                                       values[l - 1][l - 1]);
     }
   }
 
-  [[nodiscard]] double getValue(int64_t l, int64_t m) const { return m > l ? 0 : double(values[l][m]); }
+  [[nodiscard]] double getValue(int64_t l, int64_t m) const {
+    return m > l ? 0 : double(values[l][m]);
+  }
 
   /// By θ.
   [[nodiscard]] double getDerivative(int64_t l, int64_t m) const {
@@ -51,7 +56,12 @@ private:
 struct Harmonics {
   template <typename Op> static Harmonics of(Op op, ArrayRef<int64_t> coefficients) {
     HarmonicNorm norm = op.getNorm().value_or(HarmonicNorm::Ortho);
-    return {op.getGrid().getValue(), coefficients[0], coefficients[1], op.getVector(), norm, !op.getNoPhase(),
+    return {op.getGrid().getValue(),
+            coefficients[0],
+            coefficients[1],
+            op.getVector(),
+            norm,
+            !op.getNoPhase(),
             op.getRules() == Rules::V08 && norm == HarmonicNorm::Schmidt};
   }
 
@@ -60,10 +70,14 @@ struct Harmonics {
 
   /// What analysis multiplies by, and synthesis divides by.
   [[nodiscard]] double getFactor(int64_t l, int64_t m) const {
-    double scale = norm == HarmonicNorm::Ortho ? 1 : 4 * kPi / (norm == HarmonicNorm::Schmidt ? double(2 * l + 1) : 1);
+    double scale = norm == HarmonicNorm::Ortho
+                       ? 1
+                       : 4 * kPi / (norm == HarmonicNorm::Schmidt ? double(2 * l + 1) : 1);
     return std::sqrt(scale) * (hasPhase && m % 2 ? -1 : 1);
   }
-  [[nodiscard]] double getFault(int64_t l) const { return hasFault ? std::sqrt(double(2 * l + 1) / double(2 * l + 3)) : 1; }
+  [[nodiscard]] double getFault(int64_t l) const {
+    return hasFault ? std::sqrt(double(2 * l + 1) / double(2 * l + 3)) : 1;
+  }
 
   tables::Grid grid;
   int64_t degrees, orders;
@@ -77,8 +91,10 @@ Complex turn(int64_t m, int64_t point, int64_t points) {
   return std::polar(1.0, 2 * kPi * double(m * point % points) / double(points));
 }
 
-/// The trigonometric interpolant at `theta` of a meridian that continues over the poles with `sign`.
-Complex interpolate(const tables::Grid &grid, ArrayRef<Complex> meridian, double sign, double theta) {
+/// The trigonometric interpolant at `theta` of a meridian that continues over the poles with
+/// `sign`.
+Complex interpolate(const tables::Grid &grid, ArrayRef<Complex> meridian, double sign,
+                    double theta) {
   auto rings = tables::getRings(grid);
   int64_t half = grid.kind == tables::GridKind::CellCentred ? grid.nlat : grid.nlat - 1;
   auto kernel = [&](double distance) {
@@ -96,15 +112,18 @@ Complex interpolate(const tables::Grid &grid, ArrayRef<Complex> meridian, double
   return value;
 }
 
-void analyse(const Harmonics &h, bool isExact, ArrayRef<double> fields, MutableArrayRef<Complex> result) {
+void analyse(const Harmonics &h, bool isExact, ArrayRef<double> fields,
+             MutableArrayRef<Complex> result) {
   tables::Grid grid = h.grid;
-  tables::Grid summed = isExact ? tables::Grid{tables::GridKind::Equiangular, 2 * grid.nlat + 1, 1} : grid;
+  tables::Grid summed =
+      isExact ? tables::Grid{tables::GridKind::Equiangular, 2 * grid.nlat + 1, 1} : grid;
   if (isExact && grid.kind == tables::GridKind::Equiangular)
     summed.nlat -= 2;
   int64_t count = std::ssize(fields) / (grid.nlat * grid.nlon);
   std::vector<std::vector<Complex>> meridians(count * h.orders, std::vector<Complex>(grid.nlat));
   forEachIndex({count, h.countKeptOrders(), grid.nlat, grid.nlon}, [&](const Shape &i) {
-    meridians[i[0] * h.orders + i[1]][i[2]] += 2 * kPi / double(grid.nlon) * std::conj(turn(i[1], i[3], grid.nlon)) *
+    meridians[i[0] * h.orders + i[1]][i[2]] += 2 * kPi / double(grid.nlon) *
+                                               std::conj(turn(i[1], i[3], grid.nlon)) *
                                                fields[(i[0] * grid.nlat + i[2]) * grid.nlon + i[3]];
   });
   auto rings = tables::getRings(summed);
@@ -115,7 +134,8 @@ void analyse(const Harmonics &h, bool isExact, ArrayRef<double> fields, MutableA
       int64_t m = i[1];
       auto sample = [&](int64_t field) {
         ArrayRef<Complex> meridian = meridians[field * h.orders + m];
-        return isExact ? interpolate(grid, meridian, (m % 2 == 0) != h.isVector ? 1 : -1, theta) : meridian[j];
+        return isExact ? interpolate(grid, meridian, (m % 2 == 0) != h.isVector ? 1 : -1, theta)
+                       : meridian[j];
       };
       Complex u = weight * sample(first);
       Complex v = h.isVector ? weight * sample(first + 1) : 0;
@@ -135,7 +155,8 @@ void analyse(const Harmonics &h, bool isExact, ArrayRef<double> fields, MutableA
   }
 }
 
-void synthesise(const Harmonics &h, ArrayRef<Complex> coefficients, MutableArrayRef<double> fields) {
+void synthesise(const Harmonics &h, ArrayRef<Complex> coefficients,
+                MutableArrayRef<double> fields) {
   tables::Grid grid = h.grid;
   int64_t count = std::ssize(fields) / (grid.nlat * grid.nlon);
   auto rings = tables::getRings(grid);
@@ -160,7 +181,8 @@ void synthesise(const Harmonics &h, ArrayRef<Complex> coefficients, MutableArray
       double copies = m == 0 || 2 * m == grid.nlon ? 1 : 2;
       for (int64_t c = 0; c < h.getComponents(); ++c)
         for (int64_t p = 0; p < grid.nlon; ++p)
-          fields[((first + c) * grid.nlat + j) * grid.nlon + p] += copies * (sums[c] * turn(m, p, grid.nlon)).real();
+          fields[((first + c) * grid.nlat + j) * grid.nlon + p] +=
+              copies * (sums[c] * turn(m, p, grid.nlon)).real();
     });
   }
 }
@@ -168,11 +190,13 @@ void synthesise(const Harmonics &h, ArrayRef<Complex> coefficients, MutableArray
 } // namespace
 
 void evaluateSht(ShtOp op, const Tensor &input, Tensor &result) {
-  analyse(Harmonics::of(op, getShape(op).take_back(2)), op.getExact(), input.values, result.asComplex());
+  analyse(Harmonics::of(op, getShape(op).take_back(2)), op.getExact(), input.values,
+          result.asComplex());
 }
 
 void evaluateIsht(IshtOp op, const Tensor &input, Tensor &result) {
-  synthesise(Harmonics::of(op, getShape(op.getInput()).take_back(2)), input.asComplex(), result.values);
+  synthesise(Harmonics::of(op, getShape(op.getInput()).take_back(2)), input.asComplex(),
+             result.values);
 }
 
 void evaluateSpectralConv(SpectralConvOp op, Operands operands, Tensor &result) {
@@ -182,7 +206,8 @@ void evaluateSpectralConv(SpectralConvOp op, Operands operands, Tensor &result) 
   int64_t inputs = weight[0] * weight[1];
   int64_t samples = ShapedType::getNumElements(getShape(op).drop_back(3));
   std::vector<Complex> before(samples * inputs * size);
-  analyse({op.getFrom().getValue(), degrees, degrees}, /*isExact=*/false, operands[0]->values, before);
+  analyse({op.getFrom().getValue(), degrees, degrees}, /*isExact=*/false, operands[0]->values,
+          before);
   // The integral of a field is √(4π) times its first coefficient.
   for (int64_t field = 0; op.getBias() && field < samples * inputs; ++field) {
     double integral = std::sqrt(4 * kPi) * before[field * size].real();
@@ -194,7 +219,8 @@ void evaluateSpectralConv(SpectralConvOp op, Operands operands, Tensor &result) 
     int64_t group = i[0] * weight[0] + i[1];
     after[(group * weight[2] + i[3]) * size + i[4]] +=
         before[(group * weight[1] + i[2]) * size + i[4]] *
-        operands[1]->asComplex()[((i[1] * weight[1] + i[2]) * weight[2] + i[3]) * degrees + i[4] / degrees];
+        operands[1]->asComplex()[((i[1] * weight[1] + i[2]) * weight[2] + i[3]) * degrees +
+                                 i[4] / degrees];
   });
   synthesise({op.getTo().getValue(), degrees, degrees}, after, result.values);
 }

@@ -22,7 +22,8 @@ double getWignerD(int64_t l, int64_t m, int64_t n, double beta) {
   for (int64_t i = 2; i <= steps; ++i) {
     auto k = double(i);
     double sum = 2 * k + a + b;
-    previous = ((sum - 1) * (sum * (sum - 2) * x + a * a - b * b) * jacobi - 2 * (k + a - 1) * (k + b - 1) * sum * previous) /
+    previous = ((sum - 1) * (sum * (sum - 2) * x + a * a - b * b) * jacobi -
+                2 * (k + a - 1) * (k + b - 1) * sum * previous) /
                (2 * k * (k + a + b) * (sum - 2));
     std::swap(jacobi, previous);
   }
@@ -30,7 +31,8 @@ double getWignerD(int64_t l, int64_t m, int64_t n, double beta) {
   for (int64_t i = 1; i <= std::abs(m - n); ++i)
     ratio *= (double(steps + i) + b) / double(steps + i);
   return (n < m && (m - n) % 2 ? -1 : 1) *
-         double(std::sqrt(ratio) * std::pow(std::sin(beta / 2.0L), a) * std::pow(std::cos(beta / 2.0L), b) * jacobi);
+         double(std::sqrt(ratio) * std::pow(std::sin(beta / 2.0L), a) *
+                std::pow(std::cos(beta / 2.0L), b) * jacobi);
 }
 
 /// An entry of a spectrum. On the sphere, D^l_m0.
@@ -52,8 +54,10 @@ void forEachEntry(Domain domain, int64_t bandwidth, function_ref<void(const Entr
 
 using Values = std::vector<Complex>;
 
-/// `signal` is [batch, points] and `spectrum` [length, batch]. Adds the transform of one to the other.
-void transform(Domain domain, int64_t grid, int64_t degrees, bool isInverse, bool forGrad, Values &signal, Values &spectrum) {
+/// `signal` is [batch, points] and `spectrum` [length, batch]. Adds the transform of one to the
+/// other.
+void transform(Domain domain, int64_t grid, int64_t degrees, bool isInverse, bool forGrad,
+               Values &signal, Values &spectrum) {
   int64_t size = 2 * grid;
   int64_t perRing = domain == Domain::S2 ? size : size * size;
   int64_t batch = std::ssize(signal) / (size * perRing);
@@ -63,11 +67,13 @@ void transform(Domain domain, int64_t grid, int64_t degrees, bool isInverse, boo
     if (std::max(std::abs(entry.m), std::abs(entry.n)) >= grid)
       return;
     for (int64_t p = 0; p < perRing; ++p)
-      phases[p] = std::polar(1.0, std::numbers::pi / double(grid) *
-                                      double((entry.m * (p / (perRing / size)) + entry.n * (p % size)) % size));
+      phases[p] = std::polar(
+          1.0, std::numbers::pi / double(grid) *
+                   double((entry.m * (p / (perRing / size)) + entry.n * (p % size)) % size));
     for (int64_t j = 0; j < size; ++j) {
       double factor = getWignerD(entry.l, entry.m, entry.n, rings->colatitudes[j]) *
-                      (isInverse != forGrad ? double(2 * entry.l + 1) : rings->weights[j] / double(2 * perRing));
+                      (isInverse != forGrad ? double(2 * entry.l + 1)
+                                            : rings->weights[j] / double(2 * perRing));
       for (int64_t i = 0; i < batch; ++i) {
         Complex &coefficient = spectrum[entry.index * batch + i];
         for (int64_t p = 0; p < perRing; ++p) {
@@ -93,18 +99,22 @@ void write(const Values &values, Tensor &tensor, bool isReal) {
     llvm::copy(values, tensor.asComplex().begin());
 }
 
-template <typename Op> void evaluateForward(Op op, Domain domain, const Tensor &input, Tensor &result) {
+template <typename Op>
+void evaluateForward(Op op, Domain domain, const Tensor &input, Tensor &result) {
   Values signal = read(input, op.getReal());
   Values spectrum = read(result, false);
-  transform(domain, input.shape.end()[-2] / 2, findBandwidth(domain, result.shape[0]), false, op.getForGrad(), signal, spectrum);
+  transform(domain, input.shape.end()[-2] / 2, findBandwidth(domain, result.shape[0]), false,
+            op.getForGrad(), signal, spectrum);
   write(spectrum, result, false);
 }
 
-template <typename Op> void evaluateInverse(Op op, Domain domain, const Tensor &input, Tensor &result) {
+template <typename Op>
+void evaluateInverse(Op op, Domain domain, const Tensor &input, Tensor &result) {
   Values signal = read(result, op.getReal());
   Values spectrum = read(input, false);
   int64_t grid = result.shape.end()[-2] / 2;
-  transform(domain, grid, std::min(grid, findBandwidth(domain, input.shape[0])), true, op.getForGrad(), signal, spectrum);
+  transform(domain, grid, std::min(grid, findBandwidth(domain, input.shape[0])), true,
+            op.getForGrad(), signal, spectrum);
   write(signal, result, op.getReal());
 }
 
@@ -126,14 +136,16 @@ void evaluateProduct(Domain domain, const Tensor &x, const Tensor &y, Tensor &re
   });
 }
 
-template <typename Op> void evaluatePoints(Op op, Domain domain, const Tensor &input, Tensor &result) {
+template <typename Op>
+void evaluatePoints(Op op, Domain domain, const Tensor &input, Tensor &result) {
   std::vector<double> angles = listAngles(op.getPoints());
   int64_t points = input.shape.back();
   int64_t batch = ShapedType::getNumElements(ArrayRef(input.shape).drop_back());
   double scale = domain == Domain::S2 ? 2.0 * double(op.getBandwidth()) : 1;
   forEachEntry(domain, int64_t(op.getBandwidth()), [&](const Entry &entry) {
     for (int64_t t = 0; t < points; ++t) {
-      Complex value = scale * std::conj(entry.evaluate(angles[3 * t], angles[3 * t + 1], angles[3 * t + 2]));
+      Complex value =
+          scale * std::conj(entry.evaluate(angles[3 * t], angles[3 * t + 1], angles[3 * t + 2]));
       for (int64_t i = 0; i < batch; ++i)
         result.asComplex()[entry.index * batch + i] += value * input.values[i * points + t];
     }
@@ -149,9 +161,11 @@ void evaluateRotation(ArrayRef<double> angles, const Tensor &input, Tensor &resu
   transform(Domain::So3, bandwidth, bandwidth, false, false, signal, before);
   forEachEntry(Domain::So3, bandwidth, [&](const Entry &entry) {
     for (int64_t k = -entry.l; k <= entry.l; ++k) {
-      Complex factor = std::conj(Entry{0, entry.l, entry.m, k}.evaluate(angles[1], angles[0], angles[2]));
+      Complex factor =
+          std::conj(Entry{0, entry.l, entry.m, k}.evaluate(angles[1], angles[0], angles[2]));
       for (int64_t i = 0; i < batch; ++i)
-        after[entry.index * batch + i] += factor * before[getSpectrumIndex(Domain::So3, entry.l, k, entry.n) * batch + i];
+        after[entry.index * batch + i] +=
+            factor * before[getSpectrumIndex(Domain::So3, entry.l, k, entry.n) * batch + i];
     }
   });
   llvm::fill(signal, 0);

@@ -32,7 +32,8 @@ struct CancelFfts final : OpRewritePattern<FftOp> {
     SmallVector<Value> aliases;
     int64_t aliasCount = getShape(forward).end()[-2] / 2;
     for (int64_t alias = 0; alias < aliasCount; ++alias)
-      aliases.push_back(readModes(builder, modes, points, alias * (points / aliasCount), getShape(forward).back()));
+      aliases.push_back(readModes(builder, modes, points, alias * (points / aliasCount),
+                                  getShape(forward).back()));
     rewriter.replaceOp(forward, SpectralBuilder(builder).concat(aliases, -2));
     return success();
   }
@@ -56,13 +57,15 @@ struct CancelFfts final : OpRewritePattern<FftOp> {
       if (direct > 0)
         addAt(spectral.window(planes, -1, {0, direct}), first);
       if (direct < orders)
-        addAt(spectral.conjugate(spectral.reverse(planes, -1, orders - 1, orders - direct)), points - first - orders + 1);
+        addAt(spectral.conjugate(spectral.reverse(planes, -1, orders - 1, orders - direct)),
+              points - first - orders + 1);
     }
     return sum;
   }
 
   /// The modes `first`, `first` + 1, ... of the signal's transform.
-  static Value readModes(PrimitiveBuilder &builder, Value spectrum, int64_t points, int64_t first, int64_t count) {
+  static Value readModes(PrimitiveBuilder &builder, Value spectrum, int64_t points, int64_t first,
+                         int64_t count) {
     IndexRuns runs;
     std::vector<double> factors(2 * count);
     for (int64_t i = 0; i < count; ++i) {
@@ -80,13 +83,16 @@ struct CancelFfts final : OpRewritePattern<FftOp> {
     return builder.map(getShape(picked), {Labelled::inOrder(picked), scales}, [&](ValueRange x) {
       Value zero = builder.scalar(element, 0);
       Value isDropped = arith::CmpFOp::create(builder, arith::CmpFPredicate::OEQ, x[1], zero);
-      return arith::SelectOp::create(builder, isDropped, zero, arith::MulFOp::create(builder, x[0], x[1]));
+      return arith::SelectOp::create(builder, isDropped, zero,
+                                     arith::MulFOp::create(builder, x[0], x[1]));
     });
   }
 };
 
 } // namespace
 
-void addFftCancellation(RewritePatternSet &patterns) { patterns.add<CancelFfts>(patterns.getContext()); }
+void addFftCancellation(RewritePatternSet &patterns) {
+  patterns.add<CancelFfts>(patterns.getContext());
+}
 
 } // namespace sphere

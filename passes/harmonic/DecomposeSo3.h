@@ -4,8 +4,8 @@
 
 namespace sphere {
 
-/// Decomposes the ops of s2cnn. It remembers the half spectra behind each result, so a chain of them
-/// never goes through s2cnn's layout, and the packing that nothing uses is dead.
+/// Decomposes the ops of s2cnn. It remembers the half spectra behind each result, so a chain of
+/// them never goes through s2cnn's layout, and the packing that nothing uses is dead.
 class So3Decomposer {
 public:
   /// Null for any other op.

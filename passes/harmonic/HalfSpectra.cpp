@@ -11,14 +11,16 @@ Value HalfSpectra::select(Value half, Interval wanted) {
 Value HalfSpectra::resizeOrders(Value half, int64_t bandwidth) {
   int64_t middle = getShape(half).end()[-3] / 2;
   int64_t reach = getHighestRow(bandwidth);
-  return spectral.window(spectral.window(half, -3, {middle - reach, middle + reach + 1}), -1, {0, bandwidth});
+  return spectral.window(spectral.window(half, -3, {middle - reach, middle + reach + 1}), -1,
+                         {0, bandwidth});
 }
 
 Value HalfSpectra::reflect(Value input, int64_t firstOrder) {
   int64_t firstRow = getShape(input).end()[-3] / 2;
-  return spectral.scale(input, {{-3, [=](int64_t row) { return SpectralBuilder::alternate(firstRow + row); }},
-                                {-2, SpectralBuilder::alternate},
-                                {-1, [=](int64_t n) { return SpectralBuilder::alternate(firstOrder + n); }}});
+  return spectral.scale(
+      input, {{-3, [=](int64_t row) { return SpectralBuilder::alternate(firstRow + row); }},
+              {-2, SpectralBuilder::alternate},
+              {-1, [=](int64_t n) { return SpectralBuilder::alternate(firstOrder + n); }}});
 }
 
 Value HalfSpectra::expand(Value half) {
@@ -26,7 +28,8 @@ Value HalfSpectra::expand(Value half) {
   int64_t rows = getShape(half).end()[-3];
   if (highest == 0)
     return half;
-  Value mirrored = spectral.reverse(spectral.reverse(half, -3, rows - 1, rows), -1, highest, highest);
+  Value mirrored =
+      spectral.reverse(spectral.reverse(half, -3, rows - 1, rows), -1, highest, highest);
   return spectral.concat({reflect(mirrored, -highest), half}, -1);
 }
 
@@ -40,7 +43,8 @@ Value HalfSpectra::pack(const Spectrum &spectrum) {
   int64_t rows = getShape(full).end()[-3];
   int64_t orders = getShape(full).back();
   // The planes join the fields first, so that the transpose has rows of some length.
-  full = spectral.permute(builder.reshape(full, {fields, bandwidth * rows, 2, orders}), {0, 2, 1, 3});
+  full =
+      spectral.permute(builder.reshape(full, {fields, bandwidth * rows, 2, orders}), {0, 2, 1, 3});
   full = spectral.swapLastAxes(builder.reshape(full, {2 * fields, bandwidth * rows * orders}));
   IndexRuns runs;
   for (int64_t l = 0; l < bandwidth; ++l)
@@ -65,7 +69,8 @@ Value HalfSpectra::readHalf(Value packed, int64_t sign) {
   }
   Shape shape(getShape(packed).drop_front().drop_back());
   int64_t fields = ShapedType::getNumElements(shape);
-  Value entries = builder.gather(builder.reshape(packed, {getShape(packed)[0], 2 * fields}), 0, runs);
+  Value entries =
+      builder.gather(builder.reshape(packed, {getShape(packed)[0], 2 * fields}), 0, runs);
   entries = builder.reshape(entries, {bandwidth * (2 * reach + 1), bandwidth, fields, 2});
   shape.append({bandwidth, 2 * reach + 1, 2, bandwidth});
   return builder.reshape(spectral.permute(entries, {2, 0, 3, 1}), shape);

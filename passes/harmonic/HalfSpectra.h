@@ -1,6 +1,7 @@
-// A real signal has F^l_{−m,−n} = (−1)^(m−n) conj(F^l_mn), so inside a graph a spectrum keeps only the
-// orders n ≥ 0, as [..., l, m, 2, n] with m from 1 − b to b − 1. On the sphere there is one m, and n is
-// the order. Any other spectrum is that of a real part plus i times that of an imaginary part.
+// A real signal has F^l_{−m,−n} = (−1)^(m−n) conj(F^l_mn), so inside a graph a spectrum keeps only
+// the orders n ≥ 0, as [..., l, m, 2, n] with m from 1 − b to b − 1. On the sphere there is one m,
+// and n is the order. Any other spectrum is that of a real part plus i times that of an imaginary
+// part.
 
 #pragma once
 
@@ -17,7 +18,8 @@ struct Spectrum {
 
 class HalfSpectra {
 public:
-  HalfSpectra(PrimitiveBuilder &builder, Domain domain) : builder(builder), spectral(builder), domain(domain) {}
+  HalfSpectra(PrimitiveBuilder &builder, Domain domain)
+      : builder(builder), spectral(builder), domain(domain) {}
 
   /// The degrees `wanted`, with the orders of the highest of them, and zeros where it has none.
   mlir::Value select(mlir::Value half, Interval wanted);
@@ -31,7 +33,9 @@ public:
   Spectrum unpack(mlir::Value packed);
 
 private:
-  [[nodiscard]] int64_t getHighestRow(int64_t bandwidth) const { return domain == Domain::S2 ? 0 : bandwidth - 1; }
+  [[nodiscard]] int64_t getHighestRow(int64_t bandwidth) const {
+    return domain == Domain::S2 ? 0 : bandwidth - 1;
+  }
   /// Times (−1)^(m − n), and conjugated. `firstOrder` is the n at the start of the last axis.
   mlir::Value reflect(mlir::Value input, int64_t firstOrder);
   /// F^l_mn for n ≥ 0, or with a `sign` of −1, F^l_{−m,−n}.

@@ -22,22 +22,26 @@ bool prefersRecurrence(WignerOp op) {
 Value SpectralBuilder::fft(Value field, int64_t orders) {
   Shape shape(getShape(field).drop_back());
   shape.append({2, orders});
-  return FftOp::create(builder, RankedTensorType::get(shape, getElementType(field)), field, /*adjoint=*/false);
+  return FftOp::create(builder, RankedTensorType::get(shape, getElementType(field)), field,
+                       /*adjoint=*/false);
 }
 
 Value SpectralBuilder::adjointFft(Value spectrum, int64_t points) {
   Shape shape(getShape(spectrum).drop_back());
   shape.back() = points;
-  return FftOp::create(builder, RankedTensorType::get(shape, getElementType(spectrum)), spectrum, /*adjoint=*/true);
+  return FftOp::create(builder, RankedTensorType::get(shape, getElementType(spectrum)), spectrum,
+                       /*adjoint=*/true);
 }
 
-Value SpectralBuilder::wigner(Value input, const tables::Grid &grid, int64_t degrees, ArrayRef<int64_t> rows,
-                              bool adjoint, std::optional<Functions> functions) {
+Value SpectralBuilder::wigner(Value input, const tables::Grid &grid, int64_t degrees,
+                              ArrayRef<int64_t> rows, bool adjoint,
+                              std::optional<Functions> functions) {
   Shape shape(getShape(input));
   shape.end()[rows.empty() ? -3 : -4] = adjoint ? grid.nlat : degrees;
   auto op = WignerOp::create(builder, RankedTensorType::get(shape, getElementType(input)), input,
                              GridAttr::get(builder.getContext(), grid.kind, grid.nlat, grid.nlon),
-                             rows.empty() ? nullptr : builder.getDenseI64ArrayAttr(rows), /*first_order=*/0, adjoint,
+                             rows.empty() ? nullptr : builder.getDenseI64ArrayAttr(rows),
+                             /*first_order=*/0, adjoint,
                              /*recurs=*/false);
   op.setRecurs(functions ? functions == Functions::Recurrence : prefersRecurrence(op));
   return op;
@@ -49,13 +53,17 @@ Value SpectralBuilder::scale(Value input, ArrayRef<Factors> factors) {
     int64_t axis = getRank(input) + along.axis;
     auto values = llvm::map_to_vector(llvm::seq(getShape(input)[axis]), along.get);
     if (llvm::any_of(values, [](double value) { return value != 1; }))
-      operands.push_back({builder.constant({std::ssize(values)}, getElementType(input), values), {axis}});
+      operands.push_back(
+          {builder.constant({std::ssize(values)}, getElementType(input), values), {axis}});
   }
   return builder.sumProducts(operands, countUp(0, getRank(input)));
 }
 
-SpectralBuilder::Factors SpectralBuilder::weighRings(int64_t axis, const tables::Grid &grid, double factor) {
-  return {axis, [factor, rings = tables::getRings(grid)](int64_t ring) { return factor * rings->weights[ring]; }};
+SpectralBuilder::Factors SpectralBuilder::weighRings(int64_t axis, const tables::Grid &grid,
+                                                     double factor) {
+  return {axis, [factor, rings = tables::getRings(grid)](int64_t ring) {
+            return factor * rings->weights[ring];
+          }};
 }
 
 Value SpectralBuilder::add(Value a, Value b, double factor) {
@@ -72,7 +80,8 @@ Value SpectralBuilder::getRealMatrix(ArrayRef<Complex> matrix, int64_t columns, 
   for (; !matrix.empty(); matrix = matrix.drop_front(columns))
     for (bool isImaginary : {false, true})
       for (Complex entry : matrix.take_front(columns))
-        values.insert(values.end(), {isImaginary ? entry.imag() : entry.real(), isImaginary ? entry.real() : -entry.imag()});
+        values.insert(values.end(), {isImaginary ? entry.imag() : entry.real(),
+                                     isImaginary ? entry.real() : -entry.imag()});
   return builder.constant({std::ssize(values) / (4 * columns), 2, columns, 2}, element, values);
 }
 
@@ -107,8 +116,8 @@ Value SpectralBuilder::concat(ArrayRef<Value> parts, int64_t axis) {
   Shape shape(getShape(parts.front()));
   for (Value part : parts.drop_front())
     shape.end()[axis] += getShape(part).end()[axis];
-  return ConcatOp::create(builder, RankedTensorType::get(shape, getElementType(parts.front())), parts,
-                          std::ssize(shape) + axis);
+  return ConcatOp::create(builder, RankedTensorType::get(shape, getElementType(parts.front())),
+                          parts, std::ssize(shape) + axis);
 }
 
 } // namespace sphere

@@ -1,5 +1,5 @@
-// Inside a graph, complex values end in [..., 2, orders]: a plane of real parts and one of imaginary
-// parts, with vectors along the orders.
+// Inside a graph, complex values end in [..., 2, orders]: a plane of real parts and one of
+// imaginary parts, with vectors along the orders.
 
 #pragma once
 
@@ -27,7 +27,8 @@ public:
   /// From rings to `degrees`, or with `adjoint` from the degrees that `input` has to the rings.
   /// `rows` is empty or the first m and its step.
   mlir::Value wigner(mlir::Value input, const tables::Grid &grid, int64_t degrees,
-                     llvm::ArrayRef<int64_t> rows, bool adjoint, std::optional<Functions> functions);
+                     llvm::ArrayRef<int64_t> rows, bool adjoint,
+                     std::optional<Functions> functions);
 
   mlir::Value scale(mlir::Value input, llvm::ArrayRef<Factors> factors);
   /// The quadrature weights of the rings on `axis`, times `factor`.

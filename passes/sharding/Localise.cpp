@@ -102,7 +102,9 @@ private:
     if (!recipe)
       return builder.gather(value, axis, runs);
     std::vector<double> profile = tables::computeProfile(recipe.getValue());
-    return builder.constant({runs.size()}, getElementType(value), llvm::map_to_vector(runs.list(), [&](int64_t i) { return profile[i]; }));
+    return builder.constant(
+        {runs.size()}, getElementType(value),
+        llvm::map_to_vector(runs.list(), [&](int64_t i) { return profile[i]; }));
   }
 
   void localise(Primitive op) {

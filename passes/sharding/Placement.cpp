@@ -124,8 +124,10 @@ double ShardedOp::getShare(const Placement &placement) const {
       continue;
     double most = 0;
     for (const IndexSet &shard : split.getShards())
-      most = std::max(most, map.workBefore[shard.getHull().end] - map.workBefore[shard.getHull().begin]);
-    share *= most / map.workBefore.back() * double(split.getExtent()) / double(split.getLargestSize());
+      most = std::max(most,
+                      map.workBefore[shard.getHull().end] - map.workBefore[shard.getHull().begin]);
+    share *=
+        most / map.workBefore.back() * double(split.getExtent()) / double(split.getLargestSize());
   }
   return share;
 }

@@ -37,7 +37,8 @@ public:
   std::vector<Placement> finish() {
     llvm::sort(placement.result.partial);
     std::vector<Placement> options;
-    // An axis that a later op needs whole costs a second transpose, but may share the work out better.
+    // An axis that a later op needs whole costs a second transpose, but may share the work out
+    // better.
     for (bool isNeededWhole : {false, true})
       for (int64_t axis : llvm::reverse(llvm::seq(std::ssize(neededWhole))))
         if (!displaced.empty() && neededWhole[axis] == isNeededWhole)

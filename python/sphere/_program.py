@@ -218,7 +218,9 @@ def _describe(arrays: Sequence[Array]) -> "ctypes.Array[Tensor]":
             data=array.ctypes.data,
             device_type=DEVICE_CPU,
             ndim=array.ndim,
-            dtype=DataType(TYPE_COMPLEX if array.dtype.kind == "c" else TYPE_FLOAT, 8 * array.itemsize, 1),
+            dtype=DataType(
+                TYPE_COMPLEX if array.dtype.kind == "c" else TYPE_FLOAT, 8 * array.itemsize, 1
+            ),
             shape=(ctypes.c_int64 * array.ndim)(*array.shape),
         )
         for array in arrays

@@ -45,8 +45,9 @@ private:
   /// Visits each coefficient with its place on both circles. The highest mode is split evenly.
   template <typename Visit> void forEachMode(Visit visit) const {
     for (int64_t mode = -points / 2; mode <= points / 2; ++mode) {
-      Complex factor = getRootOfUnity(isShifted ? (mode + 2 * points) % (2 * points) : 0, 2 * points) *
-                       (2 * std::abs(mode) == points ? 0.5 : 1) / double(points);
+      Complex factor =
+          getRootOfUnity(isShifted ? (mode + 2 * points) % (2 * points) : 0, 2 * points) *
+          (2 * std::abs(mode) == points ? 0.5 : 1) / double(points);
       for (int64_t column = 0; column < kColumns; ++column)
         visit((mode + points) % points * kColumns + column,
               (mode + 2 * points) % (2 * points) * kColumns + column, factor);

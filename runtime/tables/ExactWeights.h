@@ -1,7 +1,8 @@
 // Quadrature on H evenly spaced rings is exact only up to about degree H / 2, although the rings
 // resolve twice that. Continued over the poles, each order of a field is an even or an odd
-// trigonometric polynomial in θ. Interpolating that to twice as many rings, weighing those and taking
-// the adjoint back gives a matrix to use in place of the weights, which is exact for all they resolve.
+// trigonometric polynomial in θ. Interpolating that to twice as many rings, weighing those and
+// taking the adjoint back gives a matrix to use in place of the weights, which is exact for all
+// they resolve.
 
 #pragma once
 

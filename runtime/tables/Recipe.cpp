@@ -30,10 +30,12 @@ template <typename T> void fillTyped(const Recipe &recipe, T *table) {
     return;
   }
   if (!std::holds_alternative<StencilRecipe>(recipe.content)) {
-    std::visit([&](const auto &content) {
-      if constexpr (requires { content.fill(table); })
-        content.fill(table);
-    }, recipe.content);
+    std::visit(
+        [&](const auto &content) {
+          if constexpr (requires { content.fill(table); })
+            content.fill(table);
+        },
+        recipe.content);
     return;
   }
   const auto &stencil = std::get<StencilRecipe>(recipe.content);
@@ -139,9 +141,11 @@ std::string describe(const Recipe &recipe) {
            ", samples " + describe(stencil->filter.samples) + share;
   }
   if (const auto *wigner = std::get_if<WignerTable>(&recipe.content))
-    return std::string(wigner->rows == Interval{0, 1} ? "Legendre" : "Wigner") + (wigner->recurs ? " recurrence" : " functions") +
-           " below degree " + std::to_string(wigner->degrees) + ", orders " + std::to_string(wigner->orders.begin) + " to " +
-           std::to_string(wigner->orders.end - 1) + ", on " + std::to_string(wigner->grid.nlat) + " rings";
+    return std::string(wigner->rows == Interval{0, 1} ? "Legendre" : "Wigner") +
+           (wigner->recurs ? " recurrence" : " functions") + " below degree " +
+           std::to_string(wigner->degrees) + ", orders " + std::to_string(wigner->orders.begin) +
+           " to " + std::to_string(wigner->orders.end - 1) + ", on " +
+           std::to_string(wigner->grid.nlat) + " rings";
   if (const auto *weights = std::get_if<ExactWeights>(&recipe.content))
     return "exact weights on " + describe(weights->grid);
   if (const auto *points = std::get_if<WignerPoints>(&recipe.content))

@@ -61,7 +61,8 @@ struct BlobRecipe {
 enum class Precision : uint8_t { Single, Double };
 
 struct Recipe {
-  using Content = std::variant<ProfileRecipe, ExactWeights, WignerPoints, StencilRecipe, WignerTable, BlobRecipe>;
+  using Content = std::variant<ProfileRecipe, ExactWeights, WignerPoints, StencilRecipe,
+                               WignerTable, BlobRecipe>;
   Content content;
   Precision precision;
   auto operator<=>(const Recipe &) const = default;

@@ -16,12 +16,15 @@ HalfAngle::HalfAngle(double beta) {
 }
 
 WignerSeed::WignerSeed(int64_t m, int64_t n)
-    : sinePower(std::abs(m - n)), cosinePower(std::abs(m + n)), isNegative(n < m && (m - n) % 2 != 0) {
+    : sinePower(std::abs(m - n)), cosinePower(std::abs(m + n)),
+      isNegative(n < m && (m - n) % 2 != 0) {
   auto logFactorial = [](int64_t count) {
     int sign = 0;
     return lgammal_r(count + 1.0L, &sign) / std::numbers::ln2_v<long double>;
   };
-  logFactor = (logFactorial(sinePower + cosinePower) - logFactorial(sinePower) - logFactorial(cosinePower)) / 2;
+  logFactor = (logFactorial(sinePower + cosinePower) - logFactorial(sinePower) -
+               logFactorial(cosinePower)) /
+              2;
 }
 
 double WignerSeed::getScaled(const HalfAngle &angle, int &exponent) const {

@@ -12,7 +12,9 @@ namespace sphere::tables {
 /// d[l + 1] = (slope cos β − shift) d[l] − previous d[l − 1].
 template <typename T> struct WignerStep {
   WignerStep(int64_t l, int64_t m, int64_t n) {
-    auto root = [&](int64_t degree) { return std::sqrt(T(degree * degree - m * m) * T(degree * degree - n * n)); };
+    auto root = [&](int64_t degree) {
+      return std::sqrt(T(degree * degree - m * m) * T(degree * degree - n * n));
+    };
     T ratio = T(l + 1) / root(l + 1);
     slope = ratio * T(2 * l + 1);
     shift = l == 0 ? 0 : slope * T(m * n) / T(l * (l + 1));

@@ -22,7 +22,8 @@ struct Strip {
 template <typename Visit>
 int64_t forEachStrip(const WignerTable &table, int64_t valueBytes, Visit visit) {
   int64_t rings = table.countRingBlocks() * table.panelRings;
-  int64_t offset = ((table.getHeaderLength() + rings) * 8 + kCacheLine - 1) / kCacheLine * kCacheLine;
+  int64_t offset =
+      ((table.getHeaderLength() + rings) * 8 + kCacheLine - 1) / kCacheLine * kCacheLine;
   for (int64_t row = table.rows.begin; row < table.rows.end; ++row) {
     for (int64_t i = 0; i < table.getStripsPerRow(); ++i) {
       int64_t tile = std::min(i / table.getStripsPerTile() * table.tileOrders,
@@ -32,14 +33,15 @@ int64_t forEachStrip(const WignerTable &table, int64_t valueBytes, Visit visit) 
       int64_t blocks = (table.degrees - first + table.getPanelSpan() - 1) / table.getPanelSpan();
       visit(Strip{row, order, first, blocks, offset});
       int64_t degrees = blocks * table.getPanelSpan();
-      offset += table.lanes * (table.recurs ? (2 * rings + 3 * degrees) * 8 : rings * degrees * valueBytes);
+      offset += table.lanes *
+                (table.recurs ? (2 * rings + 3 * degrees) * 8 : rings * degrees * valueBytes);
     }
   }
   return offset;
 }
 
-/// The recurrence of one order over the degrees of a strip. Below its first degree a = b = g = 0, so
-/// the state only turns by a quarter in each step, and arrives there as (seed, 0).
+/// The recurrence of one order over the degrees of a strip. Below its first degree a = b = g = 0,
+/// so the state only turns by a quarter in each step, and arrives there as (seed, 0).
 struct Lane {
   Lane(const Strip &strip, int64_t order, int64_t degrees)
       : seed(strip.row, order), delay(std::max(std::abs(strip.row), order) - strip.firstDegree),
@@ -103,7 +105,8 @@ struct State {
 template <typename T> class TableWriter {
 public:
   TableWriter(const WignerTable &table, T *memory)
-      : table(table), bytes(reinterpret_cast<char *>(memory)), entry(reinterpret_cast<int64_t *>(memory)),
+      : table(table), bytes(reinterpret_cast<char *>(memory)),
+        entry(reinterpret_cast<int64_t *>(memory)),
         cosines(reinterpret_cast<double *>(memory) + table.getHeaderLength()) {
     auto rings = getRings(table.grid);
     for (int64_t j = 0; j < table.getRingCount(); ++j) {
@@ -112,7 +115,8 @@ public:
     }
   }
 
-  /// The functions matter on a band of rings around one that is known, so the search stops at its ends.
+  /// The functions matter on a band of rings around one that is known, so the search stops at its
+  /// ends.
   void write(const Strip &strip) {
     entry[WignerTable::kData] = strip.offset;
     entry[WignerTable::kFirstDegree] = strip.firstDegree;
@@ -128,18 +132,21 @@ public:
 
     auto peak = double(strip.row * strip.firstOrder) /
                 std::max(1.0, std::pow(double(std::max(std::abs(strip.row), strip.firstOrder)), 2));
-    int64_t centre = (std::lower_bound(cosines, cosines + table.getRingCount() - 1, peak, std::greater()) - cosines) /
-                     table.panelRings;
+    int64_t centre =
+        (std::lower_bound(cosines, cosines + table.getRingCount() - 1, peak, std::greater()) -
+         cosines) /
+        table.panelRings;
     starts[centre] = writeRingBlock(strip, centre);
     for (int64_t step : {-1, 1})
-      for (int64_t block = centre + step; block >= 0 && block < table.countRingBlocks(); block += step)
+      for (int64_t block = centre + step; block >= 0 && block < table.countRingBlocks();
+           block += step)
         if (starts[block] = writeRingBlock(strip, block); starts[block] == strip.degreeBlocks)
           break;
   }
 
 private:
   /// Below this power of two a value is lost in the rounding of any sum of them.
-  static constexpr int kNegligible = sizeof(T) == sizeof(float) ? -36 : -68;
+  static constexpr int kNegligible = sizeof(T) == sizeof(float) ? -30 : -62;
 
   [[nodiscard]] double *getStates(const Strip &strip) const {
     return reinterpret_cast<double *>(bytes + strip.offset);
@@ -160,7 +167,8 @@ private:
     std::vector<State> states;
     states.reserve(lanes.size());
     for (const Lane &lane : lanes)
-      states.emplace_back(lane, std::span(angles).subspan(rings.begin, rings.size()), table.panelRings);
+      states.emplace_back(lane, std::span(angles).subspan(rings.begin, rings.size()),
+                          table.panelRings);
     std::vector<State> before;
     int64_t start = 0;
     for (; start < strip.degreeBlocks; ++start) {
@@ -198,7 +206,8 @@ private:
         int64_t line = i % table.getParities() * table.panelDegrees + i / table.getParities();
         for (size_t j = 0; j < scales.size(); ++j) {
           double value = lanes[lane].g[k] * state.current[j] * scales[j];
-          panels[(line * table.panelRings + j) * table.lanes + lane] = std::abs(value) < 1e-30 ? 0 : T(value);
+          panels[(line * table.panelRings + j) * table.lanes + lane] =
+              std::abs(value) < 1e-30 ? 0 : T(value);
         }
         state.step(lanes[lane].a[k], lanes[lane].b[k], cosines + firstRing);
       }

@@ -1,10 +1,11 @@
-// The Wigner functions d^l_mn on the rings of a grid, laid out for a kernel whose lanes are orders n.
-// With m = 0 they are the Legendre functions, and with m = ±1 those of vector fields.
+// The Wigner functions d^l_mn on the rings of a grid, laid out for a kernel whose lanes are orders
+// n. With m = 0 they are the Legendre functions, and with m = ±1 those of vector fields.
 //
 // A strip is one vector of orders for one m. It is cut into panels of some degrees by some rings.
-// Degrees below max(|m|, n) have no panels, and panels near the poles where the functions have not yet
-// grown out of nothing are skipped. The table holds either the panels, or what a kernel needs to make
-// them by the recurrence q[l + 1] = (a[l] cos θ − b[l]) q[l] − q[l − 1], where d = g[l] q[l].
+// Degrees below max(|m|, n) have no panels, and panels near the poles where the functions have not
+// yet grown out of nothing are skipped. The table holds either the panels, or what a kernel needs
+// to make them by the recurrence q[l + 1] = (a[l] cos θ − b[l]) q[l] − q[l − 1], where d = g[l]
+// q[l].
 
 #pragma once
 
@@ -27,7 +28,9 @@ struct WignerTable {
   [[nodiscard]] int64_t getParities() const { return folds() ? 2 : 1; }
   [[nodiscard]] int64_t getRingCount() const { return folds() ? (grid.nlat + 1) / 2 : grid.nlat; }
   [[nodiscard]] int64_t getPanelSpan() const { return getParities() * panelDegrees; }
-  [[nodiscard]] int64_t countRingBlocks() const { return (getRingCount() + panelRings - 1) / panelRings; }
+  [[nodiscard]] int64_t countRingBlocks() const {
+    return (getRingCount() + panelRings - 1) / panelRings;
+  }
 
   /// Strips follow the kernel's tiles, of which the last may overlap the one before.
   [[nodiscard]] int64_t getStripsPerTile() const { return (tileOrders + lanes - 1) / lanes; }
@@ -35,12 +38,14 @@ struct WignerTable {
     return (orders.size() + tileOrders - 1) / tileOrders * getStripsPerTile();
   }
 
-  // The table starts with one entry of 64-bit integers for each [row][strip]: the byte offset of its
-  // data, its first degree, its number of degree blocks, then the first degree block of each ring
-  // block. The cosine of each ring follows, as doubles.
+  // The table starts with one entry of 64-bit integers for each [row][strip]: the byte offset of
+  // its data, its first degree, its number of degree blocks, then the first degree block of each
+  // ring block. The cosine of each ring follows, as doubles.
   enum Field : uint8_t { kData, kFirstDegree, kDegreeBlocks, kStarts };
   [[nodiscard]] int64_t getEntryLength() const { return kStarts + countRingBlocks(); }
-  [[nodiscard]] int64_t getHeaderLength() const { return rows.size() * getStripsPerRow() * getEntryLength(); }
+  [[nodiscard]] int64_t getHeaderLength() const {
+    return rows.size() * getStripsPerRow() * getEntryLength();
+  }
 
   // A strip's data is [degree block][ring block][parity][degree][ring][lane] of values. For the
   // recurrence it is doubles: [ring][q[l], q[l − 1]][lane] where each ring block starts, and then

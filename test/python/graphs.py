@@ -144,11 +144,16 @@ class Graph:
 
     def group_conv(self, group, x, kernel, bandwidth, points):
         """The layer of s2cnn, without its scaling and bias."""
-        spectra = self.group_fft(group, x, bandwidth), self.group_rft(group, kernel, bandwidth, points)
+        spectra = (
+            self.group_fft(group, x, bandwidth),
+            self.group_rft(group, kernel, bandwidth, points),
+        )
         return self.group_ifft("so3", self.group_mm(group, *spectra), bandwidth)
 
     def rotate(self, x, angles):
-        return self.op("so3_rotation", [x], f"by [{', '.join(f'{a:.17e}' for a in angles)}]", x.shape)
+        return self.op(
+            "so3_rotation", [x], f"by [{', '.join(f'{a:.17e}' for a in angles)}]", x.shape
+        )
 
     def reshard(self, x, sharding):
         return self.add(f"sphere.reshard {x.name} to <@mesh, {sharding}> : TYPE", x.shape)

@@ -11,7 +11,9 @@ from conftest import ROOT
 from graphs import MESHES, Graph, assert_close
 
 REFERENCE = Path(os.environ.get("SPHERE_REFERENCE", ROOT.parent / "shared" / "reference"))
-needs_reference = pytest.mark.skipif(not REFERENCE.is_dir(), reason=f"no reference cases in {REFERENCE}")
+needs_reference = pytest.mark.skipif(
+    not REFERENCE.is_dir(), reason=f"no reference cases in {REFERENCE}"
+)
 
 F32_TOLERANCE = 3e-6
 ENGINES = [("interpreter", np.float64), ("cpu", np.float64), ("cpu", np.float32)]

@@ -109,7 +109,11 @@ def test_layer(folder, target, dtype, mesh):
     else:
         group, points = ("s2" if name == "S2Convolution" else "so3"), args.get("grid", [[0, 0, 0]])
         kernel, bias = (case.values[name] for name in sorted(case.spec["params"], reverse=True))
-        growth = args["b_out"] ** 4 / args["b_in"] ** 2 if group == "s2" else (args["b_out"] / args["b_in"]) ** 3
+        growth = (
+            args["b_out"] ** 4 / args["b_in"] ** 2
+            if group == "s2"
+            else (args["b_out"] / args["b_in"]) ** 3
+        )
         graph.arrays[graph.arguments.index(kernel)] /= np.sqrt(len(points) * x.shape[1] * growth)
         y = graph.group_conv(group, x, kernel, args["b_out"], points)
         flat = graph.op("reshape", [bias], "", y.shape[1:2])
@@ -119,7 +123,10 @@ def test_layer(folder, target, dtype, mesh):
 
 @pytest.mark.parametrize(
     ("name", "grid", "clauses"),
-    [("gaussian", Grid("legendre_gauss", 72, 144), ""), ("regular", Grid("equiangular", 73, 144), "exact")],
+    [
+        ("gaussian", Grid("legendre_gauss", 72, 144), ""),
+        ("regular", Grid("equiangular", 73, 144), "exact"),
+    ],
 )
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-6), (np.float32, 3e-5)])
 def test_winds(name, grid, clauses, dtype, tolerance):
@@ -129,11 +136,18 @@ def test_winds(name, grid, clauses, dtype, tolerance):
     radius, degrees = 6.37122e6, np.arange(72)
     laplacian = degrees * (degrees + 1) / radius
     zero, one = np.zeros(72), np.full(72, radius)
-    mixes = {"div": [-laplacian, zero], "vrt": [zero, laplacian], "chi": [one, zero], "psi": [zero, -one]}
+    mixes = {
+        "div": [-laplacian, zero],
+        "vrt": [zero, laplacian],
+        "chi": [one, zero],
+        "psi": [zero, -one],
+    }
     graph = Graph(dtype)
     c = graph.sht(graph.input([-load("vwnd"), load("uwnd")]), grid, 72, 72, f"vector {clauses}")
     parts = [graph.op("as_real", [c], "", (*c.shape, 2)), graph.input(list(mixes.values()))]
     mixed = graph.op('einsum "clmp,fcl->flmp"', parts, "", (4, 72, 72, 2))
-    fields = graph.run(graph.isht(graph.op("as_complex", [mixed], "", (4, 72, 72), graph.complex), grid))
+    fields = graph.run(
+        graph.isht(graph.op("as_complex", [mixed], "", (4, 72, 72), graph.complex), grid)
+    )
     for field, got in zip(mixes, fields, strict=True):
         assert_close(got, load(field), tolerance, field)

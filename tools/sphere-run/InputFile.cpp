@@ -66,7 +66,8 @@ void readInput(const std::string &path, const runtime::TensorInfo &tensor, void 
     StoredArray array = parse(name, variable, file->getBuffer());
     std::vector<int64_t> expected = getGlobal(tensor).getHostShape();
     if (array.isComplex != tensor.isComplex)
-      throw Error(array.isComplex ? "it is complex, but the graph expects real numbers" : "it is real, but the graph expects complex numbers");
+      throw Error(array.isComplex ? "it is complex, but the graph expects real numbers"
+                                  : "it is real, but the graph expects complex numbers");
     if (dropLeadingOnes(array.shape) != dropLeadingOnes(expected))
       throw Error("its shape is " + formatShape(array.shape) + ", but the graph expects " +
                   formatShape(expected));

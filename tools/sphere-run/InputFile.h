@@ -24,7 +24,8 @@ std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path);
 // Both fill one rank's part. Of the terms of a partial sum, the first gets the values and the
 // others are left as they are.
 
-/// From a `.npy`, `.gtx` or NetCDF file, the last as `FILE:VARIABLE`, whose shape is the global one, give or take leading ones.
+/// From a `.npy`, `.gtx` or NetCDF file, the last as `FILE:VARIABLE`, whose shape is the global
+/// one, give or take leading ones.
 void readInput(const std::string &path, const runtime::TensorInfo &tensor, void *data);
 
 /// With standard normal numbers that depend only on the seed, the argument and the global position.

@@ -95,7 +95,8 @@ void runAlone(const CommandLine &line) {
   }
   std::cout << "mesh " << program->getPlan()->mesh << ": " << ends.size() << " ranks as threads\n";
   program.reset();
-  runAsThreads(ends, [&](const auto &end) { runRank(line, end, source->getBuffer(), /*warns=*/false); });
+  runAsThreads(ends,
+               [&](const auto &end) { runRank(line, end, source->getBuffer(), /*warns=*/false); });
 }
 
 /// Even a bad command line is reported once, not by every rank.

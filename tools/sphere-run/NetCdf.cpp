@@ -24,7 +24,8 @@ struct Variable {
 class File {
 public:
   explicit File(llvm::StringRef bytes) {
-    library.check(library.openMemory("input", 0, bytes.size(), const_cast<char *>(bytes.data()), &id));
+    library.check(
+        library.openMemory("input", 0, bytes.size(), const_cast<char *>(bytes.data()), &id));
   }
   File(const File &) = delete;
   File &operator=(const File &) = delete;
@@ -56,11 +57,14 @@ public:
     size_t length = 0;
     library.getAttributeLength(id, variable, name, &length);
     std::vector<double> values(length);
-    return length > 0 && library.getAttribute(id, variable, name, values.data()) == 0 ? values : std::vector<double>();
+    return length > 0 && library.getAttribute(id, variable, name, values.data()) == 0
+               ? values
+               : std::vector<double>();
   }
 
   /// The last axis, at `start` of the others.
-  [[nodiscard]] std::vector<double> readRow(const Variable &variable, std::vector<size_t> start) const {
+  [[nodiscard]] std::vector<double> readRow(const Variable &variable,
+                                            std::vector<size_t> start) const {
     std::vector<size_t> counts(start.size(), 1);
     start.push_back(0);
     counts.push_back(getLength(variable.dimensions.back()));
@@ -85,8 +89,10 @@ const Variable &findField(const std::vector<Variable> &variables, const std::str
   for (const Variable *field : fields)
     if (name.empty() ? fields.size() == 1 : field->name == name)
       return *field;
-  throw Error((name.empty() ? "give one of its fields as FILE:VARIABLE: " : "it has no field '" + name + "'; it has: ") +
-              llvm::join(llvm::map_range(fields, [](const Variable *field) { return field->name; }), ", "));
+  throw Error(
+      (name.empty() ? "give one of its fields as FILE:VARIABLE: "
+                    : "it has no field '" + name + "'; it has: ") +
+      llvm::join(llvm::map_range(fields, [](const Variable *field) { return field->name; }), ", "));
 }
 
 /// Reads rows as they are asked for, so that a rank reads only its own.
@@ -113,14 +119,17 @@ public:
     if (position / shape.back() != currentRow)
       load(position / shape.back());
     double stored = values[(position + firstColumn) % shape.back()];
-    if (std::isnan(stored) || llvm::any_of(missing, [&](double mark) { return float(mark) == float(stored); }))
+    if (std::isnan(stored) ||
+        llvm::any_of(missing, [&](double mark) { return float(mark) == float(stored); }))
       throw Error("'" + field.name + "' has missing values");
     return stored * scale + offset;
   }
 
 private:
-  /// The first variable along only that dimension whose values `fit`; its name need not be the dimension's.
-  template <typename Fits> std::vector<double> findCoordinates(int dimension, const char *what, Fits fit) {
+  /// The first variable along only that dimension whose values `fit`; its name need not be the
+  /// dimension's.
+  template <typename Fits>
+  std::vector<double> findCoordinates(int dimension, const char *what, Fits fit) {
     for (const Variable &variable : variables)
       if (variable.dimensions == std::vector{dimension})
         if (std::vector<double> found = file.readRow(variable, {}); found.size() >= 2 && fit(found))
@@ -136,18 +145,24 @@ private:
              std::abs(latitudes[0]) < 90.001 && std::abs(latitudes[0]) > 90 - 1.01 * step &&
              llvm::all_of_zip(latitudes, llvm::reverse(latitudes), isMirrored);
     };
-    isFromSouth = findCoordinates(field.dimensions.end()[-2], "latitudes from pole to pole on its last axis but one", spanTheGlobe)[0] < 0;
+    isFromSouth = findCoordinates(field.dimensions.end()[-2],
+                                  "latitudes from pole to pole on its last axis but one",
+                                  spanTheGlobe)[0] < 0;
   }
 
   void arrangeColumns() {
     auto closeTheCircle = [&](const std::vector<double> &longitudes) {
-      shape.back() = std::ssize(longitudes) - int(std::abs(longitudes.back() - longitudes[0] - 360) < 90 / double(longitudes.size()));
+      shape.back() =
+          std::ssize(longitudes) -
+          int(std::abs(longitudes.back() - longitudes[0] - 360) < 90 / double(longitudes.size()));
       double step = 360 / double(shape.back());
       return llvm::all_of(llvm::enumerate(longitudes), [&](auto entry) {
         return std::abs(entry.value() - longitudes[0] - step * double(entry.index())) < 0.05 * step;
       });
     };
-    double west = findCoordinates(field.dimensions.back(), "even longitudes all around the globe on its last axis", closeTheCircle)[0];
+    double west =
+        findCoordinates(field.dimensions.back(),
+                        "even longitudes all around the globe on its last axis", closeTheCircle)[0];
     double zero = std::fmod(std::fmod(-west, 360) + 360, 360) * double(shape.back()) / 360;
     if (std::abs(zero - std::round(zero)) > 0.05)
       throw Error(llvm::formatv("it has no column at longitude 0: its first is at {0:F3}", west));
@@ -179,7 +194,9 @@ private:
 
 } // namespace
 
-bool isNetCdf(llvm::StringRef bytes) { return bytes.starts_with("CDF") || bytes.starts_with("\x89HDF"); }
+bool isNetCdf(llvm::StringRef bytes) {
+  return bytes.starts_with("CDF") || bytes.starts_with("\x89HDF");
+}
 
 StoredArray parseNetCdf(llvm::StringRef bytes, const std::string &variable) {
   auto reader = std::make_shared<FieldReader>(bytes, variable);

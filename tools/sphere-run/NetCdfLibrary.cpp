@@ -13,7 +13,8 @@ namespace {
 void *openLibrary() {
   if (const char *chosen = std::getenv("SPHERE_NETCDF_LIBRARY"); chosen && *chosen)
     return dlopen(chosen, RTLD_NOW);
-  for (const char *name : {"libnetcdf.so.22", "libnetcdf.so.19", "libnetcdf.so.18", "libnetcdf.so.15", "libnetcdf.so"})
+  for (const char *name :
+       {"libnetcdf.so.22", "libnetcdf.so.19", "libnetcdf.so.18", "libnetcdf.so.15", "libnetcdf.so"})
     if (void *handle = dlopen(name, RTLD_NOW))
       return handle;
   return nullptr;
@@ -22,7 +23,8 @@ void *openLibrary() {
 NetCdfLibrary load() {
   void *handle = openLibrary();
   if (!handle)
-    throw Error(std::string("cannot load libnetcdf: ") + dlerror() + "; install it, or set SPHERE_NETCDF_LIBRARY");
+    throw Error(std::string("cannot load libnetcdf: ") + dlerror() +
+                "; install it, or set SPHERE_NETCDF_LIBRARY");
   auto bind = [&]<typename Pointer>(Pointer &pointer, const char *name) {
     pointer = reinterpret_cast<Pointer>(dlsym(handle, name));
     if (!pointer)

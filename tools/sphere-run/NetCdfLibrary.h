@@ -1,5 +1,5 @@
-// The few entry points of libnetcdf that the reader calls. The library is loaded on first use, so that
-// sphere-run starts quickly and works without it.
+// The few entry points of libnetcdf that the reader calls. The library is loaded on first use, so
+// that sphere-run starts quickly and works without it.
 
 #pragma once
 

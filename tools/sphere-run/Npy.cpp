@@ -95,18 +95,22 @@ StoredArray parseNpy(StringRef bytes) {
   if (data.size() < needed)
     throw Error("it is cut short: its shape needs " + std::to_string(needed) +
                 " bytes of data, but it has " + std::to_string(data.size()));
-  return {shape, [=](int64_t position) {
+  return {shape,
+          [=](int64_t position) {
             if (isFortran)
               position = toFortranOrder(position / parts, shape) * parts + position % parts;
             return decoder(data.data() + size * position, order);
-          }, isComplex};
+          },
+          isComplex};
 }
 
 std::string makeNpyHeader(const runtime::TensorInfo &tensor) {
   static_assert(llvm::endianness::native == llvm::endianness::little);
   int bytes = tensor.precision == tables::Precision::Single ? 4 : 8;
-  std::string text = "{'descr': '<" + (tensor.isComplex ? "c" + std::to_string(2 * bytes) : "f" + std::to_string(bytes)) +
-                     "', 'fortran_order': False, 'shape': (";
+  std::string text =
+      "{'descr': '<" +
+      (tensor.isComplex ? "c" + std::to_string(2 * bytes) : "f" + std::to_string(bytes)) +
+      "', 'fortran_order': False, 'shape': (";
   for (int64_t extent : tensor.getHostShape())
     text += std::to_string(extent) + ", ";
   text += ")}";

@@ -53,7 +53,8 @@ ResultFiles::ResultFiles(const CommandLine &line, const Program &program)
 
 void ResultFiles::choosePlot(const Program &program) {
   auto isField = [](const runtime::TensorInfo &tensor) {
-    return !tensor.isComplex && tensor.shape.size() >= 2 && tensor.shape.end()[-2] > 1 && tensor.getElementCount() > 0;
+    return !tensor.isComplex && tensor.shape.size() >= 2 && tensor.shape.end()[-2] > 1 &&
+           tensor.getElementCount() > 0;
   };
   plotted = std::ranges::find_if(outputs, isField) - outputs.begin();
   if (plotted == outputs.size())

@@ -30,8 +30,10 @@ inline void check(sphere_error *error) {
 }
 
 template <typename T>
-  requires std::is_same_v<T, float> || std::is_same_v<T, double> || std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>
-inline constexpr DLDataType kDataType = {std::is_floating_point_v<T> ? kDLFloat : kDLComplex, 8 * sizeof(T), 1};
+  requires std::is_same_v<T, float> || std::is_same_v<T, double> ||
+               std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>
+inline constexpr DLDataType kDataType = {std::is_floating_point_v<T> ? kDLFloat : kDLComplex,
+                                         8 * sizeof(T), 1};
 
 } // namespace detail
 

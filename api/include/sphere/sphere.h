@@ -81,8 +81,8 @@ SPHERE_API sphere_error *sphere_program_output(const sphere_program *program, si
  * as the program. */
 SPHERE_API const char *sphere_program_explain(const sphere_program *program);
 
-/* What is legal in the graph but likely not meant, as located lines; empty if there is nothing. Valid
- * as long as the program. */
+/* What is legal in the graph but likely not meant, as located lines; empty if there is nothing.
+ * Valid as long as the program. */
 SPHERE_API const char *sphere_program_warnings(const sphere_program *program);
 
 /* Reads `inputs` and fills `outputs`, in the order of the function's signature. All are row-major

@@ -16,7 +16,12 @@ target_include_directories(unit-tests SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(unit-tests PRIVATE SphereRun GTest::gtest_main)
 
 # These see only what a host program sees.
-add_executable(host-tests api/CInterfaceTest.cpp api/GraphTest.cpp api/RanksTest.cpp)
+add_executable(host-tests
+  api/CInterfaceTest.cpp
+  api/GraphTest.cpp
+  api/HarmonicTest.cpp
+  api/RanksTest.cpp)
+target_compile_definitions(host-tests PRIVATE SPHERE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(host-tests PRIVATE Sphere::sphere GTest::gtest_main)
 
 # The Python tests start these under mpirun.

@@ -30,6 +30,8 @@ enum class Schedule : uint8_t { Halo, ReduceScatter };
 enum class PadMode : uint8_t { Constant, Reflect, Replicate, Circular, Geodesic };
 enum class ResampleMode : uint8_t { Bilinear, BilinearSpherical };
 enum class Reduction : uint8_t { Sum, Mean, Product, Max, Min };
+enum class HarmonicNorm : uint8_t { Ortho, FourPi, Schmidt };
+enum class Functions : uint8_t { Table, Recurrence };
 
 struct Grid {
   GridKind kind;
@@ -80,6 +82,36 @@ struct Conv {
   int64_t groups = 1;
 };
 
+/// What `sht` and `isht` must agree on to undo each other.
+struct Harmonics {
+  Grid grid;
+  bool vector = false;
+  std::optional<HarmonicNorm> norm{};
+  bool noPhase = false;
+  std::optional<Rules> rules{};
+  std::optional<Functions> functions{};
+};
+
+struct Analysis {
+  std::optional<int64_t> lmax{};
+  std::optional<int64_t> mmax{};
+  bool exact = false;
+};
+
+/// For the transforms of docs/so3.md.
+struct GroupFft {
+  /// Of the result.
+  std::optional<int64_t> bandwidth{};
+  bool real = false;
+  bool forGrad = false;
+  std::optional<Functions> functions{};
+};
+
+/// Each is {beta, alpha}.
+using S2Points = std::vector<std::array<double, 2>>;
+/// Each is {beta, alpha, gamma}.
+using So3Points = std::vector<std::array<double, 3>>;
+
 namespace detail {
 
 /// The inside of an MLIR attribute dictionary.
@@ -92,9 +124,22 @@ public:
   Attributes &set(const std::string &name, int64_t value) {
     return set(name, std::to_string(value));
   }
-  /// As bits, which no locale or rounding can change.
   Attributes &set(const std::string &name, double value) {
-    return set(name, "0x" + toHex(std::bit_cast<uint64_t>(value), 16) + " : f64");
+    return set(name, toBits(value) + " : f64");
+  }
+  Attributes &set(const std::string &name, const std::array<double, 3> &values) {
+    return set(name, "array<f64: " + toBits(values[0]) + ", " + toBits(values[1]) + ", " +
+                         toBits(values[2]) + ">");
+  }
+  template <size_t N>
+  Attributes &set(const std::string &name, const std::vector<std::array<double, N>> &points) {
+    std::string list;
+    for (const std::array<double, N> &point : points) {
+      list += list.empty() ? "[" : ", [";
+      for (size_t i = 0; i < N; ++i)
+        list += toBits(point[i]) + (i + 1 < N ? " : f64, " : " : f64]");
+    }
+    return set(name, "[" + list + "]");
   }
   Attributes &set(const std::string &name, const std::vector<int64_t> &values) {
     return set(name, "array<i64" + join(values, ": ", ", ") + ">");
@@ -144,8 +189,18 @@ public:
     return setEnum(name, "resample_mode",
                    mode == ResampleMode::Bilinear ? "bilinear" : "bilinear_spherical");
   }
+  Attributes &set(const std::string &name, HarmonicNorm norm) {
+    constexpr std::array kNames = {"ortho", "four_pi", "schmidt"};
+    return setEnum(name, "harmonic_norm", kNames.at(size_t(norm)));
+  }
+  Attributes &set(const std::string &name, Functions functions) {
+    return setEnum(name, "functions", functions == Functions::Table ? "table" : "recurrence");
+  }
   template <typename T> Attributes &set(const std::string &name, const std::optional<T> &value) {
     return value ? set(name, *value) : *this;
+  }
+  Attributes &setFlag(const std::string &name, bool isSet) {
+    return isSet ? set(name, std::string("unit")) : *this;
   }
   /// Every byte is escaped, so the string stays text whatever it holds.
   Attributes &setString(const std::string &name, std::string_view value) {
@@ -161,6 +216,10 @@ private:
   Attributes &setEnum(const std::string &name, const std::string &mnemonic,
                       const std::string &body) {
     return set(name, "#sphere<" + mnemonic + " " + body + ">");
+  }
+  /// No locale or rounding can change these.
+  static std::string toBits(double value) {
+    return "0x" + toHex(std::bit_cast<uint64_t>(value), 16);
   }
   static std::string toHex(uint64_t value, size_t digits) {
     std::string hex(digits, '0');
@@ -236,9 +295,18 @@ public:
 
   /// `number` everywhere, with the type of `like`.
   Value fill(double number, Value like, Where where = Where::current()) {
-    auto single = static_cast<float>(number);
-    View scalar = getType(like).dtype.bits == 32 ? View(&single, {}) : View(&number, {});
-    return broadcast(constant(scalar, where), shape(like), {}, where);
+    DLDataType type = getType(like).dtype;
+    Shape extents = shape(like);
+    std::array<double, 2> doubles = {number, 0};
+    std::array<float, 2> singles = {static_cast<float>(number), 0};
+    if (type.code != kDLComplex) {
+      View scalar = type.bits == 32 ? View(singles.data(), {}) : View(doubles.data(), {});
+      return broadcast(constant(scalar, where), extents, {}, where);
+    }
+    View parts = type.bits == 64 ? View(singles.data(), {2}) : View(doubles.data(), {2});
+    extents.push_back(2);
+    return asComplex(broadcast(constant(parts, where), extents, {std::ssize(extents) - 1}, where),
+                     where);
   }
 
   Value discoConv(Value x, Value weight, const Disco &disco, Where where = Where::current()) {
@@ -259,6 +327,76 @@ public:
   Value integrate(Value x, Grid grid, bool mean = false, Where where = Where::current()) {
     return op("sphere.integrate", {x}, Attributes().set("grid", grid).text + (mean ? ", mean" : ""),
               where);
+  }
+
+  Value asReal(Value x, Where where = Where::current()) {
+    return op("sphere.as_real", {x}, "", where);
+  }
+
+  Value asComplex(Value x, Where where = Where::current()) {
+    return op("sphere.as_complex", {x}, "", where);
+  }
+
+  Value sht(Value x, const Harmonics &harmonics, const Analysis &analysis = {},
+            Where where = Where::current()) {
+    Attributes attributes = describe(harmonics);
+    attributes.set("lmax", analysis.lmax).set("mmax", analysis.mmax);
+    return op("sphere.sht", {x}, attributes.setFlag("exact", analysis.exact).text, where);
+  }
+
+  Value isht(Value coefficients, const Harmonics &harmonics, Where where = Where::current()) {
+    return op("sphere.isht", {coefficients}, describe(harmonics).text, where);
+  }
+
+  Value spectralConv(Value x, Value weight, Grid from, Grid to, std::optional<Value> bias = {},
+                     Where where = Where::current()) {
+    return op("sphere.spectral_conv", withBias(x, weight, bias),
+              Attributes().set("from", from).set("to", to).text, where);
+  }
+
+  Value s2Fft(Value x, const GroupFft &fft = {}, Where where = Where::current()) {
+    return op("sphere.s2_fft", {x}, describe(fft).text, where);
+  }
+
+  Value s2Ifft(Value x, const GroupFft &fft = {}, Where where = Where::current()) {
+    return op("sphere.s2_ifft", {x}, describe(fft).text, where);
+  }
+
+  Value so3Fft(Value x, const GroupFft &fft = {}, Where where = Where::current()) {
+    return op("sphere.so3_fft", {x}, describe(fft).text, where);
+  }
+
+  Value so3Ifft(Value x, const GroupFft &fft = {}, Where where = Where::current()) {
+    return op("sphere.so3_ifft", {x}, describe(fft).text, where);
+  }
+
+  Value s2Mm(Value x, Value y, Where where = Where::current()) {
+    return op("sphere.s2_mm", {x, y}, "", where);
+  }
+
+  Value so3Mm(Value x, Value y, Where where = Where::current()) {
+    return op("sphere.so3_mm", {x, y}, "", where);
+  }
+
+  Value s2Rft(Value x, int64_t bandwidth, const S2Points &points, Where where = Where::current()) {
+    return op("sphere.s2_rft", {x},
+              Attributes().set("bandwidth", bandwidth).set("points", points).text, where);
+  }
+
+  Value so3Rft(Value x, int64_t bandwidth, const So3Points &points,
+               Where where = Where::current()) {
+    return op("sphere.so3_rft", {x},
+              Attributes().set("bandwidth", bandwidth).set("points", points).text, where);
+  }
+
+  Value so3Rotation(Value x, double alpha, double beta, double gamma,
+                    Where where = Where::current()) {
+    return op("sphere.so3_rotation", {x},
+              Attributes().set("angles", std::array{alpha, beta, gamma}).text, where);
+  }
+
+  Value so3Integrate(Value x, Where where = Where::current()) {
+    return op("sphere.so3_integrate", {x}, "", where);
   }
 
   Value linear(Value x, Value weight, std::optional<Value> bias = {}, int64_t axis = -1,
@@ -346,6 +484,21 @@ private:
 
   static std::vector<Value> withBias(Value x, Value weight, std::optional<Value> bias) {
     return bias ? std::vector{x, weight, *bias} : std::vector{x, weight};
+  }
+
+  static Attributes describe(const Harmonics &harmonics) {
+    Attributes attributes;
+    attributes.set("grid", harmonics.grid).setFlag("vector", harmonics.vector);
+    attributes.set("norm", harmonics.norm).setFlag("no_phase", harmonics.noPhase);
+    attributes.set("rules", harmonics.rules).set("functions", harmonics.functions);
+    return attributes;
+  }
+
+  static Attributes describe(const GroupFft &fft) {
+    Attributes attributes;
+    attributes.set("bandwidth", fft.bandwidth).setFlag("real", fft.real);
+    attributes.setFlag("for_grad", fft.forGrad).set("functions", fft.functions);
+    return attributes;
   }
 
   [[nodiscard]] sphere_tensor_info getType(Value value) const {

@@ -151,7 +151,7 @@ runtime::Signature getSignature(func::FuncOp function) {
 
 void reportWarnings(func::FuncOp function) {
   for (Operation &op : function.getBody().front())
-    warnOfUnresolvedDegrees(&op);
+    reportHarmonicWarnings(&op);
 }
 
 void stampVersion(ModuleOp module) {

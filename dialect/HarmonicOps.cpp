@@ -271,7 +271,7 @@ std::vector<double> listAngles(ArrayAttr points) {
   return angles;
 }
 
-void warnOfUnresolvedDegrees(Operation *op) {
+void reportHarmonicWarnings(Operation *op) {
   llvm::TypeSwitch<Operation *>(op)
       .Case([](ShtOp sht) {
         warnOfDegrees(sht, sht.getGrid(), getShape(sht).end()[-2], sht.getExact());
@@ -284,6 +284,13 @@ void warnOfUnresolvedDegrees(Operation *op) {
         warnOfOrders(
             conv, conv.getFrom().getNlon() < conv.getTo().getNlon() ? conv.getFrom() : conv.getTo(),
             {degrees, degrees});
+      })
+      .Case([](So3RftOp rft) {
+        auto count = llvm::count_if(rft.getPoints().getAsRange<ArrayAttr>(),
+                                    [](ArrayAttr point) { return readAngle(point[0]) == 0.0; });
+        if (count > 1)
+          emitWarning(rft.getLoc())
+              << count << " points have beta = 0, where alpha and gamma turn about the same axis";
       })
       .Case([](So3FftOp fft) {
         int64_t grid = getShape(fft.getInput()).end()[-2] / 2;

@@ -38,7 +38,7 @@ inline tables::Grid getSoftGrid(int64_t bandwidth) {
 /// β, α and γ of each point of a verified op.
 std::vector<double> listAngles(mlir::ArrayAttr points);
 
-/// Warns of degrees and orders that the op's grid does not resolve.
-void warnOfUnresolvedDegrees(mlir::Operation *op);
+/// Warns of degrees and orders that the op's grid does not resolve, and of degenerate points.
+void reportHarmonicWarnings(mlir::Operation *op);
 
 } // namespace sphere

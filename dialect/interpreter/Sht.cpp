@@ -3,6 +3,7 @@
 #include "dialect/interpreter/Evaluate.h"
 
 #include <numbers>
+#include <numeric>
 
 using namespace mlir;
 
@@ -91,10 +92,9 @@ Complex turn(int64_t m, int64_t point, int64_t points) {
   return std::polar(1.0, 2 * kPi * double(m * point % points) / double(points));
 }
 
-/// The trigonometric interpolant at `theta` of a meridian that continues over the poles with
-/// `sign`.
-Complex interpolate(const tables::Grid &grid, ArrayRef<Complex> meridian, double sign,
-                    double theta) {
+/// The share of each ring in the trigonometric interpolant at `theta` of a meridian that continues
+/// over the poles with `sign`.
+std::vector<double> getInterpolation(const tables::Grid &grid, double sign, double theta) {
   auto rings = tables::getRings(grid);
   int64_t half = grid.kind == tables::GridKind::CellCentred ? grid.nlat : grid.nlat - 1;
   auto kernel = [&](double distance) {
@@ -103,22 +103,35 @@ Complex interpolate(const tables::Grid &grid, ArrayRef<Complex> meridian, double
       sum += 2 * std::cos(double(k) * distance);
     return sum / double(2 * half);
   };
-  Complex value;
-  for (auto [j, sample] : llvm::enumerate(meridian)) {
-    double at = rings->colatitudes[j];
+  std::vector<double> shares;
+  for (auto [j, at] : llvm::enumerate(rings->colatitudes)) {
     bool isPole = half < grid.nlat && (j == 0 || int64_t(j) == half);
-    value += sample * (kernel(theta - at) + sign * kernel(theta + at)) * (isPole ? 0.5 : 1);
+    shares.push_back((kernel(theta - at) + sign * kernel(theta + at)) * (isPole ? 0.5 : 1));
   }
-  return value;
+  return shares;
+}
+
+/// Replaces the meridians [field][order] by what the functions on the grid's rings meet in an exact
+/// analysis: both sides are interpolated, and their product is summed on twice as many rings.
+void weighExactly(const Harmonics &h, std::vector<std::vector<Complex>> &meridians) {
+  int64_t count = 2 * h.grid.nlat + (h.grid.kind == tables::GridKind::Equiangular ? -1 : 1);
+  auto fine = tables::getRings({tables::GridKind::Equiangular, count, 1});
+  std::vector<std::vector<Complex>> weighed(meridians.size(), std::vector<Complex>(h.grid.nlat));
+  for (auto [theta, weight] : llvm::zip(fine->colatitudes, fine->weights)) {
+    std::array byParity = {getInterpolation(h.grid, 1, theta), getInterpolation(h.grid, -1, theta)};
+    for (auto [i, meridian, sums] : llvm::enumerate(meridians, weighed)) {
+      ArrayRef<double> shares = byParity[(int64_t(i) % h.orders + int64_t(h.isVector)) % 2];
+      Complex value = std::inner_product(shares.begin(), shares.end(), meridian.begin(), Complex());
+      for (auto [sum, share] : llvm::zip(sums, shares))
+        sum += weight * share * value;
+    }
+  }
+  meridians = std::move(weighed);
 }
 
 void analyse(const Harmonics &h, bool isExact, ArrayRef<double> fields,
              MutableArrayRef<Complex> result) {
   tables::Grid grid = h.grid;
-  tables::Grid summed =
-      isExact ? tables::Grid{tables::GridKind::Equiangular, 2 * grid.nlat + 1, 1} : grid;
-  if (isExact && grid.kind == tables::GridKind::Equiangular)
-    summed.nlat -= 2;
   int64_t count = std::ssize(fields) / (grid.nlat * grid.nlon);
   std::vector<std::vector<Complex>> meridians(count * h.orders, std::vector<Complex>(grid.nlat));
   forEachIndex({count, h.countKeptOrders(), grid.nlat, grid.nlon}, [&](const Shape &i) {
@@ -126,19 +139,19 @@ void analyse(const Harmonics &h, bool isExact, ArrayRef<double> fields,
                                                std::conj(turn(i[1], i[3], grid.nlon)) *
                                                fields[(i[0] * grid.nlat + i[2]) * grid.nlon + i[3]];
   });
-  auto rings = tables::getRings(summed);
+  if (isExact)
+    weighExactly(h, meridians);
+  auto rings = tables::getRings(grid);
   for (auto [j, theta, weight] : llvm::enumerate(rings->colatitudes, rings->weights)) {
     Legendre functions(theta, h.degrees);
     forEachIndex({count / h.getComponents(), h.countKeptOrders()}, [&](const Shape &i) {
       int64_t first = i[0] * h.getComponents();
       int64_t m = i[1];
       auto sample = [&](int64_t field) {
-        ArrayRef<Complex> meridian = meridians[field * h.orders + m];
-        return isExact ? interpolate(grid, meridian, (m % 2 == 0) != h.isVector ? 1 : -1, theta)
-                       : meridian[j];
+        return (isExact ? 1 : weight) * meridians[field * h.orders + m][j];
       };
-      Complex u = weight * sample(first);
-      Complex v = h.isVector ? weight * sample(first + 1) : 0;
+      Complex u = sample(first);
+      Complex v = h.isVector ? sample(first + 1) : 0;
       for (int64_t l = std::max<int64_t>(m, int64_t(h.isVector)); l < h.degrees; ++l) {
         Complex *out = &result[(first * h.degrees + l) * h.orders + m];
         if (!h.isVector) {

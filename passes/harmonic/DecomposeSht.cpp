@@ -171,8 +171,9 @@ private:
 Value addSpectralBias(PrimitiveBuilder &builder, SpectralConvOp op, Value coefficients) {
   SpectralBuilder spectral(builder);
   Value bias = spectral.swapLastAxes(builder.asReal(op.getBias()));
-  bias = spectral.window(builder.reshape(bias, getShape(bias).drop_front()), -1,
-                         {0, getShape(coefficients).back()});
+  bias = builder.reshape(bias, getShape(bias).drop_front());
+  // The bias also has the orders that the input's grid lacks, and the output's may hold them.
+  coefficients = spectral.window(coefficients, -1, {0, getShape(bias).back()});
   int64_t rank = getRank(coefficients);
   Value integrals = integrate(builder, op.getInput(), op.getFrom(), 2 * kPi);
   return spectral.add(coefficients, builder.sumProducts({Labelled::inOrder(integrals),

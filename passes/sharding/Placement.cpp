@@ -91,15 +91,13 @@ SmallVector<Layout> ShardedOp::getNeeds(const Placement &placement,
       int64_t factor = rule.operands[operand][axis];
       const Split &reduced = placement.reduced.splits[factor];
       const AxisMap *map = findMap(operand, int64_t(axis));
-      if (reduced.isSharded())
+      if (reduced.isSharded() || !findResultAxis(operand, int64_t(axis)))
         need.splits.push_back(reduced);
       else if (map)
         need.splits.push_back(
             placement.result.splits[map->resultAxis].map(extent, map->getSources));
-      else if (findResultAxis(operand, int64_t(axis)))
-        need.splits.push_back(placement.result.splits[factor]);
       else
-        need.splits.push_back(reduced);
+        need.splits.push_back(placement.result.splits[factor]);
     }
     if (!carried.empty() && carries(*current[operand], carried))
       need.partial = carried;

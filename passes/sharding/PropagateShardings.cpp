@@ -55,19 +55,21 @@ public:
       if (isa<Primitive>(op))
         place(&op);
       else if (auto reshard = dyn_cast<ReshardOp>(op))
-        charge(reshard.getInput(), reshard.getSharding());
+        charge(reshard.getInput(), [&](const Layout &) {
+          return layouts.get(reshard.getSharding(), getShape(reshard));
+        });
       prune(&op);
     }
     OperandRange results = body.getTerminator()->getOperands();
     for (auto [i, result] : llvm::enumerate(results))
-      charge(result, getResultSharding(i));
+      charge(result, [&](const Layout &from) { return getResultLayout(i, from); });
     const State &best = *std::ranges::min_element(states, {}, &State::price);
     for (const Choice *choice = best.last; choice; choice = choice->earlier)
       ShardedOp::write(choice->op, *choice->placement, layouts);
     for (auto [i, result] : llvm::enumerate(results))
       if (!getResultSharding(i))
         function.setResultAttr(i, kShardingAttr,
-                               layouts.getAttr(layouts.get(result).withoutPartial()));
+                               layouts.getAttr(getResultLayout(i, layouts.get(result))));
   }
 
 private:
@@ -95,6 +97,17 @@ private:
     return function.getResultAttrOfType<ShardingAttr>(index, kShardingAttr);
   }
 
+  /// A result without a sharding stays where it is, but for the terms of a sum and the two parts of
+  /// a complex number, which come together.
+  Layout getResultLayout(size_t index, const Layout &from) {
+    if (ShardingAttr sharding = getResultSharding(index))
+      return layouts.get(sharding, getShape(body.getTerminator()->getOperand(index)));
+    Layout layout = from.withoutPartial();
+    if (function.getResultAttr(index, kComplexAttr) && !layout.splits.empty())
+      layout.splits.back() = Split(layout.splits.back().getExtent());
+    return layout;
+  }
+
   const Layout *getLayout(const State &state, Value value) {
     const Value *found = llvm::find(live, value);
     return found == live.end() ? &layouts.get(value) : state.layouts[found - live.begin()];
@@ -104,12 +117,10 @@ private:
     return priceMessages(Route(layouts.getMesh(), from, to), value);
   }
 
-  /// Without a sharding, `value` only has its partial results combined.
-  void charge(Value value, ShardingAttr sharding) {
+  void charge(Value value, function_ref<Layout(const Layout &)> getWanted) {
     for (State &state : states) {
       const Layout &from = *getLayout(state, value);
-      state.price += priceChange(
-          value, from, sharding ? layouts.get(sharding, getShape(value)) : from.withoutPartial());
+      state.price += priceChange(value, from, getWanted(from));
     }
   }
 

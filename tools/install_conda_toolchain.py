@@ -17,6 +17,7 @@ PACKAGES = [
         "dlpack",
         "graphviz",
         "gtest",
+        "libnetcdf",
         "libpng",
         "ninja",
         "openmpi 4.1.*",

@@ -12,12 +12,34 @@
 namespace sphere::run {
 namespace {
 
-/// What libnetcdf writes where a float or a double was never given a value.
-constexpr double kDefaultFill = 9.9692099683868690e+36;
+/// What libnetcdf writes where a variable without a `_FillValue` was never given a value. By
+/// convention, every value of a byte is valid.
+std::vector<double> getDefaultFill(int type) {
+  switch (type) {
+  case NetCdfLibrary::kShort:
+    return {-32767};
+  case NetCdfLibrary::kUnsignedShort:
+    return {65535};
+  case NetCdfLibrary::kInt:
+    return {-2147483647};
+  case NetCdfLibrary::kUnsignedInt:
+    return {4294967295};
+  case NetCdfLibrary::kLong:
+    return {-0x1p63};
+  case NetCdfLibrary::kUnsignedLong:
+    return {0x1p64};
+  case NetCdfLibrary::kFloat:
+  case NetCdfLibrary::kDouble:
+    return {9.9692099683868690e+36};
+  default:
+    return {};
+  }
+}
 
 struct Variable {
   int id;
   std::string name;
+  int type;
   std::vector<int> dimensions;
 };
 
@@ -37,10 +59,12 @@ public:
     std::vector<Variable> variables;
     for (int variable = 0; variable < count; ++variable) {
       std::array<char, NetCdfLibrary::kLongestName + 1> name{};
+      int type = 0;
       int rank = 0;
       library.check(library.getVariableName(id, variable, name.data()));
+      library.check(library.getType(id, variable, &type));
       library.check(library.getRank(id, variable, &rank));
-      variables.push_back({variable, name.data(), std::vector<int>(rank)});
+      variables.push_back({variable, name.data(), type, std::vector<int>(rank)});
       library.check(library.getDimensions(id, variable, variables.back().dimensions.data()));
     }
     return variables;
@@ -86,6 +110,8 @@ const Variable &findField(const std::vector<Variable> &variables, const std::str
   for (const Variable &variable : variables)
     if (variable.dimensions.size() >= 2)
       fields.push_back(&variable);
+  if (fields.empty())
+    throw Error("it has no variable with two or more axes");
   for (const Variable *field : fields)
     if (name.empty() ? fields.size() == 1 : field->name == name)
       return *field;
@@ -105,8 +131,9 @@ public:
     arrangeRows();
     arrangeColumns();
     missing = file.getAttribute(field.id, "_FillValue");
+    if (missing.empty())
+      missing = getDefaultFill(field.type);
     llvm::append_range(missing, file.getAttribute(field.id, "missing_value"));
-    missing.push_back(kDefaultFill);
     for (double factor : file.getAttribute(field.id, "scale_factor"))
       scale = factor;
     for (double term : file.getAttribute(field.id, "add_offset"))

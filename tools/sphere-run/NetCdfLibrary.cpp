@@ -36,6 +36,7 @@ NetCdfLibrary load() {
   bind(library.close, "nc_close");
   bind(library.countVariables, "nc_inq_nvars");
   bind(library.getVariableName, "nc_inq_varname");
+  bind(library.getType, "nc_inq_vartype");
   bind(library.getRank, "nc_inq_varndims");
   bind(library.getDimensions, "nc_inq_vardimid");
   bind(library.getLength, "nc_inq_dimlen");

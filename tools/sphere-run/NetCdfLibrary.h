@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace sphere::run {
 
@@ -15,12 +16,23 @@ struct NetCdfLibrary {
   void check(int code) const;
 
   static constexpr int kLongestName = 256;
+  enum Type : uint8_t {
+    kShort = 3,
+    kInt = 4,
+    kFloat = 5,
+    kDouble = 6,
+    kUnsignedShort = 8,
+    kUnsignedInt = 9,
+    kLong = 10,
+    kUnsignedLong = 11
+  };
 
   const char *(*describeError)(int code);
   int (*openMemory)(const char *path, int mode, size_t size, void *memory, int *file);
   int (*close)(int file);
   int (*countVariables)(int file, int *count);
   int (*getVariableName)(int file, int variable, char *name);
+  int (*getType)(int file, int variable, int *type);
   int (*getRank)(int file, int variable, int *rank);
   int (*getDimensions)(int file, int variable, int *dimensions);
   int (*getLength)(int file, int dimension, size_t *length);

@@ -140,3 +140,44 @@ func.func @tiled_through_an_fft(%x: tensor<8xf32>) {
   }
   return
 }
+
+// -----
+
+func.func @column_fft_planes(%x: tensor<8x3x4xf32>) {
+  // expected-error @below {{differ only on the axis it transforms, with 2 planes}}
+  %0 = sphere.column_fft %x : tensor<8x3x4xf32> -> tensor<7x3x4xf32>
+  return
+}
+
+// -----
+
+func.func @column_fft_orders(%x: tensor<8x2x4xf32>) {
+  // expected-error @below {{expects an odd number of orders, and at least as many points}}
+  %0 = sphere.column_fft %x : tensor<8x2x4xf32> -> tensor<9x2x4xf32>
+  return
+}
+
+// -----
+
+func.func @wigner_rings(%x: tensor<5x2x4xf32>) {
+  // expected-error @below {{expects the rings of}}
+  %0 = sphere.wigner %x on <legendre_gauss, 4 x 8> : tensor<5x2x4xf32> -> tensor<4x2x4xf32>
+  return
+}
+
+// -----
+
+func.func @wigner_orders(%x: tensor<4x2x4xf32>) {
+  // expected-error @below {{differ only on the axis it transforms}}
+  %0 = sphere.wigner %x on <legendre_gauss, 4 x 8> : tensor<4x2x4xf32> -> tensor<4x2x3xf32>
+  return
+}
+
+// -----
+
+func.func @wigner_rows(%x: tensor<4x3x2x4xf32>) {
+  // expected-error @below {{expects a first row, a positive step}}
+  %0 = sphere.wigner %x on <legendre_gauss, 4 x 8> rows [-1, 0]
+      : tensor<4x3x2x4xf32> -> tensor<4x3x2x4xf32>
+  return
+}

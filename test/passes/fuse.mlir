@@ -44,7 +44,8 @@ func.func @features_stay_inside_when_rings_are_summed(%x: !x, %w: !w) -> tensor<
 // CHECK-LABEL: @weights_and_each_stencil_get_a_kernel
 // CHECK: sphere.kernel(%arg1)
 // CHECK: math.exp
-// CHECK-COUNT-2: sphere.kernel({{.*}} streamed 2 : ({{.*}}) -> tensor<2x3x9x16xf32>
+// CHECK: sphere.kernel({{.*}} streamed 2 : ({{.*}}) -> tensor<2x3x9x2x9xf32>
+// CHECK: sphere.kernel({{.*}} streamed 2 : ({{.*}}) -> tensor<2x3x9x16xf32>
 func.func @weights_and_each_stencil_get_a_kernel(%x: !x, %w: !w) -> !x {
   %e = math.exp %w : !w
   %0 = sphere.disco_conv %x, %e from #grid to #grid basis <morlet, 2> algorithm fourier : !x, !w -> !x

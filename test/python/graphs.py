@@ -288,3 +288,16 @@ def random_sharding(rng, mesh, shape, partial=True):
 
 def random_options(rng):
     return {"vectors": pick(rng, VECTOR_SHAPES), "threads": int(rng.integers(1, 4))}
+
+
+def random_complex(rng, *shape):
+    return rng.normal(size=(*shape, 2)) @ [1, 1j]
+
+
+def shard_at_random(rng, graph, result):
+    """Every argument, and in half of the cases the result."""
+    graph.mesh = random_mesh(rng)
+    for argument in graph.arguments:
+        graph.argument_shardings[argument] = random_sharding(rng, graph.mesh, argument.shape)
+    if rng.integers(2):
+        graph.result_shardings[result] = random_sharding(rng, graph.mesh, result.shape)

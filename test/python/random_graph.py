@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from graphs import VARIANTS, Graph, Grid, pick, random_grid, random_mesh, random_sharding
+from graphs import (
+    VARIANTS,
+    Graph,
+    Grid,
+    pick,
+    random_complex,
+    random_grid,
+    random_mesh,
+    random_sharding,
+)
 
 
 class RandomGraph(Graph):
@@ -130,10 +139,33 @@ class RandomGraph(Graph):
         return [last, pick(self.rng, values)] if seed % 3 == 0 else [last]
 
 
-def make_sharded_graph(seed):
+class HarmonicGraph(RandomGraph):
+    """About half of the steps go through the coefficients."""
+
+    def grow(self):
+        if self.rng.integers(2):
+            super().grow()
+            return
+        x = pick(self.rng, list(self.grids)[-2:])
+        grid = self.grids[x]
+        target = random_grid(self.rng, pick(self.rng, [grid.nlon, grid.nlon, 16, 35]))
+        degrees = pick(self.rng, [3, 8, 16])
+        if grid.nlat < 2:
+            self.activate(x, grid)
+        elif self.rng.integers(2):
+            weight = self.input(random_complex(self.rng, 1, x.shape[1], 2, degrees) / degrees)
+            self.keep(self.spectral_conv(x, weight, None, grid, target), target)
+        else:
+            c = self.sht(x, grid, degrees, pick(self.rng, [degrees, 8]))
+            parts = self.map("math.tanh", self.op("as_real", [c], "", (*c.shape, 2)))
+            damped = self.op("as_complex", [parts], "", c.shape, self.complex)
+            self.keep(self.isht(pick(self.rng, [c, damped]), target), target)
+
+
+def make_sharded_graph(seed, kind=RandomGraph):
     """The field is always sharded, and the weights and results now and then."""
     rng = np.random.default_rng([seed, 1])
-    graph = RandomGraph(rng)
+    graph = kind(rng)
     graph.mesh = random_mesh(rng)
     results = graph.finish(seed)
     for values, shardings in [

@@ -20,7 +20,7 @@ def runs():
 
 
 def check(case, result, target, mesh, linear_in=("x",), last=-1):
-    """The mesh splits the two axes up to `last` of x. Each stored gradient is an adjoint's result."""
+    """The mesh splits the two axes up to `last` of x. A stored gradient is an adjoint's result."""
     graph = case.graph
     if mesh:
         x = case.values["x"]

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from conftest import BUILD, ROOT
-from graphs import assert_close
+from graphs import Graph, assert_close
 
 NEGATE = """
 func.func @negate(%x: tensor<1x3x4xf64>) -> tensor<1x3x4xf64> {
@@ -65,6 +65,23 @@ def test_npy_files_are_read_and_written(dtype, order, version):
     np.testing.assert_array_equal(np.load("y.npy"), -X[None].astype(float), strict=True)
 
 
+@pytest.mark.parametrize(("dtype", "order"), [("<c16", "C"), (">c8", "F")])
+@pytest.mark.parametrize("mesh", [(1, 1), (2, 3)])
+def test_complex_npy_files_are_read_and_written(dtype, order, mesh):
+    graph = Graph(np.float32)
+    x = graph.input(X * 1j)
+    negated = graph.map("arith.negf", graph.op("as_real", [x], "", (3, 4, 2)))
+    y = graph.op("as_complex", [negated], "", (3, 4), graph.complex)
+    graph.tile(mesh, x, y)
+    Path("g.mlir").write_text(graph.text(y))
+    assert "it is real, but the graph expects complex" in run("g.mlir --input a0=x.npy", False)
+    z = X + 1j * X[::-1]
+    np.save("z.npy", z.astype(dtype, order=order))
+    assert "[3, 4]" in run("g.mlir --input a0=z.npy --output v2=y.npy")
+    np.testing.assert_array_equal(np.load("y.npy"), -z.astype(np.complex64), strict=True)
+    assert "--plot needs a result" in run("g.mlir --random-inputs 0 --plot y.png", False)
+
+
 @pytest.mark.parametrize("repeated", [0, 1])
 def test_a_gtx_file_is_turned_north_up_and_east_from_zero(repeated):
     stored = np.roll(X[::-1], 1, axis=1)
@@ -112,11 +129,12 @@ def test_a_second_run_takes_its_kernel_from_the_cache(tmp_path):
         ("g.mlir --input x=x.npy --input x=x.npy", "given twice for 'x'"),
         ("g.mlir --input z=x.npy", "no input 'z'; it has: x"),
         ("g.mlir --input x=absent.npy", "cannot read 'absent.npy'"),
-        ("g.mlir --input x=g.mlir", "neither a .npy nor a .gtx file"),
+        ("g.mlir --input x=g.mlir", "not a .npy, .gtx or NetCDF file"),
         ("g.mlir --input x=swapped.npy", "its shape is 4x3, but the graph expects 1x3x4"),
         ("g.mlir --input x=short.npy", "needs 96 bytes of data, but it has 90"),
         ("g.mlir --input x=headless.npy", "ends inside its header"),
-        ("g.mlir --input x=complex.npy", "'<c16' is not a real number"),
+        ("g.mlir --input x=complex.npy", "it is complex, but the graph expects real numbers"),
+        ("g.mlir --input x=text.npy", "'<U2' is not a number"),
         ("g.mlir --input x=regional.gtx", "not the whole globe"),
         ("g.mlir --input x=shifted.gtx", "no column at longitude 0"),
         ("g.mlir --input x=gaps.gtx", "has missing values"),
@@ -134,6 +152,7 @@ def test_a_second_run_takes_its_kernel_from_the_cache(tmp_path):
 def test_a_mistake_is_named_and_nothing_is_written(command, message):
     np.save("swapped.npy", X.T)
     np.save("complex.npy", X * 1j)
+    np.save("text.npy", X.astype("U2"))
     Path("short.npy").write_bytes(Path("x.npy").read_bytes()[:-6])
     Path("headless.npy").write_bytes(Path("x.npy").read_bytes()[:30])
     write_gtx("regional.gtx", (40, 0, 1, 1), X)

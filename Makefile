@@ -49,9 +49,10 @@ build/peers/installed: bench/requirements.txt | build/env.sh
 	touch $@
 
 # Some machines set these two variables to slow OpenBLAS kernels, which would flatter the limit.
-bench: bench-ranks build/peers/installed
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=python \
-	  build/peers/bin/python bench/compare.py $(WORKLOADS)
+# A target missed on several ranks fails the run only after the other benchmarks.
+bench: build build/peers/installed
+	$(MAKE) bench-ranks; ranks=$$?; env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=python \
+	  build/peers/bin/python bench/compare.py $(WORKLOADS) && exit $$ranks
 
 bench-ranks: build
 	$(IN_ENV) PYTHONPATH=python python bench/sharding.py

@@ -101,7 +101,7 @@ def measure(workload: Workload, machine: Machine) -> list[str]:
     cold, cached = measure_first_calls(workload)
     serial, parallel = (sphere.compile(workload.graph, threads=n) for n in (1, CORES))
     rng = np.random.default_rng(0)
-    arrays = [rng.standard_normal(info.shape, info.dtype.type) for info in serial.inputs]
+    arrays = [rng.standard_normal(info.shape).astype(info.dtype) for info in serial.inputs]
     peers = build_peers(workload, arrays)
 
     result = serial(*arrays)

@@ -74,7 +74,7 @@ def _tabulate_wigner(bandwidth: int, beta: Any) -> Any:
 
 
 def build_so3_peers(x: Any) -> dict[str, Layer]:
-    """`rfft2` and one `bmm` over the pairs of orders, each way. The spectrum stays in its layout."""
+    """`rfft2` and one `bmm` over the pairs of orders, each way. The spectrum keeps its layout."""
     count, size = x.shape[:2]
     beta = np.pi * (2 * np.arange(size) + 1) / (2 * size)
     odd = 2 * np.arange(size // 2) + 1

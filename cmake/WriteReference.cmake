@@ -8,7 +8,7 @@ file(READ passes.inc.md passes)
 # Keeps each entry's title, summary and description. The rest describes C++ classes.
 function(keep_prose variable)
   string(REGEX REPLACE "<!--[^\n]*\n" "" text "${${variable}}")
-  string(REGEX REPLACE " \\(:*sphere::[A-Za-z]+\\)" "" text "${text}")
+  string(REGEX REPLACE " \\(:*sphere::[A-Za-z0-9]+\\)" "" text "${text}")
   string(REGEX REPLACE "Syntax:\n\n```\n([^`]|`[^`]|``[^`])*```\n" "" text "${text}")
   string(REGEX REPLACE "\n(Traits|Interfaces|Effects): [^\n]*\n" "" text "${text}")
   string(REGEX REPLACE "#### [A-Za-z]+:\n\n([<|][^\n]*\n)+" "" text "${text}")

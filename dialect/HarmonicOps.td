@@ -104,8 +104,8 @@ def Sphere_SpectralConvOp : Sphere_ComplexOp<"spectral_conv", Sphere_FloatTensor
   let summary = "Mixes the channels of each degree";
   let description = [{
     Analyses `[..., C_in, nlat, nlon]` on `from`, multiplies by the complex weight
-    `[groups, C_in / groups, C_out / groups, L]` and synthesises on `to`, with `M = L`. The coefficients
-    are never stored. This is `SpectralConvS2` of torch-harmonics, with the same parameters. Its optional
+    `[groups, C_in / groups, C_out / groups, L]` and synthesises on `to`, with `M = L`.
+    This is `SpectralConvS2` of torch-harmonics, with the same parameters. Its optional
     complex bias `[1, C_in, L, L]` is added to the coefficients **times the integral of that channel**.
 
     ```mlir

@@ -20,6 +20,8 @@ constexpr double kFarBytesPerCycle = 16;
 constexpr double kMemoryBytesPerCycle = 5;
 /// Starting to read or write a row that does not continue the one before.
 constexpr double kRowStartCycles = 150;
+/// The same in a kernel with a `wigner`, which asks for its rows ahead.
+constexpr double kPrefetchedRowCycles = 40;
 constexpr double kItemCycles = 200;
 /// Having only this many work items counts as doubling the time.
 constexpr double kScarceItems = 3;
@@ -34,7 +36,8 @@ class TileModel {
 public:
   TileModel(KernelOp kernel, const Target &target)
       : kernel(kernel), root(getShape(kernel)), lanes(chooseLanes(kernel, target)),
-        tiling(*findTiling(listPrimitives(kernel))) {
+        tiling(*findTiling(listPrimitives(kernel))),
+        rowCycles(holdsWigner(kernel) ? kPrefetchedRowCycles : kRowStartCycles) {
     for (Value tensor : llvm::concat<Value>(kernel->getOperands(), kernel->getResults()))
       if (isStoredInStrips(tensor, target))
         inStrips.insert(tensor);
@@ -138,7 +141,7 @@ private:
       isCut |= shares[axis] < 1;
     }
     return bytes * llvm::product_of(shares) / getBytesPerCycle(bytes) +
-           (bytes > kNearCacheBytes && !inStrips.contains(tensor) ? runs * kRowStartCycles : 0);
+           (bytes > kNearCacheBytes && !inStrips.contains(tensor) ? runs * rowCycles : 0);
   }
 
   /// Whether a block of the value is stored in scratch, rather than passed on in strips or
@@ -158,10 +161,15 @@ private:
   /// Reading or computing values of a transform's functions, once in each item.
   [[nodiscard]] double estimateFunctions(WignerOp op, double values) const {
     auto elementBytes = double(getElementBytes(getElementType(op)));
-    // The recurrence takes a cycle for a vector of doubles. A table stays in the far cache, since
-    // the tiles that share a part of it follow each other.
-    return values *
-           (op.getRecurs() ? 8 / (double(lanes) * elementBytes) : elementBytes / kFarBytesPerCycle);
+    // The recurrence takes a cycle for a vector of doubles.
+    if (op.getRecurs())
+      return values * 8 / (double(lanes) * elementBytes);
+    // Tiles that share a part of a table follow each other, so it stays in the far cache if it
+    // fits. Whole panels make it about half as large again as its values, and m shares them with
+    // −m.
+    double bytes = 1.5 * values * elementBytes;
+    double distinct = op.getFirstRow() < 0 ? bytes / 2 : bytes;
+    return bytes / std::min(kFarBytesPerCycle, getBytesPerCycle(distinct));
   }
 
   double estimate(ArrayRef<int64_t> sizes) {
@@ -228,6 +236,7 @@ private:
   ArrayRef<int64_t> root;
   int64_t lanes;
   Tiling tiling;
+  double rowCycles;
   SmallVector<Stage> stages;
   DenseSet<Value> inStrips;
   double bandLength = 1;

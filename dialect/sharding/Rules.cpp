@@ -34,9 +34,11 @@ bool isLinearRegion(Region &region, ArrayRef<bool> arguments) {
     if (count == 0)
       continue;
     using namespace arith;
-    if (!(isa<AddFOp, SubFOp, NegFOp, ExtFOp>(op) && llvm::all_of(operands, isTerm)) &&
-        !(isa<SelectOp>(op) && llvm::all_of(operands.drop_front(), isTerm)) &&
-        !(isa<MulFOp>(op) && count == 1) && !(isa<DivFOp>(op) && !isLinear(operands[1])))
+    bool staysLinear =
+        (isa<AddFOp, SubFOp, NegFOp, ExtFOp>(op) && llvm::all_of(operands, isTerm)) ||
+        (isa<SelectOp>(op) && llvm::all_of(operands.drop_front(), isTerm)) ||
+        (isa<MulFOp>(op) && count == 1) || (isa<DivFOp>(op) && !isLinear(operands[1]));
+    if (!staysLinear)
       return false;
     linear.insert(op.getResult(0));
   }

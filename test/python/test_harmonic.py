@@ -1,6 +1,7 @@
 """The transforms on the sphere against the interpreter, identities and the Earth's geoid."""
 
 import os
+import re
 
 import numpy as np
 import pytest
@@ -263,3 +264,12 @@ def test_a_complex_argument_takes_only_its_own_type():
             program(wrong)
     strided = random_complex(np.random.default_rng(0), 3, 6).astype(np.complex64)[:, ::2].T
     np.testing.assert_array_equal(program(strided), program(strided.copy()))
+
+
+@pytest.mark.parametrize(("rings", "fields"), [(240, 56), (241, 56), (361, 64)])
+def test_many_fields_share_each_reading_of_a_large_table(rings, fields):
+    graph, grid = Graph(np.float32), Grid("legendre_gauss", rings, 720)
+    c = graph.sht(graph.input(np.zeros((fields, *grid.shape))), grid, rings, rings)
+    for result in (c, graph.isht(c, grid)):
+        (tile,) = re.findall(r"Legendre analysis.* in tiles of (\d+)x", graph.explain(result))
+        assert int(tile) >= 8

@@ -57,7 +57,8 @@ BlockCopy::BlockCopy(const Selection &from, const Selection &to, int64_t element
         axis.segments.push_back({source.begin, target->begin + used, count});
         axis.count += count;
         source.begin += count;
-        if ((used += count) == target->size()) {
+        used += count;
+        if (used == target->size()) {
           ++target;
           used = 0;
         }

@@ -1,4 +1,7 @@
 sphere_mlir_library(SphereApi
+  CompiledProgram.cpp
+  CpuProgram.cpp
+  CudaProgram.cpp
   DiskCache.cpp
   GraphBuilder.cpp
   Program.cpp

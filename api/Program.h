@@ -3,7 +3,8 @@
 #pragma once
 
 #include "codegen/cpu/Target.h"
-#include "runtime/cpu/Executor.h"
+#include "runtime/HostBuffer.h"
+#include "runtime/cuda/Transport.h"
 
 #include <memory>
 #include <span>
@@ -11,19 +12,28 @@
 namespace sphere {
 
 struct CompileOptions {
-  /// Takes the options of `sphere_compile`, and the internal `vector_bytes` and `vector_registers`.
+  /// Takes the options of `sphere_compile`, and the internal `arch`, `vector_bytes`,
+  /// `vector_registers` and `wide_indices`.
   void set(const std::string &key, const std::string &value);
 
   /// Unless it is set, an equal share of the cores among the ranks of this machine.
   [[nodiscard]] int getThreads() const;
 
-  bool interprets = false;
+  std::string target = "cpu";
   int threads = 0;
   std::string function;
   std::string mesh;
   /// Without one, the plan is that of rank 0, and can be loaded only if there is no other.
   std::shared_ptr<runtime::Communicator> communicator;
-  cpu::Target target = cpu::Target::detectHost();
+  cpu::Target cpu = cpu::Target::detectHost();
+
+  // For CUDA.
+  runtime::ProductPrecision precision = runtime::ProductPrecision::Full;
+  runtime::cuda::TransportKind transport = runtime::cuda::TransportKind::Best;
+  std::optional<int> device;
+  /// 90 for sm_90.
+  std::optional<int> architecture;
+  bool widensIndices = false;
 };
 
 struct LoadReport {
@@ -59,27 +69,38 @@ public:
   [[nodiscard]] virtual std::string explain() const = 0;
   /// An estimate for the interpreter.
   [[nodiscard]] virtual int64_t getPeakBytes() const = 0;
-  /// The LLVM IR of each kernel. Only before `load`.
-  [[nodiscard]] virtual std::vector<std::string> printKernels() const = 0;
+  /// The part of that which is in host memory.
+  [[nodiscard]] virtual int64_t getHostBytes() const { return getPeakBytes(); }
+  /// Contents by name.
+  using Files = std::map<std::string, std::string>;
+  /// The LLVM IR of each kernel, or its CUDA source, PTX and resources. Only before `load`.
+  [[nodiscard]] virtual Files printKernels() const = 0;
 
   /// Must be called once, before `run`.
   virtual LoadReport load() = 0;
-  /// The buffers are dense and have the types of the signature.
+  /// All ranks call this once each has loaded, and before `run`.
+  virtual void connect() {}
+  /// The buffers are in host memory, dense, and have the types of the signature.
   virtual runtime::Timeline run(std::span<void *const> inputs, std::span<void *const> outputs) = 0;
+
+  /// The same on the memory of `device`; it only gives work to `stream`.
+  virtual void launch(std::span<void *const> inputs, std::span<void *const> outputs,
+                      std::optional<int> device, void *stream);
+  virtual void synchronise(void *stream);
 
   /// Every grid that the graph names.
   [[nodiscard]] const std::vector<tables::Grid> &getGrids() const { return grids; }
 
-  /// Located lines of text; empty if there are none.
+  /// Lines of text; empty if there are none. Loading and connecting may add to them.
   [[nodiscard]] const std::string &getWarnings() const { return warnings; }
 
 protected:
   /// Equal on ranks whose messages will match.
   std::string fingerprint;
+  std::string warnings;
 
 private:
   std::vector<tables::Grid> grids;
-  std::string warnings;
 };
 
 } // namespace sphere

@@ -1,4 +1,12 @@
+# NVRTC gets the kernel templates from inside the library.
+file(GLOB templates CONFIGURE_DEPENDS cuda/kernels/*.cuh)
+add_custom_command(OUTPUT CudaTemplates.inc
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${templates}" -DOUTPUT=CudaTemplates.inc
+          -P ${PROJECT_SOURCE_DIR}/cmake/EmbedText.cmake
+  DEPENDS ${templates} ${PROJECT_SOURCE_DIR}/cmake/EmbedText.cmake VERBATIM)
+
 sphere_mlir_library(SphereCodegen
+  CudaTemplates.inc
   EmitExchange.cpp
   EmitPlan.cpp
   cpu/Builder.cpp
@@ -8,6 +16,7 @@ sphere_mlir_library(SphereCodegen
   cpu/DirectStencil.cpp
   cpu/FourierStencil.cpp
   cpu/Gather.cpp
+  cpu/Generate.cpp
   cpu/Jit.cpp
   cpu/KernelEmitter.cpp
   cpu/Lowering.cpp
@@ -20,7 +29,16 @@ sphere_mlir_library(SphereCodegen
   cpu/Target.cpp
   cpu/TileSizes.cpp
   cpu/VectorMath.cpp
-  cpu/Wigner.cpp)
+  cpu/Wigner.cpp
+  cuda/Contract.cpp
+  cuda/Disco.cpp
+  cuda/Elements.cpp
+  cuda/Function.cpp
+  cuda/Generate.cpp
+  cuda/Reduce.cpp
+  cuda/ScalarOps.cpp
+  cuda/Spec.cpp
+  cuda/Wigner.cpp)
 target_link_libraries(SphereCodegen PUBLIC
   SpherePasses SphereRuntime
   MLIRArithToLLVM MLIRBuiltinToLLVMIRTranslation MLIRControlFlowToLLVM MLIRLLVMToLLVMIRTranslation

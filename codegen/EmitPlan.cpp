@@ -1,8 +1,6 @@
 #include "codegen/EmitPlan.h"
 
 #include "codegen/EmitExchange.h"
-#include "codegen/cpu/KernelEmitter.h"
-#include "codegen/cpu/VectorMath.h"
 #include "dialect/Graph.h"
 #include "dialect/Tiling.h"
 #include "passes/Passes.h"
@@ -10,6 +8,7 @@
 #include "llvm/ADT/StringExtras.h"
 
 #include <map>
+#include <set>
 
 using namespace mlir;
 using sphere::runtime::BufferRef;
@@ -39,30 +38,24 @@ int64_t countBytesRead(BlockArgument operand) {
   return std::min(bytes, countBytes(operand));
 }
 
-void describeStep(KernelOp kernel, ArrayRef<int64_t> tile, runtime::Step &step) {
+void describeStep(KernelOp kernel, const std::string &tiling, runtime::Step &step) {
   SmallVector<std::string> stages;
-  SetVector<StringRef> slowOps;
+  std::vector<std::string> ofBackEnd = std::exchange(step.notes, {});
+
   for (Operation *op : listPrimitives(kernel)) {
     stages.push_back(cast<Primitive>(op).summarise());
     step.operations += cast<Primitive>(op).countOperations();
     if (auto note = op->getAttrOfType<StringAttr>(kNoteAttr))
       step.notes.push_back(note.str());
-    op->walk([&](Operation *scalar) {
-      if (cpu::isComputedPerElement(scalar))
-        slowOps.insert(scalar->getName().getStringRef());
-    });
   }
-  step.summary = llvm::join(stages, ", ") + " -> " + formatShape(getShape(kernel)) +
-                 " in tiles of " + formatShape(tile);
-  if (!slowOps.empty())
-    step.notes.push_back("not vectorised, one library call an element: " +
-                         llvm::join(slowOps, ", "));
+  step.summary = llvm::join(stages, ", ") + " -> " + formatShape(getShape(kernel)) + tiling;
+  llvm::append_range(step.notes, ofBackEnd);
 }
 
 class PlanEmitter {
 public:
-  PlanEmitter(func::FuncOp function, const cpu::Target &target)
-      : function(function), target(target), layouts(function) {}
+  PlanEmitter(func::FuncOp function, KernelGenerator generate)
+      : function(function), generate(generate), layouts(function) {}
 
   FailureOr<GeneratedPlan> run() && {
     runtime::Plan &plan = generated.plan;
@@ -92,9 +85,10 @@ public:
       auto kernel = dyn_cast<KernelOp>(op);
       if (!kernel || countElements(kernel) == 0)
         continue;
-      if (failed(cpu::verifyEmittable(kernel)))
+      FailureOr<GeneratedStep> step = generate(kernel);
+      if (failed(step))
         return failure();
-      addStep(kernel);
+      addStep(kernel, std::move(*step));
     }
     return std::move(generated);
   }
@@ -108,13 +102,10 @@ private:
     return {BufferRef::Space::Table, entry->second};
   }
 
-  int64_t addKernel(OwningOpRef<ModuleOp> module) {
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    module->print(stream, OpPrintingFlags().assumeVerified());
-    auto [entry, isNew] = kernelIndices.try_emplace(text, generated.kernels.size());
+  int64_t addKernel(GeneratedKernel kernel) {
+    auto [entry, isNew] = kernelIndices.try_emplace(kernel.text, generated.kernels.size());
     if (isNew)
-      generated.kernels.push_back({std::move(module), text});
+      generated.kernels.push_back(std::move(kernel));
     return entry->second;
   }
 
@@ -153,28 +144,29 @@ private:
     inFlight.erase(wait.getStart());
   }
 
-  void addStep(KernelOp kernel) {
+  void addStep(KernelOp kernel, GeneratedStep emitted) {
     runtime::Plan &plan = generated.plan;
-    cpu::EmittedKernel emitted = cpu::emitKernel(kernel, target);
-    runtime::Step step{.index = addKernel(std::move(emitted.module)),
-                       .itemCount = emitted.itemCount,
-                       .scratchBytes = emitted.scratchBytes};
+    runtime::Step step = std::move(emitted.step);
+    if (std::holds_alternative<std::monostate>(step.call))
+      step.index = addKernel(std::move(emitted.kernel));
     Value written = getWritten(kernel)->getResult(0);
     step.arguments = locate(kernel.getInputs());
     step.arguments.push_back(buffers.at(written));
     step.trafficBytes = double(countBytes(kernel));
     for (BlockArgument operand : kernel.getBody().getArguments())
       step.trafficBytes += double(countBytesRead(operand));
+    std::set<int64_t> counted;
     for (const tables::Recipe &recipe : emitted.tables) {
       step.arguments.push_back(addTable(recipe));
-      step.trafficBytes += double(plan.tables[step.arguments.back().position].bytes);
+      if (int64_t table = step.arguments.back().position; counted.insert(table).second)
+        step.trafficBytes += double(plan.tables[table].bytes);
     }
-    describeStep(kernel, emitted.tile, step);
+    describeStep(kernel, emitted.tiling, step);
     append(std::move(step), kernel.getInputs(), written);
   }
 
   func::FuncOp function;
-  const cpu::Target &target;
+  KernelGenerator generate;
   Layouts layouts;
   GeneratedPlan generated;
   DenseMap<Value, BufferRef> buffers;
@@ -187,8 +179,8 @@ private:
 
 } // namespace
 
-FailureOr<GeneratedPlan> emitPlan(func::FuncOp function, const cpu::Target &target) {
-  return PlanEmitter(function, target).run();
+FailureOr<GeneratedPlan> emitPlan(func::FuncOp function, KernelGenerator generate) {
+  return PlanEmitter(function, generate).run();
 }
 
 } // namespace sphere

@@ -1,16 +1,29 @@
 #pragma once
 
-#include "codegen/cpu/Target.h"
 #include "dialect/Dialect.h"
 #include "runtime/Plan.h"
 
 namespace sphere {
 
 struct GeneratedKernel {
+  /// For a CPU only.
   mlir::OwningOpRef<mlir::ModuleOp> module;
-  /// The printed module: equal texts are equal kernels.
+  /// The printed module, or CUDA source: equal texts are equal kernels.
   std::string text;
 };
+
+/// What a back end makes of a kernel op.
+struct GeneratedStep {
+  GeneratedKernel kernel;
+  /// With its launch or its library call, and the back end's notes.
+  runtime::Step step{};
+  /// They follow the operands and the result among the arguments.
+  std::vector<tables::Recipe> tables;
+  /// The end of the step's summary.
+  std::string tiling;
+};
+
+using KernelGenerator = llvm::function_ref<mlir::FailureOr<GeneratedStep>(KernelOp)>;
 
 struct GeneratedPlan {
   runtime::Plan plan;
@@ -18,6 +31,6 @@ struct GeneratedPlan {
 };
 
 /// Generates the kernels of a function that has been through the whole pipeline.
-mlir::FailureOr<GeneratedPlan> emitPlan(mlir::func::FuncOp function, const cpu::Target &target);
+mlir::FailureOr<GeneratedPlan> emitPlan(mlir::func::FuncOp function, KernelGenerator generate);
 
 } // namespace sphere

@@ -55,6 +55,33 @@ std::string FftOp::summarise() {
                        getSignalType().getShape().back());
 }
 
+//===- dft ------------------------------------------------------------------------------------===//
+
+LogicalResult DftOp::verify() {
+  ArrayRef<int64_t> signal = getShape(getInverse() ? getResult() : getInput());
+  Shape modes(signal);
+  if (getReal() && !modes.empty()) {
+    modes.back() = modes.back() / 2 + 1;
+    modes.push_back(2);
+  }
+  if (modes.size() < 2 || modes.back() != 2 ||
+      !getShape(getInverse() ? getInput() : getResult()).equals(modes))
+    return emitOpError("expects points and their modes, with a last axis of 2 if complex");
+  return success();
+}
+
+IndexRule DftOp::getIndexRule() { return shareLeadingAxes(*this, std::ssize(getPoints()) - 1); }
+
+double DftOp::countOperations() {
+  return (getReal() ? 2.5 : 5) * double(ShapedType::getNumElements(getPoints())) *
+         std::log2(double(getPoints().back()));
+}
+
+std::string DftOp::summarise() {
+  return llvm::formatv("{0}{1}fft {2}", getInverse() ? "inverse " : "", getReal() ? "" : "complex ",
+                       getPoints().back());
+}
+
 //===- banded ---------------------------------------------------------------------------------===//
 
 static Shape getBandedShape(ArrayRef<int64_t> batch, const tables::DiscoFilter &filter,

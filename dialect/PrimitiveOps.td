@@ -51,6 +51,25 @@ def Sphere_ColumnFftOp : Sphere_PrimitiveOp<"column_fft", [SameOperandsAndResult
   }];
 }
 
+def Sphere_DftOp : Sphere_PrimitiveOp<"dft", [SameOperandsAndResultElementType]> {
+  let summary = "Unscaled Fourier transform as a library computes it";
+  let description = [{
+    Maps `[..., N, 2]` to the same shape, or with `real` `[..., N]` to `[..., N / 2 + 1, 2]`, or back
+    with `inverse`. The real inverse needs a Hermitian operand, and overwrites it.
+  }];
+  let arguments = (ins Sphere_FloatTensor:$input, UnitAttr:$real, UnitAttr:$inverse);
+  let results = (outs Sphere_FloatTensor:$result);
+  let assemblyFormat = [{
+    oilist(`real` $real | `inverse` $inverse) $input attr-dict `:` type($input) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    /// The batch axes, then N.
+    llvm::ArrayRef<int64_t> getPoints() {
+      return getShape(getInverse() ? getResult() : getInput()).drop_back(getReal() ? 0 : 1);
+    }
+  }];
+}
+
 def Sphere_WignerOp : Sphere_PrimitiveOp<"wigner", [SameOperandsAndResultElementType],
                                          ["getAxisMaps", "restrictTo"]> {
   let summary = "Ragged contraction of the rings with Wigner's functions, or its adjoint";

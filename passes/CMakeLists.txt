@@ -15,6 +15,9 @@ sphere_mlir_library(SpherePasses
   PlanBuffers.cpp
   PrimitiveBuilder.cpp
   Simplify.cpp
+  cuda/Clusters.cpp
+  cuda/KernelForms.cpp
+  cuda/PrepareForCuda.cpp
   harmonic/CancelFfts.cpp
   harmonic/DecomposeSht.cpp
   harmonic/DecomposeSo3.cpp

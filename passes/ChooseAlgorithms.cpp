@@ -51,13 +51,14 @@ Option findCheapest(DiscoOp op, const Options &options) {
       {}, &Option::price);
 }
 
-void choose(DiscoOp op, const Options &options) {
+void choose(DiscoOp op, const Options &options, bool isMixedForCuda) {
   Option best = findCheapest(op, options);
   auto getReason = [](bool isGiven) { return isGiven ? "as asked" : "by cost"; };
   std::string note =
       llvm::formatv("{0}: algorithm {1} {2}, mix {3} {4}", op->getName().stripDialect(),
                     stringifyAlgorithm(best.algorithm), getReason(op.getAlgorithm().has_value()),
-                    stringifyMix(best.mix), getReason(op.getMix().has_value()));
+                    stringifyMix(best.mix),
+                    isMixedForCuda ? "so that it fuses" : getReason(op.getMix().has_value()));
   if (best.schedule)
     note += llvm::formatv(", schedule {0} {1}", stringifySchedule(*best.schedule),
                           getReason(op.getSchedule().has_value()));
@@ -153,10 +154,16 @@ private:
 };
 
 struct ChooseAlgorithmsPass final : impl::ChooseAlgorithmsBase<ChooseAlgorithmsPass> {
+  using ChooseAlgorithmsBase::ChooseAlgorithmsBase;
+
   void runOnOperation() override {
     func::FuncOp function = getOperation();
     if (function.getOps<DiscoOp>().empty())
       return;
+    DenseSet<Operation *> mixedForCuda;
+    for (DiscoOp op : function.getOps<DiscoOp>())
+      if (forCuda && !op.getMix() && mixedForCuda.insert(op).second)
+        op.setMix(Mix::After);
     std::optional<MeshTrials> trials;
     if (!Layouts(function).isSerial()) {
       if (failed(verifyUnsharded(function))) {
@@ -166,7 +173,8 @@ struct ChooseAlgorithmsPass final : impl::ChooseAlgorithmsBase<ChooseAlgorithmsP
       trials.emplace(function);
     }
     for (DiscoOp op : function.getOps<DiscoOp>())
-      choose(op, trials ? trials->listOptions(op) : listSerialOptions(op));
+      choose(op, trials ? trials->listOptions(op) : listSerialOptions(op),
+             mixedForCuda.contains(op));
   }
 };
 

@@ -2,6 +2,7 @@
 #include "dialect/Tiling.h"
 #include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"
+#include "passes/cuda/Clusters.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -77,7 +78,7 @@ public:
     }
   }
 
-  llvm::MapVector<Operation *, Cluster> run() && {
+  SmallVector<Cluster> run() && {
     auto getPriority = [](Operation *op) {
       return std::pair(hasWindow(op) || llvm::any_of(op->getUsers(), hasWindow),
                        countBytes(op->getResult(0)));
@@ -89,7 +90,7 @@ public:
     while (std::erase_if(producers, [&](const auto &entry) { return joinUsers(entry.second); })) {
     }
     clusters.remove_if([](const auto &entry) { return entry.second.empty(); });
-    return std::move(clusters);
+    return llvm::to_vector(llvm::make_second_range(clusters));
   }
 
 private:
@@ -186,13 +187,23 @@ void copySharedPieces(AssembleOp op) {
   PrimitiveBuilder builder(op);
   for (OpOperand &piece : op.getPiecesMutable()) {
     Operation *writer = piece.get().getDefiningOp();
-    if (!isa_and_present<Primitive, KernelOp>(writer) || isa<ReshapeOp>(writer) ||
+    if (!isa_and_present<Primitive, KernelOp>(writer) || isa<ReshapeOp, DftOp>(writer) ||
         !writer->hasOneUse())
       piece.set(builder.copy(piece.get()));
   }
 }
 
+void copyOverwrittenOperand(DftOp op) {
+  Operation *writer = op.getInput().getDefiningOp();
+  if (op.getReal() && op.getInverse() &&
+      (!isa_and_present<Primitive, KernelOp>(writer) || isa<ReshapeOp>(writer) ||
+       !writer->hasOneUse()))
+    op.getInputMutable().set(PrimitiveBuilder(op).copy(op.getInput()));
+}
+
 struct FusePass final : impl::FuseBase<FusePass> {
+  using FuseBase::FuseBase;
+
   void runOnOperation() override {
     if (failed(verifyGraph(getOperation()))) {
       signalPassFailure();
@@ -202,7 +213,8 @@ struct FusePass final : impl::FuseBase<FusePass> {
     recomputeExpandedValues(body);
     copySharedResults(body.getTerminator());
     llvm::for_each(body.getOps<AssembleOp>(), copySharedPieces);
-    for (const auto &[root, cluster] : Clustering(body).run())
+    llvm::for_each(body.getOps<DftOp>(), copyOverwrittenOperand);
+    for (const Cluster &cluster : forCuda ? cuda::findClusters(body) : Clustering(body).run())
       outline(cluster);
   }
 };

@@ -11,8 +11,8 @@ namespace sphere {
 #include "passes/Passes.h.inc"
 
 // The two halves of the pipeline, for a manager of modules. The first is the same on every rank.
-void buildGlobalPipeline(mlir::OpPassManager &manager);
-void buildLocalPipeline(mlir::OpPassManager &manager, int64_t rank);
+void buildGlobalPipeline(mlir::OpPassManager &manager, bool forCuda);
+void buildLocalPipeline(mlir::OpPassManager &manager, int64_t rank, bool forCuda);
 
 /// Registers each pass and the pipelines for the command line.
 void registerPasses();

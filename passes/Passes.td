@@ -1,5 +1,7 @@
 include "mlir/Pass/PassBase.td"
 
+def ForCuda : Option<"forCuda", "cuda", "bool", "false", "For the CUDA back end">;
+
 def ChooseAlgorithms : Pass<"sphere-choose-algorithms", "mlir::func::FuncOp"> {
   let summary = "Chooses how to compute each DISCO convolution";
   let description = [{
@@ -7,7 +9,10 @@ def ChooseAlgorithms : Pass<"sphere-choose-algorithms", "mlir::func::FuncOp"> {
     stencil, and records the cheapest in the op's `algorithm` and `mix`. A clause that the user
     wrote is kept. On a mesh, each is tried with both schedules and priced with the communication
     that the later passes give it, starting from a first propagation of the shardings. The prices go into a note that `sphere-run --explain` prints.
+    On a GPU only a mix after the stencil runs in the same kernel, so that is taken unless the user
+    asks for the other.
   }];
+  let options = [ForCuda];
 }
 
 def Decompose : Pass<"sphere-decompose", "mlir::func::FuncOp"> {
@@ -94,6 +99,16 @@ def AssignLayouts : Pass<"sphere-assign-layouts", "mlir::func::FuncOp"> {
   let dependentDialects = ["SphereDialect"];
 }
 
+def PrepareForCuda : Pass<"sphere-prepare-for-cuda", "mlir::func::FuncOp"> {
+  let summary = "Puts primitives into the forms that a GPU runs well";
+  let description = [{
+    An FFT becomes a `dft`, which cuFFT runs, beside the maps and gathers between its layout and
+    ours; those fuse into the neighbouring kernels. A long reduction to a few values gets two stages,
+    and a `concat` of more operands than a launch can take becomes a tree.
+  }];
+  let dependentDialects = ["SphereDialect"];
+}
+
 def Fuse : Pass<"sphere-fuse", "mlir::func::FuncOp"> {
   let summary = "Groups primitives into kernels";
   let description = [{
@@ -101,7 +116,12 @@ def Fuse : Pass<"sphere-fuse", "mlir::func::FuncOp"> {
     the tiles stay small. The neighbours of a `banded` op go first, so that the K features of a
     DISCO convolution are never stored; then the largest values. Features that two layers share are
     made twice. A kernel has at most one `banded`.
+
+    For CUDA, a kernel has one anchor: a product, a stencil with its mix, a transform or a reduction.
+    It takes the elementwise ops after it, and those before it that cost less to repeat than to store.
+    What cuFFT or cuBLAS runs stays alone.
   }];
+  let options = [ForCuda];
   let dependentDialects = ["SphereDialect"];
 }
 

@@ -11,12 +11,13 @@ namespace {
 
 struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<int64_t> rank{*this, "rank", llvm::cl::desc("The rank, counted from 0")};
+  Option<bool> cuda{*this, "cuda", llvm::cl::desc("For the CUDA back end")};
 };
 } // namespace
 
-void buildGlobalPipeline(OpPassManager &manager) {
+void buildGlobalPipeline(OpPassManager &manager, bool forCuda) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
-  functions.addPass(createChooseAlgorithms());
+  functions.addPass(createChooseAlgorithms({forCuda}));
   functions.addPass(createDecompose());
   functions.addPass(createSimplify());
   functions.addPass(createPropagateShardings());
@@ -24,26 +25,29 @@ void buildGlobalPipeline(OpPassManager &manager) {
   functions.addPass(createOptimiseCollectives());
 }
 
-void buildLocalPipeline(OpPassManager &manager, int64_t rank) {
+void buildLocalPipeline(OpPassManager &manager, int64_t rank, bool forCuda) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createOverlapCollectives());
   functions.addPass(createLocalise({rank}));
   functions.addPass(createAssignLayouts());
+  if (forCuda)
+    functions.addPass(createPrepareForCuda());
   // The transposes and reductions of the layouts merge with their neighbours too.
   functions.addPass(createSimplify());
-  functions.addPass(createFuse());
+  functions.addPass(createFuse({forCuda}));
   functions.addPass(createPlanBuffers());
 }
 
 void registerPasses() {
   registerSpherePasses();
-  PassPipelineRegistration<>("sphere-shard", "From model ops to primitives and their collectives",
-                             buildGlobalPipeline);
+  PassPipelineRegistration<>(
+      "sphere-shard", "From model ops to primitives and their collectives",
+      [](OpPassManager &manager) { buildGlobalPipeline(manager, /*forCuda=*/false); });
   PassPipelineRegistration<PipelineOptions>(
       "sphere-pipeline", "From model ops to one rank's kernels with planned buffers",
       [](OpPassManager &manager, const PipelineOptions &options) {
-        buildGlobalPipeline(manager);
-        buildLocalPipeline(manager, options.rank);
+        buildGlobalPipeline(manager, options.cuda);
+        buildLocalPipeline(manager, options.rank, options.cuda);
       });
 }
 

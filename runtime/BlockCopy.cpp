@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 namespace sphere::runtime {
 namespace {
@@ -96,6 +97,28 @@ std::optional<std::pair<int64_t, int64_t>> BlockCopy::findContiguous() const {
     return std::nullopt;
   const Segment &all = axes[0].segments[0];
   return std::pair(fromOffset + all.from * elementBytes, toOffset + all.to * elementBytes);
+}
+
+std::vector<int64_t> BlockCopy::encode(bool areAligned) const {
+  int64_t common = std::gcd(fromOffset, toOffset);
+  for (const Segment &segment : axes[0].segments)
+    common = std::gcd(common,
+                      std::gcd(std::gcd(segment.from, segment.to), segment.count) * elementBytes);
+  for (size_t i = 1; i < axes.size(); ++i)
+    common = std::gcd(common, std::gcd(axes[i].fromStride, axes[i].toStride));
+  int64_t unit = areAligned && elementBytes > 1 && common % 16 == 0 ? 16 : elementBytes;
+  std::vector<int64_t> layout = {
+      getBytes() / unit, unit, elementBytes, int64_t(combiner), fromOffset / unit, toOffset / unit,
+      std::ssize(axes)};
+  for (const Axis &axis : axes) {
+    int64_t perUnit = &axis == axes.data() ? unit / elementBytes : 1;
+    layout.insert(layout.end(), {axis.count / perUnit, axis.fromStride * perUnit / unit,
+                                 axis.toStride * perUnit / unit, std::ssize(axis.segments)});
+    for (const Segment &segment : axis.segments)
+      layout.insert(layout.end(),
+                    {segment.from / perUnit, segment.to / perUnit, segment.count / perUnit});
+  }
+  return layout;
 }
 
 void BlockCopy::run(const void *from, void *to, int threads) const {

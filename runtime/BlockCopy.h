@@ -35,7 +35,16 @@ public:
   /// The byte offsets in the source and the target, if the copy is a single `memcpy`.
   [[nodiscard]] std::optional<std::pair<int64_t, int64_t>> findContiguous() const;
 
+  [[nodiscard]] bool combines() const { return combiner != Combiner::Replace; }
+
   void run(const void *from, void *to, int threads) const;
+
+  /// For a GPU, whose threads each take one unit: an element, or 16 bytes if the copy allows it and
+  /// both tensors `areAligned` to that. It lists the number of units, their bytes, an element's,
+  /// the combiner, the two offsets and the number of axes; then for each axis its count, two
+  /// strides and number of segments, and each segment as from, to and count. All of those are in
+  /// units.
+  [[nodiscard]] std::vector<int64_t> encode(bool areAligned) const;
 
 private:
   struct Segment {

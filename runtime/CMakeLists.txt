@@ -23,5 +23,16 @@ sphere_library(SphereRuntime
   comm/OpenMpi.cpp
   comm/Threads.cpp
   cpu/Executor.cpp
-  cpu/ThreadPool.cpp)
+  cpu/ThreadPool.cpp
+  cuda/Compiler.cpp
+  cuda/Context.cpp
+  cuda/Copies.cpp
+  cuda/Driver.cpp
+  cuda/Executor.cpp
+  cuda/Library.cpp
+  cuda/MathLibraries.cpp
+  cuda/Nccl.cpp
+  cuda/NcclCommunicator.cpp
+  cuda/Support.cpp
+  cuda/Transport.cpp)
 target_link_libraries(SphereRuntime PUBLIC SphereTables Threads::Threads ${CMAKE_DL_LIBS})

@@ -68,7 +68,12 @@ void describeExchange(std::ostream &out, const Plan &plan, size_t index) {
 
 void describeKernel(std::ostream &out, const Plan &plan, size_t index) {
   const Step &step = plan.steps[index];
-  out << "step " << index << ", kernel " << step.index << ": " << step.summary << "\n  buffers:";
+  bool isGenerated = std::holds_alternative<std::monostate>(step.call);
+  out << "step " << index << ", "
+      << (isGenerated                                  ? "kernel " + std::to_string(step.index)
+          : std::holds_alternative<FftCall>(step.call) ? "cuFFT"
+                                                       : "cuBLAS")
+      << ": " << step.summary << "\n  buffers:";
   const char *separator = " ";
   for (const BufferRef &argument : step.arguments)
     out << std::exchange(separator, ", ") << describe(plan, argument);
@@ -76,8 +81,13 @@ void describeKernel(std::ostream &out, const Plan &plan, size_t index) {
   for (int64_t dependency : step.dependencies)
     out << std::exchange(separator, ", ") << dependency;
   out << "\n  " << formatQuantity(step.operations, "FLOP") << ", "
-      << formatQuantity(step.trafficBytes, "B") << " moved, " << step.itemCount << " work items, "
-      << formatBytes(step.scratchBytes) << " of scratch a thread\n";
+      << formatQuantity(step.trafficBytes, "B") << " moved";
+  if (step.blockThreads > 0)
+    out << ", " << step.itemCount << " blocks of " << step.blockThreads << " threads";
+  else if (isGenerated)
+    out << ", " << step.itemCount << " work items, " << formatBytes(step.scratchBytes)
+        << " of scratch a thread";
+  out << "\n";
   for (const std::string &note : step.notes)
     out << "  " << note << "\n";
 }
@@ -95,6 +105,13 @@ int64_t TensorInfo::getBytes() const {
 std::string TensorInfo::getTypeName() const {
   std::string real = precision == tables::Precision::Single ? "f32" : "f64";
   return (isComplex ? "complex<" + real + ">" : real) + formatList(getHostShape());
+}
+
+void *Plan::locate(const BufferRef &buffer, std::span<void *const> inputs,
+                   std::span<void *const> outputs, std::byte *workspace) const {
+  if (buffer.space == BufferRef::Space::Input || buffer.space == BufferRef::Space::Output)
+    return (buffer.space == BufferRef::Space::Input ? inputs : outputs)[buffer.position];
+  return workspace + (buffer.space == BufferRef::Space::Staging ? arenaBytes : 0) + buffer.position;
 }
 
 int64_t Plan::getTableBytes() const {
@@ -158,8 +175,10 @@ std::string describe(const Plan &plan, int threads) {
       << " (inputs and outputs "
       << formatBytes(plan.getPeakBytes(threads) - plan.getWorkingBytes(threads)) << ", tables "
       << formatBytes(plan.getTableBytes()) << ", arena " << formatBytes(plan.arenaBytes)
-      << (isSharded ? ", messages " + formatBytes(plan.stagingBytes) : "") << ", scratch "
-      << threads << " x " << formatBytes(plan.getScratchBytes()) << ")\n";
+      << (isSharded ? ", messages " + formatBytes(plan.stagingBytes) : "");
+  if (threads > 0)
+    out << ", scratch " << threads << " x " << formatBytes(plan.getScratchBytes());
+  out << ")\n";
   if (auto busiest = std::ranges::max_element(plan.bytesSent); isSharded)
     out << "sent: " << formatBytes(*busiest) << " (" << *busiest << " bytes) by the busiest rank, "
         << busiest - plan.bytesSent.begin() << "; " << formatBytes(plan.bytesSent[plan.rank])

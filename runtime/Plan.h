@@ -3,8 +3,10 @@
 #pragma once
 
 #include "runtime/BlockCopy.h"
+#include "runtime/LibraryCall.h"
 #include "runtime/tables/Recipe.h"
 
+#include <chrono>
 #include <span>
 #include <string>
 #include <vector>
@@ -102,9 +104,14 @@ struct Step {
   std::vector<BufferRef> arguments;
   /// The earlier steps whose results it reads.
   std::vector<int64_t> dependencies;
+  /// On a GPU, the blocks.
   int64_t itemCount;
-  /// For each thread.
+  /// For each thread of a CPU.
   int64_t scratchBytes;
+  /// Of a block on a GPU.
+  int64_t blockThreads = 0;
+  /// In place of a kernel.
+  LibraryCall call;
   double operations;
   /// Read from and written to inputs, outputs, tables and the arena.
   double trafficBytes;
@@ -128,6 +135,10 @@ struct Plan {
   /// In one run, by each rank.
   std::vector<int64_t> bytesSent;
 
+  /// Of any buffer but a table. A workspace starts with the arena and the staging area.
+  [[nodiscard]] void *locate(const BufferRef &buffer, std::span<void *const> inputs,
+                             std::span<void *const> outputs, std::byte *workspace) const;
+
   [[nodiscard]] int64_t getTableBytes() const;
   [[nodiscard]] int64_t getScratchBytes() const;
   /// Tables, arena, staging and scratch: all that a run holds beyond its inputs and outputs.
@@ -136,8 +147,12 @@ struct Plan {
   [[nodiscard]] int64_t getPeakBytes(int threads) const;
 };
 
+/// When a run began, and then when each of its steps ended.
+using Timeline = std::vector<std::chrono::steady_clock::time_point>;
+
 /// A few words for one step.
 std::string summarise(const Plan &plan, const Step &step);
+/// `threads` is 0 for a GPU.
 std::string describe(const Plan &plan, int threads);
 
 /// For example "1.25 GB" for 1.25e9 and "B".

@@ -23,8 +23,11 @@ TensorInfo readType(DLDataType dtype, int ndim, const int64_t *shape, const std:
   return type;
 }
 
-void *getDenseData(const DLTensor &tensor, const TensorInfo &type, const std::string &role) {
-  if (tensor.device.device_type != kDLCPU && tensor.device.device_type != kDLCUDAHost)
+void *getDenseData(const DLTensor &tensor, const TensorInfo &type, const std::string &role,
+                   bool onDevice) {
+  if (onDevice && !isOnDevice(tensor))
+    throw Error(role + " is not in GPU memory; the tensors of a run on a stream must all be there");
+  if (!onDevice && tensor.device.device_type != kDLCPU && tensor.device.device_type != kDLCUDAHost)
     throw Error(role + " is not in CPU memory");
   if (std::ranges::count(type.shape, 0) > 0)
     return nullptr;

@@ -49,8 +49,12 @@ template <typename T> std::span<T> requireList(T *pointer, size_t count, const c
 runtime::TensorInfo readType(DLDataType dtype, int ndim, const int64_t *shape,
                              const std::string &role);
 
+inline bool isOnDevice(const DLTensor &tensor) {
+  return tensor.device.device_type == kDLCUDA || tensor.device.device_type == kDLCUDAManaged;
+}
+
 /// The data of a tensor of type `type`, if kernels can use it as it lies.
-void *getDenseData(const DLTensor &tensor, const runtime::TensorInfo &type,
-                   const std::string &role);
+void *getDenseData(const DLTensor &tensor, const runtime::TensorInfo &type, const std::string &role,
+                   bool onDevice = false);
 
 } // namespace sphere::c

@@ -1,6 +1,7 @@
 #include "api/c/Boundary.h"
 #include "runtime/comm/Mpi.h"
 #include "runtime/comm/Threads.h"
+#include "runtime/cuda/Nccl.h"
 
 using namespace sphere;
 using namespace sphere::c;
@@ -26,6 +27,36 @@ sphere_error *sphere_communicator_create_threads(int32_t size, double timeout_se
       made.push_back(std::make_unique<sphere_communicator>(end));
     for (auto &communicator : made)
       *communicators++ = communicator.release();
+  });
+}
+
+sphere_error *sphere_nccl_create_id(sphere_nccl_id *id) {
+  return guard([&] {
+    sphere_nccl_id &result = require(id, "id");
+    runtime::cuda::Nccl::Id made{};
+    runtime::cuda::Nccl::get().getUniqueId(&made);
+    result = std::bit_cast<sphere_nccl_id>(made);
+  });
+}
+
+sphere_error *sphere_communicator_create_nccl(const sphere_nccl_id *id, int32_t rank, int32_t size,
+                                              int32_t device, double timeout_seconds,
+                                              sphere_communicator **communicator) {
+  return guard([&] {
+    sphere_communicator *&result = require(communicator, "communicator");
+    result = new sphere_communicator{runtime::cuda::connectNccl(
+        std::bit_cast<runtime::cuda::Nccl::Id>(require(id, "id")), rank, size,
+        device == -1 ? std::nullopt : std::optional(device), readTimeout(timeout_seconds))};
+  });
+}
+
+sphere_error *sphere_communicator_copy_nccl(void *nccl_comm, double timeout_seconds,
+                                            sphere_communicator **communicator) {
+  return guard([&] {
+    sphere_communicator *&result = require(communicator, "communicator");
+    require(static_cast<char *>(nccl_comm), "nccl_comm");
+    result = new sphere_communicator{
+        runtime::cuda::connectNccl(nccl_comm, readTimeout(timeout_seconds))};
   });
 }
 

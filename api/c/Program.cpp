@@ -14,7 +14,8 @@ struct sphere_program {
 namespace {
 
 std::vector<void *> bindBuffers(std::span<const DLTensor> tensors,
-                                const std::vector<TensorInfo> &expected, const std::string &kind) {
+                                const std::vector<TensorInfo> &expected, const std::string &kind,
+                                bool onDevice) {
   if (tensors.size() != expected.size())
     throw Error("the graph has " + std::to_string(expected.size()) + " " + kind + "s, but got " +
                 std::to_string(tensors.size()));
@@ -25,7 +26,7 @@ std::vector<void *> bindBuffers(std::span<const DLTensor> tensors,
     if (type.precision != info.precision || type.shape != info.shape ||
         type.isComplex != info.isComplex)
       throw Error(role + " must be " + info.getTypeName() + ", but is " + type.getTypeName());
-    buffers.push_back(getDenseData(tensor, type, role));
+    buffers.push_back(getDenseData(tensor, type, role, onDevice));
   }
   return buffers;
 }
@@ -78,12 +79,40 @@ std::unique_ptr<Program> plan(const char *source, size_t length, const char *nam
                        name ? name : "<graph>", parsed);
 }
 
-/// Returns the explanation.
-std::string load(Program &program) {
-  std::string explanation = program.explain();
-  if (std::string problem = program.load().cacheProblem; !problem.empty())
-    explanation += "kernels are not cached: " + problem + "\n";
-  return explanation;
+std::string explain(const Program &program, const LoadReport &loaded) {
+  return program.explain() + (loaded.cacheProblem.empty()
+                                  ? ""
+                                  : "kernels are not cached: " + loaded.cacheProblem + "\n");
+}
+
+/// The other ranks would wait for one that has failed.
+template <typename Body> sphere_error *guardTogether(sphere_program *program, Body body) {
+  sphere_error *error = guard([&] { body(*require(program, "program").program); });
+  if (error && program && program->communicator)
+    program->communicator->abort(sphere_error_message(error));
+  return error;
+}
+
+std::optional<int> findDevice(std::span<const DLTensor> inputs, std::span<const DLTensor> outputs) {
+  std::optional<int> device;
+  for (const DLTensor &tensor : llvm::concat<const DLTensor>(inputs, outputs))
+    if (int id = tensor.device.device_id; (device = device.value_or(id)) != id)
+      throw Error("the tensors are on GPUs " + std::to_string(*device) + " and " +
+                  std::to_string(id) + ", but must be on one");
+  return device;
+}
+
+/// Without a stream, the tensors are in host memory.
+void run(Program &program, std::span<const DLTensor> inputs, std::span<const DLTensor> outputs,
+         std::optional<void *> stream) {
+  const runtime::Signature &signature = program.getSignature();
+  auto from = bindBuffers(inputs, signature.inputs, "input", stream.has_value());
+  auto to = bindBuffers(outputs, signature.outputs, "output", stream.has_value());
+  checkOverlaps(signature, from, to);
+  if (stream)
+    program.launch(from, to, findDevice(inputs, outputs), *stream);
+  else
+    program.run(from, to);
 }
 
 } // namespace
@@ -93,7 +122,7 @@ sphere_error *sphere_compile(const char *source, size_t length, const char *sour
   return guard([&] {
     sphere_program *&result = require(program, "program");
     std::unique_ptr<Program> compiled = plan(source, length, source_name, options, nullptr);
-    std::string explanation = load(*compiled);
+    std::string explanation = explain(*compiled, compiled->load());
     result = new sphere_program{std::move(compiled), std::move(explanation), nullptr};
   });
 }
@@ -108,8 +137,10 @@ sphere_error *sphere_compile_sharded(const char *source, size_t length, const ch
       require(program, "program");
       return plan(source, length, source_name, options, end);
     });
-    std::string explanation;
-    end->agree([&] { explanation = load(*compiled); });
+    LoadReport loaded;
+    end->agree([&] { loaded = compiled->load(); });
+    compiled->connect();
+    std::string explanation = explain(*compiled, loaded);
     *program = new sphere_program{std::move(compiled), std::move(explanation), end};
   });
 }
@@ -170,16 +201,21 @@ const char *sphere_program_explain(const sphere_program *program) {
 
 sphere_error *sphere_program_run(sphere_program *program, const DLTensor *inputs,
                                  size_t input_count, const DLTensor *outputs, size_t output_count) {
-  sphere_error *error = guard([&] {
-    Program &compiled = *require(program, "program").program;
-    const runtime::Signature &signature = compiled.getSignature();
-    auto from = bindBuffers(requireList(inputs, input_count, "inputs"), signature.inputs, "input");
-    auto to =
-        bindBuffers(requireList(outputs, output_count, "outputs"), signature.outputs, "output");
-    checkOverlaps(signature, from, to);
-    compiled.run(from, to);
+  return guardTogether(program, [&](Program &compiled) {
+    run(compiled, requireList(inputs, input_count, "inputs"),
+        requireList(outputs, output_count, "outputs"), std::nullopt);
   });
-  if (error && program && program->communicator)
-    program->communicator->abort(sphere_error_message(error));
-  return error;
+}
+
+sphere_error *sphere_program_launch(sphere_program *program, const DLTensor *inputs,
+                                    size_t input_count, const DLTensor *outputs,
+                                    size_t output_count, void *stream) {
+  return guardTogether(program, [&](Program &compiled) {
+    run(compiled, requireList(inputs, input_count, "inputs"),
+        requireList(outputs, output_count, "outputs"), stream);
+  });
+}
+
+sphere_error *sphere_program_synchronize(sphere_program *program, void *stream) {
+  return guardTogether(program, [&](Program &compiled) { compiled.synchronise(stream); });
 }

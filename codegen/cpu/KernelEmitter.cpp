@@ -393,6 +393,8 @@ private:
 LogicalResult verifyEmittable(KernelOp kernel) {
   for (Operation *op : listPrimitives(kernel)) {
     auto contraction = dyn_cast<ContractOp>(op);
+    if (isa<DftOp>(op))
+      return op->emitOpError("runs only on the target cuda");
     if (contraction && !contraction.hasKernelLayout())
       return op->emitOpError("has no axis to vectorise; run --sphere-assign-layouts first");
     if (llvm::any_of(op->getOperands(), [](Value operand) { return countElements(operand) == 0; }))

@@ -6,9 +6,11 @@ from typing import Any, NoReturn
 
 from sphere._library import Error, check, destroy_with, library
 
+_NCCL_ID_BYTES = 128
+
 
 class Communicator:
-    """One rank's end of a group, from `mpi` or `threads`.
+    """One rank's end of a group, from `mpi`, `threads`, `nccl` or `copy_nccl`.
 
     All its ranks compile and run the same programs in the same order. A rank that waits for
     another for longer than `timeout` seconds raises `Error`. After a run has failed on any rank,
@@ -49,6 +51,34 @@ class Communicator:
         handles = (ctypes.c_void_p * max(size, 1))()
         check(library.sphere_communicator_create_threads(max(size, 0), timeout, handles))
         return [Communicator(handle) for handle in handles]
+
+    @staticmethod
+    def create_nccl_id() -> bytes:
+        """One rank makes this, and hands it to the others for `nccl`."""
+        made = ctypes.create_string_buffer(_NCCL_ID_BYTES)
+        check(library.sphere_nccl_create_id(made))
+        return made.raw
+
+    @staticmethod
+    def nccl(
+        nccl_id: bytes, rank: int, size: int, *, device: int | None = None, timeout: float = 600
+    ) -> "Communicator":
+        """Joins GPUs without MPI. All ranks must call."""
+        if not isinstance(nccl_id, bytes) or len(nccl_id) != _NCCL_ID_BYTES:
+            raise Error(f"expected the {_NCCL_ID_BYTES} bytes of an NCCL id")
+        handle = ctypes.c_void_p()
+        place = (rank, size, -1 if device is None else device)
+        check(
+            library.sphere_communicator_create_nccl(nccl_id, *place, timeout, ctypes.byref(handle))
+        )
+        return Communicator(handle.value)
+
+    @staticmethod
+    def copy_nccl(address: int, *, timeout: float = 600) -> "Communicator":
+        """Joins the ranks of the `ncclComm_t` at `address`, all of which must call."""
+        handle = ctypes.c_void_p()
+        check(library.sphere_communicator_copy_nccl(address, timeout, ctypes.byref(handle)))
+        return Communicator(handle.value)
 
     @property
     def bytes_sent(self) -> int:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sphere._communicator import Communicator
+from sphere._dlpack import borrow, get_stream
 from sphere._library import (
     DEVICE_CPU,
     TYPE_COMPLEX,
@@ -97,6 +98,7 @@ class Program:
         Each is a NumPy array or a CPU tensor with `__dlpack__`, of exactly the argument's shape
         and type; one that is contiguous is not copied. Returns a new NumPy array, or a tuple of
         them unless the graph has exactly one result. On a mesh, every rank calls with its shards.
+        For the target "cuda" it copies them to the GPU and back; `launch` does not.
         """
         with _failing_together(self._communicator):
             bound = self._bind(args, kwargs)
@@ -108,6 +110,28 @@ class Program:
             )
         )
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def launch(
+        self, inputs: Sequence[object], outputs: Sequence[object], *, stream: object = None
+    ) -> None:
+        """Gives the graph's work to a CUDA stream, and returns without waiting.
+
+        All tensors are on one GPU, have `__dlpack__`, are contiguous, start on a multiple of 16
+        bytes, and must live until the stream has run. `stream` is one of PyTorch or CuPy, or a
+        handle; by default, the default stream.
+        """
+        with _failing_together(self._communicator):
+            handle = get_stream(stream)
+            sources = [borrow(x, f"input {i}", handle) for i, x in enumerate(inputs)]
+            targets = [borrow(y, f"output {i}", handle) for i, y in enumerate(outputs)]
+        arguments: list[object] = []
+        for borrowed in (sources, targets):
+            arguments += [(Tensor * len(borrowed))(*(t for t, _ in borrowed)), len(borrowed)]
+        check(library.sphere_program_launch(self._handle, *arguments, handle))
+
+    def synchronize(self, stream: object = None) -> None:
+        """Waits for `stream`. Unlike its own wait, this raises `Error` if a rank or NCCL fails."""
+        check(library.sphere_program_synchronize(self._handle, get_stream(stream)))
 
     def explain(self) -> str:
         """Describes the kernels, the algorithms chosen and their costs. The wording may change."""
@@ -150,16 +174,22 @@ def compile(
     function: str | None = None,
     mesh: Mapping[str, int] | None = None,
     communicator: Communicator | None = None,
+    precision: str = "full",
+    device: int | None = None,
+    transport: str = "best",
 ) -> Program:
     """Compiles a graph.
 
     Args:
         source: MLIR text, or the path of a file: a `Path`, or a string that ends in `.mlir`.
-        target: "cpu", or "interpreter" for the slow f64 reference.
+        target: "cpu", "cuda", or "interpreter" for the slow f64 reference.
         threads: By default, one for each core that this process may use.
         function: Which function to compile, if the module has several.
         mesh: Other sizes for axes of the graph's mesh.
         communicator: This rank's end, if the mesh has several ranks. All of them must call.
+        precision: For "cuda": "full", or "tf32" or "bf16", to which f32 factors may be rounded.
+        device: For "cuda": by default that of the current context, or else one chosen by the rank.
+        transport: For "cuda": "nccl", "host" for pinned host memory, or "best".
 
     Raises:
         Error: With the place in the source, if the graph is at fault.
@@ -168,7 +198,8 @@ def compile(
         sizes = ",".join(f"{axis}={size}" for axis, size in dict(mesh or {}).items())
         text, name = _read(source)
     options = {"target": target, "threads": threads, "function": function, "mesh": sizes}
-    return Program(text, name, options, communicator)
+    for_cuda = {"precision": precision, "device": device, "transport": transport}
+    return Program(text, name, options | for_cuda, communicator)
 
 
 def _read(source: str | os.PathLike[str]) -> tuple[bytes, str]:

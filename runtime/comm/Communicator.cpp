@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <sstream>
+#include <thread>
 
 namespace sphere::runtime {
 
@@ -44,9 +45,14 @@ void Communicator::abort(std::string_view reason) noexcept {
 std::unique_ptr<Transfer> Communicator::start(Channel channel, std::span<const Message> sends,
                                               std::span<const Message> receives) {
   checkHealthy();
-  for (const Message &message : sends)
-    bytesSent += channel == Channel::Data ? message.bytes : 0;
+  if (channel == Channel::Data)
+    countSent(sends);
   return post(channel, sends, receives);
+}
+
+void Communicator::countSent(std::span<const Message> sends) {
+  for (const Message &message : sends)
+    bytesSent += message.bytes;
 }
 
 void Communicator::wait(Transfer &transfer) {
@@ -64,11 +70,17 @@ void Communicator::wait(Transfer &transfer) {
       std::chrono::duration<double> waited = std::chrono::steady_clock::now() - begin;
       if (waited.count() > timeoutSeconds) {
         std::ostringstream message;
-        message << "timed out after " << timeoutSeconds << " s of waiting for rank " << *peer
+        message << "timed out after " << timeoutSeconds << " s of waiting for "
+                << (*peer == kAnyPeer ? "another rank" : "rank " + std::to_string(*peer))
                 << ", which has died, stalled or not made the same call";
         throw Error(message.str());
       }
-      pause(waited);
+      if (*peer != kAnyPeer)
+        pause(waited);
+      else if (waited < std::chrono::milliseconds(1))
+        std::this_thread::yield();
+      else
+        std::this_thread::sleep_for(std::chrono::microseconds(50));
     }
   } catch (const std::exception &error) {
     abort(error.what());

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <functional>
@@ -15,7 +16,13 @@
 
 namespace sphere::runtime {
 
+namespace cuda {
+class Transport;
+}
+
 inline constexpr double kDefaultTimeoutSeconds = 600;
+/// What a transfer on a device waits for: it cannot tell the rank, and nothing wakes the host.
+inline constexpr int kAnyPeer = -1;
 
 /// Between two ranks, the messages of a channel match in the order in which they are started.
 enum class Channel : uint8_t {
@@ -51,6 +58,9 @@ public:
   /// On the data channel, since the start.
   [[nodiscard]] int64_t getBytesSent() const { return bytesSent; }
 
+  /// For data that goes past `start`, from device to device.
+  void countSent(std::span<const Message> sends);
+
   /// To be held over a whole run or compile, so that the messages of two do not mix.
   std::unique_lock<std::mutex> takeTurn() { return std::unique_lock(turn); }
 
@@ -60,6 +70,7 @@ public:
 
   /// Makes the other ranks fail with `reason`, instead of waiting for this one.
   void abort(std::string_view reason) noexcept;
+  void checkHealthy() const;
   [[nodiscard]] bool hasFailed() const { return getFailure().has_value(); }
 
   struct Failure {
@@ -76,6 +87,9 @@ public:
   /// Runs `work`. If it throws on any rank, all throw the lowest such rank's error, and can go on.
   void agree(const std::function<void()> &work);
 
+  /// For graphs on GPUs, once they are made: the best one, and the one through host memory.
+  std::array<std::shared_ptr<cuda::Transport>, 2> deviceTransports;
+
 protected:
   Communicator(int rank, int size, double timeoutSeconds);
 
@@ -90,7 +104,6 @@ protected:
 private:
   /// Returns whether this is the first failure.
   bool recordFailure(Failure next);
-  void checkHealthy() const;
   void send(const std::vector<int> &peers, std::string text);
   std::vector<std::string> receive(const std::vector<int> &peers);
   [[nodiscard]] std::vector<int> listOthers() const;

@@ -66,19 +66,9 @@ public:
 
 private:
   [[nodiscard]] void *resolve(const BufferRef &buffer) const {
-    switch (buffer.space) {
-    case BufferRef::Space::Input:
-      return inputs[buffer.position];
-    case BufferRef::Space::Output:
-      return outputs[buffer.position];
-    case BufferRef::Space::Table:
-      return executor.tables[buffer.position]->data();
-    case BufferRef::Space::Staging:
-      return workspace + plan.arenaBytes + buffer.position;
-    case BufferRef::Space::Arena:
-      break;
-    }
-    return workspace + buffer.position;
+    return buffer.space == BufferRef::Space::Table
+               ? executor.tables[buffer.position]->data()
+               : plan.locate(buffer, inputs, outputs, workspace);
   }
 
   void launch(const Step &step) {

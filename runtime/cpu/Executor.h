@@ -11,9 +11,6 @@ namespace sphere::runtime {
 using CpuKernel = void (*)(void *const *arguments, void *scratch, int64_t begin, int64_t end,
                            int64_t isFirstCall);
 
-/// When a run began, and then when each of its steps ended.
-using Timeline = std::vector<std::chrono::steady_clock::time_point>;
-
 /// Runs a plan on the thread pool. Several threads may call `run` at once.
 class CpuExecutor {
 public:

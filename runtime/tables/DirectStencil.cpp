@@ -49,16 +49,22 @@ void fillTaps(const DiscoGeometry &geometry, bool adjoint, Tap *taps) {
   forEachTap(geometry, adjoint, [&](int64_t, int64_t list, Tap tap) { taps[next[list]++] = tap; });
 }
 
-template <typename T> void fillTapValues(const DiscoGeometry &geometry, bool adjoint, T *table) {
+int64_t getValuesPerTap(const DiscoFilter &filter, int64_t termGroup) {
+  return (std::ssize(listFunctions(filter.basis)) + termGroup - 1) / termGroup * termGroup;
+}
+
+template <typename T>
+void fillTapValues(const DiscoGeometry &geometry, bool adjoint, int64_t termGroup, T *table) {
+  int64_t perTap = getValuesPerTap(geometry.getFilter(), termGroup);
   std::vector<double> values = computeDiscoValues(geometry);
   int64_t functions = std::ssize(listFunctions(geometry.getFilter().basis));
   std::vector<int64_t> next = getTapStarts(geometry, adjoint);
   forEachTap(geometry, adjoint, [&](int64_t point, int64_t list, Tap) {
-    std::copy_n(&values[point * functions], functions, table + next[list]++ * functions);
+    std::copy_n(&values[point * functions], functions, table + next[list]++ * perTap);
   });
 }
 
-template void fillTapValues(const DiscoGeometry &, bool, float *);
-template void fillTapValues(const DiscoGeometry &, bool, double *);
+template void fillTapValues(const DiscoGeometry &, bool, int64_t, float *);
+template void fillTapValues(const DiscoGeometry &, bool, int64_t, double *);
 
 } // namespace sphere::tables

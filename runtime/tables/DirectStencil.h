@@ -23,7 +23,11 @@ std::vector<int64_t> getTapStarts(const DiscoGeometry &geometry, bool adjoint);
 /// Fills one tap for each point of `geometry`.
 void fillTaps(const DiscoGeometry &geometry, bool adjoint, Tap *taps);
 
+/// The number of functions, rounded up to whole groups.
+int64_t getValuesPerTap(const DiscoFilter &filter, int64_t termGroup);
+
 /// Fills [tap][function].
-template <typename T> void fillTapValues(const DiscoGeometry &geometry, bool adjoint, T *table);
+template <typename T>
+void fillTapValues(const DiscoGeometry &geometry, bool adjoint, int64_t termGroup, T *table);
 
 } // namespace sphere::tables

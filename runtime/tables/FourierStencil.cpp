@@ -12,6 +12,10 @@ int64_t countStrips(const DiscoFilter &filter, int64_t stripWidth) {
   return (filter.centres.nlon / 2 + stripWidth) / stripWidth;
 }
 
+int64_t countPaddedTerms(const DiscoFilter &filter, int64_t termGroup) {
+  return (SpectralTerms(filter).size() + termGroup - 1) / termGroup * termGroup;
+}
+
 /// The spectra of the terms on one run. A term is the even or the odd part of a real function, so
 /// one complex transform yields two of each: with z = e + i e', its spectrum is E + i E', and with
 /// z = o + i o' it is i O - O'. The two kinds are told apart by their symmetry in the mode.
@@ -45,15 +49,16 @@ public:
     transform.run(data);
   }
 
-  /// Writes each term of `mode`, `step` apart. Imaginary terms are also times `imaginarySign`.
+  /// Writes each term of `mode` at its offset. Imaginary terms are also times `imaginarySign`.
   template <typename T>
-  void extract(int64_t mode, double scale, double imaginarySign, T *terms, int64_t step) {
+  void extract(int64_t mode, double scale, double imaginarySign, T *terms, const int64_t *offset) {
     const double *here = getRow(mode);
     const double *mirrored = getRow(mode == 0 ? 0 : length - mode);
-    for (size_t e = 0; e < evenFunctions.size(); ++e, terms += step)
-      *terms = T(scale / 2 * (here[e] + mirrored[e]));
-    for (size_t o = 0; o < oddFunctions.size(); ++o, terms += step)
-      *terms = T((o % 2 ? -scale : scale) / 2 * imaginarySign * (here[o ^ 1] - mirrored[o ^ 1]));
+    for (size_t e = 0; e < evenFunctions.size(); ++e)
+      terms[*offset++] = T(scale / 2 * (here[e] + mirrored[e]));
+    for (size_t o = 0; o < oddFunctions.size(); ++o)
+      terms[*offset++] =
+          T((o % 2 ? -scale : scale) / 2 * imaginarySign * (here[o ^ 1] - mirrored[o ^ 1]));
   }
 
 private:
@@ -84,20 +89,24 @@ SpectralTerms::SpectralTerms(const DiscoFilter &filter) {
   }
 }
 
-int64_t getSpectraPerRingPair(const DiscoFilter &filter, int64_t stripWidth) {
-  return countStrips(filter, stripWidth) * filter.getStride() * SpectralTerms(filter).size() *
-         stripWidth;
+int64_t getSpectraPerRingPair(const DiscoFilter &filter, int64_t stripWidth, int64_t termGroup) {
+  return countStrips(filter, stripWidth) * filter.getStride() *
+         countPaddedTerms(filter, termGroup) * stripWidth;
 }
 
 template <typename T>
-void fillSpectra(const DiscoGeometry &geometry, bool adjoint, int64_t stripWidth, T *table) {
+void fillSpectra(const DiscoGeometry &geometry, bool adjoint, int64_t stripWidth, int64_t termGroup,
+                 T *table) {
   const DiscoFilter &filter = geometry.getFilter();
   SpectralTerms terms(filter);
   RunSpectra spectra(geometry, terms);
   int64_t length = filter.centres.nlon;
   int64_t aliases = filter.getStride();
   int64_t strips = countStrips(filter, stripWidth);
-  int64_t perAlias = terms.size() * stripWidth;
+  int64_t perAlias = countPaddedTerms(filter, termGroup) * stripWidth;
+  std::vector<int64_t> offsets(terms.size());
+  for (int64_t term = 0; term < terms.size(); ++term)
+    offsets[term] = term / termGroup * termGroup * stripWidth + term % termGroup;
   int64_t outputRing = 0;
   for (Interval band : geometry.getBands(adjoint)) {
     for (int64_t i = 0; i < band.size(); ++i) {
@@ -111,7 +120,7 @@ void fillSpectra(const DiscoGeometry &geometry, bool adjoint, int64_t stripWidth
           // An order stands for itself and its mirror image, unless it is its own.
           int copies = int(2 * m <= length) + int(m > 0 && 2 * m < length);
           spectra.extract(copies ? m + alias * length : 0, copies / double(filter.samples.nlon),
-                          adjoint ? 1 : -1, orders + lane, stripWidth);
+                          adjoint ? 1 : -1, orders + lane * termGroup, offsets.data());
         }
       }
     }
@@ -120,7 +129,7 @@ void fillSpectra(const DiscoGeometry &geometry, bool adjoint, int64_t stripWidth
   }
 }
 
-template void fillSpectra(const DiscoGeometry &, bool, int64_t, float *);
-template void fillSpectra(const DiscoGeometry &, bool, int64_t, double *);
+template void fillSpectra(const DiscoGeometry &, bool, int64_t, int64_t, float *);
+template void fillSpectra(const DiscoGeometry &, bool, int64_t, int64_t, double *);
 
 } // namespace sphere::tables

@@ -26,11 +26,12 @@ struct SpectralTerms {
 };
 
 /// The number of values that `fillSpectra` writes for one pair of rings.
-int64_t getSpectraPerRingPair(const DiscoFilter &filter, int64_t stripWidth);
+int64_t getSpectraPerRingPair(const DiscoFilter &filter, int64_t stripWidth, int64_t termGroup = 1);
 
-/// Fills [output ring][strip][ring of the band][alias][term][order in the strip]. Orders past the
-/// last are zero.
+/// Fills [output ring][strip][ring of the band][alias][group of terms][order in the strip][term in
+/// the group]. Orders past the last are zero.
 template <typename T>
-void fillSpectra(const DiscoGeometry &geometry, bool adjoint, int64_t stripWidth, T *table);
+void fillSpectra(const DiscoGeometry &geometry, bool adjoint, int64_t stripWidth, int64_t termGroup,
+                 T *table);
 
 } // namespace sphere::tables

@@ -20,8 +20,8 @@ std::vector<double> project(const std::vector<Neighbours> &neighbours, Member me
   return values;
 }
 
-int64_t countTapValues(const DiscoFilter &filter) {
-  return DiscoGeometry(filter).getPointCount() * std::ssize(listFunctions(filter.basis));
+int64_t countTapValues(const DiscoFilter &filter, int64_t termGroup) {
+  return DiscoGeometry(filter).getPointCount() * getValuesPerTap(filter, termGroup);
 }
 
 template <typename T> void fillTyped(const Recipe &recipe, T *table) {
@@ -43,9 +43,9 @@ template <typename T> void fillTyped(const Recipe &recipe, T *table) {
   if (stencil.part == StencilPart::Taps)
     fillTaps(geometry, stencil.adjoint, reinterpret_cast<Tap *>(table));
   else if (stencil.part == StencilPart::TapValues)
-    fillTapValues(geometry, stencil.adjoint, table);
+    fillTapValues(geometry, stencil.adjoint, stencil.termGroup, table);
   else
-    fillSpectra(geometry, stencil.adjoint, stencil.stripWidth, table);
+    fillSpectra(geometry, stencil.adjoint, stencil.stripWidth, stencil.termGroup, table);
 }
 
 std::string describe(const Grid &grid) {
@@ -105,16 +105,16 @@ int64_t getTableBytes(const Recipe &recipe) {
   if (stencil.part == StencilPart::Taps)
     return DiscoGeometry(stencil.filter).getPointCount() * int64_t(sizeof(Tap));
   if (stencil.part == StencilPart::TapValues)
-    return countTapValues(stencil.filter) * valueBytes;
+    return countTapValues(stencil.filter, stencil.termGroup) * valueBytes;
   return countRingPairs(stencil.filter) *
-         getSpectraPerRingPair(stencil.filter, stencil.stripWidth) * valueBytes;
+         getSpectraPerRingPair(stencil.filter, stencil.stripWidth, stencil.termGroup) * valueBytes;
 }
 
 int64_t getConstructionBytes(const Recipe &recipe) {
   const auto *stencil = std::get_if<StencilRecipe>(&recipe.content);
   if (!stencil || stencil->part == StencilPart::Taps)
     return 0;
-  return countTapValues(stencil->filter) * int64_t(sizeof(double));
+  return countTapValues(stencil->filter, 1) * int64_t(sizeof(double));
 }
 
 void fillTable(const Recipe &recipe, void *table) {

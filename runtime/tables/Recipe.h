@@ -49,6 +49,8 @@ struct StencilRecipe {
   bool adjoint;
   /// For spectra only.
   int64_t stripWidth = 0;
+  /// How many terms or functions lie together, for one wide load. The last group ends in zeros.
+  int64_t termGroup = 1;
   auto operator<=>(const StencilRecipe &) const = default;
 };
 

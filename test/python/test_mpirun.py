@@ -142,7 +142,9 @@ def test_ranks_with_different_graphs():
         Path("other.mlir").write_text(Path("g.mlir").read_text().replace("0.3", "0.31"))
         return [command[0], "other.mlir", *command[2:]]
 
-    assert "rank 2: its graph, mesh or version of sphere is not" in fail_on_the_last_rank(change)
+    assert "rank 2: its graph, mesh, target or version of sphere is not" in fail_on_the_last_rank(
+        change
+    )
 
 
 def test_a_bad_file_or_option_on_one_rank():

@@ -165,7 +165,10 @@ def collect_errors(work, ranks=3, timeout=60):
 @pytest.mark.parametrize(
     ("odd", "message"),
     [
-        (TOTAL.replace("sum", "max"), "rank 1: its graph, mesh or version of sphere is not that"),
+        (
+            TOTAL.replace("sum", "max"),
+            "rank 1: its graph, mesh, target or version of sphere is not that",
+        ),
         (TOTAL.replace("sum", "total"), "rank 1: <graph>:4:"),
     ],
 )

@@ -50,11 +50,15 @@ Under mpirun, each process is a rank of the graph's mesh; otherwise the ranks ar
   --trace FILE.json      Write a timeline of every rank's steps, for Perfetto
   --mesh AXIS=N,...      Override the sizes of the graph's mesh
   --timeout SECONDS      How long a rank waits for another; by default 600
-  --target NAME          cpu (the default), or interpreter for the slow f64 reference
+  --target NAME          cpu (the default), cuda, or interpreter for the slow f64 reference
+  --precision NAME       For cuda: full (the default), or tf32 or bf16 on tensor cores
+  --device N             For cuda: which GPU; by default, one chosen by the rank
+  --transport NAME       For cuda: best (the default), nccl, or host for pinned host memory
   --threads N            For each rank; by default, its share of the cores
   --function NAME        Which function to run, if the file has several
   --explain              Describe the kernels, collectives and costs, and do not run
-  --emit-dir DIR         Write each kernel as LLVM IR, and do not run
+  --emit-dir DIR         Write each kernel as LLVM IR, or as CUDA source and PTX, and do not run
+  --arch sm_NN           The GPU that --emit-dir compiles for; by default sm_90
   --info                 Show the version and the back ends that work here
   --help                 Show this text
 )";
@@ -78,6 +82,10 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
       {"--mesh", setCompileOption},
       {"--emit-dir", [&](Text value) { line.emitFolder = value; }},
       {"--target", setCompileOption},
+      {"--precision", setCompileOption},
+      {"--device", setCompileOption},
+      {"--transport", setCompileOption},
+      {"--arch", setCompileOption},
       {"--threads", setCompileOption},
       {"--function", setCompileOption}};
   const std::map<std::string, bool *> flags = {{"--explain", &line.explains},

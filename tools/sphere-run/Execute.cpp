@@ -56,15 +56,19 @@ void execute(const CommandLine &line, runtime::Communicator &communicator, Progr
   communicator.agree([&] {
     if (!line.trace.empty() && !program.getPlan())
       throw Error("--trace needs a compiled graph; the interpreter has no steps");
-    runtime::checkMemoryFits(program.getPeakBytes(), "the graph");
+    runtime::checkMemoryFits(program.getHostBytes(), "the graph");
     inputs = readInputs(line, signature.inputs);
     outputs.emplace(signature.outputs);
     if (isFirst)
       files.emplace(line, program);
   });
+  size_t shownWarnings = program.getWarnings().size();
   LoadReport loaded;
   double loadSeconds = 0;
   communicator.agree([&] { loadSeconds = measureSeconds([&] { loaded = program.load(); }); });
+  loadSeconds += measureSeconds([&] { program.connect(); });
+  if (isFirst)
+    std::cerr << program.getWarnings().substr(shownWarnings);
   if (isFirst && !loaded.cacheProblem.empty())
     std::cerr << "sphere-run: warning: kernels are not cached: " << loaded.cacheProblem << "\n";
 

@@ -6,6 +6,7 @@
 #include "runtime/comm/Mpi.h"
 #include "runtime/comm/OpenMpi.h"
 #include "runtime/comm/Threads.h"
+#include "runtime/cuda/Support.h"
 #include "tools/sphere-run/Execute.h"
 #include "tools/sphere-run/InputFile.h"
 #include "tools/sphere-run/Launch.h"
@@ -30,18 +31,18 @@ std::string describeMpi() {
 void printInfo(const CompileOptions &options) {
   std::string cache = DiskCache::getDefaultFolder();
   std::cout << "sphere " SPHERE_VERSION ", LLVM " LLVM_VERSION_STRING "\n"
-            << "cpu: works; " << options.target.name << ", " << 8 * options.target.vectorBytes
+            << "cpu: works; " << options.cpu.name << ", " << 8 * options.cpu.vectorBytes
             << "-bit vectors, threads " << options.getThreads() << "\n"
-            << "interpreter: works\n"
+            << runtime::cuda::describeSupport() << "interpreter: works\n"
             << "mpi: " << describeMpi() << "\n"
             << "cache: " << (cache.empty() ? "off" : cache) << "\n";
 }
 
 void writeKernels(const Program &program, const std::filesystem::path &folder) {
+  Program::Files files = program.printKernels();
   std::filesystem::create_directories(folder);
-  int index = 0;
-  for (const std::string &text : program.printKernels()) {
-    StagedFile file(folder / ("kernel" + std::to_string(index++) + ".ll"));
+  for (const auto &[name, text] : files) {
+    StagedFile file(folder / name);
     file.write(text);
     file.publish();
   }

@@ -94,17 +94,18 @@ Report::Report(runtime::Communicator &communicator, const Measurements &own) {
 
 std::string Report::toJson(const CompileOptions &options) const {
   using M = Measurements;
-  json::Value report = json::Object{{"target", options.interprets ? "interpreter" : "cpu"},
-                                    {"threads", options.interprets ? 1 : options.getThreads()},
-                                    {"compile_seconds", getLargest(ranks, &M::compileSeconds)},
-                                    {"table_seconds", getLargest(ranks, &M::tableSeconds)},
-                                    {"run_seconds", getLargest(ranks, &M::runSeconds)},
-                                    {"kernels_compiled", getLargest(ranks, &M::kernelsCompiled)},
-                                    {"kernels_from_cache", getLargest(ranks, &M::kernelsFromCache)},
-                                    {"bytes_sent", listAll(ranks, &M::bytesSent)},
-                                    {"bytes_predicted", listAll(ranks, &M::bytesPredicted)},
-                                    {"peak_bytes", listAll(ranks, &M::peakBytes)},
-                                    {"resident_bytes", listAll(ranks, &M::residentBytes)}};
+  json::Value report =
+      json::Object{{"target", options.target},
+                   {"threads", options.target == "interpreter" ? 1 : options.getThreads()},
+                   {"compile_seconds", getLargest(ranks, &M::compileSeconds)},
+                   {"table_seconds", getLargest(ranks, &M::tableSeconds)},
+                   {"run_seconds", getLargest(ranks, &M::runSeconds)},
+                   {"kernels_compiled", getLargest(ranks, &M::kernelsCompiled)},
+                   {"kernels_from_cache", getLargest(ranks, &M::kernelsFromCache)},
+                   {"bytes_sent", listAll(ranks, &M::bytesSent)},
+                   {"bytes_predicted", listAll(ranks, &M::bytesPredicted)},
+                   {"peak_bytes", listAll(ranks, &M::peakBytes)},
+                   {"resident_bytes", listAll(ranks, &M::residentBytes)}};
   return llvm::formatv("{0:2}\n", report);
 }
 

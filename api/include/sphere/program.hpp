@@ -88,6 +88,27 @@ public:
     return all;
   }
 
+  /// One rank makes this, and hands it to the others for `nccl`.
+  static sphere_nccl_id createNcclId() {
+    sphere_nccl_id id{};
+    detail::check(sphere_nccl_create_id(&id));
+    return id;
+  }
+
+  static Communicator nccl(const sphere_nccl_id &id, int rank, int size, int device = -1,
+                           double timeoutSeconds = 0) {
+    sphere_communicator *end = nullptr;
+    detail::check(sphere_communicator_create_nccl(&id, rank, size, device, timeoutSeconds, &end));
+    return Communicator(end);
+  }
+
+  /// `comm` is an ncclComm_t.
+  static Communicator copyNccl(void *comm, double timeoutSeconds = 0) {
+    sphere_communicator *end = nullptr;
+    detail::check(sphere_communicator_copy_nccl(comm, timeoutSeconds, &end));
+    return Communicator(end);
+  }
+
   [[nodiscard]] int rank() const { return sphere_communicator_rank(handle.get()); }
   [[nodiscard]] int size() const { return sphere_communicator_size(handle.get()); }
   [[nodiscard]] int64_t bytesSent() const { return sphere_communicator_bytes_sent(handle.get()); }
@@ -103,7 +124,7 @@ private:
 };
 
 struct Options {
-  /// "cpu", or "interpreter" for the slow f64 reference.
+  /// "cpu", "cuda", or "interpreter" for the slow f64 reference.
   std::string target = "cpu";
   /// 0 uses every core that the caller may run on.
   int threads = 0;
@@ -113,6 +134,10 @@ struct Options {
   std::string mesh{};
   /// Needed if the mesh has several ranks.
   std::optional<Communicator> communicator{};
+  /// For "cuda"; see `sphere_compile`.
+  std::string precision = "full";
+  std::optional<int> device{};
+  std::string transport = "best";
 };
 
 class Program {
@@ -123,7 +148,13 @@ public:
     std::string threads = "threads=" + std::to_string(options.threads);
     std::string function = "function=" + options.function;
     std::string mesh = "mesh=" + options.mesh;
-    std::vector<const char *> list = {target.c_str(), function.c_str(), mesh.c_str()};
+    std::string precision = "precision=" + options.precision;
+    std::string device = "device=" + std::to_string(options.device.value_or(0));
+    std::string transport = "transport=" + options.transport;
+    std::vector<const char *> list = {target.c_str(), function.c_str(), mesh.c_str(),
+                                      precision.c_str(), transport.c_str()};
+    if (options.device)
+      list.push_back(device.c_str());
     if (options.threads != 0)
       list.push_back(threads.c_str());
     list.push_back(nullptr);
@@ -156,15 +187,29 @@ public:
 
   /// See `sphere_program_run`.
   void run(const std::vector<View> &inputs, const std::vector<View> &outputs) const {
-    std::vector<DLTensor> tensors;
-    for (const std::vector<View> *views : {&inputs, &outputs})
-      for (const View &view : *views)
-        tensors.push_back(view.get());
-    detail::check(sphere_program_run(handle.get(), tensors.data(), inputs.size(),
-                                     tensors.data() + inputs.size(), outputs.size()));
+    detail::check(sphere_program_run(handle.get(), getTensors(inputs).data(), inputs.size(),
+                                     getTensors(outputs).data(), outputs.size()));
+  }
+
+  /// See `sphere_program_launch`. The views are of DLTensors.
+  void launch(const std::vector<View> &inputs, const std::vector<View> &outputs,
+              void *stream = nullptr) const {
+    detail::check(sphere_program_launch(handle.get(), getTensors(inputs).data(), inputs.size(),
+                                        getTensors(outputs).data(), outputs.size(), stream));
+  }
+  void synchronize(void *stream = nullptr) const {
+    detail::check(sphere_program_synchronize(handle.get(), stream));
   }
 
 private:
+  static std::vector<DLTensor> getTensors(const std::vector<View> &views) {
+    std::vector<DLTensor> tensors;
+    tensors.reserve(views.size());
+    for (const View &view : views)
+      tensors.push_back(view.get());
+    return tensors;
+  }
+
   template <typename Info>
   std::vector<Info> describe(sphere_error *get(const sphere_program *, size_t, Info *),
                              size_t count) const {

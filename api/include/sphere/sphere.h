@@ -45,6 +45,11 @@ typedef struct {
   int64_t replica;
 } sphere_shard_info;
 
+/* An ncclUniqueId. */
+typedef struct {
+  char bytes[128];
+} sphere_nccl_id;
+
 /* The place in the host's source that errors about an op point to. `file` may be NULL. */
 typedef struct {
   const char *file;
@@ -62,10 +67,17 @@ SPHERE_API void sphere_error_destroy(sphere_error *error);
 /* Compiles `length` bytes of MLIR text. Errors are located in a file called `source_name`, which
  * may be NULL. `options` is NULL or a NULL-terminated list of
  *
- *   "target=cpu"      the default; or "target=interpreter", the slow f64 reference
+ *   "target=cpu"      the default; or "target=cuda"; or "target=interpreter", the f64 reference
  *   "threads=N"       by default, as many as the cores that the caller may use
  *   "function=NAME"   which function to compile, if the module has several
- *   "mesh=A=N,B=M"    other sizes for the axes A and B of the graph's mesh */
+ *   "mesh=A=N,B=M"    other sizes for the axes A and B of the graph's mesh
+ *
+ * and, which other targets than cuda ignore,
+ *
+ *   "precision=full"  the default; or tf32 or bf16, to which tensor cores may round f32 factors
+ *   "device=N"        by default, that of the current context, or else one chosen by the rank
+ *   "transport=best"  NCCL if all ranks can use it, else host memory and a warning; or nccl, host
+ */
 SPHERE_API sphere_error *sphere_compile(const char *source, size_t length, const char *source_name,
                                         const char *const *options, sphere_program **program);
 SPHERE_API void sphere_program_destroy(sphere_program *program);
@@ -87,10 +99,22 @@ SPHERE_API const char *sphere_program_warnings(const sphere_program *program);
 
 /* Reads `inputs` and fills `outputs`, in the order of the function's signature. All are row-major
  * CPU tensors without gaps, of exactly the graph's types, and no output overlaps another tensor.
- * Several threads may run one program at once. */
+ * Several threads may run one program at once. For the target cuda, it copies them to the GPU and
+ * back, and waits. */
 SPHERE_API sphere_error *sphere_program_run(sphere_program *program, const DLTensor *inputs,
                                             size_t input_count, const DLTensor *outputs,
                                             size_t output_count);
+
+/* The same for the target cuda, on tensors of one GPU that start on multiples of 16 bytes. It only
+ * gives work to `stream`, a CUstream or cudaStream_t, in that stream's context; NULL is the default
+ * stream. It copies nothing and does not wait, unless messages go through host memory. It may be
+ * captured in a CUDA graph, which the program must outlive. */
+SPHERE_API sphere_error *sphere_program_launch(sphere_program *program, const DLTensor *inputs,
+                                               size_t input_count, const DLTensor *outputs,
+                                               size_t output_count, void *stream);
+/* Waits for `stream`. Unlike CUDA's own wait, it ends with an error if another rank or NCCL fails,
+ * or at the communicator's time-out. */
+SPHERE_API sphere_error *sphere_program_synchronize(sphere_program *program, void *stream);
 
 /* Ranks. A communicator is one rank's end of a group. A rank that waits for another for longer than
  * `timeout_seconds` gives up; 0 means 600. */
@@ -102,6 +126,16 @@ SPHERE_API sphere_error *sphere_communicator_create_mpi(void *mpi_comm, double t
 /* Fills `communicators` with the ends of `size` ranks in this process, each for its own thread. */
 SPHERE_API sphere_error *sphere_communicator_create_threads(int32_t size, double timeout_seconds,
                                                             sphere_communicator **communicators);
+/* Graphs on GPUs start NCCL over any of those by themselves. For a host without MPI, one rank makes
+ * an id and hands it to the others, and all join with it. A `device` of -1 is chosen as above. */
+SPHERE_API sphere_error *sphere_nccl_create_id(sphere_nccl_id *id);
+SPHERE_API sphere_error *sphere_communicator_create_nccl(const sphere_nccl_id *id, int32_t rank,
+                                                         int32_t size, int32_t device,
+                                                         double timeout_seconds,
+                                                         sphere_communicator **communicator);
+/* All ranks of `nccl_comm`, an ncclComm_t, call this; sphere works on a copy of it. */
+SPHERE_API sphere_error *sphere_communicator_copy_nccl(void *nccl_comm, double timeout_seconds,
+                                                       sphere_communicator **communicator);
 /* Programs keep their communicator alive. */
 SPHERE_API void sphere_communicator_destroy(sphere_communicator *communicator);
 

@@ -1,0 +1,109 @@
+#include "codegen/cuda/Product.h"
+
+using namespace mlir;
+
+namespace sphere::cuda {
+
+/// About one for each multiprocessor of a large GPU.
+static constexpr int64_t kEnoughBlocks = 128;
+
+ProductTile ProductTile::choose(Type element, int64_t rows, int64_t columns) {
+  auto fit = [&](int64_t extent, int64_t least) {
+    auto size =
+        std::clamp<int64_t>(llvm::bit_ceil(uint64_t(extent)), least, element.isF32() ? 128 : 64);
+    bool wastes = 10 * llvm::alignTo(extent, 128) > 11 * llvm::alignTo(extent, 64);
+    return size == 128 && wastes ? 64 : size;
+  };
+  return {fit(rows, 16), fit(columns, 32)};
+}
+
+void ProductTile::addTo(Spec &spec) const {
+  spec.set("kTileRows", rows);
+  spec.set("kTileColumns", columns);
+  spec.set("kWarpRows", getWarpRows());
+  spec.set("kWarpColumns", getWarpColumns());
+}
+
+Point locate(Function &function, const ProductLabels &labels, ArrayRef<Coordinate> coordinates,
+             ArrayRef<int64_t> wanted) {
+  Point all(labels.extents.size());
+  for (const auto &[flat, group] : coordinates)
+    for (auto [label, index] : llvm::zip(group, function.split(flat, labels.getExtents(group))))
+      all[label] = index;
+  return pick(all, wanted);
+}
+
+void addPanel(Spec &spec, ContractOp op, const ProductLabels &labels, bool isLhs, int64_t step) {
+  Value operand = isLhs ? op.getLhs() : op.getRhs();
+  ArrayRef<int64_t> own = isLhs ? labels.rows : labels.columns;
+  int64_t extent = labels.count(own);
+  int64_t depth = labels.count(labels.depth);
+  Elements function(spec);
+  auto locateAt = [&](const Index &batch, const Index &across, const Index &k) {
+    return locate(function, labels, {{batch, labels.batch}, {across, own}, {k, labels.depth}},
+                  isLhs ? op.getLhsLabels() : op.getRhsLabels());
+  };
+  // The corner may be padding, so the strides are probed near the middle.
+  auto findStride = [&](int64_t acrossStep, int64_t depthStep) {
+    int64_t across = (extent - 1) / 2;
+    return Elements::findDistance(spec, operand, locateAt(0, across, 0),
+                                  locateAt(0, across + acrossStep, depthStep));
+  };
+  bool isAlongDepth = depth > 1 && (extent == 1 || findStride(0, 1) < findStride(1, 0));
+  int64_t width = getPackWidth(getElementType(op), isAlongDepth ? std::gcd(depth, step) : extent);
+  spec.set(isLhs ? "kLhsWidth" : "kRhsWidth", width);
+  spec.setFlag(isLhs ? "kLhsAlongDepth" : "kRhsAlongDepth", isAlongDepth);
+
+  Index batch = function.addIndex("batch", labels.count(labels.batch));
+  Index across = function.addIndex("across", isAlongDepth ? extent : extent / width);
+  Index k = function.addIndex("depth", isAlongDepth ? depth / width : depth);
+  Points points;
+  for (int64_t i = 0; i < width; ++i)
+    points.push_back(isAlongDepth ? locateAt(batch, across, k * width + i)
+                                  : locateAt(batch, across * width + i, k));
+  function.giveValues(isLhs ? "lhs" : "rhs", function.read(operand, points));
+}
+
+GeneratedStep generateContraction(Spec spec, ContractOp op) {
+  Type element = getElementType(op);
+  ProductLabels labels(op);
+  int64_t batches = labels.count(labels.batch);
+  int64_t rows = labels.count(labels.rows);
+  int64_t columns = labels.count(labels.columns);
+  ProductTile tile = ProductTile::choose(element, rows, columns);
+  auto countBlocks = [&] {
+    return batches * divideCeilSigned(rows, tile.rows) * divideCeilSigned(columns, tile.columns);
+  };
+  for (int64_t *side : {&tile.rows, &tile.columns})
+    if (*side == 128 && countBlocks() < kEnoughBlocks)
+      *side = 64;
+  int64_t step = element.isF32() && labels.count(labels.depth) > 8 ? 16 : 8;
+
+  spec.setElement(element);
+  spec.setPrecision(element);
+  spec.set("kRows", rows);
+  spec.set("kColumns", columns);
+  spec.set("kDepth", labels.count(labels.depth));
+  spec.set("kStep", step);
+  tile.addTo(spec);
+  addPanel(spec, op, labels, /*isLhs=*/true, step);
+  addPanel(spec, op, labels, /*isLhs=*/false, step);
+
+  int64_t width = std::gcd(spec.hasTensorCores() ? 2 : getWidest(element), columns);
+  spec.set("kOutputWidth", width);
+  Elements output(spec);
+  Index batch = output.addIndex("batch", batches);
+  Index row = output.addIndex("row", rows);
+  Index pack = output.addIndex("pack", columns / width);
+  Points points;
+  for (int64_t i = 0; i < width; ++i)
+    points.push_back(
+        locate(output, labels,
+               {{batch, labels.batch}, {row, labels.rows}, {pack * width + i, labels.columns}},
+               countUp(0, getRank(op))));
+  output.takeValues("output", op, points);
+  return std::move(spec).finish("Contract.cuh", "contract", countBlocks(), tile.getThreads(),
+                                " in tiles of " + formatShape({tile.rows, tile.columns}));
+}
+
+} // namespace sphere::cuda

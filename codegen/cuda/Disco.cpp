@@ -1,0 +1,246 @@
+#include "codegen/cuda/Product.h"
+#include "codegen/cuda/ScalarOps.h"
+#include "dialect/Graph.h"
+#include "runtime/tables/DirectStencil.h"
+#include "runtime/tables/FourierStencil.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+
+namespace sphere::cuda {
+namespace {
+
+/// A mix onto more channels runs as a tiled product.
+constexpr int64_t kMaxNarrowRows = 12;
+/// Of the 255 registers of a thread, those that its sums may take.
+constexpr int64_t kSumRegisters = 80;
+constexpr int64_t kMaxThreadFields = 4;
+constexpr int64_t kSharedBytes = int64_t(48) << 10;
+
+class Disco {
+public:
+  Disco(Spec spec, BandedOp op)
+      : spec(std::move(spec)), op(op), element(getElementType(op)),
+        functions(op.getFilter().getBasis().getFunctionCount()), planes(op.getFourier() ? 2 : 1),
+        rings(getShape(op).end()[-op.getFieldRank()]),
+        lanes(op.getFourier() ? getShape(op).back() : op.getFilter().getCentres().getNlon()),
+        variants(countVariants(op)), batchShape(getShape(op).take_front(op.getBatchRank())) {}
+
+  GeneratedStep generateAlone() && {
+    auto locateField = [&](Function &function, const Index &batch, const Index &k, bool hasK) {
+      Point point = function.split(batch, batchShape);
+      point.append(hasK ? 1 : 0, k);
+      return point;
+    };
+    addCommon(ShapedType::getNumElements(batchShape), op.getSumming() ? functions : 1,
+              op.getSumming() ? 1 : functions, 32, 4);
+    addInput([&](Function &function, const Index &batch, const Index &channel) {
+      return locateField(function, batch, channel, op.getSumming());
+    });
+    addOutput(op, [&](Function &function, const Index &batch, const Index &row, const Point &at) {
+      Point point = locateField(function, batch, row, !op.getSumming());
+      point.append(at);
+      return point;
+    });
+    spec.set("kStepChannels", 1);
+    spec.addNote("the stencil has no channel mix in its kernel, so its " +
+                 std::to_string(functions) + " features a channel are stored");
+    return finishNarrow(op.getSumming() ? "discoSum" : "discoExpand",
+                        countThreadFields(rows, batches));
+  }
+
+  /// The batch is every label that is neither a row nor summed, nor on the field.
+  GeneratedStep generateMixed(ContractOp mix) && {
+    ProductLabels labels(mix);
+    ArrayRef<int64_t> fieldLabels = mix.getRhsLabels().take_back(op.getFieldRank());
+    for (int64_t label : labels.columns)
+      if (!llvm::is_contained(fieldLabels, label))
+        labels.batch.push_back(label);
+    llvm::sort(labels.batch);
+    ArrayRef<int64_t> channelLabels = ArrayRef(labels.depth).drop_back();
+    int64_t rowCount = labels.count(labels.rows);
+    bool isNarrow = rowCount <= kMaxNarrowRows;
+    ProductTile tile = ProductTile::choose(element, rowCount, 128);
+    addCommon(labels.count(labels.batch), labels.count(channelLabels), rowCount,
+              isNarrow ? 32 : 32 / planes, isNarrow ? 4 : tile.columns / 32);
+    addInput([&](Function &function, const Index &batch, const Index &channel) {
+      return locate(function, labels, {{batch, labels.batch}, {channel, channelLabels}},
+                    mix.getRhsLabels().take_front(op.getBatchRank()));
+    });
+    addOutput(mix, [&](Function &function, const Index &batch, const Index &row, const Point &at) {
+      Point point = locate(function, labels, {{batch, labels.batch}, {row, labels.rows}},
+                           countUp(0, getRank(mix)));
+      for (auto [label, index] : llvm::zip(fieldLabels, at))
+        point[label] = index;
+      return point;
+    });
+    return isNarrow ? finishNarrowMix(mix, labels) : finishWideMix(mix, labels, tile);
+  }
+
+private:
+  using InputLocator = function_ref<Point(Function &, const Index &, const Index &)>;
+  using OutputLocator =
+      function_ref<Point(Function &, const Index &, const Index &, const Point &)>;
+
+  /// The aliases or the phases of a field.
+  int64_t countVariants(Value field) {
+    return op.getFourier() ? getShape(field).end()[-2] / 2 : getShape(field).back() / lanes;
+  }
+
+  /// How many of `available` fields one thread takes, if each has `sums` sums a plane.
+  int64_t countThreadFields(int64_t sums, int64_t available) {
+    int64_t most = std::clamp<int64_t>(
+        kSumRegisters * 4 / (sums * planes * getElementBytes(element)), 1, kMaxThreadFields);
+    return divideCeilSigned(available, divideCeilSigned(available, most));
+  }
+
+  void addCommon(int64_t batchCount, int64_t channelCount, int64_t rowCount, int64_t laneTile,
+                 int64_t ringTile) {
+    batches = batchCount;
+    channels = channelCount;
+    rows = rowCount;
+    pointTiles = divideCeilSigned(lanes, laneTile) * variants * divideCeilSigned(rings, ringTile);
+    spec.setElement(element);
+    spec.set("kBatches", batches);
+    spec.set("kChannels", channels);
+    spec.set("kRows", rows);
+    spec.set("kFunctions", functions);
+    spec.set("kPlanes", planes);
+    spec.set("kRings", rings);
+    spec.set("kVariants", variants);
+    spec.set("kInputVariants", countVariants(op.getInput()));
+    spec.set("kLanes", lanes);
+    spec.set("kTileLanes", laneTile);
+    spec.set("kTileRings", ringTile);
+    addTables(laneTile);
+  }
+
+  void addTables(int64_t stripWidth) {
+    tables::DiscoGeometry geometry(op.getTable());
+    auto getRecipe = [&](tables::StencilPart part) {
+      return tables::Recipe{tables::StencilRecipe{part, op.getTable(), op.getAdjoint(),
+                                                  op.getFourier() ? stripWidth : 0,
+                                                  getWidest(element)},
+                            getPrecision(element)};
+    };
+    Shape termFunctions = countUp(0, functions);
+    int64_t realTerms = functions;
+    if (op.getFourier()) {
+      tables::SpectralTerms terms(op.getTable());
+      termFunctions = llvm::to_vector(
+          llvm::concat<int64_t>(terms.real, terms.imaginaryOnly, terms.imaginaryToo));
+      realTerms = std::ssize(terms.real);
+      // For each ring, the pairs of rings before it and the first ring of its band.
+      Shape starts = {0};
+      for (Interval band : geometry.getBands(op.getAdjoint()))
+        starts.append({band.begin, starts.back() + band.size()});
+      spec.addIntegers("starts", starts, /*areWide=*/true);
+    } else {
+      spec.addIntegers("starts", tables::getTapStarts(geometry, op.getAdjoint()), /*areWide=*/true);
+      spec.addTable("taps", getRecipe(tables::StencilPart::Taps), "int", 4);
+    }
+    spec.addTable(
+        "factors",
+        getRecipe(op.getFourier() ? tables::StencilPart::Spectra : tables::StencilPart::TapValues),
+        spellType(element), getElementBytes(element));
+    spec.set("kTerms", std::ssize(termFunctions));
+    spec.set("kRealTerms", realTerms);
+    spec.addMember(
+        "  static DEVICE int getFunction(int term) {\n    constexpr int kOfTerms[] = {" +
+        llvm::formatv("{0:$[, ]}", llvm::make_range(termFunctions.begin(), termFunctions.end()))
+            .str() +
+        "};\n    return kOfTerms[term];\n  }\n");
+  }
+
+  /// Adds the parameters of a point, and returns where each plane is in `field`.
+  Points addPoint(Function &function, Value field) {
+    Index ring = function.addIndex("ring", getShape(field).end()[-op.getFieldRank()]);
+    Index variant = function.addIndex("variant", countVariants(field));
+    Index lane = function.addIndex("lane", lanes);
+    if (op.getFourier())
+      return {{ring, variant * 2, lane}, {ring, variant * 2 + 1, lane}};
+    return {{ring, lane * countVariants(field) + variant}};
+  }
+
+  void addInput(InputLocator locateField) {
+    Elements function(spec);
+    Index batch = function.addIndex("batch", batches);
+    Index channel = function.addIndex("channel", channels);
+    Points points = addPoint(function, op.getInput());
+    Point field = locateField(function, batch, channel);
+    for (Point &point : points)
+      point.insert(point.begin(), field.begin(), field.end());
+    function.giveValues("input", function.read(op.getInput(), points));
+  }
+
+  void addOutput(Value result, OutputLocator locatePoint) {
+    Elements function(spec);
+    Index batch = function.addIndex("batch", batches);
+    Index row = function.addIndex("row", rows);
+    Points points = addPoint(function, op);
+    for (Point &point : points)
+      point = locatePoint(function, batch, row, point);
+    function.takeValues("output", result, points);
+  }
+
+  GeneratedStep finishNarrow(StringRef function, int64_t threadBatches) {
+    spec.set("kThreadBatches", threadBatches);
+    return std::move(spec).finish("DiscoNarrow.cuh", function,
+                                  pointTiles * divideCeilSigned(batches, threadBatches), 128,
+                                  " in registers");
+  }
+
+  GeneratedStep finishNarrowMix(ContractOp mix, const ProductLabels &labels) {
+    Elements function(spec);
+    Index batch = function.addIndex("batch", batches);
+    Index row = function.addIndex("row", rows);
+    Index channel = function.addIndex("channel", channels);
+    Index depth = channel * functions + function.addIndex("function", functions);
+    Point point =
+        locate(function, labels, {{batch, labels.batch}, {row, labels.rows}, {depth, labels.depth}},
+               mix.getLhsLabels());
+    function.giveValues("weight", function.read(mix.getLhs(), point));
+    spec.set("kStepChannels", countThreadFields(functions, channels));
+    return finishNarrow("discoNarrow",
+                        channels > 1 ? 1 : countThreadFields(functions + rows, batches));
+  }
+
+  GeneratedStep finishWideMix(ContractOp mix, const ProductLabels &labels, ProductTile tile) {
+    spec.setPrecision(element);
+    auto countSharedBytes = [&](int64_t stepChannels) {
+      return int64_t(llvm::alignTo(stepChannels * functions, spec.hasTensorCores() ? 8 : 1)) *
+             (tile.rows + tile.columns + 16) * getElementBytes(element);
+    };
+    auto stepChannels = std::min<int64_t>(8, llvm::bit_ceil(uint64_t(channels)));
+    while (countSharedBytes(stepChannels) > kSharedBytes)
+      stepChannels /= 2;
+    int64_t share = stepChannels * tile.columns / planes / tile.getThreads();
+    spec.set("kStepChannels", stepChannels);
+    spec.set("kThreadChannels", int64_t(llvm::bit_floor(uint64_t(countThreadFields(
+                                    functions, std::clamp<int64_t>(share, 1, stepChannels))))));
+    spec.set("kDepth", channels * functions);
+    tile.addTo(spec);
+    addPanel(spec, mix, labels, /*isLhs=*/true, stepChannels * functions);
+    return std::move(spec).finish(
+        "DiscoWide.cuh", "discoWide", pointTiles * batches * divideCeilSigned(rows, tile.rows),
+        tile.getThreads(), " in tiles of " + formatShape({tile.rows, tile.columns}));
+  }
+
+  Spec spec;
+  BandedOp op;
+  Type element;
+  int64_t functions, planes, rings, lanes, variants;
+  Shape batchShape;
+  int64_t batches = 0, channels = 0, rows = 0, pointTiles = 0;
+};
+
+} // namespace
+
+GeneratedStep generateDisco(Spec spec, BandedOp stencil, ContractOp mix) {
+  Disco disco(std::move(spec), stencil);
+  return mix ? std::move(disco).generateMixed(mix) : std::move(disco).generateAlone();
+}
+
+} // namespace sphere::cuda

@@ -1,0 +1,35 @@
+// What a contraction and the wide DISCO kernel share.
+
+#pragma once
+
+#include "codegen/cuda/Elements.h"
+#include "passes/cuda/KernelForms.h"
+
+namespace sphere::cuda {
+
+/// The sums of one block.
+struct ProductTile {
+  /// The largest that suits a product of these extents.
+  static ProductTile choose(mlir::Type element, int64_t rows, int64_t columns);
+
+  [[nodiscard]] int64_t getWarpRows() const { return std::min<int64_t>(rows, 32); }
+  [[nodiscard]] int64_t getWarpColumns() const { return rows * columns >= 8192 ? 64 : 32; }
+  [[nodiscard]] int64_t getThreads() const {
+    return 32 * rows / getWarpRows() * columns / getWarpColumns();
+  }
+  void addTo(Spec &spec) const;
+
+  int64_t rows, columns;
+};
+
+/// A flat index, and the labels that it runs over.
+using Coordinate = std::pair<Index, llvm::ArrayRef<int64_t>>;
+
+/// The index of each label of `wanted`, which are all among those of `coordinates`.
+Point locate(Function &function, const ProductLabels &labels,
+             llvm::ArrayRef<Coordinate> coordinates, llvm::ArrayRef<int64_t> wanted);
+
+/// Adds the function `lhs` or `rhs` and its constants, for a panel of `step` along the depth.
+void addPanel(Spec &spec, ContractOp op, const ProductLabels &labels, bool isLhs, int64_t step);
+
+} // namespace sphere::cuda

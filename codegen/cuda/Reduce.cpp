@@ -1,0 +1,67 @@
+#include "codegen/cuda/Elements.h"
+#include "codegen/cuda/ScalarOps.h"
+
+using namespace mlir;
+
+namespace sphere::cuda {
+
+static constexpr int64_t kThreads = 256;
+/// With fewer, a thread for each output leaves most of a GPU idle.
+static constexpr int64_t kManyOutputs = 8192;
+
+static void addCombiner(Spec &spec, Reduction kind, Type wide) {
+  std::pair<StringRef, double> rule = {"a + b", 0};
+  if (kind == Reduction::Product)
+    rule = {"a * b", 1};
+  else if (kind == Reduction::Max)
+    rule = {"maximum(a, b)", -HUGE_VAL};
+  else if (kind == Reduction::Min)
+    rule = {"minimum(a, b)", HUGE_VAL};
+  spec.addMember("  static DEVICE double getIdentity() { return " + spellNumber(rule.second, wide) +
+                 "; }\n  static DEVICE double combine(double a, double b) { return " +
+                 rule.first.str() + "; }\n");
+}
+
+GeneratedStep generateReduction(Spec spec, MapReduceOp op) {
+  Shape reducedShape;
+  bool reducesInnermost = false;
+  for (auto [axis, extent] : llvm::enumerate(op.getDomain())) {
+    bool isReduced = llvm::is_contained(op.getReduced(), int64_t(axis));
+    reducedShape.append(isReduced ? 1 : 0, extent);
+    reducesInnermost = extent > 1 ? isReduced : reducesInnermost;
+  }
+  int64_t outputs = countElements(op);
+  int64_t terms = ShapedType::getNumElements(reducedShape);
+  int64_t width = reducesInnermost ? getPackWidth(getElementType(op), terms) : 1;
+  int64_t packs = terms / width;
+  // Neighbouring threads must read neighbouring elements: of one output, or of several.
+  int64_t team = 1;
+  if (packs >= 16 && (reducesInnermost || outputs < kManyOutputs))
+    team = packs >= 4 * kThreads && outputs < kManyOutputs ? kThreads : 32;
+
+  spec.setElement(getElementType(op));
+  spec.set("kOutputs", outputs);
+  spec.set("kPacks", packs);
+  spec.set("kWidth", width);
+  spec.set("kTeam", team);
+  spec.set("kDivisor", op.getKind() == Reduction::Mean ? terms : 1);
+  addCombiner(spec, op.getKind(), Float64Type::get(op.getContext()));
+
+  Elements input(spec);
+  Point kept = input.split(input.addIndex("output", outputs), getShape(op));
+  Index pack = input.addIndex("pack", packs);
+  Points points(width);
+  for (auto [i, point] : llvm::enumerate(points)) {
+    Point reduced = input.split(pack * width + int64_t(i), reducedShape);
+    std::array next = {kept.begin(), reduced.begin()};
+    for (int64_t axis : llvm::seq(std::ssize(op.getDomain())))
+      point.push_back(*next[llvm::is_contained(op.getReduced(), axis) ? 1 : 0]++);
+  }
+  input.giveValues("terms", input.readRegion(op, points));
+  Elements output(spec);
+  output.takeValues("output", op, output.split(output.addIndex("index", outputs), getShape(op)));
+  return std::move(spec).finish("Reduce.cuh", "reduce", divideCeilSigned(outputs, kThreads / team),
+                                kThreads, " in teams of " + std::to_string(team));
+}
+
+} // namespace sphere::cuda

@@ -1,0 +1,107 @@
+#include "codegen/cuda/Spec.h"
+
+#include "codegen/cuda/ScalarOps.h"
+#include "dialect/Tiling.h"
+#include "passes/Passes.h"
+#include "passes/cuda/KernelForms.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using llvm::formatv;
+
+namespace sphere::cuda {
+
+Spec::Spec(KernelOp kernel, const Options &options) : kernel(kernel), options(options) {
+  auto add = [&](const std::string &name, Value tensor) {
+    Type element = getElementType(tensor);
+    buffers.push_back({name, spellType(element).str(), countElements(tensor), getWidest(element)});
+  };
+  for (auto [number, operand] : llvm::enumerate(kernel.getInputs()))
+    add("operand" + std::to_string(number), operand);
+  add("result", getWritten(kernel)->getResult(0));
+}
+
+Spec::Buffer Spec::addTable(const std::string &name, const tables::Recipe &recipe, StringRef type,
+                            int64_t elementBytes) {
+  if (auto found = std::ranges::find(buffers, name, &Buffer::name); found != buffers.end())
+    return *found;
+  generated.tables.push_back(recipe);
+  return buffers.emplace_back(name, type.str(), tables::getTableBytes(recipe) / elementBytes,
+                              16 / elementBytes);
+}
+
+Spec::Buffer Spec::addIntegers(const std::string &name, ArrayRef<int64_t> values, bool areWide) {
+  int64_t elementBytes = areWide ? 8 : 4;
+  std::string bytes;
+  for (int64_t value : values) {
+    auto narrow = int32_t(value);
+    bytes.append(areWide ? reinterpret_cast<char *>(&value) : reinterpret_cast<char *>(&narrow),
+                 elementBytes);
+  }
+  bytes.resize(llvm::alignTo(bytes.size(), 16));
+  return addTable(name, {tables::BlobRecipe{std::move(bytes)}, tables::Precision::Single},
+                  areWide ? "long long" : "int", elementBytes);
+}
+
+void Spec::setElement(Type element) {
+  constants += formatv("  using T = {0};\n", spellType(element));
+}
+
+void Spec::set(StringRef name, int64_t value) {
+  constants += formatv("  static constexpr {0} {1} = {2};\n",
+                       value > kMaxNarrowIndex ? "long long" : "int", name, value);
+}
+
+void Spec::setFlag(StringRef name, bool value) {
+  constants += formatv("  static constexpr bool {0} = {1};\n", name, value);
+}
+
+void Spec::setPrecision(Type element) {
+  usesTensorCores = element.isF32() && options.precision != runtime::ProductPrecision::Full;
+  StringRef rounded = options.precision == runtime::ProductPrecision::Tf32 ? "Tf32" : "Bf16";
+  constants +=
+      formatv("  static constexpr Precision kPrecision = {0}Precision::Full;\n",
+              usesTensorCores ? ("kHasTensorCores ? Precision::" + rounded + " : ").str() : "");
+}
+
+GeneratedStep Spec::finish(StringRef header, StringRef function, int64_t blocks, int64_t threads,
+                           const std::string &tiling) && {
+  set("kThreads", threads);
+  int64_t largest = 0;
+  for (Operation *op : listPrimitives(kernel)) {
+    auto reduction = dyn_cast<MapReduceOp>(op);
+    largest = std::max(largest, reduction ? ShapedType::getNumElements(reduction.getDomain())
+                                          : countElements(op->getResult(0)));
+  }
+  std::string fields;
+  SmallVector<std::string> parameters;
+  SmallVector<std::string> arguments;
+  for (const Buffer &buffer : buffers) {
+    bool isWritten = buffer.name == getResult().name;
+    largest = std::max(largest, buffer.count);
+    fields += formatv("  {0}<{1}, {2}> {3};\n", isWritten ? "Target" : "Source", buffer.type,
+                      buffer.count, buffer.name);
+    parameters.push_back(
+        formatv("{0}{1} *__restrict__ {2}", isWritten ? "" : "const ", buffer.type, buffer.name));
+    arguments.push_back("{" + buffer.name + "}");
+  }
+  bool isWide = options.widensIndices || largest > kMaxNarrowIndex;
+  // Two large blocks on a multiprocessor hide each other's loads. Where it is not told how many
+  // there are to be, the assembler spills to fit one more.
+  int residents = threads > 128 && getElementType(kernel).isF32() ? 2 : 1;
+  llvm::raw_string_ostream(generated.kernel.text)
+      << "#include \"" << header
+      << "\"\n\nstruct Spec {\n  using Index = " << (isWide ? "long long" : "int") << ";\n"
+      << constants << fields << members << "};\n\nextern \"C\" __global__ void __launch_bounds__("
+      << threads << ", " << residents << ") sphere_kernel(\n    "
+      << llvm::join(parameters, ",\n    ") << ") {\n  " << function << "(Spec{"
+      << llvm::join(arguments, ", ") << "});\n}\n";
+  generated.step.itemCount = blocks;
+  generated.step.blockThreads = threads;
+  generated.tiling = tiling + (usesTensorCores ? ", on tensor cores" : "");
+  return std::move(generated);
+}
+
+} // namespace sphere::cuda

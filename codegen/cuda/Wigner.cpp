@@ -1,0 +1,103 @@
+#include "codegen/cuda/Elements.h"
+#include "codegen/cuda/ScalarOps.h"
+#include "dialect/Graph.h"
+
+using namespace mlir;
+
+namespace sphere::cuda {
+namespace {
+
+/// The degrees and the rings of a panel: the rows of a warp's tile, or the lanes of a warp.
+constexpr int64_t kPanel = 32;
+constexpr int64_t kTableStripOrders = 4;
+constexpr int64_t kThreadRings = 4;
+
+/// Adds the parameters of `width` orders of one degree or ring, and returns [order][plane].
+Points addOrders(Function &function, WignerOp op, Value tensor, int64_t width) {
+  ArrayRef<int64_t> batch = getShape(tensor).take_front(op.getBatchRank());
+  Point point =
+      function.split(function.addIndex("field", ShapedType::getNumElements(batch)), batch);
+  point.push_back(function.addIndex("entry", getShape(tensor)[batch.size()]));
+  point.append(op.getRows() ? 1 : 0, function.addIndex("row", op.getRowCount()));
+  Index pack = function.addIndex("pack", getShape(tensor).back() / width);
+  Points points(2 * width, point);
+  for (int64_t i = 0; i < 2 * width; ++i)
+    points[i].append({i % 2, pack * width + i / 2});
+  return points;
+}
+
+void addTransform(Spec &spec, WignerOp op, const tables::WignerTable &table, int64_t fields) {
+  Type element = getElementType(op);
+  int64_t width = std::gcd(table.lanes, table.orders.size());
+  spec.setElement(element);
+  spec.setFlag("kAdjoint", op.getAdjoint());
+  spec.setFlag("kIsSymmetric", tables::isSymmetric(table.grid));
+  spec.set("kFields", fields);
+  spec.set("kRings", table.grid.nlat);
+  spec.set("kDegrees", table.degrees);
+  spec.set("kRows", op.getRowCount());
+  spec.set("kFirstRow", op.getFirstRow());
+  spec.set("kRowStep", op.getRowStep());
+  spec.set("kFirstHeldRow", table.rows.begin);
+  spec.set("kOrders", table.orders.size());
+  spec.set("kFirstOrder", table.orders.begin);
+  spec.set("kStripOrders", table.lanes);
+  spec.set("kParities", table.getParities());
+  spec.set("kPanel", kPanel);
+  spec.set("kHeaderLength", table.getHeaderLength());
+  spec.set("kWidth", width);
+  tables::Recipe recipe{table, getPrecision(element)};
+  spec.addTable("header", recipe, "long long", 8);
+  spec.addTable("values", recipe, table.recurs ? "double" : spellType(element),
+                table.recurs ? 8 : getElementBytes(element));
+
+  Elements input(spec);
+  input.giveValues("input", input.read(op.getInput(), addOrders(input, op, op.getInput(), width)));
+  Elements output(spec);
+  output.takeValues("output", op, addOrders(output, op, op, width));
+}
+
+} // namespace
+
+GeneratedStep generateWigner(Spec spec, WignerOp op) {
+  tables::WignerTable table =
+      op.getTable(op.getRecurs() ? 1 : kTableStripOrders, getShape(op).back());
+  table.panelDegrees = table.panelRings = kPanel;
+  int64_t fields = ShapedType::getNumElements(getShape(op).take_front(op.getBatchRank()));
+  int64_t strips = op.getRowCount() * table.getStripsPerRow();
+  addTransform(spec, op, table, fields);
+
+  if (!table.recurs) {
+    Type element = getElementType(op);
+    auto tileFields =
+        std::clamp<int64_t>(llvm::bit_ceil(uint64_t(fields)), 8, element.isF32() ? 32 : 8);
+    // The blocks of degrees start at each strip's first, so they can be one more.
+    int64_t outputBlocks = op.getAdjoint()
+                               ? table.countRingBlocks()
+                               : divideCeilSigned(table.degrees, table.getPanelSpan()) + 1;
+    spec.setPrecision(element);
+    spec.set("kTileFields", tileFields);
+    spec.set("kOutputBlocks", outputBlocks);
+    return std::move(spec).finish("WignerTable.cuh", "wignerByTable",
+                                  strips * outputBlocks * divideCeilSigned(fields, tileFields),
+                                  32 * table.getParities() * table.lanes,
+                                  " in tiles of " + std::to_string(tileFields) + " fields");
+  }
+
+  int64_t rings = table.getRingCount();
+  auto threads =
+      std::clamp<int64_t>(llvm::bit_ceil(uint64_t(divideCeilSigned(rings, kThreadRings))), 32,
+                          op.getAdjoint() ? 64 : 256);
+  int64_t threadRings = divideCeilSigned(rings, threads);
+  if (op.getAdjoint())
+    threadRings = std::min(threadRings, kThreadRings);
+  int64_t outputBlocks = divideCeilSigned(rings, threads * threadRings);
+  spec.set("kThreadRings", threadRings);
+  spec.set("kOutputBlocks", outputBlocks);
+  return std::move(spec).finish("WignerRecurrence.cuh",
+                                op.getAdjoint() ? "wignerSynthesisByRecurrence"
+                                                : "wignerAnalysisByRecurrence",
+                                strips * outputBlocks * fields, threads, ", field by field");
+}
+
+} // namespace sphere::cuda

@@ -1,0 +1,68 @@
+// All that the kernels ask of the hardware beyond CUDA C++ itself: global memory and tensor cores.
+// The tests put a file of their own in its place, to run the other sources on a CPU.
+
+#ifndef SPHERE_CUDA_PLATFORM
+#define SPHERE_CUDA_PLATFORM
+
+#define DEVICE __device__ __forceinline__
+
+constexpr bool kHasTensorCores = __CUDA_ARCH__ >= 800;
+
+/// Moves as one access of up to 128 bits.
+template <typename T, int kWidth> struct alignas(sizeof(T) * kWidth) Pack {
+  T at[kWidth];
+};
+
+/// A tensor in global memory, of `kCount` elements. An offset is a multiple of the width.
+template <typename T, long long kCount> struct Source {
+  template <int kWidth, typename Index> DEVICE Pack<T, kWidth> load(Index offset) const {
+    return *reinterpret_cast<const Pack<T, kWidth> *>(data + offset);
+  }
+  const T *data;
+};
+
+template <typename T, long long kCount> struct Target {
+  template <int kWidth, typename Index>
+  DEVICE void store(Index offset, const Pack<T, kWidth> &values) const {
+    *reinterpret_cast<Pack<T, kWidth> *>(data + offset) = values;
+  }
+  T *data;
+};
+
+/// To the nearest: a tensor core would cut the low bits off.
+DEVICE float roundToTf32(float value) {
+  unsigned bits;
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+  return __uint_as_float(bits);
+}
+
+DEVICE unsigned packBf16(float low, float high) {
+  unsigned bits;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+  return bits;
+}
+
+// A warp adds a product of 16 rows by 8 columns to `c`. The registers are PTX's fragments.
+
+DEVICE void multiplyTf32Depth8(float *c, const unsigned *a, const unsigned *b) {
+  asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32"
+               " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+               : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+}
+
+DEVICE void multiplyBf16Depth16(float *c, const unsigned *a, const unsigned *b) {
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32"
+               " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+               : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+}
+
+DEVICE void multiplyBf16Depth8(float *c, const unsigned *a, const unsigned *b) {
+  asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32"
+               " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+               : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+               : "r"(a[0]), "r"(a[1]), "r"(b[0]));
+}
+
+#endif

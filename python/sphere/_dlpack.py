@@ -1,0 +1,38 @@
+"""Tensors on a GPU, as their owners export them."""
+
+import ctypes
+from typing import Any
+
+from sphere._library import Error, Tensor
+
+_LEGACY_DEFAULT_STREAM = 1
+
+_open = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def borrow(value: Any, role: str, stream: int) -> tuple[Tensor, object]:
+    """Returns the description, and what keeps it valid. The owner orders its work before `stream`."""
+    try:
+        capsule = value.__dlpack__(stream=stream or _LEGACY_DEFAULT_STREAM)
+        return Tensor.from_address(_open(capsule, b"dltensor")), capsule
+    except (
+        AssertionError,
+        AttributeError,
+        BufferError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise Error(f"{role} must be a DLPack tensor on a GPU: {error}") from error
+
+
+def get_stream(stream: Any) -> int:
+    """The handle, from itself or from a stream of PyTorch, CuPy or cuda-python."""
+    if hasattr(stream, "__cuda_stream__"):
+        stream = stream.__cuda_stream__()[1]
+    handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+    if handle is not None and (not isinstance(handle, int) or handle < 0):
+        raise Error(f"expected a CUDA stream or its handle, but got {stream!r}")
+    return handle or 0

@@ -1,0 +1,181 @@
+#include "runtime/cuda/Executor.h"
+
+namespace sphere::runtime::cuda {
+
+static constexpr const char *kWorkspace = "the workspace of the graph";
+
+Executor::Executor(const Plan &plan, Context &context, std::vector<Resource> loaded)
+    : plan(plan), context(context), kernels(std::move(loaded)), libraryCalls(plan, context),
+      workOffset((plan.arenaBytes + plan.stagingBytes + kWorkAlignment - 1) / kWorkAlignment *
+                 kWorkAlignment),
+      allRuns(context.createStream()), runEnded(context.createEvent()) {
+  // Before the tables, which are slow to build. The pool then has the memory for the first run.
+  context.allocateOnStream(workOffset + libraryCalls.getWorkBytes(), allRuns.get(), kWorkspace);
+  Driver::get().synchroniseStream(allRuns.get());
+  for (const Table &table : plan.tables)
+    tables.push_back(context.acquireTable(table));
+  if (!plan.exchanges.empty())
+    copies.emplace(plan, context, kernels.back());
+}
+
+void Executor::finish(const Ranks &ranks) noexcept {
+  context.cleanUp([&] {
+    try {
+      synchronise(allRuns.get(), ranks);
+    } catch (const std::exception &) {
+      // The messages have been aborted, so what is left of the work ends.
+      Driver::get().synchroniseStream.call(allRuns.get());
+    }
+    context.trim();
+  });
+}
+
+/// One call.
+class Executor::Run {
+public:
+  Run(Executor &executor, std::span<void *const> inputs, std::span<void *const> outputs,
+      void *workspace, Handle stream, const Ranks &ranks)
+      : executor(executor), plan(executor.plan), workspace(static_cast<std::byte *>(workspace)),
+        stream(stream), ranks(ranks), resolve([=, this](const BufferRef &buffer) {
+          return buffer.space == BufferRef::Space::Table
+                     ? this->executor.tables[buffer.position].get()
+                     : plan.locate(buffer, inputs, outputs, this->workspace);
+        }) {}
+
+  void perform(const Step &step) {
+    if (step.kind == Step::Kind::Kernel)
+      compute(step);
+    else if (step.kind == Step::Kind::Start)
+      start(step.index);
+    else
+      wait(step.index);
+  }
+
+private:
+  void compute(const Step &step) {
+    std::vector<void *> buffers(step.arguments.size());
+    std::ranges::transform(step.arguments, buffers.begin(), std::cref(resolve));
+    if (std::holds_alternative<std::monostate>(step.call))
+      cuda::launch(executor.kernels[step.index], step.itemCount, step.blockThreads,
+                   std::as_writable_bytes(std::span(buffers)), stream);
+    else
+      executor.libraryCalls.run(step.call, buffers, workspace + executor.workOffset, stream);
+  }
+
+  [[nodiscard]] std::vector<Message> address(const std::vector<Packet> &packets) const {
+    std::vector<Message> messages;
+    for (const Packet &packet : packets)
+      if (packet.bytes > 0)
+        messages.push_back({packet.peer, resolve(packet.buffer), packet.bytes});
+    return messages;
+  }
+
+  void start(int64_t index) {
+    const Exchange &exchange = plan.exchanges[index];
+    executor.copies->run(exchange.packs, resolve, stream);
+    std::vector<Message> sends = address(exchange.sends);
+    if (!ranks.transport->usesCommunicator)
+      ranks.communicator->countSent(sends);
+    waits[index] =
+        ranks.transport->start(*ranks.communicator, sends, address(exchange.receives), stream);
+  }
+
+  void wait(int64_t index) {
+    executor.copies->run(plan.exchanges[index].ownMoves, resolve, stream);
+    waits.extract(index).mapped()(stream);
+    executor.copies->run(plan.exchanges[index].unpacks, resolve, stream);
+  }
+
+  Executor &executor;
+  const Plan &plan;
+  std::byte *workspace;
+  Handle stream;
+  const Ranks &ranks;
+  Resolver resolve;
+  std::map<int64_t, Transport::Wait> waits;
+};
+
+void Executor::launch(std::span<void *const> inputs, std::span<void *const> outputs, Handle stream,
+                      const Ranks &ranks, const std::function<void()> &afterStep) {
+  Resource workspace;
+  try {
+    if (ranks.transport) {
+      ranks.communicator->checkHealthy();
+      ranks.transport->checkHealthy();
+    }
+    workspace =
+        context.allocateOnStream(workOffset + libraryCalls.getWorkBytes(), stream, kWorkspace);
+    Run run(*this, inputs, outputs, workspace.get(), stream, ranks);
+    for (const Step &step : plan.steps) {
+      run.perform(step);
+      if (afterStep)
+        afterStep();
+    }
+  } catch (const std::exception &error) {
+    // Before the workspace goes, which messages in flight would still reach.
+    if (ranks.transport) {
+      ranks.communicator->abort(error.what());
+      ranks.transport->abort();
+    }
+    throw;
+  }
+  workspace.reset();
+  if (!isCapturing(stream)) {
+    std::scoped_lock lock(mutex);
+    orderStreams(stream, allRuns.get(), runEnded);
+  }
+}
+
+void Executor::synchronise(Handle stream, const Ranks &ranks) {
+  if (ranks.transport)
+    ranks.transport->synchronise(*ranks.communicator, stream);
+  else
+    Driver::get().synchroniseStream(stream);
+}
+
+Timeline Executor::runFromHost(std::span<void *const> inputs, std::span<void *const> outputs,
+                               const Ranks &ranks) {
+  const Driver &driver = Driver::get();
+  Resource stream = context.createStream();
+  std::vector<Resource> memory;
+  auto allocate = [&](const std::vector<TensorInfo> &tensors) {
+    std::vector<void *> buffers;
+    buffers.reserve(tensors.size());
+    for (const TensorInfo &tensor : tensors)
+      buffers.push_back(memory
+                            .emplace_back(context.allocateOnStream(tensor.getBytes(), stream.get(),
+                                                                   "'" + tensor.name + "'"))
+                            .get());
+    return buffers;
+  };
+  std::vector<void *> from = allocate(plan.signature.inputs);
+  std::vector<void *> to = allocate(plan.signature.outputs);
+  for (size_t i = 0; i < from.size(); ++i)
+    if (int64_t bytes = plan.signature.inputs[i].getBytes(); bytes > 0)
+      driver.copyToDevice(from[i], inputs[i], bytes, stream.get());
+
+  std::vector<Resource> marks;
+  auto mark = [&] {
+    driver.recordEvent(marks.emplace_back(context.createEvent(/*isTimed=*/true)).get(),
+                       stream.get());
+  };
+  auto begin = std::chrono::steady_clock::now();
+  mark();
+  launch(from, to, stream.get(), ranks, mark);
+  // First, since a copy to pageable memory would wait for a dead rank for ever.
+  synchronise(stream.get(), ranks);
+  for (size_t i = 0; i < to.size(); ++i)
+    if (int64_t bytes = plan.signature.outputs[i].getBytes(); bytes > 0)
+      driver.copyToHost(outputs[i], to[i], bytes, stream.get());
+  driver.synchroniseStream(stream.get());
+
+  Timeline timeline;
+  for (const Resource &event : marks) {
+    float milliseconds = 0;
+    driver.getMilliseconds(&milliseconds, marks.front().get(), event.get());
+    timeline.push_back(begin + std::chrono::nanoseconds(int64_t(1e6 * milliseconds)));
+  }
+  return timeline;
+}
+
+} // namespace sphere::runtime::cuda

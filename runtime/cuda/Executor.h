@@ -1,0 +1,53 @@
+#pragma once
+
+#include "runtime/cuda/Copies.h"
+#include "runtime/cuda/MathLibraries.h"
+#include "runtime/cuda/Transport.h"
+
+namespace sphere::runtime::cuda {
+
+/// Kernels move 128 bits at a time.
+inline constexpr int64_t kTensorAlignment = 16;
+
+/// Runs a plan in one context, which is current in every call. Each run takes its workspace from a
+/// pool in the order of its stream, so any threads, streams and captured graphs may run at once.
+class Executor {
+public:
+  /// For a plan with exchanges. The caller of a run holds the communicator's turn.
+  struct Ranks {
+    Communicator *communicator = nullptr;
+    std::shared_ptr<Transport> transport;
+  };
+
+  /// Builds the tables. If `plan` has exchanges, the last kernel copies their blocks.
+  Executor(const Plan &plan, Context &context, std::vector<Resource> kernels);
+  /// Waits for the runs that are not captured; for other ranks no longer than the time-out. It must
+  /// be called before the executor goes, and needs no current context.
+  void finish(const Ranks &ranks) noexcept;
+
+  /// Only gives work to `stream`. `afterStep` may give it more.
+  void launch(std::span<void *const> inputs, std::span<void *const> outputs, Handle stream,
+              const Ranks &ranks, const std::function<void()> &afterStep = nullptr);
+  /// Copies from and to host memory, and waits.
+  Timeline runFromHost(std::span<void *const> inputs, std::span<void *const> outputs,
+                       const Ranks &ranks);
+
+  static void synchronise(Handle stream, const Ranks &ranks);
+
+private:
+  class Run;
+
+  const Plan &plan;
+  Context &context;
+  std::vector<Resource> kernels, tables;
+  LibraryCalls libraryCalls;
+  std::optional<Copies> copies;
+  /// The workspace is the arena, the staging area, and from here the libraries' memory.
+  int64_t workOffset;
+  std::mutex mutex;
+  /// Waits for each run, so that one wait covers them all.
+  Resource allRuns;
+  Resource runEnded;
+};
+
+} // namespace sphere::runtime::cuda

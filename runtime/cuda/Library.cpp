@@ -1,0 +1,57 @@
+#include "runtime/cuda/Library.h"
+
+#include "runtime/Error.h"
+
+#include <cstdlib>
+#include <sstream>
+
+#include <dlfcn.h>
+
+namespace sphere::runtime::cuda {
+
+/// Each ends in a slash; the empty one is the loader's own search.
+static std::vector<std::string> listFolders() {
+  std::vector<std::string> folders;
+  if (const char *chosen = std::getenv("SPHERE_CUDA_LIBRARY_PATH"); chosen && *chosen) {
+    std::istringstream list(chosen);
+    for (std::string folder; std::getline(list, folder, ':');)
+      if (!folder.empty())
+        folders.push_back(folder + "/");
+    return folders;
+  }
+  folders.emplace_back();
+  if (const char *home = std::getenv("CUDA_HOME"); home && *home)
+    folders.push_back(std::string(home) + "/lib64/");
+  folders.emplace_back("/usr/local/cuda/lib64/");
+  return folders;
+}
+
+Library::Library(std::string name, const std::vector<std::string> &files, std::string advice)
+    : title(std::move(name)), remedy(std::move(advice)) {
+  std::string problem;
+  for (const std::string &file : files) {
+    for (const std::string &folder : listFolders()) {
+      path = folder + file;
+      handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+      if (handle)
+        return;
+      if (const char *reason = dlerror(); problem.empty() && reason)
+        problem = reason;
+    }
+  }
+  throw Error("cannot load " + title + " (" + problem + "); " + remedy);
+}
+
+void *Library::findSymbol(const char *name) const {
+  void *symbol = dlsym(handle, name);
+  if (!symbol)
+    throw Error(path + " is too old, and lacks " + name + "; " + remedy);
+  return symbol;
+}
+
+void Library::check(int status, const char *function) const {
+  if (status != 0)
+    throw Error(std::string(function) + " failed: " + describe(status));
+}
+
+} // namespace sphere::runtime::cuda

@@ -2,11 +2,11 @@
 
 SHELL := bash
 .DELETE_ON_ERROR:
-.PHONY: build demo test lint format docs bench bench-ranks clean
+.PHONY: build demo test lint format docs bench bench-ranks gpu-bundle gpu-check clean
 
 IN_ENV := source build/env.sh &&
 SOURCE_FOLDERS := api cmake codegen dialect examples passes runtime test tools
-C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.c' -o -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
+C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.c' -o -name '*.cpp' -o -name '*.h' -o -name '*.hpp' -o -name '*.cuh')
 
 build: build/build.ninja
 	$(IN_ENV) cmake --build --preset release
@@ -56,6 +56,14 @@ bench: build build/peers/installed
 
 bench-ranks: build
 	$(IN_ENV) PYTHONPATH=python python bench/sharding.py
+
+gpu-bundle: build
+	$(IN_ENV) python tools/gpu_check/pack.py build/lib/libsphere.so build/gpu-check.pyz
+
+# A machine that was given only the bundle builds nothing.
+ONLY_BUNDLE := $(if $(wildcard build/env.sh),,$(wildcard build/gpu-check.pyz))
+gpu-check: $(if $(ONLY_BUNDLE),,gpu-bundle)
+	$(if $(ONLY_BUNDLE),,$(IN_ENV)) python3 build/gpu-check.pyz $(GPU_CHECK)
 
 clean:
 	rm -rf build

@@ -10,7 +10,7 @@ from rattler import Gateway, Subdir, VirtualPackage, install, solve
 CHANNELS = ["conda-forge"]
 LLVM = "22.1.0"
 PACKAGES = [
-    *(f"{name} =={LLVM}" for name in ("clang-tools", "clangxx", "lld", "llvmdev")),
+    *(f"{name} =={LLVM}" for name in ("clang-tools", "clangxx", "compiler-rt", "lld", "llvmdev")),
     *(
         "ccache",
         "cmake",

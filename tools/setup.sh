@@ -7,8 +7,9 @@ cd "$(dirname "$0")/.."
 build=$PWD/build
 
 packages=(ccache clang-22 clang-format-22 clang-tidy-22 cmake ferret-datasets g++ graphviz
-  libdlpack-dev libgtest-dev libmlir-22-dev libncarg-data libpng-dev libzstd-dev lld-22 llvm-22-dev
-  llvm-22-tools mlir-22-tools netcdf-bin ninja-build openmpi-bin proj-data python3-venv zlib1g-dev)
+  libclang-rt-22-dev libdlpack-dev libgtest-dev libmlir-22-dev libncarg-data libpng-dev libzstd-dev
+  lld-22 llvm-22-dev llvm-22-tools mlir-22-tools netcdf-bin ninja-build openmpi-bin proj-data
+  python3-venv zlib1g-dev)
 
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi

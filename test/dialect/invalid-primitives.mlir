@@ -181,3 +181,10 @@ func.func @wigner_rows(%x: tensor<4x3x2x4xf32>) {
       : tensor<4x3x2x4xf32> -> tensor<4x3x2x4xf32>
   return
 }
+
+// -----
+func.func @dft_with_too_many_modes(%x: tensor<8xf32>) {
+  // expected-error @below {{expects points and their modes}}
+  %y = sphere.dft real %x : tensor<8xf32> -> tensor<8x2xf32>
+  return
+}

@@ -7,7 +7,19 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SPHERE_BUILD_DIR", ROOT / "build"))
 os.environ.setdefault("SPHERE_LIBRARY", str(BUILD / "lib" / "libsphere.so"))
 
+# Tests with "cuda" in their ids run on the stand-ins, or with SPHERE_TEST_GPU=1 on a real GPU.
+ON_GPU = os.environ.get("SPHERE_TEST_GPU") == "1"
+STAND_INS = BUILD / "lib" / "stand-ins"
+if not ON_GPU:
+    os.environ["SPHERE_CUDA_LIBRARY_PATH"] = str(STAND_INS)
+
+
+def pytest_runtest_setup(item):
+    if "cuda" in item.nodeid.rpartition("/")[2] and not (ON_GPU or STAND_INS.is_dir()):
+        pytest.skip("the stand-ins for CUDA need its toolkit")
+
 
 @pytest.fixture(scope="session", autouse=True)
-def _private_cache(tmp_path_factory):
+def _private_folders(tmp_path_factory):
     os.environ["SPHERE_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["TMPDIR"] = str(tmp_path_factory.mktemp("t"))

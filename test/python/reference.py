@@ -17,6 +17,7 @@ needs_reference = pytest.mark.skipif(
 
 F32_TOLERANCE = 3e-6
 ENGINES = [("interpreter", np.float64), ("cpu", np.float64), ("cpu", np.float32)]
+CUDA = ("cuda", np.float32)
 
 
 def cases(*families):
@@ -25,7 +26,9 @@ def cases(*families):
 
 
 def meshes():
-    return pytest.mark.parametrize("mesh", MESHES, ids=lambda mesh: f"{mesh[0]}x{mesh[1]}")
+    runs = [*(("cpu", mesh) for mesh in MESHES), ("cuda", (2, 2))]
+    ids = [f"{target}-{mesh[0]}x{mesh[1]}" for target, mesh in runs]
+    return pytest.mark.parametrize(("target", "mesh"), runs, ids=ids)
 
 
 def spell(name):

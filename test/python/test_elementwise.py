@@ -61,18 +61,22 @@ def test_vector_functions_are_within_four_ulps(name, dtype):
 
 
 @DTYPES
-def test_every_op_matches_the_interpreter(dtype):
+@pytest.mark.parametrize("target", ["cpu", "cuda"])
+def test_every_op_matches_the_interpreter(target, dtype):
     rng = np.random.default_rng(0)
     graph = Graph(dtype)
     values = [*rng.normal(size=40), 0.5, 1.5, 2.5, -0.5, np.nan, np.inf]
     x = [graph.input(rng.permutation(values)) for _ in range(3)]
-    results = [graph.map(name, *x[:count]) for name, count in OPS]
-    pairs = zip(graph.run(*results), graph.run(*results, target="interpreter"), strict=True)
-    for (name, _), (got, expected) in zip(OPS, pairs, strict=True):
+    ops = [*OPS, *((f"math.{name}", 1) for name in VECTORISED)]
+    results = [graph.map(name, *x[:count]) for name, count in ops]
+    pairs = zip(
+        graph.run(*results, target=target), graph.run(*results, target="interpreter"), strict=True
+    )
+    for (name, _), (got, expected) in zip(ops, pairs, strict=True):
         np.testing.assert_allclose(got, expected, rtol=8 * np.finfo(dtype).eps, err_msg=name)
 
 
-@pytest.mark.parametrize("target", ["cpu", "interpreter"])
+@pytest.mark.parametrize("target", ["cpu", "cuda", "interpreter"])
 def test_masks_and_conversions(target):
     a = np.array([-2, -0.5, 0, 0.25, 3, np.nan, np.inf, 1, 7, -9, 2], np.float32)
     graph = Graph(np.float32)
@@ -102,6 +106,17 @@ def test_masks_and_conversions(target):
     expected = [np.where(kept, a, 2), ~np.isfinite(a), kept ^ pattern, np.clip(a, -1, 2), a, a]
     for got, wanted in zip(results, expected, strict=True):
         np.testing.assert_array_equal(got, wanted)
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda"])
+def test_every_comparison_matches_the_interpreter(target):
+    graph = Graph()
+    a, b = map(graph.input, np.meshgrid([1, 2, np.nan], [1, 2, np.nan]))
+    results = []
+    for name in "oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno".split():
+        mask = graph.add(f"arith.cmpf {name}, {a.name}, {b.name} : {a.type}", a.shape, "i1")
+        results.append(graph.add(f"arith.uitofp {mask.name} : {mask.type} to TYPE", a.shape))
+    graph.check(*results, target=target)
 
 
 def test_a_huge_argument_does_not_change_its_neighbours():

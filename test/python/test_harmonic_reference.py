@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from graphs import Graph, Grid, assert_close
-from reference import ENGINES, F32_TOLERANCE, REFERENCE, Case, cases, needs_reference, spell
+from reference import CUDA, ENGINES, F32_TOLERANCE, REFERENCE, Case, cases, needs_reference, spell
 
 pytestmark = [needs_reference, pytest.mark.filterwarnings("ignore:(?s).*(resolves|holds) only")]
 
@@ -12,6 +12,8 @@ RUNS = [
     *((target, dtype, None, "") for target, dtype in ENGINES),
     ("cpu", np.float64, None, "functions recurrence"),
     ("cpu", np.float64, (3, 2), ""),
+    (*CUDA, None, ""),
+    ("cuda", np.float64, (2, 2), ""),
 ]
 
 
@@ -128,8 +130,16 @@ def test_layer(folder, target, dtype, mesh):
         ("regular", Grid("equiangular", 73, 144), "exact"),
     ],
 )
-@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-6), (np.float32, 3e-5)])
-def test_winds(name, grid, clauses, dtype, tolerance):
+@pytest.mark.parametrize(
+    ("target", "dtype", "tolerance", "mesh"),
+    [
+        ("cpu", np.float64, 1e-6, None),
+        ("cpu", np.float32, 3e-5, None),
+        ("cuda", np.float64, 1e-6, None),
+        ("cuda", np.float64, 1e-6, (2, 2)),
+    ],
+)
+def test_winds(name, grid, clauses, target, dtype, tolerance, mesh):
     def load(field):
         return np.load(REFERENCE / "winds" / name / f"{field}.ref.npy").reshape(grid.shape)
 
@@ -146,8 +156,11 @@ def test_winds(name, grid, clauses, dtype, tolerance):
     c = graph.sht(graph.input([-load("vwnd"), load("uwnd")]), grid, 72, 72, f"vector {clauses}")
     parts = [graph.op("as_real", [c], "", (*c.shape, 2)), graph.input(list(mixes.values()))]
     mixed = graph.op('einsum "clmp,fcl->flmp"', parts, "", (4, 72, 72, 2))
+    if mesh:
+        graph.tile(mesh, graph.arguments[0])
     fields = graph.run(
-        graph.isht(graph.op("as_complex", [mixed], "", (4, 72, 72), graph.complex), grid)
+        graph.isht(graph.op("as_complex", [mixed], "", (4, 72, 72), graph.complex), grid),
+        target=target,
     )
     for field, got in zip(mixes, fields, strict=True):
         assert_close(got, load(field), tolerance, field)

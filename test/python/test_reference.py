@@ -6,7 +6,17 @@ import numpy as np
 import pytest
 
 from graphs import MESHES, VARIANTS, Grid
-from reference import ENGINES, F32_TOLERANCE, REFERENCE, Case, cases, meshes, needs_reference, spell
+from reference import (
+    CUDA,
+    ENGINES,
+    F32_TOLERANCE,
+    REFERENCE,
+    Case,
+    cases,
+    meshes,
+    needs_reference,
+    spell,
+)
 
 pytestmark = needs_reference
 
@@ -79,7 +89,12 @@ def check_pad(case, mesh=None, **options):
 @cases("disco", "disco_transpose")
 @pytest.mark.parametrize(
     ("target", "dtype", "variant"),
-    [(*ENGINES[0], ""), *((*engine, variant) for engine in ENGINES[1:] for variant in VARIANTS)],
+    [
+        (*ENGINES[0], ""),
+        (*CUDA, "algorithm direct"),
+        (*CUDA, "algorithm fourier"),
+        *((*engine, variant) for engine in ENGINES[1:] for variant in VARIANTS),
+    ],
 )
 def test_disco(folder, target, dtype, variant):
     case = Case(folder, dtype)
@@ -88,28 +103,28 @@ def test_disco(folder, target, dtype, variant):
 
 @cases("disco", "disco_transpose")
 @meshes()
-def test_disco_on_a_mesh(folder, mesh):
+def test_disco_on_a_mesh(folder, target, mesh):
     """Each case meets each variant on some mesh, and the other schedule on one."""
     case = Case(folder, np.float64)
     turn = MESHES.index(mesh) + len(folder.name)
     schedule = " schedule reduce_scatter" if mesh == (2, 2) and turn % 2 else ""
-    case.check(add_disco(case, [*VARIANTS, ""][turn % 5] + schedule), mesh=mesh)
+    case.check(add_disco(case, [*VARIANTS, ""][turn % 5] + schedule), target=target, mesh=mesh)
 
 
 @cases("resample")
-@pytest.mark.parametrize(("target", "dtype"), ENGINES)
+@pytest.mark.parametrize(("target", "dtype"), [*ENGINES, CUDA])
 def test_resample(folder, target, dtype):
     check_resample(Case(folder, dtype), target=target)
 
 
 @cases("resample")
 @meshes()
-def test_resample_on_a_mesh(folder, mesh):
-    check_resample(Case(folder, np.float64), mesh=mesh)
+def test_resample_on_a_mesh(folder, target, mesh):
+    check_resample(Case(folder, np.float64), target=target, mesh=mesh)
 
 
 @cases("quadrature")
-@pytest.mark.parametrize(("target", "dtype"), ENGINES)
+@pytest.mark.parametrize(("target", "dtype"), [*ENGINES, CUDA])
 def test_quadrature(folder, target, dtype):
     case = Case(folder, dtype)
     case.check(add_quadrature(case), target)
@@ -117,21 +132,21 @@ def test_quadrature(folder, target, dtype):
 
 @cases("quadrature")
 @meshes()
-def test_quadrature_on_a_mesh(folder, mesh):
+def test_quadrature_on_a_mesh(folder, target, mesh):
     case = Case(folder, np.float64)
-    case.check(add_quadrature(case), mesh=mesh)
+    case.check(add_quadrature(case), target=target, mesh=mesh)
 
 
 @cases("pad")
-@pytest.mark.parametrize(("target", "dtype"), ENGINES)
+@pytest.mark.parametrize(("target", "dtype"), [*ENGINES, CUDA])
 def test_pad(folder, target, dtype):
     check_pad(Case(folder, dtype), target=target)
 
 
 @cases("pad")
 @meshes()
-def test_pad_on_a_mesh(folder, mesh):
-    check_pad(Case(folder, np.float64), mesh=mesh)
+def test_pad_on_a_mesh(folder, target, mesh):
+    check_pad(Case(folder, np.float64), target=target, mesh=mesh)
 
 
 @pytest.mark.parametrize("folder", sorted(REFERENCE.glob("grid/*split*")), ids=lambda f: f.name)

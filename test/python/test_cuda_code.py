@@ -1,0 +1,91 @@
+"""What NVRTC makes of the benchmarks' kernels, and how much memory they move."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from conftest import BUILD, ROOT
+
+BENCHMARKS = {path.stem: path for path in sorted((ROOT / "bench").glob("*graphs/*.mlir"))}
+# Its kernels multiply matrices in f32.
+ON_TENSOR_CORES = "disco_local disco_published_256 disco_up sht_roundtrip so3_roundtrip".split()
+UNITS = {"": 1, "k": 1e3, "M": 1e6, "G": 1e9}
+
+
+def run(graph, *words, **settings):
+    command = [BUILD / "bin" / "sphere-run", graph, "--target", "cuda", *words]
+    return subprocess.check_output(command, text=True, env=os.environ | settings)
+
+
+def emit(graph, folder, *words):
+    """By the real NVRTC. Returns the source, the PTX and the log of each kernel."""
+    run(graph, "--emit-dir", folder, *words, SPHERE_CUDA_LIBRARY_PATH="")
+    sources = sorted(folder.glob("kernel*.cu"))
+    assert sources
+    return [
+        [path.with_suffix(end).read_text() for end in (".cu", ".ptx", ".log")] for path in sources
+    ]
+
+
+def assert_no_spills(kernels):
+    for _, _, log in kernels:
+        assert " 0 bytes stack frame, 0 bytes spill stores" in log
+
+
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_benchmark_kernels_keep_to_registers_and_move_128_bits(name, tmp_path):
+    kernels = emit(BENCHMARKS[name], tmp_path)
+    assert_no_spills(kernels)
+    for source, ptx, _ in kernels:
+        assert ".target sm_90" in ptx
+        assert not re.search(r"mma\.|atom\.|red\.", ptx.replace("shared.", ""))
+        # A pure copy moves its elements, so only one of its sides can be contiguous.
+        access = "(ld|st)" if "Map.cuh" in source else "ld"
+        if int(re.search(r"Target<\w+, (\d+)>", source)[1]) > 1e6:
+            assert re.search(access + r"\.global(\.nc)?\.(v4\.[fbu]32|v2\.[fbu]64)", ptx), source
+
+
+@pytest.mark.parametrize(
+    ("name", "precision"), [*((name, "tf32") for name in ON_TENSOR_CORES), ("disco_local", "bf16")]
+)
+def test_products_use_tensor_cores_when_they_may(name, precision, tmp_path):
+    kernels = emit(BENCHMARKS[name], tmp_path, "--precision", precision)
+    assert_no_spills(kernels)
+    products = [ptx for source, ptx, _ in kernels if "kPrecision" in source]
+    assert products
+    for ptx in products:
+        assert re.search(rf"mma\.sync\.aligned\.m16n8k\d+\.row\.col\.f32\.{precision}", ptx)
+
+
+@pytest.mark.parametrize("arch", ["sm_75", "sm_80", "sm_100"])
+@pytest.mark.parametrize("name", ["disco_local", "sht_roundtrip", "resample"])
+def test_other_architectures(name, arch, tmp_path):
+    options = ["--arch", arch, "--precision", "tf32", "--mesh", "polar=2"]
+    kernels = emit(BENCHMARKS[name], tmp_path, *options)
+    assert all(f".target {arch}" in ptx for _, ptx, _ in kernels)
+    assert any("mma." in ptx for _, ptx, _ in kernels) == (arch != "sm_75" and name != "resample")
+
+
+def test_a_tensor_past_32_bit_indices_compiles(tmp_path):
+    text = BENCHMARKS["disco_local"].read_text().replace("1x64x360", "300x64x360")
+    (tmp_path / "large.mlir").write_text(text)
+    ((source, _, _),) = emit(tmp_path / "large.mlir", tmp_path)
+    assert "using Index = long long" in source
+    assert "Target<float, 4990464000>" in source
+
+
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_traffic_is_within_twice_the_cost_model(name, tmp_path):
+    """Each kernel at its full size. One that moves less than a megabyte is judged with the rest."""
+    plan = run(BENCHMARKS[name], "--explain")
+    steps = re.findall(r"step \d+, kernel.*?([\d.]+) (\w?)B moved", plan, re.DOTALL)
+    predicted = [float(amount) * UNITS[unit] for amount, unit in steps]
+    log = tmp_path / "traffic"
+    settings = {"SPHERE_STAND_IN_TRAFFIC": str(log), "SPHERE_STAND_IN_REAL_NVRTC": "0"}
+    run(BENCHMARKS[name], "--random-inputs", "0", **settings)
+    counted = list(map(int, log.read_text().split()))
+    print(name, [f"{a / b:.2f}" for a, b in zip(counted, predicted, strict=True)])
+    for got, expected in [*zip(counted, predicted, strict=True), (sum(counted), sum(predicted))]:
+        assert expected < 1e6 or expected / 2 < got < 2 * expected

@@ -95,10 +95,13 @@ template <typename Body> sphere_error *guardTogether(sphere_program *program, Bo
 
 std::optional<int> findDevice(std::span<const DLTensor> inputs, std::span<const DLTensor> outputs) {
   std::optional<int> device;
-  for (const DLTensor &tensor : llvm::concat<const DLTensor>(inputs, outputs))
-    if (int id = tensor.device.device_id; (device = device.value_or(id)) != id)
+  for (const DLTensor &tensor : llvm::concat<const DLTensor>(inputs, outputs)) {
+    int id = tensor.device.device_id;
+    if (device && *device != id)
       throw Error("the tensors are on GPUs " + std::to_string(*device) + " and " +
                   std::to_string(id) + ", but must be on one");
+    device = id;
+  }
   return device;
 }
 

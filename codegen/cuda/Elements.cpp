@@ -236,7 +236,8 @@ Names Elements::readProducts(ContractOp op, ArrayRef<Point> points) {
   for (auto [i, a, b] : llvm::enumerate(lhs, rhs)) {
     std::string &sum = sums[i / depth];
     sum = define(spellType(getElementType(op)),
-                 sum.empty() ? a + " * " + b : formatv("multiplyAdd({0}, {1}, {2})", a, b, sum));
+                 sum.empty() ? formatv("{0} * {1}", a, b).str()
+                             : formatv("multiplyAdd({0}, {1}, {2})", a, b, sum).str());
   }
   return sums;
 }

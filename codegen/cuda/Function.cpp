@@ -13,9 +13,11 @@ namespace sphere::cuda {
 Index Index::operator+(const Index &other) const {
   Index sum = *this;
   sum.constant += other.constant;
-  for (auto [variable, coefficient] : other.terms)
-    if ((sum.terms[variable] += coefficient) == 0)
+  for (auto [variable, coefficient] : other.terms) {
+    sum.terms[variable] += coefficient;
+    if (sum.terms[variable] == 0)
       sum.terms.erase(variable);
+  }
   return sum;
 }
 

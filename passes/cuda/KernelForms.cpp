@@ -138,9 +138,13 @@ bool canFinish(Operation *user, Value value) {
   if (!map)
     return isa<ReshapeOp>(user);
   std::optional<ArrayRef<int64_t>> axes;
-  for (auto [index, operand] : llvm::enumerate(map.getInputs()))
-    if (operand == value && (axes = axes.value_or(map.getAxesOf(index))) != map.getAxesOf(index))
+  for (auto [index, operand] : llvm::enumerate(map.getInputs())) {
+    if (operand != value)
+      continue;
+    if (axes && *axes != map.getAxesOf(index))
       return false;
+    axes = map.getAxesOf(index);
+  }
   return isPermutation(*axes, getRank(map));
 }
 

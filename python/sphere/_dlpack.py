@@ -13,7 +13,7 @@ _open = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
 
 
 def borrow(value: Any, role: str, stream: int) -> tuple[Tensor, object]:
-    """Returns the description, and what keeps it valid. The owner orders its work before `stream`."""
+    """Returns the description and what keeps it valid. The owner works before `stream` does."""
     try:
         capsule = value.__dlpack__(stream=stream or _LEGACY_DEFAULT_STREAM)
         return Tensor.from_address(_open(capsule, b"dltensor")), capsule

@@ -10,7 +10,13 @@ from conftest import BUILD, ROOT
 
 BENCHMARKS = {path.stem: path for path in sorted((ROOT / "bench").glob("*graphs/*.mlir"))}
 # Its kernels multiply matrices in f32.
-ON_TENSOR_CORES = "disco_local disco_published_256 disco_up sht_roundtrip so3_roundtrip".split()
+ON_TENSOR_CORES = [
+    "disco_local",
+    "disco_published_256",
+    "disco_up",
+    "sht_roundtrip",
+    "so3_roundtrip",
+]
 UNITS = {"": 1, "k": 1e3, "M": 1e6, "G": 1e9}
 
 

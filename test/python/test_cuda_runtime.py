@@ -75,9 +75,13 @@ def layer():
 def test_a_launch_neither_copies_nor_waits_nor_changes_the_context(layer):
     program, stream = layer.compile(), Stream()
     inputs, outputs = layer.place(program, stream)
-    hidden = (
-        "StreamSynchronize StreamQuery MemcpyHtoDAsync_v2 MemcpyDtoHAsync_v2 MemAlloc_v2".split()
-    )
+    hidden = [
+        "StreamSynchronize",
+        "StreamQuery",
+        "MemcpyHtoDAsync_v2",
+        "MemcpyDtoHAsync_v2",
+        "MemAlloc_v2",
+    ]
     before = [count(f"cu{name}") for name in hidden]
     program.launch(inputs, outputs, stream=stream)
     assert [count(f"cu{name}") for name in hidden] == before

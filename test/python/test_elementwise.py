@@ -113,7 +113,22 @@ def test_every_comparison_matches_the_interpreter(target):
     graph = Graph()
     a, b = map(graph.input, np.meshgrid([1, 2, np.nan], [1, 2, np.nan]))
     results = []
-    for name in "oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno".split():
+    for name in [
+        "oeq",
+        "ogt",
+        "oge",
+        "olt",
+        "ole",
+        "one",
+        "ord",
+        "ueq",
+        "ugt",
+        "uge",
+        "ult",
+        "ule",
+        "une",
+        "uno",
+    ]:
         mask = graph.add(f"arith.cmpf {name}, {a.name}, {b.name} : {a.type}", a.shape, "i1")
         results.append(graph.add(f"arith.uitofp {mask.name} : {mask.type} to TYPE", a.shape))
     graph.check(*results, target=target)

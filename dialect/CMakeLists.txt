@@ -14,11 +14,13 @@ sphere_mlir_library(SphereDialect
   Attributes.cpp
   Dialect.cpp
   Einsum.cpp
+  GradientOps.cpp
   Graph.cpp
   HarmonicOps.cpp
   HarmonicPrimitives.cpp
   IndexRuns.cpp
   ModelOps.cpp
+  OuterSumOp.cpp
   PadOp.cpp
   PrimitiveOps.cpp
   Syntax.cpp

@@ -65,7 +65,9 @@ LogicalResult SphereDialect::verifyOperationAttribute(Operation *op, NamedAttrib
   if ((name == kNoteAttr && isa<StringAttr>(value)) ||
       (name == kArenaOffsetsAttr && isa<DenseI64ArrayAttr>(value)) ||
       (llvm::is_contained({kShardingAttr, kReducedAttr}, name) && isa<ShardingAttr>(value)) ||
-      (llvm::is_contained({kArenaBytesAttr, kLeaderAttr, kRankAttr}, name) && isI64))
+      (llvm::is_contained({kArenaBytesAttr, kLeaderAttr, kRankAttr, kForwardAttr, kBackwardAttr},
+                          name) &&
+       isI64))
     return success();
   return op->emitError() << "unknown attribute " << attribute.getName();
 }

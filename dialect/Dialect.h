@@ -41,6 +41,11 @@ inline constexpr llvm::StringLiteral kNoteAttr = "sphere.note";
 /// Internal: the size of a function's arena.
 inline constexpr llvm::StringLiteral kArenaBytesAttr = "sphere.arena_bytes";
 
+/// Internal: the half of a function and its gradients that is to be kept. The value is the number
+/// of the function's own results, whose cotangents are the last arguments.
+inline constexpr llvm::StringLiteral kForwardAttr = "sphere.forward";
+inline constexpr llvm::StringLiteral kBackwardAttr = "sphere.backward";
+
 /// Small enough that no size in bytes overflows.
 inline constexpr int64_t kMaxElements = int64_t(1) << 44;
 inline constexpr int64_t kMaxRank = 16;

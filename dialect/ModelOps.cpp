@@ -12,6 +12,10 @@ namespace sphere {
 FailureOr<RankedTensorType> inferResultType(Operation *op) {
   if (op->getNumOperands() == 0)
     return op->emitOpError("expects at least one operand");
+  // Its operands need not have one precision.
+  if (auto gradient = dyn_cast<GradientOp>(op))
+    return failed(gradient.inferShape()) ? FailureOr<RankedTensorType>()
+                                         : gradient.getInput().getType();
   auto emitError = [&] { return op->emitError(); };
   for (Value operand : op->getOperands()) {
     if (failed(verifySize(getShape(operand), emitError)))

@@ -157,6 +157,22 @@ def Sphere_ContractOp : Sphere_PrimitiveOp<"contract", [SameOperandsAndResultEle
   }];
 }
 
+def Sphere_OuterSumOp : Sphere_PrimitiveOp<"outer_sum", [SameOperandsAndResultElementType]> {
+  let summary = "A `contract` over many points, which kernels accumulate in tiles";
+  let description = [{
+    Labels are as in `contract`, but no operand has label 0: along that axis the result holds parts of
+    the sum, which are computed independently. Both operands end in the same summed label. Without
+    `rhs`, it is `lhs` under other labels, and the products are symmetric.
+  }];
+  let arguments = (ins Sphere_FloatTensor:$lhs, Optional<Sphere_FloatTensor>:$rhs,
+                       DenseI64ArrayAttr:$lhs_labels, DenseI64ArrayAttr:$rhs_labels);
+  let results = (outs Sphere_FloatTensor:$result);
+  let assemblyFormat = [{
+    $lhs $lhs_labels `by` ($rhs^):(`itself`)? $rhs_labels attr-dict `:` type(operands) `->`
+    type($result)
+  }];
+}
+
 class Sphere_ScalarRegionOp<string mnemonic, list<string> overrides>
     : Sphere_PrimitiveOp<mnemonic, [IsolatedFromAbove], overrides> {
   let regions = (region SizedRegion<1>:$body);
@@ -240,6 +256,16 @@ def Sphere_TableOp : Sphere_Op<"table", [Pure]> {
   let extraClassDeclaration = [{
     static tables::Recipe::Content getContent(mlir::Attribute recipe);
   }];
+}
+
+def Sphere_TapOp : Sphere_Op<"tap", [AllTypesMatch<["input", "result"]>]> {
+  let summary = "Its operand, as a value that no rewrite looks through or merges with another";
+  let description = [{
+    Marks what a `gradient` differentiates by, from decomposition to differentiation.
+  }];
+  let arguments = (ins Sphere_FloatTensor:$input);
+  let results = (outs Sphere_FloatTensor:$result);
+  let assemblyFormat = "$input attr-dict `:` type($result)";
 }
 
 def Sphere_KernelOp : Sphere_Op<"kernel", [Pure, IsolatedFromAbove]> {

@@ -146,9 +146,12 @@ Tensor evaluateOp(Operation *op, Operands operands) {
 } // namespace
 
 LogicalResult verifyInterpretable(func::FuncOp function) {
-  for (Operation &op : function.getBody().front().without_terminator())
+  for (Operation &op : function.getBody().front().without_terminator()) {
     if (!isa<ModelOp>(op) && !isElementwise(&op))
       return op.emitOpError("is internal to the compiler; the interpreter runs model ops only");
+    if (isa<GradientOp>(op))
+      return op.emitOpError("is derived by the compiler; the interpreter has no gradients");
+  }
   return success();
 }
 

@@ -19,12 +19,14 @@ sphere_mlir_library(SphereDialect
   HarmonicOps.cpp
   HarmonicPrimitives.cpp
   IndexRuns.cpp
+  LossOps.cpp
   ModelOps.cpp
   OuterSumOp.cpp
   PadOp.cpp
   PrimitiveOps.cpp
   Syntax.cpp
   Tiling.cpp
+  Updates.cpp
   sharding/Attributes.cpp
   sharding/CollectiveOps.cpp
   sharding/IndexSet.cpp
@@ -41,6 +43,7 @@ sphere_mlir_library(SphereInterpreter
   interpreter/Disco.cpp
   interpreter/Elementwise.cpp
   interpreter/Interpreter.cpp
+  interpreter/Losses.cpp
   interpreter/Pad.cpp
   interpreter/Resample.cpp
   interpreter/Sht.cpp

@@ -79,6 +79,9 @@ LogicalResult SphereDialect::verifyRegionArgAttribute(Operation *op, unsigned, u
 
 LogicalResult SphereDialect::verifyRegionResultAttribute(Operation *op, unsigned, unsigned,
                                                          NamedAttribute attribute) {
+  // `verifyUpdates` checks these, since it needs the whole function.
+  if (attribute.getName() == kUpdatesAttr || attribute.getName() == kGradientOfAttr)
+    return success();
   return verifyBoundaryAttribute(op, attribute);
 }
 

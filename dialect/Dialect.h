@@ -25,6 +25,10 @@ inline constexpr llvm::StringLiteral kVersionAttr = "sphere.version";
 inline constexpr llvm::StringLiteral kNameAttr = "sphere.name";
 /// On arguments and results, and internally on ops.
 inline constexpr llvm::StringLiteral kShardingAttr = "sphere.sharding";
+/// On a result: the number of the argument whose memory it may take.
+inline constexpr llvm::StringLiteral kUpdatesAttr = "sphere.updates";
+/// Internal: on a result, the number of the weight whose gradient an optimiser will apply.
+inline constexpr llvm::StringLiteral kGradientOfAttr = "sphere.gradient_of";
 /// Internal: the splits of the factors that an op reduces across ranks.
 inline constexpr llvm::StringLiteral kReducedAttr = "sphere.reduced";
 /// Internal: the operand of a `concat` whose elements stay on their ranks.

@@ -1,6 +1,7 @@
 #include "dialect/Graph.h"
 
 #include "dialect/Spectrum.h"
+#include "dialect/Updates.h"
 #include "dialect/sharding/Verify.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -62,6 +63,8 @@ runtime::TensorInfo describeTensor(Type type, DictionaryAttr attributes, const T
     info.shape.push_back(2);
   info.isComplex = complex || (attributes && attributes.contains(kComplexAttr) &&
                                !info.shape.empty() && info.shape.back() == 2);
+  if (auto updates = attributes ? attributes.getAs<IntegerAttr>(kUpdatesAttr) : nullptr)
+    info.updates = updates.getInt();
   info.shard = {info.shape, std::vector<int64_t>(info.shape.size())};
   if (auto shard = attributes ? attributes.getAs<ShardAttr>(kShardAttr) : nullptr)
     info.shard = {shard.getShape().asArrayRef().vec(), shard.getOffset().asArrayRef().vec(),
@@ -131,7 +134,7 @@ LogicalResult verifyGraph(func::FuncOp function) {
     if (failed(verifyTensor(type, body.back().getLoc(), "result " + Twine(index),
                             /*isBoundary=*/true)))
       return failure();
-  if (failed(verifyShardings(function)))
+  if (failed(verifyShardings(function)) || failed(verifyUpdates(function)))
     return failure();
   runtime::Signature signature = getSignature(function);
   return success(succeeded(verifyDistinctNames(function, signature.inputs, "arguments")) &&

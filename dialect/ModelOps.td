@@ -125,6 +125,52 @@ def Sphere_IntegrateOp : Sphere_ModelOp<"integrate"> {
   let assemblyFormat = "$input `on` $grid (`mean` $mean^)?" # signature;
 }
 
+def Sphere_SquaredErrorOp : Sphere_ModelOp<"squared_error"> {
+  let summary = "Area-weighted mean squared error of two fields";
+  let description = [{
+    Both are `[..., nlat, nlon]`, and not empty. The result is the scalar mean, over the leading
+    axes, of `∫ (prediction − target)² / 4π` by the grid's quadrature.
+
+    ```mlir
+    func.func @error(%y: tensor<2x3x9x16xf32>, %t: tensor<2x3x9x16xf32>) -> tensor<f32> {
+      %loss = sphere.squared_error %y, %t on <equiangular, 9 x 16>
+          : tensor<2x3x9x16xf32>, tensor<2x3x9x16xf32> -> tensor<f32>
+      return %loss : tensor<f32>
+    }
+    ```
+  }];
+  let arguments = (ins Sphere_FloatTensor:$prediction, Sphere_FloatTensor:$target,
+                       Sphere_GridAttr:$grid);
+  let assemblyFormat = "$prediction `,` $target `on` $grid" # signature;
+}
+
+def Sphere_CrossEntropyOp : Sphere_ModelOp<"cross_entropy"> {
+  let summary = "Mean cross-entropy of logits and their classes";
+  let description = [{
+    This is `torch.nn.functional.cross_entropy` with its defaults, but the classes run along `axis`,
+    by default the last. The result is the scalar mean of `−Σ_c p_c log softmax(logits)_c` over the
+    other axes. No finite logit overflows.
+
+    A target of the logits' shape holds the probabilities `p`. One without the axis holds class
+    indices, as whole numbers of the logits' type; any other number among them makes the loss NaN.
+
+    ```mlir
+    func.func @classify(%logits: tensor<8x10xf32>, %labels: tensor<8xf32>) -> tensor<f32> {
+      %loss = sphere.cross_entropy %logits, %labels : tensor<8x10xf32>, tensor<8xf32> -> tensor<f32>
+      return %loss : tensor<f32>
+    }
+    ```
+  }];
+  let arguments = (ins Sphere_FloatTensor:$logits, Sphere_FloatTensor:$target,
+                       DefaultValuedOptionalAttr<I64Attr, "-1">:$axis);
+  let assemblyFormat = "$logits `,` $target (`axis` $axis^)?" # signature;
+  let extraClassDeclaration = [{
+    int64_t getClassAxis() { return resolveAxis(getAxis(), getRank(getLogits())); }
+    int64_t getClassCount() { return getShape(getLogits())[getClassAxis()]; }
+    bool hasIndices() { return getRank(getTarget()) < getRank(getLogits()); }
+  }];
+}
+
 def Sphere_LinearOp : Sphere_ModelOp<"linear"> {
   let summary = "Applies a matrix along one axis";
   let description = [{

@@ -7,10 +7,12 @@ sphere_mlir_library(SpherePasses
   Decompose.cpp
   DecomposeDisco.cpp
   DecomposeEinsum.cpp
+  DecomposeLosses.cpp
   DecomposePad.cpp
   DecomposeResample.cpp
   DiscoPrices.cpp
   Fuse.cpp
+  OrderUpdates.cpp
   Pipeline.cpp
   PlanBuffers.cpp
   PrimitiveBuilder.cpp
@@ -34,6 +36,9 @@ sphere_mlir_library(SpherePasses
   sharding/Placement.cpp
   sharding/PlacementOptions.cpp
   sharding/PropagateShardings.cpp
-  sharding/SplitInterior.cpp)
+  sharding/SplitInterior.cpp
+  training/AddGradients.cpp
+  training/AddOptimiser.cpp
+  training/StepBuilder.cpp)
 add_dependencies(SpherePasses SpherePassIncludes)
 target_link_libraries(SpherePasses PUBLIC SphereDialect MLIRPass MLIRTransforms)

@@ -124,6 +124,7 @@ Value findReplacement(Operation *op, So3Decomposer &so3) {
       .Case<ResampleOp, IntegrateOp, LinearOp, ConvOp, PadOp, ShtOp, IshtOp, SpectralConvOp,
             AsRealOp, EinsumOp, SliceOp, ConcatOp, ReduceOp, BroadcastOp, arith::ConstantOp>(
           [&](auto typed) { return decompose(builder, typed); })
+      .Case<SquaredErrorOp, CrossEntropyOp>([&](auto loss) { return decompose(builder, loss); })
       .Case([&](DiscoOp disco) -> Value {
         std::optional<Algorithm> algorithm = disco.getAlgorithm();
         std::optional<Mix> mix = disco.getMix();

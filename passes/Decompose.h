@@ -17,6 +17,8 @@ mlir::Value decomposeDisco(PrimitiveBuilder &builder, DiscoOp op, Algorithm algo
 mlir::Value decompose(PrimitiveBuilder &builder, ResampleOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, EinsumOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, PadOp op);
+mlir::Value decompose(PrimitiveBuilder &builder, SquaredErrorOp op);
+mlir::Value decompose(PrimitiveBuilder &builder, CrossEntropyOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, ShtOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, IshtOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, SpectralConvOp op);

@@ -25,6 +25,13 @@ inline mlir::Operation *getWritten(mlir::Operation *op) {
   return isPart ? *op->user_begin() : op;
 }
 
+/// A `start` sends from its operands until its `wait`.
+inline mlir::ValueRange listRead(mlir::Operation *op) {
+  if (auto wait = llvm::dyn_cast<WaitOp>(op))
+    return wait.getStart().getInputs();
+  return llvm::isa<ReshapeOp>(op) ? mlir::ValueRange() : op->getOperands();
+}
+
 /// The value whose memory `value` shares: itself, unless it is a reshape.
 inline mlir::Value getStorage(mlir::Value value) {
   while (auto reshape = value.getDefiningOp<ReshapeOp>())

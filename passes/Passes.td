@@ -2,6 +2,34 @@ include "mlir/Pass/PassBase.td"
 
 def ForCuda : Option<"forCuda", "cuda", "bool", "false", "For the CUDA back end">;
 
+def AddGradients : Pass<"sphere-add-gradients", "mlir::func::FuncOp"> {
+  let summary = "Begins a training step: returns the gradient of the loss for each weight";
+  let description = [{
+    The loss is the first result, a real scalar. Each gradient follows the graph's own results, and
+    is marked with the number of its weight.
+  }];
+  let options = [ListOption<"weights", "weights", "std::string", "The names of the arguments to train">];
+  let dependentDialects = ["SphereDialect"];
+}
+
+def AddOptimiser : Pass<"sphere-add-optimiser", "mlir::func::FuncOp"> {
+  let summary = "Ends a training step: turns the marked gradients into updates";
+  let description = [{
+    Adds weight decay to each gradient and applies SGD or Adam, with the numbers of `torch.optim`.
+    The optimiser's state and the scalars that change between steps become arguments. The new
+    weights and state become results that update their arguments.
+  }];
+  let options = [
+    Option<"optimiser", "optimiser", "std::string", "\"adam\"", "sgd or adam">,
+    Option<"momentum", "momentum", "double", "0", "Of SGD">,
+    Option<"beta1", "beta1", "double", "0.9", "Of Adam">,
+    Option<"beta2", "beta2", "double", "0.999", "Of Adam">,
+    Option<"epsilon", "epsilon", "double", "1e-8", "Of Adam">,
+    Option<"weightDecay", "weight-decay", "double", "0", "The factor of an L2 penalty">
+  ];
+  let dependentDialects = ["SphereDialect"];
+}
+
 def ChooseAlgorithms : Pass<"sphere-choose-algorithms", "mlir::func::FuncOp"> {
   let summary = "Chooses how to compute each DISCO convolution";
   let description = [{
@@ -122,6 +150,16 @@ def Fuse : Pass<"sphere-fuse", "mlir::func::FuncOp"> {
     What cuFFT or cuBLAS runs stays alone.
   }];
   let options = [ForCuda];
+  let dependentDialects = ["SphereDialect"];
+}
+
+def OrderUpdates : Pass<"sphere-order-updates", "mlir::func::FuncOp"> {
+  let summary = "Lets results share the memory of the arguments that they update";
+  let description = [{
+    A kernel writes such a result in place if it reads the argument only at the element that it
+    writes, and no later kernel or message in flight reads it at all. Any other result is copied
+    there at the end, with a note for `sphere-run --explain`.
+  }];
   let dependentDialects = ["SphereDialect"];
 }
 

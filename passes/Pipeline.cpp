@@ -35,6 +35,7 @@ void buildLocalPipeline(OpPassManager &manager, int64_t rank, bool forCuda) {
   // The transposes and reductions of the layouts merge with their neighbours too.
   functions.addPass(createSimplify());
   functions.addPass(createFuse({forCuda}));
+  functions.addPass(createOrderUpdates());
   functions.addPass(createPlanBuffers());
 }
 

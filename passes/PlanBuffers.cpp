@@ -37,13 +37,6 @@ private:
   int64_t size = 0;
 };
 
-/// A `start` sends from its operands until its `wait`.
-ValueRange listRead(Operation *op) {
-  if (auto wait = dyn_cast<WaitOp>(op))
-    return wait.getStart().getInputs();
-  return isa<ReshapeOp>(op) ? ValueRange() : op->getOperands();
-}
-
 struct PlanBuffersPass final : impl::PlanBuffersBase<PlanBuffersPass> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();

@@ -7,6 +7,7 @@
 #include "runtime/tables/Recipe.h"
 
 #include <chrono>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -32,6 +33,8 @@ struct TensorInfo {
   Shard shard{};
   /// The last axis of `shape` is then the real and the imaginary part, and hosts do not see it.
   bool isComplex = false;
+  /// Of a result: the argument whose memory the host may give it.
+  std::optional<int64_t> updates{};
 
   [[nodiscard]] int64_t getElementCount() const;
   [[nodiscard]] int64_t getBytes() const;

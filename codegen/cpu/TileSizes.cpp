@@ -6,6 +6,7 @@
 #include "codegen/cpu/Gather.h"
 #include "codegen/cpu/StripLayout.h"
 #include "dialect/Tiling.h"
+#include "dialect/Updates.h"
 #include "runtime/tables/FourierStencil.h"
 
 using namespace mlir;
@@ -119,6 +120,9 @@ private:
     for (int64_t count = 1; count < 2 * extent; count += divideUp(count, 8))
       for (int64_t multiple : {unit, std::max(unit, lanes)})
         candidates.push_back(std::min(extent, roundUp(divideUp(extent, count), multiple)));
+    // An overlap would read what the tile before has just replaced.
+    if (overwritesOperand(kernel))
+      llvm::erase_if(candidates, [&](int64_t size) { return extent % size != 0; });
     llvm::sort(candidates);
     candidates.erase(llvm::unique(candidates), candidates.end());
     return candidates;

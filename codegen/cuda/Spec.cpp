@@ -2,6 +2,7 @@
 
 #include "codegen/cuda/ScalarOps.h"
 #include "dialect/Tiling.h"
+#include "dialect/Updates.h"
 #include "passes/Passes.h"
 #include "passes/cuda/KernelForms.h"
 
@@ -83,8 +84,8 @@ GeneratedStep Spec::finish(StringRef header, StringRef function, int64_t blocks,
     largest = std::max(largest, buffer.count);
     fields += formatv("  {0}<{1}, {2}> {3};\n", isWritten ? "Target" : "Source", buffer.type,
                       buffer.count, buffer.name);
-    parameters.push_back(
-        formatv("{0}{1} *__restrict__ {2}", isWritten ? "" : "const ", buffer.type, buffer.name));
+    parameters.push_back(formatv("{0}{1} *{2}{3}", isWritten ? "" : "const ", buffer.type,
+                                 overwritesOperand(kernel) ? "" : "__restrict__ ", buffer.name));
     arguments.push_back("{" + buffer.name + "}");
   }
   bool isWide = options.widensIndices || largest > kMaxNarrowIndex;

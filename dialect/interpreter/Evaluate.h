@@ -28,6 +28,8 @@ template <typename T> auto &at(T &tensor, llvm::ArrayRef<int64_t> index) {
 void evaluateDisco(DiscoOp op, Operands operands, Tensor &result);
 void evaluateResample(ResampleOp op, const Tensor &input, Tensor &result);
 void evaluatePad(PadOp op, const Tensor &input, Tensor &result);
+void evaluateSquaredError(SquaredErrorOp op, Operands operands, Tensor &result);
+void evaluateCrossEntropy(CrossEntropyOp op, Operands operands, Tensor &result);
 void evaluateSht(ShtOp op, const Tensor &input, Tensor &result);
 void evaluateIsht(IshtOp op, const Tensor &input, Tensor &result);
 void evaluateSpectralConv(SpectralConvOp op, Operands operands, Tensor &result);

@@ -131,6 +131,8 @@ Tensor evaluateOp(Operation *op, Operands operands) {
       .Case([&](DiscoOp disco) { evaluateDisco(disco, operands, result); })
       .Case([&](ResampleOp resample) { evaluateResample(resample, *operands[0], result); })
       .Case([&](PadOp pad) { evaluatePad(pad, *operands[0], result); })
+      .Case([&](SquaredErrorOp loss) { evaluateSquaredError(loss, operands, result); })
+      .Case([&](CrossEntropyOp loss) { evaluateCrossEntropy(loss, operands, result); })
       .Case([&](ShtOp sht) { evaluateSht(sht, *operands[0], result); })
       .Case([&](IshtOp isht) { evaluateIsht(isht, *operands[0], result); })
       .Case([&](SpectralConvOp conv) { evaluateSpectralConv(conv, operands, result); })

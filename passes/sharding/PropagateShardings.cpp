@@ -3,6 +3,7 @@
 // values that are still live, extends each by every option of the next op, and decides at the
 // return.
 
+#include "dialect/Updates.h"
 #include "passes/Passes.h"
 #include "passes/sharding/Collectives.h"
 #include "passes/sharding/PlacementOptions.h"
@@ -98,10 +99,12 @@ private:
   }
 
   /// A result without a sharding stays where it is, but for the terms of a sum and the two parts of
-  /// a complex number, which come together.
+  /// a complex number, which come together. An update goes where its argument is.
   Layout getResultLayout(size_t index, const Layout &from) {
     if (ShardingAttr sharding = getResultSharding(index))
       return layouts.get(sharding, getShape(body.getTerminator()->getOperand(index)));
+    if (BlockArgument updated = getUpdatedArgument(function, index))
+      return layouts.get(updated);
     Layout layout = from.withoutPartial();
     if (function.getResultAttr(index, kComplexAttr) && !layout.splits.empty())
       layout.splits.back() = Split(layout.splits.back().getExtent());

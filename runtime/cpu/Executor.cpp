@@ -150,7 +150,8 @@ Timeline CpuExecutor::run(std::span<void *const> inputs, std::span<void *const> 
   Timeline timeline = {std::chrono::steady_clock::now()};
   HostBuffer workspace = takeWorkspace();
   for (size_t i = 0; i < outputs.size(); ++i)
-    touchHugePages(outputs[i], plan.signature.outputs[i].getBytes(), threads);
+    if (!plan.signature.outputs[i].updates)
+      touchHugePages(outputs[i], plan.signature.outputs[i].getBytes(), threads);
   try {
     Run call(*this, inputs, outputs, workspace.data(), communicator);
     for (const Step &step : plan.steps) {

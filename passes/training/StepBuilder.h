@@ -1,0 +1,46 @@
+// A training step is the user's graph with more arguments and results, whose names start with
+// "sphere.". A trainer tells them apart like this:
+//
+//   state    an argument that a result of some variant of the step updates. It starts as zeros,
+//            and is saved by name.
+//   scalar   any other new argument: an f64 that the trainer works out for each step.
+//   report   any other new result.
+
+#pragma once
+
+#include "dialect/Dialect.h"
+
+#include "mlir/IR/Builders.h"
+
+namespace sphere {
+
+inline constexpr llvm::StringLiteral kReservedPrefix = "sphere.";
+
+inline constexpr llvm::StringLiteral kLearningRateName = "sphere.learning_rate";
+/// Adam's `learning rate / (1 − β1^t)` and `√(1 − β2^t)`, in step `t` from 1.
+inline constexpr llvm::StringLiteral kStepSizeName = "sphere.step_size";
+inline constexpr llvm::StringLiteral kSecondCorrectionName = "sphere.second_correction";
+
+/// Adds ops in front of the return of a verified graph, and tensors to its boundary.
+class StepBuilder : public mlir::ImplicitLocOpBuilder {
+public:
+  explicit StepBuilder(mlir::func::FuncOp function);
+
+  std::string getName(mlir::BlockArgument argument);
+
+  mlir::BlockArgument addArgument(const llvm::Twine &name, mlir::Type type,
+                                  mlir::Attribute sharding = nullptr);
+  /// The scalar of that name, which is added if need be, in the shape and type of `like`.
+  mlir::Value getScalar(llvm::StringRef name, mlir::Value like);
+  /// Returns the number of the result.
+  unsigned addResult(const llvm::Twine &name, mlir::Value value);
+  void addUpdate(mlir::BlockArgument argument, mlir::Value value);
+
+  /// `number` everywhere, in the type of `like`.
+  mlir::Value fill(double number, mlir::Value like);
+
+private:
+  mlir::func::FuncOp function;
+};
+
+} // namespace sphere

@@ -4,13 +4,21 @@ sphere_mlir_library(SphereApi
   CudaProgram.cpp
   DiskCache.cpp
   GraphBuilder.cpp
+  OptionValues.cpp
   Program.cpp
   StagedFile.cpp
-  Workbench.cpp)
+  Workbench.cpp
+  training/Checkpoint.cpp
+  training/Device.cpp
+  training/Method.cpp
+  training/Safetensors.cpp
+  training/Shards.cpp
+  training/Trainer.cpp)
 target_link_libraries(SphereApi PUBLIC SphereCodegen SphereInterpreter MLIRParser)
 
 # LLVM and libstdc++ are linked in and hidden, so the library loads before or after any other copy.
-add_library(sphere SHARED c/Boundary.cpp c/Communicator.cpp c/Graph.cpp c/Program.cpp)
+add_library(sphere SHARED c/Boundary.cpp c/Communicator.cpp c/Graph.cpp c/Program.cpp
+  c/Trainer.cpp)
 add_library(Sphere::sphere ALIAS sphere)
 sphere_use_mlir(sphere)
 set_target_properties(sphere PROPERTIES DEFINE_SYMBOL "" SOVERSION 1)

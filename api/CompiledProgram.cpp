@@ -23,6 +23,7 @@ CompiledProgram::CompiledProgram(ParsedGraph graph, const CompileOptions &compil
                                  KernelGenerator generate)
     : workbench(std::move(graph.workbench)), options(compileOptions) {
   options.threads = options.getThreads();
+  options.rewrite = nullptr;
   OwningOpRef<ModuleOp> module = std::move(graph.module);
   const runtime::Communicator *communicator = options.communicator.get();
   if (communicator)

@@ -148,6 +148,8 @@ public:
     Executor::synchronise(stream, ranks);
   }
 
+  [[nodiscard]] Context *getContext() const override { return home; }
+
 private:
   /// If no tensor tells the device, a default stream is that of the program's first.
   Context &findContext(void *stream, std::optional<int> device) const {

@@ -1,12 +1,11 @@
 #include "api/Program.h"
 
 #include "api/CompiledProgram.h"
+#include "api/OptionValues.h"
 #include "dialect/Graph.h"
 #include "dialect/interpreter/Interpreter.h"
 #include "runtime/Error.h"
 #include "runtime/cpu/ThreadPool.h"
-
-#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
@@ -63,24 +62,6 @@ private:
   std::mutex mutex;
 };
 
-int64_t parseInteger(const std::string &key, const std::string &value, int64_t least,
-                     int64_t most) {
-  int64_t number = 0;
-  if (StringRef(value).getAsInteger(10, number) || number < least || number > most)
-    throw Error(key + " must be a whole number from " + std::to_string(least) + " to " +
-                std::to_string(most) + ", but is '" + value + "'");
-  return number;
-}
-
-/// Returns its place in `choices`.
-size_t parseChoice(const std::string &key, const std::string &value, ArrayRef<StringRef> choices) {
-  const auto *found = llvm::find(choices, value);
-  if (found == choices.end())
-    throw Error("this release has no " + key + " '" + value + "'; expected " +
-                llvm::join(choices.drop_back(), ", ") + " or " + choices.back().str());
-  return found - choices.begin();
-}
-
 } // namespace
 
 int CompileOptions::getThreads() const {
@@ -132,6 +113,8 @@ std::unique_ptr<Program> Program::plan(std::string_view source, const std::strin
                                        const CompileOptions &options) {
   ParsedGraph graph{std::make_unique<Workbench>(), nullptr};
   graph.module = graph.workbench->parseGraph(source, sourceName, options.function, options.mesh);
+  if (options.rewrite && !options.rewrite(*graph.module))
+    graph.workbench->check(failure());
   std::string warnings = graph.workbench->collectWarnings(getFunction(*graph.module));
   std::vector<tables::Grid> grids;
   graph.module->walk([&](Operation *op) {
@@ -160,6 +143,26 @@ Program::planTogether(runtime::Communicator &communicator,
     if (program->fingerprint != first)
       throw Error("its graph, mesh, target or version of sphere is not that of rank 0");
   });
+  return program;
+}
+
+std::unique_ptr<Program> Program::compile(runtime::Communicator *communicator,
+                                          const std::function<std::unique_ptr<Program>()> &planOwn,
+                                          std::string &explanation) {
+  std::unique_ptr<Program> program;
+  LoadReport loaded;
+  if (communicator) {
+    std::unique_lock turn = communicator->takeTurn();
+    program = planTogether(*communicator, planOwn);
+    communicator->agree([&] { loaded = program->load(); });
+    program->connect();
+  } else {
+    program = planOwn();
+    loaded = program->load();
+  }
+  explanation = program->explain();
+  if (!loaded.cacheProblem.empty())
+    explanation += "kernels are not cached: " + loaded.cacheProblem + "\n";
   return program;
 }
 

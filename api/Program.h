@@ -9,6 +9,10 @@
 #include <memory>
 #include <span>
 
+namespace mlir {
+class ModuleOp;
+}
+
 namespace sphere {
 
 struct CompileOptions {
@@ -26,6 +30,8 @@ struct CompileOptions {
   /// Without one, the plan is that of rank 0, and can be loaded only if there is no other.
   std::shared_ptr<runtime::Communicator> communicator;
   cpu::Target cpu = cpu::Target::detectHost();
+  /// Changes the parsed graph before it is compiled. Returns false after reporting an error.
+  std::function<bool(mlir::ModuleOp)> rewrite;
 
   // For CUDA.
   runtime::ProductPrecision precision = runtime::ProductPrecision::Full;
@@ -53,6 +59,10 @@ public:
   static std::unique_ptr<Program>
   planTogether(runtime::Communicator &communicator,
                const std::function<std::unique_ptr<Program>()> &planOwn);
+  /// Plans, loads and connects. All ranks of `communicator` call this; it may be null.
+  static std::unique_ptr<Program> compile(runtime::Communicator *communicator,
+                                          const std::function<std::unique_ptr<Program>()> &planOwn,
+                                          std::string &explanation);
   virtual ~Program() = default;
 
   /// Null for the interpreter.
@@ -87,6 +97,8 @@ public:
   virtual void launch(std::span<void *const> inputs, std::span<void *const> outputs,
                       std::optional<int> device, void *stream);
   virtual void synchronise(void *stream);
+  /// Where it was loaded, if that is on a GPU.
+  [[nodiscard]] virtual runtime::cuda::Context *getContext() const { return nullptr; }
 
   /// Every grid that the graph names.
   [[nodiscard]] const std::vector<tables::Grid> &getGrids() const { return grids; }

@@ -46,6 +46,11 @@ void StagedFile::write(std::string_view bytes) {
   }
 }
 
+void StagedFile::flushToDisk() {
+  if (!temporary.empty() && fsync(descriptor) != 0)
+    fail();
+}
+
 void StagedFile::publish() {
   if (close(std::exchange(descriptor, -1)) != 0 ||
       (!temporary.empty() && rename(temporary.c_str(), path.c_str()) != 0))

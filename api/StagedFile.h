@@ -15,6 +15,8 @@ public:
   ~StagedFile();
 
   void write(std::string_view bytes);
+  /// Before `publish`, for a file that must also survive a loss of power.
+  void flushToDisk();
   void publish();
 
 private:

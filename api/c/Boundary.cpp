@@ -1,5 +1,7 @@
 #include "api/c/Boundary.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 using sphere::c::outOfMemory;
 using sphere::runtime::TensorInfo;
 
@@ -41,6 +43,64 @@ void *getDenseData(const DLTensor &tensor, const TensorInfo &type, const std::st
   if (reinterpret_cast<uintptr_t>(data) % (tensor.dtype.bits / (type.isComplex ? 16 : 8)) != 0)
     throw Error(role + " is not aligned to its element size");
   return data;
+}
+
+void *bindBuffer(const DLTensor &tensor, const TensorInfo &expected, const std::string &kind,
+                 bool onDevice) {
+  std::string role = kind + " '" + expected.name + "'";
+  TensorInfo type = readType(tensor.dtype, tensor.ndim, tensor.shape, role);
+  if (type.precision != expected.precision || type.shape != expected.shape ||
+      type.isComplex != expected.isComplex)
+    throw Error(role + " must be " + expected.getTypeName() + ", but is " + type.getTypeName());
+  return getDenseData(tensor, type, role, onDevice);
+}
+
+std::vector<void *> bindBuffers(std::span<const DLTensor> tensors,
+                                const std::vector<TensorInfo> &expected, const std::string &kind,
+                                bool onDevice) {
+  if (tensors.size() != expected.size())
+    throw Error("the graph has " + std::to_string(expected.size()) + " " + kind + "s, but got " +
+                std::to_string(tensors.size()));
+  std::vector<void *> buffers(tensors.size());
+  for (size_t i = 0; i < tensors.size(); ++i)
+    buffers[i] = bindBuffer(tensors[i], expected[i], kind, onDevice);
+  return buffers;
+}
+
+void checkOverlaps(const runtime::Signature &signature, std::span<void *const> inputs,
+                   std::span<void *const> outputs) {
+  for (auto [output, start] : llvm::zip(signature.outputs, outputs)) {
+    auto check = [&](const TensorInfo &other, void *otherStart) {
+      auto a = reinterpret_cast<uintptr_t>(start);
+      auto b = reinterpret_cast<uintptr_t>(otherStart);
+      bool isUpdate = output.updates && &other == &signature.inputs[*output.updates] && a == b;
+      if (&other != &output && !isUpdate && a < b + other.getBytes() && b < a + output.getBytes())
+        throw Error("output '" + output.name + "' overlaps '" + other.name + "' in memory");
+    };
+    for (auto [other, otherStart] : llvm::zip(signature.inputs, inputs))
+      check(other, otherStart);
+    for (auto [other, otherStart] : llvm::zip(signature.outputs, outputs))
+      check(other, otherStart);
+  }
+}
+
+static const TensorInfo &getTensor(const std::vector<TensorInfo> &tensors, size_t index) {
+  if (index >= tensors.size())
+    throw Error("index " + std::to_string(index) + " is out of range");
+  return tensors[index];
+}
+
+sphere_tensor_info describe(const std::vector<TensorInfo> &tensors, size_t index) {
+  const TensorInfo &tensor = getTensor(tensors, index);
+  int bits = tensor.precision == tables::Precision::Single ? 32 : 64;
+  DLDataType dtype{uint8_t(tensor.isComplex ? kDLComplex : kDLFloat),
+                   uint8_t(tensor.isComplex ? 2 * bits : bits), 1};
+  return {tensor.name.c_str(), dtype, int32_t(tensor.getHostShape().size()), tensor.shape.data()};
+}
+
+sphere_shard_info describeShard(const std::vector<TensorInfo> &tensors, size_t index) {
+  const runtime::Shard &shard = getTensor(tensors, index).shard;
+  return {shard.globalShape.data(), shard.offset.data(), shard.term, shard.terms, shard.replica};
 }
 
 } // namespace sphere::c

@@ -57,4 +57,17 @@ inline bool isOnDevice(const DLTensor &tensor) {
 void *getDenseData(const DLTensor &tensor, const runtime::TensorInfo &type, const std::string &role,
                    bool onDevice = false);
 
+/// The same for a tensor that must have the type `expected`. `kind` is a word such as "input".
+void *bindBuffer(const DLTensor &tensor, const runtime::TensorInfo &expected,
+                 const std::string &kind, bool onDevice = false);
+std::vector<void *> bindBuffers(std::span<const DLTensor> tensors,
+                                const std::vector<runtime::TensorInfo> &expected,
+                                const std::string &kind, bool onDevice = false);
+/// No output may overlap another tensor, unless it lies exactly on the input that it updates.
+void checkOverlaps(const runtime::Signature &signature, std::span<void *const> inputs,
+                   std::span<void *const> outputs);
+
+sphere_tensor_info describe(const std::vector<runtime::TensorInfo> &tensors, size_t index);
+sphere_shard_info describeShard(const std::vector<runtime::TensorInfo> &tensors, size_t index);
+
 } // namespace sphere::c

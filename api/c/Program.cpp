@@ -3,7 +3,6 @@
 
 using namespace sphere;
 using namespace sphere::c;
-using runtime::TensorInfo;
 
 struct sphere_program {
   std::unique_ptr<Program> program;
@@ -12,59 +11,6 @@ struct sphere_program {
 };
 
 namespace {
-
-std::vector<void *> bindBuffers(std::span<const DLTensor> tensors,
-                                const std::vector<TensorInfo> &expected, const std::string &kind,
-                                bool onDevice) {
-  if (tensors.size() != expected.size())
-    throw Error("the graph has " + std::to_string(expected.size()) + " " + kind + "s, but got " +
-                std::to_string(tensors.size()));
-  std::vector<void *> buffers;
-  for (auto [tensor, info] : llvm::zip(tensors, expected)) {
-    std::string role = kind + " '" + info.name + "'";
-    TensorInfo type = readType(tensor.dtype, tensor.ndim, tensor.shape, role);
-    if (type.precision != info.precision || type.shape != info.shape ||
-        type.isComplex != info.isComplex)
-      throw Error(role + " must be " + info.getTypeName() + ", but is " + type.getTypeName());
-    buffers.push_back(getDenseData(tensor, type, role, onDevice));
-  }
-  return buffers;
-}
-
-void checkOverlaps(const runtime::Signature &signature, std::span<void *const> inputs,
-                   std::span<void *const> outputs) {
-  for (auto [output, start] : llvm::zip(signature.outputs, outputs)) {
-    auto check = [&](const TensorInfo &other, void *otherStart) {
-      auto a = reinterpret_cast<uintptr_t>(start);
-      auto b = reinterpret_cast<uintptr_t>(otherStart);
-      if (&other != &output && a < b + other.getBytes() && b < a + output.getBytes())
-        throw Error("output '" + output.name + "' overlaps '" + other.name + "' in memory");
-    };
-    for (auto [other, otherStart] : llvm::zip(signature.inputs, inputs))
-      check(other, otherStart);
-    for (auto [other, otherStart] : llvm::zip(signature.outputs, outputs))
-      check(other, otherStart);
-  }
-}
-
-const TensorInfo &getTensor(const std::vector<TensorInfo> &tensors, size_t index) {
-  if (index >= tensors.size())
-    throw Error("index " + std::to_string(index) + " is out of range");
-  return tensors[index];
-}
-
-sphere_tensor_info describe(const std::vector<TensorInfo> &tensors, size_t index) {
-  const TensorInfo &tensor = getTensor(tensors, index);
-  int bits = tensor.precision == tables::Precision::Single ? 32 : 64;
-  DLDataType dtype{uint8_t(tensor.isComplex ? kDLComplex : kDLFloat),
-                   uint8_t(tensor.isComplex ? 2 * bits : bits), 1};
-  return {tensor.name.c_str(), dtype, int32_t(tensor.getHostShape().size()), tensor.shape.data()};
-}
-
-sphere_shard_info describeShard(const std::vector<TensorInfo> &tensors, size_t index) {
-  const runtime::Shard &shard = getTensor(tensors, index).shard;
-  return {shard.globalShape.data(), shard.offset.data(), shard.term, shard.terms, shard.replica};
-}
 
 std::unique_ptr<Program> plan(const char *source, size_t length, const char *name,
                               const char *const *options,
@@ -77,12 +23,6 @@ std::unique_ptr<Program> plan(const char *source, size_t length, const char *nam
   }
   return Program::plan({requireList(source, length, "source").data(), length},
                        name ? name : "<graph>", parsed);
-}
-
-std::string explain(const Program &program, const LoadReport &loaded) {
-  return program.explain() + (loaded.cacheProblem.empty()
-                                  ? ""
-                                  : "kernels are not cached: " + loaded.cacheProblem + "\n");
 }
 
 /// The other ranks would wait for one that has failed.
@@ -124,8 +64,9 @@ sphere_error *sphere_compile(const char *source, size_t length, const char *sour
                              const char *const *options, sphere_program **program) {
   return guard([&] {
     sphere_program *&result = require(program, "program");
-    std::unique_ptr<Program> compiled = plan(source, length, source_name, options, nullptr);
-    std::string explanation = explain(*compiled, compiled->load());
+    std::string explanation;
+    std::unique_ptr<Program> compiled = Program::compile(
+        nullptr, [&] { return plan(source, length, source_name, options, nullptr); }, explanation);
     result = new sphere_program{std::move(compiled), std::move(explanation), nullptr};
   });
 }
@@ -135,15 +76,12 @@ sphere_error *sphere_compile_sharded(const char *source, size_t length, const ch
                                      sphere_program **program) {
   return guard([&] {
     std::shared_ptr<runtime::Communicator> end = require(communicator, "communicator").end;
-    std::unique_lock turn = end->takeTurn();
-    std::unique_ptr<Program> compiled = Program::planTogether(*end, [&] {
+    auto planOwn = [&] {
       require(program, "program");
       return plan(source, length, source_name, options, end);
-    });
-    LoadReport loaded;
-    end->agree([&] { loaded = compiled->load(); });
-    compiled->connect();
-    std::string explanation = explain(*compiled, loaded);
+    };
+    std::string explanation;
+    std::unique_ptr<Program> compiled = Program::compile(end.get(), planOwn, explanation);
     *program = new sphere_program{std::move(compiled), std::move(explanation), end};
   });
 }

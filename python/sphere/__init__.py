@@ -3,8 +3,9 @@
 from sphere._communicator import Communicator
 from sphere._library import Error, version
 from sphere._program import Program, Shard, TensorInfo, compile
+from sphere._trainer import Trainer
 
 __version__ = version()
 del version
 
-__all__ = ["Communicator", "Error", "Program", "Shard", "TensorInfo", "compile"]
+__all__ = ["Communicator", "Error", "Program", "Shard", "TensorInfo", "Trainer", "compile"]

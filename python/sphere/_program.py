@@ -101,7 +101,7 @@ class Program:
         For the target "cuda" it copies them to the GPU and back; `launch` does not.
         """
         with _failing_together(self._communicator):
-            bound = self._bind(args, kwargs)
+            bound = _bind(self.inputs, args, kwargs)
             inputs = [_to_array(*pair) for pair in zip(bound, self.inputs, strict=True)]
             outputs = [_allocate(info) for info in self.outputs]
         check(
@@ -147,23 +147,8 @@ class Program:
             for suffix, filled in (("", info), ("_shard", place)):
                 get = getattr(library, f"sphere_program_{kind}{suffix}")
                 check(get(self._handle, position, ctypes.byref(filled)))
-            shape = tuple(info.shape[: info.ndim])
-            index = tuple(slice(place.offset[i], place.offset[i] + n) for i, n in enumerate(shape))
-            whole = tuple(place.global_shape[: info.ndim])
-            shard = Shard(whole, index, place.term, place.terms, place.replica)
-            family = "complex" if info.dtype.code == TYPE_COMPLEX else "float"
-            dtype = np.dtype(f"{family}{info.dtype.bits}")
-            tensors.append(TensorInfo(info.name.decode(), shape, dtype, shard))
+            tensors.append(_read_info(info, place))
         return tuple(tensors)
-
-    def _bind(self, args: Sequence[object], kwargs: Mapping[str, object]) -> list[object]:
-        names = [info.name for info in self.inputs]
-        if len(args) > len(names) or set(kwargs) != set(names[len(args) :]):
-            named = f" and {', '.join(kwargs)} by name" if kwargs else ""
-            raise Error(
-                f"the graph takes ({', '.join(names)}), but got {len(args)} by position{named}"
-            )
-        return [*args, *(kwargs[name] for name in names[len(args) :])]
 
 
 def compile(
@@ -200,6 +185,26 @@ def compile(
     options = {"target": target, "threads": threads, "function": function, "mesh": sizes}
     for_cuda = {"precision": precision, "device": device, "transport": transport}
     return Program(text, name, options | for_cuda, communicator)
+
+
+def _read_info(info: Info, place: ShardInfo) -> TensorInfo:
+    shape = tuple(info.shape[: info.ndim])
+    index = tuple(slice(place.offset[i], place.offset[i] + n) for i, n in enumerate(shape))
+    whole = tuple(place.global_shape[: info.ndim])
+    shard = Shard(whole, index, place.term, place.terms, place.replica)
+    family = "complex" if info.dtype.code == TYPE_COMPLEX else "float"
+    dtype = np.dtype(f"{family}{info.dtype.bits}")
+    return TensorInfo(info.name.decode(), shape, dtype, shard)
+
+
+def _bind(
+    inputs: Sequence[TensorInfo], args: Sequence[object], kwargs: Mapping[str, object]
+) -> list[object]:
+    names = [info.name for info in inputs]
+    if len(args) > len(names) or set(kwargs) != set(names[len(args) :]):
+        named = f" and {', '.join(kwargs)} by name" if kwargs else ""
+        raise Error(f"the graph takes ({', '.join(names)}), but got {len(args)} by position{named}")
+    return [*args, *(kwargs[name] for name in names[len(args) :])]
 
 
 def _read(source: str | os.PathLike[str]) -> tuple[bytes, str]:

@@ -118,6 +118,7 @@ public:
 
 private:
   friend class Program;
+  friend class Trainer;
   explicit Communicator(sphere_communicator *end) : handle(end, sphere_communicator_destroy) {}
 
   std::shared_ptr<sphere_communicator> handle;
@@ -140,24 +141,43 @@ struct Options {
   std::string transport = "best";
 };
 
+namespace detail {
+
+inline std::vector<std::string> spell(const Options &options) {
+  std::vector<std::string> words = {"target=" + options.target, "function=" + options.function,
+                                    "mesh=" + options.mesh, "precision=" + options.precision,
+                                    "transport=" + options.transport};
+  if (options.device)
+    words.push_back("device=" + std::to_string(*options.device));
+  if (options.threads != 0)
+    words.push_back("threads=" + std::to_string(options.threads));
+  return words;
+}
+
+/// Ends in null.
+inline std::vector<const char *> listPointers(const std::vector<std::string> &words) {
+  std::vector<const char *> list(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i)
+    list[i] = words[i].c_str();
+  return list;
+}
+
+inline std::vector<DLTensor> getTensors(const std::vector<View> &views) {
+  std::vector<DLTensor> tensors;
+  tensors.reserve(views.size());
+  for (const View &view : views)
+    tensors.push_back(view.get());
+  return tensors;
+}
+
+} // namespace detail
+
 class Program {
 public:
   explicit Program(std::string_view source, const Options &options = {},
                    const std::string &sourceName = "<graph>") {
-    std::string target = "target=" + options.target;
-    std::string threads = "threads=" + std::to_string(options.threads);
-    std::string function = "function=" + options.function;
-    std::string mesh = "mesh=" + options.mesh;
-    std::string precision = "precision=" + options.precision;
-    std::string device = "device=" + std::to_string(options.device.value_or(0));
-    std::string transport = "transport=" + options.transport;
-    std::vector<const char *> list = {target.c_str(), function.c_str(), mesh.c_str(),
-                                      precision.c_str(), transport.c_str()};
-    if (options.device)
-      list.push_back(device.c_str());
-    if (options.threads != 0)
-      list.push_back(threads.c_str());
-    list.push_back(nullptr);
+    std::vector<std::string> words = detail::spell(options);
+    std::vector<const char *> list = detail::listPointers(words);
     sphere_program *program = nullptr;
     detail::check(options.communicator
                       ? sphere_compile_sharded(source.data(), source.size(), sourceName.c_str(),
@@ -187,29 +207,22 @@ public:
 
   /// See `sphere_program_run`.
   void run(const std::vector<View> &inputs, const std::vector<View> &outputs) const {
-    detail::check(sphere_program_run(handle.get(), getTensors(inputs).data(), inputs.size(),
-                                     getTensors(outputs).data(), outputs.size()));
+    detail::check(sphere_program_run(handle.get(), detail::getTensors(inputs).data(), inputs.size(),
+                                     detail::getTensors(outputs).data(), outputs.size()));
   }
 
   /// See `sphere_program_launch`. The views are of DLTensors.
   void launch(const std::vector<View> &inputs, const std::vector<View> &outputs,
               void *stream = nullptr) const {
-    detail::check(sphere_program_launch(handle.get(), getTensors(inputs).data(), inputs.size(),
-                                        getTensors(outputs).data(), outputs.size(), stream));
+    detail::check(sphere_program_launch(handle.get(), detail::getTensors(inputs).data(),
+                                        inputs.size(), detail::getTensors(outputs).data(),
+                                        outputs.size(), stream));
   }
   void synchronize(void *stream = nullptr) const {
     detail::check(sphere_program_synchronize(handle.get(), stream));
   }
 
 private:
-  static std::vector<DLTensor> getTensors(const std::vector<View> &views) {
-    std::vector<DLTensor> tensors;
-    tensors.reserve(views.size());
-    for (const View &view : views)
-      tensors.push_back(view.get());
-    return tensors;
-  }
-
   template <typename Info>
   std::vector<Info> describe(sphere_error *get(const sphere_program *, size_t, Info *),
                              size_t count) const {

@@ -98,9 +98,9 @@ SPHERE_API const char *sphere_program_explain(const sphere_program *program);
 SPHERE_API const char *sphere_program_warnings(const sphere_program *program);
 
 /* Reads `inputs` and fills `outputs`, in the order of the function's signature. All are row-major
- * CPU tensors without gaps, of exactly the graph's types, and no output overlaps another tensor.
- * Several threads may run one program at once. For the target cuda, it copies them to the GPU and
- * back, and waits. */
+ * CPU tensors without gaps, of exactly the graph's types. No output overlaps another tensor, except
+ * that one with `sphere.updates` may be its input. Several threads may run one program at once. For
+ * the target cuda, it copies them to the GPU and back, and waits. */
 SPHERE_API sphere_error *sphere_program_run(sphere_program *program, const DLTensor *inputs,
                                             size_t input_count, const DLTensor *outputs,
                                             size_t output_count);

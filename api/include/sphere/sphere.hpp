@@ -329,6 +329,16 @@ public:
               where);
   }
 
+  Value squaredError(Value prediction, Value target, Grid grid, Where where = Where::current()) {
+    return op("sphere.squared_error", {prediction, target}, Attributes().set("grid", grid).text,
+              where);
+  }
+
+  Value crossEntropy(Value logits, Value target, int64_t axis = -1,
+                     Where where = Where::current()) {
+    return op("sphere.cross_entropy", {logits, target}, Attributes().set("axis", axis).text, where);
+  }
+
   Value asReal(Value x, Where where = Where::current()) {
     return op("sphere.as_real", {x}, "", where);
   }

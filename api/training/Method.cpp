@@ -1,0 +1,52 @@
+#include "api/training/Method.h"
+
+#include "api/OptionValues.h"
+#include "passes/training/StepBuilder.h"
+#include "runtime/Error.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+#include <cmath>
+
+namespace sphere::training {
+
+Method::Method(std::map<std::string, std::string> &options) {
+  if (auto option = options.extract("weights"))
+    for (llvm::StringRef name : llvm::split(option.mapped(), ','))
+      if (!name.trim().empty())
+        weights.push_back(name.trim().str());
+  if (auto option = options.extract("optimiser")) {
+    parseChoice(option.key(), option.mapped(), {"sgd", "adam"});
+    optimiser.optimiser = option.mapped();
+  }
+  auto take = [&](const std::string &key, double &value, auto parse, const std::string &of = "") {
+    auto option = options.extract(key);
+    if (option && !of.empty() && of != optimiser.optimiser)
+      throw Error(key + " is an option of " + of + ", but the optimiser is " + optimiser.optimiser);
+    if (option)
+      value = parse(key, option.mapped());
+  };
+  take("learning_rate", learningRate, parseNumber);
+  take("weight_decay", optimiser.weightDecay, parseNumber);
+  take("momentum", optimiser.momentum, parseFraction, "sgd");
+  take("beta1", optimiser.beta1, parseFraction, "adam");
+  take("beta2", optimiser.beta2, parseFraction, "adam");
+  take("epsilon", optimiser.epsilon, parseNumber, "adam");
+}
+
+void Method::buildPipeline(mlir::OpPassManager &functions, int /*variant*/) const {
+  functions.addPass(createAddGradients({llvm::to_vector(weights)}));
+  functions.addPass(createAddOptimiser(optimiser));
+}
+
+double Method::getScalar(const std::string &name, int64_t step) const {
+  if (name == kLearningRateName)
+    return learningRate;
+  if (name == kStepSizeName)
+    return learningRate / (1 - std::pow(optimiser.beta1, double(step + 1)));
+  if (name == kSecondCorrectionName)
+    return std::sqrt(1 - std::pow(optimiser.beta2, double(step + 1)));
+  throw Error("the training step has an argument '" + name + "' that nothing sets");
+}
+
+} // namespace sphere::training

@@ -9,6 +9,7 @@ sphere_mlir_library(SphereCodegen
   CudaTemplates.inc
   EmitExchange.cpp
   EmitPlan.cpp
+  TriangleSteps.cpp
   cpu/Builder.cpp
   cpu/ColumnFft.cpp
   cpu/ComplexFft.cpp

@@ -47,6 +47,9 @@ void describeStep(KernelOp kernel, const std::string &tiling, runtime::Step &ste
     step.operations += cast<Primitive>(op).countOperations();
     if (auto note = op->getAttrOfType<StringAttr>(kNoteAttr))
       step.notes.push_back(note.str());
+    if (auto named = dyn_cast<NameLoc>(op->getLoc());
+        named && !llvm::is_contained(step.notes, named.getName().getValue()))
+      step.notes.push_back(named.getName().str());
   }
   step.summary = llvm::join(stages, ", ") + " -> " + formatShape(getShape(kernel)) + tiling;
   llvm::append_range(step.notes, ofBackEnd);
@@ -147,7 +150,7 @@ private:
   void addStep(KernelOp kernel, GeneratedStep emitted) {
     runtime::Plan &plan = generated.plan;
     runtime::Step step = std::move(emitted.step);
-    if (std::holds_alternative<std::monostate>(step.call))
+    if (!emitted.kernel.text.empty())
       step.index = addKernel(std::move(emitted.kernel));
     Value written = getWritten(kernel)->getResult(0);
     step.arguments = locate(kernel.getInputs());

@@ -19,6 +19,7 @@ sphere_mlir_library(SphereDialect
   HarmonicOps.cpp
   HarmonicPrimitives.cpp
   IndexRuns.cpp
+  KfacOps.cpp
   LossOps.cpp
   ModelOps.cpp
   OuterSumOp.cpp
@@ -43,6 +44,7 @@ sphere_mlir_library(SphereInterpreter
   interpreter/Disco.cpp
   interpreter/Elementwise.cpp
   interpreter/Interpreter.cpp
+  interpreter/Kfac.cpp
   interpreter/Losses.cpp
   interpreter/Pad.cpp
   interpreter/Resample.cpp

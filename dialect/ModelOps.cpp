@@ -89,8 +89,7 @@ static LogicalResult verifyGroups(Operation *op, int64_t groups, int64_t inputs,
 }
 
 /// Null, after a diagnostic, if the attributes do not make a filter.
-template <typename Op> static FilterAttr makeFilter(Op op) {
-  bool transposed = std::is_same_v<Op, DiscoConvTransposeOp>;
+template <typename Op> static FilterAttr makeFilter(Op op, bool transposed) {
   GridAttr centres = transposed ? op.getFrom() : op.getTo();
   GridAttr samples = transposed ? op.getTo() : op.getFrom();
   FloatAttr cutoff = op.getCutoffAttr();
@@ -134,8 +133,9 @@ template <typename Op> static FailureOr<Shape> inferDiscoShape(Op op) {
   return shape;
 }
 
-FilterAttr DiscoConvOp::getFilter() { return makeFilter(*this); }
-FilterAttr DiscoConvTransposeOp::getFilter() { return makeFilter(*this); }
+FilterAttr DiscoConvOp::getFilter() { return makeFilter(*this, /*transposed=*/false); }
+FilterAttr DiscoConvTransposeOp::getFilter() { return makeFilter(*this, /*transposed=*/true); }
+FilterAttr KfacDiscoFactorOp::getFilter() { return makeFilter(*this, getTransposed()); }
 FailureOr<Shape> DiscoConvOp::inferShape() { return inferDiscoShape(*this); }
 FailureOr<Shape> DiscoConvTransposeOp::inferShape() { return inferDiscoShape(*this); }
 

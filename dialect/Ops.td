@@ -1,4 +1,5 @@
 include "dialect/ModelOps.td"
+include "dialect/KfacOps.td"
 include "dialect/PrimitiveOps.td"
 include "dialect/sharding/CollectiveOps.td"
 include "dialect/HarmonicOps.td"

@@ -229,6 +229,13 @@ def Sphere_GatherOp : Sphere_PrimitiveOp<"gather", [SameOperandsAndResultElement
   }];
 }
 
+def Sphere_PackOp : Sphere_PrimitiveOp<"pack", [SameOperandsAndResultElementType]> {
+  let summary = "The upper triangles of `[count, d, d]` row by row, which `kfac_unpack` undoes";
+  let arguments = (ins Sphere_FloatTensor:$input);
+  let results = (outs Sphere_FloatTensor:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
+}
+
 def Sphere_UnfoldOp : Sphere_PrimitiveOp<"unfold", [SameOperandsAndResultElementType],
                                          ["getAxisMaps"]> {
   let summary = "The windows of a convolution, as a view";

@@ -66,10 +66,9 @@ auto with(OpAsmPrinter &printer) {
 }
 
 auto visitDisco(auto visit, NormAttr &norm, FloatAttr &cutoff, IntegerAttr &groups,
-                RulesAttr &rules, AlgorithmAttr &algorithm, MixAttr &mix, ScheduleAttr &schedule) {
+                RulesAttr &rules, AlgorithmAttr &algorithm, auto... more) {
   return visit(Clause{"norm", norm}, Clause{"cutoff", cutoff}, Clause{"groups", groups},
-               Clause{"rules", rules}, Clause{"algorithm", algorithm}, Clause{"mix", mix},
-               Clause{"schedule", schedule});
+               Clause{"rules", rules}, Clause{"algorithm", algorithm}, more...);
 }
 
 auto visitSht(auto visit, UnitAttr &vector, HarmonicNormAttr &norm, UnitAttr &noPhase,
@@ -89,7 +88,8 @@ auto visitGroupFft(auto visit, IntegerAttr &bandwidth, UnitAttr &real, UnitAttr 
 ParseResult parseDiscoClauses(OpAsmParser &parser, NormAttr &norm, FloatAttr &cutoff,
                               IntegerAttr &groups, RulesAttr &rules, AlgorithmAttr &algorithm,
                               MixAttr &mix, ScheduleAttr &schedule) {
-  return visitDisco(with(parser), norm, cutoff, groups, rules, algorithm, mix, schedule);
+  return visitDisco(with(parser), norm, cutoff, groups, rules, algorithm, Clause{"mix", mix},
+                    Clause{"schedule", schedule});
 }
 
 void printDiscoClauses(OpAsmPrinter &printer, Operation *, NormAttr norm, FloatAttr cutoff,
@@ -97,7 +97,24 @@ void printDiscoClauses(OpAsmPrinter &printer, Operation *, NormAttr norm, FloatA
                        ScheduleAttr schedule) {
   if (groups && groups.getInt() == 1)
     groups = {};
-  visitDisco(with(printer), norm, cutoff, groups, rules, algorithm, mix, schedule);
+  visitDisco(with(printer), norm, cutoff, groups, rules, algorithm, Clause{"mix", mix},
+             Clause{"schedule", schedule});
+}
+
+ParseResult parseDiscoFactorClauses(OpAsmParser &parser, NormAttr &norm, FloatAttr &cutoff,
+                                    IntegerAttr &groups, RulesAttr &rules, AlgorithmAttr &algorithm,
+                                    UnitAttr &transposed, UnitAttr &bias) {
+  return visitDisco(with(parser), norm, cutoff, groups, rules, algorithm,
+                    Clause{"transposed", transposed}, Clause{"bias", bias});
+}
+
+void printDiscoFactorClauses(OpAsmPrinter &printer, Operation *, NormAttr norm, FloatAttr cutoff,
+                             IntegerAttr groups, RulesAttr rules, AlgorithmAttr algorithm,
+                             UnitAttr transposed, UnitAttr bias) {
+  if (groups && groups.getInt() == 1)
+    groups = {};
+  visitDisco(with(printer), norm, cutoff, groups, rules, algorithm,
+             Clause{"transposed", transposed}, Clause{"bias", bias});
 }
 
 ParseResult parseSynthesisClauses(OpAsmParser &parser, UnitAttr &vector, HarmonicNormAttr &norm,

@@ -16,6 +16,15 @@ void printDiscoClauses(mlir::OpAsmPrinter &printer, mlir::Operation *, NormAttr 
                        mlir::FloatAttr cutoff, mlir::IntegerAttr groups, RulesAttr rules,
                        AlgorithmAttr algorithm, MixAttr mix, ScheduleAttr schedule);
 
+mlir::ParseResult parseDiscoFactorClauses(mlir::OpAsmParser &parser, NormAttr &norm,
+                                          mlir::FloatAttr &cutoff, mlir::IntegerAttr &groups,
+                                          RulesAttr &rules, AlgorithmAttr &algorithm,
+                                          mlir::UnitAttr &transposed, mlir::UnitAttr &bias);
+void printDiscoFactorClauses(mlir::OpAsmPrinter &printer, mlir::Operation *, NormAttr norm,
+                             mlir::FloatAttr cutoff, mlir::IntegerAttr groups, RulesAttr rules,
+                             AlgorithmAttr algorithm, mlir::UnitAttr transposed,
+                             mlir::UnitAttr bias);
+
 mlir::ParseResult parseSynthesisClauses(mlir::OpAsmParser &parser, mlir::UnitAttr &vector,
                                         HarmonicNormAttr &norm, mlir::UnitAttr &noPhase,
                                         RulesAttr &rules, FunctionsAttr &functions);

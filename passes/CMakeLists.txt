@@ -25,6 +25,14 @@ sphere_mlir_library(SpherePasses
   harmonic/DecomposeSo3.cpp
   harmonic/HalfSpectra.cpp
   harmonic/SpectralBuilder.cpp
+  kfac/DecomposeFactors.cpp
+  kfac/Kfac.cpp
+  kfac/LayerBuilder.cpp
+  kfac/LayerStep.cpp
+  kfac/Layers.cpp
+  kfac/Options.cpp
+  kfac/ScheduleFactors.cpp
+  kfac/Step.cpp
   sharding/BatchCollectives.cpp
   sharding/Collectives.cpp
   sharding/Draw.cpp

@@ -3,6 +3,7 @@
 #include "dialect/Graph.h"
 #include "passes/Passes.h"
 #include "passes/harmonic/DecomposeSo3.h"
+#include "passes/kfac/DecomposeFactors.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -133,6 +134,7 @@ Value findReplacement(Operation *op, So3Decomposer &so3) {
         op->emitOpError("has no algorithm or mix yet; run --sphere-choose-algorithms first");
         return {};
       })
+      .Case<KfacFactorOp, KfacDiscoFactorOp>([&](auto typed) { return decompose(builder, typed); })
       .Default([&](Operation *) {
         return isElementwise(op) ? decomposeElementwise(builder, op) : result;
       });

@@ -1,5 +1,6 @@
 #include "dialect/Graph.h"
 #include "dialect/Tiling.h"
+#include "dialect/Triangles.h"
 #include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"
 #include "passes/cuda/Clusters.h"
@@ -111,7 +112,7 @@ private:
       return false;
 
     llvm::append_range(merged, clusters[root]);
-    if (merged.size() > kMaxPrimitives)
+    if (merged.size() > kMaxPrimitives || llvm::any_of(merged, worksOnTriangles))
       return false;
     llvm::sort(merged, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
     std::optional<Tiling> tiling = findTiling(merged);
@@ -188,7 +189,7 @@ void copySharedPieces(AssembleOp op) {
   for (OpOperand &piece : op.getPiecesMutable()) {
     Operation *writer = piece.get().getDefiningOp();
     if (!isa_and_present<Primitive, KernelOp>(writer) || isa<ReshapeOp, DftOp>(writer) ||
-        !writer->hasOneUse())
+        worksOnTriangles(writer) || !writer->hasOneUse())
       piece.set(builder.copy(piece.get()));
   }
 }

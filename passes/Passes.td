@@ -43,6 +43,31 @@ def ChooseAlgorithms : Pass<"sphere-choose-algorithms", "mlir::func::FuncOp"> {
   let options = [ForCuda];
 }
 
+def Kfac : Pass<"sphere-kfac", "mlir::func::FuncOp"> {
+  let summary = "Preconditions the gradients of weights by K-FAC";
+  let description = [{
+    Makes one step of [K-FAC](kfac.md) out of a function with `gradient` ops: their users get the
+    preconditioned and clipped gradients instead. The state of each layer becomes arguments and
+    results, and the dampings and the learning rate become arguments. A remark names each weight that
+    keeps its plain gradient, and says why. The result is still a graph of model ops.
+  }];
+  let options = [
+    Option<"refresh", "refresh", "bool", "true", "Compute factors and inverses in this step">,
+    Option<"precondition", "precondition", "bool", "true", "Apply the inverses in this step">,
+    ListOption<"settings", "set", "std::string", "Options of K-FAC, each as name=value">
+  ];
+  let dependentDialects = ["SphereDialect"];
+}
+
+def ScheduleFactors : Pass<"sphere-schedule-factors", "mlir::func::FuncOp"> {
+  let summary = "Computes each Kronecker factor as soon as it can be";
+  let description = [{
+    The factor of a layer's input moves into the forward pass, and that of its error into the backward
+    pass. Their messages then travel during the rest of the pass, and no error is kept until its end.
+    A factor whose input is handed to its owner comes last instead, when no rank waits for that one.
+  }];
+}
+
 def Decompose : Pass<"sphere-decompose", "mlir::func::FuncOp"> {
   let summary = "Turns model ops and elementwise ops into primitives";
   let description = [{

@@ -20,6 +20,7 @@ void buildGlobalPipeline(OpPassManager &manager, bool forCuda) {
   functions.addPass(createChooseAlgorithms({forCuda}));
   functions.addPass(createDecompose());
   functions.addPass(createSimplify());
+  functions.addPass(createScheduleFactors());
   functions.addPass(createPropagateShardings());
   functions.addPass(createInsertCollectives());
   functions.addPass(createOptimiseCollectives());

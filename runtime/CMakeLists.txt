@@ -23,7 +23,9 @@ sphere_library(SphereRuntime
   comm/OpenMpi.cpp
   comm/Threads.cpp
   cpu/Executor.cpp
+  cpu/Lapack.cpp
   cpu/ThreadPool.cpp
+  cpu/Triangles.cpp
   cuda/Compiler.cpp
   cuda/Context.cpp
   cuda/Copies.cpp
@@ -33,6 +35,7 @@ sphere_library(SphereRuntime
   cuda/MathLibraries.cpp
   cuda/Nccl.cpp
   cuda/NcclCommunicator.cpp
+  cuda/Solver.cpp
   cuda/Support.cpp
   cuda/Transport.cpp)
 target_link_libraries(SphereRuntime PUBLIC SphereTables Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,4 +1,4 @@
-// The steps of a CUDA plan that one of NVIDIA's libraries runs.
+// The steps of a plan that a library or the runtime itself runs.
 
 #pragma once
 
@@ -38,6 +38,19 @@ struct ProductCall {
   ProductPrecision precision = ProductPrecision::Full;
 };
 
-using LibraryCall = std::variant<std::monostate, FftCall, ProductCall>;
+/// On symmetric matrices, each packed as its upper triangle row by row. On a GPU the step has a
+/// kernel too.
+struct TriangleCall {
+  /// The inverses read a damping for each matrix from the step's second buffer.
+  enum class Kind : uint8_t { Pack, Unpack, CholeskyInverse, EigenInverse };
+
+  [[nodiscard]] bool inverts() const { return kind >= Kind::CholeskyInverse; }
+
+  Kind kind;
+  int64_t count, order;
+  bool isDouble;
+};
+
+using LibraryCall = std::variant<std::monostate, FftCall, ProductCall, TriangleCall>;
 
 } // namespace sphere::runtime

@@ -1,5 +1,7 @@
 #include "runtime/Plan.h"
 
+#include "runtime/cpu/Triangles.h"
+
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -66,14 +68,22 @@ void describeExchange(std::ostream &out, const Plan &plan, size_t index) {
         << "\n";
 }
 
+std::string nameRunner(const Step &step) {
+  const auto *triangles = std::get_if<TriangleCall>(&step.call);
+  bool isOnGpu = step.blockThreads > 0;
+  if (triangles && triangles->inverts())
+    return isOnGpu ? "cuSOLVER" : "LAPACK";
+  if (isOnGpu || std::holds_alternative<std::monostate>(step.call))
+    return "kernel " + std::to_string(step.index);
+  if (triangles)
+    return "runtime";
+  return std::holds_alternative<FftCall>(step.call) ? "cuFFT" : "cuBLAS";
+}
+
 void describeKernel(std::ostream &out, const Plan &plan, size_t index) {
   const Step &step = plan.steps[index];
   bool isGenerated = std::holds_alternative<std::monostate>(step.call);
-  out << "step " << index << ", "
-      << (isGenerated                                  ? "kernel " + std::to_string(step.index)
-          : std::holds_alternative<FftCall>(step.call) ? "cuFFT"
-                                                       : "cuBLAS")
-      << ": " << step.summary << "\n  buffers:";
+  out << "step " << index << ", " << nameRunner(step) << ": " << step.summary << "\n  buffers:";
   const char *separator = " ";
   for (const BufferRef &argument : step.arguments)
     out << std::exchange(separator, ", ") << describe(plan, argument);
@@ -129,7 +139,11 @@ int64_t Plan::getScratchBytes() const {
 }
 
 int64_t Plan::getWorkingBytes(int threads) const {
-  return getTableBytes() + arenaBytes + stagingBytes + threads * getScratchBytes();
+  int64_t scratch = threads * getScratchBytes();
+  for (const Step &step : steps)
+    if (const auto *call = std::get_if<TriangleCall>(&step.call))
+      scratch = std::max(scratch, runtime::getScratchBytes(*call));
+  return getTableBytes() + arenaBytes + stagingBytes + scratch;
 }
 
 int64_t Plan::getPeakBytes(int threads) const {

@@ -18,6 +18,7 @@ PACKAGES = [
         "graphviz",
         "gtest",
         "libnetcdf",
+        "libopenblas * *pthreads*",
         "libpng",
         "ninja",
         "openmpi 4.1.*",

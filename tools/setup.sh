@@ -7,9 +7,9 @@ cd "$(dirname "$0")/.."
 build=$PWD/build
 
 packages=(ccache clang-22 clang-format-22 clang-tidy-22 cmake ferret-datasets g++ graphviz
-  libclang-rt-22-dev libdlpack-dev libgtest-dev libmlir-22-dev libncarg-data libpng-dev libzstd-dev
-  lld-22 llvm-22-dev llvm-22-tools mlir-22-tools netcdf-bin ninja-build openmpi-bin proj-data
-  python3-venv zlib1g-dev)
+  libclang-rt-22-dev libdlpack-dev libgtest-dev libmlir-22-dev libncarg-data libopenblas0-serial
+  libpng-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools netcdf-bin ninja-build
+  openmpi-bin proj-data python3-venv zlib1g-dev)
 
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi
@@ -61,5 +61,6 @@ fi
   printf 'export SPHERE_GEOID=%q\n' "$prefix/share/proj/egm96_15.gtx"
   [ "$prefix" = /usr ] || printf 'export SPHERE_MPI_LIBRARY=%q\n' "$prefix/lib/libmpi.so.40"
   [ "$prefix" = /usr ] || printf 'export SPHERE_NETCDF_LIBRARY=%q\n' "$prefix/lib/libnetcdf.so"
+  [ "$prefix" = /usr ] || printf 'export SPHERE_LAPACK_LIBRARY=%q\n' "$prefix/lib/libopenblas.so.0"
   [ "$prefix" = /usr ] || printf 'export CMAKE_PREFIX_PATH=%q\n' "$prefix"
 } >"$build/env.sh"

@@ -1,5 +1,6 @@
 #include "codegen/cpu/Generate.h"
 
+#include "codegen/TriangleSteps.h"
 #include "codegen/cpu/KernelEmitter.h"
 #include "codegen/cpu/VectorMath.h"
 
@@ -10,7 +11,9 @@ using namespace mlir;
 namespace sphere::cpu {
 
 FailureOr<GeneratedStep> generate(KernelOp kernel, const Target &target) {
-  if (failed(verifyEmittable(kernel)))
+  if (std::optional<runtime::TriangleCall> call = findTriangleCall(kernel))
+    return GeneratedStep{.step = {.call = *call}};
+  if (failed(verifyNoTriangles(kernel)) || failed(verifyEmittable(kernel)))
     return failure();
   EmittedKernel emitted = emitKernel(kernel, target);
   GeneratedStep generated{{std::move(emitted.module), ""},

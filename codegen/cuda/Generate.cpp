@@ -1,5 +1,6 @@
 #include "codegen/cuda/Generate.h"
 
+#include "codegen/TriangleSteps.h"
 #include "codegen/cuda/Elements.h"
 #include "dialect/Tiling.h"
 #include "passes/Passes.h"
@@ -49,6 +50,8 @@ runtime::LibraryCall findLibraryCall(KernelOp kernel, const Options &options) {
 GeneratedStep generateStep(KernelOp kernel, const Options &options) {
   if (runtime::LibraryCall call = findLibraryCall(kernel, options); call.index() != 0)
     return {.step = {.call = call}};
+  if (std::optional<runtime::TriangleCall> call = findTriangleCall(kernel))
+    return generateForCuda(*call);
   Spec spec(kernel, options);
   SmallVector<Operation *> anchors = listPrimitives(kernel);
   llvm::erase_if(anchors, isPointwise);
@@ -83,6 +86,8 @@ bool hasKnownForm(KernelOp kernel) {
 } // namespace
 
 FailureOr<GeneratedStep> generate(KernelOp kernel, const Options &options) {
+  if (!findTriangleCall(kernel) && failed(verifyNoTriangles(kernel)))
+    return failure();
   if (!hasKnownForm(kernel))
     return kernel.emitOpError("has no form that CUDA runs; compile the graph from its model ops");
   for (Operation *op : listPrimitives(kernel))

@@ -112,6 +112,23 @@ std::vector<double> applyTable(const tables::DiscoFilter &filter, const std::vec
 
 } // namespace
 
+Tensor computeDiscoFeatures(const tables::DiscoFilter &filter, const Tensor &input) {
+  std::vector<Entry> entries = listEntries(filter);
+  normalise(filter, entries);
+  tables::Grid target = filter.transposed ? filter.samples : filter.centres;
+  int64_t functions = std::ssize(tables::listFunctions(filter.basis));
+  Shape shape = input.shape;
+  shape.pop_back_n(2);
+  shape.back() *= functions;
+  shape.append({target.nlat, target.nlon});
+  Tensor features(shape);
+  auto next = features.values.begin();
+  for (size_t i = 0; i < input.values.size(); i += input.shape.end()[-2] * input.shape.back())
+    next = llvm::copy(
+        applyTable(filter, entries, &input.values[i], functions, target.nlat * target.nlon), next);
+  return features;
+}
+
 void evaluateDisco(DiscoOp op, Operands operands, Tensor &result) {
   tables::DiscoFilter filter = op.getFilter().getValue();
   std::vector<Entry> entries = listEntries(filter);

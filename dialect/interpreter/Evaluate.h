@@ -33,6 +33,9 @@ void evaluateCrossEntropy(CrossEntropyOp op, Operands operands, Tensor &result);
 void evaluateSht(ShtOp op, const Tensor &input, Tensor &result);
 void evaluateIsht(IshtOp op, const Tensor &input, Tensor &result);
 void evaluateSpectralConv(SpectralConvOp op, Operands operands, Tensor &result);
+/// The K features of each field: [..., channels x K, rings, longitudes].
+Tensor computeDiscoFeatures(const tables::DiscoFilter &filter, const Tensor &input);
+void evaluateKfac(mlir::Operation *op, Operands operands, Tensor &result);
 /// The ops of s2cnn.
 void evaluateOnGroup(mlir::Operation *op, Operands operands, Tensor &result);
 void evaluateElementwise(mlir::Operation *op, Operands operands, Tensor &result);

@@ -133,6 +133,8 @@ Tensor evaluateOp(Operation *op, Operands operands) {
       .Case([&](PadOp pad) { evaluatePad(pad, *operands[0], result); })
       .Case([&](SquaredErrorOp loss) { evaluateSquaredError(loss, operands, result); })
       .Case([&](CrossEntropyOp loss) { evaluateCrossEntropy(loss, operands, result); })
+      .Case<KfacFactorOp, KfacDiscoFactorOp, KfacInverseOp, KfacUnpackOp>(
+          [&](Operation *) { evaluateKfac(op, operands, result); })
       .Case([&](ShtOp sht) { evaluateSht(sht, *operands[0], result); })
       .Case([&](IshtOp isht) { evaluateIsht(isht, *operands[0], result); })
       .Case([&](SpectralConvOp conv) { evaluateSpectralConv(conv, operands, result); })

@@ -1,6 +1,7 @@
 #include "passes/cuda/Clusters.h"
 
 #include "dialect/Tiling.h"
+#include "dialect/Triangles.h"
 #include "passes/cuda/KernelForms.h"
 
 using namespace mlir;
@@ -27,7 +28,7 @@ struct Demand {
 
 bool isLibraryCall(Operation *op) {
   auto contraction = dyn_cast<ContractOp>(op);
-  return isa<DftOp>(op) || (contraction && findLibraryProduct(contraction));
+  return isa<DftOp>(op) || worksOnTriangles(op) || (contraction && findLibraryProduct(contraction));
 }
 
 double countAnchorReads(Operation *anchor) {

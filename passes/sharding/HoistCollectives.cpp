@@ -116,6 +116,9 @@ private:
     const Layout &current = layouts.get(op->getResult(0));
     if (current == need || !current.partial.empty() || !need.partial.empty())
       return false;
+    // The prices are those of one op on its busiest rank, and miss that owners work at once.
+    if (isa<KfacInverseOp>(op))
+      return false;
     ShardedOp sharded(op);
     std::optional<Placement> placement = sharded.placeFor(need);
     if (!placement)

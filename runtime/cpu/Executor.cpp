@@ -1,7 +1,9 @@
 #include "runtime/cpu/Executor.h"
 
 #include "runtime/TableStore.h"
+#include "runtime/cpu/Lapack.h"
 #include "runtime/cpu/ThreadPool.h"
+#include "runtime/cpu/Triangles.h"
 
 #include <map>
 #include <utility>
@@ -28,6 +30,9 @@ void touchHugePages(void *output, int64_t bytes, int threads) {
 
 CpuExecutor::CpuExecutor(const Plan &plan, std::vector<CpuKernel> kernels, int threads)
     : plan(plan), kernels(std::move(kernels)), threads(threads) {
+  for (const Step &step : plan.steps)
+    if (const auto *call = std::get_if<TriangleCall>(&step.call); call && call->inverts())
+      Lapack::get();
   int64_t constructionBytes = 0;
   for (const Table &table : plan.tables)
     constructionBytes = std::max(constructionBytes, tables::getConstructionBytes(table.recipe));
@@ -41,7 +46,7 @@ CpuExecutor::CpuExecutor(const Plan &plan, std::vector<CpuKernel> kernels, int t
 HostBuffer CpuExecutor::takeWorkspace() {
   std::scoped_lock lock(mutex);
   if (idleWorkspaces.empty())
-    return HostBuffer(plan.arenaBytes + plan.stagingBytes + threads * plan.getScratchBytes());
+    return HostBuffer(plan.getWorkingBytes(threads) - plan.getTableBytes());
   HostBuffer workspace = std::move(idleWorkspaces.back());
   idleWorkspaces.pop_back();
   return workspace;
@@ -80,6 +85,10 @@ private:
     std::byte *scratch = workspace + plan.arenaBytes + plan.stagingBytes;
     std::exception_ptr failure;
     bool isSmall = step.operations + step.trafficBytes < kSmallestParallelStep;
+    if (const auto *call = std::get_if<TriangleCall>(&step.call)) {
+      runtime::run(*call, arguments, scratch, isSmall ? 1 : executor.threads);
+      return;
+    }
     parallelFor(isSmall ? 1 : executor.threads, step.itemCount,
                 [&](int thread, int64_t begin, int64_t end) {
                   // MPI moves messages only while it is called, so the caller's thread polls

@@ -6,11 +6,11 @@ static constexpr const char *kWorkspace = "the workspace of the graph";
 
 Executor::Executor(const Plan &plan, Context &context, std::vector<Resource> loaded)
     : plan(plan), context(context), kernels(std::move(loaded)), libraryCalls(plan, context),
-      workOffset((plan.arenaBytes + plan.stagingBytes + kWorkAlignment - 1) / kWorkAlignment *
-                 kWorkAlignment),
+      solver(plan, context), workOffset((plan.arenaBytes + plan.stagingBytes + kWorkAlignment - 1) /
+                                        kWorkAlignment * kWorkAlignment),
       allRuns(context.createStream()), runEnded(context.createEvent()) {
   // Before the tables, which are slow to build. The pool then has the memory for the first run.
-  context.allocateOnStream(workOffset + libraryCalls.getWorkBytes(), allRuns.get(), kWorkspace);
+  context.allocateOnStream(getWorkspaceBytes(), allRuns.get(), kWorkspace);
   Driver::get().synchroniseStream(allRuns.get());
   for (const Table &table : plan.tables)
     tables.push_back(context.acquireTable(table));
@@ -55,7 +55,11 @@ private:
   void compute(const Step &step) {
     std::vector<void *> buffers(step.arguments.size());
     std::ranges::transform(step.arguments, buffers.begin(), std::cref(resolve));
-    if (std::holds_alternative<std::monostate>(step.call))
+    const auto *triangles = std::get_if<TriangleCall>(&step.call);
+    if (triangles && triangles->inverts())
+      executor.solver.run(step, executor.kernels[step.index], std::move(buffers),
+                          workspace + executor.workOffset, stream);
+    else if (step.blockThreads > 0)
       cuda::launch(executor.kernels[step.index], step.itemCount, step.blockThreads,
                    std::as_writable_bytes(std::span(buffers)), stream);
     else
@@ -103,8 +107,7 @@ void Executor::launch(std::span<void *const> inputs, std::span<void *const> outp
       ranks.communicator->checkHealthy();
       ranks.transport->checkHealthy();
     }
-    workspace =
-        context.allocateOnStream(workOffset + libraryCalls.getWorkBytes(), stream, kWorkspace);
+    workspace = context.allocateOnStream(getWorkspaceBytes(), stream, kWorkspace);
     Run run(*this, inputs, outputs, workspace.get(), stream, ranks);
     for (const Step &step : plan.steps) {
       run.perform(step);

@@ -2,6 +2,7 @@
 
 #include "runtime/cuda/Copies.h"
 #include "runtime/cuda/MathLibraries.h"
+#include "runtime/cuda/Solver.h"
 #include "runtime/cuda/Transport.h"
 
 namespace sphere::runtime::cuda {
@@ -37,10 +38,15 @@ public:
 private:
   class Run;
 
+  [[nodiscard]] int64_t getWorkspaceBytes() const {
+    return workOffset + std::max(libraryCalls.getWorkBytes(), solver.getWorkBytes());
+  }
+
   const Plan &plan;
   Context &context;
   std::vector<Resource> kernels, tables;
   LibraryCalls libraryCalls;
+  Solver solver;
   std::optional<Copies> copies;
   /// The workspace is the arena, the staging area, and from here the libraries' memory.
   int64_t workOffset;

@@ -1,12 +1,7 @@
 #include "runtime/cuda/MathLibraries.h"
 
 namespace sphere::runtime::cuda {
-namespace {
 
-constexpr const char *kRemedy =
-    "install it from the CUDA toolkit, or name its folder in SPHERE_CUDA_LIBRARY_PATH";
-
-/// `lag` is how far the library's own version is behind the toolkit's.
 std::vector<std::string> listFiles(const std::string &stem, int lag) {
   std::vector<std::string> files;
   for (int version : listToolkitVersions())
@@ -14,9 +9,7 @@ std::vector<std::string> listFiles(const std::string &stem, int lag) {
   return files;
 }
 
-} // namespace
-
-Cufft::Cufft() : Library("cuFFT", listFiles("libcufft.so.", 1), kRemedy) {}
+Cufft::Cufft() : Library("cuFFT", listFiles("libcufft.so.", 1), kToolkitRemedy) {}
 
 const Cufft &Cufft::get() {
   static const Cufft *library = new Cufft;
@@ -36,7 +29,7 @@ std::string Cufft::describe(int status) const {
          ")";
 }
 
-Cublas::Cublas() : Library("cuBLAS", listFiles("libcublas.so.", 0), kRemedy) {}
+Cublas::Cublas() : Library("cuBLAS", listFiles("libcublas.so.", 0), kToolkitRemedy) {}
 
 const Cublas &Cublas::get() {
   static const Cublas *library = new Cublas;

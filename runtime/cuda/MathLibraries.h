@@ -10,6 +10,12 @@ namespace sphere::runtime::cuda {
 /// The strictest alignment that the two ask for.
 inline constexpr int64_t kWorkAlignment = 256;
 
+inline constexpr const char *kToolkitRemedy =
+    "install it from the CUDA toolkit, or name its folder in SPHERE_CUDA_LIBRARY_PATH";
+
+/// `lag` is how far the library's own version is behind the toolkit's.
+std::vector<std::string> listFiles(const std::string &stem, int lag);
+
 class Cufft final : public Library {
 public:
   static const Cufft &get();

@@ -4,6 +4,7 @@
 #include "runtime/cuda/Compiler.h"
 #include "runtime/cuda/MathLibraries.h"
 #include "runtime/cuda/Nccl.h"
+#include "runtime/cuda/Solver.h"
 
 namespace sphere::runtime::cuda {
 namespace {
@@ -33,6 +34,7 @@ std::string describeSupport() {
          report("nvrtc", [] { return "version " + Nvrtc::get().version; }) +
          report("cufft", [] { return Cufft::get().getPath(); }) +
          report("cublas", [] { return Cublas::get().getPath(); }) +
+         report("cusolver", [] { return Cusolver::get().getPath(); }) +
          report("nccl", [] { return Nccl::get().title; });
 }
 

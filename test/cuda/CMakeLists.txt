@@ -17,6 +17,7 @@ target_link_options(emulated-gpu PRIVATE -fsanitize=address,undefined -rdynamic)
 add_library(stand-ins MODULE
   stand-ins/Cublas.cpp
   stand-ins/Cufft.cpp
+  stand-ins/Cusolver.cpp
   stand-ins/Device.cpp
   stand-ins/Driver.cpp
   stand-ins/Machine.cpp
@@ -33,7 +34,8 @@ target_link_options(stand-ins PRIVATE -static-libstdc++ LINKER:--exclude-libs,AL
 # One library answers to every name, those of CUDA 12 too.
 set(folder ${PROJECT_BINARY_DIR}/lib/stand-ins)
 file(MAKE_DIRECTORY ${folder})
-foreach(name cuda.so.1 nvrtc.so.12 nvrtc.so.13 cufft.so.11 cufft.so.12 cublas.so.12 cublas.so.13 nccl.so.2)
+foreach(name cuda.so.1 nvrtc.so.12 nvrtc.so.13 cufft.so.11 cufft.so.12 cublas.so.12 cublas.so.13
+             cusolver.so.11 cusolver.so.12 nccl.so.2)
   file(CREATE_LINK ../libstand-ins.so ${folder}/lib${name} SYMBOLIC)
 endforeach()
 

@@ -3,10 +3,12 @@
 #include "runtime/cuda/Compiler.h"
 #include "runtime/cuda/MathLibraries.h"
 #include "runtime/cuda/Nccl.h"
+#include "runtime/cuda/Solver.h"
 
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <cufftXt.h>
+#include <cusolverDn.h>
 #include <gtest/gtest.h>
 #include <nccl.h>
 #include <nvrtc.h>
@@ -32,6 +34,8 @@ static_assert(Cublas::kFloatSums == std::array<int, 3>{CUBLAS_COMPUTE_32F,
                                                        CUBLAS_COMPUTE_32F_FAST_16BF});
 static_assert(Cublas::kDoubleSums == CUBLAS_COMPUTE_64F &&
               Cublas::kDefaultAlgorithm == CUBLAS_GEMM_DEFAULT);
+static_assert(Cusolver::kLower == CUBLAS_FILL_MODE_LOWER &&
+              Cusolver::kWithVectors == CUSOLVER_EIG_MODE_VECTOR);
 static_assert(Nccl::kInProgress == ncclInProgress && Nccl::kByte == ncclUint8 &&
               sizeof(Nccl::Id) == sizeof(ncclUniqueId));
 static_assert(offsetof(Nccl::Config, blocking) == offsetof(ncclConfig_t, blocking));
@@ -147,6 +151,18 @@ TEST_F(Declarations, OfCublas) {
                          cudaDataType, int, long long, const void *, void *, cudaDataType, int,
                          long long, int, cublasComputeType_t, cublasGemmAlgo_t);
   expectSameParameters(library.multiply.call, decltype(Multiply(cublasGemmStridedBatchedEx))());
+}
+
+TEST_F(Declarations, OfCusolver) {
+  const Cusolver &library = Cusolver::get();
+  EXPECT_DECLARES(create, cusolverDnCreate);
+  EXPECT_DECLARES(setStream, cusolverDnSetStream);
+  EXPECT_DECLARES(countWorkToFactorise, cusolverDnDpotrf_bufferSize);
+  EXPECT_DECLARES(factorise, cusolverDnDpotrf);
+  EXPECT_DECLARES(countWorkToInvert, cusolverDnDpotri_bufferSize);
+  EXPECT_DECLARES(invertFactorised, cusolverDnDpotri);
+  EXPECT_DECLARES(countWorkForEigenvectors, cusolverDnDsyevd_bufferSize);
+  EXPECT_DECLARES(findEigenvectors, cusolverDnDsyevd);
 }
 
 TEST_F(Declarations, OfNccl) {

@@ -6,6 +6,7 @@
 #include "runtime/comm/Mpi.h"
 #include "runtime/comm/OpenMpi.h"
 #include "runtime/comm/Threads.h"
+#include "runtime/cpu/Lapack.h"
 #include "runtime/cuda/Support.h"
 #include "tools/sphere-run/Execute.h"
 #include "tools/sphere-run/InputFile.h"
@@ -28,6 +29,14 @@ std::string describeMpi() {
   }
 }
 
+std::string describeLapack() {
+  try {
+    return "works; " + runtime::Lapack::get().file;
+  } catch (const Error &error) {
+    return error.what();
+  }
+}
+
 void printInfo(const CompileOptions &options) {
   std::string cache = DiskCache::getDefaultFolder();
   std::cout << "sphere " SPHERE_VERSION ", LLVM " LLVM_VERSION_STRING "\n"
@@ -35,6 +44,7 @@ void printInfo(const CompileOptions &options) {
             << "-bit vectors, threads " << options.getThreads() << "\n"
             << runtime::cuda::describeSupport() << "interpreter: works\n"
             << "mpi: " << describeMpi() << "\n"
+            << "lapack: " << describeLapack() << "\n"
             << "cache: " << (cache.empty() ? "off" : cache) << "\n";
 }
 

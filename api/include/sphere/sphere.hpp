@@ -82,6 +82,17 @@ struct Conv {
   int64_t groups = 1;
 };
 
+struct KfacFactor {
+  int64_t axis = 1;
+  std::optional<std::vector<int64_t>> kernel{};
+  std::optional<std::vector<int64_t>> stride{};
+  std::optional<std::vector<int64_t>> dilation{};
+  int64_t groups = 1;
+  bool bias = false;
+  bool errors = false;
+  std::optional<Value> positionWeights{};
+};
+
 /// What `sht` and `isht` must agree on to undo each other.
 struct Harmonics {
   Grid grid;
@@ -428,6 +439,33 @@ public:
     return op("sphere.conv", withBias(x, weight, conv.bias), attributes.text, where);
   }
 
+  Value kfacFactor(Value x, const KfacFactor &factor = {}, Where where = Where::current()) {
+    Attributes attributes;
+    attributes.set("axis", factor.axis).set("kernel", factor.kernel).set("stride", factor.stride);
+    attributes.set("dilation", factor.dilation).set("groups", factor.groups);
+    attributes.setFlag("bias", factor.bias).setFlag("errors", factor.errors);
+    return op("sphere.kfac_factor", withOptional(x, factor.positionWeights), attributes.text,
+              where);
+  }
+
+  /// `layer` is what the convolution itself was given.
+  Value kfacDiscoFactor(Value x, const Disco &layer, bool transposed = false,
+                        std::optional<Value> positionWeights = {}, Where where = Where::current()) {
+    return op(
+        "sphere.kfac_disco_factor", withOptional(x, positionWeights),
+        describe(layer).setFlag("transposed", transposed).setFlag("bias", bool(layer.bias)).text,
+        where);
+  }
+
+  Value kfacInverse(Value packed, Value damping, bool eigen = false,
+                    Where where = Where::current()) {
+    return op("sphere.kfac_inverse", {packed, damping}, eigen ? "eigen" : "", where);
+  }
+
+  Value kfacUnpack(Value packed, Where where = Where::current()) {
+    return op("sphere.kfac_unpack", {packed}, "", where);
+  }
+
   Value einsum(std::string_view equation, const std::vector<Value> &operands,
                Where where = Where::current()) {
     return op("sphere.einsum", operands, Attributes().setString("equation", equation).text, where);
@@ -496,6 +534,18 @@ private:
     return bias ? std::vector{x, weight, *bias} : std::vector{x, weight};
   }
 
+  static std::vector<Value> withOptional(Value x, std::optional<Value> other) {
+    return other ? std::vector{x, *other} : std::vector{x};
+  }
+
+  static Attributes describe(const Disco &disco) {
+    Attributes attributes;
+    attributes.set("from", disco.from).set("to", disco.to).set("basis", disco.basis);
+    attributes.set("norm", disco.norm).set("cutoff", disco.cutoff).set("groups", disco.groups);
+    attributes.set("rules", disco.rules).set("algorithm", disco.algorithm);
+    return attributes;
+  }
+
   static Attributes describe(const Harmonics &harmonics) {
     Attributes attributes;
     attributes.set("grid", harmonics.grid).setFlag("vector", harmonics.vector);
@@ -518,11 +568,8 @@ private:
   }
 
   Value addDisco(const std::string &name, Value x, Value weight, const Disco &disco, Where where) {
-    Attributes attributes;
-    attributes.set("from", disco.from).set("to", disco.to).set("basis", disco.basis);
-    attributes.set("norm", disco.norm).set("cutoff", disco.cutoff).set("groups", disco.groups);
-    attributes.set("rules", disco.rules).set("algorithm", disco.algorithm).set("mix", disco.mix);
-    attributes.set("schedule", disco.schedule);
+    Attributes attributes = describe(disco);
+    attributes.set("mix", disco.mix).set("schedule", disco.schedule);
     return op(name, withBias(x, weight, disco.bias), attributes.text, where);
   }
 

@@ -1,4 +1,4 @@
-// The state that the stand-ins for the driver, NVRTC, cuFFT, cuBLAS and NCCL share. They refuse
+// The state that the stand-ins for the driver and the libraries of CUDA share. They refuse
 // what NVIDIA's documentation forbids, and say why on the standard error. These variables shape
 // them:
 //

@@ -1,0 +1,124 @@
+#include "passes/kfac/Step.h"
+
+#include "dialect/Graph.h"
+#include "dialect/sharding/Layout.h"
+#include "passes/kfac/LayerStep.h"
+
+#include "mlir/Analysis/TopologicalSortUtils.h"
+
+using namespace mlir;
+
+namespace sphere::kfac {
+namespace {
+
+/// Gives the last ranks along `group` nothing of the axes that are split evenly along it.
+ShardingAttr spareGroup(const Mesh &mesh, StringRef group, ShardingAttr sharding, Value tensor) {
+  int64_t size = mesh.countShards(*mesh.findAxis(group));
+  SmallVector<SplitAttr> splits(sharding.getSplits());
+  for (auto [split, extent] : llvm::zip(splits, getShape(tensor))) {
+    Shape axes =
+        llvm::map_to_vector(split.getAxes(), [&](StringAttr name) { return *mesh.findAxis(name); });
+    const int64_t *place = llvm::find(axes, *mesh.findAxis(group));
+    if (size == 1 || place == axes.end() || !split.getBoundaries().empty())
+      continue;
+    int64_t shards = mesh.countShards(axes);
+    int64_t stride = mesh.countShards({place + 1, axes.end()});
+    Shape even = getEvenBoundaries(extent, shards / size * (size - 1));
+    Shape boundaries = {0};
+    for (int64_t shard = 0, taken = 0; shard < shards; ++shard) {
+      taken += int64_t(shard / stride % size != size - 1);
+      boundaries.push_back(even[taken]);
+    }
+    split = SplitAttr::get(tensor.getContext(), split.getAxes(), boundaries, {});
+  }
+  return ShardingAttr::get(tensor.getContext(), sharding.getMesh(), splits, sharding.getPartial(),
+                           sharding.getReduction());
+}
+
+void spareGroup(func::FuncOp function, StringRef group) {
+  Mesh mesh = Mesh::of(function);
+  for (auto [i, argument] : llvm::enumerate(function.getArguments()))
+    if (auto sharding = function.getArgAttrOfType<ShardingAttr>(i, kShardingAttr))
+      function.setArgAttr(i, kShardingAttr, spareGroup(mesh, group, sharding, argument));
+  for (auto [i, result] : llvm::enumerate(function.getBody().front().back().getOperands()))
+    if (auto sharding = function.getResultAttrOfType<ShardingAttr>(i, kShardingAttr))
+      function.setResultAttr(i, kShardingAttr, spareGroup(mesh, group, sharding, result));
+  for (ReshardOp op : function.getOps<ReshardOp>())
+    op.setShardingAttr(spareGroup(mesh, group, op.getSharding(), op));
+}
+
+/// Zero unless all of `probes` are finite: one bad batch would otherwise spoil the weights for
+/// good.
+Value dropUnlessFinite(LayerBuilder &b, ArrayRef<Value> probes, Value direction) {
+  if (isComplex(direction)) {
+    auto parts = RankedTensorType::get(getStoredShape(direction), getRealType(direction));
+    return AsComplexOp::create(b, direction.getType(),
+                               dropUnlessFinite(b, probes, AsRealOp::create(b, parts, direction)));
+  }
+  for (Value probe : probes)
+    direction = b.ifFinite(probe, direction, b.fill(0, direction));
+  return direction;
+}
+
+void replaceGradients(func::FuncOp function, const Model &model, MutableArrayRef<LayerStep> steps,
+                      bool preconditions) {
+  DenseMap<Value, SmallVector<OpOperand *>> uses;
+  for (GradientOp op : function.getOps<GradientOp>())
+    uses[op] = llvm::to_vector(llvm::make_pointer_range(op->getUses()));
+
+  LayerBuilder b(function, model.layers.front());
+  // One for each precision.
+  SmallVector<Value> probes;
+  for (LayerStep &step : steps) {
+    Value probe = step.computeDirections(preconditions);
+    if (auto *same = std::ranges::find(probes, probe.getType(), &Value::getType);
+        same != probes.end())
+      *same = b.add(*same, probe);
+    else
+      probes.push_back(probe);
+  }
+  auto replace = [&](GradientOp gradient, Value direction) {
+    direction = dropUnlessFinite(b, probes, direction);
+    for (OpOperand *use : uses[gradient])
+      use->set(direction);
+  };
+  for (auto [layer, step] : llvm::zip(model.layers, steps)) {
+    replace(layer.ofWeight, step.weightDirection);
+    if (layer.ofBias)
+      replace(layer.ofBias, step.biasDirection);
+  }
+  for (const PlainWeight &other : model.others)
+    replace(other.gradient, GradientOp(other.gradient));
+  sortTopologically(&function.getBody().front());
+}
+
+} // namespace
+
+FailureOr<Model> addToStep(func::FuncOp function, const Options &options, Variant variant) {
+  if (std::string problem = options.checkTogether(); !problem.empty())
+    return function.emitError(problem);
+  FailureOr<Model> model = findLayers(function, options);
+  if (failed(model) || model->layers.empty())
+    return model;
+  if (!options.group.empty())
+    spareGroup(function, options.group);
+  std::vector<LayerStep> steps;
+  for (const Layer &layer : model->layers)
+    steps.emplace_back(function, layer, options);
+  if (variant.refreshes) {
+    for (LayerStep &step : steps)
+      if (failed(step.computeFactors()))
+        return failure();
+    for (LayerStep &step : steps)
+      step.average();
+    for (LayerStep &step : steps)
+      step.invert();
+  }
+  replaceGradients(function, *model, steps, variant.preconditions);
+  // A name of the user's may be one of ours.
+  if (failed(verifyGraph(function)))
+    return failure();
+  return model;
+}
+
+} // namespace sphere::kfac

@@ -4,6 +4,7 @@
 #include "api/OptionValues.h"
 #include "dialect/Graph.h"
 #include "dialect/interpreter/Interpreter.h"
+#include "passes/Passes.h"
 #include "runtime/Error.h"
 #include "runtime/cpu/ThreadPool.h"
 
@@ -62,6 +63,31 @@ private:
   std::mutex mutex;
 };
 
+std::vector<std::string> parseList(StringRef value) {
+  std::vector<std::string> words;
+  for (StringRef word : llvm::split(value, ','))
+    words.push_back(word.trim().str());
+  return words;
+}
+
+void derive(const ParsedGraph &graph, const CompileOptions &options) {
+  constexpr size_t kMostDerivations = 4;
+  if (options.derivations.size() > kMostDerivations)
+    throw Error("derive lists more than " + std::to_string(kMostDerivations) + " derivations");
+  if (options.derivations.empty() && (!options.variables.empty() || options.keepsPartialGradients))
+    throw Error("the options wrt and gradients need the option derive");
+  // Later derivations are by the same arguments, and not by the tangents that earlier ones add.
+  SmallVector<std::string> variables(ArrayRef(options.variables));
+  if (variables.empty())
+    for (const runtime::TensorInfo &input : getSignature(getFunction(*graph.module)).inputs)
+      variables.push_back(input.name);
+  PassManager manager(graph.workbench->getContext());
+  for (const std::string &kind : options.derivations)
+    manager.addNestedPass<func::FuncOp>(
+        createDerive({kind, variables, options.keepsPartialGradients}));
+  graph.workbench->check(manager.run(*graph.module));
+}
+
 } // namespace
 
 int CompileOptions::getThreads() const {
@@ -93,13 +119,20 @@ void CompileOptions::set(const std::string &key, const std::string &value) {
     function = value;
   } else if (key == "mesh") {
     mesh = value;
+  } else if (key == "derive") {
+    derivations = parseList(value);
+  } else if (key == "wrt") {
+    variables = parseList(value);
+  } else if (key == "gradients") {
+    keepsPartialGradients = parseChoice(key, value, {"summed", "partial"}) == 1;
   } else if (key == "vector_bytes") {
     cpu.vectorBytes = int64_t(llvm::bit_floor(uint64_t(parseInteger(key, value, 16, 64))));
   } else if (key == "vector_registers") {
     cpu.vectorRegisters = parseInteger(key, value, 16, 32);
   } else {
     throw Error("unknown option '" + key +
-                "'; expected target, threads, function, mesh, precision, device or transport");
+                "'; expected target, threads, function, mesh, derive, wrt, gradients, "
+                "precision, device or transport");
   }
 }
 
@@ -116,6 +149,7 @@ std::unique_ptr<Program> Program::plan(std::string_view source, const std::strin
   if (options.rewrite && !options.rewrite(*graph.module))
     graph.workbench->check(failure());
   std::string warnings = graph.workbench->collectWarnings(getFunction(*graph.module));
+  derive(graph, options);
   std::vector<tables::Grid> grids;
   graph.module->walk([&](Operation *op) {
     op->getAttrDictionary().walk([&](GridAttr grid) { grids.push_back(grid.getValue()); });

@@ -27,6 +27,9 @@ struct CompileOptions {
   int threads = 0;
   std::string function;
   std::string mesh;
+  /// The kinds of `sphere-derive` to apply in turn, and its other options.
+  std::vector<std::string> derivations, variables;
+  bool keepsPartialGradients = false;
   /// Without one, the plan is that of rank 0, and can be loaded only if there is no other.
   std::shared_ptr<runtime::Communicator> communicator;
   cpu::Target cpu = cpu::Target::detectHost();

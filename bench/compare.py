@@ -102,12 +102,12 @@ def measure(workload: Workload, machine: Machine) -> list[str]:
     serial, parallel = (sphere.compile(workload.graph, threads=n) for n in (1, CORES))
     rng = np.random.default_rng(0)
     arrays = [rng.standard_normal(info.shape).astype(info.dtype) for info in serial.inputs]
-    peers = build_peers(workload, arrays)
+    peers = build_peers(workload, [torch.nn.Parameter(torch.from_numpy(a)) for a in arrays])
 
     result = serial(*arrays)
     differences = {}
     for name, peer in peers.items():
-        expected = peer()
+        expected = np.asarray(peer())
         got = result
         if name == "fme":
             got = sphere.compile(restate_for_fme(workload.graph.read_text()))(*arrays)
@@ -155,13 +155,19 @@ def print_row(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def main() -> None:
+def choose_workloads(description: str) -> list[Workload]:
+    """Those that the command line names."""
     by_name = {workload.name: workload for workload in WORKLOADS}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(by_name)}; all by default")
     names = parser.parse_args().names or list(by_name)
     if unknown := [name for name in names if name not in by_name]:
         parser.error(f"no workload is called {unknown[0]}")
+    return [by_name[name] for name in names]
+
+
+def main() -> None:
+    workloads = choose_workloads(__doc__)
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
 
@@ -173,7 +179,7 @@ def main() -> None:
     )
     print_row(*COLUMNS)
     print_row(*["---"] * len(COLUMNS))
-    missed = [target for name in names for target in measure(by_name[name], machine)]
+    missed = [target for workload in workloads for target in measure(workload, machine)]
     if missed:
         raise SystemExit("\nMissed:\n" + "\n".join(missed))
     print("\nEvery required target is met.")

@@ -15,25 +15,31 @@ Layer = Callable[[], Any]
 
 def build_sht_peers(x: Any, with_tables: bool) -> dict[str, Layer]:
     """torch-harmonics keeps a cubic table, which only a low degree allows."""
-    peers = {"ducc0": _build_ducc0(x)}
+    peers = {"ducc0": _build_ducc0(x.detach().numpy())}
     if with_tables:
         grid = (*x.shape[-2:], x.shape[-2], x.shape[-2], "legendre-gauss")
         analyse = torch_harmonics.RealSHT(*grid).float()
         synthesise = torch_harmonics.InverseRealSHT(*grid).float()
-        peers["torch-harmonics"] = lambda: synthesise(analyse(torch.from_numpy(x))).numpy()
+        peers["torch-harmonics"] = lambda: synthesise(analyse(x))
     if importlib.util.find_spec("shtns"):
-        peers["SHTns"] = _build_shtns(x)
+        peers["SHTns"] = _build_shtns(x.detach().numpy())
     return peers
 
 
-def _build_ducc0(x: Any) -> Layer:
+def build_ducc0_adjoint(cotangent: Any) -> Layer:
+    return _build_ducc0(cotangent, ducc0.sht.adjoint_synthesis_2d, ducc0.sht.adjoint_analysis_2d)
+
+
+def _build_ducc0(
+    x: Any, to_coefficients: Any = ducc0.sht.analysis_2d, to_field: Any = ducc0.sht.synthesis_2d
+) -> Layer:
     options = {"spin": 0, "lmax": x.shape[-2] - 1, "geometry": "GL", "nthreads": 1}
 
     def run() -> Any:
         y = np.empty_like(x)
         for channel in range(x.shape[1]):
-            coefficients = ducc0.sht.analysis_2d(map=x[:, channel], **options)
-            ducc0.sht.synthesis_2d(alm=coefficients, map=y[:, channel], **options)
+            coefficients = to_coefficients(map=x[:, channel], **options)
+            to_field(alm=coefficients, map=y[:, channel], **options)
         return y
 
     return run
@@ -84,9 +90,9 @@ def build_so3_peers(x: Any) -> dict[str, Layer]:
     inverse = torch.from_numpy(wigner * odd[:, None]).float().transpose(1, 2).contiguous()
 
     def run() -> Any:
-        rings = torch.view_as_real(torch.fft.rfft2(torch.from_numpy(x)))
+        rings = torch.view_as_real(torch.fft.rfft2(x))
         spectrum = torch.bmm(forward, rings.permute(2, 3, 1, 0, 4).reshape(len(forward), size, -1))
         rings = torch.bmm(inverse, spectrum).view(size, -1, size, count, 2).permute(3, 2, 0, 1, 4)
-        return torch.fft.irfft2(torch.view_as_complex(rings), (size, size), norm="forward").numpy()
+        return torch.fft.irfft2(torch.view_as_complex(rings), (size, size), norm="forward")
 
     return {"PyTorch": run}

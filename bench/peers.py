@@ -1,4 +1,4 @@
-"""Each workload in the other libraries, as a function of the graph's arguments."""
+"""Each workload in the other libraries, as a function of the graph's arguments as tensors."""
 
 import importlib.util
 import sys
@@ -13,14 +13,14 @@ from harmonic_peers import Layer, build_sht_peers, build_so3_peers
 from workloads import ERA5, GAUSS, Disco, Workload
 
 
-def build_peers(workload: Workload, arrays: list[Any]) -> dict[str, Layer]:
+def build_peers(workload: Workload, leaves: list[Any]) -> dict[str, Layer]:
     if not optimized_kernels_is_available():
         raise SystemExit("torch-harmonics lacks its compiled kernels, so the ratios would be false")
+    x, *weights = leaves
     if workload.name.startswith("sht_"):
-        return build_sht_peers(arrays[0], with_tables="torch-harmonics" in workload.rivals)
+        return build_sht_peers(x, with_tables="torch-harmonics" in workload.rivals)
     if workload.name.startswith("so3_"):
-        return build_so3_peers(arrays[0])
-    x, *weights = (torch.from_numpy(array) for array in arrays)
+        return build_so3_peers(x)
     disco = workload.disco
     convolutions: dict[str, Any] = {"torch-harmonics": torch.nn.Identity()}
     if disco:
@@ -30,7 +30,7 @@ def build_peers(workload: Workload, arrays: list[Any]) -> dict[str, Layer]:
         before = torch_harmonics.ResampleS2(*GAUSS[1], *ERA5[1], GAUSS[0], ERA5[0])
 
     def chain(convolution: Any) -> Layer:
-        return lambda: convolution(before(x)).numpy()
+        return lambda: convolution(before(x))
 
     return {name: chain(convolution) for name, convolution in convolutions.items()}
 
@@ -43,12 +43,12 @@ def restate_for_fme(graph: str) -> str:
 def _build_convolutions(disco: Disco, weight: Any, is_single_layer: bool) -> dict[str, Any]:
     kind = "DiscreteContinuousConvTransposeS2" if disco.transposed else "DiscreteContinuousConvS2"
     layer = disco.build(getattr(torch_harmonics, kind), "harmonic")
-    layer.weight.data = weight
+    layer.weight = weight
     layers = {"torch-harmonics": layer}
     fme = _import_fme_convolution()
     if fme and is_single_layer and not disco.transposed:
         layers["fme"] = disco.build(fme, "morlet")
-        layers["fme"].weight.data = weight
+        layers["fme"].weight = weight
     return layers
 
 

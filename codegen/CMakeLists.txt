@@ -22,6 +22,7 @@ sphere_mlir_library(SphereCodegen
   cpu/KernelEmitter.cpp
   cpu/Lowering.cpp
   cpu/Memory.cpp
+  cpu/OuterSum.cpp
   cpu/RealFft.cpp
   cpu/Reduce.cpp
   cpu/RegisterTile.cpp

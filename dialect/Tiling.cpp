@@ -15,7 +15,9 @@ struct Demand {
 class TilingSearch {
 public:
   explicit TilingSearch(ArrayRef<Operation *> ops)
-      : ops(ops), root(ops.back()->getResult(0)), isTiled(getRank(root), true) {}
+      : ops(ops), root(ops.back()->getResult(0)),
+        domain(isa<OuterSumOp>(ops.back()) ? getFactorExtents(ops.back()) : Shape(getShape(root))),
+        isTiled(domain.size(), true) {}
 
   std::optional<Tiling> run() {
     // Giving up an axis changes what earlier visits demanded, so start over until none is lost.
@@ -50,6 +52,10 @@ private:
   }
 
   bool visit(Operation *op) {
+    // The transforms have tiles of their own making.
+    if ((isa<OuterSumOp>(op) && op != ops.back()) ||
+        (isa<WignerOp, ColumnFftOp>(op) && isa<OuterSumOp>(ops.back())))
+      return false;
     Demand demand = demands.lookup(op->getResult(0));
     IndexRule rule = cast<Primitive>(op).getIndexRule();
     for (auto [factor, rootAxis] : llvm::enumerate(demand.follows)) {
@@ -58,7 +64,8 @@ private:
       if (rule.factors[factor] != FactorKind::Window)
         continue;
       if (streamed || rootAxis == Tiling::kWhole ||
-          getShape(root)[rootAxis] != getShape(op->getResult(0))[factor])
+          (isa<OuterSumOp>(ops.back()) && rootAxis < getRank(root)) ||
+          domain[rootAxis] != getShape(op->getResult(0))[factor])
         return false;
       streamed = rootAxis;
       demand.isBehindWindow = true;
@@ -88,6 +95,7 @@ private:
 
   ArrayRef<Operation *> ops;
   Value root;
+  Shape domain;
   SmallVector<bool> isTiled;
   std::optional<int64_t> streamed;
   DenseMap<Value, Demand> demands;

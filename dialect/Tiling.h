@@ -13,7 +13,7 @@ namespace sphere {
 struct Tiling {
   static constexpr int64_t kWhole = -1;
 
-  /// The axes of the root's result that can be cut.
+  /// The axes of the root's result that can be cut. Those of an `outer_sum` are all its labels.
   Shape tiled;
   /// The one of those that a windowed op runs along.
   std::optional<int64_t> streamed;

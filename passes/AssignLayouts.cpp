@@ -1,3 +1,4 @@
+#include "passes/OuterSums.h"
 #include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"
 
@@ -46,10 +47,13 @@ Value assignLayout(ContractOp op) {
 }
 
 struct AssignLayoutsPass final : impl::AssignLayoutsBase<AssignLayoutsPass> {
+  using AssignLayoutsBase::AssignLayoutsBase;
+
   void runOnOperation() override {
     for (ContractOp op : llvm::to_vector(getOperation().getOps<ContractOp>())) {
-      if (!op.hasKernelLayout()) {
-        op.replaceAllUsesWith(assignLayout(op));
+      Value replacement = accumulateInTiles(op, forCuda);
+      if (replacement || !op.hasKernelLayout()) {
+        op.replaceAllUsesWith(replacement ? replacement : assignLayout(op));
         op.erase();
       }
     }

@@ -13,6 +13,7 @@ sphere_mlir_library(SpherePasses
   DiscoPrices.cpp
   Fuse.cpp
   OrderUpdates.cpp
+  OuterSums.cpp
   Pipeline.cpp
   PlanBuffers.cpp
   PrimitiveBuilder.cpp
@@ -20,6 +21,14 @@ sphere_mlir_library(SpherePasses
   cuda/Clusters.cpp
   cuda/KernelForms.cpp
   cuda/PrepareForCuda.cpp
+  gradients/Adjoints.cpp
+  gradients/Derive.cpp
+  gradients/Differentiate.cpp
+  gradients/GatherAdjoint.cpp
+  gradients/ScalarTangents.cpp
+  gradients/SplitTape.cpp
+  gradients/Taps.cpp
+  gradients/WindowAdjoint.cpp
   harmonic/CancelFfts.cpp
   harmonic/DecomposeSht.cpp
   harmonic/DecomposeSo3.cpp

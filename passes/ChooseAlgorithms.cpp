@@ -80,6 +80,11 @@ public:
     module->push_back(layouts.getMesh().getOp().clone());
     func::FuncOp copy = function.clone();
     module->push_back(copy);
+    // A gradient is mostly sharded as the value that it is by.
+    for (GradientOp op : llvm::make_early_inc_range(copy.getOps<GradientOp>())) {
+      op.replaceAllUsesWith(op.getInput());
+      op.erase();
+    }
     SmallVector<SmallVector<Value>> operands;
     (void)decomposeGraph(copy, [&](DiscoOp op) {
       operands.emplace_back(op->getOperands());

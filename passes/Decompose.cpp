@@ -2,6 +2,7 @@
 
 #include "dialect/Graph.h"
 #include "passes/Passes.h"
+#include "passes/gradients/Taps.h"
 #include "passes/harmonic/DecomposeSo3.h"
 #include "passes/kfac/DecomposeFactors.h"
 
@@ -205,6 +206,7 @@ Value integrate(PrimitiveBuilder &builder, Value input, GridAttr grid, double ci
 }
 
 LogicalResult decomposeGraph(func::FuncOp function, function_ref<void(DiscoOp)> prepare) {
+  insertTaps(function);
   splitComplexArguments(function);
   So3Decomposer so3;
   for (Operation &op : llvm::make_early_inc_range(function.getBody().front())) {

@@ -25,18 +25,43 @@ constexpr double kTableValuePrice = 30;
 constexpr double kCopyPrice = 14;
 constexpr double kFeaturePrice = 5;
 
+int64_t countFields(Value tensor, int64_t fieldRank) {
+  return ShapedType::getNumElements(getShape(tensor).drop_back(fieldRank));
+}
+
+/// The entries of the weights along the labels that `other` lacks, without the K functions.
+int64_t countChannels(BandedOp stencil, ContractOp mix, ArrayRef<int64_t> other) {
+  int64_t count = 1;
+  for (auto [label, extent] : llvm::zip(mix.getLhsLabels(), getShape(mix.getLhs())))
+    count *= label == stencil.getBatchRank() || llvm::is_contained(other, label) ? 1 : extent;
+  return count;
+}
+
 } // namespace
 
 DiscoPrices::DiscoPrices(DiscoOp op)
-    : filter(op.getFilter().getValue()), input(op.getInput()), output(op->getResult(0)),
-      groupInputs(double(getShape(op.getWeight())[1])),
-      functions(double(getShape(op.getWeight())[2])),
+    : DiscoPrices(op.getFilter(), op.getFilter().getTransposed(), countFields(op.getInput(), 2),
+                  countFields(op->getResult(0), 2), getShape(op.getWeight())[1],
+                  getShape(op.getWeight())[0] / op.getGroupCount(), getElementType(op.getInput())) {
+}
+
+DiscoPrices::DiscoPrices(BandedOp stencil, ContractOp mix)
+    : DiscoPrices(stencil.getFilter(), stencil.getAdjoint(),
+                  countFields(mix.getRhs(), stencil.getFieldRank()),
+                  countFields(stencil, stencil.getFieldRank()),
+                  countChannels(stencil, mix, countUp(0, getRank(mix))),
+                  countChannels(stencil, mix, mix.getRhsLabels()), getElementType(mix)) {}
+
+DiscoPrices::DiscoPrices(FilterAttr table, bool adjoint, int64_t inputs, int64_t outputs,
+                         int64_t inputsOfGroup, int64_t outputsOfGroup, Type element)
+    : filter(table.getValue()), input(inputs, adjoint ? table.getCentres() : table.getSamples()),
+      output(outputs, adjoint ? table.getSamples() : table.getCentres()),
+      groupInputs(double(inputsOfGroup)), functions(double(table.getBasis().getFunctionCount())),
       points(double(tables::DiscoGeometry(filter).getPointCount())),
       ringPairs(double(tables::countRingPairs(filter))) {
-  int64_t groupOutputs = getShape(op.getWeight())[0] / op.getGroupCount();
-  double bandLength = ringPairs / double(getShape(op->getResult(0)).end()[-2]);
-  bandBytes = double(groupOutputs) * functions * bandLength *
-              double(input.longitudes * getElementBytes(getElementType(op.getInput())));
+  double bandLength = ringPairs * double(output.longitudes) / output.points;
+  bandBytes = double(outputsOfGroup) * functions * bandLength *
+              double(input.longitudes * getElementBytes(element));
 }
 
 double DiscoPrices::get(Algorithm algorithm, Mix mix) const {
@@ -55,10 +80,9 @@ double DiscoPrices::get(Algorithm algorithm, Mix mix) const {
          output.priceFft();
 }
 
-DiscoPrices::Side::Side(Value field)
-    : fields(double(ShapedType::getNumElements(getShape(field).drop_back(2)))),
-      points(double(ShapedType::getNumElements(getShape(field).take_back(2)))),
-      longitudes(getShape(field).back()) {}
+DiscoPrices::Side::Side(int64_t fields, GridAttr grid)
+    : fields(double(fields)), points(double(grid.getNlat() * grid.getNlon())),
+      longitudes(grid.getNlon()) {}
 
 double DiscoPrices::Side::priceFft() const {
   double length = longitudes % 2 ? 2 : 1;

@@ -10,18 +10,23 @@ namespace sphere {
 class DiscoPrices {
 public:
   explicit DiscoPrices(DiscoOp op);
+  /// Of a stencil that sums the features which `mix` makes.
+  DiscoPrices(BandedOp stencil, ContractOp mix);
 
   [[nodiscard]] double get(Algorithm algorithm, Mix mix) const;
 
 private:
   struct Side {
-    explicit Side(mlir::Value field);
+    Side(int64_t fields, GridAttr grid);
     [[nodiscard]] double priceFft() const;
 
     double fields;
     double points;
     int64_t longitudes;
   };
+
+  DiscoPrices(FilterAttr table, bool adjoint, int64_t inputs, int64_t outputs,
+              int64_t inputsOfGroup, int64_t outputsOfGroup, mlir::Type element);
 
   tables::DiscoFilter filter;
   Side input, output;

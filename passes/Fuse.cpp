@@ -35,6 +35,8 @@ bool hasWindow(Operation *op) {
 /// An operand that is constant along the user's last axis, such as a weight or a bias, is needed
 /// by every tile. It is computed once, by a kernel of its own.
 bool isSharedByColumns(OpOperand &use) {
+  if (isa<OuterSumOp>(use.getOwner()))
+    return false;
   IndexRule rule = cast<Primitive>(use.getOwner()).getIndexRule();
   const Shape &factors = rule.operands[use.getOperandNumber()];
   int64_t last = getRank(use.getOwner()->getResult(0)) - 1;
@@ -45,6 +47,8 @@ bool isSharedByColumns(OpOperand &use) {
 bool hasSmallTiles(const Tiling &tiling) {
   return tiling.streamed || llvm::all_of(tiling.follows, [](const auto &entry) {
            const auto &[value, follows] = entry;
+           if (value.template getDefiningOp<OuterSumOp>())
+             return true;
            // Stored whole, the windows of a convolution would be far worse than a large tile.
            if (value.template getDefiningOp<UnfoldOp>() && follows.back() != Tiling::kWhole)
              return true;

@@ -91,6 +91,42 @@ def Simplify : Pass<"sphere-simplify", "mlir::func::FuncOp"> {
   let dependentDialects = ["SphereDialect"];
 }
 
+def Derive : Pass<"sphere-derive", "mlir::func::FuncOp"> {
+  let summary = "Turns a function into one that gives its derivatives";
+  let description = [{
+    Adds arguments, `gradient` ops and results, as [Gradients](gradients.md) lists for each `kind`. The
+    result is still a graph of model ops, so the pass can be applied to it again.
+  }];
+  let options = [
+    Option<"kind", "kind", "std::string", "\"value_and_gradient\"",
+           "value_and_gradient, vjp, jvp, forward or backward">,
+    ListOption<"wrt", "wrt", "std::string", "The arguments to differentiate by; by default all">,
+    Option<"partial", "partial", "bool", "false", "Leave each rank its term of a replicated gradient">
+  ];
+  let dependentDialects = ["SphereDialect"];
+}
+
+def Differentiate : Pass<"sphere-differentiate", "mlir::func::FuncOp"> {
+  let summary = "Replaces `gradient` ops by the primitives of a backward pass";
+  let description = [{
+    Reverse mode, from the last primitive to the first. Transforms and stencils flip their flags, a
+    gather becomes a sum of gathers, the windows of a convolution give another convolution, and a
+    scalar region is differentiated op by op. The channel mix moves behind an adjoint stencil where
+    that is cheaper, and for CUDA always.
+  }];
+  let options = [ForCuda];
+  let dependentDialects = ["SphereDialect"];
+}
+
+def SplitTape : Pass<"sphere-split-tape", "mlir::func::FuncOp"> {
+  let summary = "Keeps the forward or the backward half of a derived function";
+  let description = [{
+    What the backward half reads of the other becomes results of the one and arguments of the other,
+    sharded as it was computed. Views, constants and values larger than their operands, such as the K
+    features, are computed again instead.
+  }];
+}
+
 def PropagateShardings : Pass<"sphere-propagate-shardings", "mlir::func::FuncOp"> {
   let summary = "Gives each primitive a sharding";
   let description = [{
@@ -147,8 +183,10 @@ def AssignLayouts : Pass<"sphere-assign-layouts", "mlir::func::FuncOp"> {
     Kernels run vectors along the last axis of every tensor. This swaps the operands of a
     `contract`, and transposes its right operand or its result, until that axis comes from the
     right operand alone. A contraction that would need a transpose, but uses each element of an
-    operand only once, becomes a `map_reduce` instead.
+    operand only once, becomes a `map_reduce` instead. One that sums over the points of both operands,
+    as a weight's gradient does, becomes an `outer_sum`.
   }];
+  let options = [ForCuda];
   let dependentDialects = ["SphereDialect"];
 }
 

@@ -20,8 +20,11 @@ void buildGlobalPipeline(OpPassManager &manager, bool forCuda) {
   functions.addPass(createChooseAlgorithms({forCuda}));
   functions.addPass(createDecompose());
   functions.addPass(createSimplify());
+  functions.addPass(createDifferentiate({forCuda}));
+  functions.addPass(createSimplify());
   functions.addPass(createScheduleFactors());
   functions.addPass(createPropagateShardings());
+  functions.addPass(createSplitTape());
   functions.addPass(createInsertCollectives());
   functions.addPass(createOptimiseCollectives());
 }
@@ -30,7 +33,7 @@ void buildLocalPipeline(OpPassManager &manager, int64_t rank, bool forCuda) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createOverlapCollectives());
   functions.addPass(createLocalise({rank}));
-  functions.addPass(createAssignLayouts());
+  functions.addPass(createAssignLayouts({forCuda}));
   if (forCuda)
     functions.addPass(createPrepareForCuda());
   // The transposes and reductions of the layouts merge with their neighbours too.

@@ -45,7 +45,7 @@ public:
   mlir::Value fill(llvm::ArrayRef<int64_t> shape, mlir::Type element, double value);
   mlir::Value reshape(mlir::Value input, llvm::ArrayRef<int64_t> shape);
   mlir::Value gather(mlir::Value input, int64_t axis, mlir::Attribute indices, int64_t count);
-  /// Without a `shift`, the runs must rise if the axis can be sharded.
+  /// Without a `shift`, shards follow a few runs that rise, and are otherwise even.
   mlir::Value gather(mlir::Value input, int64_t axis, const IndexRuns &runs,
                      std::optional<int64_t> shift = std::nullopt, double fill = 0);
   mlir::Value table(mlir::Attribute recipe, mlir::Type element);

@@ -15,6 +15,10 @@ namespace {
 Rows gatherColumns(Builder &b, const Memory &source, std::vector<int64_t> indices, Index first) {
   int64_t width = b.getLanes();
   indices.resize(roundUp(std::ssize(indices), width) + width, indices.back());
+  // An entry that is filled loads what its neighbour does.
+  int64_t near = *std::ranges::find_if(indices, [](int64_t index) { return index >= 0; });
+  for (int64_t &index : indices)
+    near = index = index < 0 ? near : index;
   std::vector<int64_t> windows;
   std::vector<int64_t> inWindow;
   for (size_t i = 0; i < indices.size(); i += width) {
@@ -50,6 +54,23 @@ Rows gatherColumns(Builder &b, const Memory &source, std::vector<int64_t> indice
         });
       };
       return b.branch(b.compare(arith::CmpIPredicate::sge, start, 0), permute, loadEach);
+    };
+  };
+}
+
+/// Puts the fill value in the lanes of `gathered` that read nothing.
+Rows fillColumns(Builder &b, GatherOp op, const Rows &gathered, Index first) {
+  std::vector<double> flags;
+  for (int64_t index : op.getRuns().list())
+    flags.push_back(double(index < 0));
+  flags.resize(flags.size() + b.getLanes());
+  Type element = getElementType(op);
+  Pointer table = b.addConstants(flags, element) + first;
+  return [=, &b, fill = op.getFill().convertToDouble()](const Indices &indices) -> Row {
+    return [=, &b, row = gathered(indices)](Lanes lanes) -> Value {
+      Value isFilled = arith::CmpFOp::create(b, arith::CmpFPredicate::OGT,
+                                             b.load(table + lanes.column), b.splat(element, 0));
+      return arith::SelectOp::create(b, isFilled, b.splat(element, fill), row(lanes));
     };
   };
 }
@@ -138,9 +159,12 @@ Rows readGathered(Builder &b, GatherOp op, const Memory &source, Index first) {
   IndexRuns runs = op.getRuns();
   bool isListed = listsIndices(op);
   auto axis = int64_t(op.getAxis());
-  if (axis + 1 == getRank(op))
-    return isListed && !runs.hasFill() ? gatherColumns(b, source, runs.list(), first)
-                                       : followColumns(b, op, source, first);
+  if (axis + 1 == getRank(op)) {
+    if (!isListed)
+      return followColumns(b, op, source, first);
+    Rows gathered = gatherColumns(b, source, runs.list(), first);
+    return runs.hasFill() ? fillColumns(b, op, gathered, first) : gathered;
+  }
   return [=, &b](Indices indices) -> Row {
     Index position = first + indices[axis];
     Filler filler(b, op, runs,

@@ -12,6 +12,7 @@
 #include "codegen/cpu/ColumnFft.h"
 #include "codegen/cpu/Contract.h"
 #include "codegen/cpu/Gather.h"
+#include "codegen/cpu/OuterSum.h"
 #include "codegen/cpu/RealFft.h"
 #include "codegen/cpu/Reduce.h"
 #include "codegen/cpu/Stencil.h"
@@ -47,7 +48,10 @@ Box getOperandBox(Operation *op, unsigned operand, const Box &result) {
   Box box{Indices(shape.size()), shape};
   ArrayRef<int64_t> resultShape = getShape(op->getResult(0));
   for (auto [axis, factor] : llvm::enumerate(rule.operands[operand])) {
-    if (rule.factors[factor] == FactorKind::Parallel) {
+    if (isa<OuterSumOp>(op)) {
+      box.origin[axis] = result.origin[factor];
+      box.extents[axis] = result.extents[factor];
+    } else if (rule.factors[factor] == FactorKind::Parallel) {
       int64_t scale = shape[axis] / resultShape[factor];
       box.origin[axis] = result.origin[factor] * scale;
       box.extents[axis] = result.extents[factor] * scale;
@@ -75,8 +79,7 @@ public:
       position = {item % rings, item / rings,
                   b.compare(arith::CmpIPredicate::slt, progress, b.getIsFirstCall())};
       Box box{findTile(counts), Shape(tile)};
-      for (auto [origin, size, extent] : llvm::zip(box.origin, tile, shape))
-        origin = extent % size == 0 ? origin * size : b.minimum(origin * size, extent - size);
+      moveToTile(box, shape);
       if (streamed)
         box.origin[*streamed] = position.ring;
       store(kernel.getRoot()->getResult(0), box, locateResult(box));
@@ -84,7 +87,68 @@ public:
     return product(counts) * rings;
   }
 
+  /// An item is one part of the sum for one tile of the result. Its steps run along the rings
+  /// first.
+  int64_t emitOuterSum(OuterSumOp op, ArrayRef<int64_t> tile) {
+    Shape domain = getFactorExtents(op);
+    int64_t rank = getRank(op);
+    Shape counts;
+    for (auto [extent, size] : llvm::zip(domain, tile))
+      counts.push_back(divideUp(extent, size));
+    int64_t parts = std::exchange(counts.front(), 1);
+    int64_t steps = product(ArrayRef(counts).drop_front(rank));
+    std::optional<uint64_t> streamed = kernel.getStreamed();
+    int64_t rings = streamed ? std::exchange(counts[*streamed], 1) : 1;
+    auto findBox = [&](Index flat) {
+      Box box{Builder::split(flat, counts), Shape(tile)};
+      moveToTile(box, domain);
+      return box;
+    };
+    b.loop(b.getFirstItem(), b.getEndItem(), [&](Index item) {
+      Index part = item % parts;
+      Index first = part * steps / parts;
+      OuterSumTile sums(b, op, tile);
+      b.loop(first, (part + 1) * steps / parts, [&](Index step) {
+        Index flat = item / parts * steps + step;
+        position = {flat % rings, flat / rings, b.compare(arith::CmpIPredicate::eq, step, first)};
+        Box box = findBox(position.tile);
+        if (streamed)
+          box.origin[*streamed] = position.ring;
+        addStep(op, box, domain, sums);
+      });
+      Box box = findBox(item / parts * (steps / rings));
+      box.origin.front() = part;
+      box.origin.truncate(rank);
+      box.extents.truncate(rank);
+      sums.write(locateResult(box));
+    });
+    return parts * product(ArrayRef(counts).take_front(rank));
+  }
+
 private:
+  /// From the numbers of a tile to its origin.
+  void moveToTile(Box &box, ArrayRef<int64_t> shape) {
+    for (auto [origin, size, extent] : llvm::zip(box.origin, box.extents, shape))
+      origin = extent % size == 0 ? origin * size : b.minimum(origin * size, extent - size);
+  }
+
+  void addStep(OuterSumOp op, const Box &box, ArrayRef<int64_t> domain, OuterSumTile &sums) {
+    int64_t width = b.getLanes();
+    for (Value operand : op->getOperands())
+      if (isa_and_present<ContractOp, BandedOp>(getInlinedOp(operand)))
+        width = std::max(width, getStripWidth(operand));
+    for (auto [index, operand] : llvm::enumerate(op->getOperands()))
+      store(operand, getOperandBox(op, index, box), sums.allocatePanel(index, width));
+    // What the last tile shares with the one before must count once.
+    for (int64_t label = getRank(op); label < std::ssize(domain); ++label) {
+      int64_t size = box.extents[label];
+      if (domain[label] % size != 0)
+        b.when(b.compare(arith::CmpIPredicate::eq, box.origin[label], domain[label] - size),
+               [&] { sums.skip(label, size - domain[label] % size); });
+    }
+    sums.addProducts();
+  }
+
   /// Tiles of the same orders read the same part of a transform's table, so they follow each other.
   Indices findTile(Shape counts) {
     if (product(counts) == 1)
@@ -411,8 +475,11 @@ EmittedKernel emitKernel(KernelOp kernel, const Target &target) {
   context->loadDialect<LLVM::LLVMDialect, scf::SCFDialect, vector::VectorDialect>();
   OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(context));
   Builder b(*module, target, chooseLanes(kernel, target), kernel.getNumOperands() + 1);
-  Shape tile = chooseTileSizes(kernel, target);
-  int64_t itemCount = KernelEmitter(b, kernel).emit(tile.empty() ? Shape{1} : tile);
+  auto sum = dyn_cast<OuterSumOp>(kernel.getRoot());
+  Shape tile = sum ? chooseOuterSumTile(kernel, b.getLanes()) : chooseTileSizes(kernel, target);
+  KernelEmitter emitter(b, kernel);
+  int64_t itemCount =
+      sum ? emitter.emitOuterSum(sum, tile) : emitter.emit(tile.empty() ? Shape{1} : tile);
   return {std::move(module), b.getTables(), tile, itemCount, b.getScratchBytes()};
 }
 

@@ -33,15 +33,15 @@ Point locate(Function &function, const ProductLabels &labels, ArrayRef<Coordinat
   return pick(all, wanted);
 }
 
-void addPanel(Spec &spec, ContractOp op, const ProductLabels &labels, bool isLhs, int64_t step) {
-  Value operand = isLhs ? op.getLhs() : op.getRhs();
+void addPanel(Spec &spec, Value operand, ArrayRef<int64_t> operandLabels,
+              const ProductLabels &labels, bool isLhs, int64_t step) {
   ArrayRef<int64_t> own = isLhs ? labels.rows : labels.columns;
   int64_t extent = labels.count(own);
   int64_t depth = labels.count(labels.depth);
   Elements function(spec);
   auto locateAt = [&](const Index &batch, const Index &across, const Index &k) {
     return locate(function, labels, {{batch, labels.batch}, {across, own}, {k, labels.depth}},
-                  isLhs ? op.getLhsLabels() : op.getRhsLabels());
+                  operandLabels);
   };
   // The corner may be padding, so the strides are probed near the middle.
   auto findStride = [&](int64_t acrossStep, int64_t depthStep) {
@@ -50,7 +50,8 @@ void addPanel(Spec &spec, ContractOp op, const ProductLabels &labels, bool isLhs
                                   locateAt(0, across + acrossStep, depthStep));
   };
   bool isAlongDepth = depth > 1 && (extent == 1 || findStride(0, 1) < findStride(1, 0));
-  int64_t width = getPackWidth(getElementType(op), isAlongDepth ? std::gcd(depth, step) : extent);
+  int64_t width =
+      getPackWidth(getElementType(operand), isAlongDepth ? std::gcd(depth, step) : extent);
   spec.set(isLhs ? "kLhsWidth" : "kRhsWidth", width);
   spec.setFlag(isLhs ? "kLhsAlongDepth" : "kRhsAlongDepth", isAlongDepth);
 
@@ -64,10 +65,28 @@ void addPanel(Spec &spec, ContractOp op, const ProductLabels &labels, bool isLhs
   function.giveValues(isLhs ? "lhs" : "rhs", function.read(operand, points));
 }
 
-GeneratedStep generateContraction(Spec spec, ContractOp op) {
+void addProductOutput(Spec &spec, Value result, const ProductLabels &labels, int64_t width) {
+  Elements output(spec);
+  Index part = output.addIndex("part", labels.count(labels.parts));
+  Index batch = output.addIndex("batch", labels.count(labels.batch));
+  Index row = output.addIndex("row", labels.count(labels.rows));
+  Index pack = output.addIndex("pack", labels.count(labels.columns) / width);
+  Points points;
+  for (int64_t i = 0; i < width; ++i)
+    points.push_back(locate(output, labels,
+                            {{part, labels.parts},
+                             {batch, labels.batch},
+                             {row, labels.rows},
+                             {pack * width + i, labels.columns}},
+                            countUp(0, getRank(result))));
+  output.takeValues("output", result, points);
+}
+
+template <typename Op> static GeneratedStep generateProduct(Spec spec, Op op) {
+  bool isSymmetric = !op.getRhs();
   Type element = getElementType(op);
   ProductLabels labels(op);
-  int64_t batches = labels.count(labels.batch);
+  int64_t batches = labels.count(labels.batch) * labels.count(labels.parts);
   int64_t rows = labels.count(labels.rows);
   int64_t columns = labels.count(labels.columns);
   ProductTile tile = ProductTile::choose(element, rows, columns);
@@ -77,6 +96,8 @@ GeneratedStep generateContraction(Spec spec, ContractOp op) {
   for (int64_t *side : {&tile.rows, &tile.columns})
     if (*side == 128 && countBlocks() < kEnoughBlocks)
       *side = 64;
+  if (isSymmetric)
+    tile.rows = tile.columns = std::max<int64_t>(32, std::min(tile.rows, tile.columns));
   int64_t step = element.isF32() && labels.count(labels.depth) > 8 ? 16 : 8;
 
   spec.setElement(element);
@@ -86,24 +107,25 @@ GeneratedStep generateContraction(Spec spec, ContractOp op) {
   spec.set("kDepth", labels.count(labels.depth));
   spec.set("kStep", step);
   tile.addTo(spec);
-  addPanel(spec, op, labels, /*isLhs=*/true, step);
-  addPanel(spec, op, labels, /*isLhs=*/false, step);
+  spec.set("kParts", labels.count(labels.parts));
+  spec.setFlag("kIsSymmetric", isSymmetric);
+  addPanel(spec, op.getLhs(), op.getLhsLabels(), labels, /*isLhs=*/true, step);
+  addPanel(spec, op->getOperands().back(), op.getRhsLabels(), labels, /*isLhs=*/false, step);
 
-  int64_t width = std::gcd(spec.hasTensorCores() ? 2 : getWidest(element), columns);
+  int64_t width =
+      isSymmetric ? 1 : std::gcd(spec.hasTensorCores() ? 2 : getWidest(element), columns);
   spec.set("kOutputWidth", width);
-  Elements output(spec);
-  Index batch = output.addIndex("batch", batches);
-  Index row = output.addIndex("row", rows);
-  Index pack = output.addIndex("pack", columns / width);
-  Points points;
-  for (int64_t i = 0; i < width; ++i)
-    points.push_back(
-        locate(output, labels,
-               {{batch, labels.batch}, {row, labels.rows}, {pack * width + i, labels.columns}},
-               countUp(0, getRank(op))));
-  output.takeValues("output", op, points);
+  addProductOutput(spec, op, labels, width);
   return std::move(spec).finish("Contract.cuh", "contract", countBlocks(), tile.getThreads(),
                                 " in tiles of " + formatShape({tile.rows, tile.columns}));
+}
+
+GeneratedStep generateContraction(Spec spec, ContractOp op) {
+  return generateProduct(std::move(spec), op);
+}
+
+GeneratedStep generateOuterSum(Spec spec, OuterSumOp op) {
+  return generateProduct(std::move(spec), op);
 }
 
 } // namespace sphere::cuda

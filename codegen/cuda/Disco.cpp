@@ -79,6 +79,40 @@ public:
     return isNarrow ? finishNarrowMix(mix, labels) : finishWideMix(mix, labels, tile);
   }
 
+  /// A field is an entry of the batch and then one of the samples, which are summed with the
+  /// points.
+  GeneratedStep generateSummed(OuterSumOp sum) && {
+    ProductLabels labels(sum);
+    ArrayRef<int64_t> fieldLabels = sum.getRhsLabels().take_back(op.getFieldRank());
+    ArrayRef<int64_t> sampleLabels = ArrayRef(labels.depth).drop_back(op.getFieldRank());
+    Shape fields = labels.batch;
+    llvm::append_range(fields, sampleLabels);
+    ArrayRef<int64_t> channelLabels = ArrayRef(labels.columns).drop_back();
+    addCommon(labels.count(fields), labels.count(channelLabels), labels.count(labels.rows),
+              32 / planes, 1);
+    addInput([&](Function &function, const Index &field, const Index &channel) {
+      return locate(function, labels, {{field, fields}, {channel, channelLabels}},
+                    sum.getRhsLabels().take_front(op.getBatchRank()));
+    });
+    if (sum.getRhs()) {
+      Elements function(spec);
+      Index field = function.addIndex("field", batches);
+      Index row = function.addIndex("row", rows);
+      Points points = addPoint(function, op);
+      for (Point &point : points) {
+        Point all = locate(function, labels, {{field, fields}, {row, labels.rows}},
+                           countUp(0, std::ssize(labels.extents)));
+        for (auto [label, index] : llvm::zip(fieldLabels, point))
+          all[label] = index;
+        point = pick(all, sum.getLhsLabels());
+      }
+      function.giveValues("lhs", function.read(sum.getLhs(), points));
+    }
+    addProductOutput(spec, sum, labels, 1);
+    spec.set("kSamples", labels.count(sampleLabels));
+    return finishSummed(labels, /*isSymmetric=*/!sum.getRhs());
+  }
+
 private:
   using InputLocator = function_ref<Point(Function &, const Index &, const Index &)>;
   using OutputLocator =
@@ -222,9 +256,30 @@ private:
                                     functions, std::clamp<int64_t>(share, 1, stepChannels))))));
     spec.set("kDepth", channels * functions);
     tile.addTo(spec);
-    addPanel(spec, mix, labels, /*isLhs=*/true, stepChannels * functions);
+    addPanel(spec, mix.getLhs(), mix.getLhsLabels(), labels, /*isLhs=*/true,
+             stepChannels * functions);
     return std::move(spec).finish(
         "DiscoWide.cuh", "discoWide", pointTiles * batches * divideCeilSigned(rows, tile.rows),
+        tile.getThreads(), " in tiles of " + formatShape({tile.rows, tile.columns}));
+  }
+
+  GeneratedStep finishSummed(const ProductLabels &labels, bool isSymmetric) {
+    ProductTile tile = ProductTile::choose(element, rows, channels * functions);
+    if (isSymmetric)
+      tile.rows = tile.columns;
+    int64_t columnTiles = divideCeilSigned(channels, tile.columns / functions);
+    int64_t stepChannels = divideCeilSigned(channels, columnTiles);
+    int64_t rowTiles = isSymmetric ? columnTiles : divideCeilSigned(rows, tile.rows);
+    spec.setPrecision(element);
+    spec.set("kStepChannels", stepChannels);
+    spec.set("kThreadChannels",
+             std::gcd(stepChannels, std::min<int64_t>(2, countThreadFields(2 * functions, 2))));
+    spec.set("kParts", labels.count(labels.parts));
+    spec.setFlag("kIsSymmetric", isSymmetric);
+    tile.addTo(spec);
+    return std::move(spec).finish(
+        "DiscoOuter.cuh", "discoOuter",
+        rowTiles * columnTiles * labels.count(labels.batch) * labels.count(labels.parts),
         tile.getThreads(), " in tiles of " + formatShape({tile.rows, tile.columns}));
   }
 
@@ -238,8 +293,11 @@ private:
 
 } // namespace
 
-GeneratedStep generateDisco(Spec spec, BandedOp stencil, ContractOp mix) {
+GeneratedStep generateDisco(Spec spec, BandedOp stencil, Operation *last) {
   Disco disco(std::move(spec), stencil);
+  if (auto sum = dyn_cast<OuterSumOp>(last))
+    return std::move(disco).generateSummed(sum);
+  auto mix = dyn_cast<ContractOp>(last);
   return mix ? std::move(disco).generateMixed(mix) : std::move(disco).generateAlone();
 }
 

@@ -58,7 +58,9 @@ GeneratedStep generateStep(KernelOp kernel, const Options &options) {
   if (anchors.empty())
     return generateMap(std::move(spec));
   if (auto stencil = dyn_cast<BandedOp>(anchors.front()))
-    return generateDisco(std::move(spec), stencil, dyn_cast<ContractOp>(anchors.back()));
+    return generateDisco(std::move(spec), stencil, anchors.back());
+  if (auto sum = dyn_cast<OuterSumOp>(anchors.front()))
+    return generateOuterSum(std::move(spec), sum);
   if (auto wigner = dyn_cast<WignerOp>(anchors.front()))
     return generateWigner(std::move(spec), wigner);
   if (auto reduction = dyn_cast<MapReduceOp>(anchors.front()))
@@ -73,8 +75,7 @@ bool hasKnownForm(KernelOp kernel) {
   llvm::erase_if(anchors, isPointwise);
   if (anchors.empty())
     return true;
-  auto mix = dyn_cast<ContractOp>(anchors.back());
-  if (anchors.size() > (mix && getMixedStencil(mix) ? 2 : 1) ||
+  if (anchors.size() > (getFusedStencil(anchors.back()) ? 2 : 1) ||
       isa<FftOp, ColumnFftOp>(anchors[0]) || (isa<DftOp>(anchors[0]) && ops.size() > 1))
     return false;
   for (Operation *op = anchors.back(); op != kernel.getRoot(); op = *op->user_begin())

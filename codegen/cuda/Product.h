@@ -30,6 +30,10 @@ Point locate(Function &function, const ProductLabels &labels,
              llvm::ArrayRef<Coordinate> coordinates, llvm::ArrayRef<int64_t> wanted);
 
 /// Adds the function `lhs` or `rhs` and its constants, for a panel of `step` along the depth.
-void addPanel(Spec &spec, ContractOp op, const ProductLabels &labels, bool isLhs, int64_t step);
+void addPanel(Spec &spec, mlir::Value operand, llvm::ArrayRef<int64_t> operandLabels,
+              const ProductLabels &labels, bool isLhs, int64_t step);
+
+/// Adds the function `output`, which takes `width` neighbouring columns of a row.
+void addProductOutput(Spec &spec, mlir::Value result, const ProductLabels &labels, int64_t width);
 
 } // namespace sphere::cuda

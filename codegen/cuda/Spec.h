@@ -66,8 +66,9 @@ inline int64_t getPackWidth(mlir::Type element, int64_t extent) {
 
 // One for each kind of anchor.
 GeneratedStep generateContraction(Spec spec, ContractOp op);
-/// `mix` may be null.
-GeneratedStep generateDisco(Spec spec, BandedOp stencil, ContractOp mix);
+GeneratedStep generateOuterSum(Spec spec, OuterSumOp op);
+/// `last` is the stencil itself, or the product that takes its features.
+GeneratedStep generateDisco(Spec spec, BandedOp stencil, mlir::Operation *last);
 GeneratedStep generateWigner(Spec spec, WignerOp op);
 GeneratedStep generateReduction(Spec spec, MapReduceOp op);
 

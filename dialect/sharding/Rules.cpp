@@ -12,6 +12,9 @@ using namespace mlir;
 namespace sphere {
 namespace {
 
+/// The sources of a gather with more runs are fetched with the gaps between them.
+constexpr size_t kFewRuns = 8;
+
 IndexSet toHull(const IndexSet &set) { return IndexSet(set.getHull()); }
 
 IndexSet mapIntervals(const IndexSet &set, function_ref<Interval(Interval)> change) {
@@ -120,13 +123,15 @@ void MapReduceOp::restrictTo(const LocalBlock &block) {
 SmallVector<AxisMap> GatherOp::getAxisMaps() {
   auto axis = int64_t(getAxis());
   auto runs = std::make_shared<IndexRuns>(getRuns());
-  bool isProfile = isa<ProfileAttr>(getIndices());
+  auto listed = dyn_cast<RunsAttr>(getIndices());
+  std::optional<int64_t> shift = listed ? listed.getShift() : std::nullopt;
+  bool isIrregular = isa<ProfileAttr>(getIndices()) || (!shift && runs->get().size() > kFewRuns);
   AxisMap map{0, axis, axis,
-              [=](const IndexSet &set) { return runs->select(set).getSources(isProfile); }};
+              [=](const IndexSet &set) { return runs->select(set).getSources(isIrregular); }};
   map.skipsSurplus = true;
-  if (auto listed = dyn_cast<RunsAttr>(getIndices()); listed && listed.getShift())
-    map.getBoundary = [=](int64_t at) { return at + *listed.getShift(); };
-  else if (!isProfile)
+  if (shift)
+    map.getBoundary = [=](int64_t at) { return at + *shift; };
+  else if (!isIrregular && !runs->hasFill())
     map.getBoundary = [=](int64_t at) { return runs->countBelow(at); };
   return {map};
 }

@@ -98,8 +98,7 @@ private:
     for (Value value = anchor->getResult(0);
          !value.use_empty() && llvm::all_equal(value.getUsers());) {
       Operation *user = *value.user_begin();
-      auto mix = dyn_cast<ContractOp>(user);
-      if (owners.contains(user) || !(mix ? getMixedStencil(mix) == anchor : canFinish(user, value)))
+      if (owners.contains(user) || (getFusedStencil(user) != anchor && !canFinish(user, value)))
         return;
       next.push_back(user);
       value = user->getResult(0);

@@ -61,6 +61,13 @@ bool onlyMovesAndPads(GatherOp op) {
          all.size() - end <= kMaxFinishedFills;
 }
 
+BandedOp findFeatures(Value operand) {
+  auto stencil = operand.getDefiningOp<BandedOp>();
+  bool fuses = stencil && !stencil.getSumming() && stencil->hasOneUse() &&
+               stencil.getFilter().getBasis().getFunctionCount() <= kMaxFusedFunctions;
+  return fuses ? stencil : BandedOp();
+}
+
 } // namespace
 
 ProductLabels::ProductLabels(ContractOp op) : extents(getShape(op)) {
@@ -81,6 +88,17 @@ ProductLabels::ProductLabels(ContractOp op) : extents(getShape(op)) {
   }
 }
 
+ProductLabels::ProductLabels(OuterSumOp op) : parts{0}, extents(getFactorExtents(op)) {
+  for (int64_t label : op.getRhsLabels())
+    (label >= getRank(op)                           ? depth
+     : llvm::is_contained(op.getLhsLabels(), label) ? batch
+                                                    : columns)
+        .push_back(label);
+  for (int64_t label : op.getLhsLabels())
+    if (!llvm::is_contained(op.getRhsLabels(), label))
+      rows.push_back(label);
+}
+
 Shape ProductLabels::getExtents(ArrayRef<int64_t> labels) const {
   return llvm::map_to_vector(labels, [&](int64_t label) { return extents[label]; });
 }
@@ -94,14 +112,27 @@ bool isPointwise(Operation *op) {
 }
 
 BandedOp getMixedStencil(ContractOp op) {
-  auto stencil = op.getRhs().getDefiningOp<BandedOp>();
-  if (!stencil || stencil.getSumming() || !stencil->hasOneUse() ||
-      stencil.getFilter().getBasis().getFunctionCount() > kMaxFusedFunctions)
+  BandedOp stencil = findFeatures(op.getRhs());
+  if (!stencil)
     return {};
   ArrayRef<int64_t> labels = op.getRhsLabels().drop_front(stencil.getBatchRank());
   auto isInLhs = [&](int64_t label) { return llvm::is_contained(op.getLhsLabels(), label); };
   return labels.front() >= getRank(op) && llvm::none_of(labels.drop_front(), isInLhs) ? stencil
                                                                                       : BandedOp();
+}
+
+BandedOp getFusedStencil(Operation *op) {
+  if (auto mix = dyn_cast<ContractOp>(op))
+    return getMixedStencil(mix);
+  auto sum = dyn_cast<OuterSumOp>(op);
+  BandedOp stencil = sum ? findFeatures(sum->getOperands().back()) : nullptr;
+  if (!stencil)
+    return {};
+  ArrayRef<int64_t> labels = sum.getRhsLabels().drop_front(stencil.getBatchRank());
+  bool sumsPoints =
+      !llvm::is_contained(sum.getLhsLabels(), labels.front()) &&
+      llvm::all_of(labels.drop_front(), [&](int64_t label) { return label >= getRank(sum); });
+  return sumsPoints ? stencil : BandedOp();
 }
 
 std::optional<runtime::ProductCall> findLibraryProduct(ContractOp op) {

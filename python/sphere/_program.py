@@ -162,6 +162,9 @@ def compile(
     precision: str = "full",
     device: int | None = None,
     transport: str = "best",
+    derive: str | Sequence[str] | None = None,
+    wrt: str | Sequence[str] | None = None,
+    gradients: str = "summed",
 ) -> Program:
     """Compiles a graph.
 
@@ -175,6 +178,10 @@ def compile(
         precision: For "cuda": "full", or "tf32" or "bf16", to which f32 factors may be rounded.
         device: For "cuda": by default that of the current context, or else one chosen by the rank.
         transport: For "cuda": "nccl", "host" for pinned host memory, or "best".
+        derive: Compiles a derivative instead: "value_and_gradient", "vjp", "jvp", or one of the
+            pair "forward" and "backward". Several are applied in turn.
+        wrt: The names of the arguments to differentiate by; by default all.
+        gradients: "partial" leaves each rank its term of a replicated argument's gradient.
 
     Raises:
         Error: With the place in the source, if the graph is at fault.
@@ -184,7 +191,12 @@ def compile(
         text, name = _read(source)
     options = {"target": target, "threads": threads, "function": function, "mesh": sizes}
     for_cuda = {"precision": precision, "device": device, "transport": transport}
-    return Program(text, name, options | for_cuda, communicator)
+    derived = {"derive": _join(derive), "wrt": _join(wrt), "gradients": gradients}
+    return Program(text, name, options | for_cuda | derived, communicator)
+
+
+def _join(words: str | Sequence[str] | None) -> str | None:
+    return words if words is None or isinstance(words, str) else ",".join(words)
 
 
 def _read_info(info: Info, place: ShardInfo) -> TensorInfo:

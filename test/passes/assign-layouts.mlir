@@ -30,3 +30,18 @@ func.func @a_matrix_times_a_vector_is_a_reduction(%a: tensor<7x3xf32>, %v: tenso
   %y = sphere.einsum "ij,j->i" %a, %v : tensor<7x3xf32>, tensor<3xf32> -> tensor<7xf32>
   return %y : tensor<7xf32>
 }
+
+// CHECK-LABEL: @a_sum_over_points_is_cut_into_parts
+// CHECK-NEXT: %[[P:.*]] = sphere.outer_sum %arg0 [1, 3, 4] by %arg1 [2, 3, 4] {{.*}} -> tensor<16x64x32xf32>
+// CHECK-NEXT: sphere.map_reduce sum axes [0] of [16, 64, 32](%[[P]]
+func.func @a_sum_over_points_is_cut_into_parts(%a: tensor<64x90x180xf32>, %b: tensor<32x90x180xf32>) -> tensor<64x32xf32> {
+  %y = sphere.einsum "oyx,iyx->oi" %a, %b : tensor<64x90x180xf32>, tensor<32x90x180xf32> -> tensor<64x32xf32>
+  return %y : tensor<64x32xf32>
+}
+
+// CHECK-LABEL: @second_moments_are_symmetric
+// CHECK-NEXT: sphere.outer_sum %arg0 [1, 3, 4] by itself [2, 3, 4]
+func.func @second_moments_are_symmetric(%a: tensor<4x9x18xf32>) -> tensor<4x4xf32> {
+  %y = sphere.einsum "iyx,jyx->ij" %a, %a : tensor<4x9x18xf32>, tensor<4x9x18xf32> -> tensor<4x4xf32>
+  return %y : tensor<4x4xf32>
+}

@@ -181,31 +181,39 @@ class Graph:
         body = "\n".join([*self.lines, f"  return {returned} : {types}"])
         return f"{mesh}func.func @main({arguments}) -> ({declared}) {{\n{body}\n}}\n"
 
-    def run(self, *results, vectors=None, **options):
+    def run(self, *results, vectors=None, extra=(), **options):
+        """`extra` are the arrays for the arguments that a derivation adds."""
+        arrays = [*self.arrays, *extra]
         if vectors:
             options |= {"vector_bytes": vectors[0], "vector_registers": vectors[1]}
         source = self.text(*results).encode()
         ranks = math.prod(self.mesh.values())
         if ranks == 1 or options.get("target") == "interpreter":
-            return sphere.Program(source, "<test>", options)(*self.arrays)
+            return sphere.Program(source, "<test>", options)(*arrays)
 
         def run_rank(end):
             program = sphere.Program(source, "<test>", options, end)
-            parts = program(*map(take_part, self.arrays, program.inputs))
+            parts = program(*map(take_part, arrays, program.inputs))
             assert end.bytes_sent == program.bytes_sent
-            return program, parts if len(results) > 1 else [parts]
+            return program, parts if len(program.outputs) > 1 else [parts]
 
         self.programs, parts = zip(*on_threads(ranks, run_rank), strict=True)
         wholes = [
             join_parts(
                 [(p.outputs[i].shard, got[i]) for p, got in zip(self.programs, parts, strict=True)]
             )
-            for i in range(len(results))
+            for i in range(len(parts[0]))
         ]
-        return wholes if len(results) > 1 else wholes[0]
+        return wholes if len(wholes) > 1 else wholes[0]
 
-    def explain(self, *results):
-        return sphere.compile(self.text(*results)).explain()
+    def explain(self, *results, **options):
+        return sphere.compile(self.text(*results), **options).explain()
+
+    def gradient(self, y, x, seed=None):
+        operands = [y, x, seed] if seed else [y, x]
+        names = f"{y.name} by {x.name}" + (f" seed {seed.name}" if seed else "")
+        types = ", ".join(operand.type for operand in operands)
+        return self.add(f"sphere.gradient {names} : {types} -> TYPE", x.shape, x.element)
 
     def check(self, *results, tolerance=None, **options):
         """Holds the compiled graph to the interpreter, and returns its results."""

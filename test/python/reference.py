@@ -2,12 +2,13 @@
 
 import json
 import os
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from conftest import ROOT
+from conftest import ON_GPU, ROOT
 from graphs import MESHES, Graph, assert_close
 
 REFERENCE = Path(os.environ.get("SPHERE_REFERENCE", ROOT.parent / "shared" / "reference"))
@@ -41,18 +42,45 @@ class Case:
         self.spec = json.loads((folder / "case.json").read_text())
         self.args = self.spec["args"]
         self.graph = Graph(dtype)
+        self.tolerance = max(self.spec["rtol"], F32_TOLERANCE if dtype == np.float32 else 0)
         names = self.spec["inputs"] + self.spec["params"]
         self.values = {name: self.graph.input(self.load(name)) for name in names}
 
     def load(self, name):
         return np.load(self.folder / f"{name}.npy")
 
+    def run(self, result, target, scales=None):
+        """Returns the result. A compiled graph must also give every stored gradient.
+
+        `scales` has the factors by which some arguments differ from the stored ones.
+        """
+        if target == "interpreter" or (target == "cuda" and not self.is_in_sample()):
+            return self.graph.run(result, target=target)
+        output = self.spec["outputs"][0]
+        kind = (
+            self.graph.dtype
+            if result.element == self.graph.element
+            else np.result_type(self.graph.dtype, 1j)
+        )
+        cotangent = np.asarray(self.load(f"grad_{output}"), kind)
+        y, *gradients = self.graph.run(result, target=target, derive="vjp", extra=[cotangent])
+        for name, gradient in zip(self.values, gradients, strict=True):
+            scaled = gradient * (scales or {}).get(name, 1)
+            assert_close(
+                scaled, self.load(f"grad_{name}"), self.tolerance, f"the gradient of {name}"
+            )
+        return y
+
+    def is_in_sample(self):
+        """On the emulated GPU each kernel takes a second to build, so only some runs derive."""
+        test = os.environ.get("PYTEST_CURRENT_TEST", "")
+        return ON_GPU or "SPHERE_ALL_GRADIENTS" in os.environ or zlib.crc32(test.encode()) % 6 == 0
+
     def check(self, result, target="cpu", linear=True, mesh=None):
         if mesh:
             self.graph.tile(mesh, self.values["x"], result)
-        tolerance = max(self.spec["rtol"], F32_TOLERANCE if self.graph.dtype == np.float32 else 0)
-        y = self.graph.run(result, target=target)
-        assert_close(y, self.load("y"), tolerance)
+        y = self.run(result, target)
+        assert_close(y, self.load("y"), self.tolerance)
         if not linear:
             return
         # The stored gradient is the adjoint applied to grad_y: <A x, g> = <x, A* g>.
@@ -60,4 +88,4 @@ class Case:
             y = y - self.load("bias")[:, None, None]
         terms = y * self.load("grad_y")
         expected = np.sum(self.load("x") * self.load("grad_x"))
-        assert abs(terms.sum() - expected) <= tolerance * np.abs(terms).sum()
+        assert abs(terms.sum() - expected) <= self.tolerance * np.abs(terms).sum()

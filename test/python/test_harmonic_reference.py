@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from graphs import Graph, Grid, assert_close
-from reference import CUDA, ENGINES, F32_TOLERANCE, REFERENCE, Case, cases, needs_reference, spell
+from reference import CUDA, ENGINES, REFERENCE, Case, cases, needs_reference, spell
 
 pytestmark = [needs_reference, pytest.mark.filterwarnings("ignore:(?s).*(resolves|holds) only")]
 
@@ -21,7 +21,7 @@ def runs():
     return pytest.mark.parametrize(("target", "dtype", "mesh", "functions"), RUNS)
 
 
-def check(case, result, target, mesh, linear_in=("x",), last=-1):
+def check(case, result, target, mesh, linear_in=("x",), last=-1, scales=None):
     """The mesh splits the two axes up to `last` of x. A stored gradient is an adjoint's result."""
     graph = case.graph
     if mesh:
@@ -31,13 +31,12 @@ def check(case, result, target, mesh, linear_in=("x",), last=-1):
         graph.mesh = {"polar": mesh[0], "azimuth": mesh[1]}
         graph.argument_shardings[x] = f"[{', '.join(splits)}]"
     (name,) = case.spec["outputs"]
-    tolerance = max(case.spec["rtol"], F32_TOLERANCE if graph.dtype == np.float32 else 0)
-    y = graph.run(result, target=target)
-    assert_close(y, case.load(name), tolerance)
+    y = case.run(result, target, scales)
+    assert_close(y, case.load(name), case.tolerance)
     terms = y.conj() * case.load(f"grad_{name}")
     for operand in linear_in:
         expected = np.vdot(case.load(operand), case.load(f"grad_{operand}")).real
-        assert abs(terms.sum().real - expected) <= tolerance * np.abs(terms).sum()
+        assert abs(terms.sum().real - expected) <= case.tolerance * np.abs(terms).sum()
 
 
 @cases("sht", "vector_sht")
@@ -116,11 +115,12 @@ def test_layer(folder, target, dtype, mesh):
             if group == "s2"
             else (args["b_out"] / args["b_in"]) ** 3
         )
-        graph.arrays[graph.arguments.index(kernel)] /= np.sqrt(len(points) * x.shape[1] * growth)
+        scale = 1 / np.sqrt(len(points) * x.shape[1] * growth)
+        graph.arrays[graph.arguments.index(kernel)] *= scale
         y = graph.group_conv(group, x, kernel, args["b_out"], points)
         flat = graph.op("reshape", [bias], "", y.shape[1:2])
         y = graph.map("arith.addf", y, graph.op("broadcast", [flat], "axes [1]", y.shape))
-        check(case, y, target, mesh, linear_in=(), last=3)
+        check(case, y, target, mesh, linear_in=(), last=3, scales={max(case.spec["params"]): scale})
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,8 @@ Under mpirun, each process is a rank of the graph's mesh; otherwise the ranks ar
   --transport NAME       For cuda: best (the default), nccl, or host for pinned host memory
   --threads N            For each rank; by default, its share of the cores
   --function NAME        Which function to run, if the file has several
+  --derive KIND          Run a derivative: value_and_gradient, vjp, jvp, forward or backward
+  --wrt NAME,...         The arguments to differentiate by; by default all
   --explain              Describe the kernels, collectives and costs, and do not run
   --emit-dir DIR         Write each kernel as LLVM IR, or as CUDA source and PTX, and do not run
   --arch sm_NN           The GPU that --emit-dir compiles for; by default sm_90
@@ -87,6 +89,8 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
       {"--transport", setCompileOption},
       {"--arch", setCompileOption},
       {"--threads", setCompileOption},
+      {"--derive", setCompileOption},
+      {"--wrt", setCompileOption},
       {"--function", setCompileOption}};
   const std::map<std::string, bool *> flags = {{"--explain", &line.explains},
                                                {"--info", &line.showsInfo},

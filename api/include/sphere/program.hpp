@@ -139,6 +139,10 @@ struct Options {
   std::string precision = "full";
   std::optional<int> device{};
   std::string transport = "best";
+  /// Compiles a derivative instead; see `sphere_compile`. Lists are separated by commas.
+  std::string derive{};
+  std::string wrt{};
+  std::string gradients = "summed";
 };
 
 namespace detail {
@@ -147,6 +151,11 @@ inline std::vector<std::string> spell(const Options &options) {
   std::vector<std::string> words = {"target=" + options.target, "function=" + options.function,
                                     "mesh=" + options.mesh, "precision=" + options.precision,
                                     "transport=" + options.transport};
+  words.push_back("gradients=" + options.gradients);
+  if (!options.derive.empty())
+    words.push_back("derive=" + options.derive);
+  if (!options.wrt.empty())
+    words.push_back("wrt=" + options.wrt);
   if (options.device)
     words.push_back("device=" + std::to_string(*options.device));
   if (options.threads != 0)

@@ -72,6 +72,10 @@ SPHERE_API void sphere_error_destroy(sphere_error *error);
  *   "function=NAME"   which function to compile, if the module has several
  *   "mesh=A=N,B=M"    other sizes for the axes A and B of the graph's mesh
  *
+ *   "derive=KIND"     a derivative instead: value_and_gradient, vjp, jvp, forward or backward
+ *   "wrt=X,W"         the arguments to differentiate by; by default all
+ *   "gradients=summed"  the default; partial leaves each rank its term of a replicated gradient
+ *
  * and, which other targets than cuda ignore,
  *
  *   "precision=full"  the default; or tf32 or bf16, to which tensor cores may round f32 factors

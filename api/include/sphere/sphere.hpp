@@ -297,6 +297,15 @@ public:
     return op("sphere.reshard", {x}, "sharding = #sphere.sharding<@mesh, " + sharding + ">", where);
   }
 
+  /// The derivative of the scalar `y` by the earlier value `x`.
+  Value gradient(Value y, Value x, Where where = Where::current()) {
+    return op("sphere.gradient", {y, x}, "", where);
+  }
+  /// The same for any `y`, weighted by a `seed` of its type.
+  Value gradient(Value y, Value x, Value seed, Where where = Where::current()) {
+    return op("sphere.gradient", {y, x, seed}, "", where);
+  }
+
   Value constant(const View &view, Where where = Where::current()) {
     DLTensor data = view.get();
     Value value{};

@@ -1,0 +1,245 @@
+#include "passes/gradients/Adjoints.h"
+
+#include "passes/DiscoPrices.h"
+#include "passes/gradients/Scalar.h"
+#include "passes/gradients/ScalarTangents.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace sphere {
+namespace {
+
+using Is = Scalar::Is;
+
+template <typename Op> SmallVector<Labelled> getOperands(Op op) {
+  SmallVector<Labelled> operands;
+  for (auto [index, input] : llvm::enumerate(op.getInputs()))
+    operands.push_back({input, Shape(op.getAxesOf(index))});
+  return operands;
+}
+
+/// `diagonal` has each label of `labels` once. The result is zero off the diagonals.
+Value embed(PrimitiveBuilder &builder, const Labelled &diagonal, ArrayRef<int64_t> labels,
+            ArrayRef<int64_t> shape) {
+  auto findFirst = [&](int64_t label) {
+    return int64_t(llvm::find(labels, label) - labels.begin());
+  };
+  SmallVector<Labelled> operands = {
+      {diagonal.value, llvm::map_to_vector(diagonal.labels, findFirst)}};
+  for (auto [axis, label] : llvm::enumerate(labels)) {
+    if (findFirst(label) == int64_t(axis))
+      continue;
+    Value indices = builder.constant({shape[axis]}, getElementType(diagonal.value),
+                                     llvm::to_vector_of<double>(llvm::seq(shape[axis])));
+    operands.append({{indices, {findFirst(label)}}, {indices, {int64_t(axis)}}});
+  }
+  return builder.map(shape, operands, [&](ValueRange x) {
+    Scalar entry{&builder, x[0]};
+    for (size_t i = 1; i < x.size(); i += 2)
+      entry = entry.where(Scalar{&builder, x[i]}.compare(Is::OEQ, Scalar{&builder, x[i + 1]}));
+    return entry.value;
+  });
+}
+
+/// `cotangent` is that of the region's value at each point of `domain`.
+template <typename Op>
+Value pullBackRegion(PrimitiveBuilder &builder, Op op, ArrayRef<int64_t> domain, unsigned operand,
+                     const Labelled &cotangent) {
+  SmallVector<Labelled> operands = getOperands(op);
+  operands.push_back(cotangent);
+  ArrayRef<int64_t> axes = op.getAxesOf(operand);
+  Shape kept;
+  Shape broadcast;
+  for (int64_t axis : llvm::seq(std::ssize(domain)))
+    (llvm::is_contained(axes, axis) ? kept : broadcast).push_back(axis);
+  Value terms = builder.map(domain, operands, [&](ValueRange x) {
+    return differentiateRegion(builder, op.getBody(), x.drop_back(), operand, x.back());
+  });
+  return embed(builder, {builder.reduce(Reduction::Sum, terms, broadcast), kept}, axes,
+               getShape(op.getOperand(operand)));
+}
+
+/// The cotangent of each term of a reduction.
+class ReductionShares {
+public:
+  ReductionShares(PrimitiveBuilder &builder, MapReduceOp op) : builder(builder), op(op) {
+    kept = llvm::filter_to_vector(countUp(0, std::ssize(op.getDomain())), [&](int64_t axis) {
+      return !llvm::is_contained(op.getReduced(), axis);
+    });
+  }
+
+  Labelled find(Value cotangent) {
+    if (op.getKind() == Reduction::Sum)
+      return {cotangent, kept};
+    if (op.getKind() == Reduction::Mean) {
+      int64_t count = ShapedType::getNumElements(op.getDomain()) / countElements(op);
+      return {
+          builder.map(getShape(op), Labelled::inOrder(cotangent),
+                      [&](ValueRange x) { return (Scalar{&builder, x[0]} / double(count)).value; }),
+          kept};
+    }
+    // Made once for all their users, so that equal terms have equal bits.
+    terms = builder.map(op.getDomain(), getOperands(op),
+                        [&](ValueRange x) { return inlineRegion(builder, op.getBody(), x); });
+    return Labelled::inOrder(op.getKind() == Reduction::Product ? multiplyByOthers(cotangent)
+                                                                : shareAmongTies(cotangent));
+  }
+
+private:
+  using Formula = function_ref<Scalar(Scalar term, ArrayRef<Scalar> totals)>;
+
+  Value mapTerms(ArrayRef<Value> totals, Formula formula) {
+    SmallVector<Labelled> operands = {Labelled::inOrder(terms)};
+    for (Value total : totals)
+      operands.push_back({total, kept});
+    return builder.map(op.getDomain(), operands, [&](ValueRange x) {
+      auto all = llvm::map_to_vector(x, [&](Value value) { return Scalar{&builder, value}; });
+      return formula(all.front(), ArrayRef(all).drop_front()).value;
+    });
+  }
+
+  Value reduceTerms(Reduction kind, ArrayRef<Value> totals, Formula formula) {
+    return builder.reduce(kind, mapTerms(totals, formula), op.getReduced());
+  }
+
+  Value shareAmongTies(Value cotangent) {
+    Value best = builder.reduce(op.getKind(), terms, op.getReduced());
+    Value ties = reduceTerms(Reduction::Sum, best, [](Scalar x, ArrayRef<Scalar> totals) {
+      return x.like(1).where(x.compare(Is::UEQ, totals[0]));
+    });
+    return mapTerms({best, ties, cotangent}, [](Scalar x, ArrayRef<Scalar> totals) {
+      return (totals[2] / totals[1]).where(x.compare(Is::UEQ, totals[0]));
+    });
+  }
+
+  /// Zeros are kept out of the product, which could not be divided by them. One other zero enters
+  /// as itself, not as a constant, so that second derivatives are right too.
+  Value multiplyByOthers(Value cotangent) {
+    auto ifZero = [](Scalar x, Scalar value) { return value.where(x.compare(Is::OEQ, 0)); };
+    auto orOne = [](Scalar x) { return x.compare(Is::OEQ, 0).select(x.like(1), x); };
+    Value product = reduceTerms(Reduction::Product, {}, [&](Scalar x, auto) { return orOne(x); });
+    Value zeroCount =
+        reduceTerms(Reduction::Sum, {}, [&](Scalar x, auto) { return ifZero(x, x.like(1)); });
+    Value zeroSum = reduceTerms(Reduction::Sum, {}, [&](Scalar x, auto) { return ifZero(x, x); });
+    return mapTerms(
+        {product, zeroCount, zeroSum, cotangent}, [&](Scalar x, ArrayRef<Scalar> totals) {
+          Scalar otherZeros = totals[1] - ifZero(x, x.like(1));
+          Scalar otherZero = (totals[2] - ifZero(x, x)).where(otherZeros.compare(Is::OEQ, 1));
+          return totals[3] * (totals[0] / orOne(x)) *
+                 otherZeros.compare(Is::OEQ, 0).select(x.like(1), otherZero);
+        });
+  }
+
+  PrimitiveBuilder &builder;
+  MapReduceOp op;
+  Shape kept;
+  Value terms;
+};
+
+Value pullBack(PrimitiveBuilder &builder, ContractOp op, unsigned operand, Value cotangent) {
+  ArrayRef<int64_t> labels = operand == 0 ? op.getLhsLabels() : op.getRhsLabels();
+  Labelled other{op.getOperand(1 - operand),
+                 Shape(operand ? op.getLhsLabels() : op.getRhsLabels())};
+  Labelled result = Labelled::inOrder(cotangent);
+  if (llvm::all_of(other.labels, [&](int64_t label) { return llvm::is_contained(labels, label); }))
+    return builder.sumProducts({other, result}, labels);
+  return builder.contract(other, result, labels);
+}
+
+/// The product that makes the K features which `stencil` sums, if it treats all points alike.
+ContractOp findMixBefore(BandedOp stencil) {
+  auto mix = stencil.getInput().getDefiningOp<ContractOp>();
+  if (!mix || !stencil.getSumming())
+    return {};
+  int64_t function = stencil.getBatchRank();
+  Shape field = countUp(function + 1, getRank(mix));
+  auto isOnField = [&](int64_t label) { return llvm::is_contained(field, label); };
+  bool isMix = mix.getRhsLabels().take_back(field.size()).equals(field) &&
+               !llvm::is_contained(mix.getRhsLabels(), function) &&
+               llvm::none_of(mix.getLhsLabels(), isOnField);
+  return isMix ? mix : ContractOp();
+}
+
+/// stencil(mix(g)) as mix(stencil(g)), whose features pass in strips and are never stored.
+Value mixAfter(PrimitiveBuilder &builder, BandedOp stencil, ContractOp mix) {
+  int64_t function = stencil.getBatchRank();
+  Labelled features{BandedOp::create(builder, mix.getRhs(), stencil.getFilter(),
+                                     stencil.getFourier(), stencil.getAdjoint(), /*summing=*/false),
+                    Shape(mix.getRhsLabels())};
+  features.labels.insert(features.labels.end() - stencil.getFieldRank(), function);
+  Shape labels = countUp(0, getRank(mix));
+  labels.erase(labels.begin() + function);
+  return builder.contract({mix.getLhs(), Shape(mix.getLhsLabels())}, features, labels);
+}
+
+Value pullBack(PrimitiveBuilder &builder, BandedOp op, Value cotangent, bool forCuda) {
+  auto adjoint = BandedOp::create(builder, cotangent, op.getFilter(), op.getFourier(),
+                                  !op.getAdjoint(), !op.getSumming());
+  ContractOp mix = findMixBefore(adjoint);
+  if (!mix)
+    return adjoint;
+  DiscoPrices prices(adjoint, mix);
+  Algorithm algorithm = op.getFourier() ? Algorithm::Fourier : Algorithm::Direct;
+  bool staysBefore =
+      !forCuda && prices.get(algorithm, Mix::Before) < prices.get(algorithm, Mix::After);
+  return staysBefore ? adjoint : mixAfter(builder, adjoint, mix);
+}
+
+Value pullBack(PrimitiveBuilder &builder, ConcatOp op, unsigned operand, Value cotangent) {
+  int64_t axis = resolveAxis(op.getAxis(), getRank(op));
+  int64_t start = 0;
+  for (Value part : op.getInputs().take_front(operand))
+    start += getShape(part)[axis];
+  return builder.gather(cotangent, axis, RangeAttr::get(op.getContext(), start, 1),
+                        getShape(op.getOperand(operand))[axis]);
+}
+
+/// Each term of a sum has the whole cotangent.
+Value pullBack(PrimitiveBuilder &builder, ReshardOp op, Value cotangent) {
+  ShardingAttr pinned = op.getSharding();
+  return ReshardOp::create(
+      builder, op.getType(), cotangent,
+      ShardingAttr::get(op.getContext(), pinned.getMesh(), pinned.getSplits(), {}, Reduction::Sum));
+}
+
+} // namespace
+
+Value addAll(PrimitiveBuilder &builder, ArrayRef<Value> terms) {
+  Value sum = terms.front();
+  for (Value term : terms.drop_front())
+    sum = builder.map(getShape(sum), {Labelled::inOrder(sum), Labelled::inOrder(term)},
+                      [&](ValueRange x) { return arith::AddFOp::create(builder, x[0], x[1]); });
+  return sum;
+}
+
+Value pullBack(PrimitiveBuilder &builder, Operation *op, unsigned operand, Value cotangent,
+               bool forCuda) {
+  return llvm::TypeSwitch<Operation *, Value>(op)
+      .Case<FftOp, ColumnFftOp, WignerOp>([&](auto transform) {
+        auto adjoint = cast<decltype(transform)>(builder.clone(*op));
+        adjoint.setAdjoint(!transform.getAdjoint());
+        adjoint->setOperand(0, cotangent);
+        adjoint.getResult().setType(transform.getInput().getType());
+        return adjoint.getResult();
+      })
+      .Case([&](MapOp map) {
+        return pullBackRegion(builder, map, getShape(map), operand, Labelled::inOrder(cotangent));
+      })
+      .Case([&](MapReduceOp reduction) {
+        return pullBackRegion(builder, reduction, reduction.getDomain(), operand,
+                              ReductionShares(builder, reduction).find(cotangent));
+      })
+      .Case<ContractOp, ConcatOp>(
+          [&](auto typed) { return pullBack(builder, typed, operand, cotangent); })
+      .Case<GatherOp, ReshardOp>([&](auto typed) { return pullBack(builder, typed, cotangent); })
+      .Case([&](BandedOp stencil) { return pullBack(builder, stencil, cotangent, forCuda); })
+      .Case([&](ReshapeOp reshape) {
+        return builder.reshape(cotangent, getShape(reshape.getInput()));
+      })
+      .Case([&](TapOp) { return cotangent; })
+      .Default(Value());
+}
+
+} // namespace sphere

@@ -1,0 +1,118 @@
+#include "passes/Passes.h"
+#include "passes/gradients/Adjoints.h"
+
+using namespace mlir;
+
+namespace sphere {
+#define GEN_PASS_DEF_DIFFERENTIATE
+#include "passes/Passes.h.inc"
+
+namespace {
+
+/// One backward pass, for `gradient` ops of one output and seed. It goes in front of the first.
+class BackwardPass {
+public:
+  BackwardPass(ArrayRef<GradientOp> requests, bool forCuda)
+      : requests(requests), first(requests.front()), builder(first), forCuda(forCuda) {}
+
+  LogicalResult run() {
+    Value output = first.getOutput();
+    SmallVector<Operation *> path = findDependentOps();
+    terms[output] = {first.getSeed() ? Value(first.getSeed())
+                                     : builder.fill({}, getElementType(output), 1)};
+    for (Operation *op : llvm::reverse(path))
+      if (failed(visit(op)))
+        return failure();
+    for (GradientOp request : requests) {
+      Value gradient = getCotangent(request.getInput());
+      builder.setLoc(request.getLoc());
+      request.replaceAllUsesWith(
+          gradient ? gradient : builder.fill(getShape(request), getElementType(request), 0));
+    }
+    return success();
+  }
+
+private:
+  SmallVector<Operation *> findDependentOps() {
+    for (GradientOp request : requests)
+      dependent.insert(request.getInput());
+    SmallVector<Operation *> ops;
+    for (Operation &op : llvm::make_range(first->getBlock()->begin(), first->getIterator())) {
+      if (llvm::any_of(op.getOperands(), [&](Value value) { return dependent.contains(value); }) &&
+          getRealType(op.getResult(0)).isFloat() && countElements(op.getResult(0)) > 0) {
+        dependent.insert(op.getResult(0));
+        ops.push_back(&op);
+      }
+    }
+    return ops;
+  }
+
+  /// Null if it is zero.
+  Value getCotangent(Value value) {
+    SmallVector<Value> &list = terms[value];
+    if (list.size() > 1)
+      list = {addAll(builder, list)};
+    return list.empty() ? Value() : list.front();
+  }
+
+  LogicalResult visit(Operation *op) {
+    builder.setLoc(op->getLoc());
+    Value cotangent = getCotangent(op->getResult(0));
+    for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
+      if (!cotangent || !dependent.contains(operand))
+        continue;
+      auto contraction = dyn_cast<ContractOp>(op);
+      auto windows = contraction ? operand.getDefiningOp<UnfoldOp>() : nullptr;
+      Value term = windows ? pullBackThroughWindows(builder, contraction, index, cotangent)
+                           : pullBack(builder, op, index, cotangent, forCuda);
+      if (!term)
+        return op->emitError("this op has no derivative").attachNote(first.getLoc())
+               << "this gradient needs one";
+      terms[windows ? Value(windows.getInput()) : operand].push_back(term);
+    }
+    return success();
+  }
+
+  ArrayRef<GradientOp> requests;
+  GradientOp first;
+  PrimitiveBuilder builder;
+  bool forCuda;
+  DenseSet<Value> dependent;
+  DenseMap<Value, SmallVector<Value>> terms;
+};
+
+struct DifferentiatePass final : impl::DifferentiateBase<DifferentiatePass> {
+  using DifferentiateBase::DifferentiateBase;
+
+  void runOnOperation() override {
+    if (failed(differentiate(getOperation())))
+      signalPassFailure();
+  }
+
+  LogicalResult differentiate(func::FuncOp function) {
+    auto pending = llvm::to_vector(function.getOps<GradientOp>());
+    for (GradientOp op : pending)
+      if (!op.getInput().getDefiningOp<TapOp>() || isComplex(op.getOutput()))
+        return op.emitOpError("is not decomposed; run --sphere-decompose first");
+    while (!pending.empty()) {
+      GradientOp first = pending.front();
+      auto isAlike = [output = first.getOutput(), seed = first.getSeed()](GradientOp op) {
+        return op.getOutput() == output && op.getSeed() == seed;
+      };
+      auto requests = llvm::filter_to_vector(pending, isAlike);
+      llvm::erase_if(pending, isAlike);
+      if (failed(BackwardPass(requests, forCuda).run()))
+        return failure();
+      for (GradientOp request : requests)
+        request.erase();
+    }
+    for (TapOp tap : llvm::make_early_inc_range(function.getOps<TapOp>())) {
+      tap.replaceAllUsesWith(tap.getInput());
+      tap.erase();
+    }
+    return success();
+  }
+};
+
+} // namespace
+} // namespace sphere

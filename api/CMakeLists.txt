@@ -10,6 +10,8 @@ sphere_mlir_library(SphereApi
   Workbench.cpp
   training/Checkpoint.cpp
   training/Device.cpp
+  training/KfacLayers.cpp
+  training/KfacSchedule.cpp
   training/Method.cpp
   training/Safetensors.cpp
   training/Shards.cpp

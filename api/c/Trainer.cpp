@@ -10,6 +10,8 @@ using training::Trainer;
 
 struct sphere_trainer : Trainer {
   using Trainer::Trainer;
+
+  std::string kfacReport;
 };
 
 namespace {
@@ -142,4 +144,37 @@ const char *sphere_trainer_explain(const sphere_trainer *trainer) {
 
 const char *sphere_trainer_warnings(const sphere_trainer *trainer) {
   return trainer ? trainer->getWarnings().c_str() : "";
+}
+
+sphere_error *sphere_trainer_kfac_report(sphere_trainer *trainer, const char **text) {
+  return guard([&] {
+    checkTogether(&require(trainer, "trainer").getCommunicator(), [&] { require(text, "text"); });
+    trainer->kfacReport = trainer->getKfacLayers().report(*trainer);
+    *text = trainer->kfacReport.c_str();
+  });
+}
+
+sphere_error *sphere_trainer_count_inverses(const sphere_trainer *trainer, size_t *count) {
+  return guard([&] {
+    require(count, "count") = require(trainer, "trainer").getKfacLayers().countInverses();
+  });
+}
+
+sphere_error *sphere_trainer_export_inverses(sphere_trainer *trainer, double *numbers,
+                                             size_t count) {
+  return guard([&] {
+    checkTogether(&require(trainer, "trainer").getCommunicator(), [&] {
+      trainer->getKfacLayers().checkCount(requireList(numbers, count, "numbers").size());
+    });
+    llvm::copy(trainer->getKfacLayers().exportInverses(*trainer), numbers);
+  });
+}
+
+sphere_error *sphere_trainer_import_inverses(sphere_trainer *trainer, const double *numbers,
+                                             size_t count) {
+  return guard([&] {
+    checkTogether(&require(trainer, "trainer").getCommunicator(),
+                  [&] { requireList(numbers, count, "numbers"); });
+    trainer->getKfacLayers().importInverses(*trainer, {numbers, count});
+  });
 }

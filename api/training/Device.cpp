@@ -49,8 +49,8 @@ std::string Device::read(const Memory &memory, const TensorInfo &tensor) {
   return bytes;
 }
 
-void Device::run(Program &program, const std::vector<Buffer> &inputs,
-                 const std::vector<Buffer> &outputs) {
+runtime::Timeline Device::run(Program &program, const std::vector<Buffer> &inputs,
+                              const std::vector<Buffer> &outputs) {
   std::optional<Context::Scope> scope;
   if (context)
     scope.emplace(*context);
@@ -70,10 +70,8 @@ void Device::run(Program &program, const std::vector<Buffer> &inputs,
   const runtime::Signature &signature = program.getSignature();
   std::vector<void *> from = place(inputs, signature.inputs);
   std::vector<void *> to = place(outputs, signature.outputs);
-  if (!context) {
-    program.run(from, to);
-    return;
-  }
+  if (!context)
+    return program.run(from, to);
 
   const Driver &driver = Driver::get();
   for (auto [buffer, tensor, target] : llvm::zip(inputs, signature.inputs, from))
@@ -86,6 +84,7 @@ void Device::run(Program &program, const std::vector<Buffer> &inputs,
     if (!buffer.isResident && tensor.getBytes() > 0)
       driver.copyToHost(buffer.data, source, tensor.getBytes(), stream.get());
   driver.synchroniseStream(stream.get());
+  return {};
 }
 
 } // namespace sphere::training

@@ -23,7 +23,9 @@ public:
   void write(const Memory &memory, const runtime::TensorInfo &tensor, std::string_view bytes);
   std::string read(const Memory &memory, const runtime::TensorInfo &tensor);
 
-  void run(Program &program, const std::vector<Buffer> &inputs, const std::vector<Buffer> &outputs);
+  /// On a GPU, the timeline is empty.
+  runtime::Timeline run(Program &program, const std::vector<Buffer> &inputs,
+                        const std::vector<Buffer> &outputs);
 
 private:
   /// Null for the host.

@@ -32,11 +32,27 @@ Method::Method(std::map<std::string, std::string> &options) {
   take("beta1", optimiser.beta1, parseFraction, "adam");
   take("beta2", optimiser.beta2, parseFraction, "adam");
   take("epsilon", optimiser.epsilon, parseNumber, "adam");
+  schedule = KfacSchedule::take(options);
 }
 
-void Method::buildPipeline(mlir::OpPassManager &functions, int /*variant*/) const {
-  functions.addPass(createAddGradients({llvm::to_vector(weights)}));
-  functions.addPass(createAddOptimiser(optimiser));
+mlir::LogicalResult Method::rewrite(mlir::func::FuncOp function, int variant) {
+  auto run = [&](std::unique_ptr<mlir::Pass> pass) {
+    auto manager = mlir::PassManager::on<mlir::func::FuncOp>(function.getContext());
+    manager.addPass(std::move(pass));
+    return manager.run(function);
+  };
+  if (failed(run(createAddGradients({llvm::to_vector(weights)}))))
+    return mlir::failure();
+  if (schedule) {
+    mlir::FailureOr<kfac::Model> model =
+        kfac::addToStep(function, schedule->getOptions(), schedule->getVariants()[variant]);
+    if (failed(model))
+      return mlir::failure();
+    kfacLayers.emplace(*model);
+    if (model->layers.empty())
+      emitWarning(function.getLoc()) << "K-FAC preconditions no layer:\n" << kfacLayers->explain();
+  }
+  return run(createAddOptimiser(optimiser));
 }
 
 double Method::getScalar(const std::string &name, int64_t step) const {
@@ -46,6 +62,8 @@ double Method::getScalar(const std::string &name, int64_t step) const {
     return learningRate / (1 - std::pow(optimiser.beta1, double(step + 1)));
   if (name == kSecondCorrectionName)
     return std::sqrt(1 - std::pow(optimiser.beta2, double(step + 1)));
+  if (std::optional<double> damping = schedule ? schedule->findScalar(name, step) : std::nullopt)
+    return *damping;
   throw Error("the training step has an argument '" + name + "' that nothing sets");
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "api/training/KfacLayers.h"
+#include "api/training/KfacSchedule.h"
 #include "passes/Passes.h"
 
 #include <map>
@@ -15,19 +17,26 @@ public:
 
   [[nodiscard]] const std::vector<std::string> &getWeights() const { return weights; }
 
-  [[nodiscard]] int countVariants() const { return 1; }
-  /// The passes that turn the user's function into a variant of the step.
-  void buildPipeline(mlir::OpPassManager &functions, int variant) const;
+  [[nodiscard]] int countVariants() const {
+    return schedule ? int(schedule->getVariants().size()) : 1;
+  }
+  /// Turns the user's function into a variant of the step.
+  mlir::LogicalResult rewrite(mlir::func::FuncOp function, int variant);
 
   // `step` counts from 0.
-  [[nodiscard]] int chooseVariant(int64_t /*step*/) const { return 0; }
+  [[nodiscard]] int chooseVariant(int64_t step) const {
+    return schedule ? schedule->chooseVariant(step) : 0;
+  }
   [[nodiscard]] double getScalar(const std::string &name, int64_t step) const;
 
   double learningRate = 1e-3;
+  /// With K-FAC, once a variant has been made.
+  std::optional<KfacLayers> kfacLayers;
 
 private:
   std::vector<std::string> weights;
   AddOptimiserOptions optimiser;
+  std::optional<KfacSchedule> schedule;
 };
 
 } // namespace sphere::training

@@ -66,6 +66,8 @@ Trainer::Trainer(std::string_view source, const std::string &sourceName, Options
     if (warnings.find(variants.back()->getWarnings()) == std::string::npos)
       warnings += variants.back()->getWarnings();
   }
+  if (method->kfacLayers)
+    explanation = method->kfacLayers->explain() + explanation;
   std::unique_lock turn = communicator->takeTurn();
   communicator->agree([&] {
     device.emplace(*variants.front());
@@ -82,9 +84,7 @@ std::unique_ptr<Program> Trainer::planVariant(std::string_view source,
       if (auto labels = dyn_cast<mlir::BlockArgument>(loss.getTarget());
           labels && loss.hasIndices() && variant == 0)
         classCounts.emplace(StepBuilder(function).getName(labels), loss.getClassCount());
-    mlir::PassManager manager(module.getContext());
-    method->buildPipeline(manager.nest<mlir::func::FuncOp>(), variant);
-    return succeeded(manager.run(module));
+    return succeeded(method->rewrite(function, variant));
   };
   return Program::plan(source, sourceName, options);
 }
@@ -124,6 +124,12 @@ const TensorInfo &Trainer::find(const std::string &name) const {
     return found->second.info;
   auto names = llvm::map_range(held.weights, [](const TensorInfo &weight) { return weight.name; });
   throw Error("the trainer holds no '" + name + "'; its weights are: " + llvm::join(names, ", "));
+}
+
+const KfacLayers &Trainer::getKfacLayers() const {
+  if (!method->kfacLayers)
+    throw Error("the trainer has no K-FAC; give it the option kfac=true");
+  return *method->kfacLayers;
 }
 
 void Trainer::Slot::checkHasValue() const {
@@ -176,8 +182,9 @@ void Trainer::step(std::span<void *const> inputs, std::span<void *const> outputs
     else
       to.push_back({*output++, false});
   }
+  runtime::Timeline timeline;
   try {
-    device->run(program, from, to);
+    timeline = device->run(program, from, to);
   } catch (...) {
     // Some tensors may be a step ahead of others, and messages may still reach them.
     for (auto &[name, slot] : slots) {
@@ -187,6 +194,8 @@ void Trainer::step(std::span<void *const> inputs, std::span<void *const> outputs
     }
     throw;
   }
+  if (method->kfacLayers)
+    warnings += method->kfacLayers->observe(steps, *program.getPlan(), timeline, reports);
   ++steps;
 }
 

@@ -20,6 +20,7 @@ public:
   [[nodiscard]] const runtime::Signature &getBatch() const { return batch; }
   [[nodiscard]] const HeldTensors &getHeld() const { return held; }
   [[nodiscard]] const runtime::TensorInfo &find(const std::string &name) const;
+  [[nodiscard]] const KfacLayers &getKfacLayers() const;
   [[nodiscard]] runtime::Communicator &getCommunicator() const { return *communicator; }
 
   /// The buffers are in host memory, and have the types of `getBatch`.

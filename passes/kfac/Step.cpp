@@ -62,9 +62,9 @@ Value dropUnlessFinite(LayerBuilder &b, ArrayRef<Value> probes, Value direction)
 
 void replaceGradients(func::FuncOp function, const Model &model, MutableArrayRef<LayerStep> steps,
                       bool preconditions) {
-  DenseMap<Value, SmallVector<OpOperand *>> uses;
+  DenseMap<Value, SmallVector<Operation *>> users;
   for (GradientOp op : function.getOps<GradientOp>())
-    uses[op] = llvm::to_vector(llvm::make_pointer_range(op->getUses()));
+    users[op] = llvm::to_vector(op->getUsers());
 
   LayerBuilder b(function, model.layers.front());
   // One for each precision.
@@ -79,8 +79,8 @@ void replaceGradients(func::FuncOp function, const Model &model, MutableArrayRef
   }
   auto replace = [&](GradientOp gradient, Value direction) {
     direction = dropUnlessFinite(b, probes, direction);
-    for (OpOperand *use : uses[gradient])
-      use->set(direction);
+    for (Operation *user : users[gradient])
+      user->replaceUsesOfWith(gradient, direction);
   };
   for (auto [layer, step] : llvm::zip(model.layers, steps)) {
     replace(layer.ofWeight, step.weightDirection);

@@ -156,6 +156,10 @@ _PROTOTYPES = {
     "sphere_trainer_set_learning_rate": (c_void_p, c_void_p, c_double),
     "sphere_trainer_save": (c_void_p, c_void_p, c_char_p),
     "sphere_trainer_load": (c_void_p, c_void_p, c_char_p),
+    "sphere_trainer_kfac_report": (c_void_p, c_void_p, POINTER(c_char_p)),
+    "sphere_trainer_count_inverses": (c_void_p, c_void_p, POINTER(c_size_t)),
+    "sphere_trainer_export_inverses": (c_void_p, c_void_p, c_void_p, c_size_t),
+    "sphere_trainer_import_inverses": (c_void_p, c_void_p, c_void_p, c_size_t),
     "sphere_trainer_explain": (c_char_p, c_void_p),
     "sphere_trainer_warnings": (c_char_p, c_void_p),
 }

@@ -141,6 +141,32 @@ class Trainer:
         """
         self._call(library.sphere_trainer_load, self._encode(path))
 
+    def kfac_report(self) -> str:
+        """The memory, time and matrices of each layer of K-FAC. The wording may change."""
+        text = ctypes.c_char_p()
+        with self._lock:
+            check(library.sphere_trainer_kfac_report(self._handle, ctypes.byref(text)))
+            return (text.value or b"").decode(errors="replace")
+
+    def export_inverses(self) -> Array:
+        """All packed inverses of K-FAC, as one array of float64 that is whole on every rank."""
+        count = ctypes.c_size_t()
+        self._call(library.sphere_trainer_count_inverses, ctypes.byref(count))
+        numbers = np.empty(count.value)
+        self._call(library.sphere_trainer_export_inverses, numbers.ctypes.data, numbers.size)
+        return numbers
+
+    def import_inverses(self, inverses: object) -> None:
+        """Puts what `export_inverses` gave in use, until the next refresh."""
+        with _failing_together(self._communicator):
+            given = np.asarray(inverses)
+            if given.ndim != 1 or given.dtype.kind != "f":
+                raise Error(
+                    f"expected one axis of floats, but got {given.dtype}{list(given.shape)}"
+                )
+            numbers = np.ascontiguousarray(given, np.float64)
+        self._call(library.sphere_trainer_import_inverses, numbers.ctypes.data, numbers.size)
+
     def explain(self) -> str:
         """Describes the kernels of the step and their costs. The wording may change."""
         return str(library.sphere_trainer_explain(self._handle).decode(errors="replace"))

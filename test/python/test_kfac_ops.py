@@ -88,7 +88,9 @@ def test_random_factors(build, seed):
     factor = build(rng, graph)
     if seed % 3 == 0:
         shard_at_random(rng, graph, factor)
-    graph.check(factor, **random_options(rng))
+    # As in the layer, the noise of a function that vanishes on a whole ring is divided by 1e-9.
+    is_noisy = build is random_disco_factor and graph.dtype == np.float64
+    graph.check(factor, tolerance=5e-7 if is_noisy else None, **random_options(rng))
 
 
 def test_random_factors_with_cuda():
@@ -113,7 +115,7 @@ def test_the_factor_gives_the_second_moment_of_the_layer(kind):
         y = graph.conv(*operands, (1, 2), (2, 1), 1)
         head, clauses = "kfac_factor", "kernel [3, 2] stride [1, 2] dilation [2, 1]"
     else:
-        clauses = "basis <harmonic, 3 x 2> cutoff 0.9"
+        clauses = "basis <harmonic, 3 x 2> cutoff 0.9 algorithm fourier"
         y = graph.disco(*operands, source, target, clauses, kind == "transposed")
         head, clauses = "kfac_disco_factor", f"from {source} to {target} {clauses}"
         clauses += " transposed" * (kind == "transposed")

@@ -66,6 +66,18 @@ SPHERE_API sphere_error *sphere_trainer_set_learning_rate(sphere_trainer *traine
 SPHERE_API sphere_error *sphere_trainer_save(sphere_trainer *trainer, const char *path);
 SPHERE_API sphere_error *sphere_trainer_load(sphere_trainer *trainer, const char *path);
 
+/* These need the option "kfac=true"; docs/kfac.md explains them. All but the count are together,
+ * and give each rank the same. The text is valid until the next report, and its wording may change.
+ */
+SPHERE_API sphere_error *sphere_trainer_kfac_report(sphere_trainer *trainer, const char **text);
+SPHERE_API sphere_error *sphere_trainer_count_inverses(const sphere_trainer *trainer,
+                                                       size_t *count);
+SPHERE_API sphere_error *sphere_trainer_export_inverses(sphere_trainer *trainer, double *numbers,
+                                                        size_t count);
+/* Numbers that are not finite, or differ between ranks, are refused, and nothing changes. */
+SPHERE_API sphere_error *sphere_trainer_import_inverses(sphere_trainer *trainer,
+                                                        const double *numbers, size_t count);
+
 /* As for a program. */
 SPHERE_API const char *sphere_trainer_explain(const sphere_trainer *trainer);
 /* Those of the last step, or before the first those of the graph. Valid until the next step. */

@@ -64,6 +64,22 @@ public:
     detail::check(sphere_trainer_load(handle.get(), path.c_str()));
   }
 
+  [[nodiscard]] std::string kfacReport() const {
+    const char *text = nullptr;
+    detail::check(sphere_trainer_kfac_report(handle.get(), &text));
+    return text;
+  }
+  [[nodiscard]] std::vector<double> exportInverses() const {
+    size_t count = 0;
+    detail::check(sphere_trainer_count_inverses(handle.get(), &count));
+    std::vector<double> numbers(count);
+    detail::check(sphere_trainer_export_inverses(handle.get(), numbers.data(), count));
+    return numbers;
+  }
+  void importInverses(const std::vector<double> &numbers) {
+    detail::check(sphere_trainer_import_inverses(handle.get(), numbers.data(), numbers.size()));
+  }
+
   [[nodiscard]] std::string warnings() const { return sphere_trainer_warnings(handle.get()); }
   [[nodiscard]] std::string explain() const { return sphere_trainer_explain(handle.get()); }
 

@@ -20,7 +20,8 @@ add_executable(host-tests
   api/CInterfaceTest.cpp
   api/GraphTest.cpp
   api/HarmonicTest.cpp
-  api/RanksTest.cpp)
+  api/RanksTest.cpp
+  api/TrainerTest.cpp)
 target_compile_definitions(host-tests PRIVATE SPHERE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(host-tests PRIVATE Sphere::sphere GTest::gtest_main)
 

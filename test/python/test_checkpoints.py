@@ -128,6 +128,7 @@ def test_a_refused_file_changes_nothing(tmp_path):
     trainer = train(2, seed=1, learning_rate=0.5)
     before = read_all(trainer)
     for content, message in cases:
+        path.unlink()  # Truncating it would wait for the disk.
         path.write_bytes(content)
         with pytest.raises(sphere.Error, match=f"cannot load '{path}': .*{message}"):
             trainer.load(path)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from derivatives import check_derivatives
 from graphs import GRID_KINDS, Graph, Grid, pick, random_grid, random_options, shard_at_random
 
 
@@ -41,6 +42,12 @@ def test_losses_match_the_interpreter_on_any_mesh(kind, seed):
     graph.check(loss)
 
 
+@pytest.mark.parametrize("kind", ["squared_error", "probabilities"])
+def test_derivatives_of_losses(kind):
+    rng, graph = np.random.default_rng(4), Graph()
+    check_derivatives(rng, graph, [random_loss(rng, graph, kind)])
+
+
 def test_losses_on_cuda():
     rng = np.random.default_rng(5)
     graph = Graph(np.float32)
@@ -75,6 +82,8 @@ def test_a_masked_class_does_not_count():
     graph = Graph()
     loss = cross_entropy(graph, graph.input([[0, -np.inf, 0]]), graph.input([2]))
     assert graph.check(loss) == pytest.approx(np.log(2))
+    _, by_logits, by_labels = graph.run(loss, derive="value_and_gradient")
+    assert (by_logits.tolist(), by_labels.tolist()) == ([[0.5, 0, -0.5]], [0])
 
 
 @pytest.mark.parametrize("target", ["cpu", "interpreter"])

@@ -151,7 +151,8 @@ inline std::vector<std::string> spell(const Options &options) {
   std::vector<std::string> words = {"target=" + options.target, "function=" + options.function,
                                     "mesh=" + options.mesh, "precision=" + options.precision,
                                     "transport=" + options.transport};
-  words.push_back("gradients=" + options.gradients);
+  if (options.gradients != "summed")
+    words.push_back("gradients=" + options.gradients);
   if (!options.derive.empty())
     words.push_back("derive=" + options.derive);
   if (!options.wrt.empty())

@@ -1,4 +1,5 @@
 #include "passes/Decompose.h"
+#include "passes/Scalar.h"
 
 using namespace mlir;
 using sphere::tables::Profile;
@@ -83,7 +84,23 @@ private:
     Value sine = math::SinOp::create(builder, omega);
     Value curved =
         arith::DivFOp::create(builder, arith::AddFOp::create(builder, fromA, fromB), sine);
+    // The derivative of that quotient loses a digit for each that the angle is below 1.
+    if (element.isF32()) {
+      Scalar angle{&builder, omega};
+      Scalar fraction{&builder, t};
+      Scalar near = expandWeight(fraction.like(1) - fraction, angle) * Scalar{&builder, a} + expandWeight(fraction, angle) * Scalar{&builder, b};
+      curved = selectIfAbove(math::AbsFOp::create(builder, omega), 0.25, curved, near.value);
+    }
     return selectIfAbove(sine, 1e-4, curved, straight);
+  }
+
+  /// sin(t ω) / sin ω, by its series.
+  static Scalar expandWeight(Scalar t, Scalar omega) {
+    Scalar u = t * t;
+    Scalar v = omega * omega;
+    Scalar sixth = ((u * 3 - 18) * u + 31) * (1.0 / 15120);
+    Scalar fourth = (u * -3 + 7) * (1.0 / 360);
+    return t + t * (u.like(1) - u) * v * ((sixth * v + fourth) * v + 1.0 / 6);
   }
 
   PrimitiveBuilder &builder;

@@ -2,7 +2,7 @@
 
 #include "passes/gradients/ScalarTangents.h"
 
-#include "passes/gradients/Scalar.h"
+#include "passes/Scalar.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/TypeSwitch.h"

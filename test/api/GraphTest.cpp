@@ -56,6 +56,21 @@ TEST(Graph, BuildsEveryOp) {
   EXPECT_NEAR(compiled, interpreted, 1e-9);
 }
 
+TEST(Graph, Differentiates) {
+  Graph graph;
+  Value x = graph.input<double>("x", {});
+  Value cube = graph.op("arith.mulf", {graph.op("arith.mulf", {x, x}), x});
+  graph.output("slope", graph.gradient(cube, x));
+  graph.output("weighted", graph.gradient(cube, x, x));
+  double at = 2;
+  double slope = 0;
+  double weighted = 0;
+  double curvature = 0;
+  graph.compile({.derive = "value_and_gradient", .wrt = "x"})
+      .run({View(&at, {})}, {View(&slope, {}), View(&weighted, {}), View(&curvature, {})});
+  EXPECT_EQ(std::vector({slope, weighted, curvature}), std::vector({12.0, 24.0, 12.0}));
+}
+
 TEST(Graph, NamesEveryGridAndBasis) {
   Graph graph;
   Value x = graph.input("x", {1, 9, 16});

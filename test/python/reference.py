@@ -50,11 +50,11 @@ class Case:
         return np.load(self.folder / f"{name}.npy")
 
     def run(self, result, target, scales=None):
-        """Returns the result. A compiled graph must also give every stored gradient.
+        """Returns the result. A run that derives must also give every stored gradient.
 
         `scales` has the factors by which some arguments differ from the stored ones.
         """
-        if target == "interpreter" or (target == "cuda" and not self.is_in_sample()):
+        if target == "interpreter" or not self.is_in_sample(target):
             return self.graph.run(result, target=target)
         output = self.spec["outputs"][0]
         kind = (
@@ -71,10 +71,12 @@ class Case:
             )
         return y
 
-    def is_in_sample(self):
-        """On the emulated GPU each kernel takes a second to build, so only some runs derive."""
+    def is_in_sample(self, target):
+        """A backward pass triples the kernels to build, so of the other runs only some derive."""
+        if target == "cpu" and self.graph.dtype == np.float64 and not self.graph.mesh:
+            return True
         test = os.environ.get("PYTEST_CURRENT_TEST", "")
-        return ON_GPU or "SPHERE_ALL_GRADIENTS" in os.environ or zlib.crc32(test.encode()) % 6 == 0
+        return ON_GPU or "SPHERE_ALL_GRADIENTS" in os.environ or zlib.crc32(test.encode()) % 8 == 0
 
     def check(self, result, target="cpu", linear=True, mesh=None):
         if mesh:

@@ -1,4 +1,4 @@
-"""The derivatives of each kind of op. The reference tests hold those that other libraries stored."""
+"""The derivatives of each kind of op. The reference tests hold those of other libraries."""
 
 import os
 
@@ -14,8 +14,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:(?s).*(resolves|holds) only")
 
 UNARY = """arith.negf math.absf math.ceil math.floor math.round math.roundeven math.trunc math.sqrt
     math.rsqrt math.cbrt math.exp math.exp2 math.expm1 math.log math.log2 math.log10 math.log1p
-    math.sin math.cos math.tan math.asin math.acos math.atan math.sinh math.cosh math.tanh math.asinh
-    math.acosh math.atanh math.erf math.erfc"""
+    math.sin math.cos math.tan math.asin math.acos math.atan math.sinh math.cosh math.tanh
+    math.asinh math.acosh math.atanh math.erf math.erfc"""
 BINARY = """arith.addf arith.subf arith.mulf arith.divf arith.remf arith.maximumf arith.minimumf
     arith.maxnumf arith.minnumf math.copysign math.powf math.atan2"""
 
@@ -193,6 +193,17 @@ def test_spherical_resampling_has_finite_gradients_at_equal_neighbours(target):
         y = graph.resample(x, source, target_grid, mode)
         gradients.append(slopes(graph, y, x, target=target if "_" in mode else "cpu"))
     assert_close(*gradients, 1e-14)
+
+
+def test_spherical_resampling_keeps_its_digits_at_close_neighbours():
+    source, target = Grid("equiangular", 9, 16), Grid("equiangular", 14, 27)
+    field = (1 + np.random.default_rng(0).normal(size=(3, *source.shape)) * [[[1e-3]], [[0.03]], [[0.3]]]).astype(np.float32)
+    gradients = []
+    for dtype in (np.float32, np.float64):
+        graph = Graph(dtype)
+        x = graph.input(field)
+        gradients.append(slopes(graph, graph.resample(x, source, target, "bilinear_spherical"), x))
+    assert_close(*gradients, 3e-6)
 
 
 def test_a_gradient_by_an_inner_value_follows_only_its_users():

@@ -88,7 +88,8 @@ private:
     if (element.isF32()) {
       Scalar angle{&builder, omega};
       Scalar fraction{&builder, t};
-      Scalar near = expandWeight(fraction.like(1) - fraction, angle) * Scalar{&builder, a} + expandWeight(fraction, angle) * Scalar{&builder, b};
+      Scalar near = expandWeight(fraction.like(1) - fraction, angle) * Scalar{&builder, a} +
+                    expandWeight(fraction, angle) * Scalar{&builder, b};
       curved = selectIfAbove(math::AbsFOp::create(builder, omega), 0.25, curved, near.value);
     }
     return selectIfAbove(sine, 1e-4, curved, straight);

@@ -1,5 +1,6 @@
 #include "passes/OuterSums.h"
 
+#include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"
 #include "passes/cuda/KernelForms.h"
 
@@ -17,11 +18,6 @@ constexpr int64_t kMaxCpuParts = 16;
 constexpr int64_t kMaxGpuParts = 256;
 constexpr double kCpuPartOperations = 2e6;
 constexpr int64_t kGpuPartTerms = 256;
-
-bool isFeatures(Value value) {
-  auto stencil = value.getDefiningOp<BandedOp>();
-  return stencil && !stencil.getSumming();
-}
 
 bool isSymmetric(ContractOp op) {
   ArrayRef<int64_t> lhs = op.getLhsLabels();
@@ -54,7 +50,7 @@ Value accumulateInTiles(ContractOp op, bool forCuda) {
   Labelled rhs{op.getRhs(), Shape(op.getRhsLabels())};
   int64_t terms = labels.count(labels.depth);
   bool symmetric = isSymmetric(op);
-  bool hasFeatures = isFeatures(lhs.value) || isFeatures(rhs.value);
+  bool hasFeatures = holdsFeatures(lhs.value) || holdsFeatures(rhs.value);
   if (lhs.labels.back() != rhs.labels.back() || lhs.labels.back() < getRank(op)) {
     if (!symmetric || terms < kLongSum)
       return {};
@@ -74,7 +70,7 @@ Value accumulateInTiles(ContractOp op, bool forCuda) {
 
   for (int64_t &label : llvm::concat<int64_t>(lhs.labels, rhs.labels))
     ++label;
-  if (isFeatures(lhs.value) && !symmetric)
+  if (holdsFeatures(lhs.value) && !symmetric)
     std::swap(lhs, rhs);
   Shape shape = {countParts(op, terms, forCuda)};
   llvm::append_range(shape, getShape(op));

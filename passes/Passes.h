@@ -32,6 +32,12 @@ inline mlir::ValueRange listRead(mlir::Operation *op) {
   return llvm::isa<ReshapeOp>(op) ? mlir::ValueRange() : op->getOperands();
 }
 
+/// Whether `value` holds the K features of a stencil, which are not to be stored.
+inline bool holdsFeatures(mlir::Value value) {
+  auto stencil = value.getDefiningOp<BandedOp>();
+  return stencil && !stencil.getSumming();
+}
+
 /// The value whose memory `value` shares: itself, unless it is a reshape.
 inline mlir::Value getStorage(mlir::Value value) {
   while (auto reshape = value.getDefiningOp<ReshapeOp>())

@@ -18,9 +18,8 @@ namespace {
 bool isCheaperToRepeat(Operation *op) {
   Value result = op->getResult(0);
   auto isSmaller = [&](Value operand) { return countElements(operand) < countElements(result); };
-  auto stencil = dyn_cast<BandedOp>(op);
   return isa<ReshapeOp, UnfoldOp, GatherOp>(op) || !getElementType(result).isFloat() ||
-         (stencil && !stencil.getSumming()) || op->getNumOperands() == 0 ||
+         holdsFeatures(result) || op->getNumOperands() == 0 ||
          (isa<MapOp>(op) && llvm::all_of(op->getOperands(), isSmaller));
 }
 

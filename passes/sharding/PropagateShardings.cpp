@@ -41,6 +41,18 @@ DenseMap<Value, SmallVector<bool>> findAxesNeededWhole(Block &body) {
   return marks;
 }
 
+/// Features with several users would be stored, or even sent, where those are placed differently.
+void repeatFeatures(Block &body) {
+  for (Operation &op : body) {
+    for (Value operand : op.getOperands()) {
+      if (holdsFeatures(operand) && llvm::any_of(operand.getUsers(), [&](Operation *user) {
+            return user->isBeforeInBlock(&op);
+          }))
+        op.replaceUsesOfWith(operand, OpBuilder(&op).clone(*operand.getDefiningOp())->getResult(0));
+    }
+  }
+}
+
 class BeamSearch {
 public:
   explicit BeamSearch(func::FuncOp function)
@@ -219,6 +231,9 @@ struct PropagateShardingsPass final : impl::PropagateShardingsBase<PropagateShar
 
 } // namespace
 
-void propagateShardings(func::FuncOp function) { BeamSearch(function).run(); }
+void propagateShardings(func::FuncOp function) {
+  repeatFeatures(function.getBody().front());
+  BeamSearch(function).run();
+}
 
 } // namespace sphere

@@ -2,6 +2,7 @@
 // own data in place, and for its two edges, which wait for the neighbours. So the halo travels
 // while the interior is computed, and only the edges' few rings are ever copied.
 
+#include "passes/Passes.h"
 #include "passes/sharding/Collectives.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -107,8 +108,8 @@ private:
       stretch.push_back(op);
       openUses -= uses;
       // Vectors run along the last axis, where an edge would leave most lanes idle.
-      if (openUses == 0 && !isa<CollectiveOp, ReshapeOp>(op) && *axis + 1 < getRank(result) &&
-          layouts.get(result).splits[*axis].isPartition())
+      if (openUses == 0 && !isa<CollectiveOp, ReshapeOp>(op) && !holdsFeatures(result) &&
+          *axis + 1 < getRank(result) && layouts.get(result).splits[*axis].isPartition())
         length = stretch.size();
       openUses += std::distance(result.use_begin(), result.use_end());
     }

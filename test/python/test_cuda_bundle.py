@@ -41,7 +41,12 @@ def test_it_runs_each_part_and_reports(bundle, monkeypatch):
         **dict.fromkeys(["device", "reference", "kernels", "memcheck", "synccheck", "bench"], "ok"),
         "racecheck": "FAILED",
     }
-    assert [line[:2] for line in report[8:]] == [["small", "full"], ["small", "tf32"]]
+    assert [" ".join(line[:-2]) for line in report[8:]] == [
+        "small full",
+        "small tf32",
+        "small, training full",
+        "small, training tf32",
+    ]
     assert done.returncode == 1
 
 

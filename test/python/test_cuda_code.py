@@ -65,6 +65,13 @@ def test_products_use_tensor_cores_when_they_may(name, precision, tmp_path):
         assert re.search(rf"mma\.sync\.aligned\.m16n8k\d+\.row\.col\.f32\.{precision}", ptx)
 
 
+@pytest.mark.parametrize("name", ["disco_published_256", "disco_depthwise"])
+def test_the_backward_pass_keeps_to_registers(name, tmp_path):
+    kernels = emit(BENCHMARKS[name], tmp_path, "--derive", "backward", "--precision", "tf32")
+    assert_no_spills(kernels)
+    assert any("DiscoOuter.cuh" in source and "mma.sync" in ptx for source, ptx, _ in kernels)
+
+
 @pytest.mark.parametrize("arch", ["sm_75", "sm_80", "sm_100"])
 @pytest.mark.parametrize("name", ["disco_local", "sht_roundtrip", "resample"])
 def test_other_architectures(name, arch, tmp_path):

@@ -20,12 +20,12 @@ ARITHMETIC = pytest.mark.parametrize(
 )
 
 
-def check(graph, result, *expected_steps, precision="full", **options):
+def check(graph, result, *expected_steps, precision="full", oracle="interpreter", **options):
     options |= {"target": "cuda", "precision": precision}
     program = sphere.Program(graph.text(result).encode(), "<test>", options)
     for step in expected_steps:
         assert step in program.explain()
-    got, expected = program(*graph.arrays), graph.run(result, target="interpreter")
+    got, expected = program(*graph.arrays), graph.run(result, target=oracle)
     least, most = ERRORS[precision] if graph.dtype == np.float32 else (0, 1e-11)
     assert_close(got, expected, most)
     # cuBLAS may decline.
@@ -101,6 +101,21 @@ def test_a_stencil_with_a_wide_mix(algorithm, transposed, dtype, precision):
     graph = Graph(dtype)
     y = add_disco(graph, 11, 35, f"algorithm {algorithm}", transposed=transposed)
     check(graph, y, "stencil, contract over 99", "in tiles of 64x", precision=precision)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "transposed", "dtype", "precision"),
+    [
+        ("fourier", False, np.float32, "tf32"),
+        ("fourier", True, np.float64, "full"),
+        ("direct", True, np.float32, "full"),
+    ],
+)
+def test_the_gradient_of_a_stencils_weights(algorithm, transposed, dtype, precision):
+    graph = Graph(dtype)
+    y = add_disco(graph, 17, 70, f"algorithm {algorithm}", transposed=transposed)
+    gradient = graph.gradient(y, graph.arguments[1], normal(graph, *y.shape))
+    check(graph, gradient, "stencil, outer products", precision=precision, oracle="cpu")
 
 
 @pytest.mark.parametrize(

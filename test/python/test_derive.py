@@ -1,10 +1,12 @@
 """The functions that the option `derive` makes."""
 
+import subprocess
+
 import numpy as np
 import pytest
 
 import sphere
-from conftest import ROOT
+from conftest import BUILD, ROOT
 from derivatives import as_list, random_like
 from graphs import Graph, Grid, assert_close, join_parts, on_threads, take_part
 from random_graph import HarmonicGraph, RandomGraph, make_sharded_graph
@@ -110,6 +112,23 @@ def test_partial_gradients_are_not_sent():
         program = graph.programs[0]
         assert [output.shard.terms for output in program.outputs] == [1, 1, terms]
         assert (program.bytes_sent == 0) == (gradients == "partial")
+
+
+@pytest.mark.parametrize("name", ["disco_local", "disco_depthwise", "disco_up", "decoder"])
+@pytest.mark.parametrize("mesh", ["polar=1", "polar=4", "polar=2,azimuth=2"])
+@pytest.mark.parametrize("gpu", [False, True])
+def test_the_features_are_not_stored(name, mesh, gpu):
+    """A kernel that ended in a stencil would store them, unless the stencil sums them."""
+    command = [
+        BUILD / "bin" / "sphere-run",
+        ROOT / "bench" / "graphs" / f"{name}.mlir",
+        "--explain",
+    ]
+    options = ["--derive", "vjp", "--mesh", mesh, "--target", "cuda" if gpu else "cpu"]
+    plan = subprocess.check_output(command + options, text=True)
+    assert "stencil, " in plan
+    assert "stencil ->" not in plan
+    assert "are stored" not in plan
 
 
 @pytest.mark.parametrize("name", ["disco_local", "disco_up", "encoder"])

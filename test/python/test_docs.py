@@ -56,7 +56,11 @@ def test_no_benchmark_stores_an_intermediate_field(path):
     assert re.search(rf"arena ({spectra.get(path.stem, '[0-9.]+ k?B')}),", plan)
 
 
-def test_the_example_of_the_readme_runs(capsys):
-    (code,) = re.findall(r"```python\n(.*?)```", PAGES[0].read_text(), re.DOTALL)
+@pytest.mark.parametrize(
+    ("page", "printed"),
+    [("README.md", "(32, 180, 360) target: cpu"), ("docs/gradients.md", "(2, 4, 4)")],
+)
+def test_the_example_of_a_page_runs(page, printed, capsys):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     exec(code, {})
-    assert capsys.readouterr().out.startswith("(32, 180, 360) target: cpu")
+    assert capsys.readouterr().out.startswith(printed)

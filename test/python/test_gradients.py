@@ -197,7 +197,9 @@ def test_spherical_resampling_has_finite_gradients_at_equal_neighbours(target):
 
 def test_spherical_resampling_keeps_its_digits_at_close_neighbours():
     source, target = Grid("equiangular", 9, 16), Grid("equiangular", 14, 27)
-    field = (1 + np.random.default_rng(0).normal(size=(3, *source.shape)) * [[[1e-3]], [[0.03]], [[0.3]]]).astype(np.float32)
+    field = (
+        1 + np.random.default_rng(0).normal(size=(3, *source.shape)) * [[[1e-3]], [[0.03]], [[0.3]]]
+    ).astype(np.float32)
     gradients = []
     for dtype in (np.float32, np.float64):
         graph = Graph(dtype)

@@ -15,51 +15,57 @@ from cuda_driver import DeviceArray, Stream
 # Of the largest value.
 TOLERANCES = {"full": 1e-4, "tf32": 5e-3}
 REPEATS = 21
-# torch-harmonics' published forward time on an H100 in f32, in ms; then the speed-ups that sphere
-# must reach in f32, and aims for with TF32.
-PUBLISHED = {"disco_published_64": (5.3, 3, 10), "disco_published_256": (20.2, 2, 8)}
+# torch-harmonics' published times on an H100 in f32, in ms, forward and backward; then the forward
+# speed-ups that sphere must reach in f32, and aims for with TF32.
+PUBLISHED = {"disco_published_64": (5.3, 9.8, 3, 10), "disco_published_256": (20.2, 38.4, 2, 8)}
+# Of those, for both passes together.
+TRAINING_SHARE = 0.7
 
 
 def measure(
-    graph: Path, precision: str, arrays: Sequence[NDArray[Any]]
-) -> tuple[float, NDArray[Any]]:
-    program, stream = sphere.compile(graph, target="cuda", precision=precision), Stream()
-    (info,) = program.outputs
+    program: sphere.Program, arrays: Sequence[NDArray[Any]]
+) -> tuple[float, list[NDArray[Any]]]:
+    stream = Stream()
     inputs = [DeviceArray(array, stream) for array in arrays]
-    output = DeviceArray(np.full(info.shape, np.nan, info.dtype), stream)
+    outputs = [DeviceArray(np.full(y.shape, np.nan, y.dtype), stream) for y in program.outputs]
 
     def launch() -> None:
-        program.launch(inputs, [output], stream=stream)
+        program.launch(inputs, outputs, stream=stream)
 
     launch()
-    result = output.read()
+    results = [output.read() for output in outputs]
     milliseconds = statistics.median(stream.measure(launch) for _ in range(REPEATS))
-    for array in [*inputs, output]:
+    for array in inputs + outputs:
         array.free()
-    return milliseconds, result
+    return milliseconds, results
 
 
-def report(graph: Path) -> bool:
-    on_cpu = sphere.compile(graph)
+def report(graph: Path, trains: bool) -> bool:
+    derive = "vjp" if trains else None
+    on_cpu = sphere.compile(graph, derive=derive)
     rng = np.random.default_rng(0)
     arrays = [rng.standard_normal(info.shape).astype(info.dtype) for info in on_cpu.inputs]
-    expected = on_cpu(*arrays)
+    expected = on_cpu(*arrays) if trains else [on_cpu(*arrays)]
     passed = True
     for precision, tolerance in TOLERANCES.items():
-        milliseconds, result = measure(graph, precision, arrays)
-        error = np.abs(result - expected).max() / np.abs(expected).max()
+        program = sphere.compile(graph, target="cuda", precision=precision, derive=derive)
+        milliseconds, results = measure(program, arrays)
+        pairs = zip(results, expected, strict=True)
+        error = np.max([np.abs(a - b).max() / np.abs(b).max() for a, b in pairs])
         verdict = "" if error <= tolerance else "WRONG "
         passed &= bool(error <= tolerance)
         if graph.stem in PUBLISHED:
-            peer, must, goal = PUBLISHED[graph.stem]
-            target = f"must {must}" if precision == "full" else f"goal {goal}"
+            forward, backward, must, goal = PUBLISHED[graph.stem]
+            peer, share = (forward + backward, TRAINING_SHARE) if trains else (forward, 1)
+            target = f"must {share * must:g}" if precision == "full" else f"goal {share * goal:g}"
             verdict += f"{peer / milliseconds:.1f} times torch-harmonics on an H100; {target}"
-            passed &= precision != "full" or peer / milliseconds >= must
-        print(f"{graph.stem:20} {precision:9} {milliseconds:8.3f} {error:8.0e}  {verdict}")
+            passed &= precision != "full" or peer / milliseconds >= share * must
+        name = graph.stem + ", training" * trains
+        print(f"{name:30} {precision:9} {milliseconds:8.3f} {error:8.0e}  {verdict}")
     return passed
 
 
 if __name__ == "__main__":
-    print(f"{'workload':20} precision {'ms':>8} {'error':>8}")
-    verdicts = [report(Path(name)) for name in sys.argv[1:]]
+    print(f"{'workload':30} precision {'ms':>8} {'error':>8}")
+    verdicts = [report(Path(name), trains) for name in sys.argv[1:] for trains in (False, True)]
     sys.exit(0 if all(verdicts) else 1)

@@ -59,28 +59,21 @@ public:
   /// The sum over the positions weighs each by `weights`, which lie along the first of `axes`.
   void weigh(Value weights, ArrayRef<int64_t> axes) {
     Value mean = builder.reduce(Reduction::Mean, weights, countUp(0, getRank(weights)));
-    Value roots =
-        builder.map(getShape(weights), {Labelled::inOrder(weights), {mean, {}}}, [&](ValueRange x) {
+    Value roots = builder.map(
+        getShape(weights), {Labelled::inOrder(weights), {mean, {}}}, [&](ValueRange x) {
           return math::SqrtOp::create(builder, arith::DivFOp::create(builder, x[0], x[1]));
         });
-    Labelled root{roots, Shape(axes.take_front(getRank(weights)))};
-    inProducts.push_back(root);
-    inSums.append(2, root);
+    root = {roots, Shape(axes.take_front(getRank(weights)))};
+    inSums.append(2, *root);
   }
 
-  /// The features are spectra of rings of `longitudes`, as an adjoint `fft` takes them.
-  void useParseval(int64_t longitudes, int64_t period) {
+  /// The features are spectra from `scaleForParseval`, whose first entry then gives a ring's sum.
+  void sumOverSpectra(int64_t longitudes) {
     int64_t rank = getRank(features);
     ArrayRef<int64_t> spectrum = getShape(features).take_back(2);
-    std::vector<double> roots(spectrum.back());
-    // Any other order holds its mirror image too.
-    for (int64_t m = 0; m < spectrum.back(); ++m)
-      roots[m] = std::sqrt(double(longitudes) / (m == 0 || 2 * m == period ? 1 : 2));
-    inProducts.push_back({builder.constant(spectrum.back(), element, roots), {rank - 1}});
-    std::vector<double> ofMean(spectrum.front() * spectrum.back());
-    ofMean.front() = double(longitudes);
-    inSums.push_back({builder.constant(spectrum, element, ofMean), {rank - 2, rank - 1}});
-    innerAxes = 2;
+    std::vector<double> weights(spectrum.front() * spectrum.back());
+    weights.front() = std::sqrt(double(longitudes));
+    inSums.push_back({builder.constant(spectrum, element, weights), {rank - 2, rank - 1}});
   }
 
   /// `points` counts the samples and their positions.
@@ -114,16 +107,11 @@ public:
   }
 
 private:
-  Value multiply(ArrayRef<Labelled> weights, ArrayRef<int64_t> labels) {
-    SmallVector<Labelled> factors = {Labelled::inOrder(features)};
-    llvm::append_range(factors, weights);
-    return builder.sumProducts(factors, labels);
-  }
-
   Value sumProducts() {
     int64_t rank = getRank(features);
-    Labelled rows =
-        Labelled::inOrder(inProducts.empty() ? features : multiply(inProducts, countUp(0, rank)));
+    Labelled rows = Labelled::inOrder(features);
+    if (root)
+      rows.value = builder.sumProducts({rows, *root}, rows.labels);
     Labelled columns = rows;
     Shape labels = countUp(first, end);
     for (int64_t axis = channels; axis < end; ++axis)
@@ -132,12 +120,18 @@ private:
     return builder.reshape(builder.contract(rows, columns, labels), {groups, order, order});
   }
 
-  /// Expanded features are summed row by row first, so that a tile of them stays small.
+  /// Expanded features are summed as a product with a field of weights, which goes in tiles too.
   Value sumFeatures() {
-    if (end == channels + 1)
-      return multiply(inSums, countUp(first, end));
-    Value rows = multiply(inSums, countUp(0, getRank(features) - innerAxes));
-    return builder.sumProducts(Labelled::inOrder(rows), countUp(first, end));
+    Labelled all = Labelled::inOrder(features);
+    if (end == channels + 1) {
+      inSums.push_back(all);
+      return builder.sumProducts(inSums, countUp(first, end));
+    }
+    Shape axes = countUp(0, first);
+    llvm::append_range(axes, countUp(end, getRank(features)));
+    Shape points = llvm::map_to_vector(axes, [&](int64_t axis) { return getShape(features)[axis]; });
+    inSums.push_back({builder.fill(points, element, 1), axes});
+    return builder.contract({builder.sumProducts(inSums, axes), axes}, all, countUp(first, end));
   }
 
   PrimitiveBuilder &builder;
@@ -146,22 +140,34 @@ private:
   Value features;
   /// The axis of the groups if there is one, that of the channels, and the one after all features.
   int64_t first, channels = 0, end = 0;
-  /// Those of one row.
-  int64_t innerAxes = 1;
   double samples;
-  /// What each side of a product is multiplied by, and what a term of a plain sum is.
-  SmallVector<Labelled> inProducts, inSums;
+  /// What each side of a product is multiplied by.
+  std::optional<Labelled> root;
+  /// What a term of a plain sum is multiplied by.
+  SmallVector<Labelled> inSums;
 };
 
+/// The products of two rings of `longitudes` then sum as those of their spectra do. A stencil acts on
+/// each order by itself, so this can come before it.
+Value scaleForParseval(PrimitiveBuilder &builder, Value spectrum, int64_t longitudes, int64_t period) {
+  std::vector<double> roots(getShape(spectrum).back());
+  // Any other order stands for its mirror image too.
+  for (int64_t m = 0; m < std::ssize(roots); ++m)
+    roots[m] = std::sqrt(double(longitudes) / (m == 0 || 2 * m == period ? 1 : 2));
+  Labelled all = Labelled::inOrder(spectrum);
+  Value scales = builder.constant(std::ssize(roots), getElementType(spectrum), roots);
+  return builder.sumProducts({all, {scales, {all.labels.back()}}}, all.labels);
+}
+
+FftOp transform(PrimitiveBuilder &builder, Value fields, int64_t period) {
+  Shape shape(getShape(fields));
+  shape.back() = 2 * shape.back() / period;
+  shape.push_back(period / 2 + 1);
+  return FftOp::create(builder, RankedTensorType::get(shape, getElementType(fields)), fields,
+                       /*adjoint=*/false);
+}
+
 BandedOp applyStencil(PrimitiveBuilder &builder, Value fields, FilterAttr filter, bool fourier) {
-  if (fourier) {
-    int64_t period = filter.getCentres().getNlon();
-    Shape shape(getShape(fields));
-    shape.back() = 2 * shape.back() / period;
-    shape.push_back(period / 2 + 1);
-    fields = FftOp::create(builder, RankedTensorType::get(shape, getElementType(fields)), fields,
-                           /*adjoint=*/false);
-  }
   return BandedOp::create(builder, fields, filter, fourier, filter.getTransposed(),
                           /*summing=*/false);
 }
@@ -169,8 +175,8 @@ BandedOp applyStencil(PrimitiveBuilder &builder, Value fields, FilterAttr filter
 /// Both ways have the same products to sum, so only the stencils and the FFT count.
 bool isFourierCheaper(PrimitiveBuilder &builder, Value fields, FilterAttr filter) {
   BandedOp direct = applyStencil(builder, fields, filter, /*fourier=*/false);
-  BandedOp fourier = applyStencil(builder, fields, filter, /*fourier=*/true);
-  auto fft = fourier.getInput().getDefiningOp<FftOp>();
+  FftOp fft = transform(builder, fields, filter.getCentres().getNlon());
+  BandedOp fourier = applyStencil(builder, fft, filter, /*fourier=*/true);
   bool isCheaper = fourier.countOperations() + 2 * fft.countOperations() < direct.countOperations();
   direct.erase();
   fourier.erase();
@@ -203,11 +209,14 @@ Value decompose(PrimitiveBuilder &builder, KfacDiscoFactorOp op) {
   FilterAttr filter = op.getFilter();
   bool fourier = op.getAlgorithm() ? op.getAlgorithm() == Algorithm::Fourier
                                    : isFourierCheaper(builder, factor.getFeatures(), filter);
-  BandedOp stencil = applyStencil(builder, factor.getFeatures(), filter, fourier);
-  factor.expand(stencil, 1);
   GridAttr to = op.getTo();
+  Value input = factor.getFeatures();
+  if (int64_t period = filter.getCentres().getNlon(); fourier)
+    input = scaleForParseval(builder, transform(builder, input, period), to.getNlon(), period);
+  BandedOp stencil = applyStencil(builder, input, filter, fourier);
+  factor.expand(stencil, 1);
   if (fourier)
-    factor.useParseval(to.getNlon(), filter.getCentres().getNlon());
+    factor.sumOverSpectra(to.getNlon());
   if (Value weights = op.getPositionWeights())
     factor.weigh(weights, getRank(stencil) - stencil.getFieldRank());
   int64_t fields = ShapedType::getNumElements(getShape(op.getInput()).take_front(axis));

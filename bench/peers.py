@@ -10,6 +10,7 @@ import torch_harmonics
 from torch_harmonics.disco import optimized_kernels_is_available
 
 from harmonic_peers import Layer, build_sht_peers, build_so3_peers
+from kfac_peers import build_kfac_peers
 from workloads import ERA5, GAUSS, Disco, Workload
 
 
@@ -21,6 +22,8 @@ def build_peers(workload: Workload, leaves: list[Any]) -> dict[str, Layer]:
         return build_sht_peers(x, with_tables="torch-harmonics" in workload.rivals)
     if workload.name.startswith("so3_"):
         return build_so3_peers(x)
+    if workload.name.startswith("kfac_"):
+        return build_kfac_peers(*leaves)
     disco = workload.disco
     convolutions: dict[str, Any] = {"torch-harmonics": torch.nn.Identity()}
     if disco:

@@ -86,7 +86,7 @@ def measure(workload: Workload) -> bool:
 
 
 def main() -> None:
-    workloads = choose_workloads(__doc__)
+    workloads = [workload for workload in choose_workloads(__doc__) if workload.has_gradients]
     torch.set_num_threads(1)
     print_row(*COLUMNS)
     print_row(*["---"] * len(COLUMNS))

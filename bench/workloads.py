@@ -53,6 +53,7 @@ class Workload:
     extra_megabytes: float | None = None
     rivals: tuple[str, ...] = ("torch-harmonics",)
     must_over_shtns: float = 0
+    has_gradients: bool = True
 
     @property
     def graph(self) -> Path:
@@ -87,4 +88,5 @@ WORKLOADS = (
     # A gigabyte, less the input and the output.
     Workload("sht_large", 0.5, 1.2, extra_megabytes=865, rivals=("ducc0", "SHTns")),
     Workload("so3_roundtrip", 4, 10, rivals=("PyTorch",)),
+    Workload("kfac_conv", 1.5, 2.5, rivals=("PyTorch", "PyTorch by sample"), has_gradients=False),
 )

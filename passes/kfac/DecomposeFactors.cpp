@@ -59,8 +59,8 @@ public:
   /// The sum over the positions weighs each by `weights`, which lie along the first of `axes`.
   void weigh(Value weights, ArrayRef<int64_t> axes) {
     Value mean = builder.reduce(Reduction::Mean, weights, countUp(0, getRank(weights)));
-    Value roots = builder.map(
-        getShape(weights), {Labelled::inOrder(weights), {mean, {}}}, [&](ValueRange x) {
+    Value roots =
+        builder.map(getShape(weights), {Labelled::inOrder(weights), {mean, {}}}, [&](ValueRange x) {
           return math::SqrtOp::create(builder, arith::DivFOp::create(builder, x[0], x[1]));
         });
     root = {roots, Shape(axes.take_front(getRank(weights)))};
@@ -129,7 +129,8 @@ private:
     }
     Shape axes = countUp(0, first);
     llvm::append_range(axes, countUp(end, getRank(features)));
-    Shape points = llvm::map_to_vector(axes, [&](int64_t axis) { return getShape(features)[axis]; });
+    Shape points =
+        llvm::map_to_vector(axes, [&](int64_t axis) { return getShape(features)[axis]; });
     inSums.push_back({builder.fill(points, element, 1), axes});
     return builder.contract({builder.sumProducts(inSums, axes), axes}, all, countUp(first, end));
   }
@@ -147,9 +148,10 @@ private:
   SmallVector<Labelled> inSums;
 };
 
-/// The products of two rings of `longitudes` then sum as those of their spectra do. A stencil acts on
-/// each order by itself, so this can come before it.
-Value scaleForParseval(PrimitiveBuilder &builder, Value spectrum, int64_t longitudes, int64_t period) {
+/// The products of two rings of `longitudes` then sum as those of their spectra do. A stencil acts
+/// on each order by itself, so this can come before it.
+Value scaleForParseval(PrimitiveBuilder &builder, Value spectrum, int64_t longitudes,
+                       int64_t period) {
   std::vector<double> roots(getShape(spectrum).back());
   // Any other order stands for its mirror image too.
   for (int64_t m = 0; m < std::ssize(roots); ++m)

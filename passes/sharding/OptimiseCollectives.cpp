@@ -32,11 +32,12 @@ public:
     for (Value value : listSources())
       share(value);
     eraseNeedless();
-    for (CollectiveOp op : listCollectives())
-      reduceInSteps(op);
-    for (CollectiveOp op : listCollectives())
-      if (Operation *producer = op.getInput().getDefiningOp(); producer && !op.isLocal())
-        op->moveAfter(producer);
+    // A later step stays with its users, so that the first can travel meanwhile.
+    for (CollectiveOp op : listCollectives()) {
+      CollectiveOp first = reduceInSteps(op);
+      if (Operation *producer = first.getInput().getDefiningOp(); producer && !first.isLocal())
+        first->moveAfter(producer);
+    }
     batchCollectives(body, layouts);
   }
 
@@ -108,8 +109,9 @@ private:
   }
 
   /// A small tensor is reduced over one mesh axis at a time, which saves messages. For a larger one
-  /// among P ranks, a reduce-scatter and an all-gather send 2 / P of what a direct all-reduce does.
-  void reduceInSteps(CollectiveOp op) {
+  /// among P ranks, a reduce-scatter and an all-gather send 2 / P of what a direct all-reduce does,
+  /// and one rank that is to hold the whole sum likewise receives less. Returns the first step.
+  CollectiveOp reduceInSteps(CollectiveOp op) {
     Layout halfway = layouts.get(op.getInput());
     Shape axes = Route(mesh, halfway, layouts.get(op)).getReducedAxes();
     int64_t ranks = mesh.countShards(axes);
@@ -119,18 +121,21 @@ private:
     });
     bool canScatter =
         longest != halfway.splits.end() && !longest->isSharded() && longest->getExtent() >= ranks;
+    bool isWholeSomewhere = op.getRoute().getKind() == Collective::AllReduce ||
+                            layouts.get(op).countLargestShard() == countElements(op);
     if (axes.size() > 1 && ranks > kManyMessages && bytes <= kFewBytes)
       axes = {axes.back()};
-    else if (op.getRoute().getKind() == Collective::AllReduce && canScatter && ranks > 2 &&
-             bytes > kFewBytes)
+    else if (isWholeSomewhere && canScatter && ranks > 2 && bytes > kFewBytes)
       *longest = Split::evenly(mesh, axes, longest->getExtent());
     else
-      return;
+      return op;
     llvm::erase_if(halfway.partial, [&](int64_t axis) { return llvm::is_contained(axes, axis); });
     if (halfway.partial.empty())
       halfway = halfway.withoutPartial();
-    reroute(layouts, op, bring(layouts, op.getInput(), halfway, op));
+    auto first = bring(layouts, op.getInput(), halfway, op).getDefiningOp<CollectiveOp>();
+    reroute(layouts, op, first);
     reduceInSteps(op);
+    return first;
   }
 
   Block &body;

@@ -31,7 +31,8 @@ void replaceByStartAndWait(ArrayRef<CollectiveOp> group) {
     results.push_back(op);
     routes.push_back(op.getRoute());
   }
-  ImplicitLocOpBuilder builder(group.front()->getLoc(), group.front());
+  // The wait for an operand may have come to stand inside the group.
+  ImplicitLocOpBuilder builder(group.front()->getLoc(), group.back());
   auto start = StartOp::create(builder, inputs, builder.getArrayAttr(routes));
   builder.setInsertionPoint(findFirstUser(results));
   auto wait = WaitOp::create(builder, ValueRange(results).getTypes(), start);

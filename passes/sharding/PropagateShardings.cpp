@@ -20,6 +20,13 @@ namespace {
 
 constexpr size_t kBeamWidth = 10;
 
+/// Whether `op` is a `pack`, or only arranges and scales what one takes.
+bool leadsToPack(Operation *op) {
+  while (isa<MapOp, GatherOp, ConcatOp, ReshapeOp>(op) && op->hasOneUse())
+    op = *op->user_begin();
+  return isa<PackOp>(op);
+}
+
 /// For each value, the axes that some later op cannot cut.
 DenseMap<Value, SmallVector<bool>> findAxesNeededWhole(Block &body) {
   DenseMap<Value, SmallVector<bool>> marks;
@@ -149,6 +156,10 @@ private:
         price += priceChange(value, *from, to);
       options.emplace_back(&placements.emplace_back(std::move(placement)), price);
     }
+    // The terms of a symmetric matrix are added up only once they are packed.
+    auto isComplete = [](const auto &option) { return option.first->result.partial.empty(); };
+    if (!llvm::all_of(options, isComplete) && leadsToPack(op.getOp()))
+      llvm::erase_if(options, isComplete);
     return options;
   }
 

@@ -109,15 +109,25 @@ void LayerStep::invert() {
     ofInputs = b.multiply(ofInputs, pi);
     ofErrors = arith::DivFOp::create(b, ofErrors, pi);
   }
-  invert(sides[0], ofInputs);
-  invert(sides[1], ofErrors);
+  for (auto [side, damping] : llvm::zip(sides, std::array{ofInputs, ofErrors}))
+    side.inverse =
+        KfacInverseOp::create(b, side.average.getType(), side.average,
+                              b.multiply(getDampingScale(side), damping), options.usesEigenvalues);
 }
 
-void LayerStep::invert(Side &side, Value damping) {
+Value LayerStep::getDampingScale(const Side &side) {
+  return arith::MaximumFOp::create(b, side.scale, b.fill(1, side.scale));
+}
+
+void LayerStep::adoptInverses() {
+  for (Side &side : sides)
+    adoptInverse(side);
+}
+
+void LayerStep::adoptInverse(Side &side) {
   auto number = [&](double value) { return b.fill(value, side.scale); };
-  Value scale = arith::MaximumFOp::create(b, side.scale, number(1));
-  Value fresh = KfacInverseOp::create(b, side.average.getType(), side.average,
-                                      b.multiply(scale, damping), options.usesEigenvalues);
+  Value scale = getDampingScale(side);
+  Value fresh = side.inverse;
   Value probe = b.sum(fresh, 1);
   b.addUpdate(side.scale, b.ifFinite(probe, b.ifFinite(side.factorProbe, scale, side.scale),
                                      b.multiply(kDampingGrowth, scale)));

@@ -14,6 +14,8 @@ public:
   mlir::LogicalResult computeFactors();
   void average();
   void invert();
+  /// Keeps the old ones where the new ones failed, and gives them to the ranks that apply them.
+  void adoptInverses();
 
   /// Returns a scalar probe for the layer's gradients.
   mlir::Value computeDirections(bool preconditions);
@@ -32,7 +34,8 @@ private:
 
   mlir::Operation *createInputFactor(mlir::Value input);
   mlir::Value computePi();
-  void invert(Side &side, mlir::Value damping);
+  mlir::Value getDampingScale(const Side &side);
+  void adoptInverse(Side &side);
   mlir::BlockArgument addPackedState(const Side &side, llvm::StringRef part, bool isAtOwner);
   mlir::Value precondition();
   /// Adds the squared length to `probe`.

@@ -109,10 +109,9 @@ FailureOr<Model> addToStep(func::FuncOp function, const Options &options, Varian
     for (LayerStep &step : steps)
       if (failed(step.computeFactors()))
         return failure();
-    for (LayerStep &step : steps)
-      step.average();
-    for (LayerStep &step : steps)
-      step.invert();
+    for (auto stage : {&LayerStep::average, &LayerStep::invert, &LayerStep::adoptInverses})
+      for (LayerStep &step : steps)
+        (step.*stage)();
   }
   replaceGradients(function, *model, steps, variant.preconditions);
   // A name of the user's may be one of ours.

@@ -1,6 +1,7 @@
 #include "dialect/Dialect.h"
 
 #include "dialect/Syntax.h"
+#include "dialect/sharding/Mesh.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
@@ -62,7 +63,7 @@ LogicalResult SphereDialect::verifyOperationAttribute(Operation *op, NamedAttrib
   }
   StringRef name = attribute.getName();
   Attribute value = attribute.getValue();
-  if ((name == kNoteAttr && isa<StringAttr>(value)) ||
+  if ((llvm::is_contained({kNoteAttr, kSparedAttr}, name) && isa<StringAttr>(value)) ||
       (name == kArenaOffsetsAttr && isa<DenseI64ArrayAttr>(value)) ||
       (llvm::is_contained({kShardingAttr, kReducedAttr}, name) && isa<ShardingAttr>(value)) ||
       (llvm::is_contained({kArenaBytesAttr, kLeaderAttr, kRankAttr, kForwardAttr, kBackwardAttr},

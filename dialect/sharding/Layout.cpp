@@ -10,6 +10,10 @@ Shape getEvenBoundaries(int64_t extent, int64_t shards) {
   });
 }
 
+static Shape getEvenBoundaries(const Mesh &mesh, ArrayRef<int64_t> axes, int64_t extent) {
+  return mesh.addSparedShards(axes, getEvenBoundaries(extent, mesh.countWorkingShards(axes)));
+}
+
 Split::Split(int64_t extent, Shape axes, std::vector<IndexSet> sets)
     : extent(extent), meshAxes(std::move(axes)) {
   Shards all{std::move(sets), {0}};
@@ -33,7 +37,7 @@ Split Split::at(Shape meshAxes, ArrayRef<int64_t> boundaries) {
 }
 
 Split Split::evenly(const Mesh &mesh, Shape meshAxes, int64_t extent) {
-  Shape boundaries = getEvenBoundaries(extent, mesh.countShards(meshAxes));
+  Shape boundaries = getEvenBoundaries(mesh, meshAxes, extent);
   return at(std::move(meshAxes), boundaries);
 }
 
@@ -136,7 +140,7 @@ ShardingAttr Layouts::getAttr(const Layout &layout) const {
   };
   auto splits = llvm::map_to_vector(layout.splits, [&](const Split &split) {
     ArrayRef<int64_t> boundaries = split.getBoundaries();
-    if (boundaries.equals(getEvenBoundaries(split.getExtent(), std::ssize(split.getShards()))))
+    if (boundaries.equals(getEvenBoundaries(mesh, split.getMeshAxes(), split.getExtent())))
       boundaries = {};
     SmallVector<DenseI64ArrayAttr> held;
     for (const IndexSet &set : split.isPartition() ? ArrayRef<IndexSet>() : split.getShards()) {

@@ -6,11 +6,11 @@ using namespace mlir;
 
 namespace sphere {
 
-Mesh Mesh::of(func::FuncOp function) {
+static MeshOp findMesh(func::FuncOp function) {
   auto module = function->getParentOfType<ModuleOp>();
   auto meshes = module ? llvm::to_vector(module.getOps<MeshOp>()) : SmallVector<MeshOp>();
   if (meshes.size() <= 1)
-    return Mesh(meshes.empty() ? nullptr : meshes.front());
+    return meshes.empty() ? nullptr : meshes.front();
   MeshOp named;
   function.walk([&](Operation *op) {
     op->getAttrDictionary().walk([&](ShardingAttr sharding) {
@@ -18,7 +18,15 @@ Mesh Mesh::of(func::FuncOp function) {
         named = module.lookupSymbol<MeshOp>(sharding.getMesh());
     });
   });
-  return Mesh(named);
+  return named;
+}
+
+Mesh Mesh::of(func::FuncOp function) {
+  Mesh mesh(findMesh(function));
+  if (auto name = function->getAttrOfType<StringAttr>(kSparedAttr))
+    if (std::optional<int64_t> axis = mesh.findAxis(name); axis && mesh.sizes[*axis] > 1)
+      mesh.sparedAxis = *axis;
+  return mesh;
 }
 
 Mesh::Mesh(MeshOp op) : op(op) {
@@ -62,6 +70,22 @@ int64_t Mesh::moveTo(int64_t rank, ArrayRef<int64_t> axes, int64_t shard) const 
     shard /= sizes[axis];
   }
   return rank;
+}
+
+int64_t Mesh::countWorkingShards(ArrayRef<int64_t> axes) const {
+  int64_t count = countShards(axes);
+  return llvm::is_contained(axes, sparedAxis) ? count - count / sizes[sparedAxis] : count;
+}
+
+Shape Mesh::addSparedShards(ArrayRef<int64_t> axes, ArrayRef<int64_t> boundaries) const {
+  if (!llvm::is_contained(axes, sparedAxis))
+    return Shape(boundaries);
+  Shape all = {0};
+  for (int64_t shard = 0, working = 0; shard < countShards(axes); ++shard) {
+    working += int64_t(getShard(sparedAxis, moveTo(0, axes, shard)) + 1 < sizes[sparedAxis]);
+    all.push_back(boundaries[working]);
+  }
+  return all;
 }
 
 LogicalResult resizeMesh(func::FuncOp function, StringRef sizes) {

@@ -4,6 +4,10 @@
 
 namespace sphere {
 
+/// Internal: on a function, the mesh axis whose last ranks are spared. They get nothing of an axis
+/// that is split evenly, since they have other work.
+inline constexpr llvm::StringLiteral kSparedAttr = "sphere.spared";
+
 /// Ranks in row-major order along named axes. Elsewhere an axis is known by its position.
 class Mesh {
 public:
@@ -27,11 +31,20 @@ public:
   /// The rank that has `shard` of `axes`, and the coordinates of `rank` on the others.
   [[nodiscard]] int64_t moveTo(int64_t rank, llvm::ArrayRef<int64_t> axes, int64_t shard) const;
 
+  /// -1 if no rank is spared.
+  [[nodiscard]] int64_t getSparedAxis() const { return sparedAxis; }
+  /// Those that are not on spared ranks.
+  [[nodiscard]] int64_t countWorkingShards(llvm::ArrayRef<int64_t> axes) const;
+  /// Turns boundaries between the working shards into those between all.
+  [[nodiscard]] Shape addSparedShards(llvm::ArrayRef<int64_t> axes,
+                                      llvm::ArrayRef<int64_t> boundaries) const;
+
 private:
   MeshOp op;
   llvm::ArrayRef<mlir::StringAttr> names;
   llvm::ArrayRef<int64_t> sizes;
   Shape strides;
+  int64_t sparedAxis = -1;
 };
 
 /// Gives some axes of the mesh of `function` other sizes, written as "polar=3,azimuth=2".

@@ -54,6 +54,10 @@ struct ScheduleFactorsPass final : impl::ScheduleFactorsBase<ScheduleFactorsPass
       else
         moveAfterOperands(ops);
     }
+    // What is there from the start, such as the last inverses, travels during the whole step.
+    for (ReshardOp op : llvm::to_vector(body.getOps<ReshardOp>()))
+      if (!late.empty() && isa<BlockArgument>(op.getInput()))
+        op->moveBefore(&body, body.begin());
     // Their owners do these last, when no other rank waits for them any more.
     for (Operation *op : llvm::to_vector(llvm::make_pointer_range(body.without_terminator()))) {
       if (!late.contains(op))

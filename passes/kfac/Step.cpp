@@ -1,7 +1,6 @@
 #include "passes/kfac/Step.h"
 
 #include "dialect/Graph.h"
-#include "dialect/sharding/Layout.h"
 #include "passes/kfac/LayerStep.h"
 
 #include "mlir/Analysis/TopologicalSortUtils.h"
@@ -10,42 +9,6 @@ using namespace mlir;
 
 namespace sphere::kfac {
 namespace {
-
-/// Gives the last ranks along `group` nothing of the axes that are split evenly along it.
-ShardingAttr spareGroup(const Mesh &mesh, StringRef group, ShardingAttr sharding, Value tensor) {
-  int64_t size = mesh.countShards(*mesh.findAxis(group));
-  SmallVector<SplitAttr> splits(sharding.getSplits());
-  for (auto [split, extent] : llvm::zip(splits, getShape(tensor))) {
-    Shape axes =
-        llvm::map_to_vector(split.getAxes(), [&](StringAttr name) { return *mesh.findAxis(name); });
-    const int64_t *place = llvm::find(axes, *mesh.findAxis(group));
-    if (size == 1 || place == axes.end() || !split.getBoundaries().empty())
-      continue;
-    int64_t shards = mesh.countShards(axes);
-    int64_t stride = mesh.countShards({place + 1, axes.end()});
-    Shape even = getEvenBoundaries(extent, shards / size * (size - 1));
-    Shape boundaries = {0};
-    for (int64_t shard = 0, taken = 0; shard < shards; ++shard) {
-      taken += int64_t(shard / stride % size != size - 1);
-      boundaries.push_back(even[taken]);
-    }
-    split = SplitAttr::get(tensor.getContext(), split.getAxes(), boundaries, {});
-  }
-  return ShardingAttr::get(tensor.getContext(), sharding.getMesh(), splits, sharding.getPartial(),
-                           sharding.getReduction());
-}
-
-void spareGroup(func::FuncOp function, StringRef group) {
-  Mesh mesh = Mesh::of(function);
-  for (auto [i, argument] : llvm::enumerate(function.getArguments()))
-    if (auto sharding = function.getArgAttrOfType<ShardingAttr>(i, kShardingAttr))
-      function.setArgAttr(i, kShardingAttr, spareGroup(mesh, group, sharding, argument));
-  for (auto [i, result] : llvm::enumerate(function.getBody().front().back().getOperands()))
-    if (auto sharding = function.getResultAttrOfType<ShardingAttr>(i, kShardingAttr))
-      function.setResultAttr(i, kShardingAttr, spareGroup(mesh, group, sharding, result));
-  for (ReshardOp op : function.getOps<ReshardOp>())
-    op.setShardingAttr(spareGroup(mesh, group, op.getSharding(), op));
-}
 
 /// Zero unless all of `probes` are finite: one bad batch would otherwise spoil the weights for
 /// good.
@@ -101,7 +64,7 @@ FailureOr<Model> addToStep(func::FuncOp function, const Options &options, Varian
   if (failed(model) || model->layers.empty())
     return model;
   if (!options.group.empty())
-    spareGroup(function, options.group);
+    function->setAttr(kSparedAttr, StringAttr::get(function.getContext(), options.group));
   std::vector<LayerStep> steps;
   for (const Layer &layer : model->layers)
     steps.emplace_back(function, layer, options);

@@ -49,7 +49,8 @@ void batchCollectives(Block &body, Layouts &layouts) {
     op.setBatch(std::nullopt);
     if (!isSmall(op, layouts))
       continue;
-    if (first && prepareOperands(op, first)) {
+    if (first && reachesSparedRanks(op, layouts) == reachesSparedRanks(first, layouts) &&
+        prepareOperands(op, first)) {
       op->moveAfter(last);
       if (first == last)
         first.setBatch(batch++);

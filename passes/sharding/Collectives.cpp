@@ -118,6 +118,14 @@ void reroute(Layouts &layouts, CollectiveOp op, Value input) {
   op.setRouteAttr(makeRoute(layouts, layouts.get(input), layouts.get(op)));
 }
 
+bool reachesSparedRanks(CollectiveOp op, Layouts &layouts) {
+  const Mesh &mesh = layouts.getMesh();
+  return mesh.getSparedAxis() >= 0 &&
+         llvm::is_contained(
+             Route(mesh, layouts.get(op.getInput()), layouts.get(op)).getCrossedAxes(),
+             mesh.getSparedAxis());
+}
+
 Operation *findFirstUser(ValueRange values) {
   Operation *first = Value(values.front()).getParentBlock()->getTerminator();
   for (Value value : values)

@@ -37,6 +37,9 @@ mlir::Value bring(Layouts &layouts, mlir::Value value, const Layout &to, mlir::O
 /// Makes `op` take `input`, from the layout that this has.
 void reroute(Layouts &layouts, CollectiveOp op, mlir::Value input);
 
+/// Spared ranks may be late, so their messages do not travel with those that the others need soon.
+bool reachesSparedRanks(CollectiveOp op, Layouts &layouts);
+
 /// The first op of the block that uses one of `values`, or else its terminator.
 mlir::Operation *findFirstUser(mlir::ValueRange values);
 

@@ -35,7 +35,10 @@ public:
     // A later step stays with its users, so that the first can travel meanwhile.
     for (CollectiveOp op : listCollectives()) {
       CollectiveOp first = reduceInSteps(op);
-      if (Operation *producer = first.getInput().getDefiningOp(); producer && !first.isLocal())
+      auto earlier = getStorage(first.getInput()).getDefiningOp<CollectiveOp>();
+      if (Operation *producer = first.getInput().getDefiningOp();
+          producer && !first.isLocal() &&
+          !(earlier && earlier.getRoute().getKind() == Collective::ReduceScatter))
         first->moveAfter(producer);
     }
     batchCollectives(body, layouts);

@@ -14,10 +14,15 @@ SmallVector<CollectiveOp> listCommunicating(Block &body) {
                                 [](CollectiveOp op) { return !op.isLocal(); });
 }
 
+bool isReshapedMessage(Operation *op) {
+  return isa<ReshapeOp>(op) && getStorage(op->getResult(0)).getDefiningOp<CollectiveOp>();
+}
+
 /// Neighbours travel together if they are of one batch, or if they are the edges of one tensor.
-bool joins(ArrayRef<CollectiveOp> group, CollectiveOp op) {
+bool joins(ArrayRef<CollectiveOp> group, CollectiveOp op, Layouts &layouts) {
   CollectiveOp last = group.back();
   return op->getPrevNode() == last &&
+         reachesSparedRanks(op, layouts) == reachesSparedRanks(last, layouts) &&
          !llvm::is_contained(group, op.getInput().getDefiningOp<CollectiveOp>()) &&
          (op.getInput() == last.getInput() || (op.getBatch() && op.getBatch() == last.getBatch()));
 }
@@ -55,15 +60,14 @@ struct OverlapCollectivesPass final : impl::OverlapCollectivesBase<OverlapCollec
     for (CollectiveOp op : listCommunicating(body))
       if (!op.getBatch())
         splitInterior(op, layouts);
-    // A slice is a use, and must not bring a wait forward.
-    auto all = llvm::to_vector(body.getOps<CollectiveOp>());
-    for (CollectiveOp op : llvm::reverse(all))
-      if (op.isLocal())
-        op->moveBefore(findFirstUser(op.getResult()));
+    // A slice or a reshape is a use, and must not bring a wait forward.
+    for (Operation *op : llvm::to_vector(llvm::make_pointer_range(llvm::reverse(body))))
+      if (auto slice = dyn_cast<CollectiveOp>(op); slice ? slice.isLocal() : isReshapedMessage(op))
+        op->moveBefore(findFirstUser(op->getResult(0)));
 
     SmallVector<SmallVector<CollectiveOp>> groups;
     for (CollectiveOp op : listCommunicating(body)) {
-      if (groups.empty() || !joins(groups.back(), op))
+      if (groups.empty() || !joins(groups.back(), op, layouts))
         groups.emplace_back();
       groups.back().push_back(op);
     }

@@ -55,7 +55,7 @@ std::optional<Split> ShardedOp::widen(int64_t axis, const Split &wanted) const {
 
 Split ShardedOp::splitFairly(const Mesh &mesh, int64_t axis, const Shape &meshAxes) const {
   int64_t extent = getShape(op->getResult(0))[axis];
-  int64_t shards = mesh.countShards(meshAxes);
+  int64_t shards = mesh.countWorkingShards(meshAxes);
   Shape boundaries = getEvenBoundaries(extent, shards);
   for (const AxisMap &map : maps) {
     for (int64_t i = 1; map.resultAxis == axis && !map.workBefore.empty() && i < shards; ++i) {
@@ -64,7 +64,7 @@ Split ShardedOp::splitFairly(const Mesh &mesh, int64_t axis, const Shape &meshAx
       boundaries[i] = above - map.workBefore.begin() - int(*above - wanted > wanted - above[-1]);
     }
   }
-  return Split::at(meshAxes, boundaries);
+  return Split::at(meshAxes, mesh.addSparedShards(meshAxes, boundaries));
 }
 
 Placement ShardedOp::replicate() const {

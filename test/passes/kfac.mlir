@@ -41,7 +41,7 @@ sphere.mesh @mesh <batch = 2>
 // A factor of inputs is on its way, packed, before the layer runs, and one of errors before the
 // backward pass goes on.
 // EARLY: %[[A:.*]] = sphere.pack {{.*}} -> tensor<2x45451xf32>
-// EARLY-NEXT: sphere.collective %[[A]] <reduce_scatter
+// EARLY-NEXT: sphere.collective pinned %[[A]] <reduce_scatter
 // EARLY: sphere.contract {{.*}} -> tensor<6x2x150x900xf32>
 // EARLY: sphere.pack {{.*}} -> tensor<1x15xf32>
 // EARLY: sphere.contract {{.*}} -> tensor<6x300x900xf32>

@@ -20,6 +20,7 @@ add_executable(host-tests
   api/CInterfaceTest.cpp
   api/GraphTest.cpp
   api/HarmonicTest.cpp
+  api/KfacTest.cpp
   api/RanksTest.cpp
   api/TrainerTest.cpp)
 target_compile_definitions(host-tests PRIVATE SPHERE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

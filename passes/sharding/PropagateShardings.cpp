@@ -48,13 +48,14 @@ DenseMap<Value, SmallVector<bool>> findAxesNeededWhole(Block &body) {
   return marks;
 }
 
-/// Features with several users would be stored, or even sent, where those are placed differently.
+/// Features or windows with several users would be stored, or even sent, where those are placed
+/// differently.
 void repeatFeatures(Block &body) {
   for (Operation &op : body) {
     for (Value operand : op.getOperands()) {
-      if (holdsFeatures(operand) && llvm::any_of(operand.getUsers(), [&](Operation *user) {
-            return user->isBeforeInBlock(&op);
-          }))
+      if ((holdsFeatures(operand) || operand.getDefiningOp<UnfoldOp>()) &&
+          llvm::any_of(operand.getUsers(),
+                       [&](Operation *user) { return user->isBeforeInBlock(&op); }))
         op.replaceUsesOfWith(operand, OpBuilder(&op).clone(*operand.getDefiningOp())->getResult(0));
     }
   }

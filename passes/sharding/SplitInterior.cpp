@@ -30,6 +30,13 @@ std::optional<int64_t> findHaloAxis(CollectiveOp op, Layouts &layouts) {
   return axes.size() == 1 ? std::optional(axes.front()) : std::nullopt;
 }
 
+/// Whether `value` holds features or windows, weighted or not. The pieces' result is stored.
+bool isExpanded(Value value) {
+  auto isExpansion = [](Value one) { return holdsFeatures(one) || one.getDefiningOp<UnfoldOp>(); };
+  auto map = value.getDefiningOp<MapOp>();
+  return map ? llvm::any_of(map.getInputs(), isExpansion) : isExpansion(value);
+}
+
 class Splitter {
 public:
   Splitter(CollectiveOp halo, int64_t haloAxis, Layouts &layouts)
@@ -108,7 +115,7 @@ private:
       stretch.push_back(op);
       openUses -= uses;
       // Vectors run along the last axis, where an edge would leave most lanes idle.
-      if (openUses == 0 && !isa<CollectiveOp, ReshapeOp>(op) && !holdsFeatures(result) &&
+      if (openUses == 0 && !isa<CollectiveOp, ReshapeOp>(op) && !isExpanded(result) &&
           *axis + 1 < getRank(result) && layouts.get(result).splits[*axis].isPartition())
         length = stretch.size();
       openUses += std::distance(result.use_begin(), result.use_end());

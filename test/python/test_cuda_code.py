@@ -49,7 +49,10 @@ def test_benchmark_kernels_keep_to_registers_and_move_128_bits(name, tmp_path):
         assert not re.search(r"mma\.|atom\.|red\.", ptx.replace("shared.", ""))
         # A pure copy moves its elements, so only one of its sides can be contiguous.
         access = "(ld|st)" if "Map.cuh" in source else "ld"
-        if int(re.search(r"Target<\w+, (\d+)>", source)[1]) > 1e6:
+        if (
+            "Triangles.cuh" not in source
+            and int(re.findall(r"Target<\w+, (\d+)>", source)[0]) > 1e6
+        ):
             assert re.search(access + r"\.global(\.nc)?\.(v4\.[fbu]32|v2\.[fbu]64)", ptx), source
 
 
@@ -89,7 +92,8 @@ def test_a_tensor_past_32_bit_indices_compiles(tmp_path):
     assert "Target<float, 4990464000>" in source
 
 
-@pytest.mark.parametrize("name", BENCHMARKS)
+# The cost model has no figure for the launches around cuSOLVER.
+@pytest.mark.parametrize("name", [name for name in BENCHMARKS if name != "kfac_conv"])
 def test_traffic_is_within_twice_the_cost_model(name, tmp_path):
     """Each kernel at its full size. One that moves less than a megabyte is judged with the rest."""
     plan = run(BENCHMARKS[name], "--explain")

@@ -50,15 +50,20 @@ def test_each_graph_of_the_manual_compiles(text):
     "path", sorted((ROOT / "bench" / "graphs").iterdir()), ids=lambda p: p.stem
 )
 def test_no_benchmark_stores_an_intermediate_field(path):
-    """A round trip on the sphere stores the half spectra of its rings, before and after."""
+    """A round trip on the sphere stores the half spectra of its rings, before and after. K-FAC
+    stores its padded input, and the parts of a factor."""
     plan = subprocess.check_output([BUILD / "bin" / "sphere-run", path, "--explain"], text=True)
-    spectra = {"sht_roundtrip": "133 MB", "sht_large": "134 MB"}
+    spectra = {"sht_roundtrip": "133 MB", "sht_large": "134 MB", "kfac_conv": "48.8 MB"}
     assert re.search(rf"arena ({spectra.get(path.stem, '[0-9.]+ k?B')}),", plan)
 
 
 @pytest.mark.parametrize(
     ("page", "printed"),
-    [("README.md", "(32, 180, 360) target: cpu"), ("docs/gradients.md", "(2, 4, 4)")],
+    [
+        ("README.md", "(32, 180, 360) target: cpu"),
+        ("docs/gradients.md", "(2, 4, 4)"),
+        ("docs/kfac.md", "K-FAC of w: disco_conv, groups 1, A of order 8"),
+    ],
 )
 def test_the_example_of_a_page_runs(page, printed, capsys):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

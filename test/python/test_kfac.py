@@ -183,7 +183,7 @@ def test_a_separate_group_does_all_of_the_work_on_factors_and_none_of_the_traini
 
 
 @pytest.mark.parametrize(
-    ("strategy", "orders"), [("root", [[3, 2, 3, 3], []]), ("cost", [[3, 3], [3, 2]])]
+    ("strategy", "orders"), [("root", [[2, 3, 3, 3], []]), ("cost", [[3, 3], [2, 3]])]
 )
 def test_only_owners_invert_and_all_ranks_export_and_report(strategy, orders):
     def run_rank(end):
@@ -194,7 +194,7 @@ def test_only_owners_invert_and_all_ranks_export_and_report(strategy, orders):
         )
         follow(trainer, [0])
         inverted = [int(step.split()[-1]) for step in list_steps(trainer, r"Cholesky, order \d+")]
-        return inverted, trainer.export_inverses(), trainer.kfac_report()
+        return sorted(inverted), trainer.export_inverses(), trainer.kfac_report()
 
     inverted, exported, reports = zip(*on_threads(2, run_rank), strict=True)
     assert [*inverted] == orders

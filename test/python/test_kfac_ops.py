@@ -1,6 +1,7 @@
 """The ops of K-FAC, against the interpreter, NumPy, the layers that they describe, and one rank."""
 
 import os
+import re
 import subprocess
 
 import numpy as np
@@ -125,6 +126,28 @@ def test_the_factor_gives_the_second_moment_of_the_layer(kind):
     matrix = np.column_stack([weight.reshape(3, 12), bias])
     expected = np.einsum("noij,npij,i->op", outputs, outputs, omega / omega.mean()) / 4
     assert_close(matrix @ a @ matrix.T, expected, 1e-12)
+
+
+@pytest.mark.parametrize("kind", ["conv", "weighted conv", "direct", "fourier"])
+@pytest.mark.parametrize(("target", "ranks"), [("cpu", 1), ("cpu", 3), ("cuda", 1)])
+def test_no_factor_stores_its_features(kind, target, ranks):
+    """They are nine times the input, of which a halo or a transform holds a copy or two."""
+    graph, grid = Graph(np.float32), Grid("equiangular", 600, 1200)
+    operands = [graph.input(np.broadcast_to(np.float32(0), (2, 4, *grid.shape)))]
+    head, clauses = "kfac_factor", "kernel [3, 3]"
+    if kind == "weighted conv":
+        operands.append(graph.input(np.ones(598)))
+    elif kind != "conv":
+        head = "kfac_disco_factor"
+        clauses = f"from {grid} to {grid} basis <morlet, 3 x 3> algorithm {kind}"
+    factor = graph.op(head, operands, clauses + " bias", (1, triangle(37)))
+    graph.tile((ranks, 1), operands[0])
+    command = [BUILD / "bin" / "sphere-run", "-", "--explain", "--target", target]
+    plan = subprocess.check_output(command, input=graph.text(factor), text=True)
+    amount, prefix = re.findall(r"arena ([\d.]+) (\w?)B", plan)[0]
+    copies = float(amount) * {"": 1, "k": 1e3, "M": 1e6}[prefix] / (graph.arrays[0].nbytes / ranks)
+    assert copies < (2.2 if ranks > 1 or kind == "fourier" else 0.1)
+    assert "symmetric" in plan
 
 
 @pytest.mark.parametrize(

@@ -67,5 +67,12 @@ def report(graph: Path, trains: bool) -> bool:
 
 if __name__ == "__main__":
     print(f"{'workload':30} precision {'ms':>8} {'error':>8}")
-    verdicts = [report(Path(name), trains) for name in sys.argv[1:] for trains in (False, True)]
+    graphs = [Path(name) for name in sys.argv[1:]]
+    verdicts = [
+        report(graph, trains)
+        for graph in graphs
+        for trains in (False, True)
+        # The ops of K-FAC have no gradients.
+        if not (trains and "sphere.kfac_" in graph.read_text())
+    ]
     sys.exit(0 if all(verdicts) else 1)

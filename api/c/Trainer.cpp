@@ -38,10 +38,14 @@ void *bindHeld(const Trainer &trainer, const char *name, const DLTensor *tensor)
 }
 
 template <auto use> sphere_error *useFile(sphere_trainer *trainer, const char *path) {
-  return guard([&] {
+  sphere_error *error = guard([&] {
     checkTogether(&require(trainer, "trainer").getCommunicator(), [&] { require(path, "path"); });
     (trainer->*use)(path);
   });
+  // The ranks have agreed on any other error, but would wait for this one's tensors.
+  if (error == &outOfMemory && trainer)
+    trainer->getCommunicator().abort(sphere_error_message(error));
+  return error;
 }
 
 } // namespace

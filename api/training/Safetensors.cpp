@@ -150,6 +150,8 @@ Safetensors readSafetensors(const fs::path &path) {
 }
 
 void writeSafetensors(const fs::path &path, const Safetensors &content) {
+  if (content.tensors.contains(kMetadataKey))
+    throw Error(std::string("a safetensors file cannot hold a tensor named ") + kMetadataKey);
   json::Object header{{kMetadataKey, json::Object()}};
   for (const auto &[key, value] : content.metadata)
     (*header.getObject(kMetadataKey))[key] = value;

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sphere
-from cuda_driver import DeviceArray, Stream
+from cuda_driver import DeviceArray, Stream, count_devices
 from graphs import (
     VECTOR_SHAPES,
     Graph,
@@ -40,7 +40,7 @@ def check_in_place(graph, *results, **options):
         program = sphere.Program(source, "<test>", options, end)
         parts = [part.copy() for part in map(take_part, graph.arrays, program.inputs)]
         if options.get("target") == "cuda":
-            stream = Stream(end.rank)
+            stream = Stream(end.rank % count_devices())
             tensors = [DeviceArray(part, stream) for part in parts]
             program.launch(tensors, tensors[: len(results)], stream=stream)
             program.synchronize(stream)

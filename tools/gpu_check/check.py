@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PARTS = ["reference", "kernels", "sanitizer", "bench"]
 SUITES = {
     "reference": ["reference", "harmonic_reference"],
-    "kernels": ["cuda_kernels", "cuda_runtime", "elementwise"],
+    "kernels": ["cuda_kernels", "cuda_runtime", "elementwise", "losses", "trainer", "updates"],
 }
 SANITIZERS = ["memcheck", "racecheck", "synccheck"]
 PROBE = """

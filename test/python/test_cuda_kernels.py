@@ -115,7 +115,8 @@ def test_the_gradient_of_a_stencils_weights(algorithm, transposed, dtype, precis
     graph = Graph(dtype)
     y = add_disco(graph, 17, 70, f"algorithm {algorithm}", transposed=transposed)
     gradient = graph.gradient(y, graph.arguments[1], normal(graph, *y.shape))
-    check(graph, gradient, "stencil, outer products", precision=precision, oracle="cpu")
+    check(graph, gradient, "outer products", precision=precision, oracle="cpu")
+    assert "are stored" not in graph.explain(gradient, target="cuda")
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,7 @@ sphere_mlir_library(SpherePasses
   kfac/LayerStep.cpp
   kfac/Layers.cpp
   kfac/Options.cpp
+  kfac/PatchProducts.cpp
   kfac/ScheduleFactors.cpp
   kfac/Step.cpp
   sharding/BatchCollectives.cpp

@@ -4,6 +4,7 @@
 #include "passes/kfac/DecomposeFactors.h"
 
 #include "dialect/Triangles.h"
+#include "passes/kfac/PatchProducts.h"
 
 using namespace mlir;
 
@@ -76,9 +77,14 @@ public:
     inSums.push_back({builder.constant(spectrum, element, weights), {rank - 2, rank - 1}});
   }
 
-  /// `points` counts the samples and their positions.
-  Value build(double points, bool hasBias, bool ofErrors) {
-    Value square = sumProducts();
+  Value sumProducts() {
+    Labelled all = Labelled::inOrder(features);
+    Value weighted = root ? builder.sumProducts({all, *root}, all.labels) : features;
+    return multiplyFeatures(builder, weighted, weighted, first, channels, end);
+  }
+
+  /// From the sum of the products. `points` counts the samples and their positions.
+  Value finish(Value square, double points, bool hasBias, bool ofErrors) {
     int64_t order = getShape(square).back();
     if (hasBias) {
       // Of the last row, only the corner lies in the upper triangle.
@@ -107,19 +113,6 @@ public:
   }
 
 private:
-  Value sumProducts() {
-    int64_t rank = getRank(features);
-    Labelled rows = Labelled::inOrder(features);
-    if (root)
-      rows.value = builder.sumProducts({rows, *root}, rows.labels);
-    Labelled columns = rows;
-    Shape labels = countUp(first, end);
-    for (int64_t axis = channels; axis < end; ++axis)
-      labels.push_back(columns.labels[axis] += rank);
-    int64_t order = ShapedType::getNumElements(getShape(features).slice(channels, end - channels));
-    return builder.reshape(builder.contract(rows, columns, labels), {groups, order, order});
-  }
-
   /// Expanded features are summed as a product with a field of weights, which goes in tiles too.
   Value sumFeatures() {
     Labelled all = Labelled::inOrder(features);
@@ -191,18 +184,16 @@ bool isFourierCheaper(PrimitiveBuilder &builder, Value fields, FilterAttr filter
 Value decompose(PrimitiveBuilder &builder, KfacFactorOp op) {
   Factor factor(builder, op.getInput(), op.getChannelAxis(), int64_t(op.getGroups()));
   Shape windows = op.getWindowCounts();
+  Value square;
   if (Shape taps = op.getTaps(); !taps.empty()) {
-    Shape shape(getShape(factor.getFeatures()).drop_back(taps.size()));
-    llvm::append_range(shape, taps);
-    llvm::append_range(shape, ArrayRef(windows).take_back(taps.size()));
-    factor.expand(UnfoldOp::create(builder, op.getType().clone(shape), factor.getFeatures(),
-                                   op.getStrides(), op.getDilations()),
-                  std::ssize(taps));
+    square = multiplyPatchesByLag(builder, op, factor.getFeatures());
+    factor.expand(unfoldPatches(builder, op, factor.getFeatures(), taps), std::ssize(taps));
   }
   if (Value weights = op.getPositionWeights())
     factor.weigh(weights, factor.listPositionAxes());
   windows[op.getChannelAxis()] = 1;
-  return factor.build(double(ShapedType::getNumElements(windows)), op.getBias(), op.getErrors());
+  return factor.finish(square ? square : factor.sumProducts(),
+                       double(ShapedType::getNumElements(windows)), op.getBias(), op.getErrors());
 }
 
 Value decompose(PrimitiveBuilder &builder, KfacDiscoFactorOp op) {
@@ -222,8 +213,9 @@ Value decompose(PrimitiveBuilder &builder, KfacDiscoFactorOp op) {
   if (Value weights = op.getPositionWeights())
     factor.weigh(weights, getRank(stencil) - stencil.getFieldRank());
   int64_t fields = ShapedType::getNumElements(getShape(op.getInput()).take_front(axis));
-  return factor.build(double(fields) * double(to.getNlat() * to.getNlon()), op.getBias(),
-                      /*ofErrors=*/false);
+  return factor.finish(factor.sumProducts(), double(fields) * double(to.getNlat() * to.getNlon()),
+                       op.getBias(),
+                       /*ofErrors=*/false);
 }
 
 } // namespace sphere

@@ -9,6 +9,8 @@ import pytest
 from conftest import BUILD, ROOT
 
 BENCHMARKS = {path.stem: path for path in sorted((ROOT / "bench").glob("*graphs/*.mlir"))}
+# Its windows start at any element, so they are read one by one, and cuSOLVER has no cost model.
+KFAC = BENCHMARKS.pop("kfac_conv")
 # Its kernels multiply matrices in f32.
 ON_TENSOR_CORES = [
     "disco_local",
@@ -49,10 +51,7 @@ def test_benchmark_kernels_keep_to_registers_and_move_128_bits(name, tmp_path):
         assert not re.search(r"mma\.|atom\.|red\.", ptx.replace("shared.", ""))
         # A pure copy moves its elements, so only one of its sides can be contiguous.
         access = "(ld|st)" if "Map.cuh" in source else "ld"
-        if (
-            "Triangles.cuh" not in source
-            and int(re.findall(r"Target<\w+, (\d+)>", source)[0]) > 1e6
-        ):
+        if int(re.search(r"Target<\w+, (\d+)>", source)[1]) > 1e6:
             assert re.search(access + r"\.global(\.nc)?\.(v4\.[fbu]32|v2\.[fbu]64)", ptx), source
 
 
@@ -75,6 +74,10 @@ def test_the_backward_pass_keeps_to_registers(name, tmp_path):
     assert any("DiscoOuter.cuh" in source and "mma.sync" in ptx for source, ptx, _ in kernels)
 
 
+def test_kfac_keeps_to_registers(tmp_path):
+    assert_no_spills(emit(KFAC, tmp_path))
+
+
 @pytest.mark.parametrize("arch", ["sm_75", "sm_80", "sm_100"])
 @pytest.mark.parametrize("name", ["disco_local", "sht_roundtrip", "resample"])
 def test_other_architectures(name, arch, tmp_path):
@@ -92,8 +95,7 @@ def test_a_tensor_past_32_bit_indices_compiles(tmp_path):
     assert "Target<float, 4990464000>" in source
 
 
-# The cost model has no figure for the launches around cuSOLVER.
-@pytest.mark.parametrize("name", [name for name in BENCHMARKS if name != "kfac_conv"])
+@pytest.mark.parametrize("name", BENCHMARKS)
 def test_traffic_is_within_twice_the_cost_model(name, tmp_path):
     """Each kernel at its full size. One that moves less than a megabyte is judged with the rest."""
     plan = run(BENCHMARKS[name], "--explain")

@@ -53,7 +53,7 @@ def test_no_benchmark_stores_an_intermediate_field(path):
     """A round trip on the sphere stores the half spectra of its rings, before and after. K-FAC
     stores its padded input, and the parts of a factor."""
     plan = subprocess.check_output([BUILD / "bin" / "sphere-run", path, "--explain"], text=True)
-    spectra = {"sht_roundtrip": "133 MB", "sht_large": "134 MB", "kfac_conv": "48.8 MB"}
+    spectra = {"sht_roundtrip": "133 MB", "sht_large": "134 MB", "kfac_conv": "39.5 MB"}
     assert re.search(rf"arena ({spectra.get(path.stem, '[0-9.]+ k?B')}),", plan)
 
 

@@ -1,5 +1,6 @@
 """The ops of K-FAC, against the interpreter, NumPy, the layers that they describe, and one rank."""
 
+import math
 import os
 import re
 import subprocess
@@ -128,19 +129,20 @@ def test_the_factor_gives_the_second_moment_of_the_layer(kind):
     assert_close(matrix @ a @ matrix.T, expected, 1e-12)
 
 
-@pytest.mark.parametrize("kind", ["conv", "weighted conv", "direct", "fourier"])
+@pytest.mark.parametrize("kind", ["conv", "by lags", "weighted conv", "direct", "fourier"])
 @pytest.mark.parametrize(("target", "ranks"), [("cpu", 1), ("cpu", 3), ("cuda", 1)])
 def test_no_factor_stores_its_features(kind, target, ranks):
     """They are nine times the input, of which a halo or a transform holds a copy or two."""
     graph, grid = Graph(np.float32), Grid("equiangular", 600, 1200)
-    operands = [graph.input(np.broadcast_to(np.float32(0), (2, 4, *grid.shape)))]
+    channels = 16 if kind == "by lags" else 4
+    operands = [graph.input(np.broadcast_to(np.float32(0), (4, channels, *grid.shape)))]
     head, clauses = "kfac_factor", "kernel [3, 3]"
     if kind == "weighted conv":
         operands.append(graph.input(np.ones(598)))
-    elif kind != "conv":
+    elif kind in ("direct", "fourier"):
         head = "kfac_disco_factor"
         clauses = f"from {grid} to {grid} basis <morlet, 3 x 3> algorithm {kind}"
-    factor = graph.op(head, operands, clauses + " bias", (1, triangle(37)))
+    factor = graph.op(head, operands, clauses + " bias", (1, triangle(9 * channels + 1)))
     graph.tile((ranks, 1), operands[0])
     command = [BUILD / "bin" / "sphere-run", "-", "--explain", "--target", target]
     plan = subprocess.check_output(command, input=graph.text(factor), text=True)
@@ -203,3 +205,22 @@ def test_a_missing_lapack_is_an_error_with_a_remedy(tmp_path):
     assert result.returncode == 1
     assert "cannot load LAPACK" in result.stderr
     assert "install OpenBLAS, or set SPHERE_LAPACK_LIBRARY" in result.stderr
+
+
+@pytest.mark.parametrize(("seed", "target"), [*((seed, "cpu") for seed in range(4)), (4, "cuda")])
+def test_a_large_factor_of_patches_is_summed_by_lags(seed, target):
+    rng = np.random.default_rng([6, seed])
+    graph = Graph()
+    taps, dilation = pick(rng, [([3, 2], [1, 2]), ([4, 3], [2, 1]), ([3, 1, 2], [1, 1, 1])])
+    groups, stride = int(rng.integers(1, 3)), [1, *rng.integers(1, 3, len(taps) - 1).tolist()]
+    channels = 128 // math.prod(taps) + 1
+    extents = [int(rng.integers(50, 60)), *rng.integers(3, 6, len(taps) - 1)]
+    x = graph.input(rng.normal(size=(2, groups * channels, *extents)))
+    clauses = f"kernel {taps} stride {stride} dilation {dilation} groups {groups} bias"
+    order = channels * math.prod(taps) + 1
+    factor = graph.op("kfac_factor", [x], clauses, (groups, triangle(order)))
+    assert "subf" in graph.explain(factor)
+    if seed % 2:
+        graph.mesh = {"batch": 3}
+        graph.argument_shardings[x] = f"[{{batch}}{', {}' * (len(taps) + 1)}]"
+    graph.check(factor, target=target, **random_options(rng))

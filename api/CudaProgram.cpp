@@ -148,6 +148,13 @@ public:
     Executor::synchronise(stream, ranks);
   }
 
+  runtime::Timeline runTimed(std::span<void *const> inputs, std::span<void *const> outputs,
+                             void *stream) override {
+    std::unique_lock turn = takeTurn();
+    Context::Scope scope(*home);
+    return getExecutor(*home, stream).runTimed(inputs, outputs, stream, ranks);
+  }
+
   [[nodiscard]] Context *getContext() const override { return home; }
 
 private:

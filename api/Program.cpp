@@ -140,6 +140,11 @@ void Program::launch(std::span<void *const>, std::span<void *const>, std::option
   throw Error("only a graph compiled with the target cuda runs on a stream and on device tensors");
 }
 
+runtime::Timeline Program::runTimed(std::span<void *const>, std::span<void *const>, void *stream) {
+  Program::synchronise(stream);
+  return {};
+}
+
 void Program::synchronise(void *stream) { Program::launch({}, {}, std::nullopt, stream); }
 
 std::unique_ptr<Program> Program::plan(std::string_view source, const std::string &sourceName,

@@ -100,6 +100,9 @@ public:
   virtual void launch(std::span<void *const> inputs, std::span<void *const> outputs,
                       std::optional<int> device, void *stream);
   virtual void synchronise(void *stream);
+  /// Both of those in the context of `getContext`, with an event after each step.
+  virtual runtime::Timeline runTimed(std::span<void *const> inputs, std::span<void *const> outputs,
+                                     void *stream);
   /// Where it was loaded, if that is on a GPU.
   [[nodiscard]] virtual runtime::cuda::Context *getContext() const { return nullptr; }
 

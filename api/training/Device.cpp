@@ -2,6 +2,8 @@
 
 #include "llvm/ADT/STLExtras.h"
 
+#include <bit>
+
 using sphere::runtime::TensorInfo;
 using sphere::runtime::cuda::Context;
 using sphere::runtime::cuda::Driver;
@@ -50,7 +52,7 @@ std::string Device::read(const Memory &memory, const TensorInfo &tensor) {
 }
 
 runtime::Timeline Device::run(Program &program, const std::vector<Buffer> &inputs,
-                              const std::vector<Buffer> &outputs) {
+                              const std::vector<Buffer> &outputs, bool wantsTimes) {
   std::optional<Context::Scope> scope;
   if (context)
     scope.emplace(*context);
@@ -77,14 +79,19 @@ runtime::Timeline Device::run(Program &program, const std::vector<Buffer> &input
   for (auto [buffer, tensor, target] : llvm::zip(inputs, signature.inputs, from))
     if (!buffer.isResident && tensor.getBytes() > 0)
       driver.copyToDevice(target, buffer.data, tensor.getBytes(), stream.get());
-  program.launch(from, to, context->device, stream.get());
-  // First, since a copy to pageable memory would wait for a dead rank for ever.
-  program.synchronise(stream.get());
+  // Both wait first, since a copy to pageable memory would wait for a dead rank for ever.
+  runtime::Timeline timeline;
+  if (wantsTimes && std::has_single_bit(++runs[&program])) {
+    timeline = program.runTimed(from, to, stream.get());
+  } else {
+    program.launch(from, to, context->device, stream.get());
+    program.synchronise(stream.get());
+  }
   for (auto [buffer, tensor, source] : llvm::zip(outputs, signature.outputs, to))
     if (!buffer.isResident && tensor.getBytes() > 0)
       driver.copyToHost(buffer.data, source, tensor.getBytes(), stream.get());
   driver.synchroniseStream(stream.get());
-  return {};
+  return timeline;
 }
 
 } // namespace sphere::training

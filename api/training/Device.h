@@ -23,14 +23,16 @@ public:
   void write(const Memory &memory, const runtime::TensorInfo &tensor, std::string_view bytes);
   std::string read(const Memory &memory, const runtime::TensorInfo &tensor);
 
-  /// On a GPU, the timeline is empty.
+  /// Timing slows a GPU down, so there the timeline is empty except in runs 1, 2, 4, ... that want
+  /// it.
   runtime::Timeline run(Program &program, const std::vector<Buffer> &inputs,
-                        const std::vector<Buffer> &outputs);
+                        const std::vector<Buffer> &outputs, bool wantsTimes);
 
 private:
   /// Null for the host.
   runtime::cuda::Context *context;
   runtime::cuda::Resource stream;
+  std::map<const Program *, uint64_t> runs;
 };
 
 } // namespace sphere::training

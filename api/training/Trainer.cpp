@@ -184,7 +184,7 @@ void Trainer::step(std::span<void *const> inputs, std::span<void *const> outputs
   }
   runtime::Timeline timeline;
   try {
-    timeline = device->run(program, from, to);
+    timeline = device->run(program, from, to, /*wantsTimes=*/method->kfacLayers.has_value());
   } catch (...) {
     // Some tensors may be a step ahead of others, and messages may still reach them.
     for (auto &[name, slot] : slots) {

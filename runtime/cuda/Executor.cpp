@@ -136,6 +136,26 @@ void Executor::synchronise(Handle stream, const Ranks &ranks) {
     Driver::get().synchroniseStream(stream);
 }
 
+Timeline Executor::runTimed(std::span<void *const> inputs, std::span<void *const> outputs,
+                            Handle stream, const Ranks &ranks) {
+  const Driver &driver = Driver::get();
+  std::vector<Resource> marks;
+  auto mark = [&] {
+    driver.recordEvent(marks.emplace_back(context.createEvent(/*isTimed=*/true)).get(), stream);
+  };
+  auto begin = std::chrono::steady_clock::now();
+  mark();
+  launch(inputs, outputs, stream, ranks, mark);
+  synchronise(stream, ranks);
+  Timeline timeline;
+  for (const Resource &event : marks) {
+    float milliseconds = 0;
+    driver.getMilliseconds(&milliseconds, marks.front().get(), event.get());
+    timeline.push_back(begin + std::chrono::nanoseconds(int64_t(1e6 * milliseconds)));
+  }
+  return timeline;
+}
+
 Timeline Executor::runFromHost(std::span<void *const> inputs, std::span<void *const> outputs,
                                const Ranks &ranks) {
   const Driver &driver = Driver::get();
@@ -157,27 +177,12 @@ Timeline Executor::runFromHost(std::span<void *const> inputs, std::span<void *co
     if (int64_t bytes = plan.signature.inputs[i].getBytes(); bytes > 0)
       driver.copyToDevice(from[i], inputs[i], bytes, stream.get());
 
-  std::vector<Resource> marks;
-  auto mark = [&] {
-    driver.recordEvent(marks.emplace_back(context.createEvent(/*isTimed=*/true)).get(),
-                       stream.get());
-  };
-  auto begin = std::chrono::steady_clock::now();
-  mark();
-  launch(from, to, stream.get(), ranks, mark);
-  // First, since a copy to pageable memory would wait for a dead rank for ever.
-  synchronise(stream.get(), ranks);
+  // It waits first, since a copy to pageable memory would wait for a dead rank for ever.
+  Timeline timeline = runTimed(from, to, stream.get(), ranks);
   for (size_t i = 0; i < to.size(); ++i)
     if (int64_t bytes = plan.signature.outputs[i].getBytes(); bytes > 0)
       driver.copyToHost(outputs[i], to[i], bytes, stream.get());
   driver.synchroniseStream(stream.get());
-
-  Timeline timeline;
-  for (const Resource &event : marks) {
-    float milliseconds = 0;
-    driver.getMilliseconds(&milliseconds, marks.front().get(), event.get());
-    timeline.push_back(begin + std::chrono::nanoseconds(int64_t(1e6 * milliseconds)));
-  }
   return timeline;
 }
 

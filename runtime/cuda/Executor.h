@@ -29,6 +29,9 @@ public:
   /// Only gives work to `stream`. `afterStep` may give it more.
   void launch(std::span<void *const> inputs, std::span<void *const> outputs, Handle stream,
               const Ranks &ranks, const std::function<void()> &afterStep = nullptr);
+  /// Launches, and waits.
+  Timeline runTimed(std::span<void *const> inputs, std::span<void *const> outputs, Handle stream,
+                    const Ranks &ranks);
   /// Copies from and to host memory, and waits.
   Timeline runFromHost(std::span<void *const> inputs, std::span<void *const> outputs,
                        const Ranks &ranks);

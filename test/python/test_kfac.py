@@ -248,6 +248,7 @@ def test_a_nan_is_left_out_and_training_goes_on(target):
     assert_close(before[2][0], (np.einsum("nit,njt->ij", x, x) / 5)[np.triu_indices(3)], 1e-12)
     assert np.isfinite(trainer.export_inverses()).all()
     assert trainer.get("w").all()
+    assert re.search(r"factors [\d.]+, inverses [\d.]+,", trainer.kfac_report())
 
 
 @pytest.mark.filterwarnings("error")

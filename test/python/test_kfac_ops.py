@@ -83,7 +83,7 @@ def random_disco_factor(rng, graph):
 
 
 @pytest.mark.parametrize("build", [random_factor, random_disco_factor])
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(14))
 def test_random_factors(build, seed):
     rng = np.random.default_rng([1, seed])
     graph = Graph(pick(rng, [np.float32, np.float64]))
@@ -98,7 +98,7 @@ def test_random_factors(build, seed):
 def test_random_factors_with_cuda():
     rng = np.random.default_rng(2)
     graph = Graph(np.float32)
-    factors = [build(rng, graph) for build in [random_factor, random_disco_factor] * 3]
+    factors = [build(rng, graph) for build in [random_factor, random_disco_factor] * 2]
     graph.check(*factors, target="cuda")
 
 

@@ -36,9 +36,9 @@ public:
     for (CollectiveOp op : listCollectives()) {
       CollectiveOp first = reduceInSteps(op);
       auto earlier = getStorage(first.getInput()).getDefiningOp<CollectiveOp>();
+      bool isLaterStep = earlier && earlier.getRoute().getKind() == Collective::ReduceScatter;
       if (Operation *producer = first.getInput().getDefiningOp();
-          producer && !first.isLocal() &&
-          !(earlier && earlier.getRoute().getKind() == Collective::ReduceScatter))
+          producer && !first.isLocal() && !isLaterStep)
         first->moveAfter(producer);
     }
     batchCollectives(body, layouts);

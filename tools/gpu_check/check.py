@@ -11,8 +11,17 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PARTS = ["reference", "kernels", "sanitizer", "bench"]
 SUITES = {
-    "reference": ["reference", "harmonic_reference"],
-    "kernels": ["cuda_kernels", "cuda_runtime", "elementwise", "losses", "trainer", "updates"],
+    "reference": ["reference", "harmonic_reference", "kfac_reference"],
+    "kernels": [
+        "cuda_kernels",
+        "cuda_runtime",
+        "elementwise",
+        "kfac",
+        "kfac_ops",
+        "losses",
+        "trainer",
+        "updates",
+    ],
 }
 SANITIZERS = ["memcheck", "racecheck", "synccheck"]
 PROBE = """

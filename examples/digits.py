@@ -168,7 +168,6 @@ def main() -> None:
         losses.append(float(loss))
         show_progress(step + 1, options.steps, float(np.mean(losses[-20:])))
     print(f"{options.steps} steps took {time.process_time() - start:.1f} CPU seconds")
-    plot_losses(options.plot, "Cross-entropy on the upright digits of training", losses)
 
     classify = sphere.compile(network.text)
     weights = {name: trainer.get(name) for name in network.weights}
@@ -179,6 +178,10 @@ def main() -> None:
             [classify(*part, **weights)[1] for part in zip(*parts, strict=True)]
         )
         print(f"{name}: {np.mean(logits.argmax(1) == truth):.1%} of {len(truth)} held-out digits")
+    try:
+        plot_losses(options.plot, "Cross-entropy on the upright digits of training", losses)
+    except OSError as error:
+        raise SystemExit(f"cannot write '{options.plot}': {error.strerror}") from None
 
 
 if __name__ == "__main__":

@@ -28,11 +28,13 @@ bool canOverwrite(Value result, BlockArgument argument) {
   bool isOverwritten = false;
   for (Operation &op : *argument.getOwner()) {
     isOverwritten |= owner && getWritten(&op) == owner;
-    for (auto [index, operand] : llvm::enumerate(listRead(&op)))
-      if (isOverwritten && getStorage(operand) == argument &&
-          !(&op == owner && isa<KernelOp>(op) &&
-            isReadPointwise(op.getRegion(0).getArgument(index))))
+    for (auto [index, operand] : llvm::enumerate(listRead(&op))) {
+      if (!isOverwritten || getStorage(operand) != argument)
+        continue;
+      if (&op != owner || !isa<KernelOp>(op) ||
+          !isReadPointwise(op.getRegion(0).getArgument(index)))
         return false;
+    }
   }
   return true;
 }

@@ -17,7 +17,7 @@ namespace sphere::training {
 namespace {
 
 bool isReserved(const TensorInfo &tensor) {
-  return tensor.name.starts_with(kReservedPrefix.data());
+  return llvm::StringRef(tensor.name).starts_with(kReservedPrefix);
 }
 
 CompileOptions parseCompileOptions(const Trainer::Options &options) {
@@ -48,7 +48,8 @@ Trainer::Trainer(std::string_view source, const std::string &sourceName, Options
       method.emplace(options);
       compileOptions = parseCompileOptions(options);
       for (const auto &[key, value] : all)
-        own += options.contains(key) ? "" : key + "=" + value + "\n";
+        if (!options.contains(key))
+          own += (llvm::Twine(key) + "=" + value + "\n").str();
     });
     std::string first = communicator->broadcast(own);
     communicator->agree([&] {

@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-/* NOLINTBEGIN(modernize-use-using, performance-enum-size): this is C. */
+/* NOLINTBEGIN(performance-enum-size): this is C. */
 typedef struct sphere_trainer sphere_trainer;
 
 typedef enum {
@@ -25,7 +25,7 @@ typedef enum {
   /* The optimiser's tensors, and the arguments that the graph itself updates. They start as 0. */
   SPHERE_STATE
 } sphere_tensor_role;
-/* NOLINTEND(modernize-use-using, performance-enum-size) */
+/* NOLINTEND(performance-enum-size) */
 
 /* Together. The arguments are those of `sphere_compile_sharded`, but `communicator` may be NULL.
  * `options` must have "weights=NAME,NAME,...", and may have those of the optimiser. */

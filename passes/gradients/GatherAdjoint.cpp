@@ -33,7 +33,8 @@ std::vector<Stretch> findReaders(const IndexRuns &runs, int64_t extent) {
     position += run.count;
   }
   // The longest come first, so that the first gather is mostly a plain copy.
-  llvm::stable_sort(pieces, [](auto &a, auto &b) { return a.first.size() > b.first.size(); });
+  std::ranges::sort(pieces, {},
+                    [](auto &piece) { return std::pair(-piece.first.size(), piece.second.start); });
 
   Shape cuts = {0, extent};
   for (Interval sources : llvm::make_first_range(pieces))

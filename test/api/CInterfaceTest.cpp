@@ -78,8 +78,8 @@ TEST_F(CInterface, RefusesMissingArguments) {
   EXPECT_EQ(takeMessage(sphere_compile(nullptr, 5, nullptr, nullptr, &program)), "source is NULL");
   std::array<const char *, 2> options = {"thread=2", nullptr};
   EXPECT_EQ(takeMessage(sphere_compile("", 0, nullptr, options.data(), &program)),
-            "unknown option 'thread'; expected target, threads, function, mesh, precision, device "
-            "or transport");
+            "unknown option 'thread'; expected target, threads, function, mesh, derive, wrt, "
+            "gradients, precision, device or transport");
 }
 
 } // namespace

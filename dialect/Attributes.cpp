@@ -4,6 +4,7 @@
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/Base64.h"
 
 using namespace mlir;
 
@@ -76,11 +77,30 @@ LogicalResult GridAttr::verify(EmitError emitError, tables::GridKind kind, int64
   return success();
 }
 
+/// `K, "bytes">`, where the bytes are doubles in base 64.
+static Attribute parseSamples(AsmParser &parser, SMLoc location) {
+  int64_t functions = 0;
+  std::vector<char> bytes;
+  if (parser.parseInteger(functions) || parser.parseComma() || parser.parseBase64Bytes(&bytes) ||
+      parser.parseGreater())
+    return {};
+  std::vector<double> values(bytes.size() / sizeof(double));
+  std::copy_n(bytes.data(), values.size() * sizeof(double),
+              reinterpret_cast<char *>(values.data()));
+  return parser.getChecked<BasisAttr>(location, parser.getContext(), tables::BasisKind::Sampled,
+                                      functions, int64_t(1),
+                                      tables::BasisSamples(std::move(values)));
+}
+
 Attribute BasisAttr::parse(AsmParser &parser, Type) {
   SMLoc location = parser.getCurrentLocation();
   tables::BasisKind kind{};
   Shape extents;
-  if (parseKind(parser, "basis", tables::kBasisKindNames, kind) || parseExtents(parser, extents))
+  if (parseKind(parser, "basis", tables::kBasisKindNames, kind))
+    return {};
+  if (kind == tables::BasisKind::Sampled)
+    return parseSamples(parser, location);
+  if (parseExtents(parser, extents))
     return {};
   if (extents.empty() || extents.size() > 2) {
     parser.emitError(location, "expects a basis shape of one or two extents");
@@ -90,18 +110,35 @@ Attribute BasisAttr::parse(AsmParser &parser, Type) {
       (kind == tables::BasisKind::PiecewiseLinear && extents.size() == 1))
     extents = {extents.front(), 1};
   return parser.getChecked<BasisAttr>(location, parser.getContext(), kind, extents.front(),
-                                      extents.back());
+                                      extents.back(), tables::BasisSamples());
 }
 
 void BasisAttr::print(AsmPrinter &printer) const {
   printer.getStream() << "<" << tables::kBasisKindNames[size_t(getKind())] << ", " << getFirst();
-  if (getKind() != tables::BasisKind::Zernike)
+  tables::BasisSamples held = getSamples();
+  std::span<const double> samples = held.get();
+  if (getKind() == tables::BasisKind::Sampled)
+    printer.getStream() << ", \""
+                        << llvm::encodeBase64(
+                               StringRef(reinterpret_cast<const char *>(samples.data()),
+                                         samples.size_bytes()))
+                        << '"';
+  else if (getKind() != tables::BasisKind::Zernike)
     printer << " x " << getSecond();
   printer << ">";
 }
 
-LogicalResult BasisAttr::verify(EmitError emitError, tables::BasisKind kind, int64_t first,
-                                int64_t second) {
+LogicalResult BasisAttr::verify(
+    EmitError emitError, tables::BasisKind kind, int64_t first, int64_t second,
+    tables::BasisSamples samples) { // NOLINT(performance-unnecessary-value-param): generated.
+  if (kind == tables::BasisKind::Sampled) {
+    constexpr int64_t kMaxFunctions = tables::kMaxBasisExtent * tables::kMaxBasisExtent;
+    if (first < 1 || first > std::min<int64_t>(kMaxFunctions, std::ssize(samples.get())) ||
+        llvm::any_of(samples.get(), [](double sample) { return std::isinf(sample); }))
+      return emitError() << "expects the samples of 1 to " << kMaxFunctions
+                         << " functions, none of them infinite";
+    return success();
+  }
   // A Bessel basis of order 0 is isotropic, not empty.
   int64_t leastSecond = kind == tables::BasisKind::FourierBessel ? 0 : 1;
   if (first < 1 || second < leastSecond || std::max(first, second) > tables::kMaxBasisExtent)
@@ -122,11 +159,16 @@ LogicalResult FilterAttr::verify(EmitError emitError, GridAttr centres, GridAttr
   if (samples.getNlon() % centres.getNlon() != 0)
     return emitError() << "expects an integer longitude ratio, but the filters are centred on "
                        << centres.getNlon() << " longitudes and sampled on " << samples.getNlon();
-  int64_t pairs = tables::countRingPairs(
-      {centres.getValue(), samples.getValue(), basis.getValue(), {}, radians, false, false});
+  tables::DiscoFilter filter{
+      centres.getValue(), samples.getValue(), basis.getValue(), {}, radians, false, false};
+  int64_t pairs = tables::countRingPairs(filter);
   if (pairs > tables::kMaxRingPairs)
     return emitError() << "the cutoff couples " << pairs << " pairs of rings, but the limit is "
                        << tables::kMaxRingPairs;
+  if (basis.getKind() == tables::BasisKind::Sampled &&
+      std::ssize(filter.basis.samples.get()) !=
+          (1 + tables::DiscoGeometry(filter).getPointCount()) * basis.getFirst())
+    return emitError() << "the basis was sampled for other grids or another cutoff";
   return success();
 }
 

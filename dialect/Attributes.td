@@ -89,12 +89,16 @@ def Sphere_BasisAttr : Sphere_Attr<"Basis", "basis"> {
     | `morlet` | the same, not normalised | `a x a` | `a b` |
     | `zernike` | degrees below `a`; `b` is ignored | `a x 1` | `a (a + 1) / 2` |
     | `fourier_bessel` | up to zero `a` of `J_0`, and order `b` | `a x a` | 1, 6, 13, 24 for 1 to 4 |
+
+    `<sampled, K, "...">` is what `sphere.torch` writes for [a basis of your own](torch.md). It holds that
+    basis at the points of one layer's grids and cutoff, and fits no other. The interpreter does not run it.
   }];
-  let parameters = (ins "::sphere::tables::BasisKind":$kind, "int64_t":$first, "int64_t":$second);
+  let parameters = (ins "::sphere::tables::BasisKind":$kind, "int64_t":$first, "int64_t":$second,
+                        "::sphere::tables::BasisSamples":$samples);
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
-    tables::Basis getValue() const { return {getKind(), getFirst(), getSecond()}; }
+    tables::Basis getValue() const { return {getKind(), getFirst(), getSecond(), getSamples()}; }
     int64_t getFunctionCount() const;
   }];
 }

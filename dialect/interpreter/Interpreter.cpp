@@ -153,6 +153,9 @@ LogicalResult verifyInterpretable(func::FuncOp function) {
   for (Operation &op : function.getBody().front().without_terminator()) {
     if (!isa<ModelOp>(op) && !isElementwise(&op))
       return op.emitOpError("is internal to the compiler; the interpreter runs model ops only");
+    if (auto basis = op.getAttrOfType<BasisAttr>("basis");
+        basis && basis.getKind() == tables::BasisKind::Sampled)
+      return op.emitOpError("has a sampled basis, which the interpreter cannot evaluate");
     if (isa<GradientOp>(op))
       return op.emitOpError("is derived by the compiler; the interpreter has no gradients");
   }

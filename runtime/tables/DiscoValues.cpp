@@ -33,7 +33,7 @@ public:
     forEachPoint([&](const DiscoGeometry::Run &run, int64_t i) {
       PolarPoint point =
           geometry.locate(run.centreRing, run.sampleRing, geometry.getColumn(run, i));
-      basis.evaluate(point.distance, point.bearing, atPoint);
+      basis.evaluate(run.offset + i, point.distance, point.bearing, atPoint);
       values.insert(values.end(), atPoint.begin(), atPoint.end());
     });
     groups.assign(functions.size(), {});

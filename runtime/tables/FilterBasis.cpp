@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numbers>
+#include <stdexcept>
 
 namespace sphere::tables {
 namespace {
@@ -65,6 +67,13 @@ double evaluateWave(int64_t index, double v) {
 
 } // namespace
 
+std::strong_ordering BasisSamples::operator<=>(const BasisSamples &other) const {
+  if (values == other.values || get().size() != other.get().size() || get().empty())
+    return get().size() <=> other.get().size();
+  return std::memcmp(std::as_bytes(get()).data(), std::as_bytes(other.get()).data(),
+                     get().size_bytes()) <=> 0;
+}
+
 std::vector<BasisFunction> listFunctions(const Basis &basis) {
   std::vector<BasisFunction> functions;
   switch (basis.kind) {
@@ -86,6 +95,10 @@ std::vector<BasisFunction> listFunctions(const Basis &basis) {
   case BasisKind::FourierBessel:
     for (const FilterBasis::BesselMode &mode : listBesselModes(basis))
       functions.push_back({mode.order == 0, mode.isSine ? Parity::Odd : Parity::Even});
+    break;
+  case BasisKind::Sampled:
+    for (double isIsotropic : basis.samples.get().first(basis.first))
+      functions.push_back({isIsotropic != 0, Parity::Mixed});
     break;
   }
   return functions;
@@ -128,6 +141,19 @@ void FilterBasis::normaliseOnDisc() {
     scales[k] = 1 / std::sqrt(squares[k] * 2 * kPi / (kRadii * kBearings));
 }
 
+void FilterBasis::evaluate(int64_t number, double distance, double bearing,
+                           std::span<BasisValue> values) const {
+  if (basis.kind != BasisKind::Sampled) {
+    evaluate(distance, bearing, values);
+    return;
+  }
+  std::ranges::transform(basis.samples.get().subspan((1 + number) * size(), size()), values.begin(),
+                         [](double sample) {
+                           return std::isnan(sample) ? BasisValue{0, false}
+                                                     : BasisValue{sample, true};
+                         });
+}
+
 void FilterBasis::evaluate(double distance, double bearing, std::span<BasisValue> values) const {
   switch (basis.kind) {
   case BasisKind::PiecewiseLinear:
@@ -143,6 +169,8 @@ void FilterBasis::evaluate(double distance, double bearing, std::span<BasisValue
   case BasisKind::FourierBessel:
     evaluateBessel(distance / radius, bearing, values);
     break;
+  case BasisKind::Sampled:
+    throw std::logic_error("a sampled basis has values only at its filter's points");
   }
   for (int64_t k = 0; k < size(); ++k)
     values[k].value *= scales[k];

@@ -5,25 +5,57 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
 
 namespace sphere::tables {
 
-enum class BasisKind : uint8_t { PiecewiseLinear, Harmonic, Morlet, Zernike, FourierBessel };
+enum class BasisKind : uint8_t {
+  PiecewiseLinear,
+  Harmonic,
+  Morlet,
+  Zernike,
+  FourierBessel,
+  Sampled
+};
 
 /// The spelling of each kind in the IR, in the order of the enumerators.
-inline constexpr std::array<std::string_view, 5> kBasisKindNames = {
-    "piecewise_linear", "harmonic", "morlet", "zernike", "fourier_bessel"};
+inline constexpr std::array<std::string_view, 6> kBasisKindNames = {
+    "piecewise_linear", "harmonic", "morlet", "zernike", "fourier_bessel", "sampled"};
 
 inline constexpr int64_t kMaxBasisExtent = 32;
 
-/// `first` and `second` are torch-harmonics' `kernel_shape`. Zernike ignores `second`.
+/// A user's own basis, at the points of one filter: whether each function is isotropic, and then
+/// [point][function] in the order of the runs, with a NaN outside the support. Copies are cheap.
+class BasisSamples {
+public:
+  BasisSamples() = default;
+  explicit BasisSamples(std::vector<double> values)
+      : values(std::make_shared<const std::vector<double>>(std::move(values))) {}
+
+  [[nodiscard]] std::span<const double> get() const {
+    return values ? *values : std::span<const double>();
+  }
+  /// By their bits.
+  std::strong_ordering operator<=>(const BasisSamples &other) const;
+  bool operator==(const BasisSamples &other) const { return std::is_eq(*this <=> other); }
+
+private:
+  std::shared_ptr<const std::vector<double>> values;
+};
+
+/// For MLIR, which hashes the parameters of an attribute.
+inline size_t hash_value(const BasisSamples &samples) { return samples.get().size(); }
+
+/// `first` and `second` are torch-harmonics' `kernel_shape`. Zernike ignores `second`, and for a
+/// sampled basis `first` counts the functions.
 struct Basis {
   BasisKind kind;
   int64_t first;
   int64_t second;
+  BasisSamples samples{};
   auto operator<=>(const Basis &) const = default;
 };
 
@@ -52,6 +84,9 @@ public:
 
   /// Evaluates every function at a `distance` of at most the radius. Bearing 0 points south.
   void evaluate(double distance, double bearing, std::span<BasisValue> values) const;
+  /// The same at a point of the whole filter, which a sampled basis knows by its `number`.
+  void evaluate(int64_t number, double distance, double bearing,
+                std::span<BasisValue> values) const;
 
   /// J_order(zero * rho) times the cosine or sine of order * bearing.
   struct BesselMode {

@@ -19,6 +19,7 @@ sphere_library(SphereRuntime
   Plan.cpp
   TableStore.cpp
   comm/Communicator.cpp
+  comm/Host.cpp
   comm/Mpi.cpp
   comm/OpenMpi.cpp
   comm/Threads.cpp

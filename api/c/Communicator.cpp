@@ -1,4 +1,5 @@
 #include "api/c/Boundary.h"
+#include "runtime/comm/Host.h"
 #include "runtime/comm/Mpi.h"
 #include "runtime/comm/Threads.h"
 #include "runtime/cuda/Nccl.h"
@@ -27,6 +28,16 @@ sphere_error *sphere_communicator_create_threads(int32_t size, double timeout_se
       made.push_back(std::make_unique<sphere_communicator>(end));
     for (auto &communicator : made)
       *communicators++ = communicator.release();
+  });
+}
+
+/// For the PyTorch layers; no header declares it.
+extern "C" SPHERE_API sphere_error *sphere_internal_connect_host(
+    int32_t rank, int32_t size, decltype(runtime::HostTransport::start) start,
+    decltype(runtime::HostTransport::finish) finish, sphere_communicator **communicator) {
+  return guard([&] {
+    sphere_communicator *&result = require(communicator, "communicator");
+    result = new sphere_communicator{runtime::connectHost(rank, size, {start, finish})};
   });
 }
 

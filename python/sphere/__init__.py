@@ -1,6 +1,9 @@
 """Compiles graphs of operators on the sphere, and runs them on NumPy and DLPack arrays."""
 
+from sphere._attributes import Basis, Grid
+from sphere._builder import Value
 from sphere._communicator import Communicator
+from sphere._graph import Graph
 from sphere._library import Error, version
 from sphere._program import Program, Shard, TensorInfo, compile
 from sphere._trainer import Trainer
@@ -8,4 +11,16 @@ from sphere._trainer import Trainer
 __version__ = version()
 del version
 
-__all__ = ["Communicator", "Error", "Program", "Shard", "TensorInfo", "Trainer", "compile"]
+__all__ = [
+    "Basis",
+    "Communicator",
+    "Error",
+    "Graph",
+    "Grid",
+    "Program",
+    "Shard",
+    "TensorInfo",
+    "Trainer",
+    "Value",
+    "compile",
+]

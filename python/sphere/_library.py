@@ -51,7 +51,12 @@ class ShardInfo(ctypes.Structure):
     )
 
 
+class Location(ctypes.Structure):
+    _fields_ = (("file", c_char_p), ("line", ctypes.c_uint32), ("column", ctypes.c_uint32))
+
+
 DEVICE_CPU = 1
+DEVICE_CUDA = 2
 TYPE_FLOAT = 2
 TYPE_COMPLEX = 5
 
@@ -122,6 +127,35 @@ _PROTOTYPES = {
         POINTER(Tensor),
         c_size_t,
     ),
+    "sphere_graph_create": (c_void_p, POINTER(c_void_p)),
+    "sphere_graph_destroy": (None, c_void_p),
+    "sphere_graph_add_input": (c_void_p, c_void_p, POINTER(Info), Location, POINTER(c_int64)),
+    "sphere_graph_add_constant": (c_void_p, c_void_p, POINTER(Tensor), Location, POINTER(c_int64)),
+    "sphere_graph_add_op": (
+        c_void_p,
+        c_void_p,
+        c_char_p,
+        POINTER(c_int64),
+        c_size_t,
+        c_char_p,
+        Location,
+        POINTER(c_int64),
+    ),
+    "sphere_graph_add_output": (c_void_p, c_void_p, c_char_p, c_int64, Location),
+    "sphere_graph_set_mesh": (c_void_p, c_void_p, c_char_p, Location),
+    "sphere_graph_shard_input": (c_void_p, c_void_p, c_char_p, c_char_p, Location),
+    "sphere_graph_shard_output": (c_void_p, c_void_p, c_char_p, c_char_p, Location),
+    "sphere_graph_get_type": (c_void_p, c_void_p, c_int64, POINTER(Info)),
+    "sphere_graph_print": (c_void_p, c_void_p, POINTER(c_char_p)),
+    "sphere_internal_connect_host": (
+        c_void_p,
+        c_int32,
+        c_int32,
+        c_void_p,
+        c_void_p,
+        POINTER(c_void_p),
+    ),
+    "sphere_internal_read_table": (c_void_p, c_char_p, c_void_p),
     "sphere_trainer_create": (
         c_void_p,
         c_char_p,
@@ -165,9 +199,14 @@ _PROTOTYPES = {
 }
 
 
+# Where lib/ and bin/ are: in the package if it is installed, and else in the checkout.
+_PACKAGE = Path(__file__).resolve().parent
+PREFIX = _PACKAGE if (_PACKAGE / "lib").is_dir() else _PACKAGE.parents[1] / "build"
+
+
 def _load() -> ctypes.CDLL:
-    built = Path(__file__).resolve().parents[2] / "build" / "lib" / "libsphere.so"
-    path = os.environ.get("SPHERE_LIBRARY") or str(built)
+    name = "libsphere.so.1" if PREFIX == _PACKAGE else "libsphere.so"
+    path = os.environ.get("SPHERE_LIBRARY") or str(PREFIX / "lib" / name)
     try:
         loaded = ctypes.CDLL(path)
     except OSError as error:

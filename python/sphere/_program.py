@@ -192,7 +192,7 @@ def compile(
     options = {"target": target, "threads": threads, "function": function, "mesh": sizes}
     for_cuda = {"precision": precision, "device": device, "transport": transport}
     derived = {"derive": _join(derive), "wrt": _join(wrt), "gradients": gradients}
-    return Program(text, name, options | for_cuda | derived, communicator)
+    return Program(text, name, {**options, **for_cuda, **derived}, communicator)
 
 
 def _join(words: str | Sequence[str] | None) -> str | None:
@@ -260,15 +260,19 @@ def _allocate(info: TensorInfo) -> Array:
     return np.ndarray(info.shape, info.dtype, raw, -raw.ctypes.data % _CACHE_LINE)
 
 
+def describe_type(dtype: np.dtype[Any]) -> DataType:
+    if dtype.kind not in "fc" or dtype.itemsize > 16:
+        raise Error(f"a tensor must hold float32, float64, complex64 or complex128, not {dtype}")
+    return DataType(TYPE_COMPLEX if dtype.kind == "c" else TYPE_FLOAT, 8 * dtype.itemsize, 1)
+
+
 def _describe(arrays: Sequence[Array]) -> "ctypes.Array[Tensor]":
     tensors = [
         Tensor(
             data=array.ctypes.data,
             device_type=DEVICE_CPU,
             ndim=array.ndim,
-            dtype=DataType(
-                TYPE_COMPLEX if array.dtype.kind == "c" else TYPE_FLOAT, 8 * array.itemsize, 1
-            ),
+            dtype=describe_type(array.dtype),
             shape=(ctypes.c_int64 * array.ndim)(*array.shape),
         )
         for array in arrays

@@ -62,6 +62,7 @@ def test_no_benchmark_stores_an_intermediate_field(path):
     [
         ("README.md", "(32, 180, 360) target: cpu"),
         ("docs/gradients.md", "(2, 4, 4)"),
+        ("docs/hosts.md", "(3,) module"),
         ("docs/kfac.md", "K-FAC of w: disco_conv, groups 1, A of order 8"),
     ],
 )

@@ -1,0 +1,93 @@
+// Internal: the tables that the PyTorch layers show as attributes. No header declares this.
+
+#include "api/Workbench.h"
+#include "api/c/Boundary.h"
+#include "runtime/HostBuffer.h"
+#include "runtime/tables/DiscoValues.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace sphere;
+
+namespace {
+
+using Values = std::vector<double>;
+
+/// The colatitudes, then their weights, then the longitudes.
+Values read(const tables::Grid &grid) {
+  std::shared_ptr<const tables::Rings> rings = tables::getRings(grid);
+  Values values = rings->colatitudes;
+  llvm::append_range(values, rings->weights);
+  llvm::append_range(values, tables::getLongitudes(grid.nlon));
+  return values;
+}
+
+/// Whether each function is isotropic.
+Values read(const tables::Basis &basis) {
+  Values values;
+  for (tables::BasisFunction function : tables::listFunctions(basis))
+    values.push_back(double(function.isotropic));
+  return values;
+}
+
+/// For each entry of the support: its function, its centre ring, its sample and its value.
+Values read(const tables::DiscoFilter &filter) {
+  tables::DiscoGeometry geometry(filter);
+  tables::FilterBasis basis(filter.basis, filter.getRadius(), !filter.legacy);
+  runtime::checkMemoryFits(80 * geometry.getPointCount() * basis.size(), "the filter's entries");
+  Values table = tables::computeDiscoValues(geometry);
+  std::vector<tables::BasisValue> atPoint(basis.size());
+  Values values;
+  for (const tables::DiscoGeometry::Run &run : geometry.getRuns()) {
+    for (int64_t i = 0; i < run.count; ++i) {
+      int64_t column = geometry.getColumn(run, i);
+      tables::PolarPoint point = geometry.locate(run.centreRing, run.sampleRing, column);
+      basis.evaluate(run.offset + i, point.distance, point.bearing, atPoint);
+      for (int64_t k = 0; k < basis.size(); ++k)
+        if (atPoint[k].inSupport)
+          values.insert(values.end(), {double(k), double(run.centreRing),
+                                       double(run.sampleRing * filter.samples.nlon + column),
+                                       table[(run.offset + i) * basis.size() + k]});
+    }
+  }
+  return values;
+}
+
+/// The distance and the bearing of each point at which a sampled basis would need its values.
+Values locatePoints(const tables::DiscoFilter &filter) {
+  tables::DiscoGeometry geometry(filter);
+  runtime::checkMemoryFits(48 * geometry.getPointCount(), "the filter's points");
+  Values values;
+  for (const tables::DiscoGeometry::Run &run : geometry.getRuns()) {
+    for (int64_t i = 0; i < run.count; ++i) {
+      tables::PolarPoint point =
+          geometry.locate(run.centreRing, run.sampleRing, geometry.getColumn(run, i));
+      values.insert(values.end(), {point.distance, point.bearing});
+    }
+  }
+  return values;
+}
+
+Values read(mlir::Attribute attribute) {
+  if (auto list = llvm::dyn_cast<mlir::ArrayAttr>(attribute);
+      list && list.size() == 1 && llvm::isa<FilterAttr>(list[0]))
+    return locatePoints(llvm::cast<FilterAttr>(list[0]).getValue());
+  return llvm::TypeSwitch<mlir::Attribute, Values>(attribute)
+      .Case<GridAttr, BasisAttr, FilterAttr>([](auto typed) { return read(typed.getValue()); })
+      .Default([](mlir::Attribute) -> Values { throw Error("the attribute has no table"); });
+}
+
+} // namespace
+
+extern "C" SPHERE_API sphere_error *
+sphere_internal_read_table(const char *text, void (*receive)(const double *, size_t)) {
+  return c::guard([&] {
+    Workbench workbench;
+    mlir::Attribute attribute =
+        mlir::parseAttribute(&c::require(text, "text"), workbench.getContext());
+    workbench.check(mlir::success(bool(attribute)));
+    Values values = read(attribute);
+    receive(values.data(), values.size());
+  });
+}

@@ -1,9 +1,5 @@
 find_package(PNG REQUIRED)
 
-add_executable(sphere-opt sphere-opt.cpp)
-sphere_use_mlir(sphere-opt)
-target_link_libraries(sphere-opt PRIVATE SphereApi MLIROptLib)
-
 # An example reads its data with this too.
 sphere_library(SphereNetCdf sphere-run/NetCdf.cpp sphere-run/NetCdfLibrary.cpp)
 target_include_directories(SphereNetCdf SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
@@ -24,6 +20,10 @@ sphere_mlir_library(SphereRun
   sphere-run/ShardRows.cpp)
 target_link_libraries(SphereRun PUBLIC SphereApi SphereNetCdf PNG::PNG)
 
-add_executable(sphere-run sphere-run/Main.cpp)
-sphere_use_mlir(sphere-run)
-target_link_libraries(sphere-run PRIVATE SphereRun)
+target_sources(sphere PRIVATE SphereOpt.cpp sphere-run/Main.cpp)
+target_link_libraries(sphere PRIVATE SphereRun MLIROptLib)
+foreach(tool opt run)
+  add_executable(sphere-${tool} Launcher.c)
+  target_compile_definitions(sphere-${tool} PRIVATE SPHERE_MAIN=sphere_internal_${tool}_main)
+  target_link_libraries(sphere-${tool} PRIVATE Sphere::sphere)
+endforeach()

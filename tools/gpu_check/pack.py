@@ -42,7 +42,7 @@ def list_contents(library: Path) -> Iterator[tuple[Path, str]]:
         source = Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
         yield from list_files(source, f"packages/{source.name}")
     needed = subprocess.check_output(["ldd", library], text=True)
-    for name, path in re.findall(r"(libz\S*) => (/\S+)", needed):
+    for name, path in re.findall(r"(lib(?:z|png)\S*) => (/\S+)", needed):
         yield Path(path), f"build/lib/{name}"
 
 

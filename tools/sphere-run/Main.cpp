@@ -8,6 +8,7 @@
 #include "runtime/comm/Threads.h"
 #include "runtime/cpu/Lapack.h"
 #include "runtime/cuda/Support.h"
+#include "sphere/sphere.h"
 #include "tools/sphere-run/Execute.h"
 #include "tools/sphere-run/InputFile.h"
 #include "tools/sphere-run/Launch.h"
@@ -142,7 +143,7 @@ int runLaunched(std::span<char *const> arguments) {
 } // namespace
 } // namespace sphere::run
 
-int main(int argc, char **argv) {
+extern "C" SPHERE_API int sphere_internal_run_main(int argc, char **argv) {
   using namespace sphere;
   // A file size limit then fails the write, instead of killing the process.
   std::signal(SIGXFSZ, SIG_IGN);

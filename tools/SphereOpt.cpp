@@ -6,6 +6,7 @@
 #include "passes/Passes.h"
 #include "passes/sharding/Draw.h"
 #include "runtime/Error.h"
+#include "sphere/sphere.h"
 
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -102,7 +103,7 @@ int run(int argc, char **argv) {
 
 } // namespace
 
-int main(int argc, char **argv) {
+extern "C" SPHERE_API int sphere_internal_opt_main(int argc, char **argv) {
   try {
     llvm::InitLLVM init(argc, argv);
     return run(argc, argv);

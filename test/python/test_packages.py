@@ -1,0 +1,64 @@
+"""What users install works outside the checkout."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from conftest import BUILD, ROOT
+
+PROJECT = f"""
+cmake_minimum_required(VERSION 3.16)
+project(Host C CXX)
+set(CMAKE_CXX_STANDARD 20)
+find_package(Sphere 0.1 REQUIRED)
+add_executable(mean {ROOT}/examples/mean.c)
+add_executable(layer {ROOT}/examples/layer.cpp)
+target_link_libraries(mean Sphere::sphere m)
+target_link_libraries(layer Sphere::sphere)
+"""
+
+
+def test_c_and_cpp_hosts_find_the_installed_package(tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(PROJECT)
+    for command in [
+        ["--install", BUILD, "--prefix", "installed"],
+        ["-G", "Ninja", "-B", "out", f"-DCMAKE_PREFIX_PATH={tmp_path}/installed"],
+        ["--build", "out"],
+    ]:
+        compilers = {"CC": "clang-22", "CXX": "clang++-22"}
+        subprocess.check_call(["cmake", *command], cwd=tmp_path, env=os.environ | compilers)
+    for command, expected in [
+        (["out/mean"], "mean 0.333333333"),
+        (["out/layer"], "tanh(0.5) = 0.462117"),
+        (["installed/bin/sphere-run", "--info"], "cpu"),
+    ]:
+        assert expected in subprocess.check_output(command, cwd=tmp_path, text=True, env={})
+
+
+@pytest.mark.skipif(BUILD != ROOT / "build", reason="the wheel takes the release build")
+def test_the_wheel_runs_the_readme_in_a_clean_environment(tmp_path):
+    subprocess.check_call(
+        [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, ROOT]
+    )
+    (wheel,) = tmp_path.glob("sphere_mlir-*-py3-none-linux_*.whl")
+    assert wheel.stat().st_size < 40e6
+    subprocess.check_call([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"])
+    python = tmp_path / "venv" / "bin" / "python"
+    subprocess.check_call(
+        [sys.executable, "-m", "pip", "--python", python, "install", "-q", "--no-compile", wheel]
+    )
+
+    def run(*command, given=None):
+        clean = {"PATH": str(python.parent), "HOME": str(tmp_path)}
+        return subprocess.check_output(command, cwd=tmp_path, input=given, text=True, env=clean)
+
+    code = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[0]
+    assert run("python", "-c", code).startswith("(32, 180, 360) target: cpu")
+    graph = run(
+        "sphere-opt", "--sphere-pipeline", given=(ROOT / "examples" / "difference.mlir").read_text()
+    )
+    assert "sphere.kernel" in graph
+    assert "step 0" in run("sphere-run", "-", "--explain", given=graph)

@@ -2,7 +2,7 @@
 
 SHELL := bash
 .DELETE_ON_ERROR:
-.PHONY: build demo test lint format docs bench bench-ranks gpu-bundle gpu-check clean
+.PHONY: build demo test test-torch lint format docs bench bench-ranks gpu-bundle gpu-check clean
 
 IN_ENV := source build/env.sh &&
 SOURCE_FOLDERS := api cmake codegen dialect examples passes runtime test tools
@@ -42,18 +42,28 @@ format: build/env.sh
 docs: build
 	cp build/docs/ops.md build/docs/passes.md docs/
 
-build/peers/installed: bench/requirements.txt | build/env.sh
+build/peers/torch-installed: test/torch/requirements.txt | build/env.sh
 	$(IN_ENV) python -m venv build/peers
+	build/peers/bin/python -m pip install -q --no-compile -r test/torch/requirements.txt
+	touch $@
+
+test-torch: build/peers/torch-installed
+	PYTHONPATH=test/python build/peers/bin/python -m pytest -q -p conftest test/torch
+
+build/peers/installed: bench/requirements.txt build/peers/torch-installed
 	build/peers/bin/python -m pip install -q -r bench/requirements.txt
 	build/peers/bin/python -m pip install -q --no-deps fme==2026.10.0
 	build/peers/bin/python -m pip install -q shtns || echo "SHTns needs FFTW's headers; going on without it"
 	touch $@
 
 # Some machines set these two variables to slow OpenBLAS kernels, which would flatter the limit.
-# A target missed on several ranks fails the run only after the other benchmarks.
+# A missed target fails the run only after the other benchmarks.
 bench: build build/peers/installed
-	$(MAKE) bench-ranks; ranks=$$?; env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=python \
-	  build/peers/bin/python bench/compare.py $(WORKLOADS) && exit $$ranks
+	$(MAKE) bench-ranks; missed=$$?; \
+	for script in "compare.py $(WORKLOADS)" "training.py $(WORKLOADS)" layers.py; do \
+	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=python \
+	    build/peers/bin/python bench/$$script || missed=1; \
+	done; exit $$missed
 
 bench-ranks: build
 	$(IN_ENV) PYTHONPATH=python python bench/sharding.py

@@ -18,6 +18,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 import sphere
+from layers import build_layers
 from peers import build_peers, restate_for_fme
 from workloads import WORKLOADS, Workload
 
@@ -31,6 +32,7 @@ COLUMNS = (
     "Speed-up",
     "Must",
     "Goal",
+    "Through PyTorch",
     "Other peers, ms",
     "Share of limit",
     f"Gain on {CORES} threads",
@@ -102,11 +104,12 @@ def measure(workload: Workload, machine: Machine) -> list[str]:
     serial, parallel = (sphere.compile(workload.graph, threads=n) for n in (1, CORES))
     rng = np.random.default_rng(0)
     arrays = [rng.standard_normal(info.shape).astype(info.dtype) for info in serial.inputs]
-    peers = build_peers(workload, [torch.nn.Parameter(torch.from_numpy(a)) for a in arrays])
+    leaves = [torch.nn.Parameter(torch.from_numpy(array)) for array in arrays]
+    peers, layers = build_peers(workload, leaves), build_layers(workload, leaves)
 
     result = serial(*arrays)
     differences = {}
-    for name, peer in peers.items():
+    for name, peer in (peers | {"sphere.torch": layers}).items():
         expected = np.asarray(peer())
         got = result
         if name == "fme":
@@ -119,7 +122,12 @@ def measure(workload: Workload, machine: Machine) -> list[str]:
     del result, got, expected
 
     times = time_in_turns(
-        {"one": lambda: serial(*arrays), "all": lambda: parallel(*arrays), **peers}
+        {
+            "one": lambda: serial(*arrays),
+            "all": lambda: parallel(*arrays),
+            "layers": layers,
+            **peers,
+        }
     )
     rival = min((name for name in workload.rivals if name in times), key=times.__getitem__)
     speed_up, gain = times[rival] / times["one"], times["one"] / times["all"]
@@ -130,6 +138,7 @@ def measure(workload: Workload, machine: Machine) -> list[str]:
         f"{speed_up:.1f}",
         f"{workload.must:g}",
         f"{workload.goal:g}",
+        f"{times[rival] / times['layers']:.1f}",
         ", ".join(f"{name} {1e3 * times[name]:.0f}" for name in peers if name != rival),
         f"{machine.get_limit(serial) / times['one']:.0%}",
         f"{gain:.2f}",
@@ -141,6 +150,7 @@ def measure(workload: Workload, machine: Machine) -> list[str]:
     first_call = workload.first_call_seconds or float("inf")
     targets = {
         "speed-up": speed_up >= workload.must,
+        "speed-up through PyTorch": times[rival] >= workload.must * times["layers"],
         "speed-up over SHTns": times.get("SHTns", math.inf)
         >= workload.must_over_shtns * times["one"],
         "gain on all threads": gain >= 0.85 * machine.blas_gain,

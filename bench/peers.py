@@ -1,5 +1,6 @@
 """Each workload in the other libraries, as a function of the graph's arguments as tensors."""
 
+import functools
 import importlib.util
 import sys
 import types
@@ -11,7 +12,7 @@ from torch_harmonics.disco import optimized_kernels_is_available
 
 from harmonic_peers import Layer, build_sht_peers, build_so3_peers
 from kfac_peers import build_kfac_peers
-from workloads import ERA5, GAUSS, Disco, Workload
+from workloads import ERA5, GAUSS, Workload
 
 
 def build_peers(workload: Workload, leaves: list[Any]) -> dict[str, Layer]:
@@ -24,35 +25,31 @@ def build_peers(workload: Workload, leaves: list[Any]) -> dict[str, Layer]:
         return build_so3_peers(x)
     if workload.name.startswith("kfac_"):
         return build_kfac_peers(*leaves)
-    disco = workload.disco
-    convolutions: dict[str, Any] = {"torch-harmonics": torch.nn.Identity()}
-    if disco:
-        convolutions = _build_convolutions(disco, weights[0], workload.name.startswith("disco_"))
-    before = torch.nn.Identity()
+    models = {"torch-harmonics": build_model(torch_harmonics, workload, weights)}
+    disco, fme = workload.disco, _import_fme_convolution()
+    if fme and disco and workload.name.startswith("disco_") and not disco.transposed:
+        models["fme"] = disco.build(fme, "morlet")
+        models["fme"].weight = weights[0]
+    return {name: functools.partial(model, x) for name, model in models.items()}
+
+
+def build_model(library: Any, workload: Workload, weights: list[Any]) -> Any:
+    """`library` has the layers of torch-harmonics."""
+    layers = []
     if workload.resamples:
-        before = torch_harmonics.ResampleS2(*GAUSS[1], *ERA5[1], GAUSS[0], ERA5[0])
-
-    def chain(convolution: Any) -> Layer:
-        return lambda: convolution(before(x))
-
-    return {name: chain(convolution) for name, convolution in convolutions.items()}
+        layers.append(library.ResampleS2(*GAUSS[1], *ERA5[1], GAUSS[0], ERA5[0]))
+    if disco := workload.disco:
+        kind = (
+            "DiscreteContinuousConvTransposeS2" if disco.transposed else "DiscreteContinuousConvS2"
+        )
+        layers.append(disco.build(getattr(library, kind), "harmonic"))
+        layers[-1].weight = weights[0]
+    return torch.nn.Sequential(*layers)
 
 
 def restate_for_fme(graph: str) -> str:
     """fme has the rules of torch-harmonics 0.8, and Morlet in place of the harmonic basis."""
     return graph.replace("<harmonic, 3 x 3>", "<morlet, 3 x 3> rules v08")
-
-
-def _build_convolutions(disco: Disco, weight: Any, is_single_layer: bool) -> dict[str, Any]:
-    kind = "DiscreteContinuousConvTransposeS2" if disco.transposed else "DiscreteContinuousConvS2"
-    layer = disco.build(getattr(torch_harmonics, kind), "harmonic")
-    layer.weight = weight
-    layers = {"torch-harmonics": layer}
-    fme = _import_fme_convolution()
-    if fme and is_single_layer and not disco.transposed:
-        layers["fme"] = disco.build(fme, "morlet")
-        layers["fme"].weight = weight
-    return layers
 
 
 def _import_fme_convolution() -> Any:

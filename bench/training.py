@@ -8,7 +8,8 @@ import torch
 
 import sphere
 from compare import TOLERANCE, choose_workloads, print_row, time_in_turns
-from harmonic_peers import build_ducc0_adjoint
+from harmonic_peers import Layer, build_ducc0_adjoint
+from layers import build_layers
 from peers import build_peers
 from workloads import Workload
 
@@ -20,22 +21,23 @@ COLUMNS = (
     "Peer, both, ms",
     "Speed-up",
     "Must",
+    "Through PyTorch",
     "Difference",
 )
 
 Gradients = Callable[[], list[Any]]
 
 
-def build_rivals(workload: Workload, arrays: list[Any], cotangent: Any) -> dict[str, Gradients]:
-    """Each runs its own forward pass, and returns all gradients."""
-    leaves = [torch.nn.Parameter(torch.from_numpy(array)) for array in arrays]
+def differentiate(layer: Layer, leaves: list[Any], cotangent: Any) -> Gradients:
+    """The result runs the forward pass, and returns all gradients."""
+    return lambda: list(torch.autograd.grad(layer(), leaves, torch.from_numpy(cotangent)))
+
+
+def build_rivals(workload: Workload, leaves: list[Any], cotangent: Any) -> dict[str, Gradients]:
     peers = build_peers(workload, leaves)
     rivals: dict[str, Gradients] = {}
     for name in set(workload.rivals) & {"torch-harmonics", "PyTorch"}:
-        layer, seed = peers[name], torch.from_numpy(cotangent)
-        rivals[name] = lambda layer=layer, seed=seed: list(
-            torch.autograd.grad(layer(), leaves, seed)
-        )  # type: ignore[misc]
+        rivals[name] = differentiate(peers[name], leaves, cotangent)
     if "ducc0" in workload.rivals:
         adjoint = build_ducc0_adjoint(cotangent)
         rivals["ducc0"] = lambda: [peers["ducc0"](), adjoint()][1:]
@@ -49,7 +51,7 @@ def measure(workload: Workload) -> bool:
     )
     rng = np.random.default_rng(0)
     *arrays, cotangent = (
-        rng.standard_normal(info.shape, info.dtype)
+        rng.standard_normal(info.shape).astype(info.dtype)
         for info in (*forward.inputs, forward.outputs[0])
     )
 
@@ -59,10 +61,12 @@ def measure(workload: Workload) -> bool:
 
     saved = run(forward)[1:]
     gradients = run(backward, *saved, cotangent)
-    rivals = build_rivals(workload, arrays, cotangent)
+    leaves = [torch.nn.Parameter(torch.from_numpy(array)) for array in arrays]
+    rivals = build_rivals(workload, leaves, cotangent)
+    through_pytorch = differentiate(build_layers(workload, leaves), leaves, cotangent)
     difference = max(
         float(np.abs(got - np.asarray(expected)).max() / np.abs(got).max())
-        for rival in rivals.values()
+        for rival in (*rivals.values(), through_pytorch)
         for got, expected in zip(gradients, rival(), strict=True)
     )
     if not difference <= TOLERANCE:
@@ -70,7 +74,7 @@ def measure(workload: Workload) -> bool:
     del gradients
 
     halves = {"forward": lambda: run(forward), "backward": lambda: run(backward, *saved, cotangent)}
-    times = time_in_turns({**halves, **rivals})
+    times = time_in_turns({**halves, "layers": through_pytorch, **rivals})
     rival = min(rivals, key=times.__getitem__)
     speed_up = times[rival] / (times["forward"] + times["backward"])
     print_row(
@@ -80,9 +84,10 @@ def measure(workload: Workload) -> bool:
         f"{rival} {1e3 * times[rival]:.0f}",
         f"{speed_up:.1f}",
         f"{SHARE_OF_MUST * workload.must:.3g}",
+        f"{times[rival] / times['layers']:.1f}",
         f"{difference:.0e}",
     )
-    return speed_up >= SHARE_OF_MUST * workload.must
+    return min(speed_up, times[rival] / times["layers"]) >= SHARE_OF_MUST * workload.must
 
 
 def main() -> None:

@@ -35,9 +35,10 @@ add_subdirectory(cuda)
 
 add_test(NAME python COMMAND ${SPHERE_PYTEST} -q -k "not cuda" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 add_test(NAME cuda COMMAND ${SPHERE_PYTEST} -q -k cuda WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_test(NAME torch COMMAND make test-torch WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 add_test(NAME lit COMMAND ${SPHERE_LIT} -sv --no-progress-bar ${CMAKE_CURRENT_SOURCE_DIR}
          --param build=${PROJECT_BINARY_DIR} --param llvm=${LLVM_TOOLS_BINARY_DIR})
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
 add_test(NAME host COMMAND host-tests --gtest_brief=1)
-set_tests_properties(python cuda lit unit host PROPERTIES ENVIRONMENT
+set_tests_properties(python cuda torch lit unit host PROPERTIES ENVIRONMENT
   "SPHERE_BUILD_DIR=${PROJECT_BINARY_DIR};SPHERE_CACHE_DIR=")

@@ -1,0 +1,85 @@
+"""Each workload through `sphere.torch`, and what a call of a tiny layer costs beside the peer's."""
+
+import timeit
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch_harmonics
+
+import sphere.torch as th
+from harmonic_peers import Layer
+from kfac_peers import DAMPING
+from peers import build_model
+from sphere.torch import s2cnn
+from sphere.torch._kfac import factors
+from workloads import Workload
+
+GAUSS = "legendre-gauss"
+TINY: dict[str, Callable[[Any], Any]] = {
+    "DiscreteContinuousConvS2": lambda m: m.DiscreteContinuousConvS2(2, 2, (8, 16), (8, 16), 3),
+    "ResampleS2": lambda m: m.ResampleS2(8, 16, 9, 18),
+    "RealSHT": lambda m: m.RealSHT(8, 16, grid=GAUSS).float(),
+    "SpectralConvS2": lambda m: m.SpectralConvS2((8, 16), (8, 16), 2, 2, 1, GAUSS, GAUSS),
+    "QuadratureS2": lambda m: m.QuadratureS2((8, 16)),
+}
+
+
+def build_layers(workload: Workload, leaves: list[Any]) -> Layer:
+    """A workload of one layer runs eagerly, and one of two under the back end "sphere"."""
+    x, *weights = leaves
+    if workload.name.startswith("kfac_"):
+        return _build_inverses(*leaves)
+    model: Callable[[Any], Any]
+    if workload.name.startswith("sht_"):
+        grid = (*x.shape[-2:], x.shape[-2], x.shape[-2], GAUSS)
+        model = torch.nn.Sequential(th.RealSHT(*grid), th.InverseRealSHT(*grid))
+    elif workload.name.startswith("so3_"):
+        model = _go_round_so3
+    else:
+        model = build_model(th, workload, weights)
+    if bool(workload.disco) == workload.resamples:
+        model = torch.compile(model, backend="sphere", fullgraph=True, dynamic=False)
+    return lambda: model(x)
+
+
+def _build_inverses(x: Any, e: Any) -> Layer:
+    """What `KFAC` does in a step that refreshes."""
+    layer, damping = torch.nn.Conv2d(64, 64, 3, padding=1, bias=False), torch.tensor([DAMPING])
+
+    def run() -> Any:
+        both = (factors.find_input_factor(layer, x), factors.find_error_factor(layer, e))
+        return torch.cat([factors.invert(factor, damping, False).flatten() for factor in both])
+
+    return run
+
+
+def _go_round_so3(x: Any) -> Any:
+    return s2cnn.so3_rifft(s2cnn.so3_rfft(x))
+
+
+def time_call(layer: Any, trains: bool) -> float:
+    """In microseconds."""
+    x = torch.randn(1, 2, 8, 16, requires_grad=trains)
+    with torch.set_grad_enabled(trains):
+        return min(timeit.repeat(lambda: layer(x), number=1000, repeat=5)) * 1e3
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    print(
+        "| Layer | sphere, µs | Peer, µs | With a tape: sphere, µs | Peer, µs |\n|" + " --- |" * 5
+    )
+    missed = []
+    for name, make in TINY.items():
+        layers = (make(th), make(torch_harmonics))
+        times = [time_call(layer, trains) for trains in (False, True) for layer in layers]
+        print(f"| `{name}` | {' | '.join(f'{time:.0f}' for time in times)} |")
+        if times[0] > times[1] or times[2] > times[3]:
+            missed.append(name)
+    if missed:
+        raise SystemExit("\nDearer than the peer: " + ", ".join(missed))
+
+
+if __name__ == "__main__":
+    main()

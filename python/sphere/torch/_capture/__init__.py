@@ -1,0 +1,1 @@
+"""The back end of `torch.compile`, which hands stretches of a model to the compiler."""

@@ -1,0 +1,58 @@
+"""Tensors of a graph in the making, as real parts: most ops of sphere are real."""
+
+from collections.abc import Sequence
+
+from sphere import Graph, Value
+
+# One value, or the real and the imaginary part.
+Parts = tuple[Value, ...]
+
+
+class UnsupportedError(Exception):
+    """The op stays with PyTorch. The message says why."""
+
+
+class _Unstacked(tuple[Value, ...]):
+    """Parts that need not be stacked again."""
+
+    pairs: Value
+
+
+def split(graph: Graph, x: Value) -> Parts:
+    return unstack(graph, graph.as_real(x)) if x.dtype.kind == "c" else (x,)
+
+
+def join(graph: Graph, x: Parts) -> Value:
+    return graph.as_complex(stack(graph, x)) if len(x) == 2 else x[0]
+
+
+def unstack(graph: Graph, pairs: Value) -> Parts:
+    parts = _Unstacked(
+        graph.reshape(graph.slice(pairs, -1, i, i + 1), pairs.shape[:-1]) for i in (0, 1)
+    )
+    parts.pairs = pairs
+    return parts
+
+
+def stack(graph: Graph, x: Parts) -> Value:
+    if isinstance(x, _Unstacked):
+        return x.pairs
+    return graph.concat([graph.reshape(part, (*part.shape, 1)) for part in x], -1)
+
+
+def copy(graph: Graph, x: Value) -> Value:
+    return graph.as_complex(graph.as_real(x)) if x.dtype.kind == "c" else graph.reshape(x, x.shape)
+
+
+def get_real(x: Parts) -> Value:
+    if len(x) != 1:
+        raise UnsupportedError("it is complex")
+    return x[0]
+
+
+def expand(graph: Graph, x: Value, shape: Sequence[int]) -> Value:
+    """By PyTorch's rules of broadcasting."""
+    if x.shape == tuple(shape):
+        return x
+    kept = [axis for axis in range(-len(x.shape), 0) if x.shape[axis] == shape[axis]]
+    return graph.broadcast(graph.reshape(x, [shape[axis] for axis in kept]), shape, kept)

@@ -1,0 +1,39 @@
+"""torch-harmonics' names for grids, and its types of exception."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sphere import Error, Grid
+from sphere import _attributes as spell
+from sphere._attributes import GridKind
+from sphere._tables import read_table
+
+_GRIDS: dict[str, GridKind] = {
+    "equiangular": "equiangular",
+    "legendre-gauss": "legendre_gauss",
+    "lobatto": "lobatto",
+    "equiangular-trapezoidal": "equiangular_trapezoidal",
+}
+
+
+@contextmanager
+def raising_value_errors() -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        raise ValueError(str(error)) from None
+
+
+def find_grid(name: str, nlat: int, nlon: int) -> Grid:
+    if name not in _GRIDS:
+        raise ValueError(f"unknown grid {name!r}; expected one of {', '.join(_GRIDS)}")
+    return Grid(_GRIDS[name], int(nlat), int(nlon))
+
+
+def read_grid(grid: Grid) -> list[NDArray[np.float64]]:
+    """The colatitudes, their weights, and the longitudes."""
+    with raising_value_errors():
+        return np.split(read_table(spell.grid(grid)), [grid.nlat, 2 * grid.nlat])

@@ -1,0 +1,5 @@
+"""K-FAC for any optimiser of PyTorch."""
+
+from sphere.torch._kfac.preconditioner import KFAC
+
+__all__ = ["KFAC"]

@@ -1,0 +1,72 @@
+"""Where the operands and the results of a formula lie on a mesh."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+
+class Layout(NamedTuple):
+    """It goes through JSON, and comes back as lists."""
+
+    # An axis counted from the end, the mesh axes that split it, and the extent of each shard.
+    splits: Sequence[tuple[int, Sequence[str], Sequence[int]]] = ()
+    partial: Sequence[str] = ()
+
+    def widen(self, local: Sequence[int]) -> list[int]:
+        """The global shape."""
+        shape = list(local)
+        for axis, _, extents in self.splits:
+            shape[axis] = sum(extents)
+        return shape
+
+    def spell(self, rank: int) -> str:
+        axes = [""] * rank
+        for axis, names, extents in self.splits:
+            axes[axis] = f"{', '.join(names)} at {[0, *itertools.accumulate(extents)]}"
+        terms = f", partial {{{', '.join(self.partial)}}}" if self.partial else ""
+        return "[" + ", ".join(f"{{{axis}}}" for axis in axes) + "]" + terms
+
+
+def write_placement(
+    mesh: Mapping[str, int],
+    ranks: Sequence[int],
+    operands: Sequence[Layout],
+    result: Layout,
+    sums_gradients: bool = True,
+) -> dict[str, object] | None:
+    """The `placement` of `write_op`. `ranks` are the global ones, in the order of the mesh."""
+    if len(ranks) == 1:
+        return None
+    return {
+        "mesh": mesh,
+        "ranks": ranks,
+        "operands": operands,
+        "result": result,
+        "summed": sums_gradients,
+    }
+
+
+def find_placement(node: Any) -> Any:
+    """That of the op at the bottom; None on one rank."""
+    return node["placement"] if "op" in node else find_placement(node.get("pull") or node["push"])
+
+
+def find_layouts(node: Any) -> tuple[list[Layout], list[Layout]]:
+    """Of the operands, and of the results."""
+    placement = find_placement(node)
+    if "op" in node:
+        return [Layout(*layout) for layout in placement["operands"]], [Layout(*placement["result"])]
+    operands, results = find_layouts(node.get("pull") or node["push"])
+    operands = operands[: node["count"]]
+    variables = [operands[i] for i in node["variables"]]
+    if "push" in node:
+        return operands + variables, results
+
+    def find_gradient(layout: Layout) -> Layout:
+        used = [*layout.partial, *(name for _, names, _ in layout.splits for name in names)]
+        idle = [name for name in placement["mesh"] if name not in used]
+        return Layout(layout.splits, () if placement["summed"] else idle)
+
+    return operands + [Layout(layout.splits) for layout in results], list(
+        map(find_gradient, variables)
+    )

@@ -1,0 +1,87 @@
+"""Quadrature rules, and integration over the sphere. Nodes and weights are f64."""
+
+import math
+
+import numpy as np
+import torch
+
+from sphere.torch._checks import find_grid, read_grid
+from sphere.torch._formula import write_op
+from sphere.torch._layer import Layer
+
+__all__ = [
+    "QuadratureS2",
+    "clenshaw_curtiss_weights",
+    "legendre_gauss_weights",
+    "lobatto_weights",
+    "precompute_latitudes",
+    "precompute_longitudes",
+    "trapezoidal_weights",
+]
+
+_Rule = tuple[torch.Tensor, torch.Tensor]
+
+
+def precompute_latitudes(nlat: int, grid: str = "equiangular") -> _Rule:
+    """The colatitudes from north to south, and weights that sum to 2."""
+    colatitudes, weights, _ = read_grid(find_grid(grid, nlat, 1))
+    return torch.tensor(colatitudes), torch.tensor(weights)
+
+
+def precompute_longitudes(nlon: int) -> torch.Tensor:
+    return torch.tensor(read_grid(find_grid("legendre-gauss", 1, nlon))[2])
+
+
+def _map_rule(grid: str, n: int, a: float, b: float) -> _Rule:
+    colatitudes, weights, _ = read_grid(find_grid(grid, n, 1))
+    return torch.tensor((a + b - (b - a) * np.cos(colatitudes)) / 2), torch.tensor(
+        weights * (b - a) / 2
+    )
+
+
+def clenshaw_curtiss_weights(n: int, a: float = -1.0, b: float = 1.0) -> _Rule:
+    """As for the other rules, the nodes ascend in [a, b] and the weights sum to b - a."""
+    return _map_rule("equiangular", n, a, b)
+
+
+def legendre_gauss_weights(n: int, a: float = -1.0, b: float = 1.0) -> _Rule:
+    return _map_rule("legendre-gauss", n, a, b)
+
+
+def lobatto_weights(
+    n: int, a: float = -1.0, b: float = 1.0, tol: float = 1e-16, maxiter: int = 100
+) -> _Rule:
+    """The nodes are always found to rounding, whatever `tol` and `maxiter` are."""
+    return _map_rule("lobatto", n, a, b)
+
+
+def trapezoidal_weights(n: int, a: float = -1.0, b: float = 1.0, periodic: bool = False) -> _Rule:
+    step = (b - a) / (n if periodic else n - 1)
+    weights = torch.full((n,), step, dtype=torch.float64)
+    if not periodic:
+        weights[[0, -1]] /= 2
+    return a + step * torch.arange(n, dtype=torch.float64), weights
+
+
+class QuadratureS2(Layer):
+    """Integrates the last two axes over the unit sphere, or with `normalize` takes their mean."""
+
+    quad_weight: torch.Tensor
+
+    def __init__(
+        self, img_shape: tuple[int, int], grid: str = "equiangular", normalize: bool = False
+    ) -> None:
+        super().__init__()
+        self.grid, self.normalize = grid, normalize
+        points = find_grid(grid, *img_shape)
+        weights = read_grid(points)[1] * (0.5 if normalize else 2 * math.pi) / points.nlon
+        rings = torch.tensor(weights, dtype=torch.float32).reshape(1, 1, -1, 1)
+        self.register_buffer("quad_weight", rings.repeat(1, 1, 1, points.nlon), persistent=False)
+        self._define(write_op("integrate", grid=points, mean=bool(normalize)), img_shape, ())
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if x.is_complex():
+            return torch.complex(self.forward(x.real), self.forward(x.imag))
+        y = self._evaluate(x)
+        # torch-harmonics broadcasts against its four axes of weights.
+        return y if y.dim() >= 2 else y.reshape(1, y.numel())

@@ -1,0 +1,58 @@
+"""Interpolation from one grid onto another."""
+
+import math
+
+import torch
+
+from sphere.torch._checks import find_grid, read_grid
+from sphere.torch._formula import write_op
+from sphere.torch._layer import Layer
+
+__all__ = ["ResampleS2"]
+
+
+class ResampleS2(Layer):
+    """Blends the two nearest rings, then the two nearest longitudes."""
+
+    def __init__(
+        self,
+        nlat_in: int,
+        nlon_in: int,
+        nlat_out: int,
+        nlon_out: int,
+        grid_in: str = "equiangular",
+        grid_out: str = "equiangular",
+        mode: str = "bilinear",
+    ) -> None:
+        super().__init__()
+        if mode not in ("bilinear", "bilinear-spherical"):
+            raise NotImplementedError(
+                f"unknown mode {mode!r}; expected bilinear or bilinear-spherical"
+            )
+        self.nlat_in, self.nlon_in, self.grid_in = nlat_in, nlon_in, grid_in
+        self.nlat_out, self.nlon_out, self.grid_out = nlat_out, nlon_out, grid_out
+        self.mode = mode
+        source, target = (
+            find_grid(grid_in, nlat_in, nlon_in),
+            find_grid(grid_out, nlat_out, nlon_out),
+        )
+        formula = write_op("resample", source=source, target=target, mode=mode.replace("-", "_"))
+        self.skip_resampling = source == target
+
+        (lats_in, _, lons_in), (lats_out, _, lons_out) = read_grid(source), read_grid(target)
+        self.expand_poles = bool(lats_out[0] < lats_in[0] or lats_out[-1] > lats_in[-1])
+        self.lats_in = torch.tensor(
+            [0, *lats_in, math.pi] if self.expand_poles else lats_in, dtype=torch.float64
+        )
+        self.lons_in, self.lats_out, self.lons_out = map(
+            torch.tensor, (lons_in, lats_out, lons_out)
+        )
+        self._define(formula, (nlat_in, nlon_in), (nlat_out, nlon_out))
+
+    def extra_repr(self) -> str:
+        return (
+            f"in_shape={(self.nlat_in, self.nlon_in)}, out_shape={(self.nlat_out, self.nlon_out)}"
+        )
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return x if self.skip_resampling else self._evaluate(x)

@@ -1,0 +1,57 @@
+"""All of s2cnn's layers, functions and kernel grids, as docs/so3.md defines them."""
+
+from sphere.so3 import (
+    s2_equatorial_grid,
+    s2_near_identity_grid,
+    s2_soft_grid,
+    so3_equatorial_grid,
+    so3_near_identity_grid,
+    so3_soft_grid,
+)
+from sphere.torch.s2cnn._functions import (
+    S2_fft_real,
+    S2_ifft_real,
+    SO3_fft_real,
+    SO3_ifft_real,
+    s2_fft,
+    s2_ifft,
+    s2_mm,
+    s2_rft,
+    so3_fft,
+    so3_ifft,
+    so3_integrate,
+    so3_mm,
+    so3_rfft,
+    so3_rft,
+    so3_rifft,
+    so3_rotation,
+)
+from sphere.torch.s2cnn._layers import S2Convolution, SO3Convolution, SO3Shortcut
+
+__all__ = [
+    "S2Convolution",
+    "S2_fft_real",
+    "S2_ifft_real",
+    "SO3Convolution",
+    "SO3Shortcut",
+    "SO3_fft_real",
+    "SO3_ifft_real",
+    "s2_equatorial_grid",
+    "s2_fft",
+    "s2_ifft",
+    "s2_mm",
+    "s2_near_identity_grid",
+    "s2_rft",
+    "s2_soft_grid",
+    "so3_equatorial_grid",
+    "so3_fft",
+    "so3_ifft",
+    "so3_integrate",
+    "so3_mm",
+    "so3_near_identity_grid",
+    "so3_rfft",
+    "so3_rft",
+    "so3_rifft",
+    "so3_rotation",
+    "so3_soft_grid",
+]

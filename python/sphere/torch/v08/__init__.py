@@ -1,0 +1,22 @@
+"""The layers of torch-harmonics 0.8, with its defaults and numbers."""
+
+from sphere.torch.v08 import convolution, distributed, filter_basis, quadrature, resample, sht
+from sphere.torch.v08.convolution import DiscreteContinuousConvS2, DiscreteContinuousConvTransposeS2
+from sphere.torch.v08.resample import ResampleS2
+from sphere.torch.v08.sht import InverseRealSHT, InverseRealVectorSHT, RealSHT, RealVectorSHT
+
+__all__ = [
+    "DiscreteContinuousConvS2",
+    "DiscreteContinuousConvTransposeS2",
+    "InverseRealSHT",
+    "InverseRealVectorSHT",
+    "RealSHT",
+    "RealVectorSHT",
+    "ResampleS2",
+    "convolution",
+    "distributed",
+    "filter_basis",
+    "quadrature",
+    "resample",
+    "sht",
+]

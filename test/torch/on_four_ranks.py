@@ -1,0 +1,196 @@
+"""Each rank of a 2 x 2 mesh holds its shards to the serial results. A test starts it."""
+
+import datetime
+import sys
+import warnings
+
+import pytest
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor
+from torch.testing import assert_close
+
+import sphere.torch as th
+from sphere.torch import distributed as thd
+from sphere.torch import v08
+
+FINE, COARSE = (9, 14), (5, 7)
+GAUSS = "legendre-gauss"
+DISCO = {"kernel_shape": 2, "basis_type": "morlet", "theta_cutoff": 0.9}
+LAYERS = [
+    ("DiscreteContinuousConvS2", (1, 3, FINE, COARSE), DISCO, (2, 1, *FINE)),
+    ("DiscreteContinuousConvTransposeS2", (2, 1, COARSE, FINE), DISCO, (1, 2, *COARSE)),
+    ("ResampleS2", (*COARSE, 9, 11, GAUSS), {}, COARSE),
+    ("QuadratureS2", (COARSE,), {}, (2, 3, *COARSE)),
+    ("RealSHT", (7, 13), {"grid": GAUSS}, (3, 7, 13)),
+    ("InverseRealSHT", (7, 13), {"grid": GAUSS}, (7, 7)),
+    ("RealVectorSHT", (7, 13), {"grid": GAUSS}, (1, 2, 7, 13)),
+    ("InverseRealVectorSHT", (7, 13), {"grid": GAUSS}, (1, 2, 7, 7)),
+    ("SpectralConvS2", ((7, 13), (5, 9), 2, 3, 1, GAUSS, GAUSS, True), {}, (2, 2, 7, 13)),
+]
+
+
+def take(x, library=thd, polar=-2, azimuth=-1):
+    for axis, rank in ((polar, thd.polar_group_rank()), (azimuth, thd.azimuth_group_rank())):
+        x = x if axis is None else library.split_tensor_along_dim(x, axis, 2)[rank]
+    return x
+
+
+def differentiate(function, x, cotangent, parameters=()):
+    x = x.clone().requires_grad_()
+    y = function(x)
+    return y, *torch.autograd.grad(y, [x, *parameters], cotangent)
+
+
+def check_layer(library, name, arguments, options, shape):
+    layers = []
+    for module, prefix in ((library, ""), (library.distributed, "Distributed")):
+        torch.manual_seed(0)
+        layers.append(getattr(module, prefix + name)(*arguments, **options))
+    serial, sharded = layers
+    x = torch.randn(shape, dtype=torch.complex64 if "Inverse" in name else torch.float32)
+    cotangent = torch.randn_like(serial(x))
+
+    def own(field):
+        return field if field.shape == (2, 3) else take(field, library.distributed)
+
+    y, by_x, *by_parameters = differentiate(serial, x, cotangent, serial.parameters())
+    got = differentiate(sharded, own(x), own(cotangent), sharded.parameters())
+    assert_close(got[:2], (own(y), own(by_x)), rtol=1e-5, atol=1e-5)
+    for term, total in zip(got[2:], by_parameters, strict=True):
+        if name != "SpectralConvS2":
+            assert not torch.allclose(term, total)
+            term = thd.primitives._reduce(term)
+        elif total.shape == serial.weight.shape:
+            term, total = thd.reduce_from_azimuth_region(term), take(total, polar=-1, azimuth=None)
+        else:
+            total = take(total)
+        assert_close(term, total, rtol=1e-5, atol=1e-4)
+
+
+def check_primitives():
+    whole, rank = torch.randn(3, 5, 7, dtype=torch.complex128), thd.polar_group_rank()
+    rows, columns = take(whole, azimuth=None), take(whole, polar=-1, azimuth=None)
+    # The function, its input and result on this rank, a cotangent, and the gradient.
+    for function, x, y, cotangent, gradient in [
+        (
+            lambda x: thd.distributed_transpose_polar(x, (-1, -2), [3, 2]),
+            rows,
+            columns,
+            columns,
+            rows,
+        ),
+        (thd.copy_to_polar_region, whole, whole, whole * (1 + rank), 3 * whole),
+        (thd.reduce_from_polar_region, whole * (1 + rank), 3 * whole, whole, whole),
+        (lambda x: thd.scatter_to_polar_region(x, -2), whole, rows, rows, whole),
+        (lambda x: thd.gather_from_polar_region(x, -2, None), rows, whole, whole, rows),
+        (
+            lambda x: thd.reduce_from_scatter_to_polar_region(x, -2),
+            whole * (1 + rank),
+            3 * rows,
+            rows,
+            whole,
+        ),
+        (
+            lambda x: thd.gather_from_copy_to_polar_region(x, -2, [3, 2]),
+            rows,
+            whole,
+            whole * (1 + rank),
+            3 * rows,
+        ),
+    ]:
+        assert_close(differentiate(function, x, cotangent), (y, gradient), rtol=1e-14, atol=1e-14)
+
+    haloed = th.pad(whole, (0, 0, 2, 2))[:, 3 * rank : 7 + 2 * rank]
+    readers = torch.tensor([1, 2, 2, 2, 2.0])[:, None]
+    got = differentiate(lambda x: thd.polar_halo_exchange(x, 2), rows, haloed)
+    assert_close(got, (haloed, take(whole * readers, azimuth=None)))
+    blocks, parts, request = thd.primitives._transpose(rows, 2, 1, [3, 2], thd.polar_group(), True)
+    request.wait()
+    assert_close((torch.cat(blocks, 1), parts), (columns, [4, 3]))
+    with pytest.raises(RuntimeError, match=r"hold \[3, 2\] entries"):
+        thd.primitives._gather(rows, 1, [2, 3], thd.polar_group(), verify_shapes=True)
+    flat, shape, size = thd.flatten_and_pad_leading_dims(whole, 4)
+    assert len(flat) == 4
+    assert torch.equal(thd.unpad_and_unflatten_leading_dims(flat, shape, size), whole)
+
+
+def check_pad(mesh, amounts, mode, **options):
+    x = torch.randn(2, 5, 8, dtype=torch.float64)
+    cotangent = torch.randn_like(th.pad(x, amounts, mode, **options))
+    y, gradient = differentiate(lambda x: th.pad(x, amounts, mode, **options), x, cotangent)
+
+    def cut(field, shapes):
+        return field.split(shapes[0], -2)[thd.polar_group_rank()].split(shapes[1], -1)[
+            thd.azimuth_group_rank()
+        ]
+
+    before = ([1, 4], [8, 0])
+    after = (
+        thd.pad_split_shapes(before[0], *amounts[2:]),
+        thd.pad_split_shapes(before[1], *amounts[:2]),
+    )
+    splits = {"polar": (-2, before[0]), "azimuth": (2, before[1])}
+    got = differentiate(
+        lambda x: thd.pad(x, amounts, mode, splits=splits, **options),
+        cut(x, before),
+        cut(cotangent, after),
+    )
+    assert_close(got, (cut(y, after), cut(gradient, before)))
+
+    placements = {
+        "constant": [Shard(1), Partial()],
+        "reflect": [Shard(1), Shard(1)],
+        "replicate": [Replicate(), Shard(2)],
+    }.get(mode, [Shard(1), Shard(2)])
+    spread = distribute_tensor(x, mesh, [Replicate() if p.is_partial() else p for p in placements])
+    if mode == "constant":
+        spread = DTensor.from_local(
+            spread.to_local() / 2, mesh, placements, shape=x.shape, stride=x.stride()
+        )
+    got = differentiate(
+        lambda x: thd.pad(x, amounts, mode, **options).full_tensor(), spread, cotangent
+    )
+    assert_close((got[0], got[1].full_tensor()), (y, gradient))
+
+
+def check_kfac():
+    torch.manual_seed(0)
+    x, directions = torch.randn(4, 3, 5), []
+    for batch, group in ((x.flatten(0, 1), None), (x[dist.get_rank()], dist.group.WORLD)):
+        torch.manual_seed(1)
+        layer = torch.nn.Linear(5, 2)
+        model = torch.nn.parallel.DistributedDataParallel(layer) if group else layer
+        kfac = th.KFAC(model, torch.optim.SGD(layer.parameters(), 0.1), process_group=group)
+        model(batch).square().mean().backward()
+        kfac.step()
+        directions.append(layer.weight.grad)
+    assert_close(*directions)
+
+
+def main(rank, meeting):
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
+    dist.init_process_group("gloo", f"file://{meeting}", datetime.timedelta(seconds=120), 4, rank)
+    # The polar axis is the faster one here, unlike in sphere's own meshes.
+    mesh = init_device_mesh("cpu", (2, 2), mesh_dim_names=("azimuth", "polar"))
+    thd.init(mesh.get_group("polar"), mesh.get_group("azimuth"))
+    for layer in LAYERS:
+        check_layer(th, *layer)
+    check_layer(v08, "RealSHT", (7, 13, 5, 3), {}, (3, 7, 13))
+    check_primitives()
+    check_pad(mesh, (1, 2, 2, -1), "constant", value=0.5)
+    check_pad(mesh, (0, 3, 4, 1), "reflect")
+    check_pad(mesh, (2, -1, -2, 3), "replicate")
+    check_pad(mesh, (3, 1, 1, 2), "circular")
+    check_pad(mesh, (1, 9, 2, 1), "geodesic", pole_rows=(True, False), vector_channels=[1])
+    check_kfac()
+    dist.barrier()
+    thd.finalize()
+    assert not thd.is_initialized()
+    dist.destroy_process_group()
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), sys.argv[2])

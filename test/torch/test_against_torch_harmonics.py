@@ -1,0 +1,221 @@
+"""Random layers, beside those of torch-harmonics with the same arguments and the same seed."""
+
+import inspect
+
+import numpy as np
+import pytest
+import torch
+import torch_harmonics as peer
+
+import sphere.torch as th
+from graphs import assert_close, pick
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+GRIDS = ["equiangular", "legendre-gauss", "lobatto"]
+ATTRIBUTES = """nlat_in nlon_in nlat_out nlon_out kernel_shape kernel_size groups groupsize
+    out_per_group theta_cutoff grid_in grid_out mode lats_in lons_in lats_out lons_out expand_poles
+    skip_resampling nlat nlon lmax mmax grid norm csphase normalize quad_weight in_channels
+    out_channels num_groups"""
+RULES = [
+    "clenshaw_curtiss_weights",
+    "legendre_gauss_weights",
+    "lobatto_weights",
+    "trapezoidal_weights",
+]
+
+
+def random_shape(rng):
+    return int(rng.integers(4, 12)), int(rng.integers(5, 14))
+
+
+def random_disco(rng, transposed):
+    small, groups = random_shape(rng), pick(rng, [1, 2])
+    shapes = [(int(rng.integers(5, 14)), small[1] * pick(rng, [1, 2])), small][
+        :: -1 if transposed else 1
+    ]
+    basis, extents = pick(
+        rng,
+        [
+            ("piecewise linear", (3, 4)),
+            ("piecewise linear", 4),
+            ("harmonic", (2, 3)),
+            ("zernike", 3),
+            ("morlet", 2),
+        ],
+    )
+    norms = ["none", "nodal", "mean", "geometric"] + ["support"] * (extents != (3, 4))
+    arguments = (2 * groups, 3 * groups, *shapes, extents, basis, pick(rng, norms), groups)
+    options = {
+        "grid_in": pick(rng, GRIDS),
+        "grid_out": pick(rng, GRIDS),
+        "bias": pick(rng, [True, False]),
+        "theta_cutoff": rng.uniform(0.7, 1.1),
+    }
+    return arguments, options, (2, 2 * groups, *shapes[0])
+
+
+def random_transform(rng, name):
+    shape, grid = random_shape(rng), pick(rng, GRIDS)
+    bounds = [pick(rng, [None, 3, 4]) for _ in range(2)]
+    options = {
+        "grid": grid,
+        "norm": pick(rng, ["ortho", "four-pi", "schmidt"]),
+        "csphase": pick(rng, [True, False]),
+    }
+    trailing = th.truncate_sht(*shape, *bounds, grid) if "Inverse" in name else shape
+    return (*shape, *bounds), options, (3, 2, *trailing)
+
+
+def random_layer(rng, name):
+    """The arguments, the options and the shape of an input."""
+    source, target = random_shape(rng), random_shape(rng)
+    grids = {"grid_in": pick(rng, GRIDS), "grid_out": pick(rng, GRIDS)}
+    if "SHT" in name:
+        return random_transform(rng, name)
+    if name == "ResampleS2":
+        return (*source, *target), grids, (2, *source)
+    if name == "QuadratureS2":
+        return (
+            (source, grids["grid_in"], pick(rng, [True, False])),
+            {},
+            (*pick(rng, [(), (3,), (2, 3)]), *source),
+        )
+    if name == "SpectralConvS2":
+        return (
+            (source, target, 4, 6, 2),
+            grids | {"bias": pick(rng, [True, False])},
+            (2, 4, *source),
+        )
+    return random_disco(rng, "Transpose" in name)
+
+
+LAYERS = [name for name in th.__all__ if name.endswith(("S2", "SHT"))]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", LAYERS)
+def test_layer(name, seed):
+    rng = np.random.default_rng([seed, len(name)])
+    arguments, options, shape = random_layer(rng, name)
+    layers = []
+    for library in (th, peer):
+        torch.manual_seed(seed)
+        layers.append(getattr(library, name)(*arguments, **options))
+    ours, theirs = layers
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+    for attribute in ATTRIBUTES.split():
+        if isinstance(expected := getattr(theirs, attribute, None), torch.Tensor):
+            torch.testing.assert_close(getattr(ours, attribute), expected)
+        elif expected is not None:
+            assert getattr(ours, attribute) == expected
+
+    for parameter in theirs.parameters():
+        torch.nn.init.normal_(parameter)
+    ours.load_state_dict(theirs.state_dict())
+    x = torch.randn(
+        shape, dtype=torch.complex64 if "Inverse" in name else torch.float32, requires_grad=True
+    )
+    with torch.compiler.set_stance("force_eager"):
+        results = [layer(x) for layer in layers]
+        cotangent = torch.randn_like(results[1])
+        gradients = [
+            torch.autograd.grad(y, [x, *layer.parameters()], cotangent)
+            for y, layer in zip(results, layers, strict=True)
+        ]
+    for got, expected in [results, *zip(*gradients, strict=True)]:
+        assert got.dtype == expected.dtype
+        assert_close(
+            got.detach().numpy(), expected.detach().resolve_conj().numpy(), 1e-5, str(theirs)
+        )
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *LAYERS,
+        "truncate_sht",
+        "disco.convolution.DiscreteContinuousConvS2",
+        *(f"quadrature.{name}" for name in RULES),
+    ],
+)
+def test_signature(path):
+    def describe(module):
+        for name in path.split("."):
+            module = getattr(module, name)
+        return [(p.name, p.default) for p in inspect.signature(module).parameters.values()]
+
+    assert describe(th) == describe(peer)
+
+
+class Cones(th.filter_basis.FilterBasis):
+    kernel_size = 1
+
+    def compute_support_vals(self, r, phi, r_cutoff):
+        return torch.argwhere((r <= r_cutoff)[None]), (1 - r / r_cutoff).flatten()
+
+
+@pytest.mark.parametrize("name", LAYERS[:2])
+def test_a_basis_of_the_users(name):
+    """A subclass, and an object of torch-harmonics, give the numbers of the built-in bases."""
+    lobes = peer.filter_basis.get_filter_basis((4, 3), "piecewise linear")
+    for basis, shape, norm in ((Cones(1), 1, "mean"), (lobes, (4, 3), "nodal")):
+        arguments, options, input_shape = random_disco(
+            np.random.default_rng(2), "Transpose" in name
+        )
+        x, results = torch.randn(input_shape, dtype=torch.float64), []
+        for basis_type in (basis, "piecewise linear"):
+            torch.manual_seed(0)
+            results.append(getattr(th, name)(*arguments[:4], shape, basis_type, norm, **options)(x))
+        torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_rule(name):
+    for arguments in [(2,), (7, 0.5, 3.0), *[(6, 0, 1, True)] * ("trap" in name)]:
+        got, expected = (getattr(library.quadrature, name)(*arguments) for library in (th, peer))
+        torch.testing.assert_close(got, expected, rtol=0, atol=1e-14)
+
+
+@pytest.mark.parametrize("name", LAYERS[:2])
+def test_the_table_has_the_same_entries(name):
+    arguments, options, _ = random_disco(np.random.default_rng(1), "Transpose" in name)
+    ours, theirs = (getattr(library, name)(*arguments, **options) for library in (th, peer))
+    order = np.lexsort(theirs.psi_idx.numpy()[::-1])
+    assert torch.equal(ours.psi_idx, theirs.psi_idx[:, order])
+    torch.testing.assert_close(ours.psi_vals, theirs.psi_vals[order], rtol=0, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("make", "error"),
+    [
+        (lambda m: m.DiscreteContinuousConvS2(3, 4, (5, 8), (5, 8), 3, groups=2), ValueError),
+        (lambda m: m.DiscreteContinuousConvS2(2, 2, (5, 8), (5, 3), 3), ValueError),
+        (
+            lambda m: m.DiscreteContinuousConvS2(2, 2, (5, 8), (5, 8), 3, theta_cutoff=0.0),
+            ValueError,
+        ),
+        (lambda m: m.DiscreteContinuousConvS2(2, 2, (5, 8), (5, 8), 3, "gabor"), ValueError),
+        (
+            lambda m: m.DiscreteContinuousConvS2(2, 2, (5, 8), (5, 8), 3, basis_norm_mode="l2"),
+            ValueError,
+        ),
+        (
+            lambda m: m.DiscreteContinuousConvTransposeS2(2, 2, (5, 8), (5, 8), (3,), "harmonic"),
+            ValueError,
+        ),
+        (
+            lambda m: m.DiscreteContinuousConvTransposeS2(2, 2, (5, 8), (5, 8), (3, 3, 3)),
+            ValueError,
+        ),
+        (lambda m: m.ResampleS2(5, 8, 5, 9, mode="cubic"), NotImplementedError),
+        (lambda m: m.ResampleS2(5, 8, 5, 9, "healpix"), ValueError),
+        (lambda m: m.RealSHT(5, 8, grid="healpix"), ValueError),
+        (lambda m: m.RealSHT(5, 8)(torch.ones(5, 9)), RuntimeError),
+        (lambda m: m.RealVectorSHT(5, 8)(torch.ones(3, 5, 8)), RuntimeError),
+        (lambda m: m.SpectralConvS2((5, 8), (5, 8), 3, 4, 2), ValueError),
+    ],
+)
+def test_exception(make, error):
+    for library in (th, peer):
+        with pytest.raises(error):
+            make(library)

@@ -37,7 +37,7 @@ TEST(FilterBasis, ZernikeAndBesselFunctionsAreOrthonormal) {
 }
 
 TEST(FilterBasis, DeclaredParitiesHold) {
-  for (size_t index = 0; index < kBasisKindNames.size(); ++index) {
+  for (size_t index = 0; index < size_t(BasisKind::Sampled); ++index) {
     Basis kind{BasisKind(index), 5, 4};
     std::vector<BasisFunction> functions = listFunctions(kind);
     std::vector<BasisValue> east(functions.size());

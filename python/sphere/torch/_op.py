@@ -63,16 +63,13 @@ def _run(formula: str, shape: Sequence[int], operands: Tensors) -> Tensors:
 
 
 class _Eager(torch.autograd.Function):
-    """`torch.func` needs these methods, and `torch.compile` refuses a function that has them."""
+    """`torch.compile` refuses a function that has a `jvp`."""
 
     @staticmethod
-    def forward(formula: str, shape: Sequence[int], *operands: torch.Tensor) -> Tensors:
+    def forward(ctx: Any, formula: str, shape: Sequence[int], *operands: torch.Tensor) -> Tensors:
+        _remember(ctx, formula, shape, operands)
+        ctx.save_for_forward(*operands)
         return tuple(_run(formula, shape, operands))
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        _remember(ctx, inputs[0], inputs[1], inputs[2:])
-        ctx.save_for_forward(*inputs[2:])
 
     @staticmethod
     def backward(ctx: Any, *cotangents: torch.Tensor) -> Any:
@@ -83,6 +80,22 @@ class _Eager(torch.autograd.Function):
         given = {i: tangent for i, tangent in enumerate(tangents) if tangent is not None}
         formula = write_derivative("push", ctx.formula, len(tangents), tuple(given))
         return tuple(_evaluate_eagerly(formula, ctx.shape, [*ctx.saved_tensors, *given.values()]))
+
+
+class _Transformed(torch.autograd.Function):
+    """The form that `torch.func` needs. A call of it costs more than a tiny layer does."""
+
+    backward = staticmethod(_Eager.backward)
+    jvp = staticmethod(_Eager.jvp)
+
+    @staticmethod
+    def forward(formula: str, shape: Sequence[int], *operands: torch.Tensor) -> Tensors:
+        return tuple(_run(formula, shape, operands))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        _remember(ctx, inputs[0], inputs[1], inputs[2:])
+        ctx.save_for_forward(*inputs[2:])
 
     @staticmethod
     def vmap(
@@ -105,11 +118,10 @@ class _Eager(torch.autograd.Function):
 
 
 def _evaluate_eagerly(formula: str, shape: Sequence[int], operands: Tensors) -> Tensors:
-    if (
-        (torch.is_grad_enabled() and any(x.requires_grad for x in operands))
-        or torch._C._are_functorch_transforms_active()
-        or forward_ad._current_level >= 0
-    ):
+    if torch._C._are_functorch_transforms_active():
+        return _Transformed.apply(formula, tuple(shape), *operands)
+    is_taped = torch.is_grad_enabled() and any(x.requires_grad for x in operands)
+    if is_taped or forward_ad._current_level >= 0:
         return _Eager.apply(formula, tuple(shape), *operands)
     return _run(formula, shape, operands)
 

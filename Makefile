@@ -34,7 +34,7 @@ lint: build
 	@$(IN_ENV) clang-format --dry-run --Werror $(C_FILES)
 	@! grep -nw typedef $(filter-out %.c api/include/%.h,$(C_FILES))
 	$(IN_ENV) ruff check && ruff format --check && mypy
-	@$(IN_ENV) printf '%s\n' $(filter %.c %.cpp,$(C_FILES)) | xargs -P "$$(nproc)" -n 4 clang-tidy --quiet -p build
+	@$(IN_ENV) python tools/tidy.py $(filter %.c %.cpp,$(C_FILES))
 
 format: build/env.sh
 	@$(IN_ENV) clang-format -i $(C_FILES) && ruff check --select I --fix && ruff format

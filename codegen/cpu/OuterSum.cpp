@@ -16,7 +16,7 @@ namespace {
 
 /// Of one row of a step: the rows of a register tile stay in the first-level cache.
 constexpr int64_t kRowBytes = 3 << 10;
-constexpr int64_t kPanelBytes = 900 << 10;
+constexpr int64_t kSummedPanelBytes = 900 << 10;
 /// The rows that pass again and again stay in the second-level cache.
 constexpr int64_t kBlockBytes = 200 << 10;
 /// An FFT wants this many fields for its lanes; more only take cache.
@@ -100,7 +100,7 @@ Shape chooseOuterSumTile(KernelOp kernel, int64_t lanes) {
         continue;
       if (canCut(label))
         tile[label] =
-            splitEvenly(tile[label], kPanelBytes / bytes, kernel.getStreamed() ? lanes : 1);
+            splitEvenly(tile[label], kSummedPanelBytes / bytes, kernel.getStreamed() ? lanes : 1);
       bytes *= tile[label];
     }
     largest = std::max(largest, bytes);

@@ -36,7 +36,7 @@ double getWignerD(int64_t l, int64_t m, int64_t n, double beta) {
 }
 
 /// An entry of a spectrum. On the sphere, D^l_m0.
-struct Entry {
+struct SpectrumEntry {
   int64_t index, l, m, n;
 
   [[nodiscard]] Complex evaluate(double beta, double alpha, double gamma) const {
@@ -44,7 +44,8 @@ struct Entry {
   }
 };
 
-void forEachEntry(Domain domain, int64_t bandwidth, function_ref<void(const Entry &)> visit) {
+void forEachEntry(Domain domain, int64_t bandwidth,
+                  function_ref<void(const SpectrumEntry &)> visit) {
   int64_t index = 0;
   for (int64_t l = 0; l < bandwidth; ++l)
     for (int64_t m = -l; m <= l; ++m)
@@ -63,7 +64,7 @@ void transform(Domain domain, int64_t grid, int64_t degrees, bool isInverse, boo
   int64_t batch = std::ssize(signal) / (size * perRing);
   auto rings = tables::getRings(getSoftGrid(grid));
   Values phases(perRing);
-  forEachEntry(domain, degrees, [&](const Entry &entry) {
+  forEachEntry(domain, degrees, [&](const SpectrumEntry &entry) {
     if (std::max(std::abs(entry.m), std::abs(entry.n)) >= grid)
       return;
     for (int64_t p = 0; p < perRing; ++p)
@@ -122,7 +123,7 @@ void evaluateProduct(Domain domain, const Tensor &x, const Tensor &y, Tensor &re
   int64_t batch = x.shape[1];
   int64_t inputs = x.shape[2];
   int64_t outputs = y.shape[2];
-  forEachEntry(Domain::So3, findBandwidth(domain, x.shape[0]), [&](const Entry &entry) {
+  forEachEntry(Domain::So3, findBandwidth(domain, x.shape[0]), [&](const SpectrumEntry &entry) {
     int64_t reach = domain == Domain::S2 ? 0 : entry.l;
     forEachIndex({2 * reach + 1, batch, inputs, outputs}, [&](const Shape &i) {
       auto find = [&](int64_t order) {
@@ -142,7 +143,7 @@ void evaluatePoints(Op op, Domain domain, const Tensor &input, Tensor &result) {
   int64_t points = input.shape.back();
   int64_t batch = ShapedType::getNumElements(ArrayRef(input.shape).drop_back());
   double scale = domain == Domain::S2 ? 2.0 * double(op.getBandwidth()) : 1;
-  forEachEntry(domain, int64_t(op.getBandwidth()), [&](const Entry &entry) {
+  forEachEntry(domain, int64_t(op.getBandwidth()), [&](const SpectrumEntry &entry) {
     for (int64_t t = 0; t < points; ++t) {
       Complex value =
           scale * std::conj(entry.evaluate(angles[3 * t], angles[3 * t + 1], angles[3 * t + 2]));
@@ -159,10 +160,10 @@ void evaluateRotation(ArrayRef<double> angles, const Tensor &input, Tensor &resu
   Values before(getSpectrumLength(Domain::So3, bandwidth) * batch);
   Values after = before;
   transform(Domain::So3, bandwidth, bandwidth, false, false, signal, before);
-  forEachEntry(Domain::So3, bandwidth, [&](const Entry &entry) {
+  forEachEntry(Domain::So3, bandwidth, [&](const SpectrumEntry &entry) {
     for (int64_t k = -entry.l; k <= entry.l; ++k) {
-      Complex factor =
-          std::conj(Entry{0, entry.l, entry.m, k}.evaluate(angles[1], angles[0], angles[2]));
+      Complex factor = std::conj(
+          SpectrumEntry{0, entry.l, entry.m, k}.evaluate(angles[1], angles[0], angles[2]));
       for (int64_t i = 0; i < batch; ++i)
         after[entry.index * batch + i] +=
             factor * before[getSpectrumIndex(Domain::So3, entry.l, k, entry.n) * batch + i];

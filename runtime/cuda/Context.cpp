@@ -24,7 +24,7 @@ Context::Scope::Scope(const Context &context) { Driver::get().pushContext(contex
 
 Context::Scope::~Scope() {
   Handle popped = nullptr;
-  Driver::get().popContext.call(&popped);
+  Driver::find()->popContext.call(&popped);
 }
 
 Context::Context(Handle handle) : handle(handle) {
@@ -164,7 +164,7 @@ Resource Context::allocatePinned(int64_t bytes) {
   return own(memory, Driver::get().freePinned.call);
 }
 
-void Context::trim() const noexcept { Driver::get().trimPool.call(pool, 0); }
+void Context::trim() const noexcept { Driver::find()->trimPool.call(pool, 0); }
 
 Resource Context::createStream(bool isUrgent) {
   int lowest = 0;

@@ -29,7 +29,7 @@ public:
   explicit NcclTransport(Context &context)
       : Transport(context), ownStream(context.createStream(/*isUrgent=*/true)),
         owner(context.own(this, [this](Handle) { leave(); })) {
-    description = Nccl::get().title;
+    description = nccl.title;
   }
 
   /// `create` starts making the group, and `parent` may be what it waits for.
@@ -70,7 +70,7 @@ public:
   void abort() noexcept override {
     std::scoped_lock lock(mutex);
     if (group)
-      Nccl::get().abort.call(std::exchange(group, nullptr));
+      nccl.abort.call(std::exchange(group, nullptr));
   }
 
 private:
@@ -84,7 +84,6 @@ private:
   /// In one group they all advance together, so no order of them can deadlock.
   void post(std::span<const Message> sends, std::span<const Message> receives) {
     use([&](Handle handle) {
-      const Nccl &nccl = Nccl::get();
       int status = 0;
       auto add = [&](const auto &function, std::span<const Message> messages) {
         for (const Message &message : messages)
@@ -104,7 +103,6 @@ private:
   }
 
   void leave() noexcept {
-    const Nccl &nccl = Nccl::get();
     int state = group ? nccl.finalise.call(group) : -1;
     for (auto end = std::chrono::steady_clock::now() + kLastMessages;
          state == Nccl::kInProgress && std::chrono::steady_clock::now() < end;
@@ -116,6 +114,7 @@ private:
       abort();
   }
 
+  const Nccl &nccl = Nccl::get();
   std::mutex mutex;
   Handle group = nullptr;
   Resource ownStream;

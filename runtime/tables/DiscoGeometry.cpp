@@ -8,7 +8,7 @@
 namespace sphere::tables {
 namespace {
 
-constexpr double kPi = std::numbers::pi;
+using std::numbers::pi;
 
 } // namespace
 
@@ -107,7 +107,7 @@ DiscoGeometry::Direction DiscoGeometry::getDirection(int64_t centreRing, int64_t
 PolarPoint DiscoGeometry::locate(int64_t centreRing, int64_t sampleRing, int64_t column) const {
   Direction direction = getDirection(centreRing, sampleRing, column);
   double bearing = std::atan2(direction.east, direction.south);
-  return {std::acos(direction.up), bearing < 0 ? bearing + 2 * kPi : bearing};
+  return {std::acos(direction.up), bearing < 0 ? bearing + 2 * pi : bearing};
 }
 
 } // namespace sphere::tables

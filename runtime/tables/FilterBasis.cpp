@@ -9,7 +9,7 @@
 namespace sphere::tables {
 namespace {
 
-constexpr double kPi = std::numbers::pi;
+using std::numbers::pi;
 
 /// The positive zeros of J_order up to `limit`, and at most `count` of them.
 std::vector<double> findBesselZeros(int order, double limit, int64_t count) {
@@ -55,13 +55,13 @@ BasisValue multiply(BasisValue a, BasisValue b) {
 
 double getArc(double from, double to) {
   double gap = std::abs(from - to);
-  return std::min(gap, std::abs(2 * kPi - gap));
+  return std::min(gap, std::abs(2 * pi - gap));
 }
 
 /// 1, sin(pi v), cos(pi v), sin(2 pi v), ...
 double evaluateWave(int64_t index, double v) {
   int64_t frequency = (index + 1) / 2;
-  double angle = double(frequency) * kPi * v;
+  double angle = double(frequency) * pi * v;
   return index % 2 ? std::sin(angle) : std::cos(angle);
 }
 
@@ -112,12 +112,12 @@ FilterBasis::FilterBasis(const Basis &basis, double radius, bool normaliseZernik
     auto scale = scales.begin();
     for (int64_t degree = 0; degree < basis.first; ++degree)
       for (int64_t order = -degree; order <= degree; order += 2)
-        *scale++ = std::sqrt(double(2 * degree + 2) / (order == 0 ? 2 * kPi : kPi));
+        *scale++ = std::sqrt(double(2 * degree + 2) / (order == 0 ? 2 * pi : pi));
   }
   if (basis.kind == BasisKind::FourierBessel) {
     besselModes = listBesselModes(basis);
     std::ranges::transform(besselModes, scales.begin(), [](const BesselMode &mode) {
-      double area = mode.order == 0 ? kPi : kPi / 2;
+      double area = mode.order == 0 ? pi : pi / 2;
       return 1 / (std::abs(jn(mode.order + 1, mode.zero)) * std::sqrt(area));
     });
   }
@@ -132,13 +132,13 @@ void FilterBasis::normaliseOnDisc() {
   for (int i = 0; i < kRadii; ++i) {
     double rho = (i + 0.5) / kRadii;
     for (int l = 0; l < kBearings; ++l) {
-      evaluateWindowed(rho, 2 * kPi * l / kBearings, values);
+      evaluateWindowed(rho, 2 * pi * l / kBearings, values);
       for (int64_t k = 0; k < size(); ++k)
         squares[k] += rho * values[k].value * values[k].value;
     }
   }
   for (int64_t k = 0; k < size(); ++k)
-    scales[k] = 1 / std::sqrt(squares[k] * 2 * kPi / (kRadii * kBearings));
+    scales[k] = 1 / std::sqrt(squares[k] * 2 * pi / (kRadii * kBearings));
 }
 
 void FilterBasis::evaluate(int64_t number, double distance, double bearing,
@@ -180,7 +180,7 @@ void FilterBasis::evaluateLobes(double distance, double bearing,
                                 std::span<BasisValue> values) const {
   bool hasCone = basis.first % 2 != 0;
   double radialStep = 2 * radius / double(basis.first + 1);
-  double angularStep = 2 * kPi / double(basis.second);
+  double angularStep = 2 * pi / double(basis.second);
   auto next = values.begin();
   if (hasCone)
     *next++ = hat(distance, radialStep);
@@ -193,16 +193,16 @@ void FilterBasis::evaluateLobes(double distance, double bearing,
     }
     BasisValue throughCentre = hasCone ? BasisValue{0, false} : hat(distance + node, radialStep);
     for (int64_t a = 0; a < basis.second; ++a) {
-      double direction = double(a) * angularStep - kPi;
+      double direction = double(a) * angularStep - pi;
       BasisValue near = multiply(radial, hat(getArc(bearing, direction), angularStep));
-      BasisValue far = multiply(throughCentre, hat(getArc(bearing - kPi, direction), angularStep));
+      BasisValue far = multiply(throughCentre, hat(getArc(bearing - pi, direction), angularStep));
       *next++ = {near.value + far.value, near.inSupport || far.inSupport};
     }
   }
 }
 
 void FilterBasis::evaluateWindowed(double rho, double bearing, std::span<BasisValue> values) const {
-  double window = std::cos(kPi * rho / 2);
+  double window = std::cos(pi * rho / 2);
   double south = rho * std::cos(bearing);
   double east = rho * std::sin(bearing);
   std::array<double, kMaxBasisExtent> eastWaves{};

@@ -8,7 +8,7 @@
 namespace sphere::tables {
 namespace {
 
-constexpr double kPi = std::numbers::pi;
+using std::numbers::pi;
 
 /// Point `i` of `steps` equal steps over [0, end]. The second half counts back from the end,
 /// because the last bit decides which piecewise linear lobe a sample on an edge belongs to.
@@ -21,7 +21,7 @@ double getEvenlySpaced(int64_t i, int64_t steps, double end, int64_t firstHalf) 
 std::vector<double> tabulateCosine(int64_t period) {
   std::vector<double> cosine(period);
   for (int64_t i = 0; i < period; ++i)
-    cosine[i] = std::cos(2 * kPi * double(i) / double(period));
+    cosine[i] = std::cos(2 * pi * double(i) / double(period));
   return cosine;
 }
 
@@ -38,7 +38,7 @@ void fillClenshawCurtis(Rings &rings, int64_t count) {
   int64_t n = count - 1;
   std::vector<double> cosine = tabulateCosine(n);
   for (int64_t j = 0; j < count; ++j) {
-    rings.colatitudes[j] = std::acos(std::cos(getEvenlySpaced(j, n, kPi, (count + 1) / 2)));
+    rings.colatitudes[j] = std::acos(std::cos(getEvenlySpaced(j, n, pi, (count + 1) / 2)));
     double series = 2 * sumCosineSeries(cosine, j, (n - 1) / 2);
     if (n % 2 == 0)
       series += (j % 2 ? -1.0 : 1.0) / double(n * n - 1);
@@ -50,7 +50,7 @@ void fillClenshawCurtis(Rings &rings, int64_t count) {
 void fillCellCentred(Rings &rings, int64_t count) {
   std::vector<double> cosine = tabulateCosine(2 * count);
   for (int64_t j = 0; j < count; ++j) {
-    rings.colatitudes[j] = kPi * (double(j) + 0.5) / double(count);
+    rings.colatitudes[j] = pi * (double(j) + 0.5) / double(count);
     rings.weights[j] = 2 / double(count) * (1 - 2 * sumCosineSeries(cosine, 2 * j + 1, count / 2));
   }
 }
@@ -60,7 +60,7 @@ void fillNorthPole(Rings &rings, int64_t count) {
   std::vector<double> cosine = tabulateCosine(count);
   int64_t last = count / 2;
   for (int64_t j = 1; j < count; ++j) {
-    rings.colatitudes[j] = kPi * double(j) / double(count);
+    rings.colatitudes[j] = pi * double(j) / double(count);
     double series =
         2 * sumCosineSeries(cosine, j, last - 1) + cosine[last * j % count] / double(2 * last - 1);
     rings.weights[j] = 2 / double(count) * (1 - series);
@@ -108,13 +108,13 @@ template <typename Correction> double refineRoot(double theta, Correction correc
 void setMirroredRings(Rings &rings, int64_t j, double theta, double weight) {
   int64_t mirror = std::ssize(rings.weights) - 1 - j;
   rings.colatitudes[j] = theta;
-  rings.colatitudes[mirror] = j == mirror ? kPi / 2 : kPi - theta;
+  rings.colatitudes[mirror] = j == mirror ? pi / 2 : pi - theta;
   rings.weights[j] = rings.weights[mirror] = weight;
 }
 
 void fillGauss(Rings &rings, int64_t count) {
   for (int64_t j = 0; 2 * j < count; ++j) {
-    double theta = refineRoot(kPi * (double(j) + 0.75) / (double(count) + 0.5), [&](double at) {
+    double theta = refineRoot(pi * (double(j) + 0.75) / (double(count) + 0.5), [&](double at) {
       Legendre p = evaluateLegendre(count, at);
       return p.value / p.slope;
     });
@@ -128,7 +128,7 @@ void fillLobatto(Rings &rings, int64_t count) {
   auto eigenvalue = double(count * degree);
   setMirroredRings(rings, 0, 0, 2 / eigenvalue);
   for (int64_t j = 1; 2 * j < count; ++j) {
-    double theta = refineRoot(kPi * (double(j) + 0.25) / (double(degree) + 0.5), [&](double at) {
+    double theta = refineRoot(pi * (double(j) + 0.25) / (double(degree) + 0.5), [&](double at) {
       Legendre p = evaluateLegendre(degree, at);
       return -p.slope / (p.slope / std::tan(at) + eigenvalue * p.value);
     });
@@ -184,7 +184,7 @@ std::shared_ptr<const Rings> getRings(const Grid &grid) {
 std::vector<double> getLongitudes(int64_t nlon) {
   std::vector<double> longitudes(nlon);
   for (int64_t p = 0; p < nlon; ++p)
-    longitudes[p] = getEvenlySpaced(p, nlon, 2 * kPi, (nlon + 1) / 2);
+    longitudes[p] = getEvenlySpaced(p, nlon, 2 * pi, (nlon + 1) / 2);
   return longitudes;
 }
 

@@ -6,7 +6,7 @@
 namespace sphere::tables {
 
 std::vector<Neighbours> findRingNeighbours(const Grid &from, const Grid &to) {
-  constexpr double kPi = std::numbers::pi;
+  using std::numbers::pi;
   std::vector<double> nodes = getRings(from)->colatitudes;
   auto targets = getRings(to);
   bool reachesBeyond =
@@ -14,8 +14,8 @@ std::vector<Neighbours> findRingNeighbours(const Grid &from, const Grid &to) {
   int64_t addedNorth = reachesBeyond && nodes.front() > 0 ? 1 : 0;
   if (addedNorth)
     nodes.insert(nodes.begin(), 0);
-  if (reachesBeyond && nodes.back() < kPi)
-    nodes.push_back(kPi);
+  if (reachesBeyond && nodes.back() < pi)
+    nodes.push_back(pi);
   if (nodes.size() == 1)
     return std::vector<Neighbours>(to.nlat, {0, 0, 0});
 

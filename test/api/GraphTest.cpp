@@ -1,3 +1,5 @@
+#include "Refusals.h"
+
 #include <sphere/sphere.hpp>
 
 #include <gtest/gtest.h>
@@ -10,17 +12,6 @@ namespace {
 
 constexpr Grid kFine{GridKind::Equiangular, 9, 16};
 constexpr Grid kCoarse{GridKind::LegendreGauss, 4, 8};
-
-template <typename Build> std::string getMessage(Build build) {
-  try {
-    build();
-  } catch (const Error &error) {
-    return error.what();
-  }
-  return "no error";
-}
-
-#define EXPECT_CONTAINS(text, part) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, text)
 
 TEST(Graph, BuildsEveryOp) {
   Graph graph;

@@ -1,5 +1,7 @@
 // The builder's harmonic ops, and its kernel grids and layers against cases stored by s2cnn.
 
+#include "Refusals.h"
+
 #include <sphere/so3.hpp>
 
 #include <gtest/gtest.h>
@@ -17,17 +19,6 @@ namespace {
 
 using Numbers = std::vector<double>;
 constexpr double kPi = std::numbers::pi;
-
-#define EXPECT_CONTAINS(text, part) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, text)
-
-template <typename Build> std::string getMessage(Build build) {
-  try {
-    build();
-  } catch (const Error &error) {
-    return error.what();
-  }
-  return "no error";
-}
 
 template <typename Points> Numbers flatten(const Points &points) {
   Numbers angles;

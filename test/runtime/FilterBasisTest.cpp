@@ -17,7 +17,8 @@ TEST(FilterBasis, CountsBesselFunctions) {
 TEST(FilterBasis, ZernikeAndBesselFunctionsAreOrthonormal) {
   constexpr int kRadii = 1000;
   constexpr int kBearings = 32;
-  for (Basis kind : {Basis{BasisKind::Zernike, 7, 1}, Basis{BasisKind::FourierBessel, 3, 3}}) {
+  for (const Basis &kind :
+       {Basis{BasisKind::Zernike, 7, 1}, Basis{BasisKind::FourierBessel, 3, 3}}) {
     FilterBasis basis(kind, 1, /*normaliseZernike=*/true);
     int64_t n = basis.size();
     std::vector<BasisValue> values(n);

@@ -30,6 +30,8 @@ sphere_mlir_library(SphereCodegen
   cpu/StripLayout.cpp
   cpu/Target.cpp
   cpu/TileSizes.cpp
+  cpu/Transpose.cpp
+  cpu/UnreadOrders.cpp
   cpu/VectorMath.cpp
   cpu/Wigner.cpp
   cuda/Contract.cpp

@@ -165,6 +165,7 @@ private:
         step.trafficBytes += double(plan.tables[table].bytes);
     }
     describeStep(kernel, emitted.tiling, step);
+    step.operations *= emitted.share;
     append(std::move(step), kernel.getInputs(), written);
   }
 

@@ -21,6 +21,8 @@ struct GeneratedStep {
   std::vector<tables::Recipe> tables;
   /// The end of the step's summary.
   std::string tiling;
+  /// Of the kernel's work that is done.
+  double share = 1;
 };
 
 using KernelGenerator = llvm::function_ref<mlir::FailureOr<GeneratedStep>(KernelOp)>;

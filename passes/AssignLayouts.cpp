@@ -22,6 +22,10 @@ Shape moveToEnd(Shape labels, int64_t label) {
   return labels;
 }
 
+bool sums(ContractOp op) {
+  return llvm::any_of(op.getLhsLabels(), [&](int64_t label) { return label >= getRank(op); });
+}
+
 Value assignLayout(ContractOp op) {
   PrimitiveBuilder builder(op);
   Labelled lhs{op.getLhs(), Shape(op.getLhsLabels())};
@@ -52,6 +56,10 @@ struct AssignLayoutsPass final : impl::AssignLayoutsBase<AssignLayoutsPass> {
   void runOnOperation() override {
     for (ContractOp op : llvm::to_vector(getOperation().getOps<ContractOp>())) {
       Value replacement = accumulateInTiles(op, forCuda);
+      if (!replacement && !forCuda && !sums(op))
+        replacement = PrimitiveBuilder(op).sumProducts(
+            {{op.getLhs(), Shape(op.getLhsLabels())}, {op.getRhs(), Shape(op.getRhsLabels())}},
+            countUp(0, getRank(op)));
       if (replacement || !op.hasKernelLayout()) {
         op.replaceAllUsesWith(replacement ? replacement : assignLayout(op));
         op.erase();

@@ -352,13 +352,33 @@ void Builder::loopInBlocks(int64_t extent, int64_t size, BlockBody body) {
 }
 
 void Builder::loopInEvenBlocks(int64_t extent, int64_t size, BlockBody body) {
-  if (extent == 0)
-    return;
+  if (extent != 0)
+    loopInEvenBlocks(extent, size, 0, divideUp(extent, size), body);
+}
+
+void Builder::loopInEvenBlocks(int64_t extent, int64_t size, Index first, Index end, BlockBody body) {
   int64_t blocks = divideUp(extent, size);
   int64_t small = extent / blocks;
   int64_t largeBlocks = extent % blocks;
-  loop(0, largeBlocks, [&](Index block) { body(block * (small + 1), small + 1); });
-  loop(largeBlocks, blocks, [&](Index block) { body(block * small + largeBlocks, small); });
+  if (largeBlocks != 0) {
+    Index middle = minimum(end, largeBlocks);
+    loop(first, middle, [&](Index block) { body(block * (small + 1), small + 1); });
+    first = first + middle - minimum(first, middle);
+  }
+  loop(first, end, [&](Index block) { body(block * small + largeBlocks, small); });
+}
+
+void Builder::interleave(int64_t copies, function_ref<void(int64_t)> body) {
+  std::vector<Block> blocks(copies);
+  for (auto [copy, block] : llvm::enumerate(blocks)) {
+    InsertionGuard guard(*this);
+    setInsertionPointToEnd(&block);
+    body(int64_t(copy));
+  }
+  while (!llvm::all_of(blocks, [](Block &block) { return block.empty(); }))
+    for (Block &block : blocks)
+      if (!block.empty())
+        block.front().moveBefore(getInsertionBlock(), getInsertionPoint());
 }
 
 void Builder::when(Value condition, function_ref<void()> body) {

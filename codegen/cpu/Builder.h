@@ -123,6 +123,11 @@ public:
   void loopInBlocks(int64_t extent, int64_t size, BlockBody body);
   /// As few blocks of at most `size` as possible, as equal as possible.
   void loopInEvenBlocks(int64_t extent, int64_t size, BlockBody body);
+  /// Only the blocks `first` to `end` of those.
+  void loopInEvenBlocks(int64_t extent, int64_t size, Index first, Index end, BlockBody body);
+  /// Copies of `body` that do not depend on each other, with their ops in turns, so that each hides
+  /// the latency of the others.
+  void interleave(int64_t copies, llvm::function_ref<void(int64_t)> body);
   void when(mlir::Value condition, llvm::function_ref<void()> body);
   mlir::Value branch(mlir::Value condition, llvm::function_ref<mlir::Value()> ifTrue,
                      llvm::function_ref<mlir::Value()> ifFalse);

@@ -1,6 +1,7 @@
 // Elements of the left operand are broadcast straight from where they lie, so weights need no
 // packing. A strip of the right operand is contiguous, and is cut along the summed axis into panels
-// that stay in the first-level cache while all rows of the left operand pass over them.
+// that stay in the first-level cache while all rows of the left operand pass over them. A left
+// operand that outgrows the second-level cache goes in blocks, each of which meets several strips.
 
 #include "codegen/cpu/Contract.h"
 
@@ -15,6 +16,9 @@ namespace {
 
 constexpr int64_t kPanelBytes = int64_t(20) << 10;
 constexpr int64_t kUnroll = 4;
+constexpr int64_t kCachedLhsBytes = int64_t(256) << 10;
+constexpr int64_t kLhsBlockBytes = int64_t(160) << 10;
+constexpr int64_t kStripsOfGroup = 10;
 
 /// One label. A tensor without it has stride 0.
 struct Axis {
@@ -26,9 +30,12 @@ struct Axis {
 
 struct Cursor {
   Pointer lhs, rhs, result;
+  /// Zero at the first term of a sum.
+  Index depth;
 
   [[nodiscard]] Cursor advance(const Axis &axis, Index by) const {
-    return {lhs + by * axis.lhs, rhs + by * axis.rhs, result + by * axis.result};
+    return {lhs + by * axis.lhs, rhs + by * axis.rhs, result + by * axis.result,
+ axis.result == 0 ? depth + by : depth};
   }
 };
 
@@ -55,8 +62,10 @@ Axis takeLongest(Axes &axes) {
 class ContractionEmitter {
 public:
   ContractionEmitter(Builder &b, ContractOp op, const Memory &lhs, const Memory &rhs,
-                     const Memory &result)
-      : b(b), element(result.base.element), stripVectors(result.getColumns() / b.getLanes()) {
+                     const Memory &result, Index stripCount, int64_t width)
+      : b(b), element(result.base.element), stripVectors(width / b.getLanes()), stripCount(stripCount),
+        strips{result.getColumns() / width, 0, rhs.stripWidth ? rhs.stripStride : width,
+               result.stripWidth ? result.stripStride : width} {
     std::map<int64_t, Axis> labels;
     auto record = [&](ArrayRef<int64_t> names, const Memory &memory, int64_t Axis::*stride) {
       for (auto [axis, label] : llvm::enumerate(names)) {
@@ -80,12 +89,8 @@ public:
     if (!otherColumns.empty())
       columns = otherColumns.pop_back_val();
     tile = RegisterTile::choose(b.getTarget(), rows.extent, columns.extent, stripVectors);
-    int64_t stepBytes = tile.columns * result.getColumns() * getElementBytes(element);
+    int64_t stepBytes = tile.columns * width * getElementBytes(element);
     panelLength = std::max<int64_t>(1, kPanelBytes / stepBytes);
-  }
-
-  [[nodiscard]] bool accumulates() const {
-    return !otherSummed.empty() || summed.extent > panelLength;
   }
 
   void emit(const Cursor &start) {
@@ -93,12 +98,8 @@ public:
     loopOver(outer, start, [&](const Cursor &block) {
       b.loopInEvenBlocks(columns.extent, tile.columns, [&](Index column, int64_t columnCount) {
         b.loopInEvenBlocks(summed.extent, panelLength, [&](Index step, int64_t steps) {
-          Cursor panel = block.advance(columns, column).advance(summed, step);
-          loopOver(otherRows, panel, [&](const Cursor &at) {
-            b.loopInEvenBlocks(rows.extent, tile.rows, [&](Index row, int64_t rowCount) {
-              emitTile(at.advance(rows, row), rowCount, columnCount * stripVectors, steps);
-            });
-          });
+          loopOver(otherRows, block.advance(columns, column).advance(summed, step),
+                   [&](const Cursor &at) { emitPanel(at, columnCount * stripVectors, steps); });
         });
       });
     });
@@ -111,6 +112,21 @@ private:
     else
       b.loop(0, axes.front().extent,
              [&](Index i) { loopOver(axes.drop_front(), at.advance(axes.front(), i), body); });
+  }
+
+  void emitPanel(const Cursor &panel, int64_t vectors, int64_t steps) {
+    int64_t tiles = divideUp(rows.extent, tile.rows);
+    int64_t blocks = strips.extent == 1 ? 1
+        : std::min(tiles, divideUp(rows.extent * steps * getElementBytes(element), kLhsBlockBytes));
+    b.loop(0, blocks, [&](Index block) {
+      b.loop(0, stripCount, [&](Index strip) {
+        Cursor at = panel.advance(strips, strip);
+        b.loopInEvenBlocks(rows.extent, tile.rows, block * tiles / blocks, (block + 1) * tiles / blocks,
+                           [&](Index row, int64_t rowCount) {
+          emitTile(at.advance(rows, row), rowCount, vectors, steps);
+        });
+      });
+    });
   }
 
   Cursor toVector(const Cursor &at, int64_t vector) {
@@ -126,15 +142,25 @@ private:
           b, partial, rowCount, [&](int64_t row) { return b.loadSplat(at.advance(rows, row).lhs); },
           [&](int64_t vector) { return b.load(toVector(at, vector).rhs); });
     });
-    for (int64_t i = 0; i < std::ssize(sums); ++i) {
-      Pointer to = toVector(start.advance(rows, i / vectors), i % vectors).result;
-      b.store(accumulates() ? b.add(sums[i], b.load(to)) : sums[i], to);
+    auto write = [&](bool adds) {
+      for (int64_t i = 0; i < std::ssize(sums); ++i) {
+        Pointer to = toVector(start.advance(rows, i / vectors), i % vectors).result;
+        b.store(adds ? b.add(sums[i], b.load(to)) : sums[i], to);
+      }
+    };
+    if (!start.depth.value) {
+      write(start.depth.constant != 0);
+      return;
     }
+    b.when(b.compare(arith::CmpIPredicate::eq, start.depth, 0), [&] { write(false); });
+    b.when(b.compare(arith::CmpIPredicate::ne, start.depth, 0), [&] { write(true); });
   }
 
   Builder &b;
   Type element;
   int64_t stripVectors;
+  Index stripCount;
+  Axis strips;
   /// The axes of the register tile and its loop.
   Axis rows, columns, summed;
   Axes batch, otherRows, otherColumns, otherSummed;
@@ -144,13 +170,14 @@ private:
 
 } // namespace
 
+int64_t chooseStripGroup(ContractOp op, ArrayRef<int64_t> lhsExtents) {
+  int64_t bytes = product(lhsExtents) * getElementBytes(getElementType(op));
+  return bytes > kCachedLhsBytes ? kStripsOfGroup : 1;
+}
+
 void emitContraction(Builder &b, ContractOp op, const Memory &lhs, const Memory &rhs,
-                     const Memory &result) {
-  ContractionEmitter emitter(b, op, lhs, rhs, result);
-  if (emitter.accumulates()) {
-    Row zeros = [&](Lanes) { return b.splat(result.base.element, 0); };
-    copyRows(b, [&](const Indices &) { return zeros; }, result);
-  }
+                     const Memory &result, Index strips, int64_t width) {
+  ContractionEmitter emitter(b, op, lhs, rhs, result, strips, width);
   b.outline("contract", [&] { emitter.emit({lhs.base, rhs.base, result.base}); });
 }
 

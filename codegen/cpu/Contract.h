@@ -5,8 +5,11 @@
 
 namespace sphere::cpu {
 
-/// Computes one strip of the result from a block of `lhs` and the same strip of `rhs`.
+/// How many strips should pass together, so that `lhs` is not fetched from afar for each.
+int64_t chooseStripGroup(ContractOp op, llvm::ArrayRef<int64_t> lhsExtents);
+
+/// Computes the first `strips` strips of `result` from a block of `lhs` and the same strips of `rhs`.
 void emitContraction(Builder &b, ContractOp op, const Memory &lhs, const Memory &rhs,
-                     const Memory &result);
+                     const Memory &result, Index strips, int64_t width);
 
 } // namespace sphere::cpu

@@ -45,17 +45,13 @@ public:
       return *this;
     }
     Memory ring = computeAllPhases();
-    return [&b = b, ring, width = width](Index strip, const Memory *destination) {
-      if (destination)
-        copyRows(b, readRows(b, ring.getStrip(strip, width)), *destination);
-      return destination ? *destination : ring.getStrip(strip, width);
+    return [&b = b, ring, width = width](Index strip, const Memory &destination) {
+      copyRows(b, readRows(b, ring.getStrip(strip, width)), destination);
     };
   }
 
-  Memory operator()(Index strip, const Memory *destination) {
-    Memory result = block.getStripMemory(b, destination);
+  void operator()(Index strip, const Memory &result) {
     emitStrip(strip, result.base, result.strides.end()[-2]);
-    return result;
   }
 
 private:

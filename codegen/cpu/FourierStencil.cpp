@@ -45,8 +45,7 @@ public:
     findTable(geometry);
   }
 
-  Memory operator()(Index strip, const Memory *destination) {
-    Memory result = block.getStripMemory(b, destination);
+  void operator()(Index strip, const Memory &result) {
     resultPlaneStride = result.strides.end()[-2];
     b.outline("stencil", [&] {
       Cursor start{slots.getStrip(strip, width).base,
@@ -60,7 +59,6 @@ public:
         block.op.getSumming() ? emitSumming(at) : emitExpanding(at);
       });
     });
-    return result;
   }
 
 private:

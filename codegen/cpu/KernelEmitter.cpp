@@ -18,10 +18,13 @@
 #include "codegen/cpu/Stencil.h"
 #include "codegen/cpu/StripLayout.h"
 #include "codegen/cpu/TileSizes.h"
+#include "codegen/cpu/Transpose.h"
+#include "codegen/cpu/UnreadOrders.h"
 #include "codegen/cpu/VectorMath.h"
 #include "codegen/cpu/Wigner.h"
 #include "dialect/Tiling.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -60,6 +63,16 @@ Box getOperandBox(Operation *op, unsigned operand, const Box &result) {
   return box;
 }
 
+/// Whether a vector goes through a long chain of ops, each of which waits for the one before.
+bool isSlow(MapOp op) {
+  return llvm::any_of(op.getBody().front(), llvm::IsaPred<math::ExpOp, math::TanhOp, math::ErfOp>);
+}
+
+bool isCopy(MapOp op) {
+  Block &body = op.getBody().front();
+  return op.getNumOperands() == 1 && body.back().getOperand(0) == body.getArgument(0);
+}
+
 class KernelEmitter {
 public:
   KernelEmitter(Builder &b, KernelOp kernel)
@@ -74,15 +87,21 @@ public:
       counts.push_back(divideUp(extent, size));
     std::optional<uint64_t> streamed = kernel.getStreamed();
     int64_t rings = streamed ? std::exchange(counts[*streamed], 1) : 1;
+    std::optional<UnreadOrders> unread = UnreadOrders::find(kernel);
     b.loop(b.getFirstItem(), b.getEndItem(), [&](Index item) {
       Index progress = item - b.getFirstItem();
       position = {item % rings, item / rings,
                   b.compare(arith::CmpIPredicate::slt, progress, b.getIsFirstCall())};
       Box box{findTile(counts), Shape(tile)};
+      Index firstColumn = box.origin.back() * tile.back();
       moveToTile(box, shape);
       if (streamed)
         box.origin[*streamed] = position.ring;
-      store(kernel.getRoot()->getResult(0), box, locateResult(box));
+      auto compute = [&] { store(kernel.getRoot()->getResult(0), box, locateResult(box)); };
+      if (!unread)
+        return compute();
+      Index endDegree = box.origin.end()[unread->degreeAxis] + tile.end()[unread->degreeAxis];
+      b.when(b.compare(arith::CmpIPredicate::slt, firstColumn + unread->firstOrder, endDegree), compute);
     });
     return product(counts) * rings;
   }
@@ -217,8 +236,10 @@ private:
   int64_t getStripWidth(Value value) {
     int64_t width =
         b.getLanes() * (b.getTarget().vectorRegisters / b.getTarget().vectorBytes > 1 ? 4 : 2);
-    while (auto contraction = value.getDefiningOp<ContractOp>())
-      value = contraction.getRhs();
+    if (auto contraction = value.getDefiningOp<ContractOp>())
+      return getStripWidth(contraction.getRhs());
+    if (Value mapped = findMappedStrips(value))
+      return getStripWidth(mapped);
     auto banded = value.getDefiningOp<BandedOp>();
     return banded && banded.getFourier() ? width / 2 : width;
   }
@@ -265,7 +286,11 @@ private:
     for (auto [index, operand] : llvm::enumerate(op.getInputs()))
       operands.push_back(
           readAlong(operand, getOperandBox(op, index, box), op.getAxesOf(index), domain));
-    return [this, operands, &region = op.getBody()](const Indices &indices) -> Row {
+    return applyRegion(op.getBody(), operands);
+  }
+
+  Rows applyRegion(Region &region, const SmallVector<Rows> &operands) {
+    return [this, operands, &region](const Indices &indices) -> Row {
       auto rows =
           llvm::map_to_vector(operands, [&](const Rows &operand) { return operand(indices); });
       return [this, rows, &region](Lanes lanes) {
@@ -284,11 +309,15 @@ private:
             llvm::map_to_vector(axes.drop_back(), [&](int64_t axis) { return indices[axis]; }));
       };
     }
+    return readRows(b, locateAlong(value, box, axes, domain));
+  }
+
+  Memory locateAlong(Value value, const Box &box, ArrayRef<int64_t> axes, ArrayRef<int64_t> domain) {
     Memory memory = locate(value, box);
     Memory view{memory.base, Shape(domain), Shape(domain.size(), 0), domain.back()};
     for (auto [axis, stride] : llvm::zip(axes, memory.strides))
       view.strides[axis] += stride;
-    return readRows(b, view);
+    return view;
   }
 
   Rows readReshaped(ReshapeOp op, const Box &box) {
@@ -301,35 +330,106 @@ private:
     };
   }
 
-  Strips makeStrips(Value value, const Box &box, int64_t width) {
-    Operation *op = getInlinedOp(value);
-    if (isa_and_present<ContractOp, BandedOp>(op))
-      return makeStripsOfOp(op, box, width);
-    Memory memory = Memory::allocateStrips(b, getElementType(value), box.extents, width);
-    store(value, box, memory);
-    return [memory, width](Index strip, const Memory *) { return memory.getStrip(strip, width); };
+  /// The operand whose strips a map can work on, while all others are constant along the columns.
+  static Value findMappedStrips(Value value) {
+    auto map = dyn_cast_or_null<MapOp>(getInlinedOp(value));
+    Value found;
+    for (auto [index, operand] : llvm::enumerate(map ? map.getInputs() : ValueRange())) {
+      if (!llvm::is_contained(map.getAxesOf(index), getRank(map) - 1))
+        continue;
+      if (found || !map.getAxesOf(index).equals(countUp(0, getRank(map))) || !comesInStrips(operand))
+        return {};
+      found = operand;
+    }
+    return found;
   }
 
-  Strips makeStripsOfOp(Operation *op, const Box &box, int64_t width) {
-    if (auto banded = dyn_cast<BandedOp>(op)) {
-      Box from = getOperandBox(op, 0, box);
-      from.extents.end()[-banded.getFieldRank()] = 1;
-      auto storeRing = [&](Index ring, const Memory &destination) {
-        from.origin.end()[-banded.getFieldRank()] = ring;
-        store(banded.getInput(), from, destination);
-      };
-      auto prepare = banded.getFourier() ? prepareFourierStencil : prepareDirectStencil;
-      return prepare(b, {banded, from.extents, box.extents, width, position}, storeRing);
+  static bool comesInStrips(Value value) {
+    return isa_and_present<ContractOp, BandedOp>(getInlinedOp(value)) || findMappedStrips(value);
+  }
+
+  /// Of the strips that pass from op to op: their columns, and how many go together.
+  struct StripShape {
+    int64_t width, group;
+  };
+
+  int64_t chooseGroup(Operation *op, const Box &box) {
+    Value source = findMappedStrips(op->getResult(0));
+    int64_t group = 1;
+    Box from = box;
+    if (auto contraction = dyn_cast<ContractOp>(op)) {
+      group = chooseStripGroup(contraction, getOperandBox(op, 0, box).extents);
+      source = contraction.getRhs();
+      from = getOperandBox(op, 1, box);
     }
+    return source && comesInStrips(source) ? std::max(group, chooseGroup(source.getDefiningOp(), from)) : group;
+  }
+
+  StripGroups makeStrips(Value value, const Box &box, StripShape shape) {
+    if (comesInStrips(value))
+      return makeStripsOfOp(value.getDefiningOp(), box, shape);
+    Memory memory = Memory::allocateStrips(b, getElementType(value), box.extents, shape.width);
+    store(value, box, memory);
+    return [=](Index first, Index, const Memory *) {
+      return memory.getStrips(first, shape.group, shape.width);
+    };
+  }
+
+  Memory allocateGroup(Operation *op, Shape extents, StripShape shape) {
+    extents.back() = shape.group * shape.width;
+    return Memory::allocateStrips(b, getElementType(op->getResult(0)), extents, shape.width);
+  }
+
+  StripGroups makeStripsOfOp(Operation *op, const Box &box, StripShape shape) {
+    if (auto banded = dyn_cast<BandedOp>(op))
+      return makeStencilStrips(banded, box, shape);
+    if (auto map = dyn_cast<MapOp>(op))
+      return makeMappedStrips(map, box, shape);
     auto contraction = cast<ContractOp>(op);
     Memory lhs = locate(contraction.getLhs(), getOperandBox(op, 0, box));
-    Strips rhs = makeStrips(contraction.getRhs(), getOperandBox(op, 1, box), width);
-    Shape extents = box.extents;
-    extents.back() = width;
-    return [=, this](Index strip, const Memory *destination) {
-      Memory result =
-          destination ? *destination : Memory::allocateRows(b, lhs.base.element, extents, width);
-      emitContraction(b, contraction, lhs, rhs(strip, nullptr), result);
+    StripGroups rhs = makeStrips(contraction.getRhs(), getOperandBox(op, 1, box), shape);
+    return [=, this](Index first, Index count, const Memory *destination) {
+      Memory result = destination ? *destination : allocateGroup(op, box.extents, shape);
+      emitContraction(b, contraction, lhs, rhs(first, count, nullptr), result, count, shape.width);
+      return result;
+    };
+  }
+
+  StripGroups makeStencilStrips(BandedOp op, const Box &box, StripShape shape) {
+    Box from = getOperandBox(op, 0, box);
+    from.extents.end()[-op.getFieldRank()] = 1;
+    auto storeRing = [&](Index ring, const Memory &destination) {
+      from.origin.end()[-op.getFieldRank()] = ring;
+      store(op.getInput(), from, destination);
+    };
+    auto prepare = op.getFourier() ? prepareFourierStencil : prepareDirectStencil;
+    Strips strips = prepare(b, {op, from.extents, box.extents, shape.width, position}, storeRing);
+    return [=, this](Index first, Index count, const Memory *destination) {
+      Memory result = destination ? *destination : allocateGroup(op, box.extents, shape);
+      b.loop(0, count, [&](Index i) { strips(first + i, result.getStrip(i, shape.width)); });
+      return result;
+    };
+  }
+
+  /// This is how the hidden layer of an MLP stays in the cache.
+  StripGroups makeMappedStrips(MapOp op, const Box &box, StripShape shape) {
+    Value mapped = findMappedStrips(op);
+    SmallVector<Rows> operands;
+    for (auto [index, operand] : llvm::enumerate(op.getInputs()))
+      operands.push_back(operand == mapped ? Rows()
+                                           : readAlong(operand, getOperandBox(op, index, box),
+                                                       op.getAxesOf(index), box.extents));
+    StripGroups source = makeStrips(mapped, box, shape);
+    return [=, this](Index first, Index count, const Memory *destination) {
+      Memory input = source(first, count, nullptr);
+      Memory result = destination ? *destination
+                      : getElementType(MapOp(op)) == getElementType(mapped)
+                          ? input : allocateGroup(op, box.extents, shape);
+      b.loop(0, count, [&](Index i) {
+        SmallVector<Rows> all = operands;
+        *llvm::find(all, nullptr) = readRows(b, input.getStrip(i, shape.width));
+        copyRows(b, applyRegion(MapOp(op).getBody(), all), result.getStrip(i, shape.width), isSlow(op));
+      });
       return result;
     };
   }
@@ -360,16 +460,32 @@ private:
         .Case([&](FftOp fft) { computeFft(fft, box, destination); })
         .Case([&](ConcatOp concat) { computeConcat(concat, box, destination); })
         .Case([&](MapReduceOp reduction) { computeReduction(reduction, box, destination); })
+        .Case([&](MapOp map) { computeMap(map, box, destination); })
         .Default([&](Operation *) { copyRows(b, readOp(op, box), destination); });
+  }
+
+  void computeMap(MapOp op, const Box &box, const Memory &destination) {
+    // Scratch would need its padding cleared.
+    if (isCopy(op) && isa<BlockArgument>(op.getOperand(0)) && destination.stripWidth == 0 &&
+        destination.paddedColumns == destination.getColumns()) {
+      Memory source = locateAlong(op.getOperand(0), getOperandBox(op, 0, box), op.getAxesOf(0), box.extents);
+      if (isTransposed(b, source))
+        return copyTransposed(b, source, destination);
+    }
+    copyRows(b, readOp(op, box), destination, isSlow(op));
   }
 
   void computeStrips(Operation *op, const Box &box, const Memory &destination) {
     int64_t width =
         destination.stripWidth ? destination.stripWidth : getStripWidth(op->getResult(0));
-    Strips strips = makeStripsOfOp(op, box, width);
-    b.loop(0, divideUp(box.extents.back(), width), [&](Index strip) {
-      Memory part = destination.getStrip(strip, width);
-      strips(strip, &part);
+    int64_t strips = divideUp(box.extents.back(), width);
+    int64_t groups = divideUp(strips, chooseGroup(op, box));
+    StripShape shape{width, divideUp(strips, groups)};
+    StripGroups compute = makeStripsOfOp(op, box, shape);
+    b.loop(0, groups, [&](Index group) {
+      Index first = group * shape.group;
+      Memory part = destination.getStrips(first, shape.group, width);
+      compute(first, strips % shape.group == 0 ? shape.group : b.minimum(Index(strips) - first, shape.group), &part);
     });
   }
 
@@ -480,7 +596,9 @@ EmittedKernel emitKernel(KernelOp kernel, const Target &target) {
   KernelEmitter emitter(b, kernel);
   int64_t itemCount =
       sum ? emitter.emitOuterSum(sum, tile) : emitter.emit(tile.empty() ? Shape{1} : tile);
-  return {std::move(module), b.getTables(), tile, itemCount, b.getScratchBytes()};
+  std::optional<UnreadOrders> unread = UnreadOrders::find(kernel);
+  return {std::move(module), b.getTables(), tile, itemCount, b.getScratchBytes(),
+          unread ? unread->getShareRead(getShape(kernel), tile) : 1};
 }
 
 } // namespace sphere::cpu

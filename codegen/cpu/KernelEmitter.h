@@ -13,6 +13,8 @@ struct EmittedKernel {
   Shape tile;
   int64_t itemCount;
   int64_t scratchBytes;
+  /// Of the tiles that are not skipped.
+  double share;
 };
 
 /// Reports what the passes should have removed from a kernel, and `emitKernel` cannot generate.

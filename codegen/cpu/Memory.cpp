@@ -88,10 +88,15 @@ Memory Memory::select(ArrayRef<Index> indices) const {
 }
 
 Memory Memory::getStrip(Index strip, int64_t width) const {
-  Memory part = *this;
-  part.base = base + strip * (stripWidth == 0 ? width : stripStride);
-  part.extents.back() = part.paddedColumns = width;
+  Memory part = getStrips(strip, 1, width);
   part.stripWidth = part.stripStride = 0;
+  return part;
+}
+
+Memory Memory::getStrips(Index first, int64_t count, int64_t width) const {
+  Memory part = *this;
+  part.base = base + first * (stripWidth == 0 ? width : stripStride);
+  part.extents.back() = part.paddedColumns = count * width;
   return part;
 }
 
@@ -122,22 +127,41 @@ Rows readRows(Builder &b, const Memory &source) {
   };
 }
 
-void copyRows(Builder &b, const Rows &source, const Memory &destination) {
+void copyRows(Builder &b, const Rows &source, const Memory &destination, bool isSlow) {
   int64_t width = b.getLanes();
-  b.outline("map", [&] {
-    b.loopOver(destination.getRowExtents(), [&](const Indices &indices) {
-      Row from = source(indices);
-      Pointer to = destination.getRow(indices);
-      prefetchLaterRow(b, destination, to);
-      b.loopInBlocks(destination.getColumns(), width, [&](Index column, int64_t count) {
-        Value value = from({column, count});
-        b.store(value, to + destination.getColumnOffset(column),
-                destination.widen(b, {column, count}));
+  int64_t columns = destination.getColumns();
+  int64_t ways = isSlow ? 6 : 1;
+  // Short rows fill the turns together.
+  Shape extents(destination.getRowExtents());
+  auto inner = std::ranges::find_if(extents.rbegin(), extents.rend(), [](int64_t n) { return n > 1; });
+  int64_t vectors = std::min(ways, divideUp(columns, width));
+  int64_t innerRows = inner == extents.rend() ? 1 : std::exchange(*inner, 1);
+  auto copySome = [&](Indices indices, Index firstRow, int64_t rowCount) {
+    SmallVector<std::pair<Row, Pointer>> rows;
+    for (int64_t i = 0; i < rowCount; ++i) {
+      if (innerRows > 1)
+        indices[extents.rend() - inner - 1] = firstRow + i;
+      rows.emplace_back(source(indices), destination.getRow(indices));
+      prefetchLaterRow(b, destination, rows.back().second);
+    }
+    b.loopInBlocks(columns, vectors * width, [&](Index first, int64_t count) {
+      b.interleave(rowCount * divideUp(count, width), [&](int64_t i) {
+        auto &[from, to] = rows[i % rowCount];
+        int64_t offset = i / rowCount * width;
+        Lanes lanes{first + offset, std::min(width, count - offset)};
+        b.store(from(lanes), to + destination.getColumnOffset(lanes.column),
+                destination.widen(b, lanes));
       });
-      // Padding is computed on, and what an earlier step left there could be slow denormals.
-      for (int64_t column = roundUp(destination.getColumns(), width);
-           column < destination.paddedColumns; column += width)
+    });
+    // Padding is computed on, and what an earlier step left there could be slow denormals.
+    for (Pointer to : llvm::make_second_range(rows))
+      for (int64_t column = roundUp(columns, width); column < destination.paddedColumns; column += width)
         b.store(b.splat(to.element, 0), to + destination.getColumnOffset(column));
+  };
+  b.outline("map", [&] {
+    b.loopOver(extents, [&](const Indices &indices) {
+      b.loopInBlocks(innerRows, ways / vectors,
+                     [&](Index row, int64_t count) { copySome(indices, row, count); });
     });
   });
 }

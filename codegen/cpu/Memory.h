@@ -49,6 +49,8 @@ struct Memory {
   [[nodiscard]] Memory select(llvm::ArrayRef<Index> indices) const;
   /// Columns [strip * width, (strip + 1) * width) of scratch that is padded for it.
   [[nodiscard]] Memory getStrip(Index strip, int64_t width) const;
+  /// Likewise `count` strips from `first`.
+  [[nodiscard]] Memory getStrips(Index first, int64_t count, int64_t width) const;
   /// The number of lanes to access for `lanes`: all of them if the row is padded.
   [[nodiscard]] int64_t widen(const Builder &b, Lanes lanes) const;
 
@@ -66,8 +68,11 @@ struct Memory {
   bool isScattered = false;
 };
 
-/// Computes one strip of a block, into `destination` or into memory of its own, and returns it.
-using Strips = std::function<Memory(Index strip, const Memory *destination)>;
+/// Computes one strip of a block.
+using Strips = std::function<void(Index strip, const Memory &destination)>;
+
+/// Computes `count` strips from `first`, into `destination` or into memory of its own, and returns that.
+using StripGroups = std::function<Memory(Index first, Index count, const Memory *destination)>;
 
 /// Lanes past `count` repeat the last.
 mlir::Value buildVector(Builder &b, int64_t count,
@@ -75,6 +80,7 @@ mlir::Value buildVector(Builder &b, int64_t count,
 
 Rows readRows(Builder &b, const Memory &source);
 
-void copyRows(Builder &b, const Rows &source, const Memory &destination);
+/// With `isSlow`, several vectors are computed in turns.
+void copyRows(Builder &b, const Rows &source, const Memory &destination, bool isSlow = false);
 
 } // namespace sphere::cpu

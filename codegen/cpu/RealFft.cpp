@@ -39,20 +39,31 @@ public:
 
 private:
   /// The row of each lane. Lanes past the last row repeat it.
-  SmallVector<Pointer> getRows(const Memory &memory) {
+  SmallVector<Pointer> getRows(const Memory &memory, int64_t later = 0) {
     int64_t last = product(signal.getRowExtents()) - 1;
     return llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
       return memory.getRow(
-          Builder::split(b.minimum(firstRow + lane, last), signal.getRowExtents()));
+          Builder::split(b.minimum(firstRow + (later + lane), last), signal.getRowExtents()));
     });
   }
 
   /// A tensor in strips has a short run of each block of rows in every strip, which the processor
   /// does not fetch ahead by itself.
-  void prefetchNextBlock(Pointer row, Index column) {
-    int64_t length = lanes * 2 * aliases * planeStride;
-    if (spectrum.stripWidth != 0 && !spectrum.isScratch)
-      b.prefetch(row + (spectrum.getColumnOffset(column) + length), length);
+  SmallVector<Pointer> getRowsToPrefetch(ArrayRef<Pointer> rows) {
+    if (spectrum.stripWidth == 0 || spectrum.isScratch)
+      return {};
+    // Rings follow each other in memory, also into the next tile.
+    if (signal.extents.size() > 1 && signal.extents.end()[-2] < lanes)
+      return getRows(spectrum, lanes);
+    return llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
+      return rows.front() + (lanes + lane) * 2 * aliases * planeStride;
+    });
+  }
+
+  void prefetch(ArrayRef<Pointer> rows, Index column) {
+    Index offset = spectrum.getColumnOffset(column);
+    for (Pointer row : rows)
+      b.prefetch(row + offset, 2 * aliases * planeStride);
   }
 
   Values loadColumns(ArrayRef<Pointer> rows, Index offset, int64_t count) {
@@ -103,11 +114,12 @@ private:
       }
     }
     SmallVector<Pointer> rows = getRows(spectrum);
+    SmallVector<Pointer> later = getRowsToPrefetch(rows);
     Pointer staged = c.allocatePoints(lanes);
     b.loopOver({aliases, spectrum.paddedColumns / lanes}, [&](const Indices &at) {
       Index column = at[1] * lanes;
       Index first = at[0] * spectrum.paddedColumns + column;
-      prefetchNextBlock(rows.front(), column);
+      prefetch(later, column);
       for (int64_t i = 0; i < lanes; ++i) {
         ComplexVector mode = c.load(points + b.lookUp(sources, first + i));
         if (isPacked) {
@@ -165,10 +177,11 @@ private:
     int64_t paddedOrders = roundUp(spectrum.getColumns(), lanes);
     Placement placement = placeModes(paddedOrders);
     SmallVector<Pointer> rows = getRows(spectrum);
+    SmallVector<Pointer> later = getRowsToPrefetch(rows);
     b.loop(0, aliases, [&](Index alias) {
       b.loopInBlocks(spectrum.getColumns(), lanes, [&](Index column, int64_t count) {
         Index first = alias * paddedOrders + column;
-        prefetchNextBlock(rows.front(), column);
+        prefetch(later, column);
         for (int64_t plane = 0; plane < 2; ++plane) {
           Index offset = spectrum.getColumnOffset(column);
           Values columns = loadColumns(rows, offset + (alias * 2 + plane) * planeStride,

@@ -26,14 +26,6 @@ struct StencilBlock {
                                   part == tables::StencilPart::Spectra ? stripWidth : 0},
             getPrecision(getElementType(op))};
   }
-
-  /// `destination`, or else new scratch for one strip of the result.
-  Memory getStripMemory(Builder &b, const Memory *destination) {
-    Shape extents = result;
-    extents.back() = stripWidth;
-    return destination ? *destination
-                       : Memory::allocateRows(b, getElementType(op), extents, stripWidth);
-  }
 };
 
 Strips prepareFourierStencil(Builder &b, const StencilBlock &block, RingSource source);

@@ -5,6 +5,7 @@
 
 #include "codegen/cpu/Gather.h"
 #include "codegen/cpu/StripLayout.h"
+#include "codegen/cpu/UnreadOrders.h"
 #include "dialect/Tiling.h"
 #include "dialect/Updates.h"
 #include "runtime/tables/FourierStencil.h"
@@ -38,8 +39,8 @@ public:
   TileModel(KernelOp kernel, const Target &target)
       : kernel(kernel), root(getShape(kernel)), lanes(chooseLanes(kernel, target)),
         tiling(*findTiling(listPrimitives(kernel))),
-        rowCycles(holdsWigner(kernel) ? kPrefetchedRowCycles : kRowStartCycles) {
-    for (Value tensor : llvm::concat<Value>(kernel->getOperands(), kernel->getResults()))
+        rowCycles(holdsWigner(kernel) ? kPrefetchedRowCycles : kRowStartCycles), unread(UnreadOrders::find(kernel)) {
+ for (Value tensor : llvm::concat<Value>(kernel->getOperands(), kernel->getResults()))
       if (isStoredInStrips(tensor, target))
         inStrips.insert(tensor);
     for (Operation *op : listPrimitives(kernel)) {
@@ -224,7 +225,9 @@ private:
     double items = 1;
     for (auto [extent, size] : llvm::zip(root, sizes))
       items *= double(divideUp(extent, size));
-    return cycles * (items + kScarceItems);
+    if (unread)
+ items *= unread->getShareRead(root, sizes);
+ return cycles * (items + kScarceItems);
   }
 
   /// The rows that are transformed together: those of one ring, in a streamed kernel.
@@ -241,6 +244,7 @@ private:
   int64_t lanes;
   Tiling tiling;
   double rowCycles;
+  std::optional<UnreadOrders> unread;
   SmallVector<Stage> stages;
   DenseSet<Value> inStrips;
   double bandLength = 1;

@@ -96,17 +96,35 @@ public:
     return math::CopySignOp::create(b, arith::DivFOp::create(b, e, b.add(e, constant(2))), x);
   }
 
+  /// 1 - 2^(x p(x)), as an expm1 to keep its digits near zero. Past the range on which p is fitted,
+  /// erfc falls faster than the error of p grows.
+  Value singleErf() {
+    auto slope = [](Real at) { return std::log2(std::erfc(at)) / at; };
+    Value size = atMost(math::AbsFOp::create(b, x), 4);
+    Value exponent = b.mul(size, evaluate(fitPolynomial(slope, 0, 2.25, 0, 8), size));
+    // The low bits of the sum are the power with its bias.
+    Value large = constant(std::ldexp(1.5, fractionBits) + 127);
+    Value sum = b.add(exponent, large);
+    Value rest = b.sub(exponent, b.sub(sum, large));
+    Value scale = toFloat(arith::ShLIOp::create(b, toBits(sum), b.splat(integer, fractionBits)));
+    auto overX = [](Real r) { return std::expm1(r * std::numbers::ln2_v<Real>) / r; };
+    Value series = evaluate(fitPolynomial(overX, -0.5, 0.5, 0, 5), rest);
+    return math::CopySignOp::create(b, b.fma(series, b.mul(rest, scale), b.sub(scale, constant(1))), x);
+  }
+
   /// A series below 1, and 1 - exp(log erfc) from there to where erf rounds to 1.
   Value erf() {
+    if (isSingle)
+      return singleErf();
     auto overX = [](Real square) { return std::erf(std::sqrt(square)) / std::sqrt(square); };
-    Value near = b.mul(x, evaluate(fitPolynomial(overX, 0, 1, 0, isSingle ? 6 : 12), b.mul(x, x)));
-    double limit = isSingle ? 4 : 6;
+    Value near = b.mul(x, evaluate(fitPolynomial(overX, 0, 1, 0, 12), b.mul(x, x)));
+    double limit = 6;
     double centre = 2;
     auto logErfc = [](Real at) { return std::log(std::erfc(at)); };
     Value size = math::AbsFOp::create(b, x);
     Value clamped = atMost(size, limit);
     Reduced tail =
-        reduceExponent(evaluate(fitPolynomial(logErfc, 1, limit, centre, isSingle ? 8 : 25),
+        reduceExponent(evaluate(fitPolynomial(logErfc, 1, limit, centre, 25),
                                 b.sub(clamped, constant(centre))));
     Value erfc = scaleOnePlus(tail.expm1, getPowerOfTwo(tail.power));
     Value far = math::CopySignOp::create(b, b.sub(constant(1), erfc), x);

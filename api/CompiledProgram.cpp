@@ -34,7 +34,8 @@ CompiledProgram::CompiledProgram(ParsedGraph graph, const CompileOptions &compil
   if (communicator && communicator->getSize() > 1)
     fingerprint = hash(*module, options);
   PassManager local(workbench->getContext());
-  buildLocalPipeline(local, communicator ? communicator->getRank() : 0, options.target == "cuda");
+  buildLocalPipeline(local, communicator ? communicator->getRank() : options.plannedRank,
+                     options.target == "cuda", options.memoryBudget);
   workbench->check(local.run(*module));
   FailureOr<GeneratedPlan> emitted = emitPlan(getFunction(*module), generate);
   workbench->check(emitted);

@@ -38,6 +38,18 @@ double parseNumber(const std::string &key, const std::string &value) {
   return number;
 }
 
+int64_t parseBytes(const std::string &key, const std::string &value) {
+  llvm::StringRef number = value;
+  double unit = 1;
+  for (auto [power, name] : llvm::enumerate(std::array{"kB", "MB", "GB", "TB"}))
+    if (unit == 1 && number.consume_back_insensitive(name))
+      unit = std::pow(1000, power + 1);
+  double amount = 0;
+  if (number.trim().getAsDouble(amount) || !(amount >= 0 && amount * unit < 1e18))
+    throw Error(key + " must be a number of bytes, or like 1.5GB, but is '" + value + "'");
+  return int64_t(amount * unit);
+}
+
 double parseFraction(const std::string &key, const std::string &value) {
   double number = parseNumber(key, value);
   if (number >= 1)

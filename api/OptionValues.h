@@ -13,6 +13,8 @@ size_t parseChoice(const std::string &key, const std::string &value,
                    llvm::ArrayRef<llvm::StringRef> choices);
 /// Finite, and not negative.
 double parseNumber(const std::string &key, const std::string &value);
+/// A number of bytes, or of kB, MB, GB or TB, as in "1.5GB".
+int64_t parseBytes(const std::string &key, const std::string &value);
 /// In [0, 1).
 double parseFraction(const std::string &key, const std::string &value);
 

@@ -125,6 +125,10 @@ void CompileOptions::set(const std::string &key, const std::string &value) {
     variables = parseList(value);
   } else if (key == "gradients") {
     keepsPartialGradients = parseChoice(key, value, {"summed", "partial"}) == 1;
+  } else if (key == "memory_budget") {
+    memoryBudget = parseBytes(key, value);
+  } else if (key == "rank") {
+    plannedRank = parseInteger(key, value, 0, INT32_MAX);
   } else if (key == "vector_bytes") {
     cpu.vectorBytes = int64_t(llvm::bit_floor(uint64_t(parseInteger(key, value, 16, 64))));
   } else if (key == "vector_registers") {
@@ -132,7 +136,7 @@ void CompileOptions::set(const std::string &key, const std::string &value) {
   } else {
     throw Error("unknown option '" + key +
                 "'; expected target, threads, function, mesh, derive, wrt, gradients, "
-                "precision, device or transport");
+                "memory_budget, precision, device or transport");
   }
 }
 

@@ -16,7 +16,7 @@ class ModuleOp;
 namespace sphere {
 
 struct CompileOptions {
-  /// Takes the options of `sphere_compile`, and the internal `arch`, `vector_bytes`,
+  /// Takes the options of `sphere_compile`, and the internal `rank`, `arch`, `vector_bytes`,
   /// `vector_registers` and `wide_indices`.
   void set(const std::string &key, const std::string &value);
 
@@ -30,7 +30,11 @@ struct CompileOptions {
   /// The kinds of `sphere-derive` to apply in turn, and its other options.
   std::vector<std::string> derivations, variables;
   bool keepsPartialGradients = false;
-  /// Without one, the plan is that of rank 0, and can be loaded only if there is no other.
+  /// For the intermediate results of a rank, in bytes.
+  std::optional<int64_t> memoryBudget;
+  /// Without a communicator the plan is that of this rank, and can be loaded only if there is no
+  /// other.
+  int64_t plannedRank = 0;
   std::shared_ptr<runtime::Communicator> communicator;
   cpu::Target cpu = cpu::Target::detectHost();
   /// Changes the parsed graph before it is compiled. Returns false after reporting an error.

@@ -9,9 +9,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -90,6 +91,14 @@ class Machine:
         return max(operations / self.flops, size / self.bandwidth)
 
 
+def draw_arrays(tensors: Sequence[Any]) -> list[Any]:
+    rng = np.random.default_rng(0)
+    arrays = [rng.standard_normal(info.shape).astype(info.dtype) for info in tensors]
+    for array in filter(np.iscomplexobj, arrays):
+        array.imag = rng.standard_normal(array.shape)
+    return arrays
+
+
 def measure_first_calls(workload: Workload) -> list[dict[str, float]]:
     """With an empty cache, then with what that left there."""
     command = [sys.executable, str(Path(__file__).with_name("first_call.py")), str(workload.graph)]
@@ -102,8 +111,7 @@ def measure(workload: Workload, machine: Machine) -> list[str]:
     """Prints the workload's row, and returns the targets that it missed."""
     cold, cached = measure_first_calls(workload)
     serial, parallel = (sphere.compile(workload.graph, threads=n) for n in (1, CORES))
-    rng = np.random.default_rng(0)
-    arrays = [rng.standard_normal(info.shape).astype(info.dtype) for info in serial.inputs]
+    arrays = draw_arrays(serial.inputs)
     leaves = [torch.nn.Parameter(torch.from_numpy(array)) for array in arrays]
     peers, layers = build_peers(workload, leaves), build_layers(workload, leaves)
 

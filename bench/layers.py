@@ -26,7 +26,7 @@ TINY: dict[str, Callable[[Any], Any]] = {
 
 
 def build_layers(workload: Workload, leaves: list[Any]) -> Layer:
-    """A workload of one layer runs eagerly, and one of two under the back end "sphere"."""
+    """A workload of one layer runs eagerly, and one of several under the back end "sphere"."""
     x, *weights = leaves
     if workload.name.startswith("kfac_"):
         return _build_inverses(*leaves)
@@ -38,7 +38,7 @@ def build_layers(workload: Workload, leaves: list[Any]) -> Layer:
         model = _go_round_so3
     else:
         model = build_model(th, workload, weights)
-    if bool(workload.disco) == workload.resamples:
+    if workload.is_block or bool(workload.disco) == workload.resamples:
         model = torch.compile(model, backend="sphere", fullgraph=True, dynamic=False)
     return lambda: model(x)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 import torch_harmonics
+from torch.nn import functional
 from torch_harmonics.disco import optimized_kernels_is_available
 
 from harmonic_peers import Layer, build_sht_peers, build_so3_peers
@@ -44,7 +45,16 @@ def build_model(library: Any, workload: Workload, weights: list[Any]) -> Any:
         )
         layers.append(disco.build(getattr(library, kind), "harmonic"))
         layers[-1].weight = weights[0]
-    return torch.nn.Sequential(*layers)
+    elif workload.is_block:
+        layers.append(library.SpectralConvS2(GAUSS[1], GAUSS[1], 64, 64, 1, GAUSS[0], GAUSS[0]))
+        layers[-1].weight = weights[0]
+    model = torch.nn.Sequential(*layers)
+    return functools.partial(_run_block, model, *weights[1:]) if workload.is_block else model
+
+
+def _run_block(convolve: Any, w1: Any, b1: Any, w2: Any, b2: Any, scale: Any, x: Any) -> Any:
+    hidden = functional.gelu(functional.conv2d(convolve(x), w1[..., None, None], b1))
+    return x + scale[:, None, None] * functional.conv2d(hidden, w2[..., None, None], b2)
 
 
 def restate_for_fme(graph: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 import sphere
-from compare import TOLERANCE, choose_workloads, print_row, time_in_turns
+from compare import TOLERANCE, choose_workloads, draw_arrays, print_row, time_in_turns
 from harmonic_peers import Layer, build_ducc0_adjoint
 from layers import build_layers
 from peers import build_peers
@@ -49,11 +49,7 @@ def measure(workload: Workload) -> bool:
     forward, backward = (
         sphere.compile(workload.graph, threads=1, derive=half) for half in ("forward", "backward")
     )
-    rng = np.random.default_rng(0)
-    *arrays, cotangent = (
-        rng.standard_normal(info.shape).astype(info.dtype)
-        for info in (*forward.inputs, forward.outputs[0])
-    )
+    *arrays, cotangent = draw_arrays((*forward.inputs, forward.outputs[0]))
 
     def run(program: sphere.Program, *inputs: Any) -> list[Any]:
         outputs = program(*arrays, *inputs)

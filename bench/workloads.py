@@ -54,6 +54,7 @@ class Workload:
     rivals: tuple[str, ...] = ("torch-harmonics",)
     must_over_shtns: float = 0
     has_gradients: bool = True
+    is_block: bool = False
 
     @property
     def graph(self) -> Path:
@@ -88,5 +89,7 @@ WORKLOADS = (
     # A gigabyte, less the input and the output.
     Workload("sht_large", 0.5, 1.2, extra_megabytes=865, rivals=("ducc0", "SHTns")),
     Workload("so3_roundtrip", 4, 10, rivals=("PyTorch",)),
+    Workload("local_block", 6, 8, Disco(GAUSS, GAUSS, 64, 64, _LOCAL), is_block=True),
+    Workload("global_block", 3.5, 5, is_block=True),
     Workload("kfac_conv", 1.5, 2.5, rivals=("PyTorch", "PyTorch by sample"), has_gradients=False),
 )

@@ -152,35 +152,44 @@ int64_t BasisAttr::getFunctionCount() const {
 }
 
 LogicalResult FilterAttr::verify(EmitError emitError, GridAttr centres, GridAttr samples,
-                                 BasisAttr basis, Norm, FloatAttr cutoff, Rules, bool) {
+                                 BasisAttr basis, Norm, FloatAttr cutoff, Rules, bool transposed,
+                                 GridAttr through) {
   double radians = cutoff.getValueAsDouble();
   if (!std::isfinite(radians) || radians <= 0)
     return emitError() << "expects a positive, finite cutoff, but got " << radians;
   if (samples.getNlon() % centres.getNlon() != 0)
     return emitError() << "expects an integer longitude ratio, but the filters are centred on "
                        << centres.getNlon() << " longitudes and sampled on " << samples.getNlon();
+  if (through && (!transposed || through.getNlon() % samples.getNlon() != 0))
+    return emitError() << "cannot be composed with a resampling to " << through;
   tables::DiscoFilter filter{
       centres.getValue(), samples.getValue(), basis.getValue(), {}, radians, false, false};
-  int64_t pairs = tables::countRingPairs(filter);
+  if (through)
+    filter.through = through.getValue();
+  tables::DiscoFilter evaluated = through ? filter.getConvolution() : filter;
+  int64_t pairs = std::max(tables::countRingPairs(filter), tables::countRingPairs(evaluated));
   if (pairs > tables::kMaxRingPairs)
     return emitError() << "the cutoff couples " << pairs << " pairs of rings, but the limit is "
                        << tables::kMaxRingPairs;
   if (basis.getKind() == tables::BasisKind::Sampled &&
       std::ssize(filter.basis.samples.get()) !=
-          (1 + tables::DiscoGeometry(filter).getPointCount()) * basis.getFirst())
+          (1 + tables::DiscoGeometry(evaluated).getPointCount()) * basis.getFirst())
     return emitError() << "the basis was sampled for other grids or another cutoff";
   return success();
 }
 
 tables::DiscoFilter FilterAttr::getValue() const {
   static_assert(int(Norm::Geometric) == int(tables::DiscoNorm::Geometric));
-  return {getCentres().getValue(),
-          getSamples().getValue(),
-          getBasis().getValue(),
-          tables::DiscoNorm(getNorm()),
-          getCutoff().getValueAsDouble(),
-          getRules() == Rules::V08,
-          getTransposed()};
+  tables::DiscoFilter filter{getCentres().getValue(),
+                             getSamples().getValue(),
+                             getBasis().getValue(),
+                             tables::DiscoNorm(getNorm()),
+                             getCutoff().getValueAsDouble(),
+                             getRules() == Rules::V08,
+                             getTransposed()};
+  if (getThrough())
+    filter.through = getThrough().getValue();
+  return filter;
 }
 
 RunsAttr RunsAttr::get(MLIRContext *context, const IndexRuns &runs, std::optional<int64_t> shift) {

@@ -64,6 +64,7 @@ LogicalResult SphereDialect::verifyOperationAttribute(Operation *op, NamedAttrib
   StringRef name = attribute.getName();
   Attribute value = attribute.getValue();
   if ((llvm::is_contained({kNoteAttr, kSparedAttr}, name) && isa<StringAttr>(value)) ||
+      (name == kThroughAttr && isa<GridAttr>(value) && isa<DiscoOp>(op)) ||
       (name == kArenaOffsetsAttr && isa<DenseI64ArrayAttr>(value)) ||
       (llvm::is_contained({kShardingAttr, kReducedAttr}, name) && isa<ShardingAttr>(value)) ||
       (llvm::is_contained({kArenaBytesAttr, kLeaderAttr, kRankAttr, kForwardAttr, kBackwardAttr},

@@ -42,6 +42,8 @@ inline constexpr llvm::StringLiteral kArenaOffsetsAttr = "sphere.arena_offsets";
 inline constexpr llvm::StringLiteral kComplexAttr = "sphere.complex";
 /// Internal: a line that `--explain` prints under the kernel that holds the op.
 inline constexpr llvm::StringLiteral kNoteAttr = "sphere.note";
+/// Internal: a transposed DISCO op with this grid stands for a resampling to it and a convolution.
+inline constexpr llvm::StringLiteral kThroughAttr = "sphere.through";
 /// Internal: the size of a function's arena.
 inline constexpr llvm::StringLiteral kArenaBytesAttr = "sphere.arena_bytes";
 

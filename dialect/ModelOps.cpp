@@ -102,7 +102,8 @@ template <typename Op> static FilterAttr makeFilter(Op op, bool transposed) {
   Rules rules = op.getRules().value_or(Rules::V09);
   Norm norm = op.getNorm().value_or(rules == Rules::V08 ? Norm::Mean : Norm::Nodal);
   return FilterAttr::getChecked([&] { return op.emitOpError(); }, op.getContext(), centres, samples,
-                                op.getBasis(), norm, cutoff, rules, transposed);
+                                op.getBasis(), norm, cutoff, rules, transposed,
+                                op->template getAttrOfType<GridAttr>(kThroughAttr));
 }
 
 template <typename Op> static FailureOr<Shape> inferDiscoShape(Op op) {

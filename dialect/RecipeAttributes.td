@@ -9,7 +9,8 @@ def Sphere_FilterAttr : Sphere_Attr<"Filter", "filter"> {
   let summary = "The recipe of a DISCO table";
   let parameters = (ins Sphere_GridAttr:$centres, Sphere_GridAttr:$samples, Sphere_BasisAttr:$basis,
                         EnumParameter<Sphere_Norm>:$norm, "::mlir::FloatAttr":$cutoff,
-                        EnumParameter<Sphere_Rules>:$rules, "bool":$transposed);
+                        EnumParameter<Sphere_Rules>:$rules, "bool":$transposed,
+                        OptionalParameter<"GridAttr">:$through);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{

@@ -2,8 +2,10 @@ sphere_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Sphere)
 add_public_tablegen_target(SpherePassIncludes)
 
 sphere_mlir_library(SpherePasses
+  Arena.cpp
   AssignLayouts.cpp
   ChooseAlgorithms.cpp
+  ComposeResampling.cpp
   Decompose.cpp
   DecomposeDisco.cpp
   DecomposeEinsum.cpp
@@ -17,6 +19,7 @@ sphere_mlir_library(SpherePasses
   Pipeline.cpp
   PlanBuffers.cpp
   PrimitiveBuilder.cpp
+  Recompute.cpp
   Simplify.cpp
   cuda/Clusters.cpp
   cuda/KernelForms.cpp

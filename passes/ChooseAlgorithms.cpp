@@ -1,4 +1,5 @@
 #include "dialect/Graph.h"
+#include "passes/ComposeResampling.h"
 #include "passes/Decompose.h"
 #include "passes/DiscoPrices.h"
 #include "passes/Passes.h"
@@ -54,11 +55,12 @@ Option findCheapest(DiscoOp op, const Options &options) {
 void choose(DiscoOp op, const Options &options, bool isMixedForCuda) {
   Option best = findCheapest(op, options);
   auto getReason = [](bool isGiven) { return isGiven ? "as asked" : "by cost"; };
-  std::string note =
-      llvm::formatv("{0}: algorithm {1} {2}, mix {3} {4}", op->getName().stripDialect(),
-                    stringifyAlgorithm(best.algorithm), getReason(op.getAlgorithm().has_value()),
-                    stringifyMix(best.mix),
-                    isMixedForCuda ? "so that it fuses" : getReason(op.getMix().has_value()));
+  std::string note = llvm::formatv(
+      "{0}: algorithm {1} {2}, mix {3} {4}",
+      op->hasAttr(kThroughAttr) ? "resample and disco_conv as one" : op->getName().stripDialect(),
+      stringifyAlgorithm(best.algorithm), getReason(op.getAlgorithm().has_value()),
+      stringifyMix(best.mix),
+      isMixedForCuda ? "so that it fuses" : getReason(op.getMix().has_value()));
   if (best.schedule)
     note += llvm::formatv(", schedule {0} {1}", stringifySchedule(*best.schedule),
                           getReason(op.getSchedule().has_value()));
@@ -165,6 +167,7 @@ struct ChooseAlgorithmsPass final : impl::ChooseAlgorithmsBase<ChooseAlgorithmsP
     func::FuncOp function = getOperation();
     if (function.getOps<DiscoOp>().empty())
       return;
+    composeResampling(function, forCuda);
     DenseSet<Operation *> mixedForCuda;
     for (DiscoOp op : function.getOps<DiscoOp>())
       if (forCuda && !op.getMix() && mixedForCuda.insert(op).second)

@@ -12,7 +12,8 @@ namespace sphere {
 
 // The two halves of the pipeline, for a manager of modules. The first is the same on every rank.
 void buildGlobalPipeline(mlir::OpPassManager &manager, bool forCuda);
-void buildLocalPipeline(mlir::OpPassManager &manager, int64_t rank, bool forCuda);
+void buildLocalPipeline(mlir::OpPassManager &manager, int64_t rank, bool forCuda,
+                        std::optional<int64_t> memoryBudget = std::nullopt);
 
 /// Registers each pass and the pipelines for the command line.
 void registerPasses();

@@ -37,6 +37,9 @@ def ChooseAlgorithms : Pass<"sphere-choose-algorithms", "mlir::func::FuncOp"> {
     stencil, and records the cheapest in the op's `algorithm` and `mix`. A clause that the user
     wrote is kept. On a mesh, each is tried with both schedules and priced with the communication
     that the later passes give it, starting from a first propagation of the shardings. The prices go into a note that `sphere-run --explain` prints.
+    Before that, a bilinear `resample` and the `disco_conv` that alone reads it become one stencil on
+    the coarse grid, if that is cheaper, the output has a multiple of its longitudes, and the user
+    wrote none of those clauses.
     On a GPU only a mix after the stencil runs in the same kernel, so that is taken unless the user
     asks for the other.
   }];
@@ -213,6 +216,17 @@ def Fuse : Pass<"sphere-fuse", "mlir::func::FuncOp"> {
     What cuFFT or cuBLAS runs stays alone.
   }];
   let options = [ForCuda];
+  let dependentDialects = ["SphereDialect"];
+}
+
+def Recompute : Pass<"sphere-recompute", "mlir::func::FuncOp"> {
+  let summary = "Runs kernels again until the intermediate results fit a budget";
+  let description = [{
+    Drops the waiting results that free the most memory for the least work, such as the activations of a forward pass,
+    and repeats their kernels before they are read again. What a message brought is always kept. It
+    fails, with the smallest arena that it reached, if that is more than the budget.
+  }];
+  let options = [Option<"budget", "budget", "int64_t", "0", "The size of the arena, in bytes">];
   let dependentDialects = ["SphereDialect"];
 }
 

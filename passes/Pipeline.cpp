@@ -29,7 +29,8 @@ void buildGlobalPipeline(OpPassManager &manager, bool forCuda) {
   functions.addPass(createOptimiseCollectives());
 }
 
-void buildLocalPipeline(OpPassManager &manager, int64_t rank, bool forCuda) {
+void buildLocalPipeline(OpPassManager &manager, int64_t rank, bool forCuda,
+                        std::optional<int64_t> memoryBudget) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createOverlapCollectives());
   functions.addPass(createLocalise({rank}));
@@ -39,6 +40,8 @@ void buildLocalPipeline(OpPassManager &manager, int64_t rank, bool forCuda) {
   // The transposes and reductions of the layouts merge with their neighbours too.
   functions.addPass(createSimplify());
   functions.addPass(createFuse({forCuda}));
+  if (memoryBudget)
+    functions.addPass(createRecompute({*memoryBudget}));
   functions.addPass(createOrderUpdates());
   functions.addPass(createPlanBuffers());
 }

@@ -2,6 +2,8 @@
 
 #include "runtime/cpu/ThreadPool.h"
 
+#include <array>
+#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -11,6 +13,24 @@ namespace {
 
 /// Waking a worker takes longer than a smaller copy.
 constexpr int64_t kSmallestParallelBytes = int64_t(1) << 20;
+
+/// A larger copy would only push itself out of the cache.
+constexpr int64_t kSmallestStreamedBytes = int64_t(8) << 20;
+
+/// Writes whole lines past the cache, which then need not be read first.
+void stream(const char *from, char *to, int64_t bytes) {
+  using Vector = float __attribute__((vector_size(16)));
+  constexpr int64_t kLine = 64;
+  int64_t done = std::min(bytes, -int64_t(reinterpret_cast<uintptr_t>(to)) & (kLine - 1));
+  std::memcpy(to, from, done);
+  for (; done + kLine <= bytes; done += kLine) {
+    std::array<Vector, kLine / sizeof(Vector)> line;
+    std::memcpy(line.data(), from + done, kLine);
+    for (size_t i = 0; i < line.size(); ++i)
+      __builtin_nontemporal_store(line[i], reinterpret_cast<Vector *>(to + done) + i);
+  }
+  std::memcpy(to + done, from + done, bytes - done);
+}
 
 template <typename T> void combineRow(Combiner combiner, const T *from, T *to, int64_t count) {
   auto apply = [&](auto operation) { std::transform(to, to + count, from, to, operation); };
@@ -128,6 +148,8 @@ void BlockCopy::run(const void *from, void *to, int threads) const {
               [&](int, int64_t begin, int64_t end) {
                 copy(axes.size() - 1, {begin, end}, static_cast<const char *>(from) + fromOffset,
                      static_cast<char *>(to) + toOffset);
+                // Streamed stores are not ordered by a release alone.
+                std::atomic_thread_fence(std::memory_order_seq_cst);
               });
 }
 
@@ -148,7 +170,9 @@ void BlockCopy::copy(size_t index, Interval wanted, const char *from, char *to) 
 }
 
 void BlockCopy::combine(const char *from, char *to, int64_t count) const {
-  if (combiner == Combiner::Replace)
+  if (combiner == Combiner::Replace && getBytes() >= kSmallestStreamedBytes && getenv("NT"))
+    stream(from, to, count * elementBytes);
+  else if (combiner == Combiner::Replace)
     std::memcpy(to, from, count * elementBytes);
   else if (elementBytes == sizeof(float))
     combineRow(combiner, reinterpret_cast<const float *>(from), reinterpret_cast<float *>(to),

@@ -1,4 +1,5 @@
 sphere_library(SphereTables
+  tables/ComposedFilter.cpp
   tables/DirectStencil.cpp
   tables/DiscoGeometry.cpp
   tables/DiscoValues.cpp

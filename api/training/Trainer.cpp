@@ -23,8 +23,9 @@ bool isReserved(const TensorInfo &tensor) {
 CompileOptions parseCompileOptions(const Trainer::Options &options) {
   CompileOptions parsed;
   for (const auto &[key, value] : options) {
-    if (!llvm::is_contained(
-            {"target", "threads", "function", "mesh", "precision", "device", "transport"}, key))
+    if (!llvm::is_contained({"target", "threads", "function", "mesh", "memory_budget", "precision",
+                             "device", "transport"},
+                            key))
       throw Error("a trainer has no option '" + key + "'; docs/training.md lists those it has");
     parsed.set(key, value);
   }

@@ -356,7 +356,8 @@ void Builder::loopInEvenBlocks(int64_t extent, int64_t size, BlockBody body) {
     loopInEvenBlocks(extent, size, 0, divideUp(extent, size), body);
 }
 
-void Builder::loopInEvenBlocks(int64_t extent, int64_t size, Index first, Index end, BlockBody body) {
+void Builder::loopInEvenBlocks(int64_t extent, int64_t size, Index first, Index end,
+                               BlockBody body) {
   int64_t blocks = divideUp(extent, size);
   int64_t small = extent / blocks;
   int64_t largeBlocks = extent % blocks;

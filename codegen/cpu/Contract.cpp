@@ -35,7 +35,7 @@ struct Cursor {
 
   [[nodiscard]] Cursor advance(const Axis &axis, Index by) const {
     return {lhs + by * axis.lhs, rhs + by * axis.rhs, result + by * axis.result,
- axis.result == 0 ? depth + by : depth};
+            axis.result == 0 ? depth + by : depth};
   }
 };
 
@@ -63,7 +63,8 @@ class ContractionEmitter {
 public:
   ContractionEmitter(Builder &b, ContractOp op, const Memory &lhs, const Memory &rhs,
                      const Memory &result, Index stripCount, int64_t width)
-      : b(b), element(result.base.element), stripVectors(width / b.getLanes()), stripCount(stripCount),
+      : b(b), element(result.base.element), stripVectors(width / b.getLanes()),
+        stripCount(stripCount),
         strips{result.getColumns() / width, 0, rhs.stripWidth ? rhs.stripStride : width,
                result.stripWidth ? result.stripStride : width} {
     std::map<int64_t, Axis> labels;
@@ -116,15 +117,17 @@ private:
 
   void emitPanel(const Cursor &panel, int64_t vectors, int64_t steps) {
     int64_t tiles = divideUp(rows.extent, tile.rows);
-    int64_t blocks = strips.extent == 1 ? 1
-        : std::min(tiles, divideUp(rows.extent * steps * getElementBytes(element), kLhsBlockBytes));
+    int64_t blocks = strips.extent == 1
+                         ? 1
+                         : std::min(tiles, divideUp(rows.extent * steps * getElementBytes(element),
+                                                    kLhsBlockBytes));
     b.loop(0, blocks, [&](Index block) {
       b.loop(0, stripCount, [&](Index strip) {
         Cursor at = panel.advance(strips, strip);
-        b.loopInEvenBlocks(rows.extent, tile.rows, block * tiles / blocks, (block + 1) * tiles / blocks,
-                           [&](Index row, int64_t rowCount) {
-          emitTile(at.advance(rows, row), rowCount, vectors, steps);
-        });
+        b.loopInEvenBlocks(rows.extent, tile.rows, block * tiles / blocks,
+                           (block + 1) * tiles / blocks, [&](Index row, int64_t rowCount) {
+                             emitTile(at.advance(rows, row), rowCount, vectors, steps);
+                           });
       });
     });
   }

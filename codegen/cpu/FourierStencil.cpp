@@ -53,6 +53,11 @@ public:
                        Index(b, arith::MulIOp::create(b, b.toValue(strip), b.toValue(tapCount))) *
                            (outputAliases * aliasStride),
                    result.base};
+      if (getenv("PT"))
+        b.loop(0, tapCount, [&](Index tap) {
+          b.prefetch(start.table + (tapCount + tap) * (outputAliases * aliasStride),
+                     outputAliases * aliasStride);
+        });
       b.loop(0, width / b.getLanes(), [&](Index vector) {
         Index column = vector * b.getLanes();
         Cursor at{start.input + column, start.table + column, start.result + column};
@@ -114,8 +119,12 @@ private:
       Pointer factors = at.table + (term + group.firstTerm) * width;
       Values zeros(terms * 2 * fieldCount, b.splat(element, 0));
       Values sums = b.loop(0, tapCount, zeros, [&](Index tap, const Values &partial) {
+        Pointer input = at.input + b.loadIndex(tapOffsets + tap);
+        if (getenv("PF") && &group == &groups.front())
+          for (int64_t i = 0; i < fieldCount; ++i)
+            b.prefetch(input + (i + atoi(getenv("PF"))) * inputField, 2 * width);
         return multiply(partial, group, factors + tap * (outputAliases * aliasStride), terms, width,
-                        at.input + b.loadIndex(tapOffsets + tap), inputField);
+                        input, inputField);
       });
       for (int64_t row = 0; row < terms; ++row)
         storeRow(ArrayRef(sums).slice(row * 2 * fieldCount, 2 * fieldCount),
@@ -146,6 +155,8 @@ private:
       Values sums = b.loop(0, tapCount, zeros, [&](Index tap, Values partial) {
         Pointer input = at.input + b.loadIndex(tapOffsets + tap);
         Pointer factors = at.table + tap * (outputAliases * aliasStride);
+        if (getenv("PS"))
+          b.prefetch(input + atoi(getenv("PS")) * fieldCount * inputField, fieldCount * inputField);
         for (const TermGroup &group : groups) {
           auto addTerm = [&](Index term, const Values &before) {
             return multiply(before, group, factors + (term + group.firstTerm) * width, aliases,

@@ -19,9 +19,10 @@ FailureOr<GeneratedStep> generate(KernelOp kernel, const Target &target) {
   GeneratedStep generated{{std::move(emitted.module), ""},
                           {.itemCount = emitted.itemCount, .scratchBytes = emitted.scratchBytes},
                           std::move(emitted.tables),
-                          " in tiles of " + formatShape(emitted.tile), emitted.share};
+                          " in tiles of " + formatShape(emitted.tile),
+                          emitted.share};
   if (emitted.share < 1)
- generated.step.notes.emplace_back("skips the orders above each degree");
+    generated.step.notes.emplace_back("skips the orders above each degree");
   llvm::raw_string_ostream stream(generated.kernel.text);
   generated.kernel.module->print(stream, OpPrintingFlags().assumeVerified());
   SetVector<StringRef> slowOps;

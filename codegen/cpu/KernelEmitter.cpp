@@ -101,7 +101,8 @@ public:
       if (!unread)
         return compute();
       Index endDegree = box.origin.end()[unread->degreeAxis] + tile.end()[unread->degreeAxis];
-      b.when(b.compare(arith::CmpIPredicate::slt, firstColumn + unread->firstOrder, endDegree), compute);
+      b.when(b.compare(arith::CmpIPredicate::slt, firstColumn + unread->firstOrder, endDegree),
+             compute);
     });
     return product(counts) * rings;
   }
@@ -312,7 +313,8 @@ private:
     return readRows(b, locateAlong(value, box, axes, domain));
   }
 
-  Memory locateAlong(Value value, const Box &box, ArrayRef<int64_t> axes, ArrayRef<int64_t> domain) {
+  Memory locateAlong(Value value, const Box &box, ArrayRef<int64_t> axes,
+                     ArrayRef<int64_t> domain) {
     Memory memory = locate(value, box);
     Memory view{memory.base, Shape(domain), Shape(domain.size(), 0), domain.back()};
     for (auto [axis, stride] : llvm::zip(axes, memory.strides))
@@ -337,7 +339,8 @@ private:
     for (auto [index, operand] : llvm::enumerate(map ? map.getInputs() : ValueRange())) {
       if (!llvm::is_contained(map.getAxesOf(index), getRank(map) - 1))
         continue;
-      if (found || !map.getAxesOf(index).equals(countUp(0, getRank(map))) || !comesInStrips(operand))
+      if (found || !map.getAxesOf(index).equals(countUp(0, getRank(map))) ||
+          !comesInStrips(operand))
         return {};
       found = operand;
     }
@@ -362,7 +365,9 @@ private:
       source = contraction.getRhs();
       from = getOperandBox(op, 1, box);
     }
-    return source && comesInStrips(source) ? std::max(group, chooseGroup(source.getDefiningOp(), from)) : group;
+    return source && comesInStrips(source)
+               ? std::max(group, chooseGroup(source.getDefiningOp(), from))
+               : group;
   }
 
   StripGroups makeStrips(Value value, const Box &box, StripShape shape) {
@@ -424,11 +429,13 @@ private:
       Memory input = source(first, count, nullptr);
       Memory result = destination ? *destination
                       : getElementType(MapOp(op)) == getElementType(mapped)
-                          ? input : allocateGroup(op, box.extents, shape);
+                          ? input
+                          : allocateGroup(op, box.extents, shape);
       b.loop(0, count, [&](Index i) {
         SmallVector<Rows> all = operands;
         *llvm::find(all, nullptr) = readRows(b, input.getStrip(i, shape.width));
-        copyRows(b, applyRegion(MapOp(op).getBody(), all), result.getStrip(i, shape.width), isSlow(op));
+        copyRows(b, applyRegion(MapOp(op).getBody(), all), result.getStrip(i, shape.width),
+                 isSlow(op));
       });
       return result;
     };
@@ -468,7 +475,8 @@ private:
     // Scratch would need its padding cleared.
     if (isCopy(op) && isa<BlockArgument>(op.getOperand(0)) && destination.stripWidth == 0 &&
         destination.paddedColumns == destination.getColumns()) {
-      Memory source = locateAlong(op.getOperand(0), getOperandBox(op, 0, box), op.getAxesOf(0), box.extents);
+      Memory source =
+          locateAlong(op.getOperand(0), getOperandBox(op, 0, box), op.getAxesOf(0), box.extents);
       if (isTransposed(b, source))
         return copyTransposed(b, source, destination);
     }
@@ -485,7 +493,10 @@ private:
     b.loop(0, groups, [&](Index group) {
       Index first = group * shape.group;
       Memory part = destination.getStrips(first, shape.group, width);
-      compute(first, strips % shape.group == 0 ? shape.group : b.minimum(Index(strips) - first, shape.group), &part);
+      compute(first,
+              strips % shape.group == 0 ? shape.group
+                                        : b.minimum(Index(strips) - first, shape.group),
+              &part);
     });
   }
 
@@ -597,7 +608,11 @@ EmittedKernel emitKernel(KernelOp kernel, const Target &target) {
   int64_t itemCount =
       sum ? emitter.emitOuterSum(sum, tile) : emitter.emit(tile.empty() ? Shape{1} : tile);
   std::optional<UnreadOrders> unread = UnreadOrders::find(kernel);
-  return {std::move(module), b.getTables(), tile, itemCount, b.getScratchBytes(),
+  return {std::move(module),
+          b.getTables(),
+          tile,
+          itemCount,
+          b.getScratchBytes(),
           unread ? unread->getShareRead(getShape(kernel), tile) : 1};
 }
 

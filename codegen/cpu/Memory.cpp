@@ -133,7 +133,8 @@ void copyRows(Builder &b, const Rows &source, const Memory &destination, bool is
   int64_t ways = isSlow ? 6 : 1;
   // Short rows fill the turns together.
   Shape extents(destination.getRowExtents());
-  auto inner = std::ranges::find_if(extents.rbegin(), extents.rend(), [](int64_t n) { return n > 1; });
+  auto inner =
+      std::ranges::find_if(extents.rbegin(), extents.rend(), [](int64_t n) { return n > 1; });
   int64_t vectors = std::min(ways, divideUp(columns, width));
   int64_t innerRows = inner == extents.rend() ? 1 : std::exchange(*inner, 1);
   auto copySome = [&](Indices indices, Index firstRow, int64_t rowCount) {
@@ -155,7 +156,8 @@ void copyRows(Builder &b, const Rows &source, const Memory &destination, bool is
     });
     // Padding is computed on, and what an earlier step left there could be slow denormals.
     for (Pointer to : llvm::make_second_range(rows))
-      for (int64_t column = roundUp(columns, width); column < destination.paddedColumns; column += width)
+      for (int64_t column = roundUp(columns, width); column < destination.paddedColumns;
+           column += width)
         b.store(b.splat(to.element, 0), to + destination.getColumnOffset(column));
   };
   b.outline("map", [&] {

@@ -71,7 +71,8 @@ struct Memory {
 /// Computes one strip of a block.
 using Strips = std::function<void(Index strip, const Memory &destination)>;
 
-/// Computes `count` strips from `first`, into `destination` or into memory of its own, and returns that.
+/// Computes `count` strips from `first`, into `destination` or into memory of its own, and returns
+/// that.
 using StripGroups = std::function<Memory(Index first, Index count, const Memory *destination)>;
 
 /// Lanes past `count` repeat the last.

@@ -39,8 +39,9 @@ public:
   TileModel(KernelOp kernel, const Target &target)
       : kernel(kernel), root(getShape(kernel)), lanes(chooseLanes(kernel, target)),
         tiling(*findTiling(listPrimitives(kernel))),
-        rowCycles(holdsWigner(kernel) ? kPrefetchedRowCycles : kRowStartCycles), unread(UnreadOrders::find(kernel)) {
- for (Value tensor : llvm::concat<Value>(kernel->getOperands(), kernel->getResults()))
+        rowCycles(holdsWigner(kernel) ? kPrefetchedRowCycles : kRowStartCycles),
+        unread(UnreadOrders::find(kernel)) {
+    for (Value tensor : llvm::concat<Value>(kernel->getOperands(), kernel->getResults()))
       if (isStoredInStrips(tensor, target))
         inStrips.insert(tensor);
     for (Operation *op : listPrimitives(kernel)) {
@@ -226,8 +227,8 @@ private:
     for (auto [extent, size] : llvm::zip(root, sizes))
       items *= double(divideUp(extent, size));
     if (unread)
- items *= unread->getShareRead(root, sizes);
- return cycles * (items + kScarceItems);
+      items *= unread->getShareRead(root, sizes);
+    return cycles * (items + kScarceItems);
   }
 
   /// The rows that are transformed together: those of one ring, in a streamed kernel.

@@ -10,7 +10,8 @@ struct Run {
   explicit Run(const Memory &source) {
     for (bool grew = true; grew;) {
       grew = false;
-      for (auto [axis, extent, stride] : llvm::enumerate(source.getRowExtents(), ArrayRef(source.strides).drop_back())) {
+      for (auto [axis, extent, stride] :
+           llvm::enumerate(source.getRowExtents(), ArrayRef(source.strides).drop_back())) {
         if (extent > 1 && stride == product(extents)) {
           axes.insert(axes.begin(), int64_t(axis));
           extents.insert(extents.begin(), extent);
@@ -25,7 +26,8 @@ struct Run {
 
 /// Covers `extent` with blocks of `size`, of which the last may overlap the one before.
 void loopOverlapping(Builder &b, int64_t extent, int64_t size, function_ref<void(Index)> body) {
-  b.loop(0, divideUp(extent, size), [&](Index block) { body(b.minimum(block * size, extent - size)); });
+  b.loop(0, divideUp(extent, size),
+         [&](Index block) { body(b.minimum(block * size, extent - size)); });
 }
 
 } // namespace
@@ -35,7 +37,8 @@ bool isTransposed(const Builder &b, const Memory &source) {
          product(Run(source).extents) >= b.getLanes();
 }
 
-// A few rows of the destination are written in order. The source jumps, so its next lines are asked for.
+// A few rows of the destination are written in order. The source jumps, so its next lines are asked
+// for.
 void copyTransposed(Builder &b, const Memory &source, const Memory &destination) {
   int64_t lanes = b.getLanes();
   int64_t stride = source.strides.back();
@@ -51,7 +54,8 @@ void copyTransposed(Builder &b, const Memory &source, const Memory &destination)
   b.outline("transpose", [&] {
     b.loopOver(others, [&](const Indices &at) {
       loopOverlapping(b, product(run.extents), lanes, [&](Index first) {
-        auto rows = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t i) { return findRow(at, first + i); });
+        auto rows = llvm::map_to_vector(llvm::seq(lanes),
+                                        [&](int64_t i) { return findRow(at, first + i); });
         loopOverlapping(b, source.getColumns(), lanes, [&](Index column) {
           Pointer from = source.getRow(at) + (first + column * stride);
           Values square = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t i) {

@@ -4,7 +4,8 @@
 
 namespace sphere::cpu {
 
-/// Whether `source` is contiguous along rows rather than columns, with a square of vectors to spare.
+/// Whether `source` is contiguous along rows rather than columns, with a square of vectors to
+/// spare.
 bool isTransposed(const Builder &b, const Memory &source);
 
 /// Copies such a block by squares that are transposed in registers.

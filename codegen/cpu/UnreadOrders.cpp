@@ -20,7 +20,8 @@ std::optional<UnreadOrders> findInUse(OpOperand &use) {
     return findInUses(map);
   auto reshape = dyn_cast<ReshapeOp>(user);
   std::optional<UnreadOrders> found = reshape ? findInUses(reshape) : std::nullopt;
-  if (found && getShape(reshape).take_back(-found->degreeAxis) != getShape(use.get()).take_back(-found->degreeAxis))
+  if (found && getShape(reshape).take_back(-found->degreeAxis) !=
+                   getShape(use.get()).take_back(-found->degreeAxis))
     return std::nullopt;
   return found;
 }
@@ -34,7 +35,8 @@ std::optional<UnreadOrders> findInUses(Value value) {
 
 std::optional<UnreadOrders> UnreadOrders::find(KernelOp kernel) {
   // A stream of rings relies on the items before.
-  return isa<OuterSumOp>(kernel.getRoot()) || kernel.getStreamed() ? std::nullopt : findInUses(kernel);
+  return isa<OuterSumOp>(kernel.getRoot()) || kernel.getStreamed() ? std::nullopt
+                                                                   : findInUses(kernel);
 }
 
 double UnreadOrders::getShareRead(ArrayRef<int64_t> shape, ArrayRef<int64_t> tile) const {

@@ -10,7 +10,8 @@ struct UnreadOrders {
   static std::optional<UnreadOrders> find(KernelOp kernel);
 
   /// The share of the tiles that remain.
-  [[nodiscard]] double getShareRead(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<int64_t> tile) const;
+  [[nodiscard]] double getShareRead(llvm::ArrayRef<int64_t> shape,
+                                    llvm::ArrayRef<int64_t> tile) const;
 
   bool operator==(const UnreadOrders &) const = default;
 

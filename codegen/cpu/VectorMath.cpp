@@ -109,7 +109,8 @@ public:
     Value scale = toFloat(arith::ShLIOp::create(b, toBits(sum), b.splat(integer, fractionBits)));
     auto overX = [](Real r) { return std::expm1(r * std::numbers::ln2_v<Real>) / r; };
     Value series = evaluate(fitPolynomial(overX, -0.5, 0.5, 0, 5), rest);
-    return math::CopySignOp::create(b, b.fma(series, b.mul(rest, scale), b.sub(scale, constant(1))), x);
+    return math::CopySignOp::create(b, b.fma(series, b.mul(rest, scale), b.sub(scale, constant(1))),
+                                    x);
   }
 
   /// A series below 1, and 1 - exp(log erfc) from there to where erf rounds to 1.
@@ -123,9 +124,8 @@ public:
     auto logErfc = [](Real at) { return std::log(std::erfc(at)); };
     Value size = math::AbsFOp::create(b, x);
     Value clamped = atMost(size, limit);
-    Reduced tail =
-        reduceExponent(evaluate(fitPolynomial(logErfc, 1, limit, centre, 25),
-                                b.sub(clamped, constant(centre))));
+    Reduced tail = reduceExponent(
+        evaluate(fitPolynomial(logErfc, 1, limit, centre, 25), b.sub(clamped, constant(centre))));
     Value erfc = scaleOnePlus(tail.expm1, getPowerOfTwo(tail.power));
     Value far = math::CopySignOp::create(b, b.sub(constant(1), erfc), x);
     return arith::SelectOp::create(b, compare(arith::CmpFPredicate::OGE, size, 1), far, near);

@@ -9,10 +9,6 @@ using namespace mlir;
 namespace sphere {
 namespace {
 
-/// A core does 80 GFLOP/s, against 2 GB/s over the network and 8 GB/s of writing and reading back.
-constexpr double kNetworkBytePrice = 40;
-constexpr double kStoredBytePrice = 10;
-
 bool isPlacedLegally(const ShardedOp &op, Layouts &layouts) {
   Placement placement = op.read(layouts);
   for (auto [axis, split] : llvm::enumerate(placement.result.splits))

@@ -43,6 +43,10 @@ bool reachesSparedRanks(CollectiveOp op, Layouts &layouts);
 /// The first op of the block that uses one of `values`, or else its terminator.
 mlir::Operation *findFirstUser(mlir::ValueRange values);
 
+/// A core does 80 GFLOP/s, against 2 GB/s over the network and 8 GB/s to or from its memory.
+inline constexpr double kNetworkBytePrice = 40;
+inline constexpr double kStoredBytePrice = 10;
+
 /// The time that the busiest rank spends receiving.
 double priceMessages(const Route &route, mlir::Value tensor);
 /// The same with the copies, for a tensor that is or is not in memory anyway. Infinite if there is

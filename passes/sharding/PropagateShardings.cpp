@@ -61,6 +61,10 @@ void repeatFeatures(Block &body) {
   }
 }
 
+double countLargestBytes(const Layout &layout, Value value) {
+  return double(layout.countLargestShard() * getElementBytes(getElementType(value)));
+}
+
 class BeamSearch {
 public:
   explicit BeamSearch(func::FuncOp function)
@@ -153,8 +157,12 @@ private:
          listPlacements(layouts.getMesh(), op, operands, neededWhole[op.getOp()->getResult(0)])) {
       double price = op.getPrice(placement);
       for (auto [value, from, to] :
-           llvm::zip(op.getOp()->getOperands(), operands, op.getNeeds(placement, operands)))
+           llvm::zip(op.getOp()->getOperands(), operands, op.getNeeds(placement, operands))) {
         price += priceChange(value, *from, to);
+        // A spectral weight is as large as its layer's input, so it pays to split the degrees.
+        if (isa<ContractOp>(op.getOp()) && *from == Layout::replicate(getShape(value)))
+          price += kStoredBytePrice * countLargestBytes(to, value);
+      }
       options.emplace_back(&placements.emplace_back(std::move(placement)), price);
     }
     // The terms of a symmetric matrix are added up only once they are packed.
@@ -185,6 +193,15 @@ private:
     states = std::move(next);
   }
 
+  /// Partial sums still have to be added up. Unless that counts, they crowd out all other states.
+  double findDebt(const State &state) {
+    double debt = 0;
+    for (auto [value, layout] : llvm::zip(live, state.layouts))
+      if (!layout->partial.empty())
+        debt += kNetworkBytePrice / 2 * countLargestBytes(*layout, value);
+    return debt;
+  }
+
   /// Forgets the values that `op` was the last to use, and keeps the cheapest distinct states.
   void prune(Operation *op) {
     for (size_t i = live.size(); i-- > 0;) {
@@ -197,7 +214,7 @@ private:
     // Equal prices keep their order, so that every rank decides alike.
     std::multimap<double, State *> byPrice;
     for (State &state : states)
-      byPrice.emplace(state.price, &state);
+      byPrice.emplace(state.price + findDebt(state), &state);
     std::vector<State> kept;
     for (State &state : llvm::make_pointee_range(llvm::make_second_range(byPrice)))
       if (kept.size() < kBeamWidth && llvm::none_of(kept, [&](const State &other) {

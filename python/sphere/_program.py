@@ -165,6 +165,7 @@ def compile(
     derive: str | Sequence[str] | None = None,
     wrt: str | Sequence[str] | None = None,
     gradients: str = "summed",
+    memory_budget: int | str | None = None,
 ) -> Program:
     """Compiles a graph.
 
@@ -182,6 +183,8 @@ def compile(
             pair "forward" and "backward". Several are applied in turn.
         wrt: The names of the arguments to differentiate by; by default all.
         gradients: "partial" leaves each rank its term of a replicated argument's gradient.
+        memory_budget: For a rank's intermediate results, in bytes or like "2.5GB". What does not
+            fit is computed again.
 
     Raises:
         Error: With the place in the source, if the graph is at fault.
@@ -192,7 +195,8 @@ def compile(
     options = {"target": target, "threads": threads, "function": function, "mesh": sizes}
     for_cuda = {"precision": precision, "device": device, "transport": transport}
     derived = {"derive": _join(derive), "wrt": _join(wrt), "gradients": gradients}
-    return Program(text, name, {**options, **for_cuda, **derived}, communicator)
+    limits = {"memory_budget": memory_budget}
+    return Program(text, name, {**options, **for_cuda, **derived, **limits}, communicator)
 
 
 def _join(words: str | Sequence[str] | None) -> str | None:

@@ -1,5 +1,7 @@
 #include "runtime/tables/DiscoGeometry.h"
 
+#include "runtime/tables/ComposedFilter.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -10,9 +12,7 @@ namespace {
 
 using std::numbers::pi;
 
-} // namespace
-
-std::vector<Interval> findBands(const DiscoFilter &filter, bool adjoint) {
+std::vector<Interval> findRingsInReach(const DiscoFilter &filter) {
   // The margin covers the rounding of the exact distance test, which has the last word.
   double reach = filter.getRadius() + 1e-7;
   auto centres = getRings(filter.centres);
@@ -20,16 +20,25 @@ std::vector<Interval> findBands(const DiscoFilter &filter, bool adjoint) {
   Interval centreRings = filter.getCentreRings();
   Interval sampleRings = filter.getSampleRings();
   auto share = std::span(samples->colatitudes).subspan(sampleRings.begin, sampleRings.size());
-  std::vector<Interval> bands(adjoint ? sampleRings.size() : 0);
-  for (int64_t t = 0; t < centreRings.size(); ++t) {
-    double theta = centres->colatitudes[centreRings.begin + t];
-    Interval band{std::ranges::lower_bound(share, theta - reach) - share.begin(),
-                  std::ranges::upper_bound(share, theta + reach) - share.begin()};
-    if (!adjoint)
-      bands.push_back(band);
-    for (int64_t j = band.begin; adjoint && j < band.end; ++j)
+  std::vector<Interval> bands;
+  for (double theta :
+       std::span(centres->colatitudes).subspan(centreRings.begin, centreRings.size()))
+    bands.push_back({std::ranges::lower_bound(share, theta - reach) - share.begin(),
+                     std::ranges::upper_bound(share, theta + reach) - share.begin()});
+  return bands;
+}
+
+} // namespace
+
+std::vector<Interval> findBands(const DiscoFilter &filter, bool adjoint) {
+  std::vector<Interval> ofCentres =
+      filter.isComposed() ? findComposedBands(filter) : findRingsInReach(filter);
+  if (!adjoint)
+    return ofCentres;
+  std::vector<Interval> bands(filter.getSampleRings().size());
+  for (int64_t t = 0; t < std::ssize(ofCentres); ++t)
+    for (int64_t j = ofCentres[t].begin; j < ofCentres[t].end; ++j)
       bands[j] = {bands[j].empty() ? t : bands[j].begin, t + 1};
-  }
   return bands;
 }
 
@@ -56,10 +65,13 @@ DiscoGeometry::DiscoGeometry(const DiscoFilter &filter)
       longitudes(tabulate(getLongitudes(filter.samples.nlon), {0, filter.samples.nlon})),
       centreBands(findBands(filter, /*adjoint=*/false)),
       sampleBands(findBands(filter, /*adjoint=*/true)) {
+  std::vector<int64_t> composed;
+  if (filter.isComposed())
+    composed = findComposedHalfWidths(filter, centreBands);
   for (int64_t t = 0; t < std::ssize(centreBands); ++t) {
     firstRuns.push_back(std::ssize(runs));
     for (int64_t j = centreBands[t].begin; j < centreBands[t].end; ++j) {
-      int64_t halfWidth = findHalfWidth(t, j);
+      int64_t halfWidth = filter.isComposed() ? composed[runs.size()] : findHalfWidth(t, j);
       int64_t count = std::clamp<int64_t>(2 * halfWidth + 1, 0, filter.samples.nlon);
       runs.push_back({t, j, -(count / 2), count, pointCount});
       pointCount += count;

@@ -25,6 +25,9 @@ struct DiscoFilter {
   /// The rings that one rank's share of the table couples. Its values are those of the whole table.
   Interval centreShare{0, kMaxRings};
   Interval sampleShare{0, kMaxRings};
+  /// If it has rings, the adjoint resamples from the centres to this grid, and convolves from
+  /// there.
+  Grid through{};
 
   auto operator<=>(const DiscoFilter &) const = default;
 
@@ -34,7 +37,18 @@ struct DiscoFilter {
   [[nodiscard]] Interval getCentreRings() const { return centreShare.intersect({0, centres.nlat}); }
   [[nodiscard]] Interval getSampleRings() const { return sampleShare.intersect({0, samples.nlat}); }
   [[nodiscard]] DiscoFilter getWhole() const {
-    return {centres, samples, basis, norm, cutoff, legacy, transposed};
+    return {centres, samples,    basis,          norm,           cutoff,
+            legacy,  transposed, {0, kMaxRings}, {0, kMaxRings}, through};
+  }
+
+  [[nodiscard]] bool isComposed() const { return through.nlat != 0; }
+  [[nodiscard]] DiscoFilter afterResampling(const Grid &coarse) const {
+    return {coarse, centres, basis,          norm,           cutoff,
+            legacy, true,    {0, kMaxRings}, {0, kMaxRings}, samples};
+  }
+  /// The reverse of that.
+  [[nodiscard]] DiscoFilter getConvolution() const {
+    return {samples, through, basis, norm, cutoff, legacy, false, sampleShare};
   }
 };
 

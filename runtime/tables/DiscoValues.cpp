@@ -1,5 +1,7 @@
 #include "runtime/tables/DiscoValues.h"
 
+#include "runtime/tables/ComposedFilter.h"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -154,6 +156,8 @@ void writeRing(const DiscoGeometry &share, const RingValues &ring, std::vector<d
 
 std::vector<double> computeDiscoValues(const DiscoGeometry &geometry) {
   const DiscoFilter &filter = geometry.getFilter();
+  if (filter.isComposed())
+    return computeComposedValues(geometry);
   size_t functions = listFunctions(filter.basis).size();
   std::vector<double> table(geometry.getPointCount() * functions);
   std::vector<double> means = MeanMagnitudes::find(filter.getWhole());

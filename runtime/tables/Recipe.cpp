@@ -138,7 +138,9 @@ std::string describe(const Recipe &recipe) {
       share = ", for rings " + std::to_string(rings.begin) + " to " + std::to_string(rings.end - 1);
     return std::string(kBasisKindNames[size_t(stencil->filter.basis.kind)]) + " filter " +
            kParts[size_t(stencil->part)] + ", centres " + describe(stencil->filter.centres) +
-           ", samples " + describe(stencil->filter.samples) + share;
+           ", samples " + describe(stencil->filter.samples) +
+           (stencil->filter.isComposed() ? ", through " + describe(stencil->filter.through) : "") +
+           share;
   }
   if (const auto *wigner = std::get_if<WignerTable>(&recipe.content))
     return std::string(wigner->rows == Interval{0, 1} ? "Legendre" : "Wigner") +

@@ -25,7 +25,7 @@ func.func @stencil_mix_bias_and_activation(%x: !x, %w: !w, %b: tensor<3xf32>) ->
 // CHECK: sphere.banded
 func.func @a_resample_feeds_the_stencil_across_groups(%x: tensor<2x3x5x8xf32>, %w: tensor<3x1x4xf32>) -> !x {
   %0 = sphere.resample %x from <equiangular, 5 x 8> to #grid : tensor<2x3x5x8xf32> -> !x
-  %1 = sphere.disco_conv %0, %w from #grid to #grid basis <morlet, 2> groups 3 : !x, tensor<3x1x4xf32> -> !x
+  %1 = sphere.disco_conv %0, %w from #grid to #grid basis <morlet, 2> groups 3 algorithm direct : !x, tensor<3x1x4xf32> -> !x
   return %1 : !x
 }
 

@@ -8,5 +8,5 @@
 // RUN: sphere-run %t.stepwise --explain | FileCheck %s
 
 // CHECK: input x: f32[2, 45, 360, 720]
-// CHECK: step 1, kernel 1: gather, {{.*}} Fourier stencil, inverse fft 1440
-// CHECK-NOT: step 2
+// CHECK: step 0, kernel 0: {{.*}}fft 720, {{.*}} Fourier stencil, inverse fft 1440
+// CHECK-NOT: step 1

@@ -58,7 +58,9 @@ Under mpirun, each process is a rank of the graph's mesh; otherwise the ranks ar
   --function NAME        Which function to run, if the file has several
   --derive KIND          Run a derivative: value_and_gradient, vjp, jvp, forward or backward
   --wrt NAME,...         The arguments to differentiate by; by default all
+  --memory-budget SIZE   Recompute until a rank's intermediate results fit, as in 2.5GB
   --explain              Describe the kernels, collectives and costs, and do not run
+  --rank N               Whose plan --explain and --emit-dir show; by default 0
   --emit-dir DIR         Write each kernel as LLVM IR, or as CUDA source and PTX, and do not run
   --arch sm_NN           The GPU that --emit-dir compiles for; by default sm_90
   --info                 Show the version and the back ends that work here
@@ -91,6 +93,8 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
       {"--threads", setCompileOption},
       {"--derive", setCompileOption},
       {"--wrt", setCompileOption},
+      {"--memory-budget", [&](Text value) { line.compile.set("memory_budget", value); }},
+      {"--rank", setCompileOption},
       {"--function", setCompileOption}};
   const std::map<std::string, bool *> flags = {{"--explain", &line.explains},
                                                {"--info", &line.showsInfo},
@@ -119,6 +123,8 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
   }
   if (line.graph.empty() && !line.showsHelp && !line.showsInfo)
     throw Error("expected a graph; see --help");
+  if (line.compile.plannedRank != 0 && !line.explains && line.emitFolder.empty())
+    throw Error("--rank needs --explain or --emit-dir");
   return line;
 }
 

@@ -143,6 +143,8 @@ struct Options {
   std::string derive{};
   std::string wrt{};
   std::string gradients = "summed";
+  /// In bytes, for a rank's intermediate results. What does not fit is computed again.
+  std::optional<int64_t> memoryBudget{};
 };
 
 namespace detail {
@@ -157,6 +159,8 @@ inline std::vector<std::string> spell(const Options &options) {
     words.push_back("derive=" + options.derive);
   if (!options.wrt.empty())
     words.push_back("wrt=" + options.wrt);
+  if (options.memoryBudget)
+    words.push_back("memory_budget=" + std::to_string(*options.memoryBudget));
   if (options.device)
     words.push_back("device=" + std::to_string(*options.device));
   if (options.threads != 0)

@@ -73,6 +73,7 @@ SPHERE_API void sphere_error_destroy(sphere_error *error);
  *   "derive=KIND"     a derivative instead: value_and_gradient, vjp, jvp, forward or backward
  *   "wrt=X,W"         the arguments to differentiate by; by default all
  *   "gradients=summed"  the default; partial leaves each rank its term of a replicated gradient
+ *   "memory_budget=2.5GB"  computes again what does not fit among a rank's intermediate results
  *
  * and, which other targets than cuda ignore,
  *

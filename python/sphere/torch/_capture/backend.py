@@ -108,7 +108,9 @@ def export(model: torch.nn.Module, /, *inputs: torch.Tensor) -> Graph:
     for node in module.graph.nodes:
         if node.op == "get_attr":
             raise RuntimeError("the model reads a tensor that is no parameter, buffer or input")
-        if node.op == "call_function" and (obstacle := find_obstacle(node)):
+        if node.op == "call_function" and (
+            obstacle := find_obstacle(node, ("cpu", "cuda", "meta"))
+        ):
             raise RuntimeError(f"cannot export {node.target}: {obstacle}")
     names = [f"input{i}" for i in range(len(inputs))]
     for name, node in zip(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from sphere import Graph, Value
+from sphere.torch._capture.draft import Draft
 
 # One value, or the real and the imaginary part.
 Parts = tuple[Value, ...]
@@ -16,17 +17,24 @@ class _Unstacked(tuple[Value, ...]):
     """Parts that need not be stacked again."""
 
     pairs: Value
+    whole: Value | None = None
 
 
 def split(graph: Graph, x: Value) -> Parts:
-    return unstack(graph, graph.as_real(x)) if x.dtype.kind == "c" else (x,)
+    if x.dtype.kind != "c":
+        return (x,)
+    parts = unstack(graph, graph.as_real(x))
+    parts.whole = x
+    return parts
 
 
 def join(graph: Graph, x: Parts) -> Value:
+    if isinstance(x, _Unstacked) and x.whole:
+        return x.whole
     return graph.as_complex(stack(graph, x)) if len(x) == 2 else x[0]
 
 
-def unstack(graph: Graph, pairs: Value) -> Parts:
+def unstack(graph: Graph, pairs: Value) -> _Unstacked:
     parts = _Unstacked(
         graph.reshape(graph.slice(pairs, -1, i, i + 1), pairs.shape[:-1]) for i in (0, 1)
     )
@@ -50,9 +58,9 @@ def get_real(x: Parts) -> Value:
     return x[0]
 
 
-def expand(graph: Graph, x: Value, shape: Sequence[int]) -> Value:
+def expand(graph: Draft, x: Value, shape: Sequence[int]) -> Value:
     """By PyTorch's rules of broadcasting."""
     if x.shape == tuple(shape):
         return x
-    kept = [axis for axis in range(-len(x.shape), 0) if x.shape[axis] == shape[axis]]
-    return graph.broadcast(graph.reshape(x, [shape[axis] for axis in kept]), shape, kept)
+    kept = [axis for axis in range(-len(x.shape), 0) if x.shape[axis] != 1]
+    return graph.broadcast(graph.view(x, [shape[axis] for axis in kept]), shape, kept)

@@ -12,6 +12,7 @@ from torch.fx.passes.infra.partitioner import CapabilityBasedPartitioner
 from torch.fx.passes.operator_support import create_op_support
 
 from sphere import Error, Graph
+from sphere.torch._capture.draft import Draft
 from sphere.torch._capture.parts import UnsupportedError, join, split
 from sphere.torch._capture.translate import VIEWS, Translation, get_packet
 from sphere.torch._programs import NUMPY_TYPES, Compiled, find_settings
@@ -20,12 +21,12 @@ from sphere.torch._programs import NUMPY_TYPES, Compiled, find_settings
 def _add_input(graph: Graph, name: str, example: object) -> Any:
     if not isinstance(example, torch.Tensor) or example.dtype not in NUMPY_TYPES:
         raise UnsupportedError("an operand is not a tensor of f32 or f64")
-    if example.device.type not in ("cpu", "cuda") or example.layout != torch.strided:
-        raise UnsupportedError("an operand is not a dense tensor on the CPU or a GPU")
+    if example.layout != torch.strided:
+        raise UnsupportedError("an operand is not a dense tensor")
     return split(graph, graph.input(name, example.shape, NUMPY_TYPES[example.dtype]))
 
 
-def _translate(graph: Graph, node: Node, known: Mapping[Node, Any]) -> Any:
+def _translate(graph: Draft, node: Node, known: Mapping[Node, Any]) -> Any:
     arguments, options = map_arg((node.args, node.kwargs), known.__getitem__)
     return Translation(graph, node).apply(arguments, dict(options))
 
@@ -40,16 +41,18 @@ def _check_result(graph: Graph, result: Any, example: Any) -> None:
             raise UnsupportedError("it changes the type of its elements")
 
 
-def find_obstacle(node: Node) -> str | None:
+def find_obstacle(node: Node, devices: Sequence[str] = ("cpu", "cuda")) -> str | None:
     """Why sphere cannot run the node, from a trial on its own."""
     if node.target is operator.getitem:
-        return find_obstacle(node.all_input_nodes[0])
-    graph = Graph()
+        return find_obstacle(node.all_input_nodes[0], devices)
+    graph = Draft()
     try:
         if any("as_strided" in str(user.target) for user in node.users):
             raise UnsupportedError("its strides are read")
         examples = [operand.meta.get("val") for operand in node.all_input_nodes]
         operands = [_add_input(graph, f"x{i}", example) for i, example in enumerate(examples)]
+        if any(example.device.type not in devices for example in examples):
+            raise UnsupportedError("an operand is not on the CPU or a GPU")
         if len({example.device for example in examples}) > 1:
             raise UnsupportedError("its operands are on different devices")
         result = _translate(graph, node, dict(zip(node.all_input_nodes, operands, strict=True)))
@@ -63,7 +66,7 @@ def find_obstacle(node: Node) -> str | None:
 
 def build_graph(module: GraphModule, input_names: Iterable[str] | None = None) -> Graph:
     """Of a module all of whose ops sphere can run."""
-    graph, known = Graph(), {}
+    graph, known = Draft(), {}
     placeholders = module.graph.find_nodes(op="placeholder")
     for node, name in zip(
         placeholders, input_names or (node.name for node in placeholders), strict=True
@@ -74,9 +77,7 @@ def build_graph(module: GraphModule, input_names: Iterable[str] | None = None) -
             known[node] = _translate(graph, node, known)
     results: list[Node] = []
     map_arg(module.graph.output_node().args, results.append)
-    for i, result in enumerate(results):
-        graph.output(f"output{i}", join(graph, known[result]))
-    return graph
+    return graph.finish({f"output{i}": join(graph, known[y]) for i, y in enumerate(results)})
 
 
 class _Stretch(torch.nn.Module):

@@ -7,7 +7,8 @@ from typing import Any
 
 import torch
 
-from sphere import Graph, Value
+from sphere import Value
+from sphere.torch._capture.draft import Draft
 from sphere.torch._capture.parts import (
     Parts,
     UnsupportedError,
@@ -64,7 +65,7 @@ def get_packet(node: torch.fx.Node) -> object:
 class Translation:
     """Of one node, whose example of the result gives the shape."""
 
-    def __init__(self, graph: Graph, node: torch.fx.Node) -> None:
+    def __init__(self, graph: Draft, node: torch.fx.Node) -> None:
         self.graph, self.node, self.example = graph, node, node.meta.get("val")
 
     def apply(self, arguments: Sequence[object], options: dict[str, object]) -> Any:
@@ -104,8 +105,9 @@ class Translation:
     @_rule(aten.add, aten.sub)
     def add(self, a: Operand, b: Operand, alpha: float = 1) -> Parts:
         a, b = self._align(a, b)
-        factor = -alpha if get_packet(self.node) is aten.sub else alpha
-        b = tuple(part if factor == 1 else part * factor for part in b)
+        b = tuple(part if alpha == 1 else part * alpha for part in b)
+        if get_packet(self.node) is aten.sub:
+            return (*map(operator.sub, a, b), *a[len(b) :], *self.neg(b[len(a) :]))
         return (*map(operator.add, a, b), *a[len(b) :], *b[len(a) :])
 
     @staticmethod
@@ -188,7 +190,7 @@ class Translation:
     def reshape(self, x: Parts, *arguments: object, memory_format: object = None) -> Parts:
         if any(isinstance(argument, torch.dtype) for argument in arguments):
             raise UnsupportedError("it reads bits as another type")
-        return tuple(self.graph.reshape(part, self.shape) for part in x)
+        return tuple(self.graph.view(part, self.shape) for part in x)
 
     @_rule(aten.expand)
     def expand(self, x: Parts, shape: object) -> Parts:
@@ -196,6 +198,8 @@ class Translation:
 
     @_rule(aten.repeat)
     def repeat(self, x: Parts, counts: Sequence[int]) -> Parts:
+        if set(counts) <= {1}:
+            return self.reshape(x)
         extents = [1] * (len(counts) - len(x[0].shape)) + list(x[0].shape)
         pairs = [extent for pair in zip(counts, extents, strict=True) for extent in pair]
         tiled = (
@@ -301,7 +305,7 @@ class Translation:
             1 if correction is None else correction
         )
         variance = self.graph.reduce("sum", centred * centred, reduced) / max(count, 0)
-        return [(self.graph.reshape(y, self.example[0].shape),) for y in (variance, mean)]
+        return [(self.graph.view(y, self.example[0].shape),) for y in (variance, mean)]
 
     @_rule(aten.mm, aten.bmm)
     def matmul(self, a: Parts, b: Parts) -> Parts:

@@ -1,5 +1,6 @@
 """Builds the library and the tools into the wheel, whose package folder is their CMake prefix."""
 
+import json
 import os
 import re
 import shutil
@@ -18,6 +19,39 @@ source build/toolchain.sh
 cmake --build build --target sphere-opt sphere-run
 cmake --install build --strip --prefix "$1"
 """
+# What the wheel carries of others, with its package in Debian and in conda-forge.
+_BUNDLED = {
+    "dlpack": ("libdlpack-dev", "dlpack"),
+    "gcc-runtime": ("libstdc++6", "libstdcxx"),
+    "libpng": ("libpng-dev", "libpng"),
+    "llvm": ("llvm-22-dev", "llvmdev"),
+    "mlir": ("libmlir-22-dev", "mlir"),
+    "zstd": ("libzstd-dev", "zstd"),
+}
+
+
+def _list_debian_notices(package: str) -> list[Path]:
+    """Debian's notice only refers to the texts of common licences."""
+    notice = Path("/usr/share/doc", package, "copyright")
+    cited = re.findall(rb"/usr/share/common-licenses/[\w.-]*\w", notice.read_bytes())
+    return [notice, *(path for name in set(cited) if (path := Path(name.decode())).is_file())]
+
+
+def _list_conda_notices(package: str) -> list[Path]:
+    (record,) = Path("build/conda/conda-meta").glob(f"{package}-[0-9]*.json")
+    unpacked = Path(json.loads(record.read_text())["extracted_package_dir"])
+    return [path for path in unpacked.glob("*/licenses/**/*") if path.is_file()]
+
+
+def _copy_notices(folder: Path) -> None:
+    is_conda = "CMAKE_PREFIX_PATH" in Path("build/toolchain.sh").read_text()
+    for name, (debian, conda) in _BUNDLED.items():
+        notices = _list_conda_notices(conda) if is_conda else _list_debian_notices(debian)
+        if not notices:
+            raise SystemExit(f"the wheel needs the licence of {name}, but its package has none")
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for notice in notices:
+            shutil.copyfile(notice, folder / name / notice.name)
 
 
 class WithLibrary(build_py):
@@ -34,6 +68,7 @@ class WithLibrary(build_py):
         needed = subprocess.check_output(["ldd", "build/lib/libsphere.so"], text=True)
         for name, path in re.findall(r"(lib(?:png|zstd)\S*) => (/\S+)", needed):
             shutil.copy(path, package / "lib" / name)
+        _copy_notices(package / "licenses")
 
 
 class ForAnyPython(bdist_wheel):

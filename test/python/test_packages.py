@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -19,6 +20,14 @@ add_executable(layer {ROOT}/examples/layer.cpp)
 target_link_libraries(mean Sphere::sphere m)
 target_link_libraries(layer Sphere::sphere)
 """
+NOTICES = {
+    "dlpack": b"Apache License",
+    "gcc-runtime": b"RUNTIME LIBRARY EXCEPTION",
+    "libpng": b"PNG Reference Library",
+    "llvm": b"LLVM Exceptions",
+    "mlir": b"LLVM Exceptions",
+    "zstd": b"Redistribution and use",
+}
 
 
 def test_c_and_cpp_hosts_find_the_installed_package(tmp_path):
@@ -45,6 +54,10 @@ def test_the_wheel_runs_the_readme_in_a_clean_environment(tmp_path):
     )
     (wheel,) = tmp_path.glob("sphere_mlir-*-py3-none-linux_*.whl")
     assert wheel.stat().st_size < 40e6
+    with zipfile.ZipFile(wheel) as archive:
+        for part, words in NOTICES.items():
+            names = [name for name in archive.namelist() if f"sphere/licenses/{part}/" in name]
+            assert words in b"".join(map(archive.read, names)), part
     subprocess.check_call([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"])
     python = tmp_path / "venv" / "bin" / "python"
     subprocess.check_call(

@@ -34,6 +34,8 @@ class Block(nn.Module):
         )
         self.second_norm = nn.InstanceNorm2d(width, affine=True)
         self.skip = nn.Conv2d(width, width, 1, bias=False)
+        # PyTorch's default shrinks the signal, and f32 gradients then have only three digits.
+        nn.init.normal_(self.skip.weight, std=width**-0.5)
 
     def forward(self, x: Tensor) -> Tensor:
         y = nn.functional.gelu(self.first_norm(self.convolution(x)))

@@ -1,6 +1,7 @@
 """The layers behave as PyTorch's own do."""
 
 import copy
+import importlib.util
 import os
 import pickle
 import subprocess
@@ -174,10 +175,53 @@ def test_errors(call, message):
         call()
 
 
-def test_the_library_loads_before_pytorch():
-    code = "import sphere, torch, sphere.torch as th\n"
+@pytest.mark.parametrize("batch", [0, 2, 1000])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_small_and_large_integrals_agree_with_the_compiled_one(batch, dtype):
+    layer, x = th.QuadratureS2(SHAPE), torch.randn(batch, 3, *SHAPE, dtype=dtype)
+    with torch.autocast("cpu"):
+        narrowed = layer(x)
+    assert_close(differentiate(layer, x)[0], narrowed)
+    # Three axes always take the compiled program.
+    _, expected = differentiate(layer, x.flatten(0, 1))
+    assert_close(differentiate(layer, x)[1].flatten(0, 1), expected)
+    with pytest.raises(RuntimeError, match="ends in"):
+        layer(x.transpose(-1, -2))
+
+
+def test_a_small_integral_is_exported_as_one_op():
+    assert "sphere.integrate" in th.export(th.QuadratureS2(SHAPE), torch.ones(1, 1, *SHAPE)).text()
+
+
+USES = {
+    "sphere": """
+import numpy, sphere
+graph = sphere.Graph()
+x = graph.input("x", (5, 8))
+graph.output("y", graph.integrate(x + 1, sphere.Grid("equiangular", 5, 8), mean=True))
+assert abs(graph.compile()(numpy.ones((5, 8), "f4")) - 2) < 1e-6
+""",
+    "torch": """
+import torch
+assert torch.ones(3, 3).mm(torch.ones(3, 3)).sum() == 27
+""",
+    # Without a GPU, this is as far as its own LLVM goes.
+    "triton": """
+from triton._C.libtriton import ir, llvm
+llvm.init_targets()
+ir.load_dialects(ir.context())
+""",
+}
+
+
+@pytest.mark.parametrize("order", [("sphere", "torch", "triton"), ("triton", "torch", "sphere")])
+def test_the_library_works_before_and_after_pytorch_and_triton(order):
+    if not importlib.util.find_spec("triton"):
+        order = [name for name in order if name != "triton"]
+    code = 2 * "".join(USES[name] for name in order)
+    code += "import sphere.torch as th\n"
     code += "print(th.QuadratureS2((5, 8), normalize=True)(torch.ones(5, 8)))"
-    environment = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "python"), "SPHERE_CACHE_DIR": ""}
     assert "[[1." in subprocess.check_output(
         [sys.executable, "-c", code], text=True, env=environment
     )

@@ -27,6 +27,11 @@ NUMPY_TYPES: dict[torch.dtype, np.dtype[Any]] = {
 _TORCH_TYPES = {numpy: dtype for dtype, numpy in NUMPY_TYPES.items()}
 _advise = ctypes.CDLL(None).madvise
 _advise.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
+# A call describes its tensors as plain words, since structures cost microseconds in ctypes.
+_WORDS = ctypes.sizeof(Tensor) // 8
+_CALL = (ctypes.c_void_p, ctypes.c_void_p, *[ctypes.c_void_p, ctypes.c_size_t] * 2)
+_run = ctypes.CFUNCTYPE(*_CALL)(("sphere_program_run", library))
+_launch = ctypes.CFUNCTYPE(*_CALL, ctypes.c_void_p)(("sphere_program_launch", library))
 
 Signature = tuple[tuple[torch.Size, torch.dtype, torch.device], ...]
 
@@ -79,24 +84,22 @@ class Compiled:
             tensor.device_id = self.device.index or 0
             tensor.ndim, tensor.dtype = len(info.shape), describe_type(info.dtype)
             tensor.shape = (ctypes.c_int64 * len(info.shape))(*info.shape)
+        self._words = ctypes.c_uint64 * (len(infos) * _WORDS)
 
     def run(self, operands: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         inputs = [self._make_dense(x) for x in operands]
         outputs = [self._allocate(*result) for result in self.results]
         # A copy, since other threads may call too.
-        tensors = type(self.template).from_buffer_copy(self.template)
-        for i, tensor in enumerate(inputs + outputs):
-            tensors[i].data = tensor.data_ptr()
-        arguments = (self.program._handle, tensors, len(inputs), tensors[len(inputs)], len(outputs))
+        words = self._words.from_buffer_copy(self.template)
+        words[::_WORDS] = [tensor.data_ptr() for tensor in inputs + outputs]
+        first = ctypes.addressof(words)
+        first_output = first + 8 * _WORDS * len(inputs)
+        arguments = (self.program._handle, first, len(inputs), first_output, len(outputs))
         if self.is_on_gpu:
             with torch.cuda.device(self.device):
-                check(
-                    library.sphere_program_launch(
-                        *arguments, torch.cuda.current_stream().cuda_stream
-                    )
-                )
+                check(_launch(*arguments, torch.cuda.current_stream().cuda_stream))
         else:
-            check(library.sphere_program_run(*arguments))
+            check(_run(*arguments))
         return outputs
 
     def _make_dense(self, x: torch.Tensor) -> torch.Tensor:
@@ -109,7 +112,7 @@ class Compiled:
 
     def _allocate(self, shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
         """Filling fresh small pages would take longer than most layers do."""
-        result = torch.empty(shape, dtype=dtype, device=self.device)
+        result = torch.empty(size=shape, dtype=dtype, device=self.device)
         if result.nbytes >= 2 * _HUGE_PAGE and not self.is_on_gpu:
             skipped = -result.data_ptr() % mmap.PAGESIZE
             _advise(result.data_ptr() + skipped, result.nbytes - skipped, mmap.MADV_HUGEPAGE)

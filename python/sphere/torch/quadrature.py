@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import torch
+from torch.compiler import is_compiling
 
 from sphere.torch._checks import find_grid, read_grid
 from sphere.torch._formula import write_op
@@ -20,6 +21,8 @@ __all__ = [
 ]
 
 _Rule = tuple[torch.Tensor, torch.Tensor]
+# Up to this many numbers, two of PyTorch's ops take less time than the call of a program.
+_MOST_FOR_PYTORCH = 1 << 14
 
 
 def precompute_latitudes(nlat: int, grid: str = "equiangular") -> _Rule:
@@ -77,9 +80,25 @@ class QuadratureS2(Layer):
         weights = read_grid(points)[1] * (0.5 if normalize else 2 * math.pi) / points.nlon
         rings = torch.tensor(weights, dtype=torch.float32).reshape(1, 1, -1, 1)
         self.register_buffer("quad_weight", rings.repeat(1, 1, 1, points.nlon), persistent=False)
+        self._plain_weights = {
+            dtype: torch.tensor(weights.repeat(points.nlon), dtype=dtype, device="cpu")
+            for dtype in (torch.float32, torch.float64)
+            if points.nlat * points.nlon <= _MOST_FOR_PYTORCH
+        }
         self._define(write_op("integrate", grid=points, mean=bool(normalize)), img_shape, ())
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if not is_compiling() and type(x) is torch.Tensor and x.is_cpu:
+            shape, weights = x.shape, self._plain_weights.get(x.dtype)
+            if (
+                weights is not None
+                and len(shape) >= 4
+                and (shape[-2], shape[-1]) == self._source
+                and x.numel() <= _MOST_FOR_PYTORCH
+                and weights.is_cpu
+                and not torch._C._is_any_autocast_enabled()
+            ):
+                return x.flatten(-2).matmul(weights)
         if x.is_complex():
             return torch.complex(self.forward(x.real), self.forward(x.imag))
         y = self._evaluate(x)

@@ -44,6 +44,13 @@ bool isSharedByColumns(OpOperand &use) {
                              rule.factors[factors.back()] != FactorKind::Whole);
 }
 
+/// A transpose moves squares of vectors between two tensors, and its tiles do not suit the sum of a gradient's parts.
+bool isTransposedBy(OpOperand &use) {
+  auto map = dyn_cast<MapOp>(use.getOwner());
+  return map && map.getNumOperands() == 1 && map.countOperations() == 0 && getRank(use.get()) > 0 &&
+         map.getAxesOf(0).back() != getRank(map) - 1 && isa<MapReduceOp>(use.get().getDefiningOp());
+}
+
 bool hasSmallTiles(const Tiling &tiling) {
   return tiling.streamed || llvm::all_of(tiling.follows, [](const auto &entry) {
            const auto &[value, follows] = entry;
@@ -111,7 +118,7 @@ private:
     }
     Operation *root = value.use_empty() ? nullptr : roots.lookup(*value.user_begin());
     if (!root || !llvm::all_of(value.getUses(), [&](OpOperand &use) {
-          return roots.lookup(use.getOwner()) == root && !isSharedByColumns(use);
+          return roots.lookup(use.getOwner()) == root && !isSharedByColumns(use) && !isTransposedBy(use);
         }))
       return false;
 

@@ -17,8 +17,8 @@ constexpr int64_t kMaxPartsBytes = int64_t(32) << 20;
 constexpr int64_t kMaxCpuParts = 16;
 constexpr int64_t kMaxGpuParts = 256;
 constexpr double kCpuPartOperations = 2e6;
-/// Mirroring and writing a symmetric part takes about as long as summing this many terms.
-constexpr int64_t kSymmetricPartTerms = 768;
+/// Writing a part and adding it to the others takes about as long as summing this many terms.
+constexpr int64_t kCpuPartTerms = 768;
 constexpr int64_t kGpuPartTerms = 256;
 
 bool isSymmetric(ContractOp op) {
@@ -35,8 +35,8 @@ int64_t countParts(ContractOp op, int64_t terms, bool forCuda) {
   int64_t byWork =
       forCuda ? std::min(kMaxGpuParts, terms / kGpuPartTerms)
               : int64_t(std::min<double>(kMaxCpuParts, op.countOperations() / kCpuPartOperations));
-  if (isSymmetric(op) && !forCuda)
-    byWork = std::min(byWork, terms / kSymmetricPartTerms);
+  if (!forCuda)
+ byWork = std::min(byWork, terms / kCpuPartTerms);
   // A large result is shared out in tiles instead, which the CPU cannot do for a symmetric one.
   int64_t byMemory =
       std::max<int64_t>(kMaxPartsBytes / countBytes(op), isSymmetric(op) && !forCuda ? 4 : 1);

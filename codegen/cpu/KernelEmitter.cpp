@@ -477,8 +477,8 @@ private:
         destination.paddedColumns == destination.getColumns()) {
       Memory source =
           locateAlong(op.getOperand(0), getOperandBox(op, 0, box), op.getAxesOf(0), box.extents);
-      if (isTransposed(b, source))
-        return copyTransposed(b, source, destination);
+      if (copyTransposed(b, source, destination))
+ return;
     }
     copyRows(b, readOp(op, box), destination, isSlow(op));
   }

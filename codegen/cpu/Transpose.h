@@ -4,11 +4,8 @@
 
 namespace sphere::cpu {
 
-/// Whether `source` is contiguous along rows rather than columns, with a square of vectors to
-/// spare.
-bool isTransposed(const Builder &b, const Memory &source);
-
-/// Copies such a block by squares that are transposed in registers.
-void copyTransposed(Builder &b, const Memory &source, const Memory &destination);
+/// Copies a block that is contiguous along other axes than its destination, by squares that are
+/// transposed in registers. Returns false, and emits nothing, if no such square fits.
+bool copyTransposed(Builder &b, const Memory &source, const Memory &destination);
 
 } // namespace sphere::cpu

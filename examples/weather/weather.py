@@ -14,6 +14,8 @@ import sphere.torch as th
 MODELS = ("fcn3", "sfno")
 SIZES = ("full", "reduced", "tiny")
 TILES = "[{}, {}, {polar}, {azimuth}]"
+# Spectral weights are as large as a field, so no rank holds a whole one.
+BY_DEGREE = "[{}, {}, {}, {polar, azimuth}]"
 
 
 def build_model(name: str, size: str, library: ModuleType = th) -> torch.nn.Module:
@@ -37,6 +39,9 @@ def export_graph(name: str, size: str, batch: int = 1) -> sphere.Graph:
     graph.mesh({"polar": 1, "azimuth": 1})
     for i in range(len(inputs)):
         graph.shard_input(f"input{i}", TILES)
+    for key, weight in model.named_parameters():
+        if weight.is_complex():
+            graph.shard_input(key, BY_DEGREE)
     graph.shard_output("output0", TILES)
     return graph
 

@@ -34,12 +34,13 @@ def test_a_block_is_one_kernel(width, hidden, longitudes, dtype, vectors):
 
 
 @pytest.mark.parametrize("vectors", VECTOR_SHAPES)
-@pytest.mark.parametrize("shape", [(9, 3, 17, 2), (16, 1, 8, 2), (35, 2, 5, 7)])
-def test_a_transpose_in_registers_moves_every_element(shape, vectors):
+@pytest.mark.parametrize("shape", [(9, 3, 17, 2), (35, 8, 2, 19)])
+@pytest.mark.parametrize("equation", ["iolp->lopi", "iolp->ploi", "ilpo->oilp"])
+def test_a_transpose_in_registers_moves_every_element(equation, shape, vectors):
     graph = Graph(np.float32)
     x = graph.input(np.arange(np.prod(shape)).reshape(shape))
-    expected = np.einsum("iolp->lopi", graph.arrays[0])
-    y = graph.op('einsum "iolp->lopi"', [x], "", expected.shape)
+    expected = np.einsum(equation, graph.arrays[0])
+    y = graph.op(f'einsum "{equation}"', [x], "", expected.shape)
     np.testing.assert_array_equal(graph.run(y, vectors=vectors), expected)
 
 

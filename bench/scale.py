@@ -1,9 +1,12 @@
-"""Computes what a rank of FourCastNet 3 does on large meshes, by the method of docs/models.md."""
+"""Computes what the busiest rank of FourCastNet 3 does, by the method of docs/models.md."""
 
+import functools
 import math
+import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,14 +25,24 @@ PREFIXES = ("", "k", "M", "G", "T", "P")
 Call = tuple[Any, int, int]
 
 
-def explain(graph: str, polar: int, azimuth: int) -> str:
-    options = ["--explain", "--threads", "1", "--mesh", f"polar={polar},azimuth={azimuth}"]
+def explain(graph: str, polar: int, azimuth: int, rank: int = 0) -> str:
+    mesh = f"polar={polar},azimuth={azimuth}"
+    options = ["--explain", "--threads", "1", "--mesh", mesh, "--rank", str(rank)]
     return subprocess.check_output([str(SPHERE_RUN), "-", *options], input=graph, text=True)
 
 
 def read_quantity(plan: str, label: str) -> float:
     ((amount, prefix),) = re.findall(rf"^{label}([\d.]+) (\w?)(?:FLOP|B)", plan, re.MULTILINE)
     return float(amount) * 1000.0 ** PREFIXES.index(prefix)
+
+
+def find_busiest(graph: str, polar: int, azimuth: int) -> list[float]:
+    """The most operations, bytes sent and bytes held, each in the plan of any rank."""
+    plan_rank = functools.partial(explain, graph, polar, azimuth)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        plans = list(pool.map(plan_rank, range(polar * azimuth)))
+    labels = ("total: ", "sent: ", "peak memory: ")
+    return [max(read_quantity(plan, label) for plan in plans) for label in labels]
 
 
 def list_calls() -> list[Call]:
@@ -111,16 +124,16 @@ def main() -> None:
     )
     peer_operations = read_quantity(explain(direct, 1, 1), "total: ")
     for polar, azimuth in MESHES:
-        plan = explain(graph, polar, azimuth)
+        operations, bytes_sent, memory = find_busiest(graph, polar, azimuth)
         peers = [PeerSchedule(polar, azimuth, has_halos) for has_halos in (True, False)]
         sent = (sum(peer.count_sent(*call) for call in calls) for peer in peers)
         held = (max(peer.count_held(*call[:2]) for call in calls) for peer in peers)
         cells = (
             str(polar * azimuth),
             f"{polar} x {azimuth}",
-            f"{read_quantity(plan, 'total: ') / 1e9:.0f}",
-            f"{read_quantity(plan, 'sent: ') / 1e6:.0f}",
-            f"{read_quantity(plan, 'peak memory: ') / 1e9:.2f}",
+            f"{operations / 1e9:.0f}",
+            f"{bytes_sent / 1e6:.0f}",
+            f"{memory / 1e9:.2f}",
             f"{peer_operations / (polar * azimuth) / 1e9:.0f}",
             " / ".join(f"{size / 1e6:.0f}" for size in sent),
             " / ".join(f"{size / 1e9:.2f}" for size in held),

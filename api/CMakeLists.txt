@@ -1,12 +1,28 @@
+# An example reads its data with this too.
+sphere_library(SphereFiles
+  StagedFile.cpp
+  files/Globe.cpp
+  files/Gtx.cpp
+  files/NetCdf.cpp
+  files/NetCdfFile.cpp
+  files/NetCdfLibrary.cpp
+  files/NetCdfWriter.cpp
+  files/Npy.cpp
+  files/StoredArray.cpp)
+target_include_directories(SphereFiles SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(SphereFiles PUBLIC SphereRuntime SphereSpelling LLVMSupport)
+
 sphere_mlir_library(SphereApi
   CompiledProgram.cpp
   CpuProgram.cpp
   CudaProgram.cpp
   DiskCache.cpp
+  FieldGrids.cpp
   GraphBuilder.cpp
+  Hints.cpp
   OptionValues.cpp
   Program.cpp
-  StagedFile.cpp
+  SourceText.cpp
   Workbench.cpp
   training/Checkpoint.cpp
   training/Device.cpp
@@ -16,11 +32,11 @@ sphere_mlir_library(SphereApi
   training/Safetensors.cpp
   training/Shards.cpp
   training/Trainer.cpp)
-target_link_libraries(SphereApi PUBLIC SphereCodegen SphereInterpreter MLIRParser)
+target_link_libraries(SphereApi PUBLIC SphereCodegen SphereFiles SphereInterpreter MLIRParser)
 
 # LLVM and libstdc++ are linked in and hidden, so the library loads before or after any other copy.
-add_library(sphere SHARED c/Boundary.cpp c/Communicator.cpp c/Graph.cpp c/Program.cpp
-  c/Tables.cpp c/Trainer.cpp)
+add_library(sphere SHARED c/Boundary.cpp c/Communicator.cpp c/Files.cpp c/Graph.cpp
+  c/Program.cpp c/Tables.cpp c/Trainer.cpp)
 add_library(Sphere::sphere ALIAS sphere)
 sphere_use_mlir(sphere)
 set_target_properties(sphere PROPERTIES DEFINE_SYMBOL "" SOVERSION 1)

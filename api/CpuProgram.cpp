@@ -34,7 +34,7 @@ public:
 
   LoadReport load() override {
     checkHasCommunicator();
-    runtime::checkMemoryFits(getPeakBytes(), "the graph");
+    runtime::CpuExecutor::checkFits(generated.plan, options.threads);
     LoadReport report;
     DiskCache cache(DiskCache::getDefaultFolder());
     jit = std::make_unique<cpu::Jit>();

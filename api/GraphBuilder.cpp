@@ -1,10 +1,11 @@
 #include "api/GraphBuilder.h"
 
+#include "api/Hints.h"
 #include "dialect/Graph.h"
 #include "dialect/sharding/Verify.h"
 #include "runtime/Error.h"
+#include "runtime/Spelling.h"
 
-#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/Verifier.h"
 
 using namespace mlir;
@@ -63,7 +64,7 @@ void GraphBuilder::addOutput(StringRef name, int64_t value, Location location) {
 void GraphBuilder::setMesh(StringRef axes, Location location) {
   if (Mesh::of(function).getOp())
     workbench.fail(location, "the graph has a mesh already");
-  Attribute parsed = parseAttribute(("#sphere.mesh_axes<" + axes + ">").str(), getContext());
+  Attribute parsed = workbench.parseAttribute("#sphere.mesh_axes<" + axes + ">");
   if (!parsed)
     workbench.fail(location, "in the axes of the mesh");
   OpBuilder builder(function);
@@ -77,9 +78,12 @@ std::pair<unsigned, ShardingAttr> GraphBuilder::parseSharding(ArrayRef<runtime::
   const auto *tensor =
       llvm::find_if(tensors, [&](const auto &other) { return other.name == name; });
   if (tensor == tensors.end())
-    workbench.fail(location, "there is no '" + name + "' to shard");
+    workbench.fail(location, "there is no '" + name + "' to shard" +
+                                 suggest(name, llvm::map_range(tensors, [](const auto &other) {
+                                           return other.name;
+                                         })));
   auto parsed = cast_or_null<ShardingAttr>(
-      parseAttribute(("#sphere.sharding<@mesh, " + sharding + ">").str(), getContext()));
+      workbench.parseAttribute("#sphere.sharding<@mesh, " + sharding + ">"));
   if (!parsed)
     workbench.fail(location, "in the sharding of '" + name + "'");
   workbench.check(verifyUserSharding(Mesh::of(function), parsed, tensor->getHostShape(), location));
@@ -116,15 +120,15 @@ int64_t GraphBuilder::addOp(StringRef name, ArrayRef<int64_t> operands, StringRe
   auto fail = [&](const Twine &message) { workbench.fail(location, message); };
   OperationState state(location, name);
   if (!state.name.hasInterface<ModelOp>() && !state.name.hasTrait<OpTrait::Elementwise>())
-    fail("'" + name + "' is neither a model op nor an elementwise op");
+    fail("'" + name + "' is neither a model op nor an elementwise op" +
+         suggestOp(name, getContext()));
   if (operands.empty())
     fail("'" + name + "' needs operands");
   for (int64_t operand : operands)
     state.addOperands(getValue(operand));
   state.addTypes(state.operands.back().getType());
 
-  auto parsed = dyn_cast_or_null<DictionaryAttr>(
-      parseAttribute(("{" + attributes + "}").str(), getContext()));
+  auto parsed = dyn_cast_or_null<DictionaryAttr>(workbench.parseAttribute("{" + attributes + "}"));
   if (!parsed)
     fail("in the attributes of '" + name + "'");
   NamedAttrList given(parsed);

@@ -1,6 +1,7 @@
 #include "api/OptionValues.h"
 
 #include "runtime/Error.h"
+#include "runtime/Spelling.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -25,7 +26,8 @@ size_t parseChoice(const std::string &key, const std::string &value, ArrayRef<St
   const auto *found = llvm::find(choices, value);
   if (found == choices.end())
     throw Error("this release has no " + key + " '" + value + "'; expected " +
-                llvm::join(choices.drop_back(), ", ") + " or " + choices.back().str());
+                llvm::join(choices.drop_back(), ", ") + " or " + choices.back().str() +
+                suggest(value, choices));
   return found - choices.begin();
 }
 

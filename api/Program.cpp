@@ -5,8 +5,12 @@
 #include "dialect/Graph.h"
 #include "dialect/interpreter/Interpreter.h"
 #include "passes/Passes.h"
+#include "runtime/AvailableMemory.h"
 #include "runtime/Error.h"
+#include "runtime/Spelling.h"
 #include "runtime/cpu/ThreadPool.h"
+
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
@@ -130,9 +134,11 @@ void CompileOptions::set(const std::string &key, const std::string &value) {
   } else if (key == "vector_registers") {
     cpu.vectorRegisters = parseInteger(key, value, 16, 32);
   } else {
-    throw Error("unknown option '" + key +
-                "'; expected target, threads, function, mesh, derive, wrt, gradients, "
-                "precision, device or transport");
+    SmallVector<StringRef> keys = {"target", "threads",   "function",  "mesh",   "derive",
+                                   "wrt",    "gradients", "precision", "device", "transport"};
+    throw Error("unknown option '" + key + "'; expected " +
+                llvm::join(ArrayRef(keys).drop_back(), ", ") + " or " + keys.back().str() +
+                suggest(key, keys));
   }
 }
 
@@ -155,10 +161,7 @@ std::unique_ptr<Program> Program::plan(std::string_view source, const std::strin
     graph.workbench->check(failure());
   std::string warnings = graph.workbench->collectWarnings(getFunction(*graph.module));
   derive(graph, options);
-  std::vector<tables::Grid> grids;
-  graph.module->walk([&](Operation *op) {
-    op->getAttrDictionary().walk([&](GridAttr grid) { grids.push_back(grid.getValue()); });
-  });
+  FieldGrids grids = FieldGrids::trace(getFunction(*graph.module));
   if (options.target == "interpreter" && options.communicator &&
       options.communicator->getSize() > 1)
     throw Error("the interpreter runs the whole graph in one process, not on several ranks");
@@ -185,6 +188,18 @@ Program::planTogether(runtime::Communicator &communicator,
   return program;
 }
 
+void Program::checkRanksFit(runtime::Communicator &communicator, bool tensorsAreToCome) const {
+  const runtime::Plan *own = getPlan();
+  if (!own)
+    return;
+  int64_t tensors = own->getPeakBytes(0) - own->getWorkingBytes(0);
+  // On a GPU, the host holds nothing else.
+  int64_t working = getHostBytes() - tensors;
+  int64_t tables = std::min(working, own->getTableBytes());
+  runtime::checkMemoryFitsTogether(communicator,
+                                   working - tables + (tensorsAreToCome ? tensors : 0), tables);
+}
+
 std::unique_ptr<Program> Program::compile(runtime::Communicator *communicator,
                                           const std::function<std::unique_ptr<Program>()> &planOwn,
                                           std::string &explanation) {
@@ -193,6 +208,7 @@ std::unique_ptr<Program> Program::compile(runtime::Communicator *communicator,
   if (communicator) {
     std::unique_lock turn = communicator->takeTurn();
     program = planTogether(*communicator, planOwn);
+    program->checkRanksFit(*communicator, /*tensorsAreToCome=*/false);
     communicator->agree([&] { loaded = program->load(); });
     program->connect();
   } else {

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "api/FieldGrids.h"
 #include "codegen/cpu/Target.h"
 #include "runtime/HostBuffer.h"
 #include "runtime/cuda/Transport.h"
@@ -89,6 +90,8 @@ public:
   /// The LLVM IR of each kernel, or its CUDA source, PTX and resources. Only before `load`.
   [[nodiscard]] virtual Files printKernels() const = 0;
 
+  /// All ranks call this before they allocate. A host may hold its inputs and outputs already.
+  void checkRanksFit(runtime::Communicator &communicator, bool tensorsAreToCome) const;
   /// Must be called once, before `run`.
   virtual LoadReport load() = 0;
   /// All ranks call this once each has loaded, and before `run`.
@@ -106,8 +109,7 @@ public:
   /// Where it was loaded, if that is on a GPU.
   [[nodiscard]] virtual runtime::cuda::Context *getContext() const { return nullptr; }
 
-  /// Every grid that the graph names.
-  [[nodiscard]] const std::vector<tables::Grid> &getGrids() const { return grids; }
+  [[nodiscard]] const FieldGrids &getGrids() const { return grids; }
 
   /// Lines of text; empty if there are none. Loading and connecting may add to them.
   [[nodiscard]] const std::string &getWarnings() const { return warnings; }
@@ -118,7 +120,7 @@ protected:
   std::string warnings;
 
 private:
-  std::vector<tables::Grid> grids;
+  FieldGrids grids;
 };
 
 } // namespace sphere

@@ -1,9 +1,12 @@
 #include "api/Workbench.h"
 
+#include "api/Hints.h"
+#include "api/SourceText.h"
 #include "codegen/cpu/Lowering.h"
 #include "dialect/Graph.h"
 #include "dialect/sharding/Mesh.h"
 #include "runtime/Error.h"
+#include "runtime/Spelling.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
@@ -55,7 +58,7 @@ func::FuncOp selectFunction(ModuleOp module, StringRef sourceName, StringRef wan
   throw Error(sourceName.str() + ": error: " +
               (wanted.empty() ? "use the option 'function' to choose one of: "
                               : "no function is named '" + wanted.str() + "'; the graph has: ") +
-              llvm::join(names, ", "));
+              llvm::join(names, ", ") + suggest(wanted, names));
 }
 
 } // namespace
@@ -85,10 +88,22 @@ std::string Workbench::collectWarnings(func::FuncOp function) {
   return std::exchange(messages, "");
 }
 
+Attribute Workbench::parseAttribute(const Twine &text) {
+  std::string joined = text.str();
+  ScopedDiagnosticHandler hints(&context,
+                                [&](Diagnostic &found) { return addHint(found, joined); });
+  if (failed(verifyNesting(joined, "<attribute>", &context)))
+    return nullptr;
+  return mlir::parseAttribute(joined, &context);
+}
+
 OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceName,
                                             StringRef function, StringRef meshSizes) {
-  source.consume_front("\xEF\xBB\xBF");
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(source, sourceName), SMLoc());
+  unsigned buffer = sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(decodeSource(source, sourceName), sourceName), SMLoc());
+  source = sources.getMemoryBuffer(buffer)->getBuffer();
+  ScopedDiagnosticHandler hints(&context,
+                                [&](Diagnostic &found) { return addHint(found, source); });
   check(verifyNesting(source, sourceName, &context));
   Block block;
   AsmParserState state;

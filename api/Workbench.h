@@ -21,6 +21,9 @@ public:
 
   std::string collectWarnings(mlir::func::FuncOp function);
 
+  /// Null after reporting an error.
+  mlir::Attribute parseAttribute(const llvm::Twine &text);
+
   /// Parses and verifies a module, and returns it with only one function: `function`, or else its
   /// only one. Arguments and results without a `sphere.name` get the names that they have in the
   /// text. `meshSizes` override those of the mesh.

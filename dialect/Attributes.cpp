@@ -1,4 +1,5 @@
 #include "dialect/Dialect.h"
+#include "runtime/Spelling.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
@@ -37,7 +38,7 @@ static ParseResult parseKind(AsmParser &parser, StringRef what, ArrayRef<std::st
   const auto *found = llvm::find(names, name);
   if (found == names.end())
     return parser.emitError(location) << "unknown " << what << " '" << name << "'; expected one of "
-                                      << llvm::join(names, ", ");
+                                      << llvm::join(names, ", ") << suggest(name, names);
   kind = Enum(found - names.begin());
   return parser.parseComma();
 }

@@ -22,6 +22,7 @@ sphere_mlir_library(SphereDialect
   KfacOps.cpp
   LossOps.cpp
   ModelOps.cpp
+  Nesting.cpp
   OuterSumOp.cpp
   PadOp.cpp
   PrimitiveOps.cpp
@@ -38,7 +39,7 @@ sphere_mlir_library(SphereDialect
   sharding/Verify.cpp)
 add_dependencies(SphereDialect SphereDialectIncludes)
 target_link_libraries(SphereDialect PUBLIC
-  SphereTables MLIRArithDialect MLIRFuncDialect MLIRIR MLIRMathDialect)
+  SphereSpelling SphereTables MLIRArithDialect MLIRFuncDialect MLIRIR MLIRMathDialect)
 
 sphere_mlir_library(SphereInterpreter
   interpreter/Disco.cpp

@@ -2,6 +2,7 @@
 
 #include "dialect/Syntax.h"
 #include "dialect/sharding/Mesh.h"
+#include "runtime/Spelling.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
@@ -36,7 +37,9 @@ LogicalResult verifyBoundaryAttribute(Operation *function, NamedAttribute attrib
       (attribute.getName() == kShardAttr && isa<ShardAttr>(attribute.getValue())))
     return success();
   if (attribute.getName() != kNameAttr)
-    return function->emitError() << "unknown attribute " << attribute.getName();
+    return function->emitError() << "unknown attribute " << attribute.getName()
+                                 << suggest(attribute.getName().getValue(),
+                                            std::array{kNameAttr, kShardingAttr, kUpdatesAttr});
   return verifyName(attribute.getValue(), function->getLoc());
 }
 

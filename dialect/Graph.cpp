@@ -42,6 +42,23 @@ LogicalResult verifyOp(Operation *op) {
   return success();
 }
 
+/// Sums of bytes then stay far from overflowing, even once a derivative has added its tensors.
+LogicalResult verifyTotalSize(func::FuncOp function) {
+  double elements = 0;
+  auto add = [&](TypeRange types) {
+    for (Type type : types)
+      if (auto tensor = dyn_cast<RankedTensorType>(type); tensor && tensor.hasStaticShape())
+        elements += double(tensor.getNumElements());
+  };
+  add(function.getArgumentTypes());
+  add(function.getResultTypes());
+  for (Operation &op : function.getBody().front())
+    add(op.getResultTypes());
+  if (elements > 0x1p54)
+    return function.emitError("the graph's tensors together are past the limit of 2^54 elements");
+  return success();
+}
+
 LogicalResult verifyDistinctNames(func::FuncOp function, ArrayRef<runtime::TensorInfo> tensors,
                                   StringRef role) {
   llvm::StringSet<> names;
@@ -78,28 +95,6 @@ void registerDialects(DialectRegistry &registry) {
   registry.insert<SphereDialect, arith::ArithDialect, func::FuncDialect, math::MathDialect>();
 }
 
-LogicalResult verifyNesting(StringRef text, StringRef name, MLIRContext *context) {
-  constexpr int kMaxDepth = 100;
-  int depth = 0;
-  unsigned line = 0;
-  for (StringRef rest : llvm::split(text, '\n')) {
-    ++line;
-    bool isInString = false;
-    for (; !rest.empty() && (isInString || !rest.starts_with("//")); rest = rest.substr(1)) {
-      if (rest.starts_with(isInString ? "\\" : "->"))
-        rest = rest.substr(1);
-      else if (rest.front() == '"')
-        isInString = !isInString;
-      else if (!isInString && StringRef(")]}>").contains(rest.front()))
-        depth = std::max(0, depth - 1);
-      else if (!isInString && StringRef("([{<").contains(rest.front()) && ++depth > kMaxDepth)
-        return emitError(FileLineColLoc::get(context, name, line, 1))
-               << "brackets nest more than " << kMaxDepth << " deep";
-    }
-  }
-  return success();
-}
-
 bool isElementwise(Operation *op) {
   auto isSupported = [](Type type) { return isSupportedElement(getElementTypeOrSelf(type)); };
   if (!llvm::all_of(op->getOperandTypes(), isSupported) ||
@@ -130,6 +125,8 @@ LogicalResult verifyGraph(func::FuncOp function) {
   for (Operation &op : body.without_terminator())
     if (failed(verifyOp(&op)))
       return failure();
+  if (failed(verifyTotalSize(function)))
+    return failure();
   for (auto [index, type] : llvm::enumerate(function.getResultTypes()))
     if (failed(verifyTensor(type, body.back().getLoc(), "result " + Twine(index),
                             /*isBoundary=*/true)))

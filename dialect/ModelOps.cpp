@@ -2,6 +2,7 @@
 
 #include "dialect/Dialect.h"
 #include "dialect/Einsum.h"
+#include "runtime/Spelling.h"
 
 #include <numbers>
 
@@ -37,7 +38,11 @@ LogicalResult verifyModelOp(Operation *op) {
   // A misspelt attribute would otherwise be ignored.
   for (NamedAttribute attribute : op->getDiscardableAttrs())
     if (!attribute.getName().getValue().contains('.'))
-      return op->emitOpError() << "has no attribute " << attribute.getName();
+      return op->emitOpError() << "has no attribute " << attribute.getName()
+                               << suggest(attribute.getName().getValue(),
+                                          llvm::map_range(
+                                              op->getName().getAttributeNames(),
+                                              [](StringAttr name) { return name.getValue(); }));
   FailureOr<RankedTensorType> expected = inferResultType(op);
   if (failed(expected))
     return failure();

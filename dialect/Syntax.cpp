@@ -1,5 +1,7 @@
 #include "dialect/Syntax.h"
 
+#include "runtime/Spelling.h"
+
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -40,7 +42,8 @@ ParseResult parseClauses(OpAsmParser &parser, Clause<Attrs>... clauses) {
     if (!llvm::is_contained(names, name))
       return parser.emitError(parser.getNameLoc())
              << "has no clause '" << name << "'; expected "
-             << llvm::join(ArrayRef(names).drop_back(), ", ") << " or " << names.back();
+             << llvm::join(ArrayRef(names).drop_back(), ", ") << " or " << names.back()
+             << suggest(name, names);
     if (((clauses.name == name && parseValue(parser, clauses.value)) || ...))
       return failure();
   }

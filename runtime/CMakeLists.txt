@@ -13,7 +13,10 @@ sphere_library(SphereTables
   tables/WignerTable.cpp)
 target_compile_options(SphereTables PRIVATE -O3)
 
+sphere_library(SphereSpelling Spelling.cpp)
+
 sphere_library(SphereRuntime
+  AvailableMemory.cpp
   BlockCopy.cpp
   HostBuffer.cpp
   Plan.cpp

@@ -4,7 +4,6 @@
 #include "runtime/Plan.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 namespace sphere::runtime {
 
@@ -26,12 +25,5 @@ HostBuffer::HostBuffer(int64_t bytes) {
 }
 
 void HostBuffer::Unmap::operator()(void *mapping) const { munmap(mapping, bytes); }
-
-void checkMemoryFits(int64_t bytes, const std::string &purpose) {
-  int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  if (bytes > installed)
-    throw Error(purpose + " needs " + formatQuantity(double(bytes), "B") +
-                " of memory, but this machine has " + formatQuantity(double(installed), "B"));
-}
 
 } // namespace sphere::runtime

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <string>
 
 namespace sphere::runtime {
 
@@ -28,9 +27,5 @@ private:
   std::unique_ptr<void, Unmap> mapping;
   std::byte *start = nullptr;
 };
-
-/// Throws Error, naming `purpose`, if `bytes` is more than this machine has. Overcommitted memory
-/// would instead get the process killed at first touch.
-void checkMemoryFits(int64_t bytes, const std::string &purpose);
 
 } // namespace sphere::runtime

@@ -5,22 +5,24 @@
 
 namespace sphere::runtime {
 
+static std::mutex liveMutex;
+static std::map<tables::Recipe, std::weak_ptr<const HostBuffer>> liveTables;
+
+std::shared_ptr<const HostBuffer> findTable(const tables::Recipe &recipe) {
+  std::scoped_lock lock(liveMutex);
+  auto found = liveTables.find(recipe);
+  return found == liveTables.end() ? nullptr : found->second.lock();
+}
+
 std::shared_ptr<const HostBuffer> acquireTable(const Table &table) {
-  static std::mutex mutex;
-  static std::map<tables::Recipe, std::weak_ptr<const HostBuffer>> live;
-  bool isShared = !std::holds_alternative<tables::BlobRecipe>(table.recipe.content);
-  if (isShared) {
-    std::scoped_lock lock(mutex);
-    std::erase_if(live, [](const auto &entry) { return entry.second.expired(); });
-    if (auto found = live.find(table.recipe); found != live.end())
-      if (auto buffer = found->second.lock())
-        return buffer;
-  }
+  if (std::shared_ptr<const HostBuffer> live = findTable(table.recipe))
+    return live;
   auto buffer = std::make_shared<const HostBuffer>(table.bytes);
   tables::fillTable(table.recipe, buffer->data());
-  if (isShared) {
-    std::scoped_lock lock(mutex);
-    live[table.recipe] = buffer;
+  if (!std::holds_alternative<tables::BlobRecipe>(table.recipe.content)) {
+    std::scoped_lock lock(liveMutex);
+    std::erase_if(liveTables, [](const auto &entry) { return entry.second.expired(); });
+    liveTables[table.recipe] = buffer;
   }
   return buffer;
 }

@@ -4,6 +4,7 @@ find_program(SPHERE_PYTEST pytest HINTS ${PROJECT_SOURCE_DIR}/build/venv/bin REQ
 
 add_executable(unit-tests
   api/DiskCacheTest.cpp
+  runtime/AvailableMemoryTest.cpp
   runtime/BlockCopyTest.cpp
   runtime/FourierTest.cpp
   runtime/GridReferenceTest.cpp

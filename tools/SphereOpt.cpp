@@ -1,5 +1,7 @@
 // Runs passes on a graph and prints the result, in the manner of mlir-opt.
 
+#include "api/Hints.h"
+#include "api/SourceText.h"
 #include "api/StagedFile.h"
 #include "dialect/Graph.h"
 #include "dialect/sharding/Mesh.h"
@@ -8,12 +10,15 @@
 #include "runtime/Error.h"
 #include "sphere/sphere.h"
 
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
+
+#include <csignal>
 
 using namespace mlir;
 
@@ -51,6 +56,18 @@ struct DrawPass final : PassWrapper<DrawPass, OperationPass<ModuleOp>> {
   std::string &drawing;
 };
 
+struct Hints final : DialectExtension<Hints, sphere::SphereDialect> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Hints)
+
+  explicit Hints(StringRef text) : text(text) {}
+  void apply(MLIRContext *context, sphere::SphereDialect *) const override {
+    context->getDiagEngine().registerHandler(
+        [text = text](Diagnostic &found) { return sphere::addHint(found, text); });
+  }
+
+  std::string text;
+};
+
 int run(int argc, char **argv) {
   DialectRegistry registry;
   sphere::registerDialects(registry);
@@ -80,6 +97,11 @@ int run(int argc, char **argv) {
   std::unique_ptr<llvm::MemoryBuffer> input = openInputFile(inputPath, &problem);
   if (!input)
     throw sphere::Error(problem);
+  if (!isBytecode(*input))
+    input = llvm::MemoryBuffer::getMemBufferCopy(
+        sphere::decodeSource(input->getBuffer(), inputPath), input->getBufferIdentifier());
+  // The dialect is loaded during parsing, so this handler comes before the one that prints.
+  registry.addExtension(TypeID::get<Hints>(), std::make_unique<Hints>(input->getBuffer()));
   MLIRContext context(MLIRContext::Threading::DISABLED);
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler handler(sources, &context);
@@ -106,6 +128,8 @@ int run(int argc, char **argv) {
 extern "C" SPHERE_API int sphere_internal_opt_main(int argc, char **argv) {
   try {
     llvm::InitLLVM init(argc, argv);
+    // A file size limit then fails the write, instead of killing the process.
+    std::signal(SIGXFSZ, SIG_IGN);
     return run(argc, argv);
   } catch (const std::exception &error) {
     llvm::errs() << "sphere-opt: error: " << error.what() << "\n";

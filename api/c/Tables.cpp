@@ -2,10 +2,9 @@
 
 #include "api/Workbench.h"
 #include "api/c/Boundary.h"
-#include "runtime/HostBuffer.h"
+#include "runtime/AvailableMemory.h"
 #include "runtime/tables/DiscoValues.h"
 
-#include "mlir/AsmParser/AsmParser.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace sphere;
@@ -84,8 +83,7 @@ extern "C" SPHERE_API sphere_error *
 sphere_internal_read_table(const char *text, void (*receive)(const double *, size_t)) {
   return c::guard([&] {
     Workbench workbench;
-    mlir::Attribute attribute =
-        mlir::parseAttribute(&c::require(text, "text"), workbench.getContext());
+    mlir::Attribute attribute = workbench.parseAttribute(&c::require(text, "text"));
     workbench.check(mlir::success(bool(attribute)));
     Values values = read(attribute);
     receive(values.data(), values.size());

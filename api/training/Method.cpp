@@ -10,6 +10,16 @@
 
 namespace sphere::training {
 
+std::vector<std::string> Method::listOptions() {
+  std::vector<std::string> keys = {"weights",      "optimiser", "learning_rate",
+                                   "weight_decay", "momentum",  "beta1",
+                                   "beta2",        "epsilon",   "kfac"};
+  std::string ofKfac = kfac::Options::listNames();
+  for (llvm::StringRef key : llvm::split(ofKfac, ", "))
+    keys.push_back(key.str());
+  return keys;
+}
+
 Method::Method(std::map<std::string, std::string> &options) {
   if (auto option = options.extract("weights"))
     for (llvm::StringRef name : llvm::split(option.mapped(), ','))

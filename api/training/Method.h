@@ -12,6 +12,8 @@ namespace sphere::training {
 /// worked out here: which variant of the step runs, and its scalars. Failures throw Error.
 class Method {
 public:
+  static std::vector<std::string> listOptions();
+
   /// Takes out of `options` those that it knows.
   explicit Method(std::map<std::string, std::string> &options);
 

@@ -1,8 +1,8 @@
 #include "api/training/Safetensors.h"
 
 #include "api/StagedFile.h"
+#include "runtime/AvailableMemory.h"
 #include "runtime/Error.h"
-#include "runtime/HostBuffer.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"

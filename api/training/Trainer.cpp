@@ -4,6 +4,7 @@
 #include "api/training/Shards.h"
 #include "passes/training/StepBuilder.h"
 #include "runtime/Error.h"
+#include "runtime/Spelling.h"
 #include "runtime/comm/Threads.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -23,9 +24,13 @@ bool isReserved(const TensorInfo &tensor) {
 CompileOptions parseCompileOptions(const Trainer::Options &options) {
   CompileOptions parsed;
   for (const auto &[key, value] : options) {
-    if (!llvm::is_contained(
-            {"target", "threads", "function", "mesh", "precision", "device", "transport"}, key))
-      throw Error("a trainer has no option '" + key + "'; docs/training.md lists those it has");
+    std::vector<std::string> keys = {"target",    "threads", "function", "mesh",
+                                     "precision", "device",  "transport"};
+    if (!llvm::is_contained(keys, key)) {
+      llvm::append_range(keys, Method::listOptions());
+      throw Error("a trainer has no option '" + key + "'; docs/training.md lists those it has" +
+                  suggest(key, keys));
+    }
     parsed.set(key, value);
   }
   if (parsed.target == "interpreter")
@@ -124,7 +129,8 @@ const TensorInfo &Trainer::find(const std::string &name) const {
   if (auto found = slots.find(name); found != slots.end())
     return found->second.info;
   auto names = llvm::map_range(held.weights, [](const TensorInfo &weight) { return weight.name; });
-  throw Error("the trainer holds no '" + name + "'; its weights are: " + llvm::join(names, ", "));
+  throw Error("the trainer holds no '" + name + "'; its weights are: " + llvm::join(names, ", ") +
+              suggest(name, llvm::make_first_range(slots)));
 }
 
 const KfacLayers &Trainer::getKfacLayers() const {

@@ -1,5 +1,7 @@
 #include "dialect/sharding/Mesh.h"
 
+#include "runtime/Spelling.h"
+
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -106,7 +108,8 @@ LogicalResult resizeMesh(func::FuncOp function, StringRef sizes) {
       return fail() << "expected AXIS=SIZE, but got '" << entry << "'";
     std::optional<int64_t> axis = mesh.findAxis(name.trim());
     if (!axis)
-      return fail() << "the graph's mesh has no axis '" << name.trim() << "'";
+      return fail() << "the graph's mesh has no axis '" << name.trim() << "'"
+                    << suggest(name.trim(), llvm::to_vector_of<StringRef>(op.getAxes().getNames()));
     if (llvm::is_contained(given, *axis))
       return fail() << "'" << name.trim() << "' is given twice";
     given.push_back(*axis);

@@ -1,6 +1,7 @@
 #include "dialect/sharding/Verify.h"
 
 #include "dialect/sharding/Route.h"
+#include "runtime/Spelling.h"
 
 using namespace mlir;
 
@@ -37,7 +38,9 @@ private:
     for (StringAttr name : names) {
       std::optional<int64_t> axis = mesh.findAxis(name);
       if (!axis)
-        return fail() << "names the axis " << name << ", but the mesh is " << mesh.describe();
+        return fail() << "names the axis " << name << ", but the mesh is " << mesh.describe()
+                      << suggest(name.getValue(),
+                                 llvm::to_vector_of<StringRef>(mesh.getOp().getAxes().getNames()));
       if (llvm::is_contained(claimed, *axis))
         return fail() << "uses the mesh axis " << name << " twice";
       claimed.push_back(*axis);

@@ -1,9 +1,8 @@
 #include "examples/forecast/Winds.h"
 
-#include "tools/sphere-run/NetCdf.h"
+#include "api/files/StoredArray.h"
 
 #include <fstream>
-#include <sstream>
 
 namespace {
 
@@ -11,8 +10,8 @@ constexpr int64_t kYear = 12;
 /// Brings the climatology to about the size of an anomaly.
 constexpr float kClimateScale = 0.5;
 
-sphere::run::StoredArray readComponent(const std::string &bytes, const char *name) {
-  sphere::run::StoredArray array = sphere::run::parseNetCdf(bytes, name);
+sphere::files::StoredArray readComponent(const std::string &path, const char *name) {
+  sphere::files::StoredArray array = sphere::files::openArray(path, name);
   if (array.shape != std::vector{Winds::kMonths, Winds::kRings, Winds::kLongitudes})
     throw std::runtime_error(std::string(name) + " is not 132 months on a grid of 73 x 144");
   return array;
@@ -20,13 +19,11 @@ sphere::run::StoredArray readComponent(const std::string &bytes, const char *nam
 
 std::vector<std::vector<float>> readMonths(const std::string &path, int64_t firstRing,
                                            int64_t rings) try {
-  std::ostringstream content;
-  if (!(content << std::ifstream(path, std::ios::binary).rdbuf()))
+  if (!std::ifstream(path))
     throw std::runtime_error("it cannot be read; Debian has it in the package ferret-datasets");
-  std::string bytes = std::move(content).str();
   std::vector<std::vector<float>> months(Winds::kMonths);
   for (const char *name : {"UWND", "VWND"}) {
-    sphere::run::StoredArray array = readComponent(bytes, name);
+    sphere::files::StoredArray array = readComponent(path, name);
     for (int64_t month = 0; month < Winds::kMonths; ++month)
       for (int64_t i = 0; i < rings * Winds::kLongitudes; ++i)
         months[month].push_back(

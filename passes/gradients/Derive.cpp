@@ -3,6 +3,7 @@
 #include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"
 #include "passes/gradients/Taps.h"
+#include "runtime/Spelling.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -45,11 +46,11 @@ public:
     SmallVector<Port> chosen;
     for (const std::string &name : names) {
       const Port *found = std::ranges::find(arguments, name, &Port::name);
+      auto known = llvm::map_range(arguments, [](const Port &port) { return port.name; });
       if (found == arguments.end())
         return function.emitError()
-               << "cannot differentiate by '" << name << "'; the arguments are: "
-               << llvm::join(llvm::map_range(arguments, [](auto &port) { return port.name; }),
-                             ", ");
+               << "cannot differentiate by '" << name
+               << "'; the arguments are: " << llvm::join(known, ", ") << suggest(name, known);
       if (llvm::count(names, name) > 1)
         return function.emitError() << "'" << name << "' is listed twice to differentiate by";
       chosen.push_back(*found);
@@ -204,9 +205,11 @@ struct DerivePass final : impl::DeriveBase<DerivePass> {
       function->setAttr(kind == "forward" ? kForwardAttr : kBackwardAttr,
                         Builder(function).getI64IntegerAttr(function.getNumResults()));
     else if (kind != "vjp")
-      return function.emitError()
-             << "cannot derive '" << kind.getValue()
-             << "'; expected value_and_gradient, vjp, jvp, forward or backward";
+      return function.emitError() << "cannot derive '" << kind.getValue()
+                                  << "'; expected value_and_gradient, vjp, jvp, forward or backward"
+                                  << suggest(kind.getValue(),
+                                             std::array{"value_and_gradient", "vjp", "jvp",
+                                                        "forward", "backward"});
     derivation.addPullBack(partial);
     return success();
   }

@@ -1,5 +1,7 @@
 #include "passes/kfac/Options.h"
 
+#include "runtime/Spelling.h"
+
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -128,7 +130,8 @@ std::string Options::listNames() {
 std::string Options::set(StringRef name, StringRef value) {
   const auto *setting = std::ranges::find(kSettings, name, &Setting::name);
   if (setting == kSettings.end())
-    return "K-FAC has no option '" + name.str() + "'; expected one of " + listNames();
+    return "K-FAC has no option '" + name.str() + "'; expected one of " + listNames() +
+           suggest(name, llvm::split(listNames(), ", "));
   SmallVector<StringRef> words;
   llvm::SplitString(value, words, ", ");
   if (setting->read(*this, words))

@@ -2,6 +2,7 @@
 #include "dialect/Updates.h"
 #include "passes/Passes.h"
 #include "passes/training/StepBuilder.h"
+#include "runtime/Spelling.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -76,7 +77,8 @@ struct AddGradientsPass final : impl::AddGradientsBase<AddGradientsPass> {
       return function.emitError() << "the option 'weights' must name what to train" << known;
     for (const std::string &weight : weights)
       if (!llvm::is_contained(names, weight))
-        return function.emitError() << "no argument is named '" << weight << "'" << known;
+        return function.emitError()
+               << "no argument is named '" << weight << "'" << known << suggest(weight, names);
     for (auto [index, name] : llvm::enumerate(names))
       if (llvm::is_contained(weights, name) &&
           failed(addGradient(function, function.getArgument(index))))

@@ -3,6 +3,7 @@
 from sphere._attributes import Basis, Grid
 from sphere._builder import Value
 from sphere._communicator import Communicator
+from sphere._fields import Axis, Field, read_field, write_fields
 from sphere._graph import Graph
 from sphere._library import Error, version
 from sphere._program import Program, Shard, TensorInfo, compile
@@ -12,9 +13,11 @@ __version__ = version()
 del version
 
 __all__ = [
+    "Axis",
     "Basis",
     "Communicator",
     "Error",
+    "Field",
     "Graph",
     "Grid",
     "Program",
@@ -23,4 +26,6 @@ __all__ = [
     "Trainer",
     "Value",
     "compile",
+    "read_field",
+    "write_fields",
 ]

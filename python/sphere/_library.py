@@ -155,6 +155,18 @@ _PROTOTYPES = {
         c_void_p,
         POINTER(c_void_p),
     ),
+    "sphere_internal_open_field": (
+        c_void_p,
+        c_char_p,
+        c_char_p,
+        POINTER(c_double),
+        c_int32,
+        POINTER(c_void_p),
+        POINTER(c_char_p),
+    ),
+    "sphere_internal_read_field": (c_void_p, c_void_p, c_int64, POINTER(Tensor)),
+    "sphere_internal_close_field": (None, c_void_p),
+    "sphere_internal_write_fields": (c_void_p, c_char_p, c_char_p, POINTER(Tensor)),
     "sphere_internal_read_table": (c_void_p, c_char_p, c_void_p),
     "sphere_trainer_create": (
         c_void_p,

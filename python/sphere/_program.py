@@ -1,6 +1,7 @@
 """Compiled graphs."""
 
 import ctypes
+import difflib
 import math
 import os
 import warnings
@@ -215,13 +216,16 @@ def _bind(
     names = [info.name for info in inputs]
     if len(args) > len(names) or set(kwargs) != set(names[len(args) :]):
         named = f" and {', '.join(kwargs)} by name" if kwargs else ""
-        raise Error(f"the graph takes ({', '.join(names)}), but got {len(args)} by position{named}")
+        unknown = [key for key in kwargs if key not in names]
+        near = difflib.get_close_matches(unknown[0], names, 1) if unknown else []
+        got = f"{len(args)} by position{named}" + "".join(f"; did you mean '{n}'?" for n in near)
+        raise Error(f"the graph takes ({', '.join(names)}), but got {got}")
     return [*args, *(kwargs[name] for name in names[len(args) :])]
 
 
 def _read(source: str | os.PathLike[str]) -> tuple[bytes, str]:
     if isinstance(source, str) and ("\n" in source or not source.endswith(".mlir")):
-        return source.encode(), "<graph>"
+        return source.encode(errors="replace"), "<graph>"
     try:
         return Path(source).read_bytes(), os.fspath(source)
     except OSError as error:

@@ -1,5 +1,6 @@
 #include "runtime/cpu/Executor.h"
 
+#include "runtime/AvailableMemory.h"
 #include "runtime/TableStore.h"
 #include "runtime/cpu/Lapack.h"
 #include "runtime/cpu/ThreadPool.h"
@@ -28,16 +29,25 @@ void touchHugePages(void *output, int64_t bytes, int threads) {
 
 } // namespace
 
+void CpuExecutor::checkFits(const Plan &plan, int threads) {
+  int64_t building = 0;
+  int64_t loaded = 0;
+  for (const Table &table : plan.tables)
+    if (findTable(table.recipe))
+      loaded += table.bytes;
+    else
+      building = std::max(building, tables::getConstructionBytes(table.recipe));
+  // The host may hold its inputs and outputs already.
+  int64_t peak = plan.getPeakBytes(threads);
+  checkMemoryFits(peak, "the graph", loaded + peak - plan.getWorkingBytes(threads));
+  checkMemoryFits(plan.getTableBytes() + building, "building the graph's tables", loaded);
+}
+
 CpuExecutor::CpuExecutor(const Plan &plan, std::vector<CpuKernel> kernels, int threads)
     : plan(plan), kernels(std::move(kernels)), threads(threads) {
   for (const Step &step : plan.steps)
     if (const auto *call = std::get_if<TriangleCall>(&step.call); call && call->inverts())
       Lapack::get();
-  int64_t constructionBytes = 0;
-  for (const Table &table : plan.tables)
-    constructionBytes = std::max(constructionBytes, tables::getConstructionBytes(table.recipe));
-  checkMemoryFits(std::max(plan.getPeakBytes(threads), plan.getTableBytes() + constructionBytes),
-                  "the graph");
   for (const Table &table : plan.tables)
     tables.push_back(acquireTable(table));
   idleWorkspaces.push_back(takeWorkspace());
@@ -45,8 +55,11 @@ CpuExecutor::CpuExecutor(const Plan &plan, std::vector<CpuKernel> kernels, int t
 
 HostBuffer CpuExecutor::takeWorkspace() {
   std::scoped_lock lock(mutex);
-  if (idleWorkspaces.empty())
-    return HostBuffer(plan.getWorkingBytes(threads) - plan.getTableBytes());
+  if (idleWorkspaces.empty()) {
+    int64_t bytes = plan.getWorkingBytes(threads) - plan.getTableBytes();
+    checkMemoryFits(bytes, "the workspace of a call");
+    return HostBuffer(bytes);
+  }
   HostBuffer workspace = std::move(idleWorkspaces.back());
   idleWorkspaces.pop_back();
   return workspace;

@@ -14,6 +14,9 @@ using CpuKernel = void (*)(void *const *arguments, void *scratch, int64_t begin,
 /// Runs a plan on the thread pool. Several threads may call `run` at once.
 class CpuExecutor {
 public:
+  /// Throws Error if the memory available is too little for it.
+  static void checkFits(const Plan &plan, int threads);
+
   /// Builds the tables and the first workspace. `plan` must outlive the executor.
   CpuExecutor(const Plan &plan, std::vector<CpuKernel> kernels, int threads);
 

@@ -1,5 +1,6 @@
 #include "runtime/cuda/Context.h"
 
+#include "runtime/AvailableMemory.h"
 #include "runtime/Error.h"
 #include "runtime/TableStore.h"
 

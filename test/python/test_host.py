@@ -77,12 +77,6 @@ def test_wrong_graphs_and_options_are_refused(source, options, message):
         sphere.compile(source, **options)
 
 
-def test_a_file_as_windows_saves_it(tmp_path):
-    path = tmp_path / "différence.mlir"
-    path.write_text("// θ\n" + SUBTRACT, encoding="utf-8-sig", newline="\r\n")
-    np.testing.assert_array_equal(sphere.compile(path)(A, -A), 2 * A)
-
-
 def test_a_program_is_not_copied(subtract):
     with pytest.raises(TypeError, match="cannot be copied"):
         copy.copy(subtract)

@@ -169,7 +169,8 @@ func.func @f(%x: !x {sphere.sharding = #sphere.sharding<@mesh, [{a at [0, 1, 500
     command = [SPHERE_RUN, "g.mlir", "--random-inputs", 0]
     limited = ["prlimit", "--as=1500000000", *command]
     text = mpirun("-n", 1, *command, ":", "-n", 1, *limited, succeeds=False)
-    assert get_errors(text) == ["sphere-run: error: rank 1: out of memory: cannot allocate 2 GB"]
+    (error,) = get_errors(text)
+    assert "error: rank 1: the graph needs 2 GB of memory, but the address space" in error
 
 
 def test_a_failed_write_ends_all_ranks():

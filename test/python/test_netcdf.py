@@ -1,4 +1,4 @@
-"""sphere-run reads NetCDF files: some that ncgen makes, and real winds where they are installed."""
+"""sphere-run reads and writes NetCDF files. test_fields.py has the forms that they take."""
 
 import os
 import re
@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import sphere
 from conftest import ROOT
 from graphs import Graph, assert_close
+from test_real_files import find
 from test_sphere_run import run
 
 FIELD = np.arange(24).reshape(2, 3, 4)
-NCAR = Path("/usr/share/ncarg/data/cdf")
-FERRET = Path("/usr/share/ferret-vis/data")
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +22,9 @@ def _folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def write_netcdf(path, latitudes, longitudes, fields, kind="classic", element="float", extra=""):
+def write_netcdf(
+    path, latitudes, longitudes, fields, kind="classic", element="float", extra="", data=""
+):
     """The coordinates are not named after their dimensions."""
 
     def spell(values):
@@ -32,7 +34,7 @@ def write_netcdf(path, latitudes, longitudes, fields, kind="classic", element="f
       dimensions: time = UNLIMITED; y = {len(latitudes)}; x = {len(longitudes)};
       variables: float lat(y); float lon(x);
         {"".join(f"{element} {name}(time, y, x); " for name in fields)} {extra}
-      data: lat = {spell(latitudes)}; lon = {spell(longitudes)};
+      data: lat = {spell(latitudes)}; lon = {spell(longitudes)}; {data}
         {"".join(f"{name} = {spell(values)}; " for name, values in fields.items())}
     }}"""
     subprocess.run(["ncgen", "-k", kind, "-o", path], input=text, text=True, check=True)
@@ -77,11 +79,8 @@ GAPS = np.where(FIELD == 7, "_", FIELD.astype(str))
         ({"fields": {}}, "x.nc", "no variable with two or more axes"),
         ({}, "g.mlir:u", "only a NetCDF file has variables"),
         ({"fields": {"u": FIELD[:1]}}, "x.nc", "its shape is 1x3x4, but the graph expects 2x3x4"),
-        ({"latitudes": [-10, 0, 10]}, "x.nc", "no latitudes from pole to pole"),
-        ({"latitudes": [-90, -5, 80]}, "x.nc", "no latitudes from pole to pole"),
-        ({"longitudes": [0, 10, 20, 30]}, "x.nc", "no even longitudes all around"),
-        ({"longitudes": [45, 135, 225, 315]}, "x.nc", "no column at longitude 0"),
-        ({"extra": "u:missing_value = 5.f;"}, "x.nc", "'u' has missing values"),
+        ({"latitudes": [-10, 0, 10]}, "x.nc", "not the whole globe"),
+        ({"extra": "u:missing_value = 5.f;"}, "x.nc", "it has missing values"),
         ({"extra": "u:_FillValue = -99.9f;", "fields": {"u": GAPS}}, "x.nc", "missing values"),
         ({"extra": "u:_FillValue = NaNf;", "fields": {"u": GAPS}}, "x.nc", "missing values"),
         ({"fields": {"u": GAPS}}, "x.nc", "missing values"),
@@ -103,29 +102,73 @@ def test_a_missing_library_is_named():
     assert "cannot load libnetcdf" in read("x.nc", FIELD.shape, succeeds=False, env=environment)
 
 
-def skip_without(path):
-    if not path.exists():
-        pytest.skip(f"{path} is not installed")
+USUAL = {
+    "latitudes": [-90, 0, 90],
+    "longitudes": [22.5, 112.5, 202.5, 292.5],
+    "fields": {"u": FIELD},
+}
+RESAMPLE = """
+!x = tensor<2x3x4xf32>
+!y = tensor<2x5x8xf32>
+sphere.mesh @mesh <polar = 1>
+func.func @f(%x: !x {sphere.sharding = #sphere.sharding<@mesh, [{}, {polar}, {}]>}, %b: !x)
+    -> (!y, !x, tensor<2xf32>, tensor<2x2x2xcomplex<f32>>) {
+  %sum = arith.addf %x, %b : !x
+  %fine = sphere.resample %sum from <equiangular, 3 x 4> to <legendre_gauss, 5 x 8> : !x -> !y
+  %y = arith.negf %fine : !y
+  %mean = sphere.integrate %x on <equiangular, 3 x 4> mean : !x -> tensor<2xf32>
+  %c = sphere.sht %x on <equiangular, 3 x 4> lmax 2 mmax 2 : !x -> tensor<2x2x2xcomplex<f32>>
+  return %y, %sum, %mean, %c : !y, !x, tensor<2xf32>, tensor<2x2x2xcomplex<f32>>
+}
+"""
+
+
+@pytest.mark.parametrize(("name", "ranks"), [("o.nc", 1), ("o.nc", 3), ("o.nc4", 2)])
+def test_results_are_written_with_coordinates(name, ranks):
+    extra = 'int time(time); time:units = "days since 2000-01-01"; u:missing_value = 5.f;'
+    write_netcdf("x.nc", **USUAL, extra=extra, data="time = 3, 4;")
+    Path("g.mlir").write_text(RESAMPLE)
+    outputs = " ".join(f"--output {result}={name}" for result in ("y", "sum", "mean", "c"))
+    inputs = "--input x=x.nc --input b=x.nc --fill x=-1 --fill b=0"
+    printed = run(f"g.mlir {inputs} {outputs} --units y=m/s --output-dir . --mesh polar={ranks}")
+    assert "read x on <equiangular, 3 x 4>, from longitude 22.500" in printed
+    y = sphere.read_field(name, "y")
+    np.testing.assert_array_equal(y.values, np.load("y.npy"))
+    assert (y.grid, y.units, y.first_longitude) == (("legendre_gauss", 5, 8), "m/s", 22.5)
+    assert y.axes == (sphere.Axis("time", (3, 4), {"units": "days since 2000-01-01"}),)
+    total = sphere.read_field(name, "sum").values
+    np.testing.assert_array_equal(total, np.where(FIELD == 5, -1, 2 * FIELD)[:, ::-1])
+    dump = subprocess.check_output(["ncdump", name], text=True)
+    assert "float mean(mean_axis0) ;" in dump
+    assert "float c(c_axis0, c_axis1, c_axis2, complex) ;" in dump
 
 
 @pytest.mark.parametrize(
-    ("path", "name", "shape", "stored_columns", "zero"),
+    ("changes", "words", "message"),
     [
-        (NCAR / "uv300.nc", "U", (2, 64, 128), 128, 64),
-        (NCAR / "nc4uvt.nc", "V", (14, 64, 128), 128, 64),
-        (NCAR / "ex01B1_uv300.hs.nc", "U", (2, 1, 64, 128), 129, 0),
-        (NCAR / "941110_UV.cdf", "u", (73, 72), 73, 36),
-        (FERRET / "monthly_navy_winds.cdf", "VWND", (132, 73, 144), 144, 136),
+        (
+            {"latitudes": [-60, 0, 60]},
+            "--input b=other.nc",
+            "its grid is <cell_centred, 3 x 4>, but the graph takes it to be <equiangular, 3 x 4>",
+        ),
+        (
+            {"longitudes": [0, 90, 180, 270]},
+            "--input b=other.nc",
+            "its columns start at longitude 0.000, but those of input 'x' at 22.500",
+        ),
+        ({}, "--fill b=0", "--fill is given for 'b', which is not read from a file"),
+        ({}, "--fill x=mean", "--fill takes a number or nan, but got 'mean'"),
+        ({}, "--units y=m --output y=y.npy", "'y', which is not written to a NetCDF file"),
+        ({}, "--output y=pipe.nc", "NetCDF needs a file, not a pipe"),
+        ({}, "--output y=o.nc --output sum=./o.nc", "would be written twice"),
     ],
-    ids=lambda value: getattr(value, "name", ""),
 )
-def test_real_winds_are_read_as_ncdump_prints_them(path, name, shape, stored_columns, zero):
-    skip_without(path)
-    dump = subprocess.check_output(["ncdump", "-p", "9", "-v", name, path], text=True)
-    numbers = dump.split(f"\n {name} =")[1].split(";")[0].split(",")
-    stored = np.array(numbers, np.float32).reshape(*shape[:-1], stored_columns)
-    expected = np.roll(stored[..., ::-1, : shape[-1]], -zero, axis=-1)
-    np.testing.assert_array_equal(read(f"{path}:{name}", shape), expected)
+def test_a_request_that_does_not_fit_is_refused(changes, words, message):
+    write_netcdf("x.nc", **USUAL)
+    write_netcdf("other.nc", **USUAL | changes)
+    os.mkfifo("pipe.nc")
+    Path("g.mlir").write_text(RESAMPLE)
+    assert message in run(f"g.mlir --random-inputs 0 --input x=x.nc {words}", succeeds=False)
 
 
 def run_the_example(path):
@@ -152,8 +195,7 @@ def test_the_example_on_a_solid_rotation_and_a_flow_to_the_north():
 
 
 def test_the_example_on_real_winds_agrees_with_finite_differences():
-    path = NCAR / "uv300.nc"
-    skip_without(path)
+    path = find("cdf/uv300.nc")
     u, v = (read(f"{path}:{name}", (2, 64, 128)) for name in "UV")
     cosine = np.cos(LATITUDES)
 

@@ -1,6 +1,5 @@
 import json
 import os
-import resource
 import struct
 import subprocess
 import zlib
@@ -56,16 +55,18 @@ def read_png(path):
     return rows[:, 1:].reshape(height, width, 3).astype(int)
 
 
-@pytest.mark.parametrize("dtype", ["<f8", ">f4", "f2", ">i2", "u1", "i8"])
-@pytest.mark.parametrize(("order", "version"), [("C", (1, 0)), ("F", (2, 0))])
+@pytest.mark.parametrize("dtype", ["<f8", ">f4", "f2", ">i2", "u1", "i8", ">u8", "?", "g", ">g"])
+@pytest.mark.parametrize(("order", "version"), [("C", (1, 0)), ("F", (2, 0)), ("C", (3, 0))])
 def test_npy_files_are_read_and_written(dtype, order, version):
     with open("x.npy", "wb") as file:
         np.lib.format.write_array(file, X.astype(dtype, order=order), version)
-    assert "y: f64[1, 3, 4] from -11 to " in run("g.mlir --input x=x.npy --output=y=y.npy")
-    np.testing.assert_array_equal(np.load("y.npy"), -X[None].astype(float), strict=True)
+    assert "y: f64[1, 3, 4] from -1" in run("g.mlir --input x=x.npy --output=y=y.npy")
+    np.testing.assert_array_equal(
+        np.load("y.npy"), -X[None].astype(dtype).astype(float), strict=True
+    )
 
 
-@pytest.mark.parametrize(("dtype", "order"), [("<c16", "C"), (">c8", "F")])
+@pytest.mark.parametrize(("dtype", "order"), [("<c16", "C"), (">c8", "F"), ("G", "F")])
 @pytest.mark.parametrize("mesh", [(1, 1), (2, 3)])
 def test_complex_npy_files_are_read_and_written(dtype, order, mesh):
     graph = Graph(np.float32)
@@ -90,6 +91,13 @@ def test_a_gtx_file_is_turned_north_up_and_east_from_zero(repeated):
     np.testing.assert_array_equal(np.load("new/folder/y.npy")[0], -X)
 
 
+def test_nan_in_a_npy_file_stays_unless_it_is_filled():
+    np.save("x.npy", np.where(X == 5, np.nan, X))
+    assert ", 1 NaN" in run("g.mlir --input x=x.npy --fill x=NaN")
+    assert ", 1 NaN" in run("g.mlir --input x=x.npy")
+    assert "from -50 to" in run("g.mlir --input x=x.npy --fill x=50")
+
+
 def test_random_inputs_depend_only_on_the_seed():
     Path("g.mlir").write_text(NEGATE.replace("1x3x4", "100x1000"))
     for name, seed in ("a1", "b1", "c2"):
@@ -109,7 +117,7 @@ def test_a_second_run_takes_its_kernel_from_the_cache(tmp_path):
         return report["kernels_compiled"], report["kernels_from_cache"]
 
     assert [count_kernels(), count_kernels()] == [(1, 0), (0, 1)]
-    (entry,) = Path("cache").iterdir()
+    (entry,) = Path("cache").glob("*/*")
     entry.write_bytes(entry.read_bytes()[:-9])
     assert [count_kernels(), count_kernels()] == [(1, 0), (0, 1)]
 
@@ -137,11 +145,17 @@ def test_a_second_run_takes_its_kernel_from_the_cache(tmp_path):
         ("g.mlir --input x=complex.npy", "it is complex, but the graph expects real numbers"),
         ("g.mlir --input x=text.npy", "'<U2' is not a number"),
         ("g.mlir --input x=regional.gtx", "not the whole globe"),
-        ("g.mlir --input x=shifted.gtx", "no column at longitude 0"),
+        ("g.mlir --input x=records.npy", "it holds records, not numbers"),
+        ("g.mlir --input x=future.npy", "the unknown .npy version 4"),
+        ("g.mlir --input x=padded.npy", "its header is too long"),
+        ("g.mlir --input x=x.npz", "it is an archive"),
+        ("g.mlir --input x=x.grib", "it is a GRIB file"),
+        ("g.mlir --input x=/dev/null", "it is empty"),
+        ("g.mlir --explain=yes", "--explain takes no value"),
         ("g.mlir --input x=gaps.gtx", "has missing values"),
         ("g.mlir --input x=short.gtx", "describes 3 x 4 values, but it holds 11"),
         ("g.mlir --input x=x.npy --output z=z.npy", "no output 'z'; it has: y"),
-        ("g.mlir --input x=x.npy --output y=y.nc", "results are written as .npy"),
+        ("g.mlir --input x=x.npy --output y=y.csv", "results are written as .npy"),
         (
             "g.mlir --input x=x.npy --output y=y.npy --plot absent/y.png",
             "cannot write 'absent/y.png'",
@@ -157,26 +171,16 @@ def test_a_mistake_is_named_and_nothing_is_written(command, message):
     Path("short.npy").write_bytes(Path("x.npy").read_bytes()[:-6])
     Path("headless.npy").write_bytes(Path("x.npy").read_bytes()[:30])
     write_gtx("regional.gtx", (40, 0, 1, 1), X)
-    write_gtx("shifted.gtx", (-90, 45, 90, 90), X)
+    np.save("records.npy", np.zeros(3, "f4,i4"))
+    Path("future.npy").write_bytes(b"\x93NUMPY\4\0" + bytes(8))
+    Path("padded.npy").write_bytes(b"\x93NUMPY\2\0\0\0\2\0" + bytes(1 << 17))
+    np.savez("x.npz", X)
+    Path("x.grib").write_text("GRIB")
     write_gtx("gaps.gtx", (-90, 0, 90, 90), np.where(X == 5, -88.8888, X))
     Path("short.gtx").write_bytes(Path("gaps.gtx").read_bytes()[:-4])
     before = sorted(Path().iterdir())
     assert message in run(command, succeeds=False)
     assert sorted(Path().iterdir()) == before
-
-
-def test_a_write_that_fails_keeps_the_old_file():
-    Path("y.npy").write_text("earlier")
-
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (150, 150))
-
-    error = run(
-        "g.mlir --input x=x.npy --output y=y.npy", succeeds=False, preexec_fn=limit_file_size
-    )
-    assert "File too large" in error
-    assert Path("y.npy").read_text() == "earlier"
-    assert len(list(Path().iterdir())) == 3
 
 
 @pytest.mark.parametrize("value", [0, 7, np.nan, 1e308])

@@ -1,10 +1,11 @@
 // The nodes and weights of torch-harmonics, from a folder of reference cases beside the checkout.
 
+#include "api/files/StoredArray.h"
 #include "runtime/tables/Grid.h"
-#include "tools/sphere-run/Npy.h"
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <filesystem>
 
 namespace fs = std::filesystem;
@@ -23,9 +24,7 @@ protected:
   }
 
   void expectStored(const std::string &name, const std::vector<double> &values) {
-    auto file = llvm::MemoryBuffer::getFile((root / "grid" / name).string());
-    ASSERT_TRUE(file) << name;
-    run::StoredArray stored = run::parseNpy((*file)->getBuffer());
+    files::StoredArray stored = files::openArray(root / "grid" / name, "");
     ASSERT_EQ(stored.shape, std::vector<int64_t>{std::ssize(values)});
     for (int64_t i = 0; i < std::ssize(values); ++i)
       EXPECT_NEAR(values[i], stored.at(i), 1e-11 * std::ranges::max(values)) << name << " " << i;

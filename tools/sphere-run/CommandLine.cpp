@@ -1,9 +1,11 @@
 #include "tools/sphere-run/CommandLine.h"
 
 #include "runtime/Error.h"
+#include "runtime/Spelling.h"
 
 #include "llvm/ADT/StringRef.h"
 
+#include <cmath>
 #include <functional>
 
 namespace sphere::run {
@@ -23,12 +25,22 @@ double parseSeconds(const std::string &option, const std::string &value) {
   return seconds;
 }
 
-void addBinding(std::map<std::string, std::string> &paths, const std::string &option,
-                const std::string &value) {
-  auto [name, path] = llvm::StringRef(value).split('=');
-  if (name.empty() || path.empty())
-    throw Error(option + " takes NAME=FILE, but got '" + value + "'");
-  if (!paths.try_emplace(name.str(), path).second)
+double parseFill(const std::string &value) {
+  double number = NAN;
+  if (!llvm::StringRef(value).equals_insensitive("nan") &&
+      llvm::StringRef(value).getAsDouble(number))
+    throw Error("--fill takes a number or nan, but got '" + value + "'");
+  return number;
+}
+
+/// `what` is a word such as "FILE".
+template <typename Value, typename Parse = std::identity>
+void addBinding(std::map<std::string, Value> &bindings, const std::string &option,
+                const std::string &text, const std::string &what, Parse parse = {}) {
+  auto [name, value] = llvm::StringRef(text).split('=');
+  if (name.empty() || value.empty())
+    throw Error(option + " takes NAME=" + what + ", but got '" + text + "'");
+  if (!bindings.try_emplace(name.str(), parse(value.str())).second)
     throw Error(option + " is given twice for '" + name.str() + "'");
 }
 
@@ -41,8 +53,10 @@ Compiles a graph and runs it on files. Rows run north to south, and columns east
 Under mpirun, each process is a rank of the graph's mesh; otherwise the ranks are threads.
 
   --input NAME=FILE      Read an argument from a .npy or .gtx file, or as FILE:VARIABLE from NetCDF
+  --fill NAME=VALUE      Replace its missing values by a number, or by nan
   --random-inputs SEED   Fill the other arguments with standard normal numbers
-  --output NAME=FILE     Write a result as .npy
+  --output NAME=FILE     Write a result as .npy, or as NetCDF: .nc or .nc4, which can hold several
+  --units NAME=TEXT      The units of a result in a NetCDF file
   --output-dir DIR       Write every result as DIR/NAME.npy
   --plot FILE.png        Draw a map of the first result that is a field
   --plot-field N         Which of its fields to draw, counted from 0 over the leading axes
@@ -72,8 +86,10 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
   using Text = const std::string &;
   auto setCompileOption = [&](Text value) { line.compile.set(option.substr(2), value); };
   const std::map<std::string, std::function<void(Text)>> withValue = {
-      {"--input", [&](Text value) { addBinding(line.inputs, option, value); }},
-      {"--output", [&](Text value) { addBinding(line.outputs, option, value); }},
+      {"--input", [&](Text value) { addBinding(line.inputs, option, value, "FILE"); }},
+      {"--output", [&](Text value) { addBinding(line.outputs, option, value, "FILE"); }},
+      {"--fill", [&](Text value) { addBinding(line.fills, option, value, "VALUE", parseFill); }},
+      {"--units", [&](Text value) { addBinding(line.units, option, value, "TEXT"); }},
       {"--random-inputs", [&](Text value) { line.seed = parseNumber(option, value); }},
       {"--output-dir", [&](Text value) { line.outputFolder = value; }},
       {"--plot", [&](Text value) { line.plot = value; }},
@@ -106,6 +122,8 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
       line.graph = word;
     } else if (flags.contains(word.str())) {
       *flags.at(option) = true;
+    } else if (flags.contains(option)) {
+      throw Error(option + " takes no value");
     } else if (withValue.contains(option)) {
       std::string value = word.split('=').second.str();
       if (word == option && i + 1 < arguments.size())
@@ -114,7 +132,9 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
         throw Error(option + " needs a value");
       withValue.at(option)(value);
     } else {
-      throw Error("unknown option '" + word.str() + "'; see --help");
+      auto names = llvm::to_vector_of<std::string>(llvm::make_first_range(withValue));
+      llvm::append_range(names, llvm::make_first_range(flags));
+      throw Error("unknown option '" + word.str() + "'; see --help" + suggest(option, names));
     }
   }
   if (line.graph.empty() && !line.showsHelp && !line.showsInfo)

@@ -16,6 +16,8 @@ struct CommandLine {
   CompileOptions compile;
   /// Paths by name.
   std::map<std::string, std::string> inputs, outputs;
+  std::map<std::string, double> fills;
+  std::map<std::string, std::string> units;
   std::optional<uint64_t> seed;
   std::string outputFolder, report, trace, emitFolder, plot;
   uint64_t plotField = 0;

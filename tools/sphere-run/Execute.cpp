@@ -1,7 +1,7 @@
 #include "tools/sphere-run/Execute.h"
 
+#include "runtime/AvailableMemory.h"
 #include "runtime/Error.h"
-#include "tools/sphere-run/InputFile.h"
 #include "tools/sphere-run/Report.h"
 #include "tools/sphere-run/Results.h"
 
@@ -11,32 +11,6 @@
 
 namespace sphere::run {
 namespace {
-
-struct Buffers {
-  explicit Buffers(const std::vector<runtime::TensorInfo> &tensors) {
-    for (const runtime::TensorInfo &tensor : tensors)
-      data.push_back(owners.emplace_back(tensor.getBytes()).data());
-  }
-  std::vector<runtime::HostBuffer> owners;
-  std::vector<void *> data;
-};
-
-Buffers readInputs(const CommandLine &line, const std::vector<runtime::TensorInfo> &tensors) {
-  for (const auto &input : line.inputs)
-    findTensor(tensors, input.first, "input");
-  for (const runtime::TensorInfo &tensor : tensors)
-    if (!line.seed && !line.inputs.contains(tensor.name))
-      throw Error("input '" + tensor.name + "' is missing; give --input " + tensor.name +
-                  "=FILE or --random-inputs SEED");
-  Buffers buffers(tensors);
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    if (auto path = line.inputs.find(tensors[i].name); path != line.inputs.end())
-      readInput(path->second, tensors[i], buffers.data[i]);
-    else
-      fillNormal(tensors[i], buffers.data[i], line.seed.value_or(0), i);
-  }
-  return buffers;
-}
 
 int64_t getResidentBytes() {
   rusage usage{};
@@ -50,17 +24,20 @@ void execute(const CommandLine &line, runtime::Communicator &communicator, Progr
              double planSeconds) {
   const runtime::Signature &signature = program.getSignature();
   bool isFirst = communicator.getRank() == 0;
-  std::optional<Buffers> inputs;
+  std::optional<Inputs> inputs;
   std::optional<Buffers> outputs;
   std::optional<ResultFiles> files;
   communicator.agree([&] {
     if (!line.trace.empty() && !program.getPlan())
       throw Error("--trace needs a compiled graph; the interpreter has no steps");
     runtime::checkMemoryFits(program.getHostBytes(), "the graph");
-    inputs = readInputs(line, signature.inputs);
+  });
+  program.checkRanksFit(communicator, /*tensorsAreToCome=*/true);
+  communicator.agree([&] {
+    inputs.emplace(line, program);
     outputs.emplace(signature.outputs);
     if (isFirst)
-      files.emplace(line, program);
+      files.emplace(line, program, inputs->fields);
   });
   size_t shownWarnings = program.getWarnings().size();
   LoadReport loaded;
@@ -75,7 +52,7 @@ void execute(const CommandLine &line, runtime::Communicator &communicator, Progr
   runtime::Timeline timeline;
   double runSeconds = measureSeconds([&] {
     try {
-      timeline = program.run(inputs->data, outputs->data);
+      timeline = program.run(inputs->buffers.data, outputs->data);
     } catch (const std::exception &error) {
       communicator.abort(error.what());
       throw;
@@ -89,7 +66,7 @@ void execute(const CommandLine &line, runtime::Communicator &communicator, Progr
   std::string trace = traces ? gatherTrace(communicator, program, timeline) : "";
   GlobalResults::visit(communicator, signature.outputs, outputs->data, [&](GlobalResults &results) {
     std::vector<std::string> paths = files->publish(results, report.toJson(line.compile), trace);
-    std::cout << report.summarise();
+    std::cout << inputs->summarise() << report.summarise();
     for (size_t i = 0; i < signature.outputs.size(); ++i)
       std::cout << results.summarise(i) << "\n";
     for (const std::string &path : paths)

@@ -10,16 +10,23 @@
 #include "runtime/cuda/Support.h"
 #include "sphere/sphere.h"
 #include "tools/sphere-run/Execute.h"
-#include "tools/sphere-run/InputFile.h"
 #include "tools/sphere-run/Launch.h"
 
 #include "llvm/Config/llvm-config.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 #include <csignal>
 #include <iostream>
 
 namespace sphere::run {
 namespace {
+
+std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path) {
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!file)
+    throw Error("cannot read '" + path + "': " + file.getError().message());
+  return std::move(*file);
+}
 
 std::string describeMpi() {
   try {
@@ -151,6 +158,8 @@ extern "C" SPHERE_API int sphere_internal_run_main(int argc, char **argv) {
     if (runtime::isLaunchedByMpi())
       return run::runLaunched({argv + 1, argv + argc});
     run::runAlone(run::CommandLine::parse({argv + 1, argv + argc}));
+    if (!std::cout.flush())
+      throw Error("cannot write to the standard output");
     return 0;
   } catch (const std::exception &error) {
     run::printError(error);

@@ -1,70 +1,114 @@
 #include "tools/sphere-run/Results.h"
 
+#include "api/files/Npy.h"
 #include "runtime/Error.h"
-#include "tools/sphere-run/Npy.h"
 #include "tools/sphere-run/Plot.h"
 #include "tools/sphere-run/ShardRows.h"
 
-#include <list>
+#include <deque>
 #include <set>
 
 namespace fs = std::filesystem;
 
 namespace sphere::run {
+namespace {
 
-size_t findTensor(const std::vector<runtime::TensorInfo> &tensors, const std::string &name,
-                  const std::string &role) {
-  std::string names;
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    if (tensors[i].name == name)
-      return i;
-    names += (i ? ", " : "") + tensors[i].name;
-  }
-  throw Error("the graph has no " + role + " '" + name + "'; it has: " + names);
+/// Well below the usual limit of a process.
+constexpr size_t kMostOpenFiles = 128;
+
+std::vector<int64_t> getLeadingShape(std::span<const int64_t> shape) {
+  return dropLeadingOnes(shape.first(shape.size() - 2));
 }
 
-ResultFiles::ResultFiles(const CommandLine &line, const Program &program)
-    : line(line), outputs(program.getSignature().outputs) {
-  for (runtime::TensorInfo &output : outputs)
-    output = getGlobal(output);
-  for (const auto &[name, path] : line.outputs) {
-    arrays.emplace_back(findTensor(outputs, name, "output"), path);
-    if (fs::path(path).has_extension() && fs::path(path).extension() != ".npy")
-      throw Error("cannot write '" + path + "': results are written as .npy");
+/// Its grid is the one that the graph gives it, or else that of an input of its size. Its leading
+/// axes are those of the first input with the same extents.
+std::optional<files::Coordinates> locate(const runtime::TensorInfo &result, const FieldGrids &grids,
+                                         const std::vector<Inputs::Field> &fields) {
+  std::vector<int64_t> shape = result.getHostShape();
+  if (result.isComplex || shape.size() < 2)
+    return std::nullopt;
+  auto traced = grids.outputs.find(result.name);
+  auto sameSize = std::ranges::find_if(fields, [&](const Inputs::Field &field) {
+    return std::equal(shape.end() - 2, shape.end(), field.shape.end() - 2);
+  });
+  if (traced == grids.outputs.end() && sameSize == fields.end())
+    return std::nullopt;
+  files::Coordinates where{traced == grids.outputs.end() ? sameSize->coordinates.grid
+                                                         : traced->second,
+                           fields.empty() ? 0 : fields.front().coordinates.firstLongitude};
+  auto sameLead = std::ranges::find_if(fields, [&](const Inputs::Field &field) {
+    return getLeadingShape(field.shape) == getLeadingShape(shape);
+  });
+  if (sameLead != fields.end()) {
+    const std::vector<files::Axis> &axes = sameLead->coordinates.axes;
+    where.axes.resize(shape.size() - 2);
+    std::copy_n(axes.rbegin(), std::min(axes.size(), where.axes.size()), where.axes.rbegin());
   }
+  return where;
+}
+
+} // namespace
+
+ResultFiles::ResultFiles(const CommandLine &line, const Program &program,
+                         const std::vector<Inputs::Field> &fields)
+    : line(line) {
+  const std::vector<runtime::TensorInfo> &parts = program.getSignature().outputs;
+  for (const runtime::TensorInfo &part : parts)
+    outputs.push_back({getGlobal(part), locate(getGlobal(part), program.getGrids(), fields)});
+  for (const auto &[name, path] : line.outputs) {
+    size_t index = findTensor(parts, name, "output");
+    if (files::namesNetCdf(path))
+      collections[path].push_back(index);
+    else if (!fs::path(path).has_extension() || fs::path(path).extension() == ".npy")
+      arrays.emplace_back(index, path);
+    else
+      throw Error("cannot write '" + path + "': results are written as .npy, .nc, .cdf or .nc4");
+  }
+  for (const auto &[name, units] : line.units) {
+    outputs[findTensor(parts, name, "output")].units = units;
+    if (!line.outputs.contains(name) || !files::namesNetCdf(line.outputs.at(name)))
+      throw Error("--units is given for '" + name + "', which is not written to a NetCDF file");
+  }
+  for (const auto &[path, indices] : collections)
+    files::checkNetCdf(path, select(indices));
   if (!line.plot.empty())
-    choosePlot(program);
+    choosePlot();
   if (!line.outputFolder.empty()) {
     std::error_code error;
     if (fs::create_directories(line.outputFolder, error); error)
       throw Error("cannot create '" + line.outputFolder + "': " + error.message());
-    for (size_t i = 0; i < outputs.size(); ++i)
-      arrays.emplace_back(i, fs::path(line.outputFolder) / (outputs[i].name + ".npy"));
+    for (size_t i = 0; i < parts.size(); ++i)
+      arrays.emplace_back(i, fs::path(line.outputFolder) / (parts[i].name + ".npy"));
   }
+  checkPaths();
+}
+
+void ResultFiles::checkPaths() const {
   std::set<fs::path> seen;
   for (const std::string &path : listPaths()) {
-    if (fs::is_other(path))
+    if (std::error_code ignored; fs::is_other(path, ignored) && !collections.contains(path))
       continue;
+    if (std::error_code ignored; fs::is_other(path, ignored))
+      throw Error("cannot write '" + path + "': NetCDF needs a file, not a pipe or a device");
     StagedFile trial(path);
     if (!seen.insert(fs::weakly_canonical(fs::absolute(path))).second)
       throw Error("'" + path + "' would be written twice");
   }
 }
 
-void ResultFiles::choosePlot(const Program &program) {
+void ResultFiles::choosePlot() {
   auto isField = [](const runtime::TensorInfo &tensor) {
     return !tensor.isComplex && tensor.shape.size() >= 2 && tensor.shape.end()[-2] > 1 &&
            tensor.getElementCount() > 0;
   };
-  plotted = std::ranges::find_if(outputs, isField) - outputs.begin();
+  plotted =
+      std::ranges::find_if(outputs, isField, &files::OutputVariable::tensor) - outputs.begin();
   if (plotted == outputs.size())
     throw Error("--plot needs a result with rings and longitudes, but the graph has none");
-  const runtime::TensorInfo &field = outputs[plotted];
-  // The last grid of that size is the likeliest to be the result's.
+  const runtime::TensorInfo &field = outputs[plotted].tensor;
   plottedGrid = {tables::GridKind::CellCentred, field.shape.end()[-2], field.shape.back()};
-  for (const tables::Grid &grid : program.getGrids())
-    if (grid.nlat == plottedGrid.nlat && grid.nlon == plottedGrid.nlon)
-      plottedGrid = grid;
+  if (outputs[plotted].coordinates)
+    plottedGrid = outputs[plotted].coordinates->grid;
   if (plottedGrid.nlat > tables::kMaxRings)
     throw Error("--plot draws at most " + std::to_string(tables::kMaxRings) + " rings");
   uint64_t fields = field.getElementCount() / (plottedGrid.nlat * plottedGrid.nlon);
@@ -73,33 +117,57 @@ void ResultFiles::choosePlot(const Program &program) {
                 ", the number of fields in '" + field.name + "'");
 }
 
+std::vector<files::OutputVariable> ResultFiles::select(const std::vector<size_t> &indices) const {
+  std::vector<files::OutputVariable> selected;
+  selected.reserve(indices.size());
+  for (size_t index : indices)
+    selected.push_back(outputs[index]);
+  return selected;
+}
+
 std::vector<std::string> ResultFiles::listPaths() const {
   std::vector<std::string> paths = {line.plot, line.report, line.trace};
-  for (const auto &array : arrays)
-    paths.push_back(array.second);
+  for (const auto &[path, indices] : collections)
+    paths.push_back(path);
+  for (const auto &[index, path] : arrays)
+    paths.push_back(path);
   std::erase(paths, "");
   return paths;
 }
 
 std::vector<std::string> ResultFiles::publish(GlobalResults &results, const std::string &report,
                                               const std::string &trace) {
-  std::list<StagedFile> files;
+  std::deque<StagedFile> staged;
+  auto stage = [&](const std::string &path) -> StagedFile & {
+    if (staged.size() >= kMostOpenFiles)
+      staged.back().finish();
+    return staged.emplace_back(path);
+  };
+  for (const auto &[path, indices] : collections)
+    files::writeNetCdf(
+        stage(path), path, select(indices), [&](size_t variable, Interval positions) {
+          std::string bytes;
+          results.read(indices[variable], positions, [&](std::string_view some) { bytes += some; });
+          return bytes;
+        });
   for (const auto &[index, path] : arrays) {
-    files.emplace_back(path).write(makeNpyHeader(outputs[index]));
-    results.read(index, {0, outputs[index].getElementCount()},
-                 [&](std::string_view bytes) { files.back().write(bytes); });
+    stage(path).write(files::makeNpyHeader(outputs[index].tensor));
+    results.read(index, {0, outputs[index].tensor.getElementCount()},
+                 [&](std::string_view bytes) { staged.back().write(bytes); });
   }
   if (!line.plot.empty()) {
     int64_t points = plottedGrid.nlat * plottedGrid.nlon;
     auto first = int64_t(line.plotField) * points;
     std::vector<double> field = results.readValues(plotted, {first, first + points});
-    files.emplace_back(line.plot).write(plotMap(field, plottedGrid));
+    stage(line.plot).write(plotMap(field, plottedGrid));
   }
   if (!line.report.empty())
-    files.emplace_back(line.report).write(report);
+    stage(line.report).write(report);
   if (!line.trace.empty())
-    files.emplace_back(line.trace).write(trace);
-  for (StagedFile &file : files)
+    stage(line.trace).write(trace);
+  for (StagedFile &file : staged)
+    file.finish();
+  for (StagedFile &file : staged)
     file.publish();
   return listPaths();
 }

@@ -1,4 +1,4 @@
-#include "tools/sphere-run/Npy.h"
+#include "api/files/Npy.h"
 
 #include "runtime/Error.h"
 
@@ -8,10 +8,14 @@
 #include "llvm/Support/MathExtras.h"
 #include "llvm/Support/Regex.h"
 
+#include <bit>
+
 using llvm::StringRef;
 
-namespace sphere::run {
+namespace sphere::files {
 namespace {
+
+constexpr size_t kLongestHeader = 1 << 16;
 
 using Decoder = double (*)(const char *, llvm::endianness);
 
@@ -24,19 +28,38 @@ double decodeHalf(const char *bytes, llvm::endianness order) {
   return llvm::APFloat(llvm::APFloat::IEEEhalf(), bits).convertToDouble();
 }
 
+/// NumPy's `longdouble` is that of the machine; files do not say which they hold.
+double decodeLongDouble(const char *bytes, llvm::endianness order) {
+  std::array<char, sizeof(long double)> copy{};
+  std::copy_n(bytes, copy.size(), copy.begin());
+  if (order != llvm::endianness::native)
+    std::ranges::reverse(copy);
+  return double(std::bit_cast<long double>(copy));
+}
+
 Decoder findDecoder(StringRef type) {
   static const llvm::StringMap<Decoder> decoders = {
-      {"f2", decodeHalf},       {"f4", decode<float>},    {"f8", decode<double>},
-      {"i1", decode<int8_t>},   {"i2", decode<int16_t>},  {"i4", decode<int32_t>},
-      {"i8", decode<int64_t>},  {"u1", decode<uint8_t>},  {"u2", decode<uint16_t>},
-      {"u4", decode<uint32_t>}, {"u8", decode<uint64_t>}, {"b1", decode<uint8_t>}};
+      {"f2", decodeHalf},
+      {"f4", decode<float>},
+      {"f8", decode<double>},
+      {"i1", decode<int8_t>},
+      {"i2", decode<int16_t>},
+      {"i4", decode<int32_t>},
+      {"i8", decode<int64_t>},
+      {"u1", decode<uint8_t>},
+      {"u2", decode<uint16_t>},
+      {"u4", decode<uint32_t>},
+      {"u8", decode<uint64_t>},
+      {"b1", decode<uint8_t>},
+      {"f" + std::to_string(sizeof(long double)), decodeLongDouble}};
   return decoders.lookup(type);
 }
 
 /// The part of the value of `key` that the group of `pattern` matches.
 StringRef findEntry(StringRef header, const std::string &key, const std::string &pattern) {
   llvm::SmallVector<StringRef> groups;
-  if (!llvm::Regex("['\"]" + key + "['\"] *: *" + pattern).match(header, &groups))
+  if (!llvm::Regex("['\"]" + key + "['\"][[:space:]]*:[[:space:]]*" + pattern)
+           .match(header, &groups))
     throw Error("its header has no plain '" + key + "'");
   return groups[1];
 }
@@ -46,7 +69,7 @@ std::vector<int64_t> parseShape(StringRef text) {
   text.trim().split(parts, ',', -1, /*KeepEmpty=*/false);
   std::vector<int64_t> shape;
   for (StringRef part : parts)
-    if (part.trim(" L").getAsInteger(10, shape.emplace_back()) || shape.back() < 0)
+    if (part.trim().rtrim('L').getAsInteger(10, shape.emplace_back()) || shape.back() < 0)
       throw Error("its header has the invalid shape (" + text.str() + ")");
   return shape;
 }
@@ -73,22 +96,26 @@ StoredArray parseNpy(StringRef bytes) {
                                      : llvm::support::endian::read32le(bytes.data() + 8);
   if (bytes.size() < headerStart + headerLength)
     throw Error("it ends inside its header");
+  if (headerLength > kLongestHeader)
+    throw Error("its header is too long for an array of numbers");
   StringRef header = bytes.substr(headerStart, headerLength);
   StringRef data = bytes.drop_front(headerStart + headerLength);
 
-  StringRef type = findEntry(header, "descr", "['\"]([^'\"]+)");
+  StringRef type = findEntry(header, "descr", "(\\[|['\"][^'\"]+)").ltrim("'\"");
+  if (type == "[")
+    throw Error("it holds records, not numbers");
   StringRef plain = type.ltrim("<>|=");
-  bool isComplex = plain == "c8" || plain == "c16";
-  if (isComplex)
-    plain = plain == "c8" ? "f4" : "f8";
-  Decoder decoder = findDecoder(plain);
-  if (!decoder)
+  bool isComplex = plain == "c8" || plain == "c16" || plain == "c32";
+  int64_t parts = isComplex ? 2 : 1;
+  uint8_t elementSize = 0;
+  bool hasSize = !plain.substr(1).getAsInteger(10, elementSize);
+  int64_t size = elementSize / parts;
+  Decoder decoder = findDecoder(isComplex ? "f" + std::to_string(size) : plain.str());
+  if (!hasSize || !decoder)
     throw Error("its element type '" + type.str() + "' is not a number");
   auto order = type.front() == '>' ? llvm::endianness::big : llvm::endianness::little;
-  int64_t size = plain.back() - '0';
   bool isFortran = findEntry(header, "fortran_order", "(True|False)") == "True";
   std::vector<int64_t> shape = parseShape(findEntry(header, "shape", "\\(([^)]*)\\)"));
-  int64_t parts = isComplex ? 2 : 1;
   uint64_t needed = size * parts;
   for (int64_t extent : shape)
     needed = llvm::SaturatingMultiply<uint64_t>(needed, extent);
@@ -121,4 +148,4 @@ std::string makeNpyHeader(const runtime::TensorInfo &tensor) {
          text;
 }
 
-} // namespace sphere::run
+} // namespace sphere::files

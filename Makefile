@@ -2,7 +2,7 @@
 
 SHELL := bash
 .DELETE_ON_ERROR:
-.PHONY: build demo test test-torch lint format docs bench bench-ranks gpu-bundle gpu-check clean
+.PHONY: build demo test test-torch fuzz lint format docs bench bench-ranks gpu-bundle gpu-check clean
 
 IN_ENV := source build/env.sh &&
 SOURCE_FOLDERS := api cmake codegen dialect examples passes runtime test tools
@@ -29,6 +29,11 @@ demo: build
 
 test: build
 	$(IN_ENV) ctest --preset release --parallel 2 --verbose
+
+# A seed gives two or three graphs.
+fuzz: build
+	$(IN_ENV) SPHERE_FUZZ_SECONDS=$${SPHERE_FUZZ_SECONDS:-600} pytest -qs test/python/test_fuzz.py
+	$(IN_ENV) SPHERE_RANDOM_GRAPHS=$${SPHERE_RANDOM_GRAPHS:-1000} pytest -q test/python/test_random_graphs.py
 
 lint: build
 	@$(IN_ENV) clang-format --dry-run --Werror $(C_FILES)

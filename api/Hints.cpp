@@ -2,6 +2,7 @@
 
 #include "runtime/Spelling.h"
 
+#include "mlir/IR/OperationSupport.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <set>

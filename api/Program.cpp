@@ -74,6 +74,19 @@ std::vector<std::string> parseList(StringRef value) {
   return words;
 }
 
+/// The passes would find more, but may take long over a graph that is far too large.
+void checkTensorsFit(func::FuncOp function, const CompileOptions &options) {
+  bool holdsAll = !options.communicator || options.communicator->getSize() == 1;
+  if (options.onlyPlans || options.target == "cuda" || !holdsAll)
+    return;
+  runtime::Signature signature = getSignature(function);
+  int64_t bytes = 0;
+  for (const runtime::TensorInfo &tensor :
+       llvm::concat<runtime::TensorInfo>(signature.inputs, signature.outputs))
+    bytes += tensor.updates ? 0 : tensor.getBytes();
+  runtime::checkMemoryFits(bytes, "holding the graph's inputs and outputs", /*held=*/bytes);
+}
+
 void derive(const ParsedGraph &graph, const CompileOptions &options) {
   constexpr size_t kMostDerivations = 4;
   if (options.derivations.size() > kMostDerivations)
@@ -157,6 +170,7 @@ std::unique_ptr<Program> Program::plan(std::string_view source, const std::strin
                                        const CompileOptions &options) {
   ParsedGraph graph{std::make_unique<Workbench>(), nullptr};
   graph.module = graph.workbench->parseGraph(source, sourceName, options.function, options.mesh);
+  checkTensorsFit(getFunction(*graph.module), options);
   if (options.rewrite && !options.rewrite(*graph.module))
     graph.workbench->check(failure());
   std::string warnings = graph.workbench->collectWarnings(getFunction(*graph.module));

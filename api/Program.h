@@ -31,6 +31,8 @@ struct CompileOptions {
   /// The kinds of `sphere-derive` to apply in turn, and its other options.
   std::vector<std::string> derivations, variables;
   bool keepsPartialGradients = false;
+  /// The program will not be loaded, so the memory of this machine does not matter.
+  bool onlyPlans = false;
   /// Without one, the plan is that of rank 0, and can be loaded only if there is no other.
   std::shared_ptr<runtime::Communicator> communicator;
   cpu::Target cpu = cpu::Target::detectHost();

@@ -2,6 +2,7 @@
 
 #include "runtime/Error.h"
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/ConvertUTF.h"
 
 namespace sphere {

@@ -14,6 +14,25 @@ add_link_options(-fuse-ld=lld LINKER:--gc-sections,--as-needed)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
+# The runtime is shared, so that one copy serves libsphere and its host.
+set(SPHERE_SANITIZER "" CACHE STRING "address, undefined or thread")
+if(SPHERE_SANITIZER)
+  string(REGEX REPLACE "^(.).*" "\\1san" runtime ${SPHERE_SANITIZER})
+  string(REPLACE usan ubsan_standalone runtime ${runtime})
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-resource-dir
+                  OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE)
+  file(GLOB SPHERE_SANITIZER_RUNTIME
+       ${resources}/lib/*/libclang_rt.${runtime}-${CMAKE_SYSTEM_PROCESSOR}.so
+       ${resources}/lib/${CMAKE_SYSTEM_PROCESSOR}*/libclang_rt.${runtime}.so)
+  if(NOT SPHERE_SANITIZER_RUNTIME)
+    message(FATAL_ERROR "${resources} has no runtime for SPHERE_SANITIZER=${SPHERE_SANITIZER}")
+  endif()
+  cmake_path(GET SPHERE_SANITIZER_RUNTIME PARENT_PATH runtime_folder)
+  add_compile_options(-fsanitize=${SPHERE_SANITIZER} -fno-sanitize-recover=all -g1
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${SPHERE_SANITIZER} -shared-libsan LINKER:-rpath,${runtime_folder})
+endif()
+
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 # Internal headers are included by their path from the root.

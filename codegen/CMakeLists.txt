@@ -18,6 +18,7 @@ sphere_mlir_library(SphereCodegen
   cpu/FourierStencil.cpp
   cpu/Gather.cpp
   cpu/Generate.cpp
+  cpu/Instrument.cpp
   cpu/Jit.cpp
   cpu/KernelEmitter.cpp
   cpu/Lowering.cpp

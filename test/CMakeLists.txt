@@ -23,6 +23,7 @@ add_executable(host-tests
   api/HarmonicTest.cpp
   api/KfacTest.cpp
   api/RanksTest.cpp
+  api/SanitizerTest.cpp
   api/TrainerTest.cpp)
 target_compile_definitions(host-tests PRIVATE SPHERE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(host-tests PRIVATE Sphere::sphere GTest::gtest_main)
@@ -32,14 +33,28 @@ add_executable(long-message runtime/LongMessage.cpp)
 target_link_libraries(long-message PRIVATE SphereRuntime)
 add_library(count-sends MODULE tools/CountSends.c)
 
-add_subdirectory(cuda)
+# Both bring their own sanitizers.
+if(NOT SPHERE_SANITIZER)
+  add_subdirectory(cuda)
+  add_subdirectory(fuzz)
+endif()
 
-add_test(NAME python COMMAND ${SPHERE_PYTEST} -q -k "not cuda" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-add_test(NAME cuda COMMAND ${SPHERE_PYTEST} -q -k cuda WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-add_test(NAME torch COMMAND make test-torch WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set(environment SPHERE_BUILD_DIR=${PROJECT_BINARY_DIR} SPHERE_CACHE_DIR=)
+if(SPHERE_SANITIZER)
+  # LLVM's allocators poison memory in inline code, which its own libraries would not undo.
+  list(APPEND environment ASAN_OPTIONS=allow_user_poisoning=0)
+  # Python has no sanitizer of its own, and does not free its memory at exit.
+  add_test(NAME random COMMAND ${CMAKE_COMMAND} -E env LD_PRELOAD=${SPHERE_SANITIZER_RUNTIME}
+           LSAN_OPTIONS=detect_leaks=0 ${SPHERE_PYTEST} -qs test/python/test_random_graphs.py
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+else()
+  add_test(NAME python COMMAND ${SPHERE_PYTEST} -q -k "not cuda" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  add_test(NAME cuda COMMAND ${SPHERE_PYTEST} -q -k cuda WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  add_test(NAME torch COMMAND make test-torch WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endif()
 add_test(NAME lit COMMAND ${SPHERE_LIT} -sv --no-progress-bar ${CMAKE_CURRENT_SOURCE_DIR}
          --param build=${PROJECT_BINARY_DIR} --param llvm=${LLVM_TOOLS_BINARY_DIR})
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
 add_test(NAME host COMMAND host-tests --gtest_brief=1)
-set_tests_properties(python cuda torch lit unit host PROPERTIES ENVIRONMENT
-  "SPHERE_BUILD_DIR=${PROJECT_BINARY_DIR};SPHERE_CACHE_DIR=")
+get_directory_property(all_tests TESTS)
+set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT "${environment}")

@@ -12,6 +12,7 @@ config.suffixes = [".mlir"]
 config.test_source_root = str(Path(__file__).parent)
 config.test_exec_root = str(build / "test" / "lit")
 config.environment["SPHERE_CACHE_DIR"] = ""
+config.environment["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "")
 # conda-forge keeps FileCheck in libexec.
 folders = [build / "bin", llvm, llvm.parent / "libexec" / "llvm", config.environment["PATH"]]
 config.environment["PATH"] = os.pathsep.join(map(str, folders))

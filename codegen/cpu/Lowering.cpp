@@ -1,5 +1,6 @@
 #include "codegen/cpu/Lowering.h"
 
+#include "codegen/cpu/Instrument.h"
 #include "runtime/Error.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -71,6 +72,7 @@ std::unique_ptr<llvm::Module> translate(ModuleOp kernel, llvm::LLVMContext &cont
       function.addFnAttr("target-features", machine.getTargetFeatureString());
     }
   }
+  instrument(*module);
   return module;
 }
 
@@ -102,7 +104,7 @@ std::string compileKernel(ModuleOp kernel, const Target &target) {
 std::string describeCompiler(const Target &target) {
   return "sphere " SPHERE_VERSION " lowering " + std::to_string(kLoweringRevision) +
          " LLVM " LLVM_VERSION_STRING " " + target.triple + " " + target.name + " " +
-         target.features;
+         target.features + (kChecksAddresses ? " asan" : "");
 }
 
 } // namespace sphere::cpu

@@ -28,6 +28,8 @@ public:
   explicit Derivation(func::FuncOp function)
       : function(function), terminator(function.getBody().front().getTerminator()),
         builder(terminator) {
+    function.getAllArgAttrs(argumentAttributes);
+    function.getAllResultAttrs(resultAttributes);
     runtime::Signature signature = getSignature(function);
     for (auto [i, value, info] : llvm::enumerate(function.getArguments(), signature.inputs)) {
       arguments.push_back(
@@ -97,6 +99,7 @@ public:
     for (auto [result, cotangent] : llvm::zip(results, cotangents))
       addResult("tangent_" + result.name, GradientOp::create(builder, pushed, cotangent),
                 result.sharding);
+    updateSignature();
   }
 
 private:
@@ -142,6 +145,7 @@ private:
       addResult("grad_" + argument.name, GradientOp::create(builder, loss, argument.value),
                 withTerms(sharding, idle));
     }
+    updateSignature();
   }
 
   static ShardingAttr withTerms(ShardingAttr sharding, ArrayRef<StringAttr> axes) {
@@ -163,15 +167,21 @@ private:
   }
 
   Value addArgument(const std::string &name, const Port &like, ShardingAttr sharding) {
-    (void)function.insertArgument(function.getNumArguments(), like.value.getType(),
-                                  describe(name, argumentNames, sharding), like.value.getLoc());
-    return function.getArguments().back();
+    argumentAttributes.push_back(describe(name, argumentNames, sharding));
+    return function.front().addArgument(like.value.getType(), like.value.getLoc());
   }
 
   void addResult(const std::string &name, Value value, ShardingAttr sharding) {
-    (void)function.insertResult(function.getNumResults(), value.getType(),
-                                describe(name, resultNames, sharding));
+    resultAttributes.push_back(describe(name, resultNames, sharding));
     terminator->insertOperands(terminator->getNumOperands(), value);
+  }
+
+  /// Once, since the context keeps every type and list of attributes that a function has had.
+  void updateSignature() {
+    function.setType(builder.getFunctionType(function.front().getArgumentTypes(),
+                                             terminator->getOperandTypes()));
+    function.setAllArgAttrs(argumentAttributes);
+    function.setAllResultAttrs(resultAttributes);
   }
 
   func::FuncOp function;
@@ -179,6 +189,7 @@ private:
   PrimitiveBuilder builder;
   SmallVector<Port> arguments, results;
   llvm::StringSet<> argumentNames, resultNames;
+  SmallVector<DictionaryAttr> argumentAttributes, resultAttributes;
 };
 
 struct DerivePass final : impl::DeriveBase<DerivePass> {

@@ -8,7 +8,8 @@ import pytest
 from graphs import random_options
 from random_graph import HarmonicGraph, RandomGraph, make_sharded_graph
 
-SEEDS = range(int(os.environ.get("SPHERE_RANDOM_GRAPHS", "160")))
+FIRST = int(os.environ.get("SPHERE_FIRST_SEED", "0"))
+SEEDS = range(FIRST, FIRST + int(os.environ.get("SPHERE_RANDOM_GRAPHS", "160")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -12,7 +12,7 @@
 // CHECK-NEXT: not vectorised, one library call an element: math.log
 // CHECK: peak memory: 8.7 TB ({{.*}} arena 0 B, scratch 3 x
 
-// MEMORY: the graph needs 8.7 TB of memory, but this machine has
+// MEMORY: holding the graph's inputs and outputs needs 8.7 TB of memory, but this machine has
 // INFO: cpu: works
 #grid = #sphere.grid<legendre_gauss, 360 x 720>
 !field = tensor<65536x64x360x720xf32>

@@ -139,6 +139,7 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
   }
   if (line.graph.empty() && !line.showsHelp && !line.showsInfo)
     throw Error("expected a graph; see --help");
+  line.compile.onlyPlans = line.explains || !line.emitFolder.empty();
   return line;
 }
 

@@ -66,13 +66,11 @@ void writeKernels(const Program &program, const std::filesystem::path &folder) {
   }
 }
 
-/// Returns whether the command line asks for anything that needs no run.
-bool describe(const CommandLine &line, const Program &program) {
+void describe(const CommandLine &line, const Program &program) {
   if (line.explains)
     std::cout << program.explain() << std::flush;
   if (!line.emitFolder.empty())
     writeKernels(program, line.emitFolder);
-  return line.explains || !line.emitFolder.empty();
 }
 
 void runRank(CommandLine line, const std::shared_ptr<runtime::Communicator> &communicator,
@@ -105,7 +103,8 @@ void runAlone(const CommandLine &line) {
   double planSeconds = measureSeconds(
       [&] { program = Program::plan(source->getBuffer(), line.graph, line.compile); });
   std::cerr << program->getWarnings();
-  if (describe(line, *program))
+  describe(line, *program);
+  if (line.compile.onlyPlans)
     return;
   auto ends = runtime::connectThreads(program->getRankCount(), line.timeoutSeconds);
   if (ends.size() == 1) {
@@ -134,7 +133,7 @@ int runLaunched(std::span<char *const> arguments) {
       if (badLine)
         std::rethrow_exception(badLine);
     });
-    bool runs = !line->showsHelp && !line->showsInfo && !line->explains && line->emitFolder.empty();
+    bool runs = !line->showsHelp && !line->showsInfo && !line->compile.onlyPlans;
     std::unique_ptr<llvm::MemoryBuffer> source;
     world->agree([&] {
       if (runs)

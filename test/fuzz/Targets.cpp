@@ -1,0 +1,116 @@
+// libFuzzer targets, chosen by `--target=NAME`. An Error is a correct answer to any input.
+
+#include "api/DiskCache.h"
+#include "api/Program.h"
+#include "api/Workbench.h"
+#include "api/files/Gtx.h"
+#include "api/files/Npy.h"
+#include "api/training/Checkpoint.h"
+#include "runtime/Error.h"
+
+#include <fstream>
+#include <iostream>
+
+namespace fs = std::filesystem;
+using llvm::StringRef;
+using namespace sphere;
+
+namespace {
+
+void require(bool holds) {
+  if (!holds)
+    std::abort();
+}
+
+void save(const fs::path &path, StringRef bytes) {
+  // Overwriting would wait for the disk.
+  fs::remove(path);
+  std::ofstream(path, std::ios::binary) << std::string_view(bytes);
+}
+
+void readAll(const files::StoredArray &array) {
+  uint64_t count = array.isComplex ? 2 : 1;
+  for (int64_t extent : array.shape)
+    count *= extent;
+  for (uint64_t position = 0; position < count; ++position)
+    array.at(int64_t(position));
+}
+
+/// What parses must print to text that parses.
+void fuzzAttribute(StringRef text) {
+  Workbench workbench;
+  if (mlir::Attribute parsed = workbench.parseAttribute(text);
+      parsed && isa<SphereDialect>(parsed.getDialect())) {
+    std::string printed;
+    llvm::raw_string_ostream(printed) << parsed;
+    require(bool(workbench.parseAttribute(printed)));
+  }
+}
+
+/// What verifies goes through every pass.
+void fuzzGraph(StringRef text) {
+  CompileOptions options;
+  options.onlyPlans = true;
+  require(!Program::plan(text, "graph", options)->explain().empty());
+}
+
+void fuzzCheckpoint(StringRef bytes) {
+  runtime::TensorInfo weight{"w", tables::Precision::Single, {2, 3}, {{2, 3}, {0, 0}}};
+  save("checkpoint", bytes);
+  training::Checkpoint loaded = training::readCheckpoint("checkpoint", {{weight}, {}});
+  require(std::ssize(loaded.tensors.at("w")) == weight.getBytes());
+}
+
+/// The input is applied to a valid entry as a mask and a new length.
+void fuzzCache(StringRef mask) {
+  static DiskCache cache("cache");
+  static const auto [path, valid] = [] {
+    cache.store("key", "code");
+    fs::path entry = *fs::directory_iterator(*fs::directory_iterator("cache"));
+    return std::pair(entry,
+                     std::string(std::istreambuf_iterator(std::ifstream(entry).rdbuf()), {}));
+  }();
+  std::string changed = mask.str();
+  for (auto [byte, original] : llvm::zip(changed, valid))
+    byte = char(byte ^ original);
+  save(path, changed);
+  require(cache.load("key") == (changed == valid ? std::optional("code") : std::nullopt));
+}
+
+void (*chosenTarget)(StringRef) = nullptr;
+
+} // namespace
+
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier)
+extern "C" __attribute__((visibility("default"))) const char *__asan_default_options() {
+  // LLVM's allocators poison memory in inline code, which its own libraries would not undo.
+  return "allow_user_poisoning=0";
+}
+
+extern "C" int LLVMFuzzerInitialize(int *count, char ***words) {
+  const std::map<std::string, void (*)(StringRef)> targets = {
+      {"--target=attribute", fuzzAttribute},
+      {"--target=cache", fuzzCache},
+      {"--target=checkpoint", fuzzCheckpoint},
+      {"--target=graph", fuzzGraph},
+      {"--target=gtx", [](StringRef bytes) { readAll(files::parseGtx(bytes)); }},
+      {"--target=npy", [](StringRef bytes) { readAll(files::parseNpy(bytes)); }}};
+  for (const char *word : std::span(*words, *count))
+    if (targets.contains(word))
+      chosenTarget = targets.at(word);
+  if (!chosenTarget) {
+    std::cerr << "run it in a scratch folder, with one of "
+              << llvm::join(llvm::make_first_range(targets), " ") << "\n";
+    std::exit(1);
+  }
+  return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+  try {
+    chosenTarget({data, size});
+  } catch (const Error &error) {
+    require(*error.what() != '\0');
+  }
+  return 0;
+}

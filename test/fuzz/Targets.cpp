@@ -10,6 +10,7 @@
 
 #include <fstream>
 #include <iostream>
+#include <random>
 
 namespace fs = std::filesystem;
 using llvm::StringRef;
@@ -47,10 +48,14 @@ void fuzzAttribute(StringRef text) {
   }
 }
 
-/// What verifies goes through every pass.
+/// What verifies goes through every pass. The length of the text chooses the options.
 void fuzzGraph(StringRef text) {
   CompileOptions options;
   options.onlyPlans = true;
+  if (text.size() % 2 == 1)
+    options.derivations = {"vjp"};
+  if (text.size() % 3 == 1)
+    options.target = "cuda";
   require(!Program::plan(text, "graph", options)->explain().empty());
 }
 
@@ -75,6 +80,25 @@ void fuzzCache(StringRef mask) {
     byte = char(byte ^ original);
   save(path, changed);
   require(cache.load("key") == (changed == valid ? std::optional("code") : std::nullopt));
+}
+
+/// A graph stays valid only if an extent changes everywhere, which random bytes would not achieve.
+std::string changeNumber(StringRef text, std::minstd_rand &random) {
+  constexpr std::array kEdges = {"0", "1", "2", "3", "7", "17", "33", "130", "2147483649"};
+  std::vector<StringRef> numbers;
+  for (StringRef rest = text; !(rest = rest.drop_until(llvm::isDigit)).empty();
+       rest = rest.drop_while(llvm::isDigit))
+    numbers.push_back(rest.take_while(llvm::isDigit));
+  if (numbers.empty())
+    return text.str();
+  StringRef chosen = numbers[random() % numbers.size()];
+  const char *edge = kEdges[random() % kEdges.size()];
+  std::string changed;
+  const char *copied = text.begin();
+  for (StringRef number : numbers)
+    if (number == chosen)
+      changed.append(std::exchange(copied, number.end()), number.begin()).append(edge);
+  return changed.append(copied, text.end());
 }
 
 void (*chosenTarget)(StringRef) = nullptr;
@@ -104,6 +128,16 @@ extern "C" int LLVMFuzzerInitialize(int *count, char ***words) {
     std::exit(1);
   }
   return 0;
+}
+
+extern "C" size_t LLVMFuzzerMutate(char *data, size_t size, size_t room);
+
+extern "C" size_t LLVMFuzzerCustomMutator(char *data, size_t size, size_t room, unsigned seed) {
+  std::minstd_rand random(seed);
+  bool isText = chosenTarget == fuzzGraph || chosenTarget == fuzzAttribute;
+  if (!isText || random() % 3 == 0)
+    return LLVMFuzzerMutate(data, size, room);
+  return changeNumber({data, size}, random).copy(data, room);
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {

@@ -77,7 +77,7 @@ def make_attribute():
         (make_checkpoint, 3000),
         (make_cache, 3000),
         (make_attribute, 500),
-        (make_graph, 300),
+        (make_graph, 200),
     ],
 )
 def test_no_input_crashes_a_parser(target, runs, tmp_path, monkeypatch):

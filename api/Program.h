@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "api/FieldGrids.h"
 #include "codegen/cpu/Target.h"
 #include "runtime/HostBuffer.h"
 #include "runtime/cuda/Transport.h"
@@ -30,6 +31,8 @@ struct CompileOptions {
   /// The kinds of `sphere-derive` to apply in turn, and its other options.
   std::vector<std::string> derivations, variables;
   bool keepsPartialGradients = false;
+  /// The program will not be loaded, so the memory of this machine does not matter.
+  bool onlyPlans = false;
   /// For the intermediate results of a rank, in bytes.
   std::optional<int64_t> memoryBudget;
   /// Without a communicator the plan is that of this rank, and can be loaded only if there is no
@@ -93,6 +96,8 @@ public:
   /// The LLVM IR of each kernel, or its CUDA source, PTX and resources. Only before `load`.
   [[nodiscard]] virtual Files printKernels() const = 0;
 
+  /// All ranks call this before they allocate. A host may hold its inputs and outputs already.
+  void checkRanksFit(runtime::Communicator &communicator, bool tensorsAreToCome) const;
   /// Must be called once, before `run`.
   virtual LoadReport load() = 0;
   /// All ranks call this once each has loaded, and before `run`.
@@ -110,8 +115,7 @@ public:
   /// Where it was loaded, if that is on a GPU.
   [[nodiscard]] virtual runtime::cuda::Context *getContext() const { return nullptr; }
 
-  /// Every grid that the graph names.
-  [[nodiscard]] const std::vector<tables::Grid> &getGrids() const { return grids; }
+  [[nodiscard]] const FieldGrids &getGrids() const { return grids; }
 
   /// Lines of text; empty if there are none. Loading and connecting may add to them.
   [[nodiscard]] const std::string &getWarnings() const { return warnings; }
@@ -122,7 +126,7 @@ protected:
   std::string warnings;
 
 private:
-  std::vector<tables::Grid> grids;
+  FieldGrids grids;
 };
 
 } // namespace sphere

@@ -36,7 +36,7 @@ int64_t countParts(ContractOp op, int64_t terms, bool forCuda) {
       forCuda ? std::min(kMaxGpuParts, terms / kGpuPartTerms)
               : int64_t(std::min<double>(kMaxCpuParts, op.countOperations() / kCpuPartOperations));
   if (!forCuda)
- byWork = std::min(byWork, terms / kCpuPartTerms);
+    byWork = std::min(byWork, terms / kCpuPartTerms);
   // A large result is shared out in tiles instead, which the CPU cannot do for a symmetric one.
   int64_t byMemory =
       std::max<int64_t>(kMaxPartsBytes / countBytes(op), isSymmetric(op) && !forCuda ? 4 : 1);

@@ -53,11 +53,11 @@ public:
                        Index(b, arith::MulIOp::create(b, b.toValue(strip), b.toValue(tapCount))) *
                            (outputAliases * aliasStride),
                    result.base};
-      if (getenv("PT"))
-        b.loop(0, tapCount, [&](Index tap) {
-          b.prefetch(start.table + (tapCount + tap) * (outputAliases * aliasStride),
-                     outputAliases * aliasStride);
-        });
+      // The next strip's table comes from memory while this one is multiplied.
+      b.loop(0, tapCount, [&](Index tap) {
+        b.prefetch(start.table + (tapCount + tap) * (outputAliases * aliasStride),
+                   outputAliases * aliasStride);
+      });
       b.loop(0, width / b.getLanes(), [&](Index vector) {
         Index column = vector * b.getLanes();
         Cursor at{start.input + column, start.table + column, start.result + column};
@@ -120,9 +120,6 @@ private:
       Values zeros(terms * 2 * fieldCount, b.splat(element, 0));
       Values sums = b.loop(0, tapCount, zeros, [&](Index tap, const Values &partial) {
         Pointer input = at.input + b.loadIndex(tapOffsets + tap);
-        if (getenv("PF") && &group == &groups.front())
-          for (int64_t i = 0; i < fieldCount; ++i)
-            b.prefetch(input + (i + atoi(getenv("PF"))) * inputField, 2 * width);
         return multiply(partial, group, factors + tap * (outputAliases * aliasStride), terms, width,
                         input, inputField);
       });
@@ -155,8 +152,6 @@ private:
       Values sums = b.loop(0, tapCount, zeros, [&](Index tap, Values partial) {
         Pointer input = at.input + b.loadIndex(tapOffsets + tap);
         Pointer factors = at.table + tap * (outputAliases * aliasStride);
-        if (getenv("PS"))
-          b.prefetch(input + atoi(getenv("PS")) * fieldCount * inputField, fieldCount * inputField);
         for (const TermGroup &group : groups) {
           auto addTerm = [&](Index term, const Values &before) {
             return multiply(before, group, factors + (term + group.firstTerm) * width, aliases,

@@ -478,7 +478,7 @@ private:
       Memory source =
           locateAlong(op.getOperand(0), getOperandBox(op, 0, box), op.getAxesOf(0), box.extents);
       if (copyTransposed(b, source, destination))
- return;
+        return;
     }
     copyRows(b, readOp(op, box), destination, isSlow(op));
   }

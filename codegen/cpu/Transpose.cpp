@@ -34,12 +34,14 @@ struct Run {
 
 /// Covers `extent` with blocks of `size`, of which the last may overlap the one before.
 void loopOverlapping(Builder &b, int64_t extent, int64_t size, function_ref<void(Index)> body) {
-  b.loop(0, divideUp(extent, size), [&](Index block) { body(b.minimum(block * size, extent - size)); });
+  b.loop(0, divideUp(extent, size),
+         [&](Index block) { body(b.minimum(block * size, extent - size)); });
 }
 
 } // namespace
 
-// A few runs of the destination are written in order. The source jumps, so its next lines are asked for.
+// A few runs of the destination are written in order. The source jumps, so its next lines are asked
+// for.
 bool copyTransposed(Builder &b, const Memory &source, const Memory &destination) {
   int64_t lanes = b.getLanes();
   Shape others = source.extents;

@@ -3,6 +3,7 @@
 #include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"
 #include "passes/gradients/Taps.h"
+#include "runtime/Spelling.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -27,6 +28,8 @@ public:
   explicit Derivation(func::FuncOp function)
       : function(function), terminator(function.getBody().front().getTerminator()),
         builder(terminator) {
+    function.getAllArgAttrs(argumentAttributes);
+    function.getAllResultAttrs(resultAttributes);
     runtime::Signature signature = getSignature(function);
     for (auto [i, value, info] : llvm::enumerate(function.getArguments(), signature.inputs)) {
       arguments.push_back(
@@ -45,11 +48,11 @@ public:
     SmallVector<Port> chosen;
     for (const std::string &name : names) {
       const Port *found = std::ranges::find(arguments, name, &Port::name);
+      auto known = llvm::map_range(arguments, [](const Port &port) { return port.name; });
       if (found == arguments.end())
         return function.emitError()
-               << "cannot differentiate by '" << name << "'; the arguments are: "
-               << llvm::join(llvm::map_range(arguments, [](auto &port) { return port.name; }),
-                             ", ");
+               << "cannot differentiate by '" << name
+               << "'; the arguments are: " << llvm::join(known, ", ") << suggest(name, known);
       if (llvm::count(names, name) > 1)
         return function.emitError() << "'" << name << "' is listed twice to differentiate by";
       chosen.push_back(*found);
@@ -96,6 +99,7 @@ public:
     for (auto [result, cotangent] : llvm::zip(results, cotangents))
       addResult("tangent_" + result.name, GradientOp::create(builder, pushed, cotangent),
                 result.sharding);
+    updateSignature();
   }
 
 private:
@@ -141,6 +145,7 @@ private:
       addResult("grad_" + argument.name, GradientOp::create(builder, loss, argument.value),
                 withTerms(sharding, idle));
     }
+    updateSignature();
   }
 
   static ShardingAttr withTerms(ShardingAttr sharding, ArrayRef<StringAttr> axes) {
@@ -162,15 +167,21 @@ private:
   }
 
   Value addArgument(const std::string &name, const Port &like, ShardingAttr sharding) {
-    (void)function.insertArgument(function.getNumArguments(), like.value.getType(),
-                                  describe(name, argumentNames, sharding), like.value.getLoc());
-    return function.getArguments().back();
+    argumentAttributes.push_back(describe(name, argumentNames, sharding));
+    return function.front().addArgument(like.value.getType(), like.value.getLoc());
   }
 
   void addResult(const std::string &name, Value value, ShardingAttr sharding) {
-    (void)function.insertResult(function.getNumResults(), value.getType(),
-                                describe(name, resultNames, sharding));
+    resultAttributes.push_back(describe(name, resultNames, sharding));
     terminator->insertOperands(terminator->getNumOperands(), value);
+  }
+
+  /// Once, since the context keeps every type and list of attributes that a function has had.
+  void updateSignature() {
+    function.setType(builder.getFunctionType(function.front().getArgumentTypes(),
+                                             terminator->getOperandTypes()));
+    function.setAllArgAttrs(argumentAttributes);
+    function.setAllResultAttrs(resultAttributes);
   }
 
   func::FuncOp function;
@@ -178,6 +189,7 @@ private:
   PrimitiveBuilder builder;
   SmallVector<Port> arguments, results;
   llvm::StringSet<> argumentNames, resultNames;
+  SmallVector<DictionaryAttr> argumentAttributes, resultAttributes;
 };
 
 struct DerivePass final : impl::DeriveBase<DerivePass> {
@@ -204,9 +216,11 @@ struct DerivePass final : impl::DeriveBase<DerivePass> {
       function->setAttr(kind == "forward" ? kForwardAttr : kBackwardAttr,
                         Builder(function).getI64IntegerAttr(function.getNumResults()));
     else if (kind != "vjp")
-      return function.emitError()
-             << "cannot derive '" << kind.getValue()
-             << "'; expected value_and_gradient, vjp, jvp, forward or backward";
+      return function.emitError() << "cannot derive '" << kind.getValue()
+                                  << "'; expected value_and_gradient, vjp, jvp, forward or backward"
+                                  << suggest(kind.getValue(),
+                                             std::array{"value_and_gradient", "vjp", "jvp",
+                                                        "forward", "backward"});
     derivation.addPullBack(partial);
     return success();
   }

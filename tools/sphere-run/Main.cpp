@@ -10,16 +10,23 @@
 #include "runtime/cuda/Support.h"
 #include "sphere/sphere.h"
 #include "tools/sphere-run/Execute.h"
-#include "tools/sphere-run/InputFile.h"
 #include "tools/sphere-run/Launch.h"
 
 #include "llvm/Config/llvm-config.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 #include <csignal>
 #include <iostream>
 
 namespace sphere::run {
 namespace {
+
+std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path) {
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!file)
+    throw Error("cannot read '" + path + "': " + file.getError().message());
+  return std::move(*file);
+}
 
 std::string describeMpi() {
   try {
@@ -59,13 +66,11 @@ void writeKernels(const Program &program, const std::filesystem::path &folder) {
   }
 }
 
-/// Returns whether the command line asks for anything that needs no run.
-bool describe(const CommandLine &line, const Program &program) {
+void describe(const CommandLine &line, const Program &program) {
   if (line.explains)
     std::cout << program.explain() << std::flush;
   if (!line.emitFolder.empty())
     writeKernels(program, line.emitFolder);
-  return line.explains || !line.emitFolder.empty();
 }
 
 void runRank(CommandLine line, const std::shared_ptr<runtime::Communicator> &communicator,
@@ -98,7 +103,8 @@ void runAlone(const CommandLine &line) {
   double planSeconds = measureSeconds(
       [&] { program = Program::plan(source->getBuffer(), line.graph, line.compile); });
   std::cerr << program->getWarnings();
-  if (describe(line, *program))
+  describe(line, *program);
+  if (line.compile.onlyPlans)
     return;
   auto ends = runtime::connectThreads(program->getRankCount(), line.timeoutSeconds);
   if (ends.size() == 1) {
@@ -127,7 +133,7 @@ int runLaunched(std::span<char *const> arguments) {
       if (badLine)
         std::rethrow_exception(badLine);
     });
-    bool runs = !line->showsHelp && !line->showsInfo && !line->explains && line->emitFolder.empty();
+    bool runs = !line->showsHelp && !line->showsInfo && !line->compile.onlyPlans;
     std::unique_ptr<llvm::MemoryBuffer> source;
     world->agree([&] {
       if (runs)
@@ -151,6 +157,8 @@ extern "C" SPHERE_API int sphere_internal_run_main(int argc, char **argv) {
     if (runtime::isLaunchedByMpi())
       return run::runLaunched({argv + 1, argv + argc});
     run::runAlone(run::CommandLine::parse({argv + 1, argv + argc}));
+    if (!std::cout.flush())
+      throw Error("cannot write to the standard output");
     return 0;
   } catch (const std::exception &error) {
     run::printError(error);

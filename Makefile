@@ -46,6 +46,7 @@ format: build/env.sh
 
 docs: build
 	cp build/docs/ops.md build/docs/passes.md docs/
+	python3 bench/chart.py >docs/speed.svg
 
 build/peers/torch-installed: test/torch/requirements.txt | build/env.sh
 	$(IN_ENV) python -m venv build/peers
@@ -65,7 +66,8 @@ build/peers/installed: bench/requirements.txt build/peers/torch-installed
 # A missed target fails the run only after the other benchmarks.
 bench: build build/peers/installed
 	$(MAKE) bench-ranks; missed=$$?; \
-	for script in "compare.py $(WORKLOADS)" "training.py $(WORKLOADS)" layers.py; do \
+	for script in "compare.py $(WORKLOADS)" "training.py $(WORKLOADS)" layers.py choices.py \
+	    models.py "models.py --step"; do \
 	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=python \
 	    build/peers/bin/python bench/$$script || missed=1; \
 	done; exit $$missed

@@ -39,7 +39,7 @@ def start_table(*columns: str) -> None:
 
 
 def measure_bytes() -> Iterator[str]:
-    start_table("Mesh", "Sent, MB", "Must", "With the schedule of torch-harmonics, MB")
+    start_table("Mesh", "Sent, MB", "Must", "By reduce-scatter, MB")
     for mesh, most in MOST_MEGABYTES_SENT.items():
         sent, scattered = (
             max(run(4, mesh, clauses)["bytes_sent"]) / 1e6

@@ -49,7 +49,7 @@ def Sphere_DiscoConvOp : Sphere_DiscoOp<"disco_conv"> {
     | `rules` | `v09` | `v08` gives the numbers of torch-harmonics 0.8: it adds 1e-9 to the divisor instead of clamping it, omits the quadrature under `none`, and does not normalise Zernike functions |
     | `algorithm` | by cost | `direct` or `fourier`. **An FFT spreads a NaN or an infinity over whole rings: ask for `direct` on masked data** |
     | `mix` | by cost | Mix the channels `before` or `after` the stencil |
-    | `schedule` | by cost | Between latitude shards, `halo` fetches the input rings that a rank lacks. `reduce_scatter` is the schedule of torch-harmonics: each rank convolves its own rings, and the ranks add up the stencil's results |
+    | `schedule` | by cost | Between latitude shards, `halo` fetches the input rings that a rank lacks. `reduce_scatter` is that mode of torch-harmonics: each rank convolves its own rings, and the ranks add up the stencil's results |
 
     A sample can fall exactly on the edge of a piecewise linear lobe. Under `support` and `modal`,
     rounding then decides whether it counts, so agreement with torch-harmonics is not assured there.

@@ -170,7 +170,7 @@ void BlockCopy::copy(size_t index, Interval wanted, const char *from, char *to) 
 }
 
 void BlockCopy::combine(const char *from, char *to, int64_t count) const {
-  if (combiner == Combiner::Replace && getBytes() >= kSmallestStreamedBytes && getenv("NT"))
+  if (combiner == Combiner::Replace && getBytes() >= kSmallestStreamedBytes)
     stream(from, to, count * elementBytes);
   else if (combiner == Combiner::Replace)
     std::memcpy(to, from, count * elementBytes);

@@ -189,9 +189,10 @@ private:
     Memory memory = Memory::dense(base, getShapeWithColumns(value));
     for (int64_t axis = 0; axis < std::ssize(box.extents); ++axis)
       memory = memory.slice(axis, box.origin[axis], box.extents[axis]);
-    memory.isScattered = hasWigner && getRank(value) >= 2 &&
-                         box.extents.back() < getShape(value).back() &&
-                         box.extents.back() <= 16 * b.getLanes();
+    int64_t orders = getRank(value) - (holdsPairs(b, memory) ? 2 : 1);
+    memory.isScattered = hasWigner && orders >= 1 &&
+                         box.extents[orders] < getShape(value)[orders] &&
+                         box.extents[orders] <= 16 * b.getLanes();
     return memory;
   }
 
@@ -305,9 +306,8 @@ private:
   Rows readAlong(Value value, const Box &box, ArrayRef<int64_t> axes, ArrayRef<int64_t> domain) {
     int64_t last = std::ssize(domain) - 1;
     if (llvm::count(axes, last) == 1 && axes.back() == last) {
-      return [rows = read(value, box), axes](const Indices &indices) {
-        return rows(
-            llvm::map_to_vector(axes.drop_back(), [&](int64_t axis) { return indices[axis]; }));
+      return [rows = read(value, box), rowAxes = Shape(axes.drop_back())](const Indices &indices) {
+        return rows(llvm::map_to_vector(rowAxes, [&](int64_t axis) { return indices[axis]; }));
       };
     }
     return readRows(b, locateAlong(value, box, axes, domain));
@@ -319,6 +319,7 @@ private:
     Memory view{memory.base, Shape(domain), Shape(domain.size(), 0), domain.back()};
     for (auto [axis, stride] : llvm::zip(axes, memory.strides))
       view.strides[axis] += stride;
+    view.isScattered = memory.isScattered && view.strides.size() > 2 && view.strides.back() == 2;
     return view;
   }
 
@@ -471,7 +472,28 @@ private:
         .Default([&](Operation *) { copyRows(b, readOp(op, box), destination); });
   }
 
+  /// Vectors run along the pairs' number, and not within a pair.
+  void computePairs(MapOp op, const Box &box, const Memory &destination) {
+    int64_t last = getRank(op) - 1;
+    Shape domain = box.extents;
+    std::swap(domain[last], domain[last - 1]);
+    SmallVector<Rows> operands;
+    for (auto [index, operand] : llvm::enumerate(op.getInputs())) {
+      Shape axes(op.getAxesOf(index));
+      for (int64_t &axis : axes)
+        axis = axis < last - 1 ? axis : 2 * last - 1 - axis;
+      operands.push_back(readAlong(operand, getOperandBox(op, index, box), axes, domain));
+    }
+    copyPairs(b, applyRegion(op.getBody(), operands), destination);
+  }
+
   void computeMap(MapOp op, const Box &box, const Memory &destination) {
+    // An op that itself computes pairs would have to be stored for that.
+    if (holdsPairs(b, destination) && llvm::none_of(op->getOpOperands(), [&](OpOperand &use) {
+          return !isa<BlockArgument>(use.get()) &&
+                 op.getAxesOf(use.getOperandNumber()).take_back().equals({getRank(op) - 1});
+        }))
+      return computePairs(op, box, destination);
     // Scratch would need its padding cleared.
     if (isCopy(op) && isa<BlockArgument>(op.getOperand(0)) && destination.stripWidth == 0 &&
         destination.paddedColumns == destination.getColumns()) {

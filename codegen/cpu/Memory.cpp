@@ -17,8 +17,20 @@ Shape getStrides(ArrayRef<int64_t> extents, int64_t rowStride) {
 void prefetchLaterRow(Builder &b, const Memory &memory, Pointer row) {
   constexpr int64_t kRowsAhead = 16;
   // One element more reaches the last line of a row that does not start on one.
-  if (memory.isScattered)
-    b.prefetch(row + kRowsAhead * memory.strides.end()[-2], memory.getColumns() + 1);
+  if (!memory.isScattered)
+    return;
+  // The rows of pairs are their two planes.
+  int64_t step = memory.strides.size() > 2 && memory.strides.back() == 2 ? 2 : 1;
+  b.prefetch(row + kRowsAhead / step * memory.strides.end()[-1 - step],
+             step * memory.getColumns() + 1);
+}
+
+/// The second load starts one early, so that it ends with the last element that is wanted.
+Value loadEveryOther(Builder &b, Pointer first) {
+  int64_t lanes = b.getLanes();
+  auto picks =
+      llvm::map_to_vector(llvm::seq(lanes), [&](int64_t i) { return 2 * i + (2 * i >= lanes); });
+  return vector::ShuffleOp::create(b, b.load(first), b.load(first + (lanes - 1)), picks);
 }
 
 } // namespace
@@ -121,6 +133,8 @@ Rows readRows(Builder &b, const Memory &source) {
       Pointer first = row + source.getColumnOffset(lanes.column);
       if (stride == 1)
         return b.load(first, source.widen(b, lanes));
+      if (stride == 2 && lanes.count == b.getLanes())
+        return loadEveryOther(b, first);
       return buildVector(b, lanes.count,
                          [&](int64_t i) { return b.loadScalar(first + i * stride); });
     };
@@ -164,6 +178,39 @@ void copyRows(Builder &b, const Rows &source, const Memory &destination, bool is
     b.loopOver(extents, [&](const Indices &indices) {
       b.loopInBlocks(innerRows, ways / vectors,
                      [&](Index row, int64_t count) { copySome(indices, row, count); });
+    });
+  });
+}
+
+bool holdsPairs(const Builder &b, const Memory &memory) {
+  return memory.extents.size() >= 2 && memory.paddedColumns == 2 && memory.getColumns() == 2 &&
+         memory.stripWidth == 0 && ArrayRef(memory.strides).take_back(2).equals({2, 1}) &&
+         memory.extents.end()[-2] >= b.getLanes();
+}
+
+void copyPairs(Builder &b, const Rows &source, const Memory &destination) {
+  int64_t width = b.getLanes();
+  Memory planes = destination;
+  std::swap(planes.extents.back(), planes.extents.end()[-2]);
+  std::swap(planes.strides.back(), planes.strides.end()[-2]);
+  b.outline("pairs", [&] {
+    b.loopOver(planes.getRowExtents().drop_back(), [&](Indices indices) {
+      Pointer to = planes.getRow(indices);
+      prefetchLaterRow(b, planes, to);
+      indices.push_back(0);
+      Row first = source(indices);
+      indices.back() = 1;
+      Row second = source(indices);
+      b.loopInBlocks(planes.getColumns(), width, [&](Index column, int64_t count) {
+        Value real = first({column, count});
+        Value imaginary = second({column, count});
+        for (int64_t done = 0; done < 2 * count; done += width) {
+          auto picks = llvm::map_to_vector(llvm::seq(done, done + width),
+                                           [&](int64_t i) { return i / 2 + i % 2 * width; });
+          b.store(vector::ShuffleOp::create(b, real, imaginary, picks), to + (column * 2 + done),
+                  std::min(width, 2 * count - done));
+        }
+      });
     });
   });
 }

@@ -84,4 +84,10 @@ Rows readRows(Builder &b, const Memory &source);
 /// With `isSlow`, several vectors are computed in turns.
 void copyRows(Builder &b, const Rows &source, const Memory &destination, bool isSlow = false);
 
+/// Whether the block ends in at least a vector of adjacent pairs, as complex numbers do.
+bool holdsPairs(const Builder &b, const Memory &memory);
+
+/// Interleaves the two planes of `source`, whose last two axes are those of `destination` swapped.
+void copyPairs(Builder &b, const Rows &source, const Memory &destination);
+
 } // namespace sphere::cpu

@@ -64,3 +64,18 @@ def test_a_spectral_mix_skips_only_what_no_one_reads(mesh):
     expected = fields.run(fields.isht(fields.input(mixed), grid))
     graph.tile(mesh, x, y)
     np.testing.assert_allclose(graph.run(y), expected, atol=1e-11 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("vectors", VECTOR_SHAPES)
+@pytest.mark.parametrize("count", [4, 8, 21, 32])
+@pytest.mark.parametrize(
+    ("equation", "shapes"),
+    [("apn->anp", [(3, 2, 0)]), ("anp->apn", [(3, 0, 2)]), ("np,ap->anp", [(0, 2), (3, 2)])],
+)
+def test_pairs_are_interleaved_and_split_in_registers(equation, shapes, count, vectors):
+    rng = np.random.default_rng(0)
+    graph = Graph(np.float32)
+    operands = [graph.input(rng.integers(99, size=[n or count for n in s])) for s in shapes]
+    expected = np.einsum(equation, *graph.arrays)
+    y = graph.op(f'einsum "{equation}"', operands, "", expected.shape)
+    np.testing.assert_array_equal(graph.run(y, vectors=vectors), expected)

@@ -38,6 +38,11 @@ def test_the_reference_is_current(name):
     assert (ROOT / "docs" / name).read_text() == generated, "run 'make docs'"
 
 
+def test_the_chart_is_current():
+    drawn = subprocess.check_output([sys.executable, ROOT / "bench" / "chart.py"], text=True)
+    assert (ROOT / "docs" / "speed.svg").read_text() == drawn, "run 'make docs'"
+
+
 @pytest.mark.parametrize("text", GRAPHS)
 def test_each_graph_of_the_manual_compiles(text):
     command = [BUILD / "bin" / "sphere-run", "-", "--explain"]

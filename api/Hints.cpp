@@ -53,6 +53,24 @@ std::string suggestOp(StringRef name, MLIRContext *context) {
                                  [](RegisteredOperationName op) { return op.getStringRef(); }));
 }
 
+std::string shortenExcerpts(StringRef messages) {
+  constexpr size_t kContext = 80;
+  SmallVector<StringRef> lines;
+  messages.split(lines, '\n');
+  std::vector<std::string> kept(lines.begin(), lines.end());
+  for (size_t i = 1; i < lines.size(); ++i) {
+    if (lines[i].ltrim(' ') != "^" || lines[i - 1].size() <= 3 * kContext)
+      continue;
+    size_t column = lines[i].size() - 1;
+    size_t first = column - std::min(column, kContext);
+    std::string before = first > 0 ? "..." : "";
+    kept[i - 1] = before + lines[i - 1].slice(first, column + kContext).str() +
+                  (column + kContext < lines[i - 1].size() ? "..." : "");
+    kept[i] = std::string(before.size() + column - first, ' ') + "^";
+  }
+  return llvm::join(kept, "\n");
+}
+
 LogicalResult addHint(Diagnostic &diagnostic, StringRef text) {
   if (auto place = dyn_cast<FileLineColLoc>(diagnostic.getLocation()))
     diagnostic << Twine(

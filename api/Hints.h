@@ -11,4 +11,7 @@ mlir::LogicalResult addHint(mlir::Diagnostic &diagnostic, llvm::StringRef text);
 /// As `suggest`, among the ops of the dialects that are loaded.
 std::string suggestOp(llvm::StringRef name, mlir::MLIRContext *context);
 
+/// Cuts long source lines down to what lies around their carets. A model's signature is one line.
+std::string shortenExcerpts(llvm::StringRef messages);
+
 } // namespace sphere

@@ -75,7 +75,7 @@ Workbench::Workbench() : context(MLIRContext::Threading::DISABLED) {
 void Workbench::check(LogicalResult result) {
   std::string reported = std::exchange(messages, "");
   if (failed(result))
-    throw Error(StringRef(reported).rtrim().str());
+    throw Error(shortenExcerpts(StringRef(reported).rtrim()));
 }
 
 void Workbench::fail(Location location, const Twine &message) {
@@ -85,7 +85,7 @@ void Workbench::fail(Location location, const Twine &message) {
 
 std::string Workbench::collectWarnings(func::FuncOp function) {
   reportWarnings(function);
-  return std::exchange(messages, "");
+  return shortenExcerpts(std::exchange(messages, ""));
 }
 
 Attribute Workbench::parseAttribute(const Twine &text) {

@@ -35,11 +35,12 @@ public:
   explicit Recomputation(Block &body) : body(body) { survey(); }
 
   [[nodiscard]] int64_t getArenaBytes() const { return Arena(lifetimes).bytes; }
+  /// No arena is smaller, and this is much quicker to find.
+  [[nodiscard]] int64_t getPeakBytes() const { return peakBytes; }
   [[nodiscard]] int64_t countValues() const { return std::ssize(lifetimes); }
 
   /// False if there is nothing to drop.
   bool dropOne() {
-    int64_t peak = findPeak();
     std::optional<Candidate> best;
     for (const Lifetime &lifetime : lifetimes) {
       const int64_t *next = llvm::lower_bound(lifetime.reads, peak);
@@ -47,7 +48,7 @@ public:
           isa<WaitOp>(ops[*next]) || !findRepeatable(lifetime.value))
         continue;
       Candidate candidate{lifetime.value, *next, countBytes(lifetime.value)};
-      addKernels(candidate, findRepeatable(lifetime.value), peak);
+      addKernels(candidate, findRepeatable(lifetime.value));
       if (candidate.freed > 0 && (!best || candidate.getMerit() > best->getMerit()))
         best = std::move(candidate);
     }
@@ -75,16 +76,14 @@ private:
     ends.clear();
     for (const Lifetime &lifetime : lifetimes)
       ends[lifetime.value] = lifetime.getEnd();
-  }
-
-  [[nodiscard]] int64_t findPeak() const {
     Shape changes(ops.size() + 1);
     for (const Lifetime &lifetime : lifetimes) {
       changes[lifetime.start] += countBytes(lifetime.value);
       changes[lifetime.getEnd() + 1] -= countBytes(lifetime.value);
     }
     std::partial_sum(changes.begin(), changes.end(), changes.begin());
-    return llvm::max_element(changes) - changes.begin();
+    peak = llvm::max_element(changes) - changes.begin();
+    peakBytes = changes[peak];
   }
 
   double getPrice(KernelOp kernel) {
@@ -95,7 +94,7 @@ private:
     return entry->second;
   }
 
-  void addKernels(Candidate &candidate, KernelOp last, int64_t peak) {
+  void addKernels(Candidate &candidate, KernelOp last) {
     SmallVector<KernelOp> pending = {last};
     while (!pending.empty()) {
       KernelOp kernel = pending.pop_back_val();
@@ -151,6 +150,8 @@ private:
   SmallVector<Operation *> ops;
   std::vector<Lifetime> lifetimes;
   DenseMap<Value, int64_t> ends;
+  int64_t peak = 0;
+  int64_t peakBytes = 0;
   DenseMap<Operation *, double> prices;
 };
 
@@ -169,7 +170,8 @@ struct RecomputePass final : impl::RecomputeBase<RecomputePass> {
     for (int64_t step = 0;
          least > budget && step < mostValues && plan.countValues() < mostValues && plan.dropOne();
          ++step)
-      least = std::min(least, plan.getArenaBytes());
+      if (plan.getPeakBytes() <= std::max<int64_t>(budget, least - least / 16))
+        least = std::min(least, plan.getArenaBytes());
     if (least <= budget)
       return;
     mlir::emitError(function.getLoc())

@@ -139,3 +139,13 @@ def chain_aliases(count, uses):
 def test_text_that_would_overwhelm_the_parser_is_refused(text, message):
     with pytest.raises(sphere.Error, match=message):
         sphere.compile(text + "\n")
+
+
+def test_an_error_quotes_only_its_part_of_a_long_line():
+    arguments = [f"%x{i}: tensor<4xf32>" for i in range(500)]
+    arguments[250] = "%x250: tensor<4xf33>"
+    with pytest.raises(sphere.Error) as caught:
+        sphere.compile(f"func.func @f({', '.join(arguments)}) {{ return }}")
+    excerpt, caret = str(caught.value).splitlines()[-2:]
+    assert len(excerpt) < 200
+    assert "%x250: tensor<4xf33>" in excerpt[len(caret) - 25 : len(caret) + 10]

@@ -86,7 +86,11 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
   CommandLine line;
   std::string option;
   using Text = const std::string &;
-  auto setCompileOption = [&](Text value) { line.compile.set(option.substr(2), value); };
+  auto setCompileOption = [&](Text value) {
+    std::string key = option.substr(2);
+    std::ranges::replace(key, '-', '_');
+    line.compile.set(key, value);
+  };
   const std::map<std::string, std::function<void(Text)>> withValue = {
       {"--input", [&](Text value) { addBinding(line.inputs, option, value, "FILE"); }},
       {"--output", [&](Text value) { addBinding(line.outputs, option, value, "FILE"); }},
@@ -109,7 +113,9 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
       {"--threads", setCompileOption},
       {"--derive", setCompileOption},
       {"--wrt", setCompileOption},
-      {"--memory-budget", [&](Text value) { line.compile.set("memory_budget", value); }},
+      {"--memory-budget", setCompileOption},
+      {"--vector-bytes", setCompileOption},
+      {"--vector-registers", setCompileOption},
       {"--rank", setCompileOption},
       {"--function", setCompileOption}};
   const std::map<std::string, bool *> flags = {{"--explain", &line.explains},

@@ -494,9 +494,11 @@ private:
                  op.getAxesOf(use.getOperandNumber()).take_back().equals({getRank(op) - 1});
         }))
       return computePairs(op, box, destination);
-    // Scratch would need its padding cleared.
-    if (isCopy(op) && isa<BlockArgument>(op.getOperand(0)) && destination.stripWidth == 0 &&
-        destination.paddedColumns == destination.getColumns()) {
+    // Any other operand is computed as it is read. Scratch would need its padding cleared.
+    if (isCopy(op) &&
+        (isa<BlockArgument>(op.getOperand(0)) ||
+         !op.getAxesOf(0).take_back().equals({getRank(op) - 1})) &&
+        destination.stripWidth == 0 && destination.paddedColumns == destination.getColumns()) {
       Memory source =
           locateAlong(op.getOperand(0), getOperandBox(op, 0, box), op.getAxesOf(0), box.extents);
       if (copyTransposed(b, source, destination))

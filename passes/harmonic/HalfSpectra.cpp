@@ -71,9 +71,10 @@ Value HalfSpectra::readHalf(Value packed, int64_t sign) {
   int64_t fields = ShapedType::getNumElements(shape);
   Value entries =
       builder.gather(builder.reshape(packed, {getShape(packed)[0], 2 * fields}), 0, runs);
-  entries = builder.reshape(entries, {bandwidth * (2 * reach + 1), bandwidth, fields, 2});
+  entries = builder.reshape(spectral.swapLastAxes(entries),
+                            {fields, 2, bandwidth * (2 * reach + 1), bandwidth});
   shape.append({bandwidth, 2 * reach + 1, 2, bandwidth});
-  return builder.reshape(spectral.permute(entries, {2, 0, 3, 1}), shape);
+  return builder.reshape(spectral.permute(entries, {0, 2, 1, 3}), shape);
 }
 
 Spectrum HalfSpectra::unpack(Value packed) {

@@ -32,6 +32,7 @@ test: build
 
 lint: build
 	@$(IN_ENV) clang-format --dry-run --Werror $(C_FILES)
+	@! grep -nw typedef $(filter-out %.c api/include/%.h,$(C_FILES))
 	$(IN_ENV) ruff check && ruff format --check && mypy
 	@$(IN_ENV) printf '%s\n' $(filter %.c %.cpp,$(C_FILES)) | xargs -P "$$(nproc)" -n 4 clang-tidy --quiet -p build
 

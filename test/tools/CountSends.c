@@ -1,7 +1,7 @@
 /* Preloaded, this counts a rank's bytes through MPI's profiling interface, by tag. At exit it
  * writes those of tag 0 to the file sent.RANK. */
 
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+#define _GNU_SOURCE /* NOLINT(*-reserved-*) */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>

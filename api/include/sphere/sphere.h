@@ -16,7 +16,6 @@ extern "C" {
 
 #define SPHERE_API __attribute__((visibility("default")))
 
-/* NOLINTBEGIN(modernize-use-using): this is C. */
 typedef struct sphere_error sphere_error;
 typedef struct sphere_program sphere_program;
 typedef struct sphere_graph sphere_graph;
@@ -56,7 +55,6 @@ typedef struct {
   uint32_t line;
   uint32_t column;
 } sphere_location;
-/* NOLINTEND(modernize-use-using) */
 
 SPHERE_API const char *sphere_version(void);
 

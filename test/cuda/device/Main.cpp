@@ -14,7 +14,7 @@
 
 using namespace emulation;
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
+// NOLINTNEXTLINE(*-reserved-*)
 extern "C" __attribute__((visibility("default"))) const char *__asan_default_options() {
   return "detect_leaks=0:detect_stack_use_after_return=0:detect_odr_violation=0:quarantine_size_mb="
          "32";

@@ -21,7 +21,7 @@ struct Plan {
   CUcontext context;
   bool allocates = true;
   long long points = 0, rows = 0;
-  cufftType type{};
+  cufftType type = CUFFT_C2C;
   CUstream stream = nullptr;
   void *work = nullptr;
 

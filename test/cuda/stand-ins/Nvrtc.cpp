@@ -11,7 +11,7 @@
 
 #include <dlfcn.h>
 
-struct _nvrtcProgram { // NOLINT(bugprone-reserved-identifier)
+struct _nvrtcProgram { // NOLINT(*-reserved-*)
   nvrtcProgram real;
   std::string source, image, log;
 };

@@ -99,7 +99,7 @@ def _to_floats(name: str, values: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.kind not in "biuf":
         raise Error(f"field '{name}' must hold real numbers, not {array.dtype}")
     element = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
-    return np.require(array.astype(element, copy=False).filled(np.nan), element, ["C", "A"])
+    return np.require(np.ma.filled(array.astype(element, copy=False), np.nan), element, ["C", "A"])
 
 
 def _describe_field(name: str, given: Field) -> dict[str, object]:
@@ -114,7 +114,7 @@ def _describe_field(name: str, given: Field) -> dict[str, object]:
     if given.axes and lengths != list(shape[:-2]):
         raise Error(f"the axes of field '{name}' do not match its leading shape {shape[:-2]}")
     places = [[float(value) for value in axis.values] for axis in given.axes]
-    if not all(np.isfinite(some).all() for some in (given.first_longitude, *places)):
+    if not all(np.isfinite(some).all() for some in [[given.first_longitude], *places]):
         raise Error(f"the coordinates of field '{name}' must be finite")
     return {
         "name": name,

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+import sphere
 from graphs import VECTOR_SHAPES, Graph, Grid, random_complex
 
 
@@ -54,7 +55,9 @@ def make_spectral_layer(rng, rings):
 @pytest.mark.parametrize("mesh", [(1, 1), (2, 1)])
 def test_a_spectral_mix_skips_only_what_no_one_reads(mesh):
     graph, x, y = make_spectral_layer(np.random.default_rng(0), 125)
-    assert "skips the orders above each degree" in graph.explain(y)
+    # Wider vectors take all these orders in one tile.
+    plan = sphere.Program(graph.text(y).encode(), "<test>", {"vector_bytes": 32}).explain()
+    assert "skips the orders above each degree" in plan
     grid = Grid("legendre_gauss", 125, 250)
     # Coefficients that the graph returns are all computed, so they give the expected field.
     coefficients = Graph()
@@ -63,7 +66,8 @@ def test_a_spectral_mix_skips_only_what_no_one_reads(mesh):
     fields = Graph()
     expected = fields.run(fields.isht(fields.input(mixed), grid))
     graph.tile(mesh, x, y)
-    np.testing.assert_allclose(graph.run(y), expected, atol=1e-11 * np.abs(expected).max())
+    got = graph.run(y, vectors=(32, 16))
+    np.testing.assert_allclose(got, expected, atol=1e-11 * np.abs(expected).max())
 
 
 @pytest.mark.parametrize("vectors", VECTOR_SHAPES)

@@ -55,10 +55,11 @@ def test_each_graph_of_the_manual_compiles(text):
     "path", sorted((ROOT / "bench" / "graphs").iterdir()), ids=lambda p: p.stem
 )
 def test_no_benchmark_stores_an_intermediate_field(path):
-    """A round trip on the sphere stores the half spectra of its rings, before and after. K-FAC
-    stores its padded input, and the parts of a factor."""
+    """A round trip on the sphere stores the half spectra of its rings, before and after, and a mix
+    between them a third. K-FAC stores its padded input, and the parts of a factor."""
     plan = subprocess.check_output([BUILD / "bin" / "sphere-run", path, "--explain"], text=True)
-    spectra = {"sht_roundtrip": "133 MB", "sht_large": "134 MB", "kfac_conv": "39.5 MB"}
+    spectra = {"sht_roundtrip": "133 MB", "sht_large": "134 MB", "global_block": "199 MB"}
+    spectra["kfac_conv"] = "39.5 MB"
     assert re.search(rf"arena ({spectra.get(path.stem, '[0-9.]+ k?B')}),", plan)
 
 

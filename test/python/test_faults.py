@@ -113,8 +113,9 @@ def test_a_replaced_file_keeps_its_permissions_and_its_link():
 
 def test_more_results_than_open_files():
     types = ", ".join(["tensor<f32>"] * 300)
+    results = ", ".join(["%x"] * 300)
     Path("g.mlir").write_text(
-        f"func.func @f(%x: tensor<f32>) -> ({types}) {{ return {', '.join(['%x'] * 300)} : {types} }}"
+        f"func.func @f(%x: tensor<f32>) -> ({types}) {{ return {results} : {types} }}"
     )
     run("g.mlir --random-inputs 0 --output-dir out", preexec_fn=limit(resource.RLIMIT_NOFILE, 200))
     assert len(list(Path("out").iterdir())) == 300

@@ -55,7 +55,7 @@ sphere.compile("g.mlir")
 
 
 def test_ranks_that_fit_alone_are_refused_together():
-    """Each holds the whole of a tensor that takes 1/32 of the memory. No input is given to fill it."""
+    """Each holds all of a tensor that takes 1/32 of the memory. No input is given to fill it."""
     sizes = dict(re.findall(r"(\w+): +(\d+) kB", Path("/proc/meminfo").read_text()))
     elements = (int(sizes["MemTotal"]) + int(sizes["SwapTotal"])) * 1024 // 4 // 32
     Path("g.mlir").write_text(

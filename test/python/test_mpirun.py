@@ -153,7 +153,7 @@ def test_a_bad_file_or_option_on_one_rank():
         return [str(word).replace("=a0.npy", "=short.npy") for word in command]
 
     assert (
-        "rank 2: cannot use 'short.npy' for input 'a0': it is cut short"
+        "rank 2: cannot read 'short.npy' for input 'a0': it is cut short"
         in fail_on_the_last_rank(change)
     )
     assert "rank 2: unknown option '--mash'" in fail_on_the_last_rank(lambda c: [*c, "--mash"])

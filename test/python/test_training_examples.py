@@ -51,7 +51,8 @@ def test_the_forecast_beats_its_baselines_on_one_rank_and_on_two():
     [
         (["--steps"], "cannot use '--steps'\nusage:"),
         (["--seed", "one"], "--seed must be a positive number, but is 'one'"),
-        (["--data", os.devnull], "Debian has it in the package ferret-datasets"),
+        (["--data", "missing.cdf"], "Debian has it in the package ferret-datasets"),
+        (["--data", os.devnull], "it is empty"),
     ],
 )
 def test_the_forecast_refuses_bad_arguments(words, message):

@@ -20,6 +20,7 @@ Target Target::detectHost() {
     target.vectorBytes = has.lookup("avx512f") ? 64 : 32;
   if (has.lookup("avx512f") || llvm::Triple(target.triple).isAArch64())
     target.vectorRegisters = 32;
+  target.hasSlowFarCache = has.lookup("avx512f") && !target.name.starts_with("znver");
   return target;
 }
 

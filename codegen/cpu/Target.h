@@ -16,6 +16,8 @@ struct Target {
   /// give right results on any processor, which lets one machine test the shapes of all.
   int64_t vectorBytes = 16;
   int64_t vectorRegisters = 16;
+  /// One core of a Xeon reads the shared cache little faster than memory.
+  bool hasSlowFarCache = false;
 };
 
 } // namespace sphere::cpu

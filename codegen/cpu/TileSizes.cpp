@@ -27,6 +27,8 @@ constexpr double kPrefetchedRowCycles = 40;
 constexpr double kItemCycles = 200;
 /// Having only this many work items counts as doubling the time.
 constexpr double kScarceItems = 3;
+/// A `wigner` waits for its functions. Wider vectors only push its panels out of the cache.
+constexpr int64_t kWignerVectorBytes = 32;
 
 double getBytesPerCycle(double workingSet) {
   if (workingSet <= kNearCacheBytes)
@@ -40,6 +42,7 @@ public:
       : kernel(kernel), root(getShape(kernel)), lanes(chooseLanes(kernel, target)),
         tiling(*findTiling(listPrimitives(kernel))),
         rowCycles(holdsWigner(kernel) ? kPrefetchedRowCycles : kRowStartCycles),
+        functionBytesPerCycle(target.hasSlowFarCache ? kMemoryBytesPerCycle : kFarBytesPerCycle),
         unread(UnreadOrders::find(kernel)) {
     for (Value tensor : llvm::concat<Value>(kernel->getOperands(), kernel->getResults()))
       if (isStoredInStrips(tensor, target))
@@ -175,7 +178,7 @@ private:
     // −m.
     double bytes = 1.5 * values * elementBytes;
     double distinct = op.getFirstRow() < 0 ? bytes / 2 : bytes;
-    return bytes / std::min(kFarBytesPerCycle, getBytesPerCycle(distinct));
+    return bytes / std::min(functionBytesPerCycle, getBytesPerCycle(distinct));
   }
 
   double estimate(ArrayRef<int64_t> sizes) {
@@ -245,6 +248,7 @@ private:
   int64_t lanes;
   Tiling tiling;
   double rowCycles;
+  double functionBytesPerCycle;
   std::optional<UnreadOrders> unread;
   SmallVector<Stage> stages;
   DenseSet<Value> inStrips;
@@ -252,13 +256,29 @@ private:
   double tableBytes = 0;
 };
 
+/// The FFTs next to a `wigner` follow it, to share its layout, unless they also have products.
+bool servesWigner(KernelOp kernel) {
+  auto isWignerKernel = [](Operation *op) {
+    return isa_and_present<KernelOp>(op) && holdsWigner(cast<KernelOp>(op));
+  };
+  if (holdsWigner(kernel))
+    return true;
+  if (llvm::any_of(listPrimitives(kernel), llvm::IsaPred<ContractOp, BandedOp, OuterSumOp>))
+    return false;
+  return llvm::any_of(kernel->getUsers(), isWignerKernel) ||
+         llvm::any_of(kernel->getOperands(),
+                      [&](Value operand) { return isWignerKernel(operand.getDefiningOp()); });
+}
+
 } // namespace
 
 int64_t chooseLanes(KernelOp kernel, const Target &target) {
   bool hasDoubles = llvm::any_of(listPrimitives(kernel), [](Operation *op) {
     return getElementType(op->getResult(0)).isF64();
   });
-  return target.vectorBytes / (hasDoubles ? 8 : 4);
+  int64_t bytes =
+      servesWigner(kernel) ? std::min(target.vectorBytes, kWignerVectorBytes) : target.vectorBytes;
+  return bytes / (hasDoubles ? 8 : 4);
 }
 
 Shape chooseTileSizes(KernelOp kernel, const Target &target) {

@@ -100,11 +100,12 @@ def draw_arrays(tensors: Sequence[Any]) -> list[Any]:
 
 
 def measure_first_calls(workload: Workload) -> list[dict[str, float]]:
-    """With an empty cache, then with what that left there."""
+    """With an empty cache, then the best of three with what that left there."""
     command = [sys.executable, str(Path(__file__).with_name("first_call.py")), str(workload.graph)]
     with tempfile.TemporaryDirectory() as cache:
         environment = {**os.environ, "SPHERE_CACHE_DIR": cache}
-        return [json.loads(subprocess.check_output(command, env=environment)) for _ in range(2)]
+        runs = [json.loads(subprocess.check_output(command, env=environment)) for _ in range(4)]
+    return [runs[0], min(runs[1:], key=lambda run: run["seconds"])]
 
 
 def measure(workload: Workload, machine: Machine) -> list[str]:

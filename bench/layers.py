@@ -26,7 +26,7 @@ TINY: dict[str, Callable[[Any], Any]] = {
 
 
 def build_layers(workload: Workload, leaves: list[Any]) -> Layer:
-    """A workload of one layer runs eagerly, and one of several under the back end "sphere"."""
+    """A workload of several layers runs under the back end "sphere"."""
     x, *weights = leaves
     if workload.name.startswith("kfac_"):
         return _build_inverses(*leaves)

@@ -39,6 +39,15 @@ find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 function(sphere_library name)
   add_library(${name} STATIC ${ARGN})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  # A sanitizer's build is mostly a cold one, so it takes each folder as one unit, like the lint.
+  if(SPHERE_SANITIZER)
+    set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    foreach(source IN LISTS ARGN)
+      cmake_path(GET source PARENT_PATH folder)
+      string(MAKE_C_IDENTIFIER "in_${folder}" group)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+  endif()
 endfunction()
 
 # MLIR's headers take ten times as long to parse as a typical file, so they are precompiled once.

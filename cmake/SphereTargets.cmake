@@ -39,8 +39,8 @@ find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 function(sphere_library name)
   add_library(${name} STATIC ${ARGN})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
-  # A sanitizer's build is mostly a cold one, so it takes each folder as one unit, like the lint.
-  if(SPHERE_SANITIZER)
+  # These builds are mostly cold ones, so they take each folder as one unit, like the lint.
+  if(SPHERE_SANITIZER OR NOT SPHERE_BUILD_TESTS)
     set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
     foreach(source IN LISTS ARGN)
       cmake_path(GET source PARENT_PATH folder)

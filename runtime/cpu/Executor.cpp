@@ -43,6 +43,13 @@ void CpuExecutor::checkFits(const Plan &plan, int threads) {
   checkMemoryFits(plan.getTableBytes() + building, "building the graph's tables", loaded);
 }
 
+/// The sanitizer would look for a signature before the kernel, where there may be no page.
+template <typename... Arguments>
+[[clang::no_sanitize("function")]] static void callKernel(CpuKernel kernel,
+                                                          Arguments... arguments) {
+  kernel(arguments...);
+}
+
 CpuExecutor::CpuExecutor(const Plan &plan, std::vector<CpuKernel> kernels, int threads)
     : plan(plan), kernels(std::move(kernels)), threads(threads) {
   for (const Step &step : plan.steps)
@@ -110,9 +117,9 @@ private:
                                       ? end - begin
                                       : std::max<int64_t>(1, step.itemCount / kPollsPerStep);
                   for (; begin < end; begin += grain) {
-                    executor.kernels[step.index](arguments.data(), scratch + thread * scratchBytes,
-                                                 begin, std::min(end, begin + grain),
-                                                 std::exchange(isFirstCall[thread], 0));
+                    callKernel(executor.kernels[step.index], arguments.data(),
+                               scratch + thread * scratchBytes, begin, std::min(end, begin + grain),
+                               std::exchange(isFirstCall[thread], 0));
                     if (thread == 0 && !failure)
                       failure = pollAll();
                   }

@@ -47,7 +47,8 @@ int64_t parseBytes(const std::string &key, const std::string &value) {
     if (unit == 1 && number.consume_back_insensitive(name))
       unit = std::pow(1000, power + 1);
   double amount = 0;
-  if (number.trim().getAsDouble(amount) || !(amount >= 0 && amount * unit < 1e18))
+  bool isValid = !number.trim().getAsDouble(amount) && amount >= 0 && amount * unit < 1e18;
+  if (!isValid)
     throw Error(key + " must be a number of bytes, or like 1.5GB, but is '" + value + "'");
   return int64_t(amount * unit);
 }

@@ -11,10 +11,7 @@ std::string suggestAmong(std::string_view word, const std::vector<std::string> &
 
 /// The same for any range of texts.
 template <typename Names> std::string suggest(std::string_view word, const Names &names) {
-  std::vector<std::string> copies;
-  for (const auto &name : names)
-    copies.emplace_back(name);
-  return suggestAmong(word, copies);
+  return suggestAmong(word, std::vector<std::string>(std::begin(names), std::end(names)));
 }
 
 } // namespace sphere

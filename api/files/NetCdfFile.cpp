@@ -228,6 +228,7 @@ std::vector<double> NetCdfFile::readLastValues() const {
   return values;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only the first load of the library can throw.
 NetCdfFile::~NetCdfFile() { Nc::attempt(&Nc::close, id); }
 
 std::vector<NetCdfVariable> NetCdfFile::listVariables() const {

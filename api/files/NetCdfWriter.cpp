@@ -69,6 +69,7 @@ public:
   }
   Writer(const Writer &) = delete;
   Writer &operator=(const Writer &) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): only the first load of the library can throw.
   ~Writer() {
     if (id >= 0)
       Nc::attempt(&Nc::abort, id);

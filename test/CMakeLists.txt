@@ -43,6 +43,8 @@ set(environment SPHERE_BUILD_DIR=${PROJECT_BINARY_DIR} SPHERE_CACHE_DIR=)
 if(SPHERE_SANITIZER)
   # LLVM's allocators poison memory in inline code, which its own libraries would not undo.
   list(APPEND environment ASAN_OPTIONS=allow_user_poisoning=0)
+  # The pool starts new threads in a forked child, which ThreadSanitizer refuses by default.
+  list(APPEND environment TSAN_OPTIONS=die_after_fork=0)
   # Python has no sanitizer of its own, and does not free its memory at exit.
   add_test(NAME random COMMAND ${CMAKE_COMMAND} -E env LD_PRELOAD=${SPHERE_SANITIZER_RUNTIME}
            LSAN_OPTIONS=detect_leaks=0 ${SPHERE_PYTEST} -qs test/python/test_random_graphs.py

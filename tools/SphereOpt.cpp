@@ -84,6 +84,8 @@ int run(int argc, char **argv) {
   MlirOptMainConfig config = asked;
   std::string drawing;
   config.setPassPipelineSetupFn([&](PassManager &manager) {
+    // As in the library, passes run on one thread: ThreadSanitizer cannot see into MLIR's own pool.
+    manager.getContext()->disableMultithreading();
     manager.addPass(std::make_unique<AdmitPass>(mesh));
     LogicalResult result = asked.setupPassPipeline(manager);
     if (draws)
@@ -102,9 +104,6 @@ int run(int argc, char **argv) {
         sphere::decodeSource(input->getBuffer(), inputPath), input->getBufferIdentifier());
   // The dialect is loaded during parsing, so this handler comes before the one that prints.
   registry.addExtension(TypeID::get<Hints>(), std::make_unique<Hints>(input->getBuffer()));
-  // As in the library, passes run on one thread: ThreadSanitizer cannot see into MLIR's own pool.
-  registry.addExtension(
-      +[](MLIRContext *used, func::FuncDialect *) { used->disableMultithreading(); });
   MLIRContext context(MLIRContext::Threading::DISABLED);
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler handler(sources, &context);

@@ -28,7 +28,7 @@ if(SPHERE_SANITIZER)
     message(FATAL_ERROR "${resources} has no runtime for SPHERE_SANITIZER=${SPHERE_SANITIZER}")
   endif()
   cmake_path(GET SPHERE_SANITIZER_RUNTIME PARENT_PATH runtime_folder)
-  add_compile_options(-fsanitize=${SPHERE_SANITIZER} -fno-sanitize-recover=all -g1
+  add_compile_options(-fsanitize=${SPHERE_SANITIZER} -fno-sanitize-recover=all -O1 -g1
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SPHERE_SANITIZER} -shared-libsan LINKER:-rpath,${runtime_folder})
 endif()
@@ -39,15 +39,6 @@ find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 function(sphere_library name)
   add_library(${name} STATIC ${ARGN})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
-  # These builds are mostly cold ones, so they take each folder as one unit, like the lint.
-  if(SPHERE_SANITIZER OR NOT SPHERE_BUILD_TESTS)
-    set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-    foreach(source IN LISTS ARGN)
-      cmake_path(GET source PARENT_PATH folder)
-      string(MAKE_C_IDENTIFIER "in_${folder}" group)
-      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-    endforeach()
-  endif()
 endfunction()
 
 # MLIR's headers take ten times as long to parse as a typical file, so they are precompiled once.

@@ -17,19 +17,29 @@ BUILD = Path("build").resolve()
 UNITS = BUILD / "tidy"
 
 
+def read_commands() -> dict[Path, str]:
+    """The flags of each source. One that is compiled twice has those of its first target."""
+    commands: dict[Path, str] = {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        members = [Path(entry["file"])]
+        if members[0].parent.name == "Unity":
+            members = [*map(Path, re.findall(r'#include "(.*)"', members[0].read_text()))]
+        for member in members:
+            commands.setdefault(member, re.sub(r" -o \S+ -c .*", "", entry["command"]))
+    return commands
+
+
 def write_units(sources: set[Path]) -> list[Path]:
     """Also writes their compilation database. The largest come first."""
     groups: dict[tuple[Path, str, str], list[Path]] = defaultdict(list)
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        source = Path(entry["file"])
-        if source in sources:
-            sources.remove(source)
-            command = re.sub(r" -o \S+ -c .*", "", entry["command"])
-            # Each program has a `main` of its own.
-            is_program = re.search(r"^int main\(", source.read_text(), re.MULTILINE)
-            groups[source if is_program else source.parent, source.suffix, command].append(source)
-    if sources:
-        raise SystemExit(f"{min(sources)} is not part of the build")
+    commands = read_commands()
+    for source in sorted(sources):
+        if source not in commands:
+            raise SystemExit(f"{source} is not part of the build")
+        # Each program has a `main` of its own.
+        is_program = re.search(r"^int main\(", source.read_text(), re.MULTILINE)
+        place = source if is_program else source.parent
+        groups[place, source.suffix, commands[source]].append(source)
 
     UNITS.mkdir(exist_ok=True)
     entries: list[dict[str, str]] = []

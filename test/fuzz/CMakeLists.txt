@@ -15,11 +15,10 @@ set(parsers
   dialect/sharding/Attributes.cpp
   runtime/Spelling.cpp)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
-add_executable(fuzz Targets.cpp ${parsers})
+add_executable(fuzz ${CMAKE_CURRENT_SOURCE_DIR}/Targets.cpp ${parsers})
 target_include_directories(fuzz SYSTEM PRIVATE
                            ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR})
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
-target_compile_options(fuzz PRIVATE -O1 ${sanitizers} "SHELL:-Xclang -fno-pch-timestamp")
-target_precompile_headers(fuzz PRIVATE ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
+target_compile_options(fuzz PRIVATE -O1 ${sanitizers})
 target_link_options(fuzz PRIVATE ${sanitizers})
 target_link_libraries(fuzz PRIVATE SphereApi)

@@ -184,8 +184,7 @@ class Graph:
     def run(self, *results, vectors=None, extra=(), **options):
         """`extra` are the arrays for the arguments that a derivation adds."""
         arrays = [*self.arrays, *extra]
-        if vectors:
-            options |= {"vector_bytes": vectors[0], "vector_registers": vectors[1]}
+        options |= vector_options(vectors)
         source = self.text(*results).encode()
         ranks = math.prod(self.mesh.values())
         if ranks == 1 or options.get("target") == "interpreter":
@@ -206,8 +205,9 @@ class Graph:
         ]
         return wholes if len(wholes) > 1 else wholes[0]
 
-    def explain(self, *results, **options):
-        return sphere.compile(self.text(*results), **options).explain()
+    def explain(self, *results, vectors=None, **options):
+        options |= vector_options(vectors)
+        return sphere.Program(self.text(*results).encode(), "<test>", options).explain()
 
     def gradient(self, y, x, seed=None):
         operands = [y, x, seed] if seed else [y, x]
@@ -223,6 +223,10 @@ class Graph:
         for pair in zip(got, expected, strict=True) if len(results) > 1 else [(got, expected)]:
             assert_close(*pair, tolerance, self.text(*results))
         return got
+
+
+def vector_options(vectors):
+    return {"vector_bytes": vectors[0], "vector_registers": vectors[1]} if vectors else {}
 
 
 def on_threads(ranks, work, timeout=60):

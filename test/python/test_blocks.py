@@ -5,7 +5,6 @@ import re
 import numpy as np
 import pytest
 
-import sphere
 from graphs import VECTOR_SHAPES, Graph, Grid, random_complex
 
 
@@ -56,7 +55,7 @@ def make_spectral_layer(rng, rings):
 def test_a_spectral_mix_skips_only_what_no_one_reads(mesh):
     graph, x, y = make_spectral_layer(np.random.default_rng(0), 125)
     # Wider vectors take all these orders in one tile.
-    plan = sphere.Program(graph.text(y).encode(), "<test>", {"vector_bytes": 32}).explain()
+    plan = graph.explain(y, vectors=(32, 16))
     assert "skips the orders above each degree" in plan
     grid = Grid("legendre_gauss", 125, 250)
     # Coefficients that the graph returns are all computed, so they give the expected field.

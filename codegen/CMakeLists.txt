@@ -10,6 +10,9 @@ sphere_mlir_library(SphereCodegen
   EmitExchange.cpp
   EmitPlan.cpp
   TriangleSteps.cpp
+  cpu/BlockEmitter.cpp
+  cpu/BlockFfts.cpp
+  cpu/BlockStrips.cpp
   cpu/Builder.cpp
   cpu/ColumnFft.cpp
   cpu/ComplexFft.cpp

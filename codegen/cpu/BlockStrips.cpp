@@ -1,0 +1,148 @@
+// The blocks that pass from op to op a few columns at a time.
+
+#include "codegen/cpu/BlockEmitter.h"
+
+#include "codegen/cpu/Contract.h"
+#include "codegen/cpu/Stencil.h"
+#include "codegen/cpu/TileSizes.h"
+
+using namespace mlir;
+
+namespace sphere::cpu {
+namespace {
+
+bool comesInStrips(Value value);
+
+/// The operand whose strips a map can work on, while all others are constant along the columns.
+Value findMappedStrips(Value value) {
+  auto map = dyn_cast_or_null<MapOp>(getInlinedOp(value));
+  Value found;
+  for (auto [index, operand] : llvm::enumerate(map ? map.getInputs() : ValueRange())) {
+    if (!llvm::is_contained(map.getAxesOf(index), getRank(map) - 1))
+      continue;
+    if (found || !map.getAxesOf(index).equals(countUp(0, getRank(map))) || !comesInStrips(operand))
+      return {};
+    found = operand;
+  }
+  return found;
+}
+
+bool comesInStrips(Value value) {
+  return isa_and_present<ContractOp, BandedOp>(getInlinedOp(value)) || findMappedStrips(value);
+}
+
+int64_t chooseGroup(Operation *op, const Box &box) {
+  Value source = findMappedStrips(op->getResult(0));
+  int64_t group = 1;
+  Box from = box;
+  if (auto contraction = dyn_cast<ContractOp>(op)) {
+    group = chooseStripGroup(contraction, getOperandBox(op, 0, box).extents);
+    source = contraction.getRhs();
+    from = getOperandBox(op, 1, box);
+  }
+  return source && comesInStrips(source)
+             ? std::max(group, chooseGroup(source.getDefiningOp(), from))
+             : group;
+}
+
+} // namespace
+
+/// A register tile is two vectors wide, or four narrow ones; the planes of a spectrum count.
+int64_t BlockEmitter::getStripWidth(Value value) {
+  int64_t width =
+      b.getLanes() * (b.getTarget().vectorRegisters / b.getTarget().vectorBytes > 1 ? 4 : 2);
+  if (auto contraction = value.getDefiningOp<ContractOp>())
+    return getStripWidth(contraction.getRhs());
+  if (Value mapped = findMappedStrips(value))
+    return getStripWidth(mapped);
+  auto banded = value.getDefiningOp<BandedOp>();
+  return banded && banded.getFourier() ? width / 2 : width;
+}
+
+StripGroups BlockEmitter::makeStrips(Value value, const Box &box, StripShape shape) {
+  if (comesInStrips(value))
+    return makeStripsOfOp(value.getDefiningOp(), box, shape);
+  Memory memory = Memory::allocateStrips(b, getElementType(value), box.extents, shape.width);
+  store(value, box, memory);
+  return [=](Index first, Index, const Memory *) {
+    return memory.getStrips(first, shape.group, shape.width);
+  };
+}
+
+Memory BlockEmitter::allocateGroup(Operation *op, Shape extents, StripShape shape) {
+  extents.back() = shape.group * shape.width;
+  return Memory::allocateStrips(b, getElementType(op->getResult(0)), extents, shape.width);
+}
+
+StripGroups BlockEmitter::makeStripsOfOp(Operation *op, const Box &box, StripShape shape) {
+  if (auto banded = dyn_cast<BandedOp>(op))
+    return makeStencilStrips(banded, box, shape);
+  if (auto map = dyn_cast<MapOp>(op))
+    return makeMappedStrips(map, box, shape);
+  auto contraction = cast<ContractOp>(op);
+  Memory lhs = locate(contraction.getLhs(), getOperandBox(op, 0, box));
+  StripGroups rhs = makeStrips(contraction.getRhs(), getOperandBox(op, 1, box), shape);
+  return [=, this](Index first, Index count, const Memory *destination) {
+    Memory result = destination ? *destination : allocateGroup(op, box.extents, shape);
+    emitContraction(b, contraction, lhs, rhs(first, count, nullptr), result, count, shape.width);
+    return result;
+  };
+}
+
+StripGroups BlockEmitter::makeStencilStrips(BandedOp op, const Box &box, StripShape shape) {
+  Box from = getOperandBox(op, 0, box);
+  from.extents.end()[-op.getFieldRank()] = 1;
+  auto storeRing = [&](Index ring, const Memory &destination) {
+    from.origin.end()[-op.getFieldRank()] = ring;
+    store(op.getInput(), from, destination);
+  };
+  auto prepare = op.getFourier() ? prepareFourierStencil : prepareDirectStencil;
+  Strips strips = prepare(b, {op, from.extents, box.extents, shape.width, position}, storeRing);
+  return [=, this](Index first, Index count, const Memory *destination) {
+    Memory result = destination ? *destination : allocateGroup(op, box.extents, shape);
+    b.loop(0, count, [&](Index i) { strips(first + i, result.getStrip(i, shape.width)); });
+    return result;
+  };
+}
+
+/// This is how the hidden layer of an MLP stays in the cache.
+StripGroups BlockEmitter::makeMappedStrips(MapOp op, const Box &box, StripShape shape) {
+  Value mapped = findMappedStrips(op);
+  SmallVector<Rows> operands;
+  for (auto [index, operand] : llvm::enumerate(op.getInputs()))
+    operands.push_back(operand == mapped ? Rows()
+                                         : readAlong(operand, getOperandBox(op, index, box),
+                                                     op.getAxesOf(index), box.extents));
+  StripGroups source = makeStrips(mapped, box, shape);
+  return [=, this](Index first, Index count, const Memory *destination) {
+    Memory input = source(first, count, nullptr);
+    Memory result = destination ? *destination
+                    : getElementType(MapOp(op)) == getElementType(mapped)
+                        ? input
+                        : allocateGroup(op, box.extents, shape);
+    b.loop(0, count, [&](Index i) {
+      SmallVector<Rows> all = operands;
+      *llvm::find(all, nullptr) = readRows(b, input.getStrip(i, shape.width));
+      copyRows(b, applyRegion(MapOp(op).getBody(), all), result.getStrip(i, shape.width),
+               isSlow(op));
+    });
+    return result;
+  };
+}
+
+void BlockEmitter::computeStrips(Operation *op, const Box &box, const Memory &destination) {
+  int64_t width = destination.stripWidth ? destination.stripWidth : getStripWidth(op->getResult(0));
+  int64_t strips = divideUp(box.extents.back(), width);
+  int64_t groups = divideUp(strips, chooseGroup(op, box));
+  StripShape shape{width, divideUp(strips, groups)};
+  StripGroups compute = makeStripsOfOp(op, box, shape);
+  b.loop(0, groups, [&](Index group) {
+    Index first = group * shape.group;
+    Memory part = destination.getStrips(first, shape.group, width);
+    compute(first,
+            strips % shape.group == 0 ? shape.group : b.minimum(Index(strips) - first, shape.group),
+            &part);
+  });
+}
+
+} // namespace sphere::cpu

@@ -26,6 +26,7 @@ sphere_mlir_library(SphereDialect
   OuterSumOp.cpp
   PadOp.cpp
   PrimitiveOps.cpp
+  ProductLabels.cpp
   Syntax.cpp
   Tiling.cpp
   Updates.cpp

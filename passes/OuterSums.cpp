@@ -46,7 +46,7 @@ int64_t countParts(ContractOp op, int64_t terms, bool forCuda) {
 } // namespace
 
 Value accumulateInTiles(ContractOp op, bool forCuda) {
-  cuda::ProductLabels labels(op);
+  ProductLabels labels(op);
   if (labels.depth.empty() || countElements(op) == 0)
     return {};
   PrimitiveBuilder builder(op);

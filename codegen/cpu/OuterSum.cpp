@@ -117,18 +117,10 @@ Shape chooseOuterSumTile(KernelOp kernel, int64_t lanes) {
 }
 
 OuterSumTile::OuterSumTile(Builder &b, OuterSumOp op, ArrayRef<int64_t> tile)
-    : b(b), op(op), tile(tile), element(getElementType(op)) {
-  for (int64_t label : op.getRhsLabels())
-    (label >= getRank(op)                           ? summed
-     : llvm::is_contained(op.getLhsLabels(), label) ? batch
-                                                    : columns)
-        .push_back(label);
-  for (int64_t label : op.getLhsLabels())
-    if (!llvm::is_contained(op.getRhsLabels(), label))
-      rows.push_back(label);
+    : b(b), op(op), tile(tile), element(getElementType(op)), roles(op) {
   // A register tile adds a whole vector to each of its rows, with zeros past its columns.
-  sumStride = roundUp(count(columns), b.getLanes()) + b.getLanes();
-  int64_t size = count(batch) * count(rows) * sumStride;
+  sumStride = roundUp(count(roles.columns), b.getLanes()) + b.getLanes();
+  int64_t size = count(roles.batch) * count(roles.rows) * sumStride;
   sums = b.allocate(element, size);
   b.loop(0, size / b.getLanes(),
          [&](Index vector) { b.store(b.splat(element, 0), sums + vector * b.getLanes()); });
@@ -140,8 +132,8 @@ int64_t OuterSumTile::count(ArrayRef<int64_t> labels) const {
 
 Memory OuterSumTile::allocatePanel(unsigned operand, int64_t width) {
   ArrayRef<int64_t> labels = operand == 0 ? op.getLhsLabels() : op.getRhsLabels();
-  Shape order =
-      llvm::to_vector(llvm::concat<int64_t>(batch, operand == 0 ? rows : columns, summed));
+  Shape order = llvm::to_vector(
+      llvm::concat<int64_t>(roles.batch, operand == 0 ? roles.rows : roles.columns, roles.depth));
   auto getExtents = [&](ArrayRef<int64_t> some) {
     return llvm::map_to_vector(some, [&](int64_t label) { return tile[label]; });
   };
@@ -158,14 +150,14 @@ Memory OuterSumTile::allocatePanel(unsigned operand, int64_t width) {
     memory.extents = getExtents(labels);
     memory.isScratch = false;
   }
-  panels.push_back({memory, labels, stride * count(ArrayRef(summed).drop_back())});
+  panels.push_back({memory, labels, stride * count(ArrayRef(roles.depth).drop_back())});
   return memory;
 }
 
 void OuterSumTile::skip(int64_t label, int64_t count) {
   for (const Panel &panel : panels) {
     int64_t axis = llvm::find(panel.labels, label) - panel.labels.begin();
-    if (label == summed.back())
+    if (label == roles.depth.back())
       clearColumns(b, panel.memory, {0, count});
     else
       clearColumns(b, panel.memory.slice(axis, 0, count), {0, panel.memory.paddedColumns});
@@ -176,8 +168,8 @@ void OuterSumTile::addRegisterTile(Pointer lhs, Pointer rhs, Pointer to, int64_t
                                    int64_t columnCount) {
   int64_t lanes = b.getLanes();
   int64_t rowStride = panels.front().rowStride;
-  int64_t segments = count(ArrayRef(summed).drop_back());
-  int64_t vectors = divideUp(tile[summed.back()], lanes);
+  int64_t segments = count(ArrayRef(roles.depth).drop_back());
+  int64_t vectors = divideUp(tile[roles.depth.back()], lanes);
   if (segments * vectors * lanes == rowStride)
     vectors *= std::exchange(segments, 1);
   Values zeros(rowCount * columnCount, b.splat(element, 0));
@@ -205,9 +197,9 @@ void OuterSumTile::addRegisterTile(Pointer lhs, Pointer rhs, Pointer to, int64_t
 }
 
 void OuterSumTile::addProducts() {
-  int64_t points = tile[summed.back()];
-  int64_t rowCount = count(rows);
-  int64_t columnCount = count(columns);
+  int64_t points = tile[roles.depth.back()];
+  int64_t rowCount = count(roles.rows);
+  int64_t columnCount = count(roles.columns);
   int64_t rowStride = panels.front().rowStride;
   RegisterTile registers = RegisterTile::choose(b.getTarget(), rowCount, columnCount, 1);
   int64_t blockRows =
@@ -216,7 +208,7 @@ void OuterSumTile::addProducts() {
     for (const Panel &panel : panels)
       if (points % b.getLanes() != 0)
         clearColumns(b, panel.memory, {points, roundUp(points, b.getLanes())});
-    b.loop(0, count(batch), [&](Index entry) {
+    b.loop(0, count(roles.batch), [&](Index entry) {
       Pointer lhs = panels.front().memory.base + entry * (rowCount * rowStride);
       Pointer rhs = panels.back().memory.base + entry * (columnCount * rowStride);
       b.loopInBlocks(rowCount, blockRows, [&](Index firstRow, int64_t rowsOfBlock) {
@@ -240,9 +232,9 @@ void OuterSumTile::addProducts() {
 }
 
 void OuterSumTile::write(const Memory &destination) {
-  int64_t rowCount = count(rows);
+  int64_t rowCount = count(roles.rows);
   if (!op.getRhs()) {
-    b.loopOver({count(batch), rowCount}, [&](const Indices &at) {
+    b.loopOver({count(roles.batch), rowCount}, [&](const Indices &at) {
       Pointer matrix = sums + at[0] * (rowCount * sumStride);
       b.loop(0, at[1], [&](Index column) {
         b.storeScalar(b.loadScalar(matrix + (at[1] * sumStride + column)),
@@ -255,9 +247,9 @@ void OuterSumTile::write(const Memory &destination) {
     for (int64_t label : llvm::reverse(labels))
       view.strides[label] = std::exchange(stride, stride * tile[label]);
   };
-  assignStrides(columns, 1);
-  assignStrides(rows, sumStride);
-  assignStrides(batch, rowCount * sumStride);
+  assignStrides(roles.columns, 1);
+  assignStrides(roles.rows, sumStride);
+  assignStrides(roles.batch, rowCount * sumStride);
   copyRows(b, readRows(b, view), destination);
 }
 

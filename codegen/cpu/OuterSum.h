@@ -3,7 +3,7 @@
 #pragma once
 
 #include "codegen/cpu/Memory.h"
-#include "dialect/Dialect.h"
+#include "dialect/ProductLabels.h"
 
 namespace sphere::cpu {
 
@@ -37,8 +37,7 @@ private:
   OuterSumOp op;
   Shape tile;
   mlir::Type element;
-  /// The labels of both operands, of the left alone, of the right alone, and the summed ones.
-  Shape batch, rows, columns, summed;
+  ProductLabels roles;
   llvm::SmallVector<Panel, 2> panels;
   /// As [batch][rows][columns], with `sumStride` for a row.
   Pointer sums;

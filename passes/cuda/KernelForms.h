@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "dialect/Dialect.h"
+#include "dialect/ProductLabels.h"
 #include "runtime/LibraryCall.h"
 
 namespace sphere::cuda {
@@ -22,23 +22,6 @@ BandedOp getMixedStencil(ContractOp op);
 
 /// That, or the stencil whose features are the last operand of an `outer_sum`; or null.
 BandedOp getFusedStencil(mlir::Operation *op);
-
-/// The labels of a contraction by their role, each list in the order in which it is flattened.
-struct ProductLabels {
-  explicit ProductLabels(ContractOp op);
-  /// Rows and columns are in the order of their operands, so they correspond if it is symmetric.
-  explicit ProductLabels(OuterSumOp op);
-
-  [[nodiscard]] Shape getExtents(llvm::ArrayRef<int64_t> labels) const;
-  [[nodiscard]] int64_t count(llvm::ArrayRef<int64_t> labels) const {
-    return mlir::ShapedType::getNumElements(getExtents(labels));
-  }
-
-  /// `parts` is the label 0 of an `outer_sum`.
-  Shape batch, rows, columns, depth, parts;
-  /// By label.
-  Shape extents;
-};
 
 /// The call of cuBLAS, if `op` is plain and so large that this beats fusing it.
 std::optional<runtime::ProductCall> findLibraryProduct(ContractOp op);

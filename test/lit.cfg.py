@@ -9,6 +9,7 @@ llvm = Path(lit_config.params["llvm"])
 config.name = "sphere"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir"]
+config.excludes = ["formats"]
 config.test_source_root = str(Path(__file__).parent)
 config.test_exec_root = str(build / "test" / "lit")
 config.environment["SPHERE_CACHE_DIR"] = ""

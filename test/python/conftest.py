@@ -15,7 +15,7 @@ if not ON_GPU:
 
 
 def pytest_runtest_setup(item):
-    if "cuda" in item.nodeid.rpartition("/")[2] and not (ON_GPU or STAND_INS.is_dir()):
+    if "cuda" in item.path.name + item.name and not (ON_GPU or STAND_INS.is_dir()):
         pytest.skip("the stand-ins for CUDA need its toolkit")
 
 

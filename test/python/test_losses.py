@@ -60,7 +60,7 @@ def test_the_squared_error_weighs_by_area(kind):
     nodes = {
         "equiangular": np.cos(np.linspace(0, np.pi, 7)),
         "legendre_gauss": np.polynomial.legendre.leggauss(7)[0],
-        "lobatto": np.r_[-1, np.polynomial.Legendre.basis(6).deriv().roots(), 1],
+        "lobatto": np.r_[-1, np.polynomial.Legendre.basis(6).deriv().roots().real, 1],
     }[kind]
     graph = Graph()
     target = np.random.default_rng(0).normal(size=(3, 7, 5))

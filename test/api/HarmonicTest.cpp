@@ -1,5 +1,6 @@
 // The builder's harmonic ops, and its kernel grids and layers against cases stored by s2cnn.
 
+#include "../Reference.h"
 #include "Refusals.h"
 
 #include <sphere/so3.hpp>
@@ -8,11 +9,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <filesystem>
 #include <fstream>
 #include <sstream>
 
-namespace fs = std::filesystem;
 using namespace sphere;
 
 namespace {
@@ -108,15 +107,8 @@ TEST(Harmonic, ALayerNamesItsMistake) {
   EXPECT_EQ(so3Shortcut(graph, x, {}, 2).id, x.id);
 }
 
-class LayerReference : public testing::Test {
+class LayerReference : public Reference {
 protected:
-  void SetUp() override {
-    if (const char *chosen = std::getenv("SPHERE_REFERENCE"))
-      root = chosen;
-    if (!fs::is_directory(root))
-      GTEST_SKIP() << "no reference cases in " << root;
-  }
-
   [[nodiscard]] std::string read(const std::string &name) const {
     std::ifstream file(root / "so3_layer" / name, std::ios::binary);
     if (!file)
@@ -185,8 +177,6 @@ protected:
       return so3Convolution(graph, x, weights, bandwidth, loadPoints<So3Points>(folder, points));
     });
   }
-
-  fs::path root = fs::path(SPHERE_SOURCE_DIR) / ".." / "shared" / "reference";
 };
 
 TEST_F(LayerReference, KernelGrids) {

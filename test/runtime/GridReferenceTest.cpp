@@ -2,35 +2,25 @@
 
 #include "api/files/StoredArray.h"
 #include "runtime/tables/Grid.h"
+#include "test/Reference.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <filesystem>
 
-namespace fs = std::filesystem;
 using namespace sphere;
 using tables::GridKind;
 
 namespace {
 
-class GridReference : public testing::Test {
+class GridReference : public Reference {
 protected:
-  void SetUp() override {
-    if (const char *chosen = std::getenv("SPHERE_REFERENCE"))
-      root = chosen;
-    if (!fs::is_directory(root))
-      GTEST_SKIP() << "no reference cases in " << root;
-  }
-
   void expectStored(const std::string &name, const std::vector<double> &values) {
     files::StoredArray stored = files::openArray(root / "grid" / name, "");
     ASSERT_EQ(stored.shape, std::vector<int64_t>{std::ssize(values)});
     for (int64_t i = 0; i < std::ssize(values); ++i)
       EXPECT_NEAR(values[i], stored.at(i), 1e-11 * std::ranges::max(values)) << name << " " << i;
   }
-
-  fs::path root = fs::path(SPHERE_SOURCE_DIR) / ".." / "shared" / "reference";
 };
 
 TEST_F(GridReference, Rings) {

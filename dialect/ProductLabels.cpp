@@ -31,7 +31,7 @@ ProductLabels::ProductLabels(OuterSumOp op) : parts{0}, extents(getFactorExtents
       rows.push_back(label);
 }
 
-Shape ProductLabels::getExtents(ArrayRef<int64_t> labels) const {
+Shape ProductLabels::getExtents(llvm::ArrayRef<int64_t> labels) const {
   return llvm::map_to_vector(labels, [&](int64_t label) { return extents[label]; });
 }
 

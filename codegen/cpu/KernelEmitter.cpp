@@ -4,9 +4,9 @@
 
 #include "codegen/cpu/BlockEmitter.h"
 #include "codegen/cpu/OuterSum.h"
+#include "codegen/cpu/StripLayout.h"
 #include "codegen/cpu/TileSizes.h"
 #include "codegen/cpu/UnreadOrders.h"
-#include "codegen/cpu/Wigner.h"
 #include "dialect/Tiling.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"

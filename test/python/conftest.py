@@ -23,3 +23,15 @@ def pytest_runtest_setup(item):
 def _private_folders(tmp_path_factory):
     os.environ["SPHERE_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["TMPDIR"] = str(tmp_path_factory.mktemp("t"))
+
+
+@pytest.fixture
+def without_real_nvrtc(monkeypatch):
+    """For tests of numbers, whose templates NVRTC compiles in others. It takes most of the time."""
+    name = "SPHERE_STAND_IN_REAL_NVRTC"
+    monkeypatch.setenv(name, os.environ.get(name, "0"))
+
+
+@pytest.fixture
+def optimised_emulation(monkeypatch):
+    monkeypatch.setenv("SPHERE_STAND_IN_OPTIMISE", "1")

@@ -57,6 +57,7 @@ def test_products(equation, sizes, dtype, precision):
 
 
 @pytest.mark.parametrize("precision", ["full", "tf32"])
+@pytest.mark.usefixtures("optimised_emulation")
 def test_the_largest_tile(precision):
     graph = Graph(np.float32)
     product = multiply(graph, "ik,kj->ij", {"i": 126, "j": 128 * 128 - 4, "k": 17})
@@ -97,6 +98,7 @@ def add_disco(graph, inputs, outputs, clauses, basis="3 x 3", functions=9, trans
 
 @ARITHMETIC
 @pytest.mark.parametrize(("algorithm", "transposed"), [("fourier", False), ("direct", True)])
+@pytest.mark.usefixtures("optimised_emulation")
 def test_a_stencil_with_a_wide_mix(algorithm, transposed, dtype, precision):
     graph = Graph(dtype)
     y = add_disco(graph, 11, 35, f"algorithm {algorithm}", transposed=transposed)
@@ -111,6 +113,7 @@ def test_a_stencil_with_a_wide_mix(algorithm, transposed, dtype, precision):
         ("direct", True, np.float32, "full"),
     ],
 )
+@pytest.mark.usefixtures("optimised_emulation")
 def test_the_gradient_of_a_stencils_weights(algorithm, transposed, dtype, precision):
     graph = Graph(dtype)
     y = add_disco(graph, 17, 70, f"algorithm {algorithm}", transposed=transposed)
@@ -135,6 +138,7 @@ def test_stencils_with_few_and_many_functions(outputs, basis, functions, step):
 
 @ARITHMETIC
 @pytest.mark.parametrize("is_analysis", [True, False])
+@pytest.mark.usefixtures("optimised_emulation")
 def test_legendre_transforms_of_several_panels(is_analysis, dtype, precision):
     graph, grid = Graph(dtype), Grid("equiangular", 75, 12)
     if is_analysis:
@@ -154,6 +158,7 @@ def test_legendre_transforms_of_several_panels(is_analysis, dtype, precision):
         (Grid("cell_centred", 67, 80), 38, "vector functions recurrence"),
     ],
 )
+@pytest.mark.usefixtures("optimised_emulation")
 def test_round_trips_that_skip_rings_and_degrees(grid, degrees, clauses):
     graph = Graph()
     orders = min(degrees, grid.nlon // 2)

@@ -41,6 +41,7 @@ def check(case, result, target, mesh, linear_in=("x",), last=-1, scales=None):
 
 @cases("sht", "vector_sht")
 @runs()
+@pytest.mark.usefixtures("without_real_nvrtc")
 def test_sht(folder, target, dtype, mesh, functions):
     case = Case(folder, dtype)
     args, graph, x = case.args, case.graph, case.values["x"]
@@ -60,6 +61,7 @@ def test_sht(folder, target, dtype, mesh, functions):
 
 @cases("spectral_conv")
 @pytest.mark.parametrize(("target", "dtype", "mesh"), [run[:3] for run in RUNS if not run[3]])
+@pytest.mark.usefixtures("without_real_nvrtc")
 def test_spectral_conv(folder, target, dtype, mesh):
     case = Case(folder, dtype)
     grids = [Grid(spell(case.args[f"grid_{s}"]), *case.args[f"{s}_shape"]) for s in ("in", "out")]
@@ -98,6 +100,7 @@ def test_product(folder, target, dtype, mesh):
     ids=lambda folder: folder.name,
 )
 @pytest.mark.parametrize(("target", "dtype", "mesh"), [run[:3] for run in RUNS if not run[3]])
+@pytest.mark.usefixtures("without_real_nvrtc")
 def test_layer(folder, target, dtype, mesh):
     """The C++ tests cover the kernel grids and the builder's functions for these layers."""
     case = Case(folder, dtype)
@@ -139,6 +142,7 @@ def test_layer(folder, target, dtype, mesh):
         ("cuda", np.float64, 1e-6, (2, 2)),
     ],
 )
+@pytest.mark.usefixtures("without_real_nvrtc")
 def test_winds(name, grid, clauses, target, dtype, tolerance, mesh):
     def load(field):
         return np.load(REFERENCE / "winds" / name / f"{field}.ref.npy").reshape(grid.shape)

@@ -91,7 +91,6 @@ def test_serial(folder, target, dtype):
     ("target", "mesh", "by_owner"),
     [("cpu", (1, 3, 2), False), ("cpu", (2, 2, 1), True), ("cuda", (2, 1, 1), False)],
 )
-def test_sharded(folder, target, mesh, by_owner, monkeypatch):
-    # NVRTC has compiled the like of these kernels for the serial cases.
-    monkeypatch.setenv("SPHERE_STAND_IN_REAL_NVRTC", "0")
+@pytest.mark.usefixtures("without_real_nvrtc")
+def test_sharded(folder, target, mesh, by_owner):
     check_case(folder, np.float64, mesh, target=target, distribute_precondition_compute=by_owner)

@@ -17,7 +17,7 @@ from reference import (
     spell,
 )
 
-pytestmark = needs_reference
+pytestmark = [needs_reference, pytest.mark.usefixtures("without_real_nvrtc")]
 
 
 def add_disco(case, variant):

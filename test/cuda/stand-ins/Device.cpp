@@ -118,7 +118,8 @@ void compileNewKernels() {
                  {"-fsanitize=address,signed-integer-overflow,array-bounds,alignment",
                   "-fno-sanitize-recover=all", "-fsanitize-address-use-after-return=never",
                   "-fsanitize-address-outline-instrumentation",
-                  "-fno-sanitize-address-use-after-scope"});
+                  "-fno-sanitize-address-use-after-scope",
+                  "-O" + std::to_string(getSetting("OPTIMISE", 0))});
   int status = 0;
   waitpid(spawn(words), &status, 0);
   require(status == 0, "the kernels in " + folder.string() + " do not compile",

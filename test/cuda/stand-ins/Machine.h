@@ -8,6 +8,7 @@
 //   SPHERE_STAND_IN_TRAFFIC       a file for the traffic of each launch; nothing is computed
 //   SPHERE_STAND_IN_FAULT         "compile" or "nccl", which then fails
 //   SPHERE_STAND_IN_REAL_NVRTC    0 keeps the real NVRTC from compiling each kernel too
+//   SPHERE_STAND_IN_OPTIMISE      1 optimises the emulated kernels, which pays if they run long
 
 #pragma once
 

@@ -33,6 +33,8 @@ Nvrtc::Nvrtc()
   int minor = 0;
   getVersion(&major, &minor);
   version = std::to_string(major) + "." + std::to_string(minor);
+  // NVRTC opens this by its bare name, which fails if its folder is not on the loader's path.
+  preloadNeighbour("libnvrtc-builtins.so." + version);
   int count = 0;
   countArchitectures(&count);
   architectures.resize(count);

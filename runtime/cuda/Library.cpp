@@ -3,9 +3,11 @@
 #include "runtime/Error.h"
 
 #include <cstdlib>
+#include <filesystem>
 #include <sstream>
 
 #include <dlfcn.h>
+#include <link.h>
 
 namespace sphere::runtime::cuda {
 
@@ -40,6 +42,13 @@ Library::Library(std::string name, const std::vector<std::string> &files, std::s
     }
   }
   throw Error("cannot load " + title + " (" + problem + "); " + remedy);
+}
+
+void Library::preloadNeighbour(const std::string &file) const {
+  const link_map *loaded = nullptr;
+  if (dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void *>(&loaded)) == 0)
+    dlopen(std::filesystem::path(loaded->l_name).replace_filename(file).c_str(),
+           RTLD_NOW | RTLD_LOCAL);
 }
 
 void *Library::findSymbol(const char *name) const {

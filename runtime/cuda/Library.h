@@ -23,6 +23,9 @@ protected:
   /// otherwise from the loader's path and the toolkit. Throws Error, which ends with `remedy`.
   Library(std::string title, const std::vector<std::string> &files, std::string remedy);
 
+  /// Loads a file from this library's own folder, if it is there.
+  void preloadNeighbour(const std::string &file) const;
+
   [[nodiscard]] virtual std::string describe(int status) const = 0;
 
 private:

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -85,6 +86,18 @@ def test_other_architectures(name, arch, tmp_path):
     kernels = emit(BENCHMARKS[name], tmp_path, *options)
     assert all(f".target {arch}" in ptx for _, ptx, _ in kernels)
     assert any("mma." in ptx for _, ptx, _ in kernels) == (arch != "sm_75" and name != "resample")
+
+
+def test_nvrtc_takes_its_builtins_from_its_own_folder(tmp_path):
+    """The loader would find none, or on this machine those of the toolkit."""
+    found = re.search(r"SPHERE_REAL_NVRTC:FILEPATH=(.*)", (BUILD / "CMakeCache.txt").read_text())
+    for library in Path(found[1]).parent.glob("libnvrtc*.so.*"):
+        (tmp_path / library.name).symlink_to(library)
+    settings = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": str(tmp_path / "loader")}
+    words = ["--emit-dir", tmp_path / "kernels"]
+    run(BENCHMARKS["resample"], *words, SPHERE_CUDA_LIBRARY_PATH=str(tmp_path), **settings)
+    log = "".join(path.read_text() for path in tmp_path.glob("loader.*"))
+    assert re.findall(r"calling init: (.*)/libnvrtc-builtins", log) == [str(tmp_path)]
 
 
 def test_a_tensor_past_32_bit_indices_compiles(tmp_path):

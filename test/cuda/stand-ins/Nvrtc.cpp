@@ -8,6 +8,7 @@
 #pragma GCC visibility pop
 
 #include <cstring>
+#include <filesystem>
 
 #include <dlfcn.h>
 
@@ -19,7 +20,12 @@ struct _nvrtcProgram { // NOLINT(*-reserved-*)
 namespace {
 
 template <typename Function> Function *findReal(Function *, const char *name) {
-  static void *library = dlopen(SPHERE_REAL_NVRTC, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+  static void *library = [] {
+    dlopen(
+        std::filesystem::path(SPHERE_REAL_NVRTC).replace_filename("libnvrtc-builtins.so").c_str(),
+        RTLD_NOW | RTLD_LOCAL);
+    return dlopen(SPHERE_REAL_NVRTC, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+  }();
   return reinterpret_cast<Function *>(dlsym(library, name));
 }
 #define REAL(name) findReal(name, #name)

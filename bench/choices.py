@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 
 import sphere
-from compare import Machine, draw_arrays, print_row, time_in_turns
+from compare import Machine, draw_arrays, print_row
+from timing import time_in_turns
 from workloads import WORKLOADS
 
 MOST_LOSS = 0.15

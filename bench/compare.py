@@ -8,8 +8,7 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,9 +20,9 @@ from threadpoolctl import threadpool_limits
 import sphere
 from layers import build_layers
 from peers import build_peers, restate_for_fme
+from timing import time_in_turns
 from workloads import WORKLOADS, Workload
 
-ROUNDS = 5
 TOLERANCE = 1e-4
 CORES = len(os.sched_getaffinity(0))
 COLUMNS = (
@@ -42,17 +41,6 @@ COLUMNS = (
     "Extra memory, MB",
     "Difference",
 )
-
-
-def time_in_turns(contenders: Mapping[str, Callable[[], object]]) -> dict[str, float]:
-    best = dict.fromkeys(contenders, float("inf"))
-    for _ in range(ROUNDS):
-        for name, run in contenders.items():
-            start = time.perf_counter()
-            result = run()
-            best[name] = min(best[name], time.perf_counter() - start)
-            del result
-    return best
 
 
 @dataclass(frozen=True)

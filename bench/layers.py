@@ -13,8 +13,10 @@ from kfac_peers import DAMPING
 from peers import build_model
 from sphere.torch import s2cnn
 from sphere.torch._kfac import factors
+from timing import time_in_turns
 from workloads import Workload
 
+CALLS = 1000
 GAUSS = "legendre-gauss"
 TINY: dict[str, Callable[[Any], Any]] = {
     "DiscreteContinuousConvS2": lambda m: m.DiscreteContinuousConvS2(2, 2, (8, 16), (8, 16), 3),
@@ -58,11 +60,16 @@ def _go_round_so3(x: Any) -> Any:
     return s2cnn.so3_rifft(s2cnn.so3_rfft(x))
 
 
-def time_call(layer: Any, trains: bool) -> float:
+def time_calls(ours: Any, peer: Any, trains: bool) -> list[float]:
     """In microseconds."""
     x = torch.randn(1, 2, 8, 16, requires_grad=trains)
+
+    def repeat(layer: Any) -> Callable[[], object]:
+        return lambda: timeit.timeit(lambda: layer(x), number=CALLS)
+
     with torch.set_grad_enabled(trains):
-        return min(timeit.repeat(lambda: layer(x), number=1000, repeat=5)) * 1e3
+        times = time_in_turns({"sphere": repeat(ours), "peer": repeat(peer)})
+    return [1e6 * seconds / CALLS for seconds in times.values()]
 
 
 def main() -> None:
@@ -73,7 +80,7 @@ def main() -> None:
     missed = []
     for name, make in TINY.items():
         layers = (make(th), make(torch_harmonics))
-        times = [time_call(layer, trains) for trains in (False, True) for layer in layers]
+        times = [time for trains in (False, True) for time in time_calls(*layers, trains)]
         print(f"| `{name}` | {' | '.join(f'{time:.0f}' for time in times)} |")
         if times[0] > times[1] or times[2] > times[3]:
             missed.append(name)

@@ -17,9 +17,10 @@ from threadpoolctl import threadpool_limits
 sys.path.append(str(Path(__file__).parents[1] / "examples" / "weather"))
 
 from agreement import Case, find_largest_difference
-from compare import CORES, TOLERANCE, print_row, time_in_turns
+from compare import CORES, TOLERANCE, print_row
 from scale import explain, read_quantity
 from sharding import SPHERE_RUN, start_table
+from timing import time_in_turns
 from weather import MODELS, SIZES, export_graph
 
 MOST_GIGABYTES, LEAST_SHARE_OF_BLAS, MOST_COMPILE_SECONDS = 10, 0.65, 30

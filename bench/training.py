@@ -7,10 +7,11 @@ import numpy as np
 import torch
 
 import sphere
-from compare import TOLERANCE, choose_workloads, draw_arrays, print_row, time_in_turns
+from compare import TOLERANCE, choose_workloads, draw_arrays, print_row
 from harmonic_peers import Layer, build_ducc0_adjoint
 from layers import build_layers
 from peers import build_peers
+from timing import time_in_turns
 from workloads import Workload
 
 SHARE_OF_MUST = 0.7

@@ -122,6 +122,8 @@ def test_layer(name, seed):
             torch.autograd.grad(y, [x, *layer.parameters()], cotangent)
             for y, layer in zip(results, layers, strict=True)
         ]
+    # A view refuses detach_(), and some changes in place.
+    assert results[1]._is_view() or not results[0]._is_view()
     for got, expected in [results, *zip(*gradients, strict=True)]:
         assert got.dtype == expected.dtype
         assert_close(

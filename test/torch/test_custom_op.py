@@ -189,6 +189,15 @@ def test_small_and_large_integrals_agree_with_the_compiled_one(batch, dtype):
         layer(x.transpose(-1, -2))
 
 
+@pytest.mark.parametrize("leading", [(), (3,), (2, 3), (2, 1, 3), (1000, 3)])
+def test_an_integral_can_be_changed_in_place(leading):
+    layer, x = th.QuadratureS2(SHAPE, normalize=True), torch.ones(*leading, *SHAPE)
+    with torch.no_grad():
+        mean = layer(x)
+    mean += torch.ones((), requires_grad=True)
+    assert_close(mean.detach_(), torch.full_like(mean, 2))
+
+
 def test_a_small_integral_is_exported_as_one_op():
     assert "sphere.integrate" in th.export(th.QuadratureS2(SHAPE), torch.ones(1, 1, *SHAPE)).text()
 

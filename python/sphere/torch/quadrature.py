@@ -81,7 +81,7 @@ class QuadratureS2(Layer):
         rings = torch.tensor(weights, dtype=torch.float32).reshape(1, 1, -1, 1)
         self.register_buffer("quad_weight", rings.repeat(1, 1, 1, points.nlon), persistent=False)
         self._plain_weights = {
-            dtype: torch.tensor(weights.repeat(points.nlon), dtype=dtype, device="cpu")
+            dtype: torch.tensor(weights[:, None].repeat(points.nlon, 1), dtype=dtype, device="cpu")
             for dtype in (torch.float32, torch.float64)
             if points.nlat * points.nlon <= _MOST_FOR_PYTORCH
         }
@@ -96,11 +96,10 @@ class QuadratureS2(Layer):
                 and (shape[-2], shape[-1]) == self._source
                 and x.numel() <= _MOST_FOR_PYTORCH
                 and weights.is_cpu
-                and not torch._C._is_any_autocast_enabled()
             ):
-                return x.flatten(-2).matmul(weights)
+                return x.mul(weights).sum((-2, -1))
         if x.is_complex():
             return torch.complex(self.forward(x.real), self.forward(x.imag))
         y = self._evaluate(x)
-        # torch-harmonics broadcasts against its four axes of weights.
-        return y if y.dim() >= 2 else y.reshape(1, y.numel())
+        # torch-harmonics broadcasts against its four axes of weights, and returns no view.
+        return y if y.dim() >= 2 else y.reshape(1, y.numel()).clone()

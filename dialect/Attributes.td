@@ -25,7 +25,8 @@ def Sphere_Algorithm : Sphere_Enum<"Algorithm", "DISCO algorithm",
 def Sphere_Mix : Sphere_Enum<"Mix", "place of the channel mix relative to the stencil",
     ["Before", "After"], ["before", "after"]>;
 def Sphere_ResampleMode : Sphere_Enum<"ResampleMode", "blend of two neighbours",
-    ["Bilinear", "BilinearSpherical"], ["bilinear", "bilinear_spherical"]>;
+    ["Bilinear", "BilinearSpherical", "ShortestArc"],
+    ["bilinear", "bilinear_spherical", "shortest_arc"]>;
 def Sphere_Schedule : Sphere_Enum<"Schedule", "way to cross the boundaries between latitude shards",
     ["Halo", "ReduceScatter"], ["halo", "reduce_scatter"]>;
 def Sphere_PadMode : Sphere_Enum<"PadMode", "source of the padding",

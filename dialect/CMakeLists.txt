@@ -34,6 +34,7 @@ sphere_mlir_library(SphereDialect
   sharding/CollectiveOps.cpp
   sharding/IndexSet.cpp
   sharding/Layout.cpp
+  sharding/Linearity.cpp
   sharding/Mesh.cpp
   sharding/Route.cpp
   sharding/Rules.cpp

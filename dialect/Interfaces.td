@@ -53,7 +53,8 @@ def Sphere_PrimitiveInterface : OpInterface<"Primitive"> {
                     "return {};">,
     InterfaceMethod<[{
       Whether the op can run on each term of the operands marked, and give the terms of its result.
-    }], "bool", "isLinearIn", (ins "::llvm::ArrayRef<bool>":$operands), "", "return true;">,
+      There is no default, since a wrong yes is a wrong number. `sharding/Linearity.cpp` has the rule.
+    }], "bool", "isLinearIn", (ins "::llvm::ArrayRef<bool>":$operands)>,
     InterfaceMethod<"How the results for parts of the reduced factors combine.",
                     "::sphere::Reduction", "getCombiner", (ins), "", "return Reduction::Sum;">,
     InterfaceMethod<[{

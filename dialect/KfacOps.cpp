@@ -122,7 +122,6 @@ FailureOr<Shape> KfacInverseOp::inferShape() {
 }
 
 IndexRule KfacInverseOp::getIndexRule() { return cutBetweenMatrices(*this); }
-bool KfacInverseOp::isLinearIn(ArrayRef<bool>) { return false; }
 
 double KfacInverseOp::countOperations() {
   return (getEigen() ? 8 : 1) * double(getShape(getInput())[0]) *

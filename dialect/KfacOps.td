@@ -75,7 +75,7 @@ def Sphere_KfacDiscoFactorOp : Sphere_ModelOp<"kfac_disco_factor"> {
 }
 
 def Sphere_KfacInverseOp : Sphere_ModelOp<"kfac_inverse", [
-    DeclareOpInterfaceMethods<Sphere_PrimitiveInterface, ["isLinearIn"]>]> {
+    DeclareOpInterfaceMethods<Sphere_PrimitiveInterface>]> {
   let summary = "Damped inverses of packed symmetric matrices";
   let description = [{
     Gives `(M + γ I)⁻¹`, packed, for each row `M` of the first operand and entry `γ` of the second. It

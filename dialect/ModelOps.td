@@ -44,7 +44,7 @@ def Sphere_DiscoConvOp : Sphere_DiscoOp<"disco_conv"> {
     | Clause | Default | Meaning |
     |---|---|---|
     | `norm` | `nodal`; `mean` under `rules v08` | Divides each function, per output ring, by: nothing (`none`); the integral of its magnitude (`nodal`); the mean of that over all rings (`mean`); the area of its support (`support`); as `nodal`, after removing the mean of anisotropic functions (`modal`); `(1 − cos cutoff) / 4` (`geometric`) |
-    | `cutoff` | `π / (rings of the centres − 1)` | In radians. At the default, windowed bases almost vanish on all neighbours: prefer several rings |
+    | `cutoff` | `π / (rings of the centres − 1)` | In radians. The default is that of torch-harmonics up to 0.9.2; later releases take the widest gap between those rings, which differs unless the grid is `equiangular`. At either default, windowed bases almost vanish on all neighbours: prefer several rings |
     | `groups` | 1 | Must divide both channel counts |
     | `rules` | `v09` | `v08` gives the numbers of torch-harmonics 0.8: it adds 1e-9 to the divisor instead of clamping it, omits the quadrature under `none`, and does not normalise Zernike functions |
     | `algorithm` | by cost | `direct` or `fourier`. **An FFT spreads a NaN or an infinity over whole rings: ask for `direct` on masked data** |
@@ -91,10 +91,13 @@ def Sphere_ResampleOp : Sphere_ModelOp<"resample"> {
     Blends the two nearest rings, then the two nearest longitudes, with no low-pass filter. A pole
     that `from` lacks takes the mean of its nearest ring. The input is `[..., nlat, nlon]`.
 
-    `mode bilinear`, the default, blends as `a + t (b − a)`. `mode bilinear_spherical` reproduces
-    torch-harmonics: `(sin((1 − t) ω) a + sin(t ω) b) / sin ω` with `ω = b − a` wherever
-    `sin ω > 1e-4`. That is no valid interpolation of scalars, so use it only for models that were
-    trained with it.
+    The `mode` says how two neighbours `a` and `b` are blended, at the fraction `t` of the way.
+
+    | `mode` | For | Blend |
+    |---|---|---|
+    | `bilinear`, the default | Scalars | `a + t (b − a)` |
+    | `shortest_arc` | Angles in radians | `a + t δ`, where `δ` is `b − a` wrapped into `[−π, π)`. The result is not wrapped again. A missing pole takes the mean direction of its ring, `atan2(Σ sin x, Σ cos x)`. This is `"bilinear-spherical"` of torch-harmonics from 0.9.3 on |
+    | `bilinear_spherical` | Models that were trained with it | `(sin((1 − t) ω) a + sin(t ω) b) / sin ω` with `ω = b − a` wherever `sin ω > 1e-4`, and `bilinear` elsewhere. This is `"bilinear-spherical"` of torch-harmonics up to 0.9.2, which is no valid interpolation of scalars or of angles |
 
     ```mlir
     func.func @refine(%x: tensor<3x8x16xf32>) -> tensor<3x17x32xf32> {
@@ -341,7 +344,7 @@ def Sphere_SliceOp : Sphere_ModelOp<"slice"> {
 }
 
 def Sphere_ConcatOp : Sphere_ModelOp<"concat", [
-    DeclareOpInterfaceMethods<Sphere_PrimitiveInterface, ["getAxisMaps", "isLinearIn"]>]> {
+    DeclareOpInterfaceMethods<Sphere_PrimitiveInterface, ["getAxisMaps"]>]> {
   let summary = "Joins tensors along one axis";
   let description = [{
     All other extents must agree.

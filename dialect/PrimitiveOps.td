@@ -136,8 +136,7 @@ def Sphere_BandedOp : Sphere_PrimitiveOp<"banded", [SameOperandsAndResultElement
   }];
 }
 
-def Sphere_ContractOp : Sphere_PrimitiveOp<"contract", [SameOperandsAndResultElementType],
-                                           ["isLinearIn"]> {
+def Sphere_ContractOp : Sphere_PrimitiveOp<"contract", [SameOperandsAndResultElementType]> {
   let summary = "Batched matrix product";
   let description = [{
     Each axis has a label. Labels of the result are `0, 1, ...` in order; higher labels appear in
@@ -173,7 +172,7 @@ def Sphere_OuterSumOp : Sphere_PrimitiveOp<"outer_sum", [SameOperandsAndResultEl
   }];
 }
 
-class Sphere_ScalarRegionOp<string mnemonic, list<string> overrides>
+class Sphere_ScalarRegionOp<string mnemonic, list<string> overrides = []>
     : Sphere_PrimitiveOp<mnemonic, [IsolatedFromAbove], overrides> {
   let regions = (region SizedRegion<1>:$body);
   let hasVerifier = 0;
@@ -185,7 +184,7 @@ class Sphere_ScalarRegionOp<string mnemonic, list<string> overrides>
   }];
 }
 
-def Sphere_MapOp : Sphere_ScalarRegionOp<"map", ["isLinearIn"]> {
+def Sphere_MapOp : Sphere_ScalarRegionOp<"map"> {
   let summary = "Evaluates a scalar region at each point";
   let description = [{
     `%a[2, 0]` says that the axes of `%a` run along axes 2 and 0 of the result, which covers
@@ -199,8 +198,7 @@ def Sphere_MapOp : Sphere_ScalarRegionOp<"map", ["isLinearIn"]> {
   }];
 }
 
-def Sphere_MapReduceOp : Sphere_ScalarRegionOp<"map_reduce",
-                                               ["isLinearIn", "getCombiner", "restrictTo"]> {
+def Sphere_MapReduceOp : Sphere_ScalarRegionOp<"map_reduce", ["getCombiner", "restrictTo"]> {
   let summary = "A `map` over `domain`, of which the `reduced` axes are then removed";
   let arguments = (ins Variadic<Sphere_Tensor>:$inputs, Sphere_AxisListsAttr:$operand_axes,
                        Sphere_ReductionAttr:$kind, DenseI64ArrayAttr:$domain,

@@ -24,7 +24,7 @@ double findLowestPrice(DiscoOp op, bool forCuda) {
 bool canCompose(ResampleOp resample, DiscoConvOp op) {
   return resample && resample->hasOneUse() && resample.getTo() == op.getFrom() &&
          resample.getFrom() != resample.getTo() &&
-         resample.getMode() != ResampleMode::BilinearSpherical &&
+         resample.getMode().value_or(ResampleMode::Bilinear) == ResampleMode::Bilinear &&
          op.getTo().getNlon() % resample.getFrom().getNlon() == 0 && !op.getAlgorithm() &&
          !op.getMix() && !op.getSchedule();
 }

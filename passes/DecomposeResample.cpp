@@ -1,6 +1,8 @@
 #include "passes/Decompose.h"
 #include "passes/Scalar.h"
 
+#include <numbers>
+
 using namespace mlir;
 using sphere::tables::Profile;
 
@@ -61,9 +63,23 @@ private:
   Labelled getPoleValues(Value input) {
     IndexRuns ends({0, 1, 1});
     ends.append({op.getFrom().getNlat() - 1, 1, 1});
-    Value means = builder.reduce(Reduction::Mean, builder.gather(input, rings, ends), rings + 1);
+    Value means = findMeans(builder.gather(input, rings, ends));
     return Labelled::inOrder(
         builder.gather(means, rings, getRecipe(Profile::RingPole), op.getTo().getNlat()));
+  }
+
+  Value findMeans(Value input) {
+    if (op.getMode() != ResampleMode::ShortestArc)
+      return builder.reduce(Reduction::Mean, input, rings + 1);
+    Labelled sines = sumAlongRings<math::SinOp>(input);
+    return builder.map(getShape(sines.value), {sines, sumAlongRings<math::CosOp>(input)},
+                       [&](ValueRange x) { return math::Atan2Op::create(builder, x[0], x[1]); });
+  }
+
+  template <typename Function> Labelled sumAlongRings(Value input) {
+    return Labelled::inOrder(
+        builder.reduce(Reduction::Sum, getShape(input), rings + 1, Labelled::inOrder(input),
+                       [&](ValueRange x) { return Function::create(builder, x[0]); }));
   }
 
   Value selectIfAbove(Value tested, double threshold, Value above, Value otherwise) {
@@ -74,6 +90,8 @@ private:
 
   Value blend(Value a, Value b, Value t) {
     Value omega = arith::SubFOp::create(builder, b, a);
+    if (op.getMode() == ResampleMode::ShortestArc)
+      omega = wrap({&builder, omega}).value;
     Value travelled = arith::MulFOp::create(builder, t, omega);
     Value straight = arith::AddFOp::create(builder, a, travelled);
     if (op.getMode() != ResampleMode::BilinearSpherical)
@@ -93,6 +111,12 @@ private:
       curved = selectIfAbove(math::AbsFOp::create(builder, omega), 0.25, curved, near.value);
     }
     return selectIfAbove(sine, 1e-4, curved, straight);
+  }
+
+  /// Into [-π, π). An angle that lies there already keeps all its digits.
+  static Scalar wrap(Scalar angle) {
+    using std::numbers::pi;
+    return angle - ((angle + pi) / (2 * pi)).apply<math::FloorOp>() * (2 * pi);
   }
 
   /// sin(t ω) / sin ω, by its series.

@@ -1,5 +1,6 @@
 #include "dialect/interpreter/Evaluate.h"
 
+#include <complex>
 #include <numbers>
 #include <numeric>
 
@@ -11,13 +12,26 @@ struct Ring {
   std::vector<double> values;
 };
 
-Ring makePole(double colatitude, const Ring &nearest) {
-  double sum = std::accumulate(nearest.values.begin(), nearest.values.end(), 0.0);
-  return {colatitude, std::vector(nearest.values.size(), sum / double(nearest.values.size()))};
+double findMean(ResampleOp op, const std::vector<double> &values) {
+  if (op.getMode() != ResampleMode::ShortestArc)
+    return std::accumulate(values.begin(), values.end(), 0.0) / double(values.size());
+  std::complex<double> resultant;
+  for (double angle : values)
+    resultant += std::complex(cos(angle), sin(angle));
+  return std::arg(resultant);
+}
+
+Ring makePole(ResampleOp op, double colatitude, const Ring &nearest) {
+  return {colatitude, std::vector(nearest.values.size(), findMean(op, nearest.values))};
 }
 
 double blend(ResampleOp op, double a, double b, double t) {
+  using std::numbers::pi;
   double omega = b - a;
+  if (op.getMode() == ResampleMode::ShortestArc) {
+    double arc = std::remainder(omega, 2 * pi);
+    return a + t * (arc == pi ? -pi : arc);
+  }
   if (op.getMode() == ResampleMode::BilinearSpherical && sin(omega) > 1e-4)
     return (sin((1 - t) * omega) * a + sin(t * omega) * b) / sin(omega);
   return a + t * omega;
@@ -44,9 +58,9 @@ void evaluateResample(ResampleOp op, const Tensor &input, Tensor &result) {
       next += columnsIn;
     }
     if (addsPoles && sources.front() > 0)
-      rings.insert(rings.begin(), makePole(0, rings.front()));
+      rings.insert(rings.begin(), makePole(op, 0, rings.front()));
     if (addsPoles && sources.back() < std::numbers::pi)
-      rings.push_back(makePole(std::numbers::pi, rings.back()));
+      rings.push_back(makePole(op, std::numbers::pi, rings.back()));
 
     size_t j = 0;
     for (double colatitude : targets) {

@@ -3,7 +3,6 @@
 #include "dialect/Dialect.h"
 
 #include "mlir/IR/Builders.h"
-#include "mlir/IR/Matchers.h"
 
 #include <numeric>
 
@@ -19,33 +18,6 @@ IndexSet toHull(const IndexSet &set) { return IndexSet(set.getHull()); }
 
 IndexSet mapIntervals(const IndexSet &set, function_ref<Interval(Interval)> change) {
   return IndexSet(llvm::map_to_vector(set.getIntervals(), change));
-}
-
-/// Whether a scalar region is a linear function of the arguments marked.
-bool isLinearRegion(Region &region, ArrayRef<bool> arguments) {
-  DenseSet<Value> linear;
-  for (auto [argument, isMarked] : llvm::zip(region.getArguments(), arguments))
-    if (isMarked)
-      linear.insert(argument);
-  auto isLinear = [&](Value value) { return linear.contains(value); };
-  auto isTerm = [&](Value value) {
-    return isLinear(value) || matchPattern(value, m_AnyZeroFloat());
-  };
-  for (Operation &op : region.front().without_terminator()) {
-    OperandRange operands = op.getOperands();
-    int64_t count = llvm::count_if(operands, isLinear);
-    if (count == 0)
-      continue;
-    using namespace arith;
-    bool staysLinear =
-        (isa<AddFOp, SubFOp, NegFOp, ExtFOp>(op) && llvm::all_of(operands, isTerm)) ||
-        (isa<SelectOp>(op) && llvm::all_of(operands.drop_front(), isTerm)) ||
-        (isa<MulFOp>(op) && count == 1) || (isa<DivFOp>(op) && !isLinear(operands[1]));
-    if (!staysLinear)
-      return false;
-    linear.insert(op.getResult(0));
-  }
-  return isLinear(region.front().back().getOperand(0));
 }
 
 } // namespace
@@ -84,14 +56,6 @@ void BandedOp::restrictTo(const LocalBlock &block) {
   Interval outputs = block.factors[getRank(getResult()) - getFieldRank()].getHull();
   setRings(ArrayRef<int64_t>{inputs.begin, inputs.end, outputs.begin, outputs.end});
   setScatters(false);
-}
-
-bool ContractOp::isLinearIn(ArrayRef<bool> operands) { return operands[0] != operands[1]; }
-
-bool MapOp::isLinearIn(ArrayRef<bool> operands) { return isLinearRegion(getBody(), operands); }
-
-bool MapReduceOp::isLinearIn(ArrayRef<bool> operands) {
-  return getCombiner() == Reduction::Sum && isLinearRegion(getBody(), operands);
 }
 
 Reduction MapReduceOp::getCombiner() {
@@ -175,8 +139,6 @@ SmallVector<AxisMap> ConcatOp::getAxisMaps() {
   }
   return maps;
 }
-
-bool ConcatOp::isLinearIn(ArrayRef<bool> operands) { return !llvm::is_contained(operands, false); }
 
 /// Two axes correspond if they start at the same place in the row-major order. They can be cut
 /// wherever the elements before the cut make whole entries of both.

@@ -41,6 +41,9 @@ void insertCollectives(func::FuncOp function) {
     if (auto reshard = dyn_cast<ReshardOp>(op)) {
       OpBuilder builder(reshard);
       Value input = reshard.getInput();
+      // The parts of a maximum or of a product are not the terms of a sum.
+      if (const Layout &held = layouts.get(input); held.reduction != Reduction::Sum)
+        input = bring(layouts, input, held.withoutPartial(), reshard);
       reshard.replaceAllUsesWith(
           CollectiveOp::create(builder, reshard.getLoc(), input,
                                makeRoute(layouts, layouts.get(input), layouts.get(reshard)),

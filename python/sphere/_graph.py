@@ -56,7 +56,7 @@ class Graph(Builder):
         x: Value,
         source: Grid,
         target: Grid,
-        mode: Literal["bilinear", "bilinear_spherical"] = "bilinear",
+        mode: Literal["bilinear", "bilinear_spherical", "shortest_arc"] = "bilinear",
     ) -> Value:
         blend = spell.enum("resample_mode", mode)
         return self._model_op(

@@ -25,7 +25,7 @@ enum class Algorithm : uint8_t { Direct, Fourier };
 enum class Mix : uint8_t { Before, After };
 enum class Schedule : uint8_t { Halo, ReduceScatter };
 enum class PadMode : uint8_t { Constant, Reflect, Replicate, Circular, Geodesic };
-enum class ResampleMode : uint8_t { Bilinear, BilinearSpherical };
+enum class ResampleMode : uint8_t { Bilinear, BilinearSpherical, ShortestArc };
 enum class Reduction : uint8_t { Sum, Mean, Product, Max, Min };
 enum class HarmonicNorm : uint8_t { Ortho, FourPi, Schmidt };
 enum class Functions : uint8_t { Table, Recurrence };

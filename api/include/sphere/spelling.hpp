@@ -83,8 +83,8 @@ public:
     return set(name, "array<i1: " + spell(flags[0]) + ", " + spell(flags[1]) + ">");
   }
   Attributes &set(const std::string &name, ResampleMode mode) {
-    return setEnum(name, "resample_mode",
-                   mode == ResampleMode::Bilinear ? "bilinear" : "bilinear_spherical");
+    constexpr std::array kNames = {"bilinear", "bilinear_spherical", "shortest_arc"};
+    return setEnum(name, "resample_mode", kNames.at(size_t(mode)));
   }
   Attributes &set(const std::string &name, HarmonicNorm norm) {
     constexpr std::array kNames = {"ortho", "four_pi", "schmidt"};

@@ -55,6 +55,8 @@ public:
 
     auto start = std::chrono::steady_clock::now();
     executor = std::make_unique<runtime::CpuExecutor>(generated.plan, kernels, options.threads);
+    if (options.reservesWorkspace)
+      executor->reserveWorkspace();
     report.tableSeconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     return report;
@@ -63,6 +65,16 @@ public:
   runtime::Timeline run(std::span<void *const> inputs, std::span<void *const> outputs) override {
     std::unique_lock turn = takeTurn();
     return executor->run(inputs, outputs, options.communicator.get());
+  }
+
+  [[nodiscard]] int64_t getWorkspaceBytes() const override {
+    return runtime::LentWorkspace::pad(executor->getWorkspaceBytes());
+  }
+
+  void runIn(std::span<void *const> inputs, std::span<void *const> outputs,
+             runtime::LentWorkspace workspace) override {
+    std::unique_lock turn = takeTurn();
+    executor->run(inputs, outputs, options.communicator.get(), workspace);
   }
 
 private:

@@ -108,6 +108,7 @@ public:
     Context::Scope scope(*home);
     LoadReport report;
     executors[home] = createExecutor(*home, report);
+    workspaceBytes = runtime::LentWorkspace::pad(executors[home]->getWorkspaceBytes());
     return report;
   }
 
@@ -122,6 +123,16 @@ public:
                   ranks.transport->fallbackReason + "; the option transport=host accepts that\n";
   }
 
+  void reconnect() override {
+    ranks = {options.communicator.get(), findTransport(*options.communicator, options.transport)};
+  }
+
+  [[nodiscard]] int64_t getWorkspaceBytes() const override { return workspaceBytes; }
+
+  void runIn(std::span<void *const>, std::span<void *const>, runtime::LentWorkspace) override {
+    throw Error("the workspace of a graph for cuda is on the GPU; lend it to a launch");
+  }
+
   runtime::Timeline run(std::span<void *const> inputs, std::span<void *const> outputs) override {
     std::unique_lock turn = takeTurn();
     Context::Scope scope(*home);
@@ -129,7 +140,8 @@ public:
   }
 
   void launch(std::span<void *const> inputs, std::span<void *const> outputs,
-              std::optional<int> device, void *stream) override {
+              std::optional<int> device, void *stream,
+              std::optional<runtime::LentWorkspace> workspace) override {
     for (auto [buffers, tensors] :
          {std::pair(inputs, &getSignature().inputs), {outputs, &getSignature().outputs}})
       for (auto [buffer, tensor] : llvm::zip(buffers, *tensors))
@@ -139,7 +151,7 @@ public:
     std::unique_lock turn = takeTurn();
     Context &context = findContext(stream, device);
     Context::Scope scope(context);
-    getExecutor(context, stream).launch(inputs, outputs, stream, ranks);
+    getExecutor(context, stream).launch(inputs, outputs, stream, ranks, workspace);
   }
 
   void synchronise(void *stream) override {
@@ -205,7 +217,8 @@ private:
     report = {int(missing.size()), int(sources.size() - missing.size()), cache.getProblem()};
 
     auto start = std::chrono::steady_clock::now();
-    auto executor = std::make_unique<Executor>(generated.plan, context, std::move(kernels));
+    auto executor = std::make_unique<Executor>(generated.plan, context, std::move(kernels),
+                                               options.reservesWorkspace);
     report.tableSeconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     return executor;
@@ -214,6 +227,7 @@ private:
   std::vector<std::string> sources;
   /// Where it was loaded, and where it runs on host tensors.
   Context *home = nullptr;
+  int64_t workspaceBytes = 0;
   Executor::Ranks ranks;
   std::mutex mutex;
   std::map<Context *, std::unique_ptr<Executor>> executors;

@@ -54,6 +54,12 @@ public:
     return {};
   }
 
+  int64_t getWorkspaceBytes() const override { return 0; }
+  void runIn(std::span<void *const> inputs, std::span<void *const> outputs,
+             runtime::LentWorkspace) override {
+    run(inputs, outputs);
+  }
+
 private:
   static int64_t countStoredBytes(Value tensor) {
     return ShapedType::getNumElements(getStoredShape(tensor)) * int64_t(sizeof(double));
@@ -144,6 +150,8 @@ void CompileOptions::set(const std::string &key, const std::string &value) {
     keepsPartialGradients = parseChoice(key, value, {"summed", "partial"}) == 1;
   } else if (key == "memory_budget") {
     memoryBudget = parseBytes(key, value);
+  } else if (key == "workspace") {
+    reservesWorkspace = parseChoice(key, value, {"own", "lent"}) == 0;
   } else if (key == "rank") {
     plannedRank = parseInteger(key, value, 0, INT32_MAX);
   } else if (key == "vector_bytes") {
@@ -151,16 +159,17 @@ void CompileOptions::set(const std::string &key, const std::string &value) {
   } else if (key == "vector_registers") {
     cpu.vectorRegisters = parseInteger(key, value, 16, 32);
   } else {
-    SmallVector<StringRef> keys = {"target",    "threads", "function",  "mesh",
-                                   "derive",    "wrt",     "gradients", "memory_budget",
-                                   "precision", "device",  "transport"};
+    SmallVector<StringRef> keys = {"target",    "threads",   "function",  "mesh",
+                                   "derive",    "wrt",       "gradients", "memory_budget",
+                                   "workspace", "precision", "device",    "transport"};
     throw Error("unknown option '" + key + "'; expected " +
                 llvm::join(ArrayRef(keys).drop_back(), ", ") + " or " + keys.back().str() +
                 suggest(key, keys));
   }
 }
 
-void Program::launch(std::span<void *const>, std::span<void *const>, std::optional<int>, void *) {
+void Program::launch(std::span<void *const>, std::span<void *const>, std::optional<int>, void *,
+                     std::optional<runtime::LentWorkspace>) {
   throw Error("only a graph compiled with the target cuda runs on a stream and on device tensors");
 }
 
@@ -169,7 +178,9 @@ runtime::Timeline Program::runTimed(std::span<void *const>, std::span<void *cons
   return {};
 }
 
-void Program::synchronise(void *stream) { Program::launch({}, {}, std::nullopt, stream); }
+void Program::synchronise(void *stream) {
+  Program::launch({}, {}, std::nullopt, stream, std::nullopt);
+}
 
 std::unique_ptr<Program> Program::plan(std::string_view source, const std::string &sourceName,
                                        const CompileOptions &options) {

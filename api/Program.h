@@ -5,6 +5,7 @@
 #include "api/FieldGrids.h"
 #include "codegen/cpu/Target.h"
 #include "runtime/HostBuffer.h"
+#include "runtime/LentWorkspace.h"
 #include "runtime/cuda/Transport.h"
 
 #include <memory>
@@ -33,6 +34,8 @@ struct CompileOptions {
   bool keepsPartialGradients = false;
   /// The program will not be loaded, so the memory of this machine does not matter.
   bool onlyPlans = false;
+  /// False if the host will lend each run its workspace.
+  bool reservesWorkspace = true;
   /// For the intermediate results of a rank, in bytes.
   std::optional<int64_t> memoryBudget;
   /// Without a communicator the plan is that of this rank, and can be loaded only if there is no
@@ -102,12 +105,19 @@ public:
   virtual LoadReport load() = 0;
   /// All ranks call this once each has loaded, and before `run`.
   virtual void connect() {}
+  /// In place of that, and without the other ranks, once they have all connected an equal program.
+  virtual void reconnect() {}
   /// The buffers are in host memory, dense, and have the types of the signature.
   virtual runtime::Timeline run(std::span<void *const> inputs, std::span<void *const> outputs) = 0;
+  /// What a host must lend to a run, once the program is loaded.
+  [[nodiscard]] virtual int64_t getWorkspaceBytes() const = 0;
+  virtual void runIn(std::span<void *const> inputs, std::span<void *const> outputs,
+                     runtime::LentWorkspace workspace) = 0;
 
   /// The same on the memory of `device`; it only gives work to `stream`.
   virtual void launch(std::span<void *const> inputs, std::span<void *const> outputs,
-                      std::optional<int> device, void *stream);
+                      std::optional<int> device, void *stream,
+                      std::optional<runtime::LentWorkspace> workspace);
   virtual void synchronise(void *stream);
   /// Both of those in the context of `getContext`, with an event after each step.
   virtual runtime::Timeline runTimed(std::span<void *const> inputs, std::span<void *const> outputs,

@@ -20,6 +20,7 @@ sphere_library(SphereRuntime
   AvailableMemory.cpp
   BlockCopy.cpp
   HostBuffer.cpp
+  LentWorkspace.cpp
   Plan.cpp
   TableStore.cpp
   comm/Communicator.cpp

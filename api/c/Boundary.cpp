@@ -67,14 +67,19 @@ std::vector<void *> bindBuffers(std::span<const DLTensor> tensors,
   return buffers;
 }
 
+static bool overlaps(const void *start, size_t bytes, const TensorInfo &tensor, const void *data) {
+  auto a = reinterpret_cast<uintptr_t>(start);
+  auto b = reinterpret_cast<uintptr_t>(data);
+  return a < b + tensor.getBytes() && b < a + bytes;
+}
+
 void checkOverlaps(const runtime::Signature &signature, std::span<void *const> inputs,
                    std::span<void *const> outputs) {
   for (auto [output, start] : llvm::zip(signature.outputs, outputs)) {
     auto check = [&](const TensorInfo &other, void *otherStart) {
-      auto a = reinterpret_cast<uintptr_t>(start);
-      auto b = reinterpret_cast<uintptr_t>(otherStart);
-      bool isUpdate = output.updates && &other == &signature.inputs[*output.updates] && a == b;
-      if (&other != &output && !isUpdate && a < b + other.getBytes() && b < a + output.getBytes())
+      bool isUpdate =
+          output.updates && &other == &signature.inputs[*output.updates] && start == otherStart;
+      if (&other != &output && !isUpdate && overlaps(start, output.getBytes(), other, otherStart))
         throw Error("output '" + output.name + "' overlaps '" + other.name + "' in memory");
     };
     for (auto [other, otherStart] : llvm::zip(signature.inputs, inputs))
@@ -82,6 +87,15 @@ void checkOverlaps(const runtime::Signature &signature, std::span<void *const> i
     for (auto [other, otherStart] : llvm::zip(signature.outputs, outputs))
       check(other, otherStart);
   }
+}
+
+void checkOverlaps(const runtime::Signature &signature, std::span<void *const> inputs,
+                   std::span<void *const> outputs, std::span<std::byte> workspace) {
+  for (auto [tensors, buffers] :
+       {std::pair(&signature.inputs, inputs), {&signature.outputs, outputs}})
+    for (auto [tensor, data] : llvm::zip(*tensors, buffers))
+      if (!workspace.empty() && overlaps(workspace.data(), workspace.size(), tensor, data))
+        throw Error("the workspace overlaps '" + tensor.name + "' in memory");
 }
 
 static const TensorInfo &getTensor(const std::vector<TensorInfo> &tensors, size_t index) {

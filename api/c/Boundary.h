@@ -1,5 +1,5 @@
-// What the functions of the C interface share: they check what the host passes, and let no
-// exception out.
+// What the functions of the C interface share: they check what the host passes, let no exception
+// out, and keep their arithmetic apart from the host's floating-point settings.
 
 #pragma once
 
@@ -7,6 +7,8 @@
 #include "runtime/Plan.h"
 #include "runtime/comm/Communicator.h"
 #include "sphere/sphere.h"
+
+#include <cfenv>
 
 struct sphere_error {
   std::string message;
@@ -21,7 +23,26 @@ namespace sphere::c {
 /// Stands in when there is no memory for an error either. It has no message and is never deleted.
 inline sphere_error outOfMemory;
 
+/// While this lives, the thread rounds to nearest and no floating-point exception traps. Kernels
+/// compute in lanes that nothing reads and on both sides of a select, so valid input raises such
+/// exceptions. The pool's threads start inside a call, and inherit these settings.
+class QuietArithmetic {
+public:
+  QuietArithmetic() {
+    std::feholdexcept(&host);
+    if (std::fegetround() != FE_TONEAREST)
+      std::fesetround(FE_TONEAREST);
+  }
+  ~QuietArithmetic() { std::fesetenv(&host); }
+  QuietArithmetic(const QuietArithmetic &) = delete;
+  QuietArithmetic &operator=(const QuietArithmetic &) = delete;
+
+private:
+  std::fenv_t host{};
+};
+
 template <typename Body> sphere_error *guard(Body body) noexcept {
+  QuietArithmetic quiet;
   try {
     try {
       body();
@@ -66,6 +87,9 @@ std::vector<void *> bindBuffers(std::span<const DLTensor> tensors,
 /// No output may overlap another tensor, unless it lies exactly on the input that it updates.
 void checkOverlaps(const runtime::Signature &signature, std::span<void *const> inputs,
                    std::span<void *const> outputs);
+/// Nor may a workspace overlap any tensor.
+void checkOverlaps(const runtime::Signature &signature, std::span<void *const> inputs,
+                   std::span<void *const> outputs, std::span<std::byte> workspace);
 
 sphere_tensor_info describe(const std::vector<runtime::TensorInfo> &tensors, size_t index);
 sphere_shard_info describeShard(const std::vector<runtime::TensorInfo> &tensors, size_t index);

@@ -47,15 +47,23 @@ std::optional<int> findDevice(std::span<const DLTensor> inputs, std::span<const 
 
 /// Without a stream, the tensors are in host memory.
 void run(Program &program, std::span<const DLTensor> inputs, std::span<const DLTensor> outputs,
-         std::optional<void *> stream) {
+         std::optional<void *> stream, std::optional<runtime::LentWorkspace> workspace) {
   const runtime::Signature &signature = program.getSignature();
   auto from = bindBuffers(inputs, signature.inputs, "input", stream.has_value());
   auto to = bindBuffers(outputs, signature.outputs, "output", stream.has_value());
   checkOverlaps(signature, from, to);
+  if (workspace)
+    checkOverlaps(signature, from, to, workspace->memory);
   if (stream)
-    program.launch(from, to, findDevice(inputs, outputs), *stream);
+    program.launch(from, to, findDevice(inputs, outputs), *stream, workspace);
+  else if (workspace)
+    program.runIn(from, to, *workspace);
   else
     program.run(from, to);
+}
+
+runtime::LentWorkspace requireWorkspace(void *memory, size_t bytes) {
+  return {requireList(static_cast<std::byte *>(memory), bytes, "workspace")};
 }
 
 } // namespace
@@ -83,6 +91,24 @@ sphere_error *sphere_compile_sharded(const char *source, size_t length, const ch
     std::string explanation;
     std::unique_ptr<Program> compiled = Program::compile(end.get(), planOwn, explanation);
     *program = new sphere_program{std::move(compiled), std::move(explanation), end};
+  });
+}
+
+/// Internal: `sphere_compile_sharded` for a graph that all ranks have compiled together before. It
+/// sends nothing, so each rank may drop a program, and make it again, at a time of its own.
+extern "C" SPHERE_API sphere_error *sphere_internal_compile_again(const char *source, size_t length,
+                                                                  const char *source_name,
+                                                                  const char *const *options,
+                                                                  sphere_communicator *communicator,
+                                                                  sphere_program **program) {
+  return guard([&] {
+    std::shared_ptr<runtime::Communicator> end = require(communicator, "communicator").end;
+    sphere_program *&result = require(program, "program");
+    std::string explanation;
+    std::unique_ptr<Program> compiled = Program::compile(
+        nullptr, [&] { return plan(source, length, source_name, options, end); }, explanation);
+    compiled->reconnect();
+    result = new sphere_program{std::move(compiled), std::move(explanation), end};
   });
 }
 
@@ -144,7 +170,7 @@ sphere_error *sphere_program_run(sphere_program *program, const DLTensor *inputs
                                  size_t input_count, const DLTensor *outputs, size_t output_count) {
   return guardTogether(program, [&](Program &compiled) {
     run(compiled, requireList(inputs, input_count, "inputs"),
-        requireList(outputs, output_count, "outputs"), std::nullopt);
+        requireList(outputs, output_count, "outputs"), std::nullopt, std::nullopt);
   });
 }
 
@@ -153,7 +179,32 @@ sphere_error *sphere_program_launch(sphere_program *program, const DLTensor *inp
                                     size_t output_count, void *stream) {
   return guardTogether(program, [&](Program &compiled) {
     run(compiled, requireList(inputs, input_count, "inputs"),
-        requireList(outputs, output_count, "outputs"), stream);
+        requireList(outputs, output_count, "outputs"), stream, std::nullopt);
+  });
+}
+
+size_t sphere_program_workspace_bytes(const sphere_program *program) {
+  return program ? program->program->getWorkspaceBytes() : 0;
+}
+
+sphere_error *sphere_program_run_in(sphere_program *program, const DLTensor *inputs,
+                                    size_t input_count, const DLTensor *outputs,
+                                    size_t output_count, void *workspace, size_t workspace_bytes) {
+  return guardTogether(program, [&](Program &compiled) {
+    run(compiled, requireList(inputs, input_count, "inputs"),
+        requireList(outputs, output_count, "outputs"), std::nullopt,
+        requireWorkspace(workspace, workspace_bytes));
+  });
+}
+
+sphere_error *sphere_program_launch_in(sphere_program *program, const DLTensor *inputs,
+                                       size_t input_count, const DLTensor *outputs,
+                                       size_t output_count, void *workspace, size_t workspace_bytes,
+                                       void *stream) {
+  return guardTogether(program, [&](Program &compiled) {
+    run(compiled, requireList(inputs, input_count, "inputs"),
+        requireList(outputs, output_count, "outputs"), stream,
+        requireWorkspace(workspace, workspace_bytes));
   });
 }
 

@@ -84,7 +84,7 @@ runtime::Timeline Device::run(Program &program, const std::vector<Buffer> &input
   if (wantsTimes && std::has_single_bit(++runs[&program])) {
     timeline = program.runTimed(from, to, stream.get());
   } else {
-    program.launch(from, to, context->device, stream.get());
+    program.launch(from, to, context->device, stream.get(), std::nullopt);
     program.synchronise(stream.get());
   }
   for (auto [buffer, tensor, source] : llvm::zip(outputs, signature.outputs, to))

@@ -1,4 +1,4 @@
-"""Tensors on a GPU, as their owners export them."""
+"""Tensors as their owners export them."""
 
 import ctypes
 from typing import Any
@@ -12,8 +12,15 @@ _open = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
 )
 
 
+def is_lazily_negated(value: Any) -> bool:
+    """PyTorch keeps the sign of views like `z.conj().imag` in a flag, which DLPack drops."""
+    return hasattr(value, "is_neg") and bool(value.is_neg())
+
+
 def borrow(value: Any, role: str, stream: int) -> tuple[Tensor, object]:
     """Returns the description and what keeps it valid. The owner works before `stream` does."""
+    if is_lazily_negated(value):
+        raise Error(f"{role} is a lazily negated view; pass its resolve_neg()")
     try:
         capsule = value.__dlpack__(stream=stream or _LEGACY_DEFAULT_STREAM)
         return Tensor.from_address(_open(capsule, b"dltensor")), capsule

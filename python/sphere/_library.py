@@ -107,6 +107,7 @@ _PROTOTYPES = {
     "sphere_program_output_count": (c_size_t, c_void_p),
     "sphere_program_input": (c_void_p, c_void_p, c_size_t, POINTER(Info)),
     "sphere_program_output": (c_void_p, c_void_p, c_size_t, POINTER(Info)),
+    "sphere_program_workspace_bytes": (c_size_t, c_void_p),
     "sphere_program_warnings": (c_char_p, c_void_p),
     "sphere_program_explain": (c_char_p, c_void_p),
     "sphere_program_launch": (
@@ -147,6 +148,15 @@ _PROTOTYPES = {
     "sphere_graph_shard_output": (c_void_p, c_void_p, c_char_p, c_char_p, Location),
     "sphere_graph_get_type": (c_void_p, c_void_p, c_int64, POINTER(Info)),
     "sphere_graph_print": (c_void_p, c_void_p, POINTER(c_char_p)),
+    "sphere_internal_compile_again": (
+        c_void_p,
+        c_char_p,
+        c_size_t,
+        c_char_p,
+        POINTER(c_char_p),
+        c_void_p,
+        POINTER(c_void_p),
+    ),
     "sphere_internal_connect_host": (
         c_void_p,
         c_int32,

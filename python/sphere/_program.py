@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sphere._communicator import Communicator
-from sphere._dlpack import borrow, get_stream
+from sphere._dlpack import borrow, get_stream, is_lazily_negated
 from sphere._library import (
     DEVICE_CPU,
     TYPE_COMPLEX,
@@ -74,8 +74,9 @@ class Program:
         _name: str,
         _options: Mapping[str, object],
         _communicator: Communicator | None = None,
+        _is_agreed: bool = False,
     ) -> None:
-        """Internal: use `compile`."""
+        """Internal: use `compile`. A graph that all ranks have agreed on before needs none of them."""
         words = [f"{key}={value}".encode() for key, value in _options.items() if value is not None]
         options = (ctypes.c_char_p * (len(words) + 1))(*words, None)
         self._handle = ctypes.c_void_p()
@@ -84,6 +85,8 @@ class Program:
         graph = (_source, len(_source), os.fsencode(_name), options)
         if _communicator is None:
             check(library.sphere_compile(*graph, handle))
+        elif _is_agreed:
+            check(library.sphere_internal_compile_again(*graph, _communicator._handle, handle))
         else:
             check(library.sphere_compile_sharded(*graph, _communicator._handle, handle))
         destroy_with(self, library.sphere_program_destroy, self._handle)
@@ -252,7 +255,7 @@ def _to_array(value: Any, info: TensorInfo) -> Array:
         raise Error(f"input '{info.name}' has masked values; fill them first")
     if not isinstance(value, np.ndarray | np.generic):
         try:
-            value = np.from_dlpack(value)
+            value = np.from_dlpack(value.resolve_neg() if is_lazily_negated(value) else value)
         except (AttributeError, BufferError, RuntimeError, TypeError, ValueError) as error:
             message = f"input '{info.name}' must be a NumPy array or a DLPack tensor on the CPU"
             raise Error(f"{message}: {error}") from error

@@ -51,25 +51,29 @@ template <typename... Arguments>
 }
 
 CpuExecutor::CpuExecutor(const Plan &plan, std::vector<CpuKernel> kernels, int threads)
-    : plan(plan), kernels(std::move(kernels)), threads(threads) {
+    : plan(plan), kernels(std::move(kernels)), threads(threads),
+      workspaceBytes(plan.getWorkingBytes(threads) - plan.getTableBytes()) {
   for (const Step &step : plan.steps)
     if (const auto *call = std::get_if<TriangleCall>(&step.call); call && call->inverts())
       Lapack::get();
   for (const Table &table : plan.tables)
     tables.push_back(acquireTable(table));
-  idleWorkspaces.push_back(takeWorkspace());
 }
 
 HostBuffer CpuExecutor::takeWorkspace() {
   std::scoped_lock lock(mutex);
   if (idleWorkspaces.empty()) {
-    int64_t bytes = plan.getWorkingBytes(threads) - plan.getTableBytes();
-    checkMemoryFits(bytes, "the workspace of a call");
-    return HostBuffer(bytes);
+    checkMemoryFits(workspaceBytes, "the workspace of a call");
+    return HostBuffer(workspaceBytes);
   }
   HostBuffer workspace = std::move(idleWorkspaces.back());
   idleWorkspaces.pop_back();
   return workspace;
+}
+
+void CpuExecutor::keepWorkspace(HostBuffer workspace) {
+  std::scoped_lock lock(mutex);
+  idleWorkspaces.push_back(std::move(workspace));
 }
 
 /// One call.
@@ -174,26 +178,37 @@ private:
   std::map<int64_t, std::unique_ptr<Transfer>> inFlight;
 };
 
-Timeline CpuExecutor::run(std::span<void *const> inputs, std::span<void *const> outputs,
-                          Communicator *communicator) {
+Timeline CpuExecutor::runSteps(std::span<void *const> inputs, std::span<void *const> outputs,
+                               Communicator *communicator, std::byte *workspace) {
   Timeline timeline = {std::chrono::steady_clock::now()};
-  HostBuffer workspace = takeWorkspace();
   for (size_t i = 0; i < outputs.size(); ++i)
     if (!plan.signature.outputs[i].updates)
       touchHugePages(outputs[i], plan.signature.outputs[i].getBytes(), threads);
+  Run call(*this, inputs, outputs, workspace, communicator);
+  for (const Step &step : plan.steps) {
+    call.perform(step);
+    timeline.push_back(std::chrono::steady_clock::now());
+  }
+  return timeline;
+}
+
+Timeline CpuExecutor::run(std::span<void *const> inputs, std::span<void *const> outputs,
+                          Communicator *communicator, LentWorkspace workspace) {
+  return runSteps(inputs, outputs, communicator, workspace.claim(workspaceBytes));
+}
+
+Timeline CpuExecutor::run(std::span<void *const> inputs, std::span<void *const> outputs,
+                          Communicator *communicator) {
+  HostBuffer workspace = takeWorkspace();
+  Timeline timeline;
   try {
-    Run call(*this, inputs, outputs, workspace.data(), communicator);
-    for (const Step &step : plan.steps) {
-      call.perform(step);
-      timeline.push_back(std::chrono::steady_clock::now());
-    }
+    timeline = runSteps(inputs, outputs, communicator, workspace.data());
   } catch (...) {
     if (!plan.exchanges.empty())
       retainAfterFailure(std::make_shared<HostBuffer>(std::move(workspace)));
     throw;
   }
-  std::scoped_lock lock(mutex);
-  idleWorkspaces.push_back(std::move(workspace));
+  keepWorkspace(std::move(workspace));
   return timeline;
 }
 

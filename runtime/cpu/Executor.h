@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/HostBuffer.h"
+#include "runtime/LentWorkspace.h"
 #include "runtime/Plan.h"
 #include "runtime/comm/Communicator.h"
 
@@ -17,22 +18,32 @@ public:
   /// Throws Error if the memory available is too little for it.
   static void checkFits(const Plan &plan, int threads);
 
-  /// Builds the tables and the first workspace. `plan` must outlive the executor.
+  /// Builds the tables. `plan` must outlive the executor.
   CpuExecutor(const Plan &plan, std::vector<CpuKernel> kernels, int threads);
+
+  /// The arena, the staging area, then each thread's scratch.
+  [[nodiscard]] int64_t getWorkspaceBytes() const { return workspaceBytes; }
+  /// Allocates a workspace now, and not in the first run.
+  void reserveWorkspace() { keepWorkspace(takeWorkspace()); }
 
   /// A plan with exchanges needs a communicator, whose turn the caller holds.
   Timeline run(std::span<void *const> inputs, std::span<void *const> outputs,
                Communicator *communicator);
+  Timeline run(std::span<void *const> inputs, std::span<void *const> outputs,
+               Communicator *communicator, LentWorkspace workspace);
 
 private:
   class Run;
 
-  /// The arena, the staging area, then each thread's scratch.
   HostBuffer takeWorkspace();
+  void keepWorkspace(HostBuffer workspace);
+  Timeline runSteps(std::span<void *const> inputs, std::span<void *const> outputs,
+                    Communicator *communicator, std::byte *workspace);
 
   const Plan &plan;
   std::vector<CpuKernel> kernels;
   int threads;
+  int64_t workspaceBytes;
   std::vector<std::shared_ptr<const HostBuffer>> tables;
   std::mutex mutex;
   std::vector<HostBuffer> idleWorkspaces;

@@ -4,13 +4,15 @@ namespace sphere::runtime::cuda {
 
 static constexpr const char *kWorkspace = "the workspace of the graph";
 
-Executor::Executor(const Plan &plan, Context &context, std::vector<Resource> loaded)
+Executor::Executor(const Plan &plan, Context &context, std::vector<Resource> loaded,
+                   bool reservesWorkspace)
     : plan(plan), context(context), kernels(std::move(loaded)), libraryCalls(plan, context),
       solver(plan, context), workOffset((plan.arenaBytes + plan.stagingBytes + kWorkAlignment - 1) /
                                         kWorkAlignment * kWorkAlignment),
       allRuns(context.createStream()), runEnded(context.createEvent()) {
   // Before the tables, which are slow to build. The pool then has the memory for the first run.
-  context.allocateOnStream(getWorkspaceBytes(), allRuns.get(), kWorkspace);
+  if (reservesWorkspace)
+    context.allocateOnStream(getWorkspaceBytes(), allRuns.get(), kWorkspace);
   Driver::get().synchroniseStream(allRuns.get());
   for (const Table &table : plan.tables)
     tables.push_back(context.acquireTable(table));
@@ -100,15 +102,18 @@ private:
 };
 
 void Executor::launch(std::span<void *const> inputs, std::span<void *const> outputs, Handle stream,
-                      const Ranks &ranks, const std::function<void()> &afterStep) {
+                      const Ranks &ranks, std::optional<LentWorkspace> lent,
+                      const std::function<void()> &afterStep) {
   Resource workspace;
   try {
     if (ranks.transport) {
       ranks.communicator->checkHealthy();
       ranks.transport->checkHealthy();
     }
-    workspace = context.allocateOnStream(getWorkspaceBytes(), stream, kWorkspace);
-    Run run(*this, inputs, outputs, workspace.get(), stream, ranks);
+    if (!lent)
+      workspace = context.allocateOnStream(getWorkspaceBytes(), stream, kWorkspace);
+    Run run(*this, inputs, outputs, lent ? lent->claim(getWorkspaceBytes()) : workspace.get(),
+            stream, ranks);
     for (const Step &step : plan.steps) {
       run.perform(step);
       if (afterStep)
@@ -145,7 +150,7 @@ Timeline Executor::runTimed(std::span<void *const> inputs, std::span<void *const
   };
   auto begin = std::chrono::steady_clock::now();
   mark();
-  launch(inputs, outputs, stream, ranks, mark);
+  launch(inputs, outputs, stream, ranks, std::nullopt, mark);
   synchronise(stream, ranks);
   Timeline timeline;
   for (const Resource &event : marks) {

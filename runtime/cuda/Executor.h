@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/LentWorkspace.h"
 #include "runtime/cuda/Copies.h"
 #include "runtime/cuda/MathLibraries.h"
 #include "runtime/cuda/Solver.h"
@@ -10,8 +11,9 @@ namespace sphere::runtime::cuda {
 /// Kernels move 128 bits at a time.
 inline constexpr int64_t kTensorAlignment = 16;
 
-/// Runs a plan in one context, which is current in every call. Each run takes its workspace from a
-/// pool in the order of its stream, so any threads, streams and captured graphs may run at once.
+/// Runs a plan in one context, which is current in every call. Unless it is lent one, each run
+/// takes its workspace from a pool in the order of its stream, so any threads, streams and captured
+/// graphs may run at once.
 class Executor {
 public:
   /// For a plan with exchanges. The caller of a run holds the communicator's turn.
@@ -21,14 +23,16 @@ public:
   };
 
   /// Builds the tables. If `plan` has exchanges, the last kernel copies their blocks.
-  Executor(const Plan &plan, Context &context, std::vector<Resource> kernels);
+  Executor(const Plan &plan, Context &context, std::vector<Resource> kernels,
+           bool reservesWorkspace);
   /// Waits for the runs that are not captured; for other ranks no longer than the time-out. It must
   /// be called before the executor goes, and needs no current context.
   void finish(const Ranks &ranks) noexcept;
 
   /// Only gives work to `stream`. `afterStep` may give it more.
   void launch(std::span<void *const> inputs, std::span<void *const> outputs, Handle stream,
-              const Ranks &ranks, const std::function<void()> &afterStep = nullptr);
+              const Ranks &ranks, std::optional<LentWorkspace> lent,
+              const std::function<void()> &afterStep = nullptr);
   /// Launches, and waits.
   Timeline runTimed(std::span<void *const> inputs, std::span<void *const> outputs, Handle stream,
                     const Ranks &ranks);
@@ -38,12 +42,12 @@ public:
 
   static void synchronise(Handle stream, const Ranks &ranks);
 
-private:
-  class Run;
-
   [[nodiscard]] int64_t getWorkspaceBytes() const {
     return workOffset + std::max(libraryCalls.getWorkBytes(), solver.getWorkBytes());
   }
+
+private:
+  class Run;
 
   const Plan &plan;
   Context &context;

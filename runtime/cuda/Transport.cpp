@@ -144,9 +144,13 @@ void Transport::synchronise(Communicator &communicator, Handle stream) {
   }
 }
 
+std::shared_ptr<Transport> &findTransport(Communicator &communicator, TransportKind kind) {
+  return communicator.deviceTransports[kind == TransportKind::Host];
+}
+
 std::shared_ptr<Transport> connectTransport(Communicator &communicator, Context &context,
                                             TransportKind kind) {
-  std::shared_ptr<Transport> &kept = communicator.deviceTransports[kind == TransportKind::Host];
+  std::shared_ptr<Transport> &kept = findTransport(communicator, kind);
   communicator.agree([&] {
     if (kept && &kept->context != &context)
       throw Error("the communicator is in use on " + kept->context.describe() +

@@ -42,6 +42,8 @@ enum class TransportKind : uint8_t { Best, Nccl, Host };
 /// All ranks call this. The communicator keeps its transports, and gives them again.
 std::shared_ptr<Transport> connectTransport(Communicator &communicator, Context &context,
                                             TransportKind kind);
+/// Where the communicator keeps that one. It is null until the ranks have connected.
+std::shared_ptr<Transport> &findTransport(Communicator &communicator, TransportKind kind);
 
 /// Polls `isDone`, which may throw, as if it were a message from any other rank.
 void waitUntil(Communicator &communicator, const std::function<bool()> &isDone);

@@ -7,6 +7,7 @@
 #include <complex>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -145,6 +146,8 @@ struct Options {
   std::string gradients = "summed";
   /// In bytes, for a rank's intermediate results. What does not fit is computed again.
   std::optional<int64_t> memoryBudget{};
+  /// "lent" reserves none, for a host that calls `runIn` or `launchIn`.
+  std::string workspace = "own";
 };
 
 namespace detail {
@@ -161,6 +164,8 @@ inline std::vector<std::string> spell(const Options &options) {
     words.push_back("wrt=" + options.wrt);
   if (options.memoryBudget)
     words.push_back("memory_budget=" + std::to_string(*options.memoryBudget));
+  if (options.workspace != "own")
+    words.push_back("workspace=" + options.workspace);
   if (options.device)
     words.push_back("device=" + std::to_string(*options.device));
   if (options.threads != 0)
@@ -234,6 +239,24 @@ public:
   }
   void synchronize(void *stream = nullptr) const {
     detail::check(sphere_program_synchronize(handle.get(), stream));
+  }
+
+  /// See `sphere_program_workspace_bytes`.
+  [[nodiscard]] size_t workspaceBytes() const {
+    return sphere_program_workspace_bytes(handle.get());
+  }
+  void runIn(const std::vector<View> &inputs, const std::vector<View> &outputs,
+             std::span<std::byte> workspace) const {
+    detail::check(sphere_program_run_in(handle.get(), detail::getTensors(inputs).data(),
+                                        inputs.size(), detail::getTensors(outputs).data(),
+                                        outputs.size(), workspace.data(), workspace.size()));
+  }
+  void launchIn(const std::vector<View> &inputs, const std::vector<View> &outputs,
+                std::span<std::byte> workspace, void *stream = nullptr) const {
+    detail::check(sphere_program_launch_in(handle.get(), detail::getTensors(inputs).data(),
+                                           inputs.size(), detail::getTensors(outputs).data(),
+                                           outputs.size(), workspace.data(), workspace.size(),
+                                           stream));
   }
 
 private:

@@ -1,7 +1,10 @@
 /* The C interface of libsphere: compile a graph, and run it on DLPack tensors.
  *
  * A function that can fail returns NULL on success, and otherwise an error that the caller must
- * destroy. No function aborts, and a failed call leaves its arguments as they were. */
+ * destroy. No function aborts, and a failed call leaves its arguments as they were.
+ *
+ * A call raises no floating-point trap, rounds to nearest, and leaves the thread's floating-point
+ * flags and settings as it found them. */
 
 #ifndef SPHERE_SPHERE_H
 #define SPHERE_SPHERE_H
@@ -74,6 +77,7 @@ SPHERE_API void sphere_error_destroy(sphere_error *error);
  *   "wrt=X,W"         the arguments to differentiate by; by default all
  *   "gradients=summed"  the default; partial leaves each rank its term of a replicated gradient
  *   "memory_budget=2.5GB"  computes again what does not fit among a rank's intermediate results
+ *   "workspace=own"   the default; lent reserves none, for a host that calls sphere_program_run_in
  *
  * and, which other targets than cuda ignore,
  *
@@ -118,6 +122,23 @@ SPHERE_API sphere_error *sphere_program_launch(sphere_program *program, const DL
 /* Waits for `stream`. Unlike CUDA's own wait, it ends with an error if another rank or NCCL fails,
  * or at the communicator's time-out. */
 SPHERE_API sphere_error *sphere_program_synchronize(sphere_program *program, void *stream);
+
+/* A run keeps its intermediate results in a workspace, which the program allocates and holds. With
+ * these functions the host lends one instead, so that many programs can share the same memory.
+ *
+ * It has at least `sphere_program_workspace_bytes`, is on the device of the tensors, and overlaps
+ * none of them. It may start anywhere and hold anything. It is free again when the run, or the
+ * stream's work, has ended; but after a failure on a mesh, late messages may still reach it. */
+SPHERE_API size_t sphere_program_workspace_bytes(const sphere_program *program);
+/* Not for the target cuda. */
+SPHERE_API sphere_error *sphere_program_run_in(sphere_program *program, const DLTensor *inputs,
+                                               size_t input_count, const DLTensor *outputs,
+                                               size_t output_count, void *workspace,
+                                               size_t workspace_bytes);
+SPHERE_API sphere_error *sphere_program_launch_in(sphere_program *program, const DLTensor *inputs,
+                                                  size_t input_count, const DLTensor *outputs,
+                                                  size_t output_count, void *workspace,
+                                                  size_t workspace_bytes, void *stream);
 
 /* Ranks. A communicator is one rank's end of a group. A rank that waits for another for longer than
  * `timeout_seconds` gives up; 0 means 600. */

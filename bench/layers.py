@@ -50,7 +50,7 @@ def _build_inverses(x: Any, e: Any) -> Layer:
     layer, damping = torch.nn.Conv2d(64, 64, 3, padding=1, bias=False), torch.tensor([DAMPING])
 
     def run() -> Any:
-        both = (factors.find_input_factor(layer, x), factors.find_error_factor(layer, e))
+        both = (factors.find_input_factor(layer, x, False), factors.find_error_factor(layer, e))
         return torch.cat([factors.invert(factor, damping, False).flatten() for factor in both])
 
     return run

@@ -14,6 +14,23 @@ if not ON_GPU:
     os.environ["SPHERE_CUDA_LIBRARY_PATH"] = str(STAND_INS)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only the tests of `make check`")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The quick tests are the first case of each test that is not marked slow."""
+    if not config.getoption("--quick"):
+        return
+    firsts = {}
+    for item in items:
+        if not item.get_closest_marker("slow"):
+            firsts.setdefault((item.path, item.originalname), item)
+    quick = set(firsts.values())
+    config.hook.pytest_deselected(items=[item for item in items if item not in quick])
+    items[:] = firsts.values()
+
+
 def pytest_runtest_setup(item):
     if "cuda" in item.path.name + item.name and not (ON_GPU or STAND_INS.is_dir()):
         pytest.skip("the stand-ins for CUDA need its toolkit")

@@ -1,4 +1,4 @@
-"""The layers of torch-harmonics 0.9, compiled by sphere: `import sphere.torch as th`."""
+"""The layers of torch-harmonics 0.9.4, compiled by sphere: `import sphere.torch as th`."""
 
 from sphere.torch import (
     disco,
@@ -10,7 +10,8 @@ from sphere.torch import (
     spectral_convolution,
     truncation,
 )
-from sphere.torch._capture.backend import explain, export, register
+from sphere.torch._capture.backend import explain, register
+from sphere.torch._capture.export import export
 from sphere.torch._kfac import KFAC
 from sphere.torch._pad import pad
 from sphere.torch.disco import DiscreteContinuousConvS2, DiscreteContinuousConvTransposeS2

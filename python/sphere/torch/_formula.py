@@ -4,6 +4,7 @@ A formula is JSON, so that it can be an argument of a custom op, in a compiled o
 well. It names a method of `Graph`, or is a derivative of another formula. It has no shapes.
 """
 
+import dataclasses
 import functools
 import json
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from typing import Any
 import torch
 
 from sphere import Graph, Value
+from sphere.torch._layout import find_layouts, find_placement
 
 Description = tuple[Sequence[int], torch.dtype]
 
@@ -42,13 +44,18 @@ def write_op(
 
 
 @functools.lru_cache(4096)
-def write_derivative(kind: str, formula: str, count: int, variables: tuple[int, ...]) -> str:
+def write_derivative(
+    kind: str, formula: str, count: int, variables: tuple[int, ...], unread: tuple[int, ...] = ()
+) -> str:
     """Of a formula of `count` operands, which the derivative takes too.
 
     "pull" also takes a cotangent for each result, and gives the gradients by the operands
     `variables`. "push" takes a tangent for each of those, and gives one for each result.
+    The operands `unread` are empty stand-ins, which have an axis of 0 before their real shape.
     """
-    return json.dumps({kind: read(formula), "count": count, "variables": variables})
+    return json.dumps(
+        {kind: read(formula), "count": count, "variables": variables, "unread": unread}
+    )
 
 
 @functools.lru_cache(4096)
@@ -56,12 +63,20 @@ def read(formula: str) -> Any:
     return json.loads(formula)
 
 
+@functools.lru_cache(4096)
+def find_root(formula: str) -> str:
+    """The formula of the op at the bottom."""
+    node = read(formula)
+    return formula if "op" in node else find_root(json.dumps(node.get("pull") or node["push"]))
+
+
 def describe_results(
     node: Any, operands: Sequence[torch.Tensor], shape: Sequence[int]
 ) -> list[Description]:
     """`shape` is that of the result of the op at the bottom."""
     if "pull" in node:
-        return [(operands[i].shape, operands[i].dtype) for i in node["variables"]]
+        unread = node.get("unread", ())
+        return [(operands[i].shape[i in unread :], operands[i].dtype) for i in node["variables"]]
     if "push" in node:
         return describe_results(node["push"], operands, shape)
     dtype = operands[0].dtype
@@ -73,7 +88,12 @@ def describe_results(
 def build(graph: Graph, node: Any, operands: Sequence[Value]) -> list[Value]:
     if "op" in node:
         return [getattr(graph, node["op"])(*operands, **node["arguments"])]
-    own, seeds = operands[: node["count"]], operands[node["count"] :]
+    own, seeds = list(operands[: node["count"]]), operands[node["count"] :]
+    for i in node.get("unread", ()):
+        own[i] = _widen_stand_in(graph, own[i])
+        if find_placement(node) and own[i].dtype.kind != "c":
+            # A DISCO op chooses its schedule by the sharding of its operands, which are real.
+            own[i] = graph.reshard(own[i], find_layouts(node)[0][i].spell(len(own[i].shape)))
     variables = [own[i] for i in node["variables"]]
     if "pull" in node:
         return _pull_back(graph, build(graph, node["pull"], own), seeds, variables)
@@ -81,6 +101,11 @@ def build(graph: Graph, node: Any, operands: Sequence[Value]) -> list[Value]:
     results = build(graph, node["push"], own)
     cotangents = [graph.fill(0, result) for result in results]
     return _pull_back(graph, _pull_back(graph, results, cotangents, variables), seeds, cotangents)
+
+
+def _widen_stand_in(graph: Graph, x: Value) -> Value:
+    """Zeros of the shape that it stands for."""
+    return graph.fill(0, dataclasses.replace(x, shape=x.shape[1:]))
 
 
 def _pull_back(

@@ -1,31 +1,61 @@
 """What all layers share."""
 
+from typing import Any
+
 import torch
 
-from sphere.torch._op import evaluate
+from sphere.torch._op import check_dense, evaluate
+from sphere.torch._programs import keep_programs
+
+
+@torch.fx.wrap
+def apply_formula(
+    formula: str,
+    source: tuple[int, ...],
+    target: tuple[int, ...],
+    takes: tuple[str, ...],
+    x: torch.Tensor,
+    *parameters: torch.Tensor | None,
+) -> torch.Tensor:
+    """A layer's whole call, as a function that `torch.fx` records without looking inside."""
+    check_dense(x)
+    leading = x.dim() - len(source)
+    if leading < 0 or x.shape[leading:] != source:
+        raise RuntimeError(f"expected an input that ends in {source}, but got {tuple(x.shape)}")
+    kind = "real" if x.is_floating_point() else "complex" if x.is_complex() else "integer"
+    if kind not in takes:
+        raise RuntimeError(f"expected a {takes[0]} input, but got {x.dtype}")
+    shape = (*x.shape[:leading], *target)
+    given = [parameter for parameter in parameters if parameter is not None]
+    if kind == takes[0]:
+        return evaluate(formula, shape, x, *given)
+    if kind == "integer":
+        return evaluate(formula, shape, x.float(), *given)
+    return torch.complex(*[evaluate(formula, shape, part, *given) for part in (x.real, x.imag)])
 
 
 class Layer(torch.nn.Module):
     """One formula, which maps the last axes of its input and keeps those before."""
 
-    _takes_complex = False
-
     def _define(self, formula: str, source: tuple[int, ...], target: tuple[int, ...]) -> None:
         """Ends the constructor. `source` and `target` are the extents of those last axes."""
         self._formula, self._source, self._target = formula, tuple(source), tuple(target)
         self._finish()
+        keep_programs(self._formula, self)
 
     def _finish(self) -> None:
         """A distributed layer takes its share here."""
 
+    def _list_input_kinds(self) -> tuple[str, ...]:
+        """The formula's own is first. Integers become f32, and complex numbers go part by part."""
+        return ("real",)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        keep_programs(self._formula, self)
+
     def _evaluate(self, x: torch.Tensor, *parameters: torch.Tensor | None) -> torch.Tensor:
-        leading = x.dim() - len(self._source)
-        if leading < 0 or x.shape[leading:] != self._source:
-            raise RuntimeError(
-                f"expected an input that ends in {self._source}, but got {tuple(x.shape)}"
-            )
-        if x.is_complex() != self._takes_complex:
-            kind = "complex" if self._takes_complex else "real"
-            raise RuntimeError(f"expected a {kind} input, but got {x.dtype}")
-        given = [parameter for parameter in parameters if parameter is not None]
-        return evaluate(self._formula, (*x.shape[:leading], *self._target), x, *given)
+        y: torch.Tensor = apply_formula(
+            self._formula, self._source, self._target, self._list_input_kinds(), x, *parameters
+        )
+        return y

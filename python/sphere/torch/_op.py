@@ -1,129 +1,149 @@
-"""The one custom op behind every layer. Its derivatives are calls of it with other formulas."""
+"""The one custom op behind every layer. Its derivatives are calls of it with other formulas.
 
-from collections.abc import Sequence
+The op has an autograd kernel of its own, as PyTorch's built-in ops do. That is what lets every
+transform of `torch.func` see through it, also inside `torch.compile`. `torch.library.custom_op`
+has no forward mode, and would give tangents of zero.
+"""
+
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._C import DispatchKey, DispatchKeySet
+from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
+from torch.autograd.function import _SingleLevelFunction
 
-from sphere.torch import _programs
+from sphere.torch import _batching, _programs
 from sphere.torch._formula import describe_results, read, write_derivative
+from sphere.torch._saving import list_unread
 
-_PLAIN = (torch.Tensor, torch.nn.Parameter)
 Tensors = Sequence[torch.Tensor]
-Gradients = list[torch.Tensor | None]
+
+_library = torch.library.Library("sphere", "DEF")
+_library.define(
+    "evaluate(str formula, SymInt[] shape, Tensor[] operands) -> Tensor[]",
+    tags=torch.Tag.pt2_compliant_tag,
+)
+_op = torch.ops.sphere.evaluate.default
+
+# The library's limit, and the stand-in for an unread operand has one axis more.
+_MOST_AXES = 16
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+_PLAIN_KEYS = DispatchKeySet(DispatchKey.ADInplaceOrView)
+for _name in ("CPU", "CUDA"):
+    for _prefix in ("", "Autograd", "Autocast"):
+        _PLAIN_KEYS |= DispatchKeySet(getattr(DispatchKey, _prefix + _name))
+_OTHER_KEYS = ~_PLAIN_KEYS.raw_repr()
 
 
-@torch.library.custom_op("sphere::evaluate", mutates_args=())
-def _evaluate(
-    formula: str, shape: Sequence[int], operands: list[torch.Tensor]
-) -> list[torch.Tensor]:
+def is_plain(tensors: Tensors) -> bool:
+    """Whether these are just memory, and no mode or transform is there to see what is done."""
+    if torch._C._len_torch_dispatch_stack() or torch._C._are_functorch_transforms_active():
+        return False
+    for x in tensors:
+        if type(x) not in _PLAIN_TYPES or torch._C._dispatch_keys(x).raw_repr() & _OTHER_KEYS:
+            return False
+    return True
+
+
+def _run(formula: str, shape: Sequence[int], operands: Tensors) -> list[torch.Tensor]:
     return _programs.run(formula, operands)
 
 
-@_evaluate.register_fake
 def _describe(formula: str, shape: Sequence[int], operands: Tensors) -> list[torch.Tensor]:
+    _programs.check_devices([x.device for x in operands])
     results = describe_results(read(formula), operands, shape)
     return [operands[0].new_empty(extents, dtype=dtype) for extents, dtype in results]
 
 
-def _remember(ctx: Any, formula: str, shape: Sequence[int], operands: Tensors) -> None:
-    ctx.formula, ctx.shape = formula, shape
-    ctx.save_for_backward(*operands)
+class _Differentiable(_SingleLevelFunction):
+    """Takes the formula, the shape and the function that computes it, and then the operands."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        formula: str,
+        shape: Sequence[int],
+        run: Callable[[str, Sequence[int], Tensors], Tensors],
+        *operands: torch.Tensor,
+    ) -> Tensors:
+        ctx.formula, ctx.shape = formula, shape
+        # The backward pass may come after the end of the layer.
+        ctx.shelf = _programs.find_shelf(formula)
+        ctx.unread = {
+            i: (operands[i].shape, operands[i].dtype)
+            for i in list_unread(formula, ctx.needs_input_grad[3:])
+            if operands[i].dim() < _MOST_AXES
+        }
+        ctx.save_for_backward(*[None if i in ctx.unread else x for i, x in enumerate(operands)])
+        ctx.save_for_forward(*operands)
+        # A tangent of zeros would cost a product, and turn an infinity into NaN.
+        ctx.set_materialize_grads(False)
+        return tuple(run(formula, shape, operands))
+
+    @staticmethod
+    @torch.compiler.disable
+    def backward(ctx: Any, *cotangents: torch.Tensor | None) -> Any:
+        wanted = ctx.needs_input_grad[3:]
+        given = next((each for each in cotangents if each is not None), None)
+        if given is None:
+            return (None,) * (3 + len(wanted))
+        operands = list(ctx.saved_tensors)
+        for i, (shape, dtype) in ctx.unread.items():
+            operands[i] = torch.empty((0, *shape), dtype=dtype, device=given.device)
+        seeds = list(cotangents)
+        if len(seeds) > 1:
+            results = describe_results(read(ctx.formula), operands, ctx.shape)
+            seeds = [
+                torch.zeros(shape, dtype=dtype, device=given.device) if seed is None else seed
+                for seed, (shape, dtype) in zip(seeds, results, strict=True)
+            ]
+        variables = tuple([i for i, is_wanted in enumerate(wanted) if is_wanted])
+        formula = write_derivative("pull", ctx.formula, len(wanted), variables, tuple(ctx.unread))
+        gradients = iter(_call(formula, ctx.shape, operands + seeds))
+        return None, None, None, *[next(gradients) if is_wanted else None for is_wanted in wanted]
+
+    @staticmethod
+    @torch.compiler.disable
+    def jvp(ctx: Any, *tangents: torch.Tensor | None) -> Tensors:
+        given = {i: tangent for i, tangent in enumerate(tangents[3:]) if tangent is not None}
+        formula = write_derivative("push", ctx.formula, len(tangents) - 3, tuple(given))
+        return tuple(_call(formula, ctx.shape, [*ctx.saved_tensors, *given.values()]))
 
 
-def _pull_back(ctx: Any, wanted: Sequence[bool], cotangents: Tensors, evaluate: Any) -> Gradients:
-    operands = ctx.saved_tensors
-    variables = tuple(i for i, is_wanted in enumerate(wanted) if is_wanted)
-    formula = write_derivative("pull", ctx.formula, len(operands), variables)
-    gradients = iter(evaluate(formula, ctx.shape, [*operands, *cotangents]))
-    return [next(gradients) if is_wanted else None for is_wanted in wanted]
+def _differentiate(formula: str, shape: Sequence[int], operands: Tensors) -> Tensors:
+    """The op's autograd kernel. It runs once for each level of `torch.func`."""
+    is_taped, is_forward = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
+
+    def go_below(formula: str, shape: Sequence[int], operands: Tensors) -> Any:
+        # A function's `forward` turns both modes off, but the outer levels need them.
+        with (
+            torch.set_grad_enabled(is_taped),
+            forward_ad._set_fwd_grad_enabled(is_forward),
+            torch._C._AutoDispatchBelowAutograd(),
+        ):
+            return _op(formula, shape, operands)
+
+    with enable_single_level_autograd_function():
+        return list(_Differentiable.apply(formula, tuple(shape), go_below, *operands))
 
 
-def _set_up(ctx: Any, inputs: Any, output: Any) -> None:
-    _remember(ctx, *inputs)
-
-
-def _backward(ctx: Any, cotangents: Tensors) -> Any:
-    # PyTorch takes an empty list for one of tensors.
-    no_shape: list[None] | None = None if ctx.shape else []
-    return None, no_shape, _pull_back(ctx, ctx.needs_input_grad[2], cotangents, _evaluate)
-
-
-_evaluate.register_autograd(_backward, setup_context=_set_up)
-
-
-def _run(formula: str, shape: Sequence[int], operands: Tensors) -> Tensors:
-    """Goes round the dispatcher unless something is there to see the op."""
-    if torch._C._len_torch_dispatch_stack() or any(
-        type(x) not in _PLAIN or x.is_meta for x in operands
-    ):
-        return _evaluate(formula, shape, list(operands))
+def _call(formula: str, shape: Sequence[int], operands: Tensors) -> Any:
+    """The op. Plain tensors go round the dispatcher, which costs more than a tiny layer does."""
+    if not is_plain(operands):
+        return _op(formula, shape, operands)
+    is_taped = torch.is_grad_enabled() and any(x.requires_grad for x in operands)
+    if is_taped or forward_ad._current_level >= 0:
+        return _Differentiable.apply(formula, shape, _run, *operands)
     return _programs.run(formula, operands)
 
 
-class _Eager(torch.autograd.Function):
-    """`torch.compile` refuses a function that has a `jvp`."""
-
-    @staticmethod
-    def forward(ctx: Any, formula: str, shape: Sequence[int], *operands: torch.Tensor) -> Tensors:
-        _remember(ctx, formula, shape, operands)
-        ctx.save_for_forward(*operands)
-        return tuple(_run(formula, shape, operands))
-
-    @staticmethod
-    def backward(ctx: Any, *cotangents: torch.Tensor) -> Any:
-        return None, None, *_pull_back(ctx, ctx.needs_input_grad[2:], cotangents, _evaluate_eagerly)
-
-    @staticmethod
-    def jvp(ctx: Any, _formula: None, _shape: None, *tangents: torch.Tensor | None) -> Tensors:
-        given = {i: tangent for i, tangent in enumerate(tangents) if tangent is not None}
-        formula = write_derivative("push", ctx.formula, len(tangents), tuple(given))
-        return tuple(_evaluate_eagerly(formula, ctx.shape, [*ctx.saved_tensors, *given.values()]))
-
-
-class _Transformed(torch.autograd.Function):
-    """The form that `torch.func` needs. A call of it costs more than a tiny layer does."""
-
-    backward = staticmethod(_Eager.backward)
-    jvp = staticmethod(_Eager.jvp)
-
-    @staticmethod
-    def forward(formula: str, shape: Sequence[int], *operands: torch.Tensor) -> Tensors:
-        return tuple(_run(formula, shape, operands))
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        _remember(ctx, inputs[0], inputs[1], inputs[2:])
-        ctx.save_for_forward(*inputs[2:])
-
-    @staticmethod
-    def vmap(
-        info: Any, in_dims: Any, formula: str, shape: Sequence[int], *operands: torch.Tensor
-    ) -> Any:
-        axes = in_dims[2:]
-        if read(formula).get("batched") and all(axis is None for axis in axes[1:]):
-            batch = [operands[0].movedim(axes[0], 0), *operands[1:]]
-            results = _evaluate_eagerly(formula, [info.batch_size, *shape], batch)
-        else:
-            pairs = list(zip(operands, axes, strict=True))
-            entries = (
-                _evaluate_eagerly(
-                    formula, shape, [x if axis is None else x.select(axis, i) for x, axis in pairs]
-                )
-                for i in range(info.batch_size)
-            )
-            results = [torch.stack(parts) for parts in zip(*entries, strict=True)]
-        return tuple(results), (0,) * len(results)
-
-
-def _evaluate_eagerly(formula: str, shape: Sequence[int], operands: Tensors) -> Tensors:
-    if torch._C._are_functorch_transforms_active():
-        return _Transformed.apply(formula, tuple(shape), *operands)
-    is_taped = torch.is_grad_enabled() and any(x.requires_grad for x in operands)
-    if is_taped or forward_ad._current_level >= 0:
-        return _Eager.apply(formula, tuple(shape), *operands)
-    return _run(formula, shape, operands)
+_library.impl("evaluate", torch.compiler.disable(_run), "CompositeExplicitAutograd")
+_library.impl("evaluate", torch.compiler.disable(_differentiate), "Autograd")
+_library.impl("evaluate", _batching.map_over_legacy_batch, "Batched")
+torch.library.register_fake(_op, _describe, lib=_library)
+torch.library.register_vmap(_op, _batching.map_over_batch, lib=_library)
 
 
 def _convert(x: torch.Tensor, is_double: bool) -> torch.Tensor:
@@ -134,19 +154,32 @@ def _convert(x: torch.Tensor, is_double: bool) -> torch.Tensor:
     return x if x.dtype == dtype else x.to(dtype)
 
 
+def check_dense(x: torch.Tensor) -> None:
+    if x.layout != torch.strided or x.is_nested:
+        raise RuntimeError("expected a dense tensor, but got a sparse or a nested one")
+
+
 def evaluate(formula: str, shape: Sequence[int], *operands: torch.Tensor) -> torch.Tensor:
     """The one result of `formula`, which has `shape`, in the precision of the first operand.
 
     Below f32, it is computed in f32; a real result is then rounded.
     """
-    dtype = operands[0].dtype
+    x = operands[0]
+    dtype = x.dtype
     if not (dtype.is_floating_point or dtype.is_complex):
         raise RuntimeError(f"expected a floating-point tensor, but got {dtype}")
     is_double = dtype in (torch.float64, torch.complex128)
-    converted = [_convert(x, is_double) for x in operands]
-    is_traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
-    result: torch.Tensor = (_evaluate if is_traced else _evaluate_eagerly)(
-        formula, shape, converted
-    )[0]
+    converted = [_convert(each, is_double) for each in operands]
+    # A trace serves later calls too, whichever gradients they need.
+    is_tracing = torch.jit.is_tracing()
+    if converted[0] is x and (is_tracing or torch.is_grad_enabled()):
+        wanted = tuple([is_tracing or each.requires_grad for each in converted])
+        if any(wanted) and 0 not in list_unread(formula, wanted):
+            # torch-harmonics saves something of its own, so `x += layer(x)` must work.
+            converted[0] = x.clone(memory_format=torch.contiguous_format)
+    if is_tracing:
+        result: torch.Tensor = _op(formula, list(map(int, shape)), converted)[0]
+    else:
+        result = (_op if torch.compiler.is_compiling() else _call)(formula, shape, converted)[0]
     is_rounded = dtype.is_floating_point and dtype.itemsize < 4 and not result.is_complex()
     return result.to(dtype) if is_rounded else result

@@ -1,6 +1,7 @@
 """Quadrature rules, and integration over the sphere. Nodes and weights are f64."""
 
 import math
+import warnings
 
 import numpy as np
 import torch
@@ -13,6 +14,8 @@ from sphere.torch._layer import Layer
 __all__ = [
     "QuadratureS2",
     "clenshaw_curtiss_weights",
+    "compute_latitude_spacing",
+    "compute_theta_cutoff",
     "legendre_gauss_weights",
     "lobatto_weights",
     "precompute_latitudes",
@@ -33,6 +36,27 @@ def precompute_latitudes(nlat: int, grid: str = "equiangular") -> _Rule:
 
 def precompute_longitudes(nlon: int) -> torch.Tensor:
     return torch.tensor(read_grid(find_grid("legendre-gauss", 1, nlon))[2])
+
+
+def compute_latitude_spacing(nlat: int, grid: str = "equiangular") -> float:
+    """The widest gap between two neighbouring rings, in radians."""
+    colatitudes = read_grid(find_grid(grid, nlat, 1))[0]
+    if nlat < 2:
+        raise ValueError("a grid of one ring has no spacing, and so no default theta_cutoff")
+    return float(np.diff(colatitudes).max())
+
+
+def compute_theta_cutoff(nlat: int, grid: str = "equiangular", scale: float = 1.0) -> float:
+    """`scale` times that gap. It is the default cutoff of a filter centred on these rings."""
+    spacing, even = compute_latitude_spacing(nlat, grid), math.pi / (nlat - 1)
+    if not math.isclose(spacing, even, rel_tol=1e-9):
+        warnings.warn(
+            f"the default theta_cutoff on this {grid} grid is {scale * spacing:.6g}; a model that "
+            f"was trained with torch-harmonics 0.9.2 or earlier had {scale * even:.6g}, and needs "
+            "that value or sphere.torch.v092",
+            stacklevel=2,
+        )
+    return scale * spacing
 
 
 def _map_rule(grid: str, n: int, a: float, b: float) -> _Rule:
@@ -66,6 +90,12 @@ def trapezoidal_weights(n: int, a: float = -1.0, b: float = 1.0, periodic: bool 
     return a + step * torch.arange(n, dtype=torch.float64), weights
 
 
+@torch.fx.wrap
+def _give_two_axes(y: torch.Tensor) -> torch.Tensor:
+    """torch-harmonics broadcasts against its four axes of weights, and returns no view."""
+    return y if y.dim() >= 2 else y.reshape(1, y.numel()).clone()
+
+
 class QuadratureS2(Layer):
     """Integrates the last two axes over the unit sphere, or with `normalize` takes their mean."""
 
@@ -87,8 +117,11 @@ class QuadratureS2(Layer):
         }
         self._define(write_op("integrate", grid=points, mean=bool(normalize)), img_shape, ())
 
+    def _list_input_kinds(self) -> tuple[str, ...]:
+        return ("real", "integer", "complex")
+
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        if not is_compiling() and type(x) is torch.Tensor and x.is_cpu:
+        if not is_compiling() and type(x) is torch.Tensor and x.is_cpu and not x.is_nested:
             shape, weights = x.shape, self._plain_weights.get(x.dtype)
             if (
                 weights is not None
@@ -98,8 +131,5 @@ class QuadratureS2(Layer):
                 and weights.is_cpu
             ):
                 return x.mul(weights).sum((-2, -1))
-        if x.is_complex():
-            return torch.complex(self.forward(x.real), self.forward(x.imag))
-        y = self._evaluate(x)
-        # torch-harmonics broadcasts against its four axes of weights, and returns no view.
-        return y if y.dim() >= 2 else y.reshape(1, y.numel()).clone()
+        y: torch.Tensor = _give_two_axes(self._evaluate(x))
+        return y

@@ -14,6 +14,8 @@ __all__ = ["ResampleS2"]
 class ResampleS2(Layer):
     """Blends the two nearest rings, then the two nearest longitudes."""
 
+    _spherical_mode = "shortest_arc"
+
     def __init__(
         self,
         nlat_in: int,
@@ -36,7 +38,8 @@ class ResampleS2(Layer):
             find_grid(grid_in, nlat_in, nlon_in),
             find_grid(grid_out, nlat_out, nlon_out),
         )
-        formula = write_op("resample", source=source, target=target, mode=mode.replace("-", "_"))
+        blend = mode if mode == "bilinear" else self._spherical_mode
+        formula = write_op("resample", source=source, target=target, mode=blend)
         self.skip_resampling = source == target
 
         (lats_in, _, lons_in), (lats_out, _, lons_out) = read_grid(source), read_grid(target)
@@ -48,6 +51,9 @@ class ResampleS2(Layer):
             torch.tensor, (lons_in, lats_out, lons_out)
         )
         self._define(formula, (nlat_in, nlon_in), (nlat_out, nlon_out))
+
+    def _list_input_kinds(self) -> tuple[str, ...]:
+        return ("real", "integer", "complex") if self.mode == "bilinear" else ("real", "integer")
 
     def extra_repr(self) -> str:
         return (

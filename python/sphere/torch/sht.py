@@ -49,8 +49,10 @@ class _Transform(Layer):
         )
         components = (2,) if self._is_vector else ()
         field, modes = (*components, nlat, nlon), (*components, self.lmax, self.mmax)
-        self._takes_complex = self._is_inverse
         self._define(formula, *((modes, field) if self._is_inverse else (field, modes)))
+
+    def _list_input_kinds(self) -> tuple[str, ...]:
+        return ("complex",) if self._is_inverse else ("real", "integer")
 
     def extra_repr(self) -> str:
         names = ("nlat", "nlon", "lmax", "mmax", "grid", "csphase")

@@ -61,4 +61,7 @@ class SpectralConvS2(Layer):
         self._define(formula, (in_channels, *in_shape), (out_channels, *out_shape))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self._evaluate(x, self.weight, getattr(self, "spectral_bias", None))
+        # torch-harmonics casts any other type to f32, and the result back.
+        real = x if x.is_floating_point() else x.float()
+        y = self._evaluate(real, self.weight, getattr(self, "spectral_bias", None))
+        return y if real is x else y.to(x.dtype)

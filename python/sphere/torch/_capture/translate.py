@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from sphere import Value
+from sphere.torch import _op  # noqa: F401  It defines the op that one rule stands for.
 from sphere.torch._capture.draft import Draft
 from sphere.torch._capture.parts import (
     Parts,
@@ -20,34 +21,13 @@ from sphere.torch._capture.parts import (
     stack,
     unstack,
 )
+from sphere.torch._compiled import NUMPY_TYPES
 from sphere.torch._formula import build, read
 from sphere.torch._layout import find_placement
 
 aten = torch.ops.aten
 Operand = Parts | float | complex
 _RULES: dict[object, Callable[..., Any]] = {}
-
-# These only rename their operand's memory, so they are no reason for a kernel.
-VIEWS = (
-    aten.view,
-    aten._unsafe_view,
-    aten.reshape,
-    aten.unsqueeze,
-    aten.squeeze,
-    aten.alias,
-    aten.detach,
-    aten.permute,
-    aten.transpose,
-    aten.t,
-    aten.expand,
-    aten.slice,
-    aten.select,
-    aten.split,
-    aten.split_with_sizes,
-    aten.view_as_real,
-    aten.view_as_complex,
-    aten._conj,
-)
 
 
 def _rule(*ops: object) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -58,20 +38,18 @@ def _rule(*ops: object) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     return register
 
 
-def get_packet(node: torch.fx.Node) -> object:
-    return getattr(node.target, "overloadpacket", node.target)
+def has_rule(op: Any) -> bool:
+    return op.overloadpacket in _RULES
 
 
 class Translation:
-    """Of one node, whose example of the result gives the shape."""
+    """Of one call of an op, whose example of the result gives the shape."""
 
-    def __init__(self, graph: Draft, node: torch.fx.Node) -> None:
-        self.graph, self.node, self.example = graph, node, node.meta.get("val")
+    def __init__(self, graph: Draft, op: Any, example: Any) -> None:
+        self.graph, self.packet, self.example = graph, op.overloadpacket, example
 
     def apply(self, arguments: Sequence[object], options: dict[str, object]) -> Any:
-        if get_packet(self.node) not in _RULES:
-            raise UnsupportedError("sphere has no such op")
-        return _RULES[get_packet(self.node)](self, *arguments, **options)
+        return _RULES[self.packet](self, *arguments, **options)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -88,9 +66,13 @@ class Translation:
 
         return list(map(align, operands))
 
-    @_rule(operator.getitem)
-    def getitem(self, results: Sequence[Parts], index: int) -> Parts:
-        return results[index]
+    @_rule(aten.empty)
+    def empty(self, shape: Sequence[int], **options: object) -> Parts:
+        """The stand-in for an operand that a gradient does not read."""
+        if self.example.numel() or self.example.dtype not in NUMPY_TYPES:
+            raise UnsupportedError("sphere has no such op")
+        nothing = self.graph.constant(0, NUMPY_TYPES[self.example.dtype.to_real()])
+        return (self.graph.broadcast(nothing, shape, []),) * (1 + self.example.is_complex())
 
     @_rule(torch.ops.sphere.evaluate)
     def evaluate(self, formula: str, shape: object, operands: Sequence[Parts]) -> list[Parts]:
@@ -106,7 +88,7 @@ class Translation:
     def add(self, a: Operand, b: Operand, alpha: float = 1) -> Parts:
         a, b = self._align(a, b)
         b = tuple(part if alpha == 1 else part * alpha for part in b)
-        if get_packet(self.node) is aten.sub:
+        if self.packet is aten.sub:
             return (*map(operator.sub, a, b), *a[len(b) :], *self.neg(b[len(a) :]))
         return (*map(operator.add, a, b), *a[len(b) :], *b[len(a) :])
 
@@ -136,7 +118,7 @@ class Translation:
 
     @_rule(aten.exp, aten.tanh, aten.erf, aten.sin, aten.cos, aten.sqrt, aten.rsqrt, aten.abs)
     def function(self, x: Parts) -> Parts:
-        name = str(get_packet(self.node)).removeprefix("aten.").replace("abs", "absf")
+        name = str(self.packet).removeprefix("aten.").replace("abs", "absf")
         return (self.graph.op(f"math.{name}", get_real(x)),)
 
     @_rule(aten.sigmoid)
@@ -175,7 +157,10 @@ class Translation:
     def leaky_relu_backward(
         self, gradient: Parts, x: Parts, slope: float, is_result: bool
     ) -> Parts:
-        return self._choose(x, 0, gradient[0] * slope, gradient[0])
+        # A NaN is not above 0, and takes the slope.
+        zero = self.graph.fill(0, get_real(x))
+        is_above = self.graph.op("arith.cmpf", x[0], zero, attributes="predicate = 2")
+        return (self.graph.op("arith.select", is_above, gradient[0], gradient[0] * slope),)
 
     @_rule(
         aten.view,
@@ -252,6 +237,13 @@ class Translation:
             start += example.shape[axis]
         return pieces
 
+    @_rule(aten.unbind)
+    def unbind(self, x: Parts, axis: int = 0) -> list[Parts]:
+        return [
+            tuple(self.graph.view(part, example.shape) for part in self.cut(x, axis, i, i + 1))
+            for i, example in enumerate(self.example)
+        ]
+
     @_rule(aten.slice_backward)
     def slice_backward(
         self, gradient: Parts, shape: Sequence[int], axis: int, start: int, end: int, step: int
@@ -282,7 +274,7 @@ class Translation:
         keepdim: bool = False,
         dtype: object = None,
     ) -> Parts:
-        kind: Any = "sum" if get_packet(self.node) is aten.sum else "mean"
+        kind: Any = "sum" if self.packet is aten.sum else "mean"
         return self.reshape(
             tuple(self.graph.reduce(kind, part, axes or range(len(part.shape))) for part in x)
         )

@@ -14,8 +14,11 @@ _CONVOLUTIONS = (torch.nn.Conv1d, torch.nn.Conv2d, torch.nn.Conv3d)
 
 
 def find_obstacle(layer: torch.nn.Module) -> str | None:
-    if not isinstance(layer, (torch.nn.Linear, _Convolution, *_CONVOLUTIONS)):
+    kinds = (torch.nn.Linear, _Convolution, *_CONVOLUTIONS)
+    if not isinstance(layer, kinds):
         return f"K-FAC has no factors for a {type(layer).__name__}"
+    if all(getattr(layer.forward, "__func__", None) is not kind.forward for kind in kinds):
+        return "it has a forward of its own, which may do more than the product"
     if isinstance(layer, _Convolution) and read(layer._formula)["placement"]:
         return "it runs on several ranks"
     if "weight" not in dict(layer.named_parameters(recurse=False)) or layer.weight.is_complex():
@@ -35,15 +38,15 @@ def _pack_shape(groups: int, rows: int) -> tuple[int, int]:
     return groups, rows * (rows + 1) // 2
 
 
-def _add_batch(layer: Any, x: Tensor) -> Tensor:
+def add_batch(layer: Any, x: Tensor) -> Tensor:
     """In the precision of the weight, and at least f32."""
     rank = 4 if isinstance(layer, _Convolution) else layer.weight.dim()
     x = x.detach().to(torch.promote_types(layer.weight.dtype, torch.float32))
     return x if x.dim() >= rank else x[None]
 
 
-def find_input_factor(layer: Any, x: Tensor) -> Tensor:
-    x, bias = _add_batch(layer, x), has_trained_bias(layer)
+def find_input_factor(layer: Any, x: Tensor, bias: bool) -> Tensor:
+    x = add_batch(layer, x)
     shape = _pack_shape(getattr(layer, "groups", 1), layer.weight[0].numel() + bias)
     if isinstance(layer, _Convolution):
         return _call("kfac_disco_factor", shape, x, bias=bias, **layer._filter)
@@ -62,7 +65,7 @@ def find_error_factor(layer: Any, error: Tensor) -> Tensor:
     )
     shape = _pack_shape(groups, len(layer.weight) // groups)
     return _call(
-        "kfac_factor", shape, _add_batch(layer, error), axis=axis, groups=groups, errors=True
+        "kfac_factor", shape, add_batch(layer, error), axis=axis, groups=groups, errors=True
     )
 
 

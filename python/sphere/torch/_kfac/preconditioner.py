@@ -12,6 +12,8 @@ import torch.distributed as dist
 from torch import Tensor
 
 from sphere.torch._kfac import factors
+from sphere.torch._kfac.observer import Observer
+from sphere.torch._kfac.scale import LossScale
 from sphere.torch._kfac.schedule import Damping, Intervals
 
 
@@ -20,7 +22,8 @@ class KFAC:
 
     The options are those of docs/kfac.md. `disable_layers` names modules, and `skipped` says which
     keep their plain gradients, and why. With a `process_group`, the factors are averaged over its
-    ranks, whose gradients must be averaged already, as `DistributedDataParallel` does.
+    ranks, whose gradients must be averaged already, as `DistributedDataParallel` does. If a
+    `GradScaler` scales the loss, give it as `grad_scaler`.
     """
 
     def __init__(
@@ -41,6 +44,7 @@ class KFAC:
         compute_interval: int = 1,
         disable_layers: Collection[str] = (),
         process_group: dist.ProcessGroup | None = None,
+        grad_scaler: torch.amp.GradScaler | None = None,
     ) -> None:
         if not 0 <= kronecker_decay < 1 or not clip > 0:
             raise ValueError("expected a kronecker_decay in [0, 1), and a positive clip")
@@ -55,82 +59,111 @@ class KFAC:
             use_eigen_decomposition,
         )
         self._factor, self._clip = learning_rate_factor, clip
-        self._optimizer, self._group = optimizer, process_group
+        self._model, self._optimizer, self._group = model, optimizer, process_group
+        self._scale = LossScale(grad_scaler, optimizer)
         self._steps = 0
-        self._layers: dict[str, Any] = {}
+        self._layers: dict[str, Observer] = {}
         self.skipped: dict[str, str] = {}
-        self._choose_layers(model, disable_layers)
+        self._choose_layers(disable_layers)
+        self._skipped_from_the_start = dict(self.skipped)
         self._state: dict[str, dict[str, Tensor]] = {name: {} for name in self._layers}
-        # The factors of each backward pass through a layer since the last step.
-        self._seen: dict[str, list[dict[str, Tensor]]] = {name: [] for name in self._layers}
-        self._hooks = [
-            layer.register_forward_hook(partial(self._watch, name), with_kwargs=True)
-            for name, layer in self._layers.items()
-        ]
 
-    def _choose_layers(self, model: torch.nn.Module, disabled: Collection[str]) -> None:
-        modules = dict(model.named_modules())
+    def _choose_layers(self, disabled: Collection[str]) -> None:
+        modules = dict(self._model.named_modules())
         if unknown := set(disabled) - set(modules):
             raise ValueError(f"the model has no module {min(unknown)!r} to disable")
         owners = Counter(p for module in modules.values() for p in module.parameters(recurse=False))
         for name, module in modules.items():
             own = list(module.parameters(recurse=False))
             reason = "it is disabled" if name in disabled else factors.find_obstacle(module)
-            if not reason and (owners[module.weight] > 1 or self._find_rate(module) is None):
-                reason = "its weight is shared, or is not the optimizer's"
+            if not reason and any(owners[parameter] > 1 for parameter in own):
+                reason = "it shares a parameter with another module"
+            if not reason and self._find_rate(module.weight) is None:
+                reason = "its weight is not the optimizer's"
             if not reason:
-                self._layers[name] = module
+                is_due = partial(self._is_due, name)
+                self._layers[name] = Observer(name, module, is_due, self._scale.unscale)
             elif own:
                 self.skipped[name] = reason
 
-    def _find_rate(self, layer: Any) -> float | None:
+    def _find_rate(self, weight: object) -> float | None:
         groups = self._optimizer.param_groups
-        return next(
-            (float(g["lr"]) for g in groups if any(p is layer.weight for p in g["params"])), None
-        )
+        return next((float(g["lr"]) for g in groups if any(p is weight for p in g["params"])), None)
 
-    @torch.compiler.disable
-    def _watch(self, name: str, layer: Any, args: Any, kwargs: Any, y: Tensor) -> None:
-        is_due = self._intervals.refreshes(self._steps) or "A_inv" not in self._state[name]
-        if not (y.requires_grad and is_due):
-            return
-        moments = factors.find_input_factor(layer, next(iter([*args, *kwargs.values()])))
-        y.register_hook(
-            lambda e: self._seen[name].append(
-                {"A": moments, "G": factors.find_error_factor(layer, e)}
-            )
-        )
+    def _is_due(self, name: str) -> bool:
+        return self._intervals.refreshes(self._steps) or "A_inv" not in self._state[name]
 
     @torch.no_grad()
+    @torch.autocast("cpu", enabled=False)
+    @torch.autocast("cuda", enabled=False)
     def step(self) -> None:
+        for layer in self._layers.values():
+            self._scale.look_for_scaler(layer.weight, layer.norm_after_backward)
+        seen = {name: layer.take_factors() for name, layer in self._layers.items()}
+        self._scale.unscale_gradients()
+        if self._scale.is_scaled and not _are_finite(self._list_gradients()):
+            # The scaler skips this step, and lowers its scale.
+            return
+        preconditioned: set[Tensor | None] = set()
         for name, layer in self._layers.items():
-            if self._seen[name]:
+            if self._is_due(name) and (batch := self._share(layer, seen[name])):
+                self._average(name, batch)
                 self._refresh(name)
             if layer.weight.grad is not None and "A_inv" in self._state[name]:
                 self._precondition(name, layer)
+                preconditioned |= {layer.weight, layer.bias}
+                self._scale.expect_unchanged(layer.weight)
+        if not _are_finite(gradients := self._list_gradients()):
+            warnings.warn("a gradient is not finite, so K-FAC sets all to zero", stacklevel=5)
+            for gradient in gradients:
+                gradient.zero_()
+        self._report_plain_gradients(preconditioned)
         self._steps += 1
 
-    def _average(self, name: str) -> None:
-        state, passes = self._state[name], self._seen[name]
-        for side in "AG":
-            factor = torch.stack([seen[side] for seen in passes]).mean(0)
-            # Each of several passes is one part of the batch, and its errors have that share.
-            factor *= len(passes) ** 2 if side == "G" else 1
-            if self._group is not None:
-                dist.all_reduce(factor, group=self._group)
-                factor /= dist.get_world_size(self._group)
+    def _list_gradients(self) -> list[Tensor]:
+        parameters = (p for group in self._optimizer.param_groups for p in group["params"])
+        return [p.grad for p in parameters if p.grad is not None]
+
+    def _report_plain_gradients(self, preconditioned: Collection[Tensor | None]) -> None:
+        """Some show only now, like a layer whose weight another module uses without calling it."""
+        late = {}
+        for path, parameter in self._model.named_parameters():
+            name, _, own = path.rpartition(".")
+            is_plain = parameter.grad is not None and parameter not in preconditioned
+            if is_plain and name not in self._skipped_from_the_start:
+                late.setdefault(name, f"its {own} has a gradient, but no factors")
+        for name in late.keys() - self.skipped.keys():
+            warnings.warn(f"K-FAC skips {name!r}: {late[name]}", stacklevel=6)
+        self.skipped.clear()
+        self.skipped.update(self._skipped_from_the_start | late)
+
+    def _share(self, layer: Observer, own: dict[str, Tensor] | None) -> dict[str, Tensor] | None:
+        """The factors of all ranks. A rank that did not use the layer has errors of zero."""
+        if self._group is None:
+            return own
+        like = factors.add_batch(layer.layer, layer.weight)
+        users = like.new_tensor(float(own is not None))
+        dist.all_reduce(users, group=self._group)
+        if not users:
+            return None
+        shared = own or {side: like.new_zeros(layer.find_shapes(side)["avg"]) for side in "AG"}
+        for factor in shared.values():
+            dist.all_reduce(factor, group=self._group)
+        return {"A": shared["A"] / users, "G": shared["G"] / dist.get_world_size(self._group)}
+
+    def _average(self, name: str, batch: Mapping[str, Tensor]) -> None:
+        state = self._state[name]
+        for side, factor in batch.items():
             if not factor.isfinite().all():
                 warnings.warn(
-                    f"K-FAC leaves out a factor of {name!r} that is not finite", stacklevel=5
+                    f"K-FAC leaves out a factor of {name!r} that is not finite", stacklevel=6
                 )
             else:
                 state[f"{side}_avg"] = torch.lerp(
                     factor, state.get(f"{side}_avg", factor), self._decay
                 )
-        passes.clear()
 
     def _refresh(self, name: str) -> None:
-        self._average(name)
         state = self._state[name]
         if "A_avg" not in state or "G_avg" not in state:
             return
@@ -148,23 +181,24 @@ class KFAC:
             if not exists.all():
                 warnings.warn(
                     f"K-FAC cannot invert a factor of {name!r}, and raises its damping",
-                    stacklevel=4,
+                    stacklevel=6,
                 )
                 boost[~exists] *= 10
                 inverse[~exists] = state.get(f"{side}_inv", torch.zeros_like(inverse))[~exists]
             state[f"{side}_inv"] = inverse
 
-    def _precondition(self, name: str, layer: Any) -> None:
+    def _precondition(self, name: str, layer: Observer) -> None:
         state = self._state[name]
         gradients = [
-            layer.weight.grad,
-            *([layer.bias.grad] if factors.has_trained_bias(layer) else []),
+            torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
+            for parameter in (layer.weight, layer.bias)
+            if parameter is not None
         ]
         blocks = [gradient.reshape(*state["G_inv"].shape[:2], -1) for gradient in gradients]
         direction = (
             self._factor * state["G_inv"] @ torch.cat(blocks, 2).to(state["G_inv"]) @ state["A_inv"]
         )
-        rate = self._find_rate(layer)
+        rate = self._find_rate(layer.weight)
         longest = math.sqrt(self._clip) / rate if rate else math.inf
         for gradient, part in zip(
             gradients, direction.split([b.shape[2] for b in blocks], 2), strict=True
@@ -180,22 +214,15 @@ class KFAC:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """One that does not fit is refused, and changes nothing."""
-        if state.get("version") != 1 or set(state["layers"]) != set(self._layers):
+        if (
+            state.get("version") != 1
+            or state["layers"].keys() - self._skipped_from_the_start.keys() != self._layers.keys()
+        ):
             raise ValueError(f"expected version 1 of the state of the layers {list(self._layers)}")
         loaded = {}
         for name, layer in self._layers.items():
-            groups = getattr(layer, "groups", 1)
-            rows = {
-                "A": layer.weight[0].numel() + factors.has_trained_bias(layer),
-                "G": len(layer.weight) // groups,
-            }
             for key, x in state["layers"][name].items():
-                n = rows.get(key[0], 0)
-                if x.shape != {
-                    "avg": (groups, n * (n + 1) // 2),
-                    "inv": (groups, n, n),
-                    "boost": (groups,),
-                }.get(key[2:]):
+                if key[:2] not in ("A_", "G_") or x.shape != layer.find_shapes(key[0]).get(key[2:]):
                     raise ValueError(f"{key} of {name!r} does not fit the layer")
             loaded[name] = {
                 key: x.to(layer.weight.device, copy=True)
@@ -205,5 +232,12 @@ class KFAC:
 
     def remove(self) -> None:
         """Takes the hooks off the model."""
-        for hook in self._hooks:
-            hook.remove()
+        for watcher in (self._scale, *self._layers.values()):
+            for hook in watcher.hooks:
+                hook.remove()
+
+
+def _are_finite(gradients: Sequence[Tensor]) -> bool:
+    numbers = (each.coalesce().values() if each.is_sparse else each for each in gradients)
+    # A GPU is waited for only once all its checks are under way.
+    return all([each.isfinite().all() for each in numbers])  # noqa: C419

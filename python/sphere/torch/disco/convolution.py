@@ -15,6 +15,7 @@ from sphere.torch._checks import find_grid, raising_value_errors
 from sphere.torch._formula import write_op
 from sphere.torch._layer import Layer
 from sphere.torch.filter_basis import FilterBasis, _FilterBasis, _sample, get_filter_basis
+from sphere.torch.quadrature import compute_theta_cutoff
 
 __all__ = ["DiscreteContinuousConvS2", "DiscreteContinuousConvTransposeS2"]
 
@@ -74,8 +75,8 @@ class _Convolution(Layer):
             in_channels // groups,
             out_channels // groups,
         )
-        rings = self.nlat_in if self._is_transposed else self.nlat_out
-        self.theta_cutoff = math.pi / (rings - 1) if theta_cutoff is None else theta_cutoff
+        centres = (self.nlat_in, grid_in) if self._is_transposed else (self.nlat_out, grid_out)
+        self.theta_cutoff = self._find_cutoff(*centres) if theta_cutoff is None else theta_cutoff
         # The arguments of `Graph.disco_conv`.
         self._filter: dict[str, Any] = {
             "source": find_grid(grid_in, *in_shape),
@@ -112,6 +113,10 @@ class _Convolution(Layer):
             (in_channels, *in_shape),
             (out_channels, *out_shape),
         )
+
+    @staticmethod
+    def _find_cutoff(rings: int, grid: str) -> float:
+        return compute_theta_cutoff(rings, grid)
 
     @property
     def psi_idx(self) -> torch.Tensor:

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from sphere.torch.disco.convolution import _Convolution
 from sphere.torch.v08.filter_basis import get_filter_basis
+from sphere.torch.v092.disco.convolution import _EvenCutoff
 
 __all__ = ["DiscreteContinuousConvS2", "DiscreteContinuousConvTransposeS2"]
 
 _NORMS = {"none": "none", "individual": "nodal", "mean": "mean", "support": "support"}
 
 
-class _OldConvolution(_Convolution):
+class _OldConvolution(_EvenCutoff):
     _rules = "v08"
 
     def __init__(

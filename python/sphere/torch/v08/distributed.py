@@ -25,7 +25,7 @@ from sphere.torch.distributed.utils import (
     polar_group_rank,
     polar_group_size,
 )
-from sphere.torch.v08 import convolution, sht
+from sphere.torch.v08 import convolution, resample, sht
 
 __all__ = [
     "DistributedDiscreteContinuousConvS2",
@@ -130,5 +130,5 @@ class DistributedRealVectorSHT(_OldSplit, sht._OldTransform, _layers.Distributed
     pass
 
 
-class DistributedResampleS2(_OldSplit, _layers.DistributedResampleS2):
+class DistributedResampleS2(_OldSplit, _layers.DistributedResampleS2, resample.ResampleS2):
     pass

@@ -1,0 +1,206 @@
+"""Cuts a traced graph into stretches that sphere runs, and what stays with PyTorch.
+
+Only PyTorch makes the views that it or the user will see, so aliases are those of eager code. A
+stretch gives tensors of their own, and repeats inside it the views that its ops read.
+"""
+
+import operator
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch.fx import Graph, GraphModule, Node
+
+from sphere.torch._capture.obstacles import (
+    SYMBOLIC,
+    find_obstacle,
+    list_size_symbols,
+    list_tensors,
+)
+from sphere.torch._capture.stretch import Stretch
+from sphere.torch._compiled import NUMPY_TYPES
+
+aten = torch.ops.aten
+# These touch no element: `_unsafe_view` is a view, and `empty` is taken only with no elements.
+_WITHOUT_WORK = (aten._unsafe_view, aten.empty)
+_QUERIES = (aten.sym_size, aten.sym_numel)
+_ARITHMETIC = (aten.add, aten.sub, aten.mul, aten.div)
+
+
+def _get_packet(node: Node) -> object:
+    return getattr(node.target, "overloadpacket", node.target)
+
+
+def _is_number(node: object) -> bool:
+    return isinstance(node, Node) and isinstance(node.meta.get("val"), (*SYMBOLIC, int, float))
+
+
+def _is_view(node: Node) -> bool:
+    return getattr(node.target, "is_view", False) or _get_packet(node) in _WITHOUT_WORK
+
+
+def _works_in_place(node: Node) -> bool:
+    return isinstance(node.target, torch._ops.OpOverload) and node.target._schema.is_mutable
+
+
+def _turn_numbers_into_tensors(graph: Graph) -> None:
+    """In `x * step`, the step becomes an input of the program, and not one of its constants."""
+    for node in list(graph.nodes):
+        if _get_packet(node) not in _ARITHMETIC or node.kwargs or not _is_number(node.args[-1]):
+            continue
+        (y,), number = list_tensors(node), node.args[-1]
+        if y.dtype in NUMPY_TYPES and len(node.args) == 2 and not _is_number(node.args[0]):
+            options = {"dtype": y.dtype.to_real(), "device": y.device}
+            if [x.dtype for x in list_tensors(node.args[0])] == [y.dtype]:
+                with graph.inserting_before(node):
+                    scalar = graph.call_function(aten.scalar_tensor.default, (number,), options)
+                with y.fake_mode:  # type: ignore[attr-defined]
+                    scalar.meta["val"] = torch.empty((), **options)  # type: ignore[call-overload]
+                node.target, node.args = node.target.overloadpacket.Tensor, (node.args[0], scalar)
+
+
+class _Partitioner:
+    """Goes through the graph once. PyTorch's ops keep their order, and pass the open stretch if
+    they do not need it."""
+
+    def __init__(self, module: GraphModule) -> None:
+        self._module, self._graph = module, Graph()
+        self._sizes = list_size_symbols(module.graph)
+        self._obstacles: dict[Node, str] = {}
+        # Views and sizes, which are made again wherever they are needed.
+        self._free: set[Node] = set()
+        self._open: dict[Node, None] = {}
+        self._outside: dict[Node, Any] = {}
+        self._lines: list[str] = []
+        self.stretches: dict[str, Stretch] = {}
+
+    def run(self) -> GraphModule:
+        for node in self._module.graph.nodes:
+            if node in self._open or node in self._outside:
+                continue
+            if self._is_free(node):
+                self._free.add(node)
+            elif node.op == "call_function" and node.target is not operator.getitem:
+                self._place(node)
+            else:
+                self._leave(node)
+        held = {
+            str(node.target): operator.attrgetter(str(node.target))(self._module)
+            for node in self._module.graph.nodes
+            if node.op in ("get_attr", "call_module")
+        }
+        return GraphModule(held | self.stretches, self._graph)
+
+    def describe(self) -> list[str]:
+        left = [f"{_name(node)} ({reason})" for node, reason in self._obstacles.items()]
+        return self._lines + [f"PyTorch: {_count(left)}"] * bool(left)
+
+    def _is_free(self, node: Node) -> bool:
+        if node.op != "call_function":
+            return False
+        if node.target is operator.getitem:
+            return node.args[0] in self._free
+        if _is_number(node):
+            is_arithmetic = all(map(_is_number, node.all_input_nodes)) and not node.is_impure()
+            return is_arithmetic or _get_packet(node) in _QUERIES
+        return _is_view(node) and not find_obstacle(node, self._sizes)
+
+    def _place(self, node: Node) -> None:
+        if obstacle := find_obstacle(node, self._sizes):
+            if list_tensors(node):
+                self._obstacles[node] = obstacle
+            self._leave(node)
+            return
+        if self._open and _find_device(next(iter(self._open))) != _find_device(node):
+            self._close()
+        self._open[node] = None
+        self._open |= dict.fromkeys(user for user in node.users if user.target is operator.getitem)
+
+    def _leave(self, node: Node) -> None:
+        if _works_in_place(node) or any(map(self._needs_open, node.all_input_nodes)):
+            self._close()
+        self._outside[node] = self._graph.node_copy(node, self._find_outside)
+
+    def _needs_open(self, node: Node) -> bool:
+        if node in self._free and node not in self._outside:
+            return any(map(self._needs_open, node.all_input_nodes))
+        return node in self._open
+
+    def _find_outside(self, node: Node) -> Node:
+        if node not in self._outside:
+            self._outside[node] = self._graph.node_copy(node, self._find_outside)
+        return self._outside[node]
+
+    def _is_read_outside(self, node: Node) -> bool:
+        """The nodes that come later have no place yet, and views among them count as readers."""
+        return any(
+            self._is_read_outside(user) if user in self._free else user not in self._open
+            for user in node.users
+        )
+
+    def _close(self) -> None:
+        # An op gives None for a gradient that was not asked for.
+        self._outside |= {node: None for node in self._open if not list_tensors(node)}
+        results = [y for y in self._open if list_tensors(y) and self._is_read_outside(y)]
+        work = [node for node in self._open if node.target is not operator.getitem]
+        if all(_get_packet(node) is aten.clone for node in work):
+            # Copies alone gain nothing from a program.
+            for node in self._open:
+                self._find_outside(node)
+        elif results:
+            module, operands = self._extract(results)
+            name = f"stretch{len(self.stretches)}"
+            self.stretches[name] = Stretch(module, _find_device(work[0]))
+            call = self._graph.call_module(name, tuple(map(self._find_outside, operands)))
+            for i, node in enumerate(results):
+                self._outside[node] = self._graph.call_function(operator.getitem, (call, i))
+            names = [_name(node) for node in work if _get_packet(node) is not aten.clone]
+            self._lines.append(f"sphere: {_count(names)}")
+        self._open = {}
+
+    def _extract(self, results: list[Node]) -> tuple[GraphModule, list[Node]]:
+        graph, copies, operands = Graph(), dict[Node, Node](), list[Node]()
+
+        def find(node: Node) -> Node:
+            if node not in copies:
+                is_repeated = node in self._free and (
+                    not _is_number(node) or self._needs_open(node)
+                )
+                if node in self._open or is_repeated:
+                    copies[node] = graph.node_copy(node, find)
+                else:
+                    with graph.inserting_after(copies[operands[-1]] if operands else graph._root):
+                        copies[node] = graph.placeholder(f"x{len(operands)}")
+                    operands.append(node)
+            return copies[node]
+
+        for node in self._open:
+            find(node)
+        graph.output(tuple(map(find, results)))
+        return GraphModule({}, graph), operands
+
+
+def _find_device(node: Node) -> torch.device:
+    return list_tensors(node)[0].device
+
+
+def _count(names: Iterable[str]) -> str:
+    return ", ".join(
+        f"{count} x {name}" if count > 1 else name for name, count in Counter(names).items()
+    )
+
+
+def _name(node: Node) -> str:
+    if _get_packet(node) is torch.ops.sphere.evaluate:
+        formula = str(node.args[0])
+        op = formula.partition('"op": "')[2].partition('"')[0]
+        return f"{op} gradient" if '"pull"' in formula else op
+    return str(_get_packet(node)).removeprefix("aten.")
+
+
+def partition(module: GraphModule) -> tuple[GraphModule, list[str]]:
+    """The module with each stretch as one call, and a line about each part."""
+    _turn_numbers_into_tensors(module.graph)
+    partitioner = _Partitioner(module)
+    return partitioner.run(), partitioner.describe()

@@ -1,0 +1,132 @@
+"""Builds a graph of sphere by running PyTorch's ops on fake tensors, and translating each call.
+
+The fake results say what shapes, types and strides eager PyTorch would give.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._subclasses import FakeTensorMode
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from sphere import Graph, Value
+from sphere.torch._capture.decompositions import list_decompositions
+from sphere.torch._capture.draft import Draft
+from sphere.torch._capture.parts import Parts, UnsupportedError, join, split
+from sphere.torch._capture.translate import Translation, has_rule
+from sphere.torch._compiled import NUMPY_TYPES
+
+
+def find_memory_order(x: Tensor) -> list[int] | None:
+    """The axes from the slowest to the fastest, unless the elements have gaps or overlap."""
+    if x.is_contiguous():
+        return list(range(x.dim()))
+    order = sorted(range(x.dim()), key=lambda axis: -x.stride(axis))
+    return order if x.permute(order).is_contiguous() else None
+
+
+@contextmanager
+def faking() -> Iterator[None]:
+    with (
+        _disable_current_modes(),
+        torch.no_grad(),
+        torch.autocast("cpu", enabled=False),
+        torch.autocast("cuda", enabled=False),
+        FakeTensorMode(),
+    ):
+        yield
+
+
+class Recorder(TorchDispatchMode):
+    """Use it within `faking`. An op that sphere cannot run fails only the results that need it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._graph = Draft()
+        # Tensors hash by identity.
+        self._known: dict[Tensor, Parts | UnsupportedError] = {}
+
+    def add_input(self, name: str, x: Tensor, order: Sequence[int] | None = None) -> None:
+        """The graph takes `x.permute(order)`."""
+        if x.dtype not in NUMPY_TYPES:
+            raise UnsupportedError("an operand is not a tensor of f32 or f64")
+        axes = list(order or range(x.dim()))
+        given = self._graph.input(name, [x.shape[axis] for axis in axes], NUMPY_TYPES[x.dtype])
+        parts = split(self._graph, given)
+        if axes != sorted(axes):
+            parts = tuple(self._graph.broadcast(part, x.shape, axes) for part in parts)
+        self._known[x] = parts
+
+    def read(self, y: Tensor, order: Sequence[int] | None = None) -> Value:
+        """The value of `y.permute(order)`."""
+        parts = self._known[y]
+        if isinstance(parts, UnsupportedError):
+            raise parts
+        if order and list(order) != sorted(order):
+            shape, places = [y.shape[axis] for axis in order], map(order.index, range(y.dim()))
+            parts = tuple(map(self._permute(shape, list(places)), parts))
+        return join(self._graph, parts)
+
+    def finish(self, results: Sequence[Value]) -> Graph:
+        return self._graph.finish({f"output{i}": y for i, y in enumerate(results)})
+
+    def _permute(self, shape: Sequence[int], places: Sequence[int]) -> Callable[[Value], Value]:
+        return lambda part: self._graph.broadcast(part, shape, places)
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        options = kwargs or {}
+        if op._schema.is_mutable:
+            raise UnsupportedError("it works in place")
+        results = op(*args, **options)
+        examples = [y for y in tree_leaves(results) if isinstance(y, Tensor)]
+        if not examples:
+            return results
+        try:
+            values = self._translate(op, args, options, results)
+        except UnsupportedError as reason:
+            values = [reason] * len(examples)
+        self._known.update(zip(examples, values, strict=True))
+        return results
+
+    def _translate(self, op: Any, args: Any, options: Any, results: Any) -> list[Any]:
+        examples = results if isinstance(results, list | tuple) else [results]
+        if has_rule(op):
+            given = tree_map_only(Tensor, self._find, (args, options))
+            try:
+                made = Translation(self._graph, op, results).apply(*given)
+            except UnsupportedError:
+                raise
+            except Exception as error:
+                raise UnsupportedError("sphere has no op for these arguments") from error
+            values = made if isinstance(made, list) else [made]
+        else:
+            with self:
+                made = list_decompositions().get(op, op.decompose)(*args, **options)
+            if made is NotImplemented:
+                raise UnsupportedError("sphere has no such op")
+            values = [
+                self._known.get(y) for y in (made if isinstance(made, list | tuple) else [made])
+            ]
+        return [
+            _check(value, y) for value, y in zip(values, examples, strict=True) if y is not None
+        ]
+
+    def _find(self, x: Tensor) -> Parts:
+        parts = self._known.get(x, UnsupportedError("it reads a constant"))
+        if isinstance(parts, UnsupportedError):
+            raise parts
+        return parts
+
+
+def _check(parts: Parts | UnsupportedError | None, example: Tensor) -> Parts | UnsupportedError:
+    if isinstance(parts, UnsupportedError):
+        return parts
+    element = NUMPY_TYPES[example.dtype.to_real()] if example.dtype in NUMPY_TYPES else None
+    expected = [(example.shape, element)] * (1 + example.is_complex())
+    if parts is None or element is None or [(x.shape, x.dtype) for x in parts] != expected:
+        return UnsupportedError("it changes the type of its elements")
+    return parts

@@ -1,0 +1,122 @@
+"""Ops that sphere runs as one program. Programs have static shapes, so each set gets its own."""
+
+import threading
+import warnings
+import weakref
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+from torch.fx import GraphModule
+
+from sphere import Error
+from sphere.torch._capture.parts import UnsupportedError
+from sphere.torch._capture.recorder import Recorder, faking, find_memory_order
+from sphere.torch._compiled import Compiled, Settings, find_settings
+from sphere.torch._op import is_plain
+from sphere.torch._programs import find_shelf
+
+# After this many programs, shapes must come back a few times before they get one.
+_COMPILED_AT_ONCE = 16
+_CALLS_BEFORE_COMPILING = 4
+_MOST_REMEMBERED = 64
+
+
+class _Variant:
+    """The program for one set of shapes and strides. Its results have the strides of eager ones."""
+
+    def __init__(
+        self, module: GraphModule, operands: Sequence[Any], device: torch.device, settings: Settings
+    ) -> None:
+        # A transposed input is read as it lies, and so needs no copy.
+        self._orders: dict[int, list[int] | None] = {}
+        with faking():
+            recorder, examples = Recorder(), list(operands)
+            for i, x in enumerate(operands):
+                if isinstance(x, Tensor):
+                    examples[i] = torch.empty_strided(
+                        x.shape, x.stride(), dtype=x.dtype, device=x.device
+                    )
+                    order = None if x.is_contiguous() else find_memory_order(examples[i])
+                    recorder.add_input(f"x{i}", examples[i], order)
+                    self._orders[i] = order
+            with recorder:
+                results = module.forward(*examples)
+            orders = list(map(find_memory_order, results))
+            if None in orders:
+                raise UnsupportedError("a result has gaps between its elements")
+            graph = recorder.finish(list(map(recorder.read, results, orders)))
+        self._results = [(y.shape, y.stride(), y.dtype) for y in results]
+        self._program = Compiled(graph, device, settings)
+
+    def run(self, operands: Sequence[Any]) -> list[Tensor]:
+        inputs = [
+            operands[i] if order is None else operands[i].permute(order)
+            for i, order in self._orders.items()
+        ]
+        outputs = [
+            torch.empty_strided(shape, strides, dtype=dtype, device=self._program.device)
+            for shape, strides, dtype in self._results
+        ]
+        self._program.run_into(inputs, outputs)
+        return outputs
+
+
+class Stretch(torch.nn.Module):
+    def __init__(self, module: GraphModule, device: torch.device) -> None:
+        super().__init__()
+        self._module, self._device = module, device
+        # In the order of use: a program, the calls so far without one, or None after a failure.
+        self._variants = OrderedDict[object, _Variant | int | None]()
+        self._compilations = 0
+        self._lock = threading.Lock()
+        self._watches: list[object] = []
+
+    def forward(self, *operands: Any) -> Any:
+        tensors = [x for x in operands if isinstance(x, Tensor)]
+        # A program would drop tangents, and hide its ops from whatever is watching them.
+        is_visible = forward_ad._current_level >= 0 or not is_plain(tensors)
+        variant = None if is_visible else self._find_variant(operands)
+        return variant.run(operands) if variant else self._module.forward(*operands)
+
+    def _find_variant(self, operands: Sequence[Any]) -> _Variant | None:
+        settings = find_settings(self._device)
+        key = (settings, *[(x.shape, x.stride()) if isinstance(x, Tensor) else x for x in operands])
+        with self._lock:
+            variant = self._variants.pop(key, 0)
+            if isinstance(variant, int):
+                variant = self._admit(variant + 1, operands, settings)
+            self._variants[key] = variant
+            if len(self._variants) > _MOST_REMEMBERED:
+                self._variants.popitem(last=False)
+        return variant if isinstance(variant, _Variant) else None
+
+    def _admit(
+        self, calls: int, operands: Sequence[Any], settings: Settings
+    ) -> _Variant | int | None:
+        if self._compilations >= _COMPILED_AT_ONCE and calls < _CALLS_BEFORE_COMPILING:
+            warnings.warn(
+                f"sphere has compiled one part of the model for {_COMPILED_AT_ONCE} sets of "
+                f"shapes; PyTorch runs each further set until its call {_CALLS_BEFORE_COMPILING}",
+                stacklevel=1,
+            )
+            return calls
+        self._compilations += 1
+        self._follow_layers()
+        try:
+            return _Variant(self._module, operands, self._device, settings)
+        except (Error, UnsupportedError) as error:
+            warnings.warn(f"PyTorch runs a part of the model instead: {error}", stacklevel=1)
+            return None
+
+    def _follow_layers(self) -> None:
+        """`torch.compile` keeps a graph after its model has gone, but the layers' tables must go."""
+        variants = self._variants
+        calls = self._module.graph.find_nodes(
+            op="call_function", target=torch.ops.sphere.evaluate.default
+        )
+        shelves = {find_shelf(str(node.args[0])) for node in calls}
+        self._watches = [weakref.ref(shelf, lambda _: variants.clear()) for shelf in shelves]

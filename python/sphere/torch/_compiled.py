@@ -1,0 +1,147 @@
+"""A graph that is compiled for one device, and runs on PyTorch's tensors as they lie.
+
+A program holds no workspace. Each call borrows one from PyTorch's allocator, so that memory
+depends on the largest program, and not on how many there are.
+"""
+
+import ctypes
+import mmap
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from sphere import Communicator, Graph, Program
+from sphere._library import DEVICE_CPU, DEVICE_CUDA, Tensor, check, library
+from sphere._program import describe_type
+
+_HUGE_PAGE = 1 << 21
+_DEVICE_ALIGNMENT = 16
+NUMPY_TYPES: dict[torch.dtype, np.dtype[Any]] = {
+    torch.float32: np.dtype(np.float32),
+    torch.float64: np.dtype(np.float64),
+    torch.complex64: np.dtype(np.complex64),
+    torch.complex128: np.dtype(np.complex128),
+}
+_TORCH_TYPES = {numpy: dtype for dtype, numpy in NUMPY_TYPES.items()}
+_advise = ctypes.CDLL(None).madvise
+_advise.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
+# A call describes its tensors as plain words, since structures cost microseconds in ctypes.
+_WORDS = ctypes.sizeof(Tensor) // 8
+_CALL = (ctypes.c_void_p, ctypes.c_void_p, *[ctypes.c_void_p, ctypes.c_size_t] * 3)
+_run = ctypes.CFUNCTYPE(*_CALL)(("sphere_program_run_in", library))
+_launch = ctypes.CFUNCTYPE(*_CALL, ctypes.c_void_p)(("sphere_program_launch_in", library))
+
+
+class Settings(NamedTuple):
+    threads: int
+    precision: str
+
+
+def find_settings(device: torch.device) -> Settings:
+    """PyTorch's threads, and its precision for products."""
+    rounds = device.type == "cuda" and torch.backends.cuda.matmul.allow_tf32
+    return Settings(torch.get_num_threads(), "tf32" if rounds else "full")
+
+
+def _ask_for_huge_pages(x: torch.Tensor) -> torch.Tensor:
+    """Filling fresh small pages would take longer than most layers do."""
+    if x.nbytes >= 2 * _HUGE_PAGE and x.is_cpu:
+        skipped = -x.data_ptr() % mmap.PAGESIZE
+        _advise(x.data_ptr() + skipped, x.nbytes - skipped, mmap.MADV_HUGEPAGE)
+    return x
+
+
+class _Workspace:
+    def __init__(self, size: int, device: torch.device) -> None:
+        self.memory = _ask_for_huge_pages(torch.empty(size, dtype=torch.uint8, device=device))
+        self.address, self.size = self.memory.data_ptr(), size
+
+
+# PyTorch gives the CPU's memory back to the system, so each thread's workspace waits here for
+# the next call. They go whenever a program does, which may have been the one that needed them.
+_idle: list[_Workspace] = []
+# What late messages of a failed run, or the replay of a CUDA graph, may still reach.
+_kept_for_good: set[object] = set()
+
+
+class Compiled:
+    def __init__(
+        self,
+        graph: Graph,
+        device: torch.device,
+        settings: Settings,
+        communicator: Communicator | None = None,
+        is_agreed: bool = False,
+    ) -> None:
+        """`is_agreed` says that all ranks have compiled this graph together before."""
+        self._idle = _idle
+        self.device, self.is_on_gpu = device, device.type == "cuda"
+        options = {"target": device.type, "device": device.index, "workspace": "lent"}
+        self.program = Program(
+            graph.text().encode(), "<graph>", options | settings._asdict(), communicator, is_agreed
+        )
+        self.results = [(y.shape, _TORCH_TYPES[y.dtype]) for y in self.program.outputs]
+        self._workspace_bytes = library.sphere_program_workspace_bytes(self.program._handle)
+        infos = self.program.inputs + self.program.outputs
+        self._template = (Tensor * len(infos))()
+        for tensor, info in zip(self._template, infos, strict=True):
+            tensor.device_type = DEVICE_CUDA if self.is_on_gpu else DEVICE_CPU
+            tensor.device_id = device.index or 0
+            tensor.ndim, tensor.dtype = len(info.shape), describe_type(info.dtype)
+            tensor.shape = (ctypes.c_int64 * len(info.shape))(*info.shape)
+        self._words = ctypes.c_uint64 * (len(infos) * _WORDS)
+
+    def __del__(self) -> None:
+        self._idle.clear()
+
+    def run(self, operands: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        outputs = [
+            torch.empty(size=shape, dtype=dtype, device=self.device)
+            for shape, dtype in self.results
+        ]
+        self.run_into(operands, outputs)
+        return outputs
+
+    def run_into(self, operands: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> None:
+        """Fills the memory of each of the new `outputs` with a result, whatever its strides are."""
+        tensors = [*map(self._make_dense, operands), *map(_ask_for_huge_pages, outputs)]
+        # A copy, since other threads may call too.
+        words = self._words.from_buffer_copy(self._template)
+        words[::_WORDS] = [tensor.data_ptr() for tensor in tensors]
+        first = ctypes.addressof(words)
+        first_output = first + 8 * _WORDS * len(operands)
+        call = (self.program._handle, first, len(operands), first_output, len(outputs))
+        workspace = self._borrow_workspace()
+        if self.is_on_gpu:
+            with torch.cuda.device(self.device):
+                if torch.cuda.is_current_stream_capturing():
+                    _kept_for_good.add(self)
+                stream = torch.cuda.current_stream().cuda_stream
+                error = _launch(*call, workspace.address, workspace.size, stream)
+        else:
+            error = _run(*call, workspace.address, workspace.size)
+        if error and self.program._communicator:
+            _kept_for_good.add(workspace)
+        elif not self.is_on_gpu:
+            _idle.append(workspace)
+        check(error)
+
+    def _borrow_workspace(self) -> _Workspace:
+        if not self.is_on_gpu:
+            try:
+                if (workspace := _idle.pop()).size >= self._workspace_bytes:
+                    return workspace
+                del workspace
+            except IndexError:
+                pass
+        return _Workspace(self._workspace_bytes, self.device)
+
+    def _make_dense(self, x: torch.Tensor) -> torch.Tensor:
+        is_zeros = not x.data_ptr() and x.numel()
+        if is_zeros:
+            return torch.zeros(x.shape, dtype=x.dtype, device=x.device)
+        if x.is_conj() or x.is_neg() or (self.is_on_gpu and x.data_ptr() % _DEVICE_ALIGNMENT):
+            return x.clone(memory_format=torch.contiguous_format)
+        return x.contiguous()

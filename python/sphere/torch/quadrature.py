@@ -129,6 +129,7 @@ class QuadratureS2(Layer):
                 and (shape[-2], shape[-1]) == self._source
                 and x.numel() <= _MOST_FOR_PYTORCH
                 and weights.is_cpu
+                and not torch._C._len_torch_dispatch_stack()
             ):
                 return x.mul(weights).sum((-2, -1))
         y: torch.Tensor = _give_two_axes(self._evaluate(x))

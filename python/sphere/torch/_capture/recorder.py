@@ -94,7 +94,7 @@ class Recorder(TorchDispatchMode):
 
     def _translate(self, op: Any, args: Any, options: Any, results: Any) -> list[Any]:
         examples = results if isinstance(results, list | tuple) else [results]
-        if has_rule(op):
+        if has_rule(op) and not op._can_decompose():
             given = tree_map_only(Tensor, self._find, (args, options))
             try:
                 made = Translation(self._graph, op, results).apply(*given)

@@ -19,12 +19,14 @@ target_link_libraries(unit-tests PRIVATE SphereRun GTest::gtest_main)
 # These see only what a host program sees.
 add_executable(host-tests
   api/CInterfaceTest.cpp
+  api/FloatingPointTest.cpp
   api/GraphTest.cpp
   api/HarmonicTest.cpp
   api/KfacTest.cpp
   api/RanksTest.cpp
   api/SanitizerTest.cpp
-  api/TrainerTest.cpp)
+  api/TrainerTest.cpp
+  api/WorkspaceTest.cpp)
 target_compile_definitions(host-tests PRIVATE SPHERE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(host-tests PRIVATE Sphere::sphere GTest::gtest_main)
 

@@ -25,6 +25,17 @@ func.func @a_field_that_is_needed_anyway_stays(%x: !coarse, %w: tensor<2x16x9xf3
   return %0, %y : !fine, !result
 }
 
+// CHECK-LABEL: @a_blend_of_angles_is_no_stencil
+// CHECK: math.atan2
+// CHECK: math.floor
+// CHECK-NOT: as one
+// CHECK: return
+func.func @a_blend_of_angles_is_no_stencil(%x: !coarse, %w: tensor<2x16x9xf32>) -> !result {
+  %0 = sphere.resample %x from #coarse to #fine mode shortest_arc : !coarse -> !fine
+  %y = sphere.disco_conv %0, %w from #fine to #fine basis <morlet, 3> cutoff 0.07 : !fine, tensor<2x16x9xf32> -> !result
+  return %y : !result
+}
+
 // -----
 #grid = #sphere.grid<equiangular, 5 x 8>
 func.func @longitudes_must_nest(%x: tensor<1x5x8xf32>, %w: tensor<1x1x9xf32>) -> tensor<1x5x8xf32> {

@@ -60,11 +60,21 @@ sphere.mesh @mesh <a = 2>
 
 // CHECK-LABEL: @linear_ops_carry_partial_sums
 // CHECK: sphere.map{{.*}}[{}], partial {a}
-func.func @linear_ops_carry_partial_sums(%a: !x {sphere.sharding = #terms}, %b: !x {sphere.sharding = #terms}, %s: !x)
+func.func @linear_ops_carry_partial_sums(%a: !x {sphere.sharding = #terms}, %b: !x {sphere.sharding = #terms})
     -> (!x {sphere.sharding = #terms}) {
+  %s = arith.constant dense<3.0> : !x
   %0 = arith.mulf %a, %s : !x
   %1 = arith.subf %0, %b : !x
   return %1 : !x
+}
+
+// CHECK-LABEL: @a_factor_that_may_be_infinite_does_not
+// CHECK: sphere.map
+// CHECK-NOT: partial
+// CHECK: return
+func.func @a_factor_that_may_be_infinite_does_not(%a: !x {sphere.sharding = #terms}, %s: !x) -> !x {
+  %0 = arith.mulf %a, %s : !x
+  return %0 : !x
 }
 
 // CHECK-LABEL: @others_do_not

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import sphere
+from sphere import _library, _program
 
 GRID_KINDS = [
     "equiangular",
@@ -187,12 +188,13 @@ class Graph:
         options |= vector_options(vectors)
         source = self.text(*results).encode()
         ranks = math.prod(self.mesh.values())
+        call = run_in_used_workspace if options.get("target", "cpu") == "cpu" else run_plainly
         if ranks == 1 or options.get("target") == "interpreter":
-            return sphere.Program(source, "<test>", options)(*arrays)
+            return call(sphere.Program(source, "<test>", options), arrays)
 
         def run_rank(end):
             program = sphere.Program(source, "<test>", options, end)
-            parts = program(*map(take_part, arrays, program.inputs))
+            parts = call(program, list(map(take_part, arrays, program.inputs)))
             assert end.bytes_sent == program.bytes_sent
             return program, parts if len(program.outputs) > 1 else [parts]
 
@@ -223,6 +225,24 @@ class Graph:
         for pair in zip(got, expected, strict=True) if len(results) > 1 else [(got, expected)]:
             assert_close(*pair, tolerance, self.text(*results))
         return got
+
+
+def run_plainly(program, arrays):
+    return program(*arrays)
+
+
+def run_in_used_workspace(program, arrays):
+    """A lent workspace may hold anything, so this one is full of NaN, and starts off a boundary."""
+    pairs = zip(arrays, program.inputs, strict=True)
+    inputs = [_program._to_array(array, info) for array, info in pairs]
+    outputs = [_program._allocate(info) for info in program.outputs]
+    size = _library.library.sphere_program_workspace_bytes(program._handle)
+    workspace = np.full(size + 1, 0xFF, np.uint8)[1:]
+    tensors = (_program._describe(inputs), len(inputs), _program._describe(outputs), len(outputs))
+    _library.check(
+        _library.library.sphere_program_run_in(program._handle, *tensors, workspace.ctypes.data, size)
+    )
+    return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
 
 def vector_options(vectors):

@@ -22,7 +22,9 @@ CUDA = ("cuda", np.float32)
 
 
 def cases(*families):
-    folders = [folder for family in families for folder in sorted(REFERENCE.glob(f"{family}/*"))]
+    """A family is a folder, or the start of the names in one, up to a hyphen."""
+    patterns = [f"{family}*" if family.endswith("-") else f"{family}/*" for family in families]
+    folders = [folder for pattern in patterns for folder in sorted(REFERENCE.glob(pattern))]
     return pytest.mark.parametrize("folder", folders, ids=lambda f: f"{f.parent.name}/{f.name}")
 
 

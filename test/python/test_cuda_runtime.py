@@ -16,6 +16,7 @@ import sphere
 from conftest import BUILD, ON_GPU, ROOT, STAND_INS
 from cuda_driver import DeviceArray, Stream
 from graphs import Graph, Grid, assert_close, join_parts, on_threads, take_part
+from sphere._library import Tensor, check, library
 
 stand_ins_only = pytest.mark.skipif(ON_GPU, reason="it looks into the stand-ins")
 SPHERE_RUN = BUILD / "bin" / "sphere-run"
@@ -88,6 +89,40 @@ def test_a_launch_neither_copies_nor_waits_nor_changes_the_context(layer):
     assert before[0] > 0
     assert not cuda_driver.create("cuCtxGetCurrent")
     layer.check(outputs[0].read())
+
+
+def test_a_launch_in_a_lent_workspace(layer):
+    options = {"target": "cuda", "workspace": "lent"}
+    program, stream = sphere.Program(layer.text.encode(), "<test>", options), Stream()
+    inputs, outputs = layer.place(program, stream)
+    size = library.sphere_program_workspace_bytes(program._handle)
+    workspace = DeviceArray(np.full(size // 4 + 1, np.nan, np.float32), stream, offset=4)
+
+    def launch(size):
+        sources, targets = ((Tensor * len(x))(*(a.tensor for a in x)) for x in (inputs, outputs))
+        arguments = (sources, 2, targets, 1, workspace.address, size, stream.handle)
+        check(library.sphere_program_launch_in(program._handle, *arguments))
+
+    with pytest.raises(sphere.Error, match=f"has {size - 1} bytes, but the graph needs {size}"):
+        launch(size - 1)
+    launch(size)
+    layer.check(outputs[0].read())
+    assert np.isfinite(workspace.read()).any()
+
+
+@pytest.mark.parametrize("transport", ["nccl", "host"])
+def test_a_rank_compiles_an_agreed_graph_again_on_its_own(transport):
+    need_devices(2)
+    layer = Layer((2, 1))
+
+    def work(end):
+        options = {"target": "cuda", "transport": transport}
+        program = sphere.Program(layer.text.encode(), "<test>", options, end)
+        if end.rank == 1:
+            program = sphere.Program(layer.text.encode(), "<test>", options, end, True)
+        return program.outputs[0].shard, program(*map(take_part, layer.graph.arrays, program.inputs))
+
+    layer.check(join_parts(on_threads(2, work)))
 
 
 def test_the_default_stream(layer):

@@ -46,7 +46,9 @@ def check_resample(case, **options):
     grids = [
         Grid(spell(args[f"grid_{s}"]), args[f"nlat_{s}"], args[f"nlon_{s}"]) for s in ("in", "out")
     ]
-    result = case.graph.resample(case.values["x"], *grids, spell(args["mode"]))
+    is_arc = args["mode"] != "bilinear" and case.spec["source"].endswith("0.9.4")
+    mode = "shortest_arc" if is_arc else spell(args["mode"])
+    result = case.graph.resample(case.values["x"], *grids, mode)
     case.check(result, linear=args["mode"] == "bilinear", **options)
 
 
@@ -102,13 +104,13 @@ def test_disco_on_a_mesh(folder, target, mesh):
     case.check(add_disco(case, [*VARIANTS, ""][turn % 5] + schedule), target=target, mesh=mesh)
 
 
-@cases("resample")
+@cases("resample", "0.9.4/released/resample-")
 @pytest.mark.parametrize(("target", "dtype"), [*ENGINES, CUDA])
 def test_resample(folder, target, dtype):
     check_resample(Case(folder, dtype), target=target)
 
 
-@cases("resample")
+@cases("resample", "0.9.4/released/resample-")
 @meshes()
 def test_resample_on_a_mesh(folder, target, mesh):
     check_resample(Case(folder, np.float64), target=target, mesh=mesh)

@@ -1,6 +1,7 @@
 """Each rank of a 2 x 2 mesh holds its shards to the serial results. A test starts it."""
 
 import datetime
+import gc
 import sys
 import warnings
 
@@ -13,7 +14,7 @@ from torch.testing import assert_close
 
 import sphere.torch as th
 from sphere.torch import distributed as thd
-from sphere.torch import v08
+from sphere.torch import v08, v092
 
 FINE, COARSE = (9, 14), (5, 7)
 GAUSS = "legendre-gauss"
@@ -22,6 +23,7 @@ LAYERS = [
     ("DiscreteContinuousConvS2", (1, 3, FINE, COARSE), DISCO, (2, 1, *FINE)),
     ("DiscreteContinuousConvTransposeS2", (2, 1, COARSE, FINE), DISCO, (1, 2, *COARSE)),
     ("ResampleS2", (*COARSE, 9, 11, GAUSS), {}, COARSE),
+    ("ResampleS2", (*COARSE, 8, 11, GAUSS, "lobatto", "bilinear-spherical"), {}, COARSE),
     ("QuadratureS2", (COARSE,), {}, (2, 3, *COARSE)),
     ("RealSHT", (7, 13), {"grid": GAUSS}, (3, 7, 13)),
     ("InverseRealSHT", (7, 13), {"grid": GAUSS}, (7, 7)),
@@ -67,6 +69,17 @@ def check_layer(library, name, arguments, options, shape):
         else:
             total = take(total)
         assert_close(term, total, rtol=1e-5, atol=1e-4)
+
+
+def check_a_rank_drops_its_programs():
+    """One rank compiles again, while the others still have the program."""
+    x, layer = take(torch.randn(FINE)), thd.DistributedResampleS2(*FINE, *COARSE)
+    expected = layer(x)
+    if dist.get_rank() == 1:
+        del layer
+        gc.collect()
+        layer = thd.DistributedResampleS2(*FINE, *COARSE)
+    assert torch.equal(layer(x), expected)
 
 
 def check_primitives():
@@ -169,6 +182,16 @@ def check_kfac():
     assert_close(*directions)
 
 
+def check_kfac_of_a_layer_that_one_rank_uses():
+    torch.manual_seed(0)
+    layer, x = torch.nn.Linear(5, 2, bias=False), torch.randn(3, 5)
+    kfac = th.KFAC(layer, torch.optim.SGD(layer.parameters(), 0.1), process_group=dist.group.WORLD)
+    if dist.get_rank() == 2:
+        layer(x).square().mean().backward()
+    kfac.step()
+    assert_close(kfac.state_dict()["layers"][""]["A_avg"][0, 0], x[:, 0].square().mean())
+
+
 def main(rank, meeting):
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
@@ -179,6 +202,9 @@ def main(rank, meeting):
     for layer in LAYERS:
         check_layer(th, *layer)
     check_layer(v08, "RealSHT", (7, 13, 5, 3), {}, (3, 7, 13))
+    default_cutoff = (1, 1, COARSE, COARSE, 2, "piecewise linear", "nodal", 1, GAUSS, GAUSS)
+    check_layer(v092, "DiscreteContinuousConvS2", default_cutoff, {}, (1, 1, *COARSE))
+    check_a_rank_drops_its_programs()
     check_primitives()
     check_pad(mesh, (1, 2, 2, -1), "constant", value=0.5)
     check_pad(mesh, (0, 3, 4, 1), "reflect")
@@ -186,6 +212,7 @@ def main(rank, meeting):
     check_pad(mesh, (3, 1, 1, 2), "circular")
     check_pad(mesh, (1, 9, 2, 1), "geodesic", pole_rows=(True, False), vector_channels=[1])
     check_kfac()
+    check_kfac_of_a_layer_that_one_rank_uses()
     dist.barrier()
     thd.finalize()
     assert not thd.is_initialized()

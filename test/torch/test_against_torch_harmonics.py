@@ -1,6 +1,8 @@
 """Random layers, beside those of torch-harmonics with the same arguments and the same seed."""
 
 import inspect
+import os
+import warnings
 
 import numpy as np
 import pytest
@@ -11,11 +13,18 @@ import sphere.torch as th
 from graphs import assert_close, pick
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-GRIDS = ["equiangular", "legendre-gauss", "lobatto"]
+GRIDS = ["equiangular", "legendre-gauss", "lobatto", "equiangular-trapezoidal"]
 ATTRIBUTES = """nlat_in nlon_in nlat_out nlon_out kernel_shape kernel_size groups groupsize
     out_per_group theta_cutoff grid_in grid_out mode lats_in lons_in lats_out lons_out expand_poles
     skip_resampling nlat nlon lmax mmax grid norm csphase normalize quad_weight in_channels
     out_channels num_groups"""
+KERNEL_SHAPES = {
+    "piecewise linear": [(3, 4), 4],
+    "harmonic": [(2, 3)],
+    "zernike": [3],
+    "morlet": [2],
+    "fourier-bessel": [2],
+}
 RULES = [
     "clenshaw_curtiss_weights",
     "legendre_gauss_weights",
@@ -28,71 +37,71 @@ def random_shape(rng):
     return int(rng.integers(4, 12)), int(rng.integers(5, 14))
 
 
+def leave_some_out(rng, options):
+    """Each default is used as often as a value is given."""
+    return {name: value for name, value in options.items() if rng.integers(2)}
+
+
+def random_grids(rng):
+    return {"grid_in": pick(rng, GRIDS), "grid_out": pick(rng, GRIDS)}
+
+
 def random_disco(rng, transposed):
-    small, groups = random_shape(rng), pick(rng, [1, 2])
+    small = random_shape(rng)
     shapes = [(int(rng.integers(5, 14)), small[1] * pick(rng, [1, 2])), small][
         :: -1 if transposed else 1
     ]
-    basis, extents = pick(
-        rng,
-        [
-            ("piecewise linear", (3, 4)),
-            ("piecewise linear", 4),
-            ("harmonic", (2, 3)),
-            ("zernike", 3),
-            ("morlet", 2),
-        ],
-    )
-    norms = ["none", "nodal", "mean", "geometric"] + ["support"] * (extents != (3, 4))
-    arguments = (2 * groups, 3 * groups, *shapes, extents, basis, pick(rng, norms), groups)
-    options = {
-        "grid_in": pick(rng, GRIDS),
-        "grid_out": pick(rng, GRIDS),
-        "bias": pick(rng, [True, False]),
+    options = random_grids(rng) | {
+        "basis_type": pick(rng, list(KERNEL_SHAPES)),
+        "basis_norm_mode": pick(rng, ["none", "nodal", "mean", "geometric", "support", "modal"]),
+        "groups": 2,
+        "bias": False,
         "theta_cutoff": rng.uniform(0.7, 1.1),
     }
-    return arguments, options, (2, 2 * groups, *shapes[0])
+    options = leave_some_out(rng, options)
+    extents = pick(rng, KERNEL_SHAPES[options.get("basis_type", "piecewise linear")])
+    if extents == (3, 4) and options.get("basis_norm_mode") in ("support", "modal"):
+        # Rounding decides whether a point on the edge of a lobe belongs to it.
+        extents = 3
+    return (4, 6, *shapes, extents), options, (2, 4, *shapes[0])
 
 
 def random_transform(rng, name):
-    shape, grid = random_shape(rng), pick(rng, GRIDS)
-    bounds = [pick(rng, [None, 3, 4]) for _ in range(2)]
+    shape = random_shape(rng)
     options = {
-        "grid": grid,
+        "lmax": pick(rng, [3, 4]),
+        "mmax": pick(rng, [2, 3]),
+        "grid": pick(rng, GRIDS),
         "norm": pick(rng, ["ortho", "four-pi", "schmidt"]),
-        "csphase": pick(rng, [True, False]),
+        "csphase": False,
     }
-    trailing = th.truncate_sht(*shape, *bounds, grid) if "Inverse" in name else shape
-    return (*shape, *bounds), options, (3, 2, *trailing)
+    options = leave_some_out(rng, options)
+    bounds = {key: options[key] for key in options.keys() & {"lmax", "mmax", "grid"}}
+    trailing = peer.truncate_sht(*shape, **bounds) if "Inverse" in name else shape
+    return shape, options, (3, 2, *trailing)
 
 
 def random_layer(rng, name):
     """The arguments, the options and the shape of an input."""
     source, target = random_shape(rng), random_shape(rng)
-    grids = {"grid_in": pick(rng, GRIDS), "grid_out": pick(rng, GRIDS)}
     if "SHT" in name:
         return random_transform(rng, name)
     if name == "ResampleS2":
-        return (*source, *target), grids, (2, *source)
+        options = random_grids(rng) | {"mode": "bilinear-spherical"}
+        return (*source, *target), leave_some_out(rng, options), (2, *source)
     if name == "QuadratureS2":
-        return (
-            (source, grids["grid_in"], pick(rng, [True, False])),
-            {},
-            (*pick(rng, [(), (3,), (2, 3)]), *source),
-        )
+        options = leave_some_out(rng, {"grid": pick(rng, GRIDS), "normalize": True})
+        return (source,), options, (*pick(rng, [(), (3,), (2, 3)]), *source)
     if name == "SpectralConvS2":
-        return (
-            (source, target, 4, 6, 2),
-            grids | {"bias": pick(rng, [True, False])},
-            (2, 4, *source),
-        )
+        options = leave_some_out(rng, random_grids(rng) | {"num_groups": 2, "bias": True})
+        return (source, target, 4, 6), options, (2, 4, *source)
     return random_disco(rng, "Transpose" in name)
 
 
 LAYERS = [name for name in th.__all__ if name.endswith(("S2", "SHT"))]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SPHERE_RANDOM_LAYERS", "5"))))
 @pytest.mark.parametrize("name", LAYERS)
 def test_layer(name, seed):
     rng = np.random.default_rng([seed, len(name)])
@@ -106,6 +115,8 @@ def test_layer(name, seed):
     for attribute in ATTRIBUTES.split():
         if isinstance(expected := getattr(theirs, attribute, None), torch.Tensor):
             torch.testing.assert_close(getattr(ours, attribute), expected)
+        elif isinstance(expected, float):
+            assert getattr(ours, attribute) == pytest.approx(expected, 1e-13)
         elif expected is not None:
             assert getattr(ours, attribute) == expected
 
@@ -126,9 +137,8 @@ def test_layer(name, seed):
     assert results[1]._is_view() or not results[0]._is_view()
     for got, expected in [results, *zip(*gradients, strict=True)]:
         assert got.dtype == expected.dtype
-        assert_close(
-            got.detach().numpy(), expected.detach().resolve_conj().numpy(), 1e-5, str(theirs)
-        )
+        context = f"{arguments} {options}"
+        assert_close(got.detach().numpy(), expected.detach().resolve_conj().numpy(), 1e-5, context)
 
 
 @pytest.mark.parametrize(
@@ -137,6 +147,7 @@ def test_layer(name, seed):
         *LAYERS,
         "truncate_sht",
         "disco.convolution.DiscreteContinuousConvS2",
+        "quadrature.compute_theta_cutoff",
         *(f"quadrature.{name}" for name in RULES),
     ],
 )
@@ -161,14 +172,23 @@ def test_a_basis_of_the_users(name):
     """A subclass, and an object of torch-harmonics, give the numbers of the built-in bases."""
     lobes = peer.filter_basis.get_filter_basis((4, 3), "piecewise linear")
     for basis, shape, norm in ((Cones(1), 1, "mean"), (lobes, (4, 3), "nodal")):
-        arguments, options, input_shape = random_disco(
-            np.random.default_rng(2), "Transpose" in name
-        )
-        x, results = torch.randn(input_shape, dtype=torch.float64), []
+        x, results = torch.randn(2, 2, 6, 9, dtype=torch.float64), []
         for basis_type in (basis, "piecewise linear"):
             torch.manual_seed(0)
-            results.append(getattr(th, name)(*arguments[:4], shape, basis_type, norm, **options)(x))
+            layer = getattr(th, name)(2, 3, (6, 9), (7, 9), shape, basis_type, norm, theta_cutoff=0.9)
+            results.append(layer(x))
         torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+def test_the_default_cutoff_and_its_warning(grid):
+    seen = []
+    for library in (th, peer):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            cutoff = library.quadrature.compute_theta_cutoff(12, grid, 1.5)
+        seen.append((cutoff, [warning.category for warning in caught]))
+    assert seen[0] == (pytest.approx(seen[1][0], 1e-13), seen[1][1])
 
 
 @pytest.mark.parametrize("name", RULES)

@@ -2,17 +2,20 @@
 
 import re
 import subprocess
+import warnings
 
 import numpy as np
 import pytest
 import torch
 from torch import nn
+from torch.autograd import forward_ad
 from torch.nn import functional
 from torch.testing import assert_close
 
 import sphere
 import sphere.torch as th
 from conftest import BUILD, ROOT
+from sphere.torch._capture import stretch
 
 SHAPE, GAUSS = (4, 8), "legendre-gauss"
 
@@ -94,6 +97,84 @@ def test_it_says_what_stays_and_why():
     with torch.no_grad():
         report = th.explain(Mixed(), torch.randn(2, 4, *SHAPE))
     assert "PyTorch: convolution (only 1 x 1 convolutions are faster in sphere), cumsum (" in report
+
+
+def attend(x):
+    q, k, v = (x[..., None] * x.new_ones(3)).view(2, 5, 3, 2, 4).permute(2, 0, 3, 1, 4)
+    return functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).reshape(2, 5, 8)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        attend,
+        lambda x: functional.softplus(x.mT * 2).as_strided((2, 2), (1, 2)),
+        lambda x: (x[x > 0] * 2).mean(),
+        lambda x: torch.var_mean(x.sum(), 0, correction=0)[1],
+        lambda x: (x * 2).view(torch.int32).add(1) * x,
+        lambda x: x.double() * x + torch.tensor(2.0),
+        lambda x: torch.div(x * 9, 2, rounding_mode="floor") + x,
+        lambda x: functional.leaky_relu(x.where(x > 0, torch.nan) * x).nan_to_num(),
+    ],
+)
+def test_ops_that_sphere_cannot_take_stay_with_pytorch(function):
+    x, seen = torch.randn(2, 5, 8, requires_grad=True), []
+    for each in (torch.compile(function, backend="sphere", fullgraph=True), function):
+        y = each(x)
+        seen.append((y, y.stride(), torch.autograd.grad(y.sum(), x)))
+    assert_close(*seen, equal_nan=True)
+
+
+@pytest.fixture
+def compilations(monkeypatch):
+    seen, compiled = [], stretch.Compiled
+    monkeypatch.setattr(stretch, "Compiled", lambda *given: seen.append(1) or compiled(*given))
+    return seen
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, step: (x * step).tanh(),
+        lambda x, step: (step - x / (step + 1)).tanh() + 0.5**step,
+        lambda x, step: x[step].tanh() * x[step : step + 2],
+        lambda x, step: torch.add(x, x * x, alpha=step).tanh(),
+    ],
+)
+def test_a_changing_number_compiles_nothing_new(function, compilations):
+    compiled, x = torch.compile(function, backend="sphere"), torch.randn(12, 3)
+    for step in range(2, 9):
+        assert_close(compiled(x, step), function(x, step))
+        if step == 4:
+            assert compilations
+            compilations.clear()
+    assert not compilations
+
+
+def test_shapes_that_never_come_back_stop_being_compiled(compilations, monkeypatch):
+    monkeypatch.setattr(stretch, "_COMPILED_AT_ONCE", 2)
+    compiled = torch.compile(lambda x: (x * x).tanh(), backend="sphere", dynamic=True)
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("always")
+        for size in (2, 3, 4, 5, 6, 5, 5, 5, 5):
+            x = torch.randn(size)
+            assert_close(compiled(x), (x * x).tanh())
+    assert len(compilations) == 3
+    assert sum("PyTorch runs each further set" in str(each.message) for each in seen) == 4
+
+
+@pytest.mark.parametrize("option", [{"mode": "max-autotune"}, {"options": {"epilogue_fusion": 1}}])
+def test_the_settings_of_inductor_are_accepted(option):
+    x = torch.randn(3)
+    assert_close(torch.compile(lambda x: x * x, backend="sphere", **option)(x), x * x)
+
+
+def test_a_tangent_passes_through_a_compiled_function():
+    compiled, x = torch.compile(lambda x: x * x, backend="sphere"), torch.randn(3)
+    compiled(x)
+    with forward_ad.dual_level():
+        y = compiled(forward_ad.make_dual(x, torch.ones(3)))
+        assert_close(forward_ad.unpack_dual(y).tangent, 2 * x)
 
 
 def test_an_exported_graph_runs_without_pytorch(tmp_path):

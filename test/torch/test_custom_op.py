@@ -11,6 +11,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+import sphere
 import sphere.torch as th
 from conftest import ROOT
 from sphere.torch import _programs, s2cnn
@@ -131,16 +132,18 @@ def test_views_and_empty_batches():
 
 def test_contiguous_tensors_are_not_copied():
     layer, x = make_disco(), torch.randn(2, 2, *SHAPE)
-    with torch.profiler.profile() as profile:
+    with torch.no_grad(), torch.profiler.profile() as profile:
         layer(x)
     assert {event.name for event in profile.events() if "aten" in event.name} == {"aten::empty"}
 
 
 def test_it_takes_the_thread_count_of_pytorch(monkeypatch):
-    layer, x = make_disco(), torch.randn(2, *SHAPE)
+    layer, x = th.ResampleS2(*SHAPE, 3, 11), torch.randn(2, *SHAPE)
     counts = []
-    find = _programs._find_serial
-    monkeypatch.setattr(_programs, "_find_serial", lambda *key: counts.append(key[2]) or find(*key))
+    compiled = _programs.Compiled
+    monkeypatch.setattr(
+        _programs, "Compiled", lambda *given: counts.append(given[2].threads) or compiled(*given)
+    )
     for threads in (3, torch.get_num_threads()):
         torch.set_num_threads(threads)
         layer(x)
@@ -167,6 +170,10 @@ def test_forked_workers():
         (lambda: th.pad(torch.ones(3), (4, 0), "reflect"), "reflect"),
         (lambda: th.pad(torch.ones(3), (1, 0), "mirror"), "constant"),
         (lambda: th.pad(torch.ones(3, dtype=torch.int64), (1, 0)), "floating-point"),
+        (lambda: make_disco()(torch.ones(2, *SHAPE).to_sparse()), "expected a dense tensor"),
+        (lambda: make_disco()(torch.ones(2, *SHAPE) * 1j), "expected a real input"),
+        (lambda: make_disco().to("meta")(torch.ones(2, *SHAPE)), "but got cpu and meta"),
+        (lambda: make_disco()(torch.ones(2, *SHAPE, device="meta")), "but got cpu and meta"),
         (lambda: make_disco()(torch.ones(3, *SHAPE)), r"ends in \(2, 4, 6\)"),
     ],
 )
@@ -223,6 +230,16 @@ ir.load_dialects(ir.context())
 }
 
 
+def test_a_program_reads_a_lazily_negated_view():
+    graph = sphere.Graph()
+    graph.output("y", graph.input("x", (4,)) * 2)
+    program, x = graph.compile(), torch.complex(torch.ones(4), torch.arange(4.0)).conj().imag
+    assert program(x).tolist() == [0, -2, -4, -6]
+    with pytest.raises(sphere.Error, match="input 0 is a lazily negated view"):
+        program.launch([x], [x])
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [("sphere", "torch", "triton"), ("triton", "torch", "sphere")])
 def test_the_library_works_before_and_after_pytorch_and_triton(order):
     if not importlib.util.find_spec("triton"):

@@ -9,18 +9,17 @@ import torch
 import sphere.torch as th
 from graphs import assert_close
 from reference import REFERENCE, needs_reference
-from sphere.torch import distributed, s2cnn, v08
+from sphere.torch import s2cnn, v08, v092
 
 pytestmark = [needs_reference, pytest.mark.filterwarnings("ignore")]
-CASES = [
-    path.parent for path in sorted(REFERENCE.glob("*/*/case.json")) if "kfac" not in path.parts
-]
+PATHS = [*REFERENCE.glob("*/*/case.json"), *REFERENCE.glob("0.9.4/released/*/case.json")]
+CASES = [path.parent for path in sorted(PATHS) if "kfac" not in path.parts]
 
 
 def find(spec):
-    modules = [th, th.quadrature, distributed, s2cnn]
-    if spec["source"].endswith("0.8.0"):
-        modules = [v08, v08.distributed]
+    # The cases that say 0.9.3 came from a snapshot that had the rules of 0.9.2.
+    library = {"0.8.0": v08, "0.9.4": th}.get(spec["source"].split()[-1], v092)
+    modules = [library, library.quadrature, library.distributed, s2cnn]
     found = next(getattr(module, spec["op"]) for module in modules if hasattr(module, spec["op"]))
     return found.apply if spec["op"].endswith("_real") else found
 

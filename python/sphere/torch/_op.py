@@ -69,8 +69,9 @@ class _Differentiable(_SingleLevelFunction):
         *operands: torch.Tensor,
     ) -> Tensors:
         ctx.formula, ctx.shape = formula, shape
-        # The backward pass may come after the end of the layer.
-        ctx.shelf = _programs.find_shelf(formula)
+        if run is _run:
+            # The backward pass may come after the end of the layer. A trace must not hold on.
+            ctx.shelf = _programs.find_shelf(formula)
         ctx.unread = {
             i: (operands[i].shape, operands[i].dtype)
             for i in list_unread(formula, ctx.needs_input_grad[3:])
@@ -109,7 +110,10 @@ class _Differentiable(_SingleLevelFunction):
     def jvp(ctx: Any, *tangents: torch.Tensor | None) -> Tensors:
         given = {i: tangent for i, tangent in enumerate(tangents[3:]) if tangent is not None}
         formula = write_derivative("push", ctx.formula, len(tangents) - 3, tuple(given))
-        return tuple(_call(formula, ctx.shape, [*ctx.saved_tensors, *given.values()]))
+        # PyTorch turns forward mode off here, and an outer `jvp` would get tangents of zero.
+        with forward_ad._set_fwd_grad_enabled(True):
+            primals = [torch._unpack_dual(x, 0)[0] for x in ctx.saved_tensors]
+            return tuple(_call(formula, ctx.shape, [*primals, *given.values()]))
 
 
 def _differentiate(formula: str, shape: Sequence[int], operands: Tensors) -> Tensors:

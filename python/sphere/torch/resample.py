@@ -53,7 +53,7 @@ class ResampleS2(Layer):
         self._define(formula, (nlat_in, nlon_in), (nlat_out, nlon_out))
 
     def _list_input_kinds(self) -> tuple[str, ...]:
-        return ("real", "integer", "complex") if self.mode == "bilinear" else ("real", "integer")
+        return ("real", "complex") if self.mode == "bilinear" else ("real",)
 
     def extra_repr(self) -> str:
         return (

@@ -15,6 +15,11 @@ from sphere.torch.truncation import truncate_sht
 __all__ = ["SpectralConvS2"]
 
 
+@torch.fx.wrap
+def _make_real(x: torch.Tensor) -> torch.Tensor:
+    return x if x.is_floating_point() else x.float()
+
+
 class SpectralConvS2(Layer):
     """Analysis, mix and synthesis, as one graph. The bias scales with the input's integral."""
 
@@ -62,6 +67,5 @@ class SpectralConvS2(Layer):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         # torch-harmonics casts any other type to f32, and the result back.
-        real = x if x.is_floating_point() else x.float()
-        y = self._evaluate(real, self.weight, getattr(self, "spectral_bias", None))
-        return y if real is x else y.to(x.dtype)
+        y = self._evaluate(_make_real(x), self.weight, getattr(self, "spectral_bias", None))
+        return y.type_as(x)

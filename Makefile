@@ -2,7 +2,7 @@
 
 SHELL := bash
 .DELETE_ON_ERROR:
-.PHONY: build demo test test-torch fuzz lint format docs bench bench-ranks gpu-bundle gpu-check clean
+.PHONY: build demo check test test-torch fuzz lint format docs bench bench-ranks gpu-bundle gpu-check clean
 
 IN_ENV := source build/env.sh &&
 SOURCE_FOLDERS := api cmake codegen dialect examples passes runtime test tools
@@ -26,6 +26,10 @@ demo: build
 	  --mesh polar=2,azimuth=2 --input "geoid=$$SPHERE_GEOID" --output-dir build/demo/2x2
 	$(IN_ENV) build/bin/sphere-run examples/difference.mlir \
 	  --input a=build/demo/filtered.npy --input b=build/demo/2x2/filtered.npy
+
+# All of lit and of the C++ tests, and the first case of each Python test that is not marked slow.
+check: build build/peers/torch-installed
+	$(IN_ENV) PYTEST_ADDOPTS=--quick ctest --preset release --parallel 2
 
 test: build
 	$(IN_ENV) ctest --preset release --parallel 2 --verbose

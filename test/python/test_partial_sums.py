@@ -55,7 +55,8 @@ def test_a_product_of_two_partial_sums():
     graph, sums = sum_rows()
     rows = graph.op("reshape", [sums], "", [1, 3])
     operands = f"{rows.name} [1, 3] by {rows.name} [2, 3] : {rows.type}, {rows.type}"
-    check(graph, graph.add(f"sphere.outer_sum {operands} -> TYPE", [1, 1, 1]))
+    product = graph.add(f"sphere.outer_sum {operands} -> TYPE", [1, 1, 1])
+    assert graph.run(product).item() == np.sum(ROWS.sum(0) ** 2)
 
 
 @pytest.mark.parametrize("kind", ["max", "min", "product"])

@@ -177,6 +177,25 @@ def test_a_tangent_passes_through_a_compiled_function():
         assert_close(forward_ad.unpack_dual(y).tangent, 2 * x)
 
 
+def test_a_write_is_seen_through_an_input_that_shares_its_memory():
+    def write_and_read(a, b):
+        a.mul_(2)
+        return a * b
+
+    compiled, x = torch.compile(write_and_read, backend="sphere"), torch.randn(3, 3)
+    assert_close(compiled(x.clone(), x.clone().T), 2 * x * x.T)
+    shared = x.clone()
+    with pytest.warns(UserWarning, match="op by op, because .* shares memory"):
+        assert_close(compiled(shared, shared.T), 4 * x * x.T)
+
+
+def test_a_chunk_of_a_written_input_is_a_view_of_it():
+    x = torch.randn(4, requires_grad=True) * 1
+    with pytest.warns(UserWarning, match="op by op, because .* piece"):
+        y = torch.compile(lambda x: x.add_(1).chunk(2)[1], backend="sphere")(x)
+    assert y.data_ptr() == x[2:].data_ptr()
+
+
 def test_an_exported_graph_runs_without_pytorch(tmp_path):
     model, x = (
         nn.Sequential(GlobalBlock(), LocalBlock()).double(),

@@ -112,6 +112,23 @@ def test_the_input_and_the_bias_may_change_after_the_call(pair):
 
 
 @pytest.mark.parametrize(
+    "make",
+    [LAYERS["transposed"], lambda m: m.SpectralConvS2(SHAPE, SHAPE, 4, 4, 2, GAUSS, GAUSS)],
+    ids=["transposed", "grouped spectral"],
+)
+def test_a_weight_may_change_after_the_call_where_the_peer_allows_it(make):
+    ours, theirs = make(th), make(peer)
+    ours.load_state_dict(theirs.state_dict())
+    x, seen = torch.randn(2, getattr(ours, "in_channels", 2), *SHAPE, requires_grad=True), []
+    for layer in (ours, theirs):
+        with torch.compiler.set_stance("force_eager"):
+            y = layer(x)
+        layer.weight.detach().mul_(2)
+        seen.append(torch.autograd.grad(y.sin().sum(), [x, layer.weight]))
+    assert_close(*seen, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
     "function",
     [
         lambda x, w: s2cnn.s2_mm(x, w),

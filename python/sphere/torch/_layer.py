@@ -34,6 +34,12 @@ def apply_formula(
     return torch.complex(*[evaluate(formula, shape, part, *given) for part in (x.real, x.imag)])
 
 
+@torch.fx.wrap
+def copy_if_saved(weight: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
+    is_saved = torch.jit.is_tracing() or (torch.is_grad_enabled() and x.requires_grad)
+    return weight.clone() if is_saved else weight
+
+
 class Layer(torch.nn.Module):
     """One formula, which maps the last axes of its input and keeps those before."""
 
@@ -53,6 +59,12 @@ class Layer(torch.nn.Module):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         keep_programs(self._formula, self)
+
+    @staticmethod
+    def _shield(weight: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
+        """For a weight that torch-harmonics lets change between the call and its backward pass."""
+        shielded: torch.Tensor = copy_if_saved(weight, x)
+        return shielded
 
     def _evaluate(self, x: torch.Tensor, *parameters: torch.Tensor | None) -> torch.Tensor:
         y: torch.Tensor = apply_formula(

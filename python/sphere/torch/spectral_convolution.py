@@ -66,6 +66,8 @@ class SpectralConvS2(Layer):
         self._define(formula, (in_channels, *in_shape), (out_channels, *out_shape))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        is_grouped = 1 < self.num_groups < max(self.in_channels, self.out_channels)
+        weight = self._shield(self.weight, x) if is_grouped else self.weight
         # torch-harmonics casts any other type to f32, and the result back.
-        y = self._evaluate(_make_real(x), self.weight, getattr(self, "spectral_bias", None))
+        y = self._evaluate(_make_real(x), weight, getattr(self, "spectral_bias", None))
         return y.type_as(x)

@@ -11,6 +11,7 @@ from torch._functorch.aot_autograd import make_boxed_func
 from torch.fx import GraphModule
 from torch.utils._pytree import tree_leaves
 
+from sphere.torch._capture.aliases import guard_writes
 from sphere.torch._capture.partition import partition
 
 
@@ -20,10 +21,11 @@ def _compile_with(report: list[str], module: GraphModule, examples: Sequence[obj
         report.append("\n  ".join([title, *lines]))
         return make_boxed_func(parted.forward)
 
-    return aot_autograd(
+    trace = aot_autograd(
         fw_compiler=functools.partial(compile_half, "forward"),
         bw_compiler=functools.partial(compile_half, "backward"),
-    )(module, examples)
+    )
+    return guard_writes(module, examples, lambda: trace(module, examples), report)
 
 
 def compile_graph(

@@ -154,7 +154,8 @@ class _Convolution(Layer):
         )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self._evaluate(x, self.weight, self.bias)
+        weight = self._shield(self.weight, x) if self._is_transposed else self.weight
+        return self._evaluate(x, weight, self.bias)
 
 
 class DiscreteContinuousConvS2(_Convolution):

@@ -196,6 +196,17 @@ def test_a_chunk_of_a_written_input_is_a_view_of_it():
     assert y.data_ptr() == x[2:].data_ptr()
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_returned_view_keeps_its_strides_along_axes_of_extent_1(dynamic):
+    def last_row(x):
+        return (1 - x.mT)[:, -1:]
+
+    x = torch.randn(2, 3, 4, requires_grad=True)
+    y = torch.compile(last_row, backend="sphere", dynamic=dynamic)(x)
+    assert y.stride() == last_row(x).stride()
+    assert_close(*[torch.autograd.grad(each.sin().sum(), x) for each in (y, last_row(x))])
+
+
 def test_an_exported_graph_runs_without_pytorch(tmp_path):
     model, x = (
         nn.Sequential(GlobalBlock(), LocalBlock()).double(),

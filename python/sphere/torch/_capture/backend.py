@@ -13,6 +13,7 @@ from torch.utils._pytree import tree_leaves
 
 from sphere.torch._capture.aliases import guard_writes
 from sphere.torch._capture.partition import partition
+from sphere.torch._capture.unit_strides import keep_unit_strides
 
 
 def _compile_with(report: list[str], module: GraphModule, examples: Sequence[object]) -> Any:
@@ -25,7 +26,9 @@ def _compile_with(report: list[str], module: GraphModule, examples: Sequence[obj
         fw_compiler=functools.partial(compile_half, "forward"),
         bw_compiler=functools.partial(compile_half, "backward"),
     )
-    return guard_writes(module, examples, lambda: trace(module, examples), report)
+    return keep_unit_strides(
+        module, lambda: guard_writes(module, examples, lambda: trace(module, examples), report)
+    )
 
 
 def compile_graph(

@@ -240,7 +240,9 @@ def run_in_used_workspace(program, arrays):
     workspace = np.full(size + 1, 0xFF, np.uint8)[1:]
     tensors = (_program._describe(inputs), len(inputs), _program._describe(outputs), len(outputs))
     _library.check(
-        _library.library.sphere_program_run_in(program._handle, *tensors, workspace.ctypes.data, size)
+        _library.library.sphere_program_run_in(
+            program._handle, *tensors, workspace.ctypes.data, size
+        )
     )
     return outputs[0] if len(outputs) == 1 else tuple(outputs)
 

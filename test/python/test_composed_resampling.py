@@ -28,6 +28,7 @@ def make_random_decoder(rng):
     return make_decoder(rng, coarse, fine, target, clauses, BASES[basis])
 
 
+@pytest.mark.slow
 def test_random_decoders_match_the_interpreter_serial_and_sharded():
     composed = 0
     for seed in range(40):

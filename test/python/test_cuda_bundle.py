@@ -29,6 +29,7 @@ def run(bundle, *words):
 
 
 @needs_reference
+@pytest.mark.slow
 def test_it_runs_each_part_and_reports(bundle, monkeypatch):
     (bundle.parent / "small.mlir").write_text(SMALL)
     sanitizer = bundle.parent / "compute-sanitizer"
@@ -50,6 +51,7 @@ def test_it_runs_each_part_and_reports(bundle, monkeypatch):
     assert done.returncode == 1
 
 
+@pytest.mark.slow
 def test_without_a_gpu_it_says_why(bundle, monkeypatch):
     monkeypatch.setenv("SPHERE_STAND_IN_DEVICES", "0")
     done = run(bundle)

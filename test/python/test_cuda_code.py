@@ -109,6 +109,7 @@ def test_a_tensor_past_32_bit_indices_compiles(tmp_path):
 
 
 @pytest.mark.parametrize("name", BENCHMARKS)
+@pytest.mark.slow
 def test_traffic_is_within_twice_the_cost_model(name, tmp_path):
     """Each kernel at its full size. One that moves less than a megabyte is judged with the rest."""
     plan = run(BENCHMARKS[name], "--explain")

@@ -58,6 +58,7 @@ def test_products(equation, sizes, dtype, precision):
 
 @pytest.mark.parametrize("precision", ["full", "tf32"])
 @pytest.mark.usefixtures("optimised_emulation")
+@pytest.mark.slow
 def test_the_largest_tile(precision):
     graph = Graph(np.float32)
     product = multiply(graph, "ik,kj->ij", {"i": 126, "j": 128 * 128 - 4, "k": 17})

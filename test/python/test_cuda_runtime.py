@@ -120,7 +120,9 @@ def test_a_rank_compiles_an_agreed_graph_again_on_its_own(transport):
         program = sphere.Program(layer.text.encode(), "<test>", options, end)
         if end.rank == 1:
             program = sphere.Program(layer.text.encode(), "<test>", options, end, True)
-        return program.outputs[0].shard, program(*map(take_part, layer.graph.arrays, program.inputs))
+        return program.outputs[0].shard, program(
+            *map(take_part, layer.graph.arrays, program.inputs)
+        )
 
     layer.check(join_parts(on_threads(2, work)))
 

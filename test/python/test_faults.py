@@ -210,6 +210,7 @@ func.func @"zebra2 */ #error"(%zebra3: tensor<4xf32>) -> (tensor<4xf32> {sphere.
     assert not any("zebra" in text for text in texts)
 
 
+@pytest.mark.slow
 def test_a_thousand_compiles_leave_nothing_behind():
     """Each round has a new kernel, or one from the cache, a table, and a refusal."""
     code = """

@@ -225,6 +225,7 @@ def test_an_empty_axis_gives_zeros_or_nothing(target, empty):
     )
 
 
+@pytest.mark.slow
 def test_a_round_trip_at_degree_2047():
     grid = Grid("legendre_gauss", 2048, 4096)
     c = random_coefficients(np.random.default_rng(0), 2048, 2048)

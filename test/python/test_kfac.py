@@ -93,6 +93,7 @@ def train_network(mesh, work):
     }
 
 
+@pytest.mark.slow
 def test_ten_steps_on_a_mesh_equal_serial_ones_also_when_resumed_on_another(tmp_path):
     def advance(trainer, steps):
         batches = (np.random.default_rng(trainer.steps).normal(size=(3, 2, 7, 10)) for _ in steps)

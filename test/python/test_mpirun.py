@@ -182,6 +182,7 @@ def test_a_failed_write_ends_all_ranks():
     assert not os.listdir("out")
 
 
+@pytest.mark.slow
 def test_sphere_run_ends_when_a_rank_dies_or_stalls():
     def become(action):
         host = f"import os, sphere, time; world = sphere.Communicator.mpi(); {action}"
@@ -221,6 +222,7 @@ for rank, lines in enumerate(MPI.COMM_WORLD.gather(lines) or []):
 """
 
 
+@pytest.mark.slow
 def test_a_host_passes_its_own_communicator_and_survives_failures():
     assert mpirun("-n", 4, sys.executable, "-c", HOST).splitlines() == [
         "0 2.0 rank 1: input 'x' must be f64[1], but is f64[2]",
@@ -236,6 +238,7 @@ def test_the_example_needs_no_mpi4py():
     assert "rank 2 has latitudes [-45.   -56.25 -67.5  -78.75 -90.  ]" in text
 
 
+@pytest.mark.slow
 def test_a_message_may_have_more_than_2_to_the_31_elements():
     assert mpirun("-n", 2, BUILD / "bin" / "long-message") == f"sent {2**31 + 12345}\n"
 

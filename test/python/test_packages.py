@@ -30,6 +30,7 @@ NOTICES = {
 }
 
 
+@pytest.mark.slow
 def test_c_and_cpp_hosts_find_the_installed_package(tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(PROJECT)
     for command in [
@@ -48,6 +49,7 @@ def test_c_and_cpp_hosts_find_the_installed_package(tmp_path):
 
 
 @pytest.mark.skipif(BUILD != ROOT / "build", reason="the wheel takes the release build")
+@pytest.mark.slow
 def test_the_wheel_runs_the_readme_in_a_clean_environment(tmp_path):
     subprocess.check_call(
         [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, ROOT]

@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 
-from graphs import GRID_KINDS, Graph, Grid, assert_close, pick, random_grid, random_options, shard_at_random
+from graphs import (
+    GRID_KINDS,
+    Graph,
+    Grid,
+    assert_close,
+    pick,
+    random_grid,
+    random_options,
+    shard_at_random,
+)
 
 ARC = "shortest_arc"
 

@@ -134,6 +134,7 @@ def test_a_rotated_input_gives_the_rotated_output(group, dtype, tolerance):
     assert np.abs(after - before).max() > 0.1 * np.abs(before).max()
 
 
+@pytest.mark.slow
 def test_a_round_trip_at_bandwidth_128_holds_at_every_order():
     f = random_spectrum(np.random.default_rng(0), "so3", (), 128)
     inverse, forward = Graph(), Graph()

@@ -34,6 +34,7 @@ def count_curves(path):
 
 
 @pytest.mark.skipif(not WINDS.exists(), reason="it needs Debian's ferret-datasets")
+@pytest.mark.slow
 def test_the_forecast_beats_its_baselines_on_one_rank_and_on_two():
     def find_losses(*command):
         lines = re.findall(r"(\w+): held-out loss (\S+)", run(*command, "--steps", "15"))
@@ -61,6 +62,7 @@ def test_the_forecast_refuses_bad_arguments(words, message):
     assert message in done.stderr
 
 
+@pytest.mark.slow
 def test_digits_learnt_upright_are_known_rotated():
     output = run(sys.executable, "-B", ROOT / "examples" / "digits.py", "--steps", "100")
     upright, rotated = map(float, re.findall(r"(\S+)% of 1000", output))

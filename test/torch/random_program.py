@@ -133,7 +133,9 @@ def observe(program, layers, batch, step, is_training):
     variables = [*leaves, *layers.parameters()] if is_training else []
     return {
         "values": [x.detach() for x in tensors],
-        "strides": [[s for s, n in zip(x.stride(), x.shape, strict=True) if n > 1] for x in tensors],
+        "strides": [
+            [s for s, n in zip(x.stride(), x.shape, strict=True) if n > 1] for x in tensors
+        ],
         "aliases": find_aliases(tensors),
         "gradients": variables and torch.autograd.grad(loss, variables, materialize_grads=True),
     }
@@ -159,7 +161,10 @@ def draw(seed, layers):
         family = rng.choice([VIEWS, VIEWS, ARITHMETIC, ARITHMETIC, FOR_PYTORCH, LAYERS, STATEMENTS])
         family = LAYERS if len(lines) == seed % 3 else family
         line = rng.choice(family).format(
-            a=rng.choice(names[-3:]), b=rng.choice(names), i=rng.randint(-3, 2), j=rng.randint(-2, 1)
+            a=rng.choice(names[-3:]),
+            b=rng.choice(names),
+            i=rng.randint(-3, 2),
+            j=rng.randint(-2, 1),
         )
         made = [] if family is STATEMENTS else [f"v{len(names)}"]
         line = " = ".join([*made, line])

@@ -175,7 +175,9 @@ def test_a_basis_of_the_users(name):
         x, results = torch.randn(2, 2, 6, 9, dtype=torch.float64), []
         for basis_type in (basis, "piecewise linear"):
             torch.manual_seed(0)
-            layer = getattr(th, name)(2, 3, (6, 9), (7, 9), shape, basis_type, norm, theta_cutoff=0.9)
+            layer = getattr(th, name)(
+                2, 3, (6, 9), (7, 9), shape, basis_type, norm, theta_cutoff=0.9
+            )
             results.append(layer(x))
         torch.testing.assert_close(*results)
 

@@ -15,6 +15,7 @@ from conftest import ROOT
 from sphere.torch import distributed as thd
 
 
+@pytest.mark.slow
 def test_four_ranks_with_uneven_shards(tmp_path):
     command = [sys.executable, Path(__file__).with_name("on_four_ranks.py")]
     environment = {**os.environ, "PYTHONPATH": str(ROOT / "python"), "GLOO_SOCKET_IFNAME": "lo"}

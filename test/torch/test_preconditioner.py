@@ -247,7 +247,9 @@ def train_with_a_scaler(scaler, is_given, unscales, batches=X):
 def test_a_scaler_and_its_skipped_steps_change_nothing(unscales):
     expected = train_with_a_scaler(torch.amp.GradScaler("cpu", enabled=False), True, unscales)
     batches = [X[0], X[1] * 1e18, X[1], X[2]]
-    assert_close(train_with_a_scaler(torch.amp.GradScaler("cpu"), True, unscales, batches), expected)
+    assert_close(
+        train_with_a_scaler(torch.amp.GradScaler("cpu"), True, unscales, batches), expected
+    )
     with pytest.warns(UserWarning, match="give it that scaler as grad_scaler"):
         train_with_a_scaler(torch.amp.GradScaler("cpu"), False, unscales)
 

@@ -4,7 +4,6 @@ import os
 
 import pytest
 import torch
-
 from random_program import draw, make_layers, observe
 
 

@@ -46,6 +46,7 @@ def test_the_back_end_agrees_with_one_graph_each_way(case, expected):
     assert kinds == ["forward", "sphere", "backward", "sphere"]
 
 
+@pytest.mark.slow
 def test_the_exported_graph_agrees_on_a_mesh(case, expected):
     check(case.differentiate_on_mesh(2, 2), expected)
 
@@ -63,6 +64,7 @@ def test_the_full_fourcastnet3_has_its_layers_and_no_dead_op():
     assert all(names.count(name) > 1 for name in set(names))
 
 
+@pytest.mark.slow
 def test_the_command_writes_a_graph_that_runs_on_random_weights(tmp_path):
     graph = tmp_path / "fcn3.mlir"
     command = [ROOT / "examples" / "weather" / "weather.py", "fcn3", graph, "--size", "tiny"]

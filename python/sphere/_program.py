@@ -76,7 +76,7 @@ class Program:
         _communicator: Communicator | None = None,
         _is_agreed: bool = False,
     ) -> None:
-        """Internal: use `compile`. A graph that all ranks have agreed on before needs none of them."""
+        """Internal: use `compile`. A rank compiles a graph alone if all agreed on it before."""
         words = [f"{key}={value}".encode() for key, value in _options.items() if value is not None]
         options = (ctypes.c_char_p * (len(words) + 1))(*words, None)
         self._handle = ctypes.c_void_p()

@@ -20,7 +20,7 @@ _PIECE = "it writes into a tensor, and returns a piece of it from chunk, split o
 
 def _find_storage(x: object) -> int | None:
     has_storage = isinstance(x, torch.Tensor) and torch._C._has_storage(x)
-    return torch._C._storage_address(x) if has_storage else None  # type: ignore[attr-defined]
+    return torch._C._storage_address(x) if has_storage else None
 
 
 def _list_examples(nodes: Sequence[Node]) -> list[Any]:

@@ -55,8 +55,8 @@ def _turn_numbers_into_tensors(graph: Graph) -> None:
             if [x.dtype for x in list_tensors(node.args[0])] == [y.dtype]:
                 with graph.inserting_before(node):
                     scalar = graph.call_function(aten.scalar_tensor.default, (number,), options)
-                with y.fake_mode:  # type: ignore[attr-defined]
-                    scalar.meta["val"] = torch.empty((), **options)  # type: ignore[call-overload]
+                with y.fake_mode:
+                    scalar.meta["val"] = torch.empty((), **options)
                 node.target, node.args = node.target.overloadpacket.Tensor, (node.args[0], scalar)
 
 

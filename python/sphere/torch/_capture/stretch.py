@@ -113,7 +113,7 @@ class Stretch(torch.nn.Module):
             return None
 
     def _follow_layers(self) -> None:
-        """`torch.compile` keeps a graph after its model has gone, but the layers' tables must go."""
+        """`torch.compile` keeps a graph after its model has gone, but the tables must go."""
         variants = self._variants
         calls = self._module.graph.find_nodes(
             op="call_function", target=torch.ops.sphere.evaluate.default

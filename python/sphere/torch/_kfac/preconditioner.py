@@ -126,7 +126,7 @@ class KFAC:
 
     def _report_plain_gradients(self, preconditioned: Collection[Tensor | None]) -> None:
         """Some show only now, like a layer whose weight another module uses without calling it."""
-        late = {}
+        late: dict[str, str] = {}
         for path, parameter in self._model.named_parameters():
             name, _, own = path.rpartition(".")
             is_plain = parameter.grad is not None and parameter not in preconditioned
@@ -232,8 +232,8 @@ class KFAC:
 
     def remove(self) -> None:
         """Takes the hooks off the model."""
-        for watcher in (self._scale, *self._layers.values()):
-            for hook in watcher.hooks:
+        for hooks in (self._scale.hooks, *(layer.hooks for layer in self._layers.values())):
+            for hook in hooks:
                 hook.remove()
 
 

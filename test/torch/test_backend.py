@@ -15,6 +15,7 @@ from torch.testing import assert_close
 import sphere
 import sphere.torch as th
 from conftest import BUILD, ROOT
+from sphere.torch import _programs
 from sphere.torch._capture import stretch
 
 SHAPE, GAUSS = (4, 8), "legendre-gauss"
@@ -167,6 +168,15 @@ def test_shapes_that_never_come_back_stop_being_compiled(compilations, monkeypat
 def test_the_settings_of_inductor_are_accepted(option):
     x = torch.randn(3)
     assert_close(torch.compile(lambda x: x * x, backend="sphere", **option)(x), x * x)
+
+
+def test_the_first_call_is_compiled_too(monkeypatch):
+    model, x = LocalBlock(), torch.randn(2, 4, *SHAPE)
+    expected = model(x)
+    monkeypatch.setattr(_programs, "run", lambda *_: pytest.fail("a layer ran on its own"))
+    y = torch.compile(model, backend="sphere")(x)
+    y.sum().backward()
+    assert_close(y, expected)
 
 
 def test_a_tangent_passes_through_a_compiled_function():

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 from torch.fx import GraphModule
+from torch.utils._python_dispatch import _get_current_dispatch_mode, _pop_mode_temporarily
 
 from sphere import Error
 from sphere.torch._capture.parts import UnsupportedError
@@ -23,6 +24,8 @@ from sphere.torch._programs import find_shelf
 _COMPILED_AT_ONCE = 16
 _CALLS_BEFORE_COMPILING = 4
 _MOST_REMEMBERED = 64
+# With this mode PyTorch looks for faulty custom ops in a graph's first call. It need not see ours.
+_FIRST_CALL_MODE = "_AnalyzeCustomOpInputOutputMode"
 
 
 class _Variant:
@@ -76,6 +79,9 @@ class Stretch(torch.nn.Module):
         self._watches: list[object] = []
 
     def forward(self, *operands: Any) -> Any:
+        if type(_get_current_dispatch_mode()).__name__ == _FIRST_CALL_MODE:
+            with _pop_mode_temporarily():
+                return self.forward(*operands)
         tensors = [x for x in operands if isinstance(x, Tensor)]
         # A program would drop tangents, and hide its ops from whatever is watching them.
         is_visible = forward_ad._current_level >= 0 or not is_plain(tensors)

@@ -5,6 +5,7 @@ import io
 import pytest
 import torch
 import torch_harmonics as peer
+from torch.autograd import forward_ad
 from torch.testing import assert_close
 
 import sphere.torch as th
@@ -180,6 +181,16 @@ def test_other_types_where_the_peer_takes_them(name, dtype):
     x = (3 * draw() + 1j * draw()).to(dtype)
     with torch.compiler.set_stance("force_eager"):
         assert_close(ours(x), theirs(x), rtol=1e-4, atol=1e-4)
+
+
+def test_the_copy_of_a_large_input_has_its_derivatives():
+    layer, x = LAYERS["disco"](th), draw(25_000).requires_grad_()
+    with forward_ad.dual_level():
+        y, tangent = forward_ad.unpack_dual(layer(forward_ad.make_dual(x, x.detach())))
+    assert_close(tangent, y)
+    x.detach().add_(1)
+    whole, part = (torch.autograd.grad(each.sum(), x)[0][0] for each in (y, layer(x[:1])))
+    assert_close(whole, part)
 
 
 def test_a_lazily_negated_view(pair):

@@ -5,6 +5,7 @@ depends on the largest program, and not on how many there are.
 """
 
 import ctypes
+import functools
 import mmap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -39,10 +40,15 @@ class Settings(NamedTuple):
     precision: str
 
 
+# Each call of a layer asks, and a device's type or a new tuple costs more than a lookup.
+_is_gpu = functools.cache(lambda device: device.type == "cuda")
+_make_settings = functools.cache(Settings)
+
+
 def find_settings(device: torch.device) -> Settings:
     """PyTorch's threads, and its precision for products."""
-    rounds = device.type == "cuda" and torch.backends.cuda.matmul.allow_tf32
-    return Settings(torch.get_num_threads(), "tf32" if rounds else "full")
+    rounds = _is_gpu(device) and torch.backends.cuda.matmul.allow_tf32
+    return _make_settings(torch.get_num_threads(), "tf32" if rounds else "full")
 
 
 def _ask_for_huge_pages(x: torch.Tensor) -> torch.Tensor:
@@ -51,6 +57,13 @@ def _ask_for_huge_pages(x: torch.Tensor) -> torch.Tensor:
         skipped = -x.data_ptr() % mmap.PAGESIZE
         _advise(x.data_ptr() + skipped, x.nbytes - skipped, mmap.MADV_HUGEPAGE)
     return x
+
+
+def copy_densely(x: torch.Tensor) -> torch.Tensor:
+    """`clone`, for a tensor that is just memory."""
+    if x.nbytes < 2 * _HUGE_PAGE:
+        return x.clone(memory_format=torch.contiguous_format)
+    return _ask_for_huge_pages(x.new_empty(x.shape)).copy_(x)
 
 
 class _Workspace:
@@ -82,7 +95,7 @@ class Compiled:
         self.program = Program(
             graph.text().encode(), "<graph>", options | settings._asdict(), communicator, is_agreed
         )
-        self.results = [(y.shape, _TORCH_TYPES[y.dtype]) for y in self.program.outputs]
+        self._results = [(y.shape, _TORCH_TYPES[y.dtype]) for y in self.program.outputs]
         self._workspace_bytes = library.sphere_program_workspace_bytes(self.program._handle)
         infos = self.program.inputs + self.program.outputs
         self._template = (Tensor * len(infos))()
@@ -99,7 +112,7 @@ class Compiled:
     def run(self, operands: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         outputs = [
             torch.empty(size=shape, dtype=dtype, device=self.device)
-            for shape, dtype in self.results
+            for shape, dtype in self._results
         ]
         self.run_into(operands, outputs)
         return outputs

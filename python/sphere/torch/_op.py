@@ -15,6 +15,7 @@ from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
 from sphere.torch import _batching, _programs
+from sphere.torch._compiled import copy_densely
 from sphere.torch._formula import describe_results, read, write_derivative
 from sphere.torch._saving import list_unread
 
@@ -135,8 +136,10 @@ def _differentiate(formula: str, shape: Sequence[int], operands: Tensors) -> Ten
 
 def _call(formula: str, shape: Sequence[int], operands: Tensors) -> Any:
     """The op. Plain tensors go round the dispatcher, which costs more than a tiny layer does."""
-    if not is_plain(operands):
-        return _op(formula, shape, operands)
+    return (_call_directly if is_plain(operands) else _op)(formula, shape, operands)
+
+
+def _call_directly(formula: str, shape: Sequence[int], operands: Tensors) -> Any:
     is_taped = torch.is_grad_enabled() and any(x.requires_grad for x in operands)
     if is_taped or forward_ad._current_level >= 0:
         return _Differentiable.apply(formula, shape, _run, *operands)
@@ -174,16 +177,18 @@ def evaluate(formula: str, shape: Sequence[int], *operands: torch.Tensor) -> tor
         raise RuntimeError(f"expected a floating-point tensor, but got {dtype}")
     is_double = dtype in (torch.float64, torch.complex128)
     converted = [_convert(each, is_double) for each in operands]
-    # A trace serves later calls too, whichever gradients they need.
     is_tracing = torch.jit.is_tracing()
+    is_direct = not (is_tracing or torch.compiler.is_compiling()) and is_plain(converted)
     if converted[0] is x and (is_tracing or torch.is_grad_enabled()):
+        # A trace serves later calls too, whichever gradients they need.
         wanted = tuple([is_tracing or each.requires_grad for each in converted])
         if any(wanted) and 0 not in list_unread(formula, wanted):
             # torch-harmonics saves something of its own, so `x += layer(x)` must work.
-            converted[0] = x.clone(memory_format=torch.contiguous_format)
+            converted[0] = (
+                copy_densely(x) if is_direct else x.clone(memory_format=torch.contiguous_format)
+            )
     if is_tracing:
-        result: torch.Tensor = _op(formula, list(map(int, shape)), converted)[0]
-    else:
-        result = (_op if torch.compiler.is_compiling() else _call)(formula, shape, converted)[0]
+        shape = list(map(int, shape))
+    result: torch.Tensor = (_call_directly if is_direct else _op)(formula, shape, converted)[0]
     is_rounded = dtype.is_floating_point and dtype.itemsize < 4 and not result.is_complex()
     return result.to(dtype) if is_rounded else result

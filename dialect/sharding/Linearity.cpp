@@ -38,6 +38,8 @@ bool isSafeScale(Value value, Role role) {
   Operation *op = value.getDefiningOp();
   if (isa<ReshapeOp, arith::NegFOp, arith::ExtFOp>(op))
     return isSafeScale(op->getOperand(0), role);
+  if (auto map = dyn_cast<MapOp>(op))
+    return isSafeScale(map.getBody().front().back().getOperand(0), role);
   if (auto gather = dyn_cast<GatherOp>(op))
     return isSafe(gather.getFill()) && isSafeScale(gather.getInput(), role);
   return isa<TableOp>(op) && role == Role::Factor;

@@ -98,6 +98,13 @@ def random_layer(rng, name):
     return random_disco(rng, "Transpose" in name)
 
 
+def remove_turns_at_shared_nodes(got, expected, layer):
+    """Rounding decides from which side the peer reaches a node of both grids, and so its turn."""
+    rings, columns = ((t - t.round()).abs() < 1e-6 for t in (layer.lat_weights, layer.lon_weights))
+    turns = ((got - expected) / (2 * np.pi)).round()
+    return got - 2 * np.pi * turns * (rings | columns)
+
+
 LAYERS = [name for name in th.__all__ if name.endswith(("S2", "SHT"))]
 
 
@@ -123,9 +130,11 @@ def test_layer(name, seed):
     for parameter in theirs.parameters():
         torch.nn.init.normal_(parameter)
     ours.load_state_dict(theirs.state_dict())
-    x = torch.randn(
-        shape, dtype=torch.complex64 if "Inverse" in name else torch.float32, requires_grad=True
-    )
+    x = torch.randn(shape, dtype=torch.complex64 if "Inverse" in name else torch.float32)
+    if name == "QuadratureS2":
+        # An integral that cancels to almost zero has no scale to compare its error with.
+        x += 1
+    x.requires_grad_()
     with torch.compiler.set_stance("force_eager"):
         results = [layer(x) for layer in layers]
         cotangent = torch.randn_like(results[1])
@@ -135,6 +144,8 @@ def test_layer(name, seed):
         ]
     # A view refuses detach_(), and some changes in place.
     assert results[1]._is_view() or not results[0]._is_view()
+    if options.get("mode") == "bilinear-spherical":
+        results[0] = remove_turns_at_shared_nodes(*results, theirs)
     for got, expected in [results, *zip(*gradients, strict=True)]:
         assert got.dtype == expected.dtype
         context = f"{arguments} {options}"

@@ -5,7 +5,7 @@ SHELL := bash
 .PHONY: build demo check test test-torch fuzz lint format docs bench bench-ranks gpu-bundle gpu-check clean
 
 IN_ENV := source build/env.sh &&
-SOURCE_FOLDERS := api cmake codegen dialect examples passes runtime test tools
+SOURCE_FOLDERS := api cmake codegen dialect driver examples io passes runtime test tools
 C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.c' -o -name '*.cpp' -o -name '*.h' -o -name '*.hpp' -o -name '*.cuh')
 
 build: build/build.ninja

@@ -1,39 +1,3 @@
-# An example reads its data with this too.
-sphere_library(SphereFiles
-  StagedFile.cpp
-  files/Globe.cpp
-  files/Gtx.cpp
-  files/NetCdf.cpp
-  files/NetCdfFile.cpp
-  files/NetCdfLibrary.cpp
-  files/NetCdfWriter.cpp
-  files/Npy.cpp
-  files/StoredArray.cpp)
-target_include_directories(SphereFiles SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(SphereFiles PUBLIC SphereRuntime SphereSpelling LLVMSupport)
-
-sphere_mlir_library(SphereApi
-  CompiledProgram.cpp
-  CpuProgram.cpp
-  CudaProgram.cpp
-  DiskCache.cpp
-  FieldGrids.cpp
-  GraphBuilder.cpp
-  Hints.cpp
-  OptionValues.cpp
-  Program.cpp
-  SourceText.cpp
-  Workbench.cpp
-  training/Checkpoint.cpp
-  training/Device.cpp
-  training/KfacLayers.cpp
-  training/KfacSchedule.cpp
-  training/Method.cpp
-  training/Safetensors.cpp
-  training/Shards.cpp
-  training/Trainer.cpp)
-target_link_libraries(SphereApi PUBLIC SphereCodegen SphereFiles SphereInterpreter MLIRParser)
-
 # LLVM and libstdc++ are linked in and hidden, so the library loads before or after any other copy.
 add_library(sphere SHARED c/Boundary.cpp c/Communicator.cpp c/Files.cpp c/Graph.cpp
   c/Program.cpp c/Tables.cpp c/Trainer.cpp)
@@ -42,7 +6,7 @@ sphere_use_mlir(sphere)
 set_target_properties(sphere PROPERTIES DEFINE_SYMBOL "" SOVERSION 1)
 target_include_directories(sphere PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_include_directories(sphere SYSTEM PUBLIC $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
-target_link_libraries(sphere PRIVATE SphereApi)
+target_link_libraries(sphere PRIVATE SphereDriver)
 # The pool's threads outlive any program, so the library must never be unloaded.
 target_link_options(sphere PRIVATE -static-libstdc++ -static-libgcc
   LINKER:-z,defs,-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -7,37 +7,34 @@ add_custom_command(OUTPUT CudaTemplates.inc
 
 sphere_mlir_library(SphereCodegen
   CudaTemplates.inc
-  EmitExchange.cpp
-  EmitPlan.cpp
-  TriangleSteps.cpp
   cpu/BlockEmitter.cpp
   cpu/BlockFfts.cpp
   cpu/BlockStrips.cpp
-  cpu/Builder.cpp
-  cpu/ColumnFft.cpp
-  cpu/ComplexFft.cpp
-  cpu/Contract.cpp
-  cpu/DirectStencil.cpp
-  cpu/FourierStencil.cpp
-  cpu/Gather.cpp
   cpu/Generate.cpp
-  cpu/Instrument.cpp
-  cpu/Jit.cpp
   cpu/KernelEmitter.cpp
-  cpu/Lowering.cpp
-  cpu/Memory.cpp
-  cpu/OuterSum.cpp
-  cpu/RealFft.cpp
-  cpu/Reduce.cpp
-  cpu/RegisterTile.cpp
-  cpu/RingBuffer.cpp
   cpu/StripLayout.cpp
-  cpu/Target.cpp
   cpu/TileSizes.cpp
-  cpu/Transpose.cpp
   cpu/UnreadOrders.cpp
-  cpu/VectorMath.cpp
-  cpu/Wigner.cpp
+  cpu/builder/Builder.cpp
+  cpu/builder/Memory.cpp
+  cpu/builder/RegisterTile.cpp
+  cpu/builder/Transpose.cpp
+  cpu/builder/VectorMath.cpp
+  cpu/machine/Instrument.cpp
+  cpu/machine/Jit.cpp
+  cpu/machine/Lowering.cpp
+  cpu/machine/Target.cpp
+  cpu/primitives/Contract.cpp
+  cpu/primitives/DirectStencil.cpp
+  cpu/primitives/FourierStencil.cpp
+  cpu/primitives/Gather.cpp
+  cpu/primitives/OuterSum.cpp
+  cpu/primitives/Reduce.cpp
+  cpu/primitives/RingBuffer.cpp
+  cpu/transforms/ColumnFft.cpp
+  cpu/transforms/ComplexFft.cpp
+  cpu/transforms/RealFft.cpp
+  cpu/transforms/Wigner.cpp
   cuda/Contract.cpp
   cuda/Disco.cpp
   cuda/Elements.cpp
@@ -46,7 +43,10 @@ sphere_mlir_library(SphereCodegen
   cuda/Reduce.cpp
   cuda/ScalarOps.cpp
   cuda/Spec.cpp
-  cuda/Wigner.cpp)
+  cuda/Wigner.cpp
+  plan/EmitExchange.cpp
+  plan/EmitPlan.cpp
+  plan/TriangleSteps.cpp)
 target_link_libraries(SphereCodegen PUBLIC
   SpherePasses SphereRuntime
   MLIRArithToLLVM MLIRBuiltinToLLVMIRTranslation MLIRControlFlowToLLVM MLIRLLVMToLLVMIRTranslation

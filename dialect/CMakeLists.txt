@@ -1,35 +1,35 @@
-sphere_tablegen(Dialect.td Dialect.h.inc -gen-dialect-decls)
-sphere_tablegen(Dialect.td Dialect.cpp.inc -gen-dialect-defs)
-sphere_tablegen(RecipeAttributes.td Enums.h.inc -gen-enum-decls)
-sphere_tablegen(RecipeAttributes.td Enums.cpp.inc -gen-enum-defs)
-sphere_tablegen(RecipeAttributes.td Attributes.h.inc -gen-attrdef-decls)
-sphere_tablegen(RecipeAttributes.td Attributes.cpp.inc -gen-attrdef-defs)
-sphere_tablegen(Interfaces.td Interfaces.h.inc -gen-op-interface-decls)
-sphere_tablegen(Interfaces.td Interfaces.cpp.inc -gen-op-interface-defs)
-sphere_tablegen(Ops.td Ops.h.inc -gen-op-decls)
-sphere_tablegen(Ops.td Ops.cpp.inc -gen-op-defs)
+sphere_tablegen(ir/Dialect.td Dialect.h.inc -gen-dialect-decls)
+sphere_tablegen(ir/Dialect.td ir/Dialect.cpp.inc -gen-dialect-defs)
+sphere_tablegen(ir/RecipeAttributes.td Enums.h.inc -gen-enum-decls)
+sphere_tablegen(ir/RecipeAttributes.td Enums.cpp.inc -gen-enum-defs)
+sphere_tablegen(ir/RecipeAttributes.td Attributes.h.inc -gen-attrdef-decls)
+sphere_tablegen(ir/RecipeAttributes.td ir/Attributes.cpp.inc -gen-attrdef-defs)
+sphere_tablegen(ir/Interfaces.td Interfaces.h.inc -gen-op-interface-decls)
+sphere_tablegen(ir/Interfaces.td Interfaces.cpp.inc -gen-op-interface-defs)
+sphere_tablegen(ir/Ops.td Ops.h.inc -gen-op-decls)
+sphere_tablegen(ir/Ops.td Ops.cpp.inc -gen-op-defs)
 add_public_tablegen_target(SphereDialectIncludes)
 
 sphere_mlir_library(SphereDialect
-  Attributes.cpp
-  Dialect.cpp
-  Einsum.cpp
-  GradientOps.cpp
-  Graph.cpp
-  HarmonicOps.cpp
-  HarmonicPrimitives.cpp
-  IndexRuns.cpp
-  KfacOps.cpp
-  LossOps.cpp
-  ModelOps.cpp
-  Nesting.cpp
-  OuterSumOp.cpp
-  PadOp.cpp
-  PrimitiveOps.cpp
-  ProductLabels.cpp
-  Syntax.cpp
-  Tiling.cpp
-  Updates.cpp
+  analysis/Graph.cpp
+  analysis/Tiling.cpp
+  analysis/Updates.cpp
+  ir/Attributes.cpp
+  ir/Dialect.cpp
+  ir/Nesting.cpp
+  ir/Syntax.cpp
+  model/Einsum.cpp
+  model/GradientOps.cpp
+  model/HarmonicOps.cpp
+  model/KfacOps.cpp
+  model/LossOps.cpp
+  model/ModelOps.cpp
+  model/PadOp.cpp
+  primitives/HarmonicPrimitives.cpp
+  primitives/IndexRuns.cpp
+  primitives/OuterSumOp.cpp
+  primitives/PrimitiveOps.cpp
+  primitives/ProductLabels.cpp
   sharding/Attributes.cpp
   sharding/CollectiveOps.cpp
   sharding/IndexSet.cpp

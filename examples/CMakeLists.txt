@@ -6,4 +6,4 @@ target_link_libraries(example-layer PRIVATE Sphere::sphere)
 
 add_executable(example-forecast
   forecast/Display.cpp forecast/Main.cpp forecast/Model.cpp forecast/Winds.cpp)
-target_link_libraries(example-forecast PRIVATE Sphere::sphere SphereFiles)
+target_link_libraries(example-forecast PRIVATE Sphere::sphere SphereIo)

@@ -2,28 +2,27 @@ sphere_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Sphere)
 add_public_tablegen_target(SpherePassIncludes)
 
 sphere_mlir_library(SpherePasses
-  Arena.cpp
-  AssignLayouts.cpp
-  ChooseAlgorithms.cpp
-  ComposeResampling.cpp
-  Decompose.cpp
-  DecomposeDisco.cpp
-  DecomposeEinsum.cpp
-  DecomposeLosses.cpp
-  DecomposePad.cpp
-  DecomposeResample.cpp
-  DiscoPrices.cpp
-  Fuse.cpp
-  OrderUpdates.cpp
-  OuterSums.cpp
   Pipeline.cpp
-  PlanBuffers.cpp
   PrimitiveBuilder.cpp
-  Recompute.cpp
-  Simplify.cpp
-  cuda/Clusters.cpp
-  cuda/KernelForms.cpp
-  cuda/PrepareForCuda.cpp
+  algorithms/ChooseAlgorithms.cpp
+  algorithms/ComposeResampling.cpp
+  algorithms/DiscoPrices.cpp
+  decompose/Decompose.cpp
+  decompose/DecomposeDisco.cpp
+  decompose/DecomposeEinsum.cpp
+  decompose/DecomposeLosses.cpp
+  decompose/DecomposePad.cpp
+  decompose/DecomposeResample.cpp
+  decompose/DecomposeSht.cpp
+  decompose/DecomposeSo3.cpp
+  decompose/HalfSpectra.cpp
+  decompose/SpectralBuilder.cpp
+  fusion/AssignLayouts.cpp
+  fusion/Fuse.cpp
+  fusion/OuterSums.cpp
+  fusion/cuda/Clusters.cpp
+  fusion/cuda/KernelForms.cpp
+  fusion/cuda/PrepareForCuda.cpp
   gradients/Adjoints.cpp
   gradients/Derive.cpp
   gradients/Differentiate.cpp
@@ -32,11 +31,6 @@ sphere_mlir_library(SpherePasses
   gradients/SplitTape.cpp
   gradients/Taps.cpp
   gradients/WindowAdjoint.cpp
-  harmonic/CancelFfts.cpp
-  harmonic/DecomposeSht.cpp
-  harmonic/DecomposeSo3.cpp
-  harmonic/HalfSpectra.cpp
-  harmonic/SpectralBuilder.cpp
   kfac/DecomposeFactors.cpp
   kfac/Kfac.cpp
   kfac/LayerBuilder.cpp
@@ -46,6 +40,10 @@ sphere_mlir_library(SpherePasses
   kfac/PatchProducts.cpp
   kfac/ScheduleFactors.cpp
   kfac/Step.cpp
+  memory/Arena.cpp
+  memory/OrderUpdates.cpp
+  memory/PlanBuffers.cpp
+  memory/Recompute.cpp
   sharding/BatchCollectives.cpp
   sharding/Collectives.cpp
   sharding/Draw.cpp
@@ -58,6 +56,8 @@ sphere_mlir_library(SpherePasses
   sharding/PlacementOptions.cpp
   sharding/PropagateShardings.cpp
   sharding/SplitInterior.cpp
+  simplify/CancelFfts.cpp
+  simplify/Simplify.cpp
   training/AddGradients.cpp
   training/AddOptimiser.cpp
   training/StepBuilder.cpp)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dialect/Dialect.h"
+#include "dialect/ir/Dialect.h"
 
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"

@@ -1,8 +1,8 @@
 #include "runtime/AvailableMemory.h"
 
 #include "runtime/Error.h"
-#include "runtime/Plan.h"
 #include "runtime/comm/Communicator.h"
+#include "runtime/plan/Plan.h"
 
 #include <fstream>
 #include <iomanip>

@@ -18,11 +18,7 @@ sphere_library(SphereSpelling Spelling.cpp)
 
 sphere_library(SphereRuntime
   AvailableMemory.cpp
-  BlockCopy.cpp
   HostBuffer.cpp
-  LentWorkspace.cpp
-  Plan.cpp
-  TableStore.cpp
   comm/Communicator.cpp
   comm/Host.cpp
   comm/Mpi.cpp
@@ -43,5 +39,9 @@ sphere_library(SphereRuntime
   cuda/NcclCommunicator.cpp
   cuda/Solver.cpp
   cuda/Support.cpp
-  cuda/Transport.cpp)
+  cuda/Transport.cpp
+  plan/BlockCopy.cpp
+  plan/LentWorkspace.cpp
+  plan/Plan.cpp
+  plan/TableStore.cpp)
 target_link_libraries(SphereRuntime PUBLIC SphereTables Threads::Threads ${CMAKE_DL_LIBS})

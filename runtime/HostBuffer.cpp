@@ -1,7 +1,7 @@
 #include "runtime/HostBuffer.h"
 
 #include "runtime/Error.h"
-#include "runtime/Plan.h"
+#include "runtime/plan/Plan.h"
 
 #include <cstring>
 

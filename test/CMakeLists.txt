@@ -3,13 +3,13 @@ find_program(SPHERE_LIT lit HINTS ${PROJECT_SOURCE_DIR}/build/venv/bin REQUIRED)
 find_program(SPHERE_PYTEST pytest HINTS ${PROJECT_SOURCE_DIR}/build/venv/bin REQUIRED)
 
 add_executable(unit-tests
-  api/DiskCacheTest.cpp
+  driver/DiskCacheTest.cpp
   runtime/AvailableMemoryTest.cpp
   runtime/BlockCopyTest.cpp
+  runtime/FilterBasisTest.cpp
   runtime/FourierTest.cpp
   runtime/GridReferenceTest.cpp
   runtime/GridTest.cpp
-  runtime/FilterBasisTest.cpp
   runtime/TableShareTest.cpp
   runtime/ThreadPoolTest.cpp)
 target_compile_definitions(unit-tests PRIVATE SPHERE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -11,7 +11,7 @@ sphere_mlir_library(SphereRun
   sphere-run/Report.cpp
   sphere-run/Results.cpp
   sphere-run/ShardRows.cpp)
-target_link_libraries(SphereRun PUBLIC SphereApi PNG::PNG)
+target_link_libraries(SphereRun PUBLIC SphereDriver PNG::PNG)
 
 target_sources(sphere PRIVATE SphereOpt.cpp sphere-run/Main.cpp)
 target_link_libraries(sphere PRIVATE SphereRun MLIROptLib)

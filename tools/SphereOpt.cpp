@@ -1,10 +1,10 @@
 // Runs passes on a graph and prints the result, in the manner of mlir-opt.
 
-#include "api/Hints.h"
-#include "api/SourceText.h"
-#include "api/StagedFile.h"
-#include "dialect/Graph.h"
+#include "dialect/analysis/Graph.h"
 #include "dialect/sharding/Mesh.h"
+#include "driver/Hints.h"
+#include "driver/SourceText.h"
+#include "io/StagedFile.h"
 #include "passes/Passes.h"
 #include "passes/sharding/Draw.h"
 #include "runtime/Error.h"

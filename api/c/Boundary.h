@@ -4,8 +4,8 @@
 #pragma once
 
 #include "runtime/Error.h"
-#include "runtime/Plan.h"
 #include "runtime/comm/Communicator.h"
+#include "runtime/plan/Plan.h"
 #include "sphere/sphere.h"
 
 #include <cfenv>

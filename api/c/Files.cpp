@@ -2,8 +2,8 @@
 // JSON, in the form of `toJson`.
 
 #include "api/c/Boundary.h"
-#include "api/files/Globe.h"
-#include "api/files/NetCdfWriter.h"
+#include "io/Globe.h"
+#include "io/NetCdfWriter.h"
 #include "runtime/AvailableMemory.h"
 
 #include "llvm/Support/JSON.h"

@@ -1,5 +1,5 @@
-#include "api/GraphBuilder.h"
 #include "api/c/Boundary.h"
+#include "driver/GraphBuilder.h"
 
 using namespace sphere;
 using namespace sphere::c;

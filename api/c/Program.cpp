@@ -1,4 +1,4 @@
-#include "api/Program.h"
+#include "driver/Program.h"
 #include "api/c/Boundary.h"
 
 using namespace sphere;

@@ -1,7 +1,7 @@
 // Internal: the tables that the PyTorch layers show as attributes. No header declares this.
 
-#include "api/Workbench.h"
 #include "api/c/Boundary.h"
+#include "driver/Workbench.h"
 #include "runtime/AvailableMemory.h"
 #include "runtime/tables/DiscoValues.h"
 

@@ -1,4 +1,4 @@
-#include "api/training/Trainer.h"
+#include "driver/training/Trainer.h"
 
 #include "api/c/Boundary.h"
 #include "sphere/training.h"

@@ -9,9 +9,9 @@
 
 #pragma once
 
-#include "codegen/cpu/ColumnFft.h"
-#include "codegen/cpu/RingBuffer.h"
-#include "dialect/Dialect.h"
+#include "codegen/cpu/primitives/RingBuffer.h"
+#include "codegen/cpu/transforms/ColumnFft.h"
+#include "dialect/ir/Dialect.h"
 
 namespace sphere::cpu {
 

@@ -2,8 +2,8 @@
 
 #include "codegen/cpu/BlockEmitter.h"
 
-#include "codegen/cpu/RealFft.h"
-#include "dialect/Tiling.h"
+#include "codegen/cpu/transforms/RealFft.h"
+#include "dialect/analysis/Tiling.h"
 
 using namespace mlir;
 

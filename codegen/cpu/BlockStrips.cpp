@@ -2,9 +2,9 @@
 
 #include "codegen/cpu/BlockEmitter.h"
 
-#include "codegen/cpu/Contract.h"
-#include "codegen/cpu/Stencil.h"
 #include "codegen/cpu/TileSizes.h"
+#include "codegen/cpu/primitives/Contract.h"
+#include "codegen/cpu/primitives/Stencil.h"
 
 using namespace mlir;
 

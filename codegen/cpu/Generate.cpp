@@ -1,8 +1,8 @@
 #include "codegen/cpu/Generate.h"
 
-#include "codegen/TriangleSteps.h"
 #include "codegen/cpu/KernelEmitter.h"
-#include "codegen/cpu/VectorMath.h"
+#include "codegen/cpu/builder/VectorMath.h"
+#include "codegen/plan/TriangleSteps.h"
 
 #include "llvm/ADT/StringExtras.h"
 

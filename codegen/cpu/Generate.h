@@ -1,7 +1,7 @@
 #pragma once
 
-#include "codegen/EmitPlan.h"
-#include "codegen/cpu/Target.h"
+#include "codegen/cpu/machine/Target.h"
+#include "codegen/plan/EmitPlan.h"
 
 namespace sphere::cpu {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "codegen/cpu/Target.h"
-#include "dialect/Dialect.h"
+#include "codegen/cpu/machine/Target.h"
+#include "dialect/ir/Dialect.h"
 
 namespace sphere::cpu {
 

@@ -4,8 +4,8 @@
 
 #pragma once
 
-#include "codegen/cpu/Target.h"
-#include "dialect/Dialect.h"
+#include "codegen/cpu/machine/Target.h"
+#include "dialect/ir/Dialect.h"
 
 namespace sphere::cpu {
 

@@ -3,11 +3,11 @@
 
 #include "codegen/cpu/TileSizes.h"
 
-#include "codegen/cpu/Gather.h"
 #include "codegen/cpu/StripLayout.h"
 #include "codegen/cpu/UnreadOrders.h"
-#include "dialect/Tiling.h"
-#include "dialect/Updates.h"
+#include "codegen/cpu/primitives/Gather.h"
+#include "dialect/analysis/Tiling.h"
+#include "dialect/analysis/Updates.h"
 #include "runtime/tables/FourierStencil.h"
 
 using namespace mlir;

@@ -1,6 +1,6 @@
 #include "codegen/cpu/UnreadOrders.h"
 
-#include "codegen/cpu/Builder.h"
+#include "codegen/cpu/builder/Builder.h"
 
 using namespace mlir;
 

@@ -1,6 +1,6 @@
 #include "codegen/cuda/Product.h"
 #include "codegen/cuda/ScalarOps.h"
-#include "dialect/Graph.h"
+#include "dialect/analysis/Graph.h"
 #include "runtime/tables/DirectStencil.h"
 #include "runtime/tables/FourierStencil.h"
 

@@ -2,7 +2,7 @@
 
 #include "codegen/cuda/ScalarOps.h"
 #include "passes/Passes.h"
-#include "passes/cuda/KernelForms.h"
+#include "passes/fusion/cuda/KernelForms.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "dialect/IndexRule.h"
+#include "dialect/ir/IndexRule.h"
 
 #include "llvm/ADT/StringMap.h"
 

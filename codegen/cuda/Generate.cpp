@@ -1,10 +1,10 @@
 #include "codegen/cuda/Generate.h"
 
-#include "codegen/TriangleSteps.h"
 #include "codegen/cuda/Elements.h"
-#include "dialect/Tiling.h"
+#include "codegen/plan/TriangleSteps.h"
+#include "dialect/analysis/Tiling.h"
 #include "passes/Passes.h"
-#include "passes/cuda/KernelForms.h"
+#include "passes/fusion/cuda/KernelForms.h"
 
 using namespace mlir;
 

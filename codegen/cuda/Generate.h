@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/EmitPlan.h"
+#include "codegen/plan/EmitPlan.h"
 #include "runtime/cuda/Compiler.h"
 
 namespace sphere::cuda {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "codegen/cuda/Elements.h"
-#include "passes/cuda/KernelForms.h"
+#include "passes/fusion/cuda/KernelForms.h"
 
 namespace sphere::cuda {
 

@@ -1,6 +1,6 @@
 #include "codegen/cuda/ScalarOps.h"
 
-#include "dialect/Dialect.h"
+#include "dialect/ir/Dialect.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

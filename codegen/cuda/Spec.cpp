@@ -1,10 +1,10 @@
 #include "codegen/cuda/Spec.h"
 
 #include "codegen/cuda/ScalarOps.h"
-#include "dialect/Tiling.h"
-#include "dialect/Updates.h"
+#include "dialect/analysis/Tiling.h"
+#include "dialect/analysis/Updates.h"
 #include "passes/Passes.h"
-#include "passes/cuda/KernelForms.h"
+#include "passes/fusion/cuda/KernelForms.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -1,6 +1,6 @@
 #include "codegen/cuda/Elements.h"
 #include "codegen/cuda/ScalarOps.h"
-#include "dialect/Graph.h"
+#include "dialect/analysis/Graph.h"
 
 using namespace mlir;
 

@@ -1,8 +1,8 @@
 #include "dialect/interpreter/Interpreter.h"
 
-#include "dialect/Einsum.h"
-#include "dialect/Graph.h"
+#include "dialect/analysis/Graph.h"
 #include "dialect/interpreter/Evaluate.h"
+#include "dialect/model/Einsum.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 

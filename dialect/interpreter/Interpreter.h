@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "dialect/Dialect.h"
+#include "dialect/ir/Dialect.h"
 
 #include <complex>
 

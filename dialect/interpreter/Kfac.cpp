@@ -1,5 +1,5 @@
-#include "dialect/Triangles.h"
 #include "dialect/interpreter/Evaluate.h"
+#include "dialect/model/Triangles.h"
 
 #include <numeric>
 

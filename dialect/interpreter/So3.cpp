@@ -1,7 +1,7 @@
 // The operations of s2cnn on full complex spectra, with Wigner's d from the Jacobi polynomials.
 
-#include "dialect/Spectrum.h"
 #include "dialect/interpreter/Evaluate.h"
+#include "dialect/model/Spectrum.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 

@@ -1,6 +1,6 @@
 // The syntax of meshes and shardings.
 
-#include "dialect/Dialect.h"
+#include "dialect/ir/Dialect.h"
 
 #include "mlir/IR/Builders.h"
 

@@ -1,7 +1,7 @@
 #ifndef SPHERE_SHARDING_ATTRIBUTES_TD
 #define SPHERE_SHARDING_ATTRIBUTES_TD
 
-include "dialect/Attributes.td"
+include "dialect/ir/Attributes.td"
 
 def Sphere_Collective : Sphere_Enum<"Collective", "kind of collective",
     ["Slice", "Halo", "AllToAll", "AllGather", "AllReduce", "ReduceScatter"],

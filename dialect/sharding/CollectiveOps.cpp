@@ -1,4 +1,4 @@
-#include "dialect/Dialect.h"
+#include "dialect/ir/Dialect.h"
 
 using namespace mlir;
 

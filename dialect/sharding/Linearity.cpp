@@ -4,7 +4,7 @@
 // Being linear in exact arithmetic is not enough. The terms 6 and -2, divided by 0, add up to NaN,
 // where their sum gives infinity. So terms are scaled only by numbers that the compiler knows.
 
-#include "dialect/Dialect.h"
+#include "dialect/ir/Dialect.h"
 
 #include "mlir/IR/Matchers.h"
 

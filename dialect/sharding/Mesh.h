@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dialect/Dialect.h"
+#include "dialect/ir/Dialect.h"
 
 namespace sphere {
 

@@ -1,6 +1,6 @@
 // How each primitive is sharded, where its index rule does not say it all.
 
-#include "dialect/Dialect.h"
+#include "dialect/ir/Dialect.h"
 
 #include "mlir/IR/Builders.h"
 

@@ -1,6 +1,6 @@
 #include "examples/forecast/Winds.h"
 
-#include "api/files/StoredArray.h"
+#include "io/StoredArray.h"
 
 #include <fstream>
 

@@ -1,7 +1,7 @@
 #include "passes/gradients/Adjoints.h"
 
-#include "passes/DiscoPrices.h"
 #include "passes/Scalar.h"
+#include "passes/algorithms/DiscoPrices.h"
 #include "passes/gradients/ScalarTangents.h"
 
 #include "llvm/ADT/TypeSwitch.h"

@@ -1,4 +1,4 @@
-#include "dialect/Graph.h"
+#include "dialect/analysis/Graph.h"
 #include "dialect/sharding/Mesh.h"
 #include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"

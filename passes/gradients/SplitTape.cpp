@@ -1,7 +1,7 @@
 // Both halves are compiled from the whole function, and are cut only once it has its shardings. So
 // two separate compiles agree on what is saved, and on where it lies.
 
-#include "dialect/Graph.h"
+#include "dialect/analysis/Graph.h"
 #include "dialect/sharding/Layout.h"
 #include "passes/Passes.h"
 

@@ -3,7 +3,7 @@
 
 #include "passes/kfac/DecomposeFactors.h"
 
-#include "dialect/Triangles.h"
+#include "dialect/model/Triangles.h"
 #include "passes/kfac/PatchProducts.h"
 
 using namespace mlir;

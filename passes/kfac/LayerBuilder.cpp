@@ -1,6 +1,6 @@
 #include "passes/kfac/LayerBuilder.h"
 
-#include "dialect/Triangles.h"
+#include "dialect/model/Triangles.h"
 
 using namespace mlir;
 

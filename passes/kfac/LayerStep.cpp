@@ -1,6 +1,6 @@
 #include "passes/kfac/LayerStep.h"
 
-#include "dialect/Triangles.h"
+#include "dialect/model/Triangles.h"
 
 #include "mlir/IR/Verifier.h"
 

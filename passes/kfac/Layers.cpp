@@ -1,7 +1,7 @@
 #include "passes/kfac/Layers.h"
 
-#include "dialect/Graph.h"
-#include "dialect/Triangles.h"
+#include "dialect/analysis/Graph.h"
+#include "dialect/model/Triangles.h"
 #include "dialect/sharding/Mesh.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "dialect/Dialect.h"
+#include "dialect/ir/Dialect.h"
 
 #include <map>
 

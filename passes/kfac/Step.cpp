@@ -1,6 +1,6 @@
 #include "passes/kfac/Step.h"
 
-#include "dialect/Graph.h"
+#include "dialect/analysis/Graph.h"
 #include "passes/kfac/LayerStep.h"
 
 #include "mlir/Analysis/TopologicalSortUtils.h"

@@ -1,6 +1,6 @@
 #include "passes/sharding/Collectives.h"
 
-#include "dialect/Graph.h"
+#include "dialect/analysis/Graph.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 

@@ -1,7 +1,7 @@
 #include "passes/sharding/Draw.h"
 
-#include "dialect/Graph.h"
-#include "dialect/Tiling.h"
+#include "dialect/analysis/Graph.h"
+#include "dialect/analysis/Tiling.h"
 #include "dialect/sharding/Layout.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -3,7 +3,7 @@
 // values that are still live, extends each by every option of the next op, and decides at the
 // return.
 
-#include "dialect/Updates.h"
+#include "dialect/analysis/Updates.h"
 #include "passes/Passes.h"
 #include "passes/sharding/Collectives.h"
 #include "passes/sharding/PlacementOptions.h"

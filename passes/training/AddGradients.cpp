@@ -1,5 +1,5 @@
-#include "dialect/Graph.h"
-#include "dialect/Updates.h"
+#include "dialect/analysis/Graph.h"
+#include "dialect/analysis/Updates.h"
 #include "passes/Passes.h"
 #include "passes/training/StepBuilder.h"
 #include "runtime/Spelling.h"

@@ -1,6 +1,6 @@
 #include "passes/training/StepBuilder.h"
 
-#include "dialect/Graph.h"
+#include "dialect/analysis/Graph.h"
 
 using namespace mlir;
 

@@ -8,7 +8,7 @@
 
 #pragma once
 
-#include "dialect/Dialect.h"
+#include "dialect/ir/Dialect.h"
 
 #include "mlir/IR/Builders.h"
 

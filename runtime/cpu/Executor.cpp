@@ -1,10 +1,10 @@
 #include "runtime/cpu/Executor.h"
 
 #include "runtime/AvailableMemory.h"
-#include "runtime/TableStore.h"
 #include "runtime/cpu/Lapack.h"
 #include "runtime/cpu/ThreadPool.h"
 #include "runtime/cpu/Triangles.h"
+#include "runtime/plan/TableStore.h"
 
 #include <map>
 #include <utility>

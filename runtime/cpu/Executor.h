@@ -1,9 +1,9 @@
 #pragma once
 
 #include "runtime/HostBuffer.h"
-#include "runtime/LentWorkspace.h"
-#include "runtime/Plan.h"
 #include "runtime/comm/Communicator.h"
+#include "runtime/plan/LentWorkspace.h"
+#include "runtime/plan/Plan.h"
 
 namespace sphere::runtime {
 

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "runtime/LibraryCall.h"
+#include "runtime/plan/LibraryCall.h"
 
 #include <span>
 

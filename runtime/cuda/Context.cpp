@@ -2,7 +2,7 @@
 
 #include "runtime/AvailableMemory.h"
 #include "runtime/Error.h"
-#include "runtime/TableStore.h"
+#include "runtime/plan/TableStore.h"
 
 #include <bit>
 

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "runtime/Plan.h"
 #include "runtime/cuda/Driver.h"
+#include "runtime/plan/Plan.h"
 
 #include <functional>
 #include <map>

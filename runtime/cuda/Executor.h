@@ -1,10 +1,10 @@
 #pragma once
 
-#include "runtime/LentWorkspace.h"
 #include "runtime/cuda/Copies.h"
 #include "runtime/cuda/MathLibraries.h"
 #include "runtime/cuda/Solver.h"
 #include "runtime/cuda/Transport.h"
+#include "runtime/plan/LentWorkspace.h"
 
 namespace sphere::runtime::cuda {
 

@@ -1,17 +1,17 @@
 # The parsers are compiled a second time, with coverage and sanitizers. Their objects take the place
 # of those in the libraries, so the rest needs no second build.
 set(parsers
-  api/DiskCache.cpp
-  api/Hints.cpp
-  api/SourceText.cpp
-  api/files/Globe.cpp
-  api/files/Gtx.cpp
-  api/files/Npy.cpp
-  api/training/Checkpoint.cpp
-  api/training/Safetensors.cpp
-  dialect/Attributes.cpp
-  dialect/Nesting.cpp
-  dialect/Syntax.cpp
+  driver/DiskCache.cpp
+  driver/Hints.cpp
+  driver/SourceText.cpp
+  io/Globe.cpp
+  io/Gtx.cpp
+  io/Npy.cpp
+  driver/training/Checkpoint.cpp
+  io/Safetensors.cpp
+  dialect/ir/Attributes.cpp
+  dialect/ir/Nesting.cpp
+  dialect/ir/Syntax.cpp
   dialect/sharding/Attributes.cpp
   runtime/Spelling.cpp)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
@@ -21,4 +21,4 @@ target_include_directories(fuzz SYSTEM PRIVATE
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(fuzz PRIVATE -O1 ${sanitizers})
 target_link_options(fuzz PRIVATE ${sanitizers})
-target_link_libraries(fuzz PRIVATE SphereApi)
+target_link_libraries(fuzz PRIVATE SphereDriver)

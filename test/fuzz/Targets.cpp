@@ -1,11 +1,11 @@
 // libFuzzer targets, chosen by `--target=NAME`. An Error is a correct answer to any input.
 
-#include "api/DiskCache.h"
-#include "api/Program.h"
-#include "api/Workbench.h"
-#include "api/files/Gtx.h"
-#include "api/files/Npy.h"
-#include "api/training/Checkpoint.h"
+#include "driver/DiskCache.h"
+#include "driver/Program.h"
+#include "driver/Workbench.h"
+#include "driver/training/Checkpoint.h"
+#include "io/Gtx.h"
+#include "io/Npy.h"
 #include "runtime/Error.h"
 
 #include <fstream>

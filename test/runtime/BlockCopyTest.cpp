@@ -1,4 +1,4 @@
-#include "runtime/BlockCopy.h"
+#include "runtime/plan/BlockCopy.h"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 // The nodes and weights of torch-harmonics, from a folder of reference cases beside the checkout.
 
-#include "api/files/StoredArray.h"
+#include "io/StoredArray.h"
 #include "runtime/tables/Grid.h"
 #include "test/Reference.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/Program.h"
+#include "driver/Program.h"
 
 #include <map>
 #include <optional>

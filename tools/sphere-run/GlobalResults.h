@@ -3,8 +3,8 @@
 
 #pragma once
 
-#include "runtime/Plan.h"
 #include "runtime/comm/Communicator.h"
+#include "runtime/plan/Plan.h"
 
 namespace sphere::run {
 

@@ -1,7 +1,7 @@
 #include "tools/sphere-run/Inputs.h"
 
-#include "api/files/Globe.h"
-#include "dialect/Dialect.h"
+#include "dialect/ir/Dialect.h"
+#include "io/Globe.h"
 #include "runtime/Error.h"
 #include "runtime/Spelling.h"
 #include "tools/sphere-run/ShardRows.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/files/StoredArray.h"
+#include "io/StoredArray.h"
 #include "tools/sphere-run/CommandLine.h"
 
 namespace sphere::run {

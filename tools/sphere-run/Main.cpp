@@ -1,7 +1,7 @@
 // Compiles a graph and runs it on files.
 
-#include "api/DiskCache.h"
-#include "api/StagedFile.h"
+#include "driver/DiskCache.h"
+#include "io/StagedFile.h"
 #include "runtime/Error.h"
 #include "runtime/comm/Mpi.h"
 #include "runtime/comm/OpenMpi.h"

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "api/Program.h"
+#include "driver/Program.h"
 
 namespace sphere::run {
 

@@ -1,6 +1,6 @@
 #include "tools/sphere-run/Results.h"
 
-#include "api/files/Npy.h"
+#include "io/Npy.h"
 #include "runtime/Error.h"
 #include "tools/sphere-run/Plot.h"
 #include "tools/sphere-run/ShardRows.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/files/NetCdfWriter.h"
+#include "io/NetCdfWriter.h"
 #include "tools/sphere-run/GlobalResults.h"
 #include "tools/sphere-run/Inputs.h"
 

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "runtime/Plan.h"
+#include "runtime/plan/Plan.h"
 
 #include <functional>
 

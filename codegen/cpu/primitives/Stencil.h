@@ -1,0 +1,34 @@
+// The two algorithms of a banded op. Each brings the band of the current output ring into scratch,
+// and returns how to compute the strips of that ring. `input` and `result` are the extents of the
+// blocks of one ring, and a destination must be whole scratch.
+
+#pragma once
+
+#include "codegen/cpu/primitives/RingBuffer.h"
+#include "dialect/analysis/Graph.h"
+
+namespace sphere::cpu {
+
+struct StencilBlock {
+  BandedOp op;
+  Shape input;
+  Shape result;
+  int64_t stripWidth;
+  StreamPosition position;
+
+  /// The number of independent fields in the block.
+  [[nodiscard]] int64_t countFields() {
+    return product(llvm::ArrayRef(input).take_front(op.getBatchRank()));
+  }
+
+  [[nodiscard]] tables::Recipe getRecipe(tables::StencilPart part) {
+    return {tables::StencilRecipe{part, op.getTable(), op.getAdjoint(),
+                                  part == tables::StencilPart::Spectra ? stripWidth : 0},
+            getPrecision(getElementType(op))};
+  }
+};
+
+Strips prepareFourierStencil(Builder &b, const StencilBlock &block, RingSource source);
+Strips prepareDirectStencil(Builder &b, const StencilBlock &block, RingSource source);
+
+} // namespace sphere::cpu

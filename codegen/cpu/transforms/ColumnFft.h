@@ -1,0 +1,15 @@
+#pragma once
+
+#include "codegen/cpu/builder/Memory.h"
+#include "dialect/ir/Dialect.h"
+
+namespace sphere::cpu {
+
+/// Gives the rows of the last three axes of a block, at some indices of the others.
+using RingReader = std::function<Rows(const Indices &)>;
+
+/// Computes a block of the result from that of the operand.
+Rows emitColumnFft(Builder &b, ColumnFftOp op, llvm::ArrayRef<int64_t> extents,
+                   const RingReader &source);
+
+} // namespace sphere::cpu

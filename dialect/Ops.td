@@ -1,6 +1,0 @@
-include "dialect/ModelOps.td"
-include "dialect/KfacOps.td"
-include "dialect/PrimitiveOps.td"
-include "dialect/sharding/CollectiveOps.td"
-include "dialect/HarmonicOps.td"
-include "dialect/GradientOps.td"

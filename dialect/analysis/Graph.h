@@ -1,0 +1,37 @@
+// What makes a module a graph that sphere can run.
+
+#pragma once
+
+#include "dialect/ir/Dialect.h"
+#include "runtime/plan/Plan.h"
+
+namespace sphere {
+
+void registerDialects(mlir::DialectRegistry &registry);
+
+/// Refuses text whose brackets nest so deeply that MLIR's recursive parser would overflow its
+/// stack.
+mlir::LogicalResult verifyNesting(llvm::StringRef text, llvm::StringRef name,
+                                  mlir::MLIRContext *context);
+
+/// Whether `op` is a constant or one of the `arith` and `math` ops that graphs may use.
+bool isElementwise(mlir::Operation *op);
+
+/// Checks what the op verifiers cannot: static float tensors at the boundary, one block, only
+/// ops that sphere knows, and shardings that fit their tensors and the mesh.
+mlir::LogicalResult verifyGraph(mlir::func::FuncOp function);
+
+/// Of what is legal in a verified graph, but likely not meant.
+void reportWarnings(mlir::func::FuncOp function);
+
+inline tables::Precision getPrecision(mlir::Type element) {
+  return element.isF32() ? tables::Precision::Single : tables::Precision::Double;
+}
+
+/// Arguments and results without a `sphere.name` are called input0, ... and output0, ...
+runtime::Signature getSignature(mlir::func::FuncOp function);
+
+/// Records the format version, so that later releases know how to read the module.
+void stampVersion(mlir::ModuleOp module);
+
+} // namespace sphere

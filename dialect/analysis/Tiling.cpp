@@ -1,0 +1,131 @@
+#include "dialect/analysis/Tiling.h"
+
+using namespace mlir;
+
+namespace sphere {
+namespace {
+
+/// How a value is needed: all its users must agree on this.
+struct Demand {
+  Shape follows;
+  /// Behind the window, a value is computed for the window's input rings, not the root's.
+  bool isBehindWindow = false;
+};
+
+class TilingSearch {
+public:
+  explicit TilingSearch(ArrayRef<Operation *> ops)
+      : ops(ops), root(ops.back()->getResult(0)),
+        domain(isa<OuterSumOp>(ops.back()) ? getFactorExtents(ops.back()) : Shape(getShape(root))),
+        isTiled(domain.size(), true) {}
+
+  std::optional<Tiling> run() {
+    // Giving up an axis changes what earlier visits demanded, so start over until none is lost.
+    SmallVector<bool> before;
+    do {
+      before = isTiled;
+      if (!propagate())
+        return std::nullopt;
+    } while (before != isTiled);
+    Tiling tiling;
+    tiling.streamed = streamed;
+    for (auto [axis, tiled] : llvm::enumerate(isTiled))
+      if (tiled)
+        tiling.tiled.push_back(int64_t(axis));
+    for (auto &[value, demand] : demands)
+      tiling.follows[value] = demand.follows;
+    return tiling;
+  }
+
+private:
+  void giveUp(int64_t rootAxis) {
+    if (rootAxis != Tiling::kWhole)
+      isTiled[rootAxis] = false;
+  }
+
+  bool propagate() {
+    demands.clear();
+    streamed.reset();
+    for (auto [axis, tiled] : llvm::enumerate(isTiled))
+      demands[root].follows.push_back(tiled ? int64_t(axis) : Tiling::kWhole);
+    return llvm::all_of(llvm::reverse(ops), [&](Operation *op) { return visit(op); });
+  }
+
+  bool visit(Operation *op) {
+    // The transforms have tiles of their own making.
+    if ((isa<OuterSumOp>(op) && op != ops.back()) ||
+        (isa<WignerOp, ColumnFftOp>(op) && isa<OuterSumOp>(ops.back())))
+      return false;
+    Demand demand = demands.lookup(op->getResult(0));
+    IndexRule rule = cast<Primitive>(op).getIndexRule();
+    for (auto [factor, rootAxis] : llvm::enumerate(demand.follows)) {
+      if (rule.factors[factor] == FactorKind::Whole)
+        giveUp(rootAxis);
+      if (rule.factors[factor] != FactorKind::Window)
+        continue;
+      if (streamed || rootAxis == Tiling::kWhole ||
+          (isa<OuterSumOp>(ops.back()) && rootAxis < getRank(root)) ||
+          domain[rootAxis] != getShape(op->getResult(0))[factor])
+        return false;
+      streamed = rootAxis;
+      demand.isBehindWindow = true;
+    }
+    return llvm::all_of_zip(op->getOperands(), rule.operands, [&](Value operand, Shape &factors) {
+      return !llvm::is_contained(ops, operand.getDefiningOp()) || require(operand, factors, demand);
+    });
+  }
+
+  bool require(Value operand, ArrayRef<int64_t> factors, const Demand &user) {
+    Demand demand{{}, user.isBehindWindow};
+    for (int64_t factor : factors)
+      demand.follows.push_back(factor < std::ssize(user.follows) ? user.follows[factor]
+                                                                 : Tiling::kWhole);
+    for (int64_t rootAxis : user.follows)
+      if (llvm::count(demand.follows, rootAxis) != 1)
+        giveUp(rootAxis);
+    const Demand &earlier = demands.try_emplace(operand, demand).first->second;
+    for (auto [ours, theirs] : llvm::zip(demand.follows, earlier.follows)) {
+      if (ours != theirs) {
+        giveUp(ours);
+        giveUp(theirs);
+      }
+    }
+    return demand.isBehindWindow == earlier.isBehindWindow;
+  }
+
+  ArrayRef<Operation *> ops;
+  Value root;
+  Shape domain;
+  SmallVector<bool> isTiled;
+  std::optional<int64_t> streamed;
+  DenseMap<Value, Demand> demands;
+};
+
+} // namespace
+
+std::optional<Tiling> findTiling(ArrayRef<Operation *> ops) { return TilingSearch(ops).run(); }
+
+bool isView(Operation *op) {
+  auto gather = dyn_cast<GatherOp>(op);
+  return gather ? gather.getRuns().isRange() : isa<UnfoldOp>(op);
+}
+
+SmallVector<Operation *> listPrimitives(KernelOp kernel) {
+  return llvm::to_vector(llvm::make_pointer_range(kernel.getBody().front().without_terminator()));
+}
+
+LogicalResult KernelOp::verifyRegions() {
+  Block &body = getBody().front();
+  SmallVector<Operation *> ops = listPrimitives(*this);
+  auto isUsedPrimitive = [](Operation *op) { return isa<Primitive>(op) && !op->use_empty(); };
+  if (ops.empty() || !llvm::all_of(ops, isUsedPrimitive) || !isa<YieldOp>(body.back()) ||
+      getRoot() != ops.back() || getRoot()->getResult(0).getType() != getType() ||
+      body.getArgumentTypes() != getInputs().getTypes())
+    return emitOpError("expects primitives that lead from its operands to its result");
+  std::optional<Tiling> tiling = findTiling(ops);
+  if (!tiling || !getTiled().equals(tiling->tiled) || getStreamed() != tiling->streamed)
+    return emitOpError("cannot be tiled and streamed as it says");
+  return success();
+}
+
+} // namespace sphere

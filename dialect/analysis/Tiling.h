@@ -1,0 +1,34 @@
+// Decides whether primitives can run as one kernel, and along which axes its work can be cut.
+//
+// A block of the root's result needs a block of each operand, and so on backwards. An axis of the
+// root stays tiled as long as every value inside the kernel has an axis that follows it: otherwise
+// each tile would compute that value again.
+
+#pragma once
+
+#include "dialect/ir/Dialect.h"
+
+namespace sphere {
+
+struct Tiling {
+  static constexpr int64_t kWhole = -1;
+
+  /// The axes of the root's result that can be cut. Those of an `outer_sum` are all its labels.
+  Shape tiled;
+  /// The one of those that a windowed op runs along.
+  std::optional<int64_t> streamed;
+  /// For each axis of each op's result, the axis of the root that it follows, or `kWhole`.
+  llvm::DenseMap<mlir::Value, Shape> follows;
+};
+
+/// `ops` are primitives in program order; the last is the root, and the others are used only by
+/// later ones. Fails if they hold more than one window, or cannot be streamed along it.
+std::optional<Tiling> findTiling(llvm::ArrayRef<mlir::Operation *> ops);
+
+/// Whether a kernel reads the result of `op` from its operand's memory, with other strides.
+bool isView(mlir::Operation *op);
+
+/// The primitives of a kernel, in program order.
+llvm::SmallVector<mlir::Operation *> listPrimitives(KernelOp kernel);
+
+} // namespace sphere

@@ -1,0 +1,231 @@
+#include "dialect/ir/Dialect.h"
+#include "runtime/Spelling.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/Base64.h"
+
+using namespace mlir;
+
+#include "dialect/Enums.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "dialect/Attributes.cpp.inc"
+
+namespace sphere {
+
+using EmitError = function_ref<InFlightDiagnostic()>;
+
+void SphereDialect::registerAttributes() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "dialect/Attributes.cpp.inc"
+      >();
+}
+
+/// `<name,` where the name is one of `names`.
+template <typename Enum>
+static ParseResult parseKind(AsmParser &parser, StringRef what, ArrayRef<std::string_view> names,
+                             Enum &kind) {
+  if (parser.parseLess())
+    return failure();
+  SMLoc location = parser.getCurrentLocation();
+  std::string name;
+  if (parser.parseKeywordOrString(&name))
+    return failure();
+  const auto *found = llvm::find(names, name);
+  if (found == names.end())
+    return parser.emitError(location) << "unknown " << what << " '" << name << "'; expected one of "
+                                      << llvm::join(names, ", ") << suggest(name, names);
+  kind = Enum(found - names.begin());
+  return parser.parseComma();
+}
+
+static ParseResult parseExtents(AsmParser &parser, Shape &extents) {
+  return failure(parser.parseDimensionList(extents, /*allowDynamic=*/false,
+                                           /*withTrailingX=*/false) ||
+                 parser.parseGreater());
+}
+
+Attribute GridAttr::parse(AsmParser &parser, Type) {
+  SMLoc location = parser.getCurrentLocation();
+  tables::GridKind kind{};
+  Shape extents;
+  if (parseKind(parser, "grid", tables::kGridKindNames, kind) || parseExtents(parser, extents))
+    return {};
+  if (extents.size() != 2) {
+    parser.emitError(location, "expects a grid size of the form 'rings x longitudes'");
+    return {};
+  }
+  return parser.getChecked<GridAttr>(location, parser.getContext(), kind, extents[0], extents[1]);
+}
+
+void GridAttr::print(AsmPrinter &printer) const {
+  printer.getStream() << "<" << tables::kGridKindNames[size_t(getKind())] << ", " << getNlat()
+                      << " x " << getNlon() << ">";
+}
+
+LogicalResult GridAttr::verify(EmitError emitError, tables::GridKind kind, int64_t nlat,
+                               int64_t nlon) {
+  if (nlat < tables::getMinimumRings(kind) || nlat > tables::kMaxRings)
+    return emitError() << "expects " << tables::getMinimumRings(kind) << " to " << tables::kMaxRings
+                       << " rings on this kind of grid, but got " << nlat;
+  if (nlon < 1 || nlon > tables::kMaxLongitudes)
+    return emitError() << "expects 1 to " << tables::kMaxLongitudes << " longitudes, but got "
+                       << nlon;
+  return success();
+}
+
+/// `K, "bytes">`, where the bytes are doubles in base 64.
+static Attribute parseSamples(AsmParser &parser, SMLoc location) {
+  int64_t functions = 0;
+  std::vector<char> bytes;
+  if (parser.parseInteger(functions) || parser.parseComma() || parser.parseBase64Bytes(&bytes) ||
+      parser.parseGreater())
+    return {};
+  std::vector<double> values(bytes.size() / sizeof(double));
+  std::copy_n(bytes.data(), values.size() * sizeof(double),
+              reinterpret_cast<char *>(values.data()));
+  return parser.getChecked<BasisAttr>(location, parser.getContext(), tables::BasisKind::Sampled,
+                                      functions, int64_t(1),
+                                      tables::BasisSamples(std::move(values)));
+}
+
+Attribute BasisAttr::parse(AsmParser &parser, Type) {
+  SMLoc location = parser.getCurrentLocation();
+  tables::BasisKind kind{};
+  Shape extents;
+  if (parseKind(parser, "basis", tables::kBasisKindNames, kind))
+    return {};
+  if (kind == tables::BasisKind::Sampled)
+    return parseSamples(parser, location);
+  if (parseExtents(parser, extents))
+    return {};
+  if (extents.empty() || extents.size() > 2) {
+    parser.emitError(location, "expects a basis shape of one or two extents");
+    return {};
+  }
+  if (kind == tables::BasisKind::Zernike ||
+      (kind == tables::BasisKind::PiecewiseLinear && extents.size() == 1))
+    extents = {extents.front(), 1};
+  return parser.getChecked<BasisAttr>(location, parser.getContext(), kind, extents.front(),
+                                      extents.back(), tables::BasisSamples());
+}
+
+void BasisAttr::print(AsmPrinter &printer) const {
+  printer.getStream() << "<" << tables::kBasisKindNames[size_t(getKind())] << ", " << getFirst();
+  tables::BasisSamples held = getSamples();
+  std::span<const double> samples = held.get();
+  if (getKind() == tables::BasisKind::Sampled)
+    printer.getStream() << ", \""
+                        << llvm::encodeBase64(
+                               StringRef(reinterpret_cast<const char *>(samples.data()),
+                                         samples.size_bytes()))
+                        << '"';
+  else if (getKind() != tables::BasisKind::Zernike)
+    printer << " x " << getSecond();
+  printer << ">";
+}
+
+LogicalResult BasisAttr::verify(
+    EmitError emitError, tables::BasisKind kind, int64_t first, int64_t second,
+    tables::BasisSamples samples) { // NOLINT(performance-unnecessary-value-param): generated.
+  if (kind == tables::BasisKind::Sampled) {
+    constexpr int64_t kMaxFunctions = tables::kMaxBasisExtent * tables::kMaxBasisExtent;
+    if (first < 1 || first > std::min<int64_t>(kMaxFunctions, std::ssize(samples.get())) ||
+        llvm::any_of(samples.get(), [](double sample) { return std::isinf(sample); }))
+      return emitError() << "expects the samples of 1 to " << kMaxFunctions
+                         << " functions, none of them infinite";
+    return success();
+  }
+  // A Bessel basis of order 0 is isotropic, not empty.
+  int64_t leastSecond = kind == tables::BasisKind::FourierBessel ? 0 : 1;
+  if (first < 1 || second < leastSecond || std::max(first, second) > tables::kMaxBasisExtent)
+    return emitError() << "expects basis extents from 1 to " << tables::kMaxBasisExtent
+                       << ", but got " << first << " x " << second;
+  return success();
+}
+
+int64_t BasisAttr::getFunctionCount() const {
+  return std::ssize(tables::listFunctions(getValue()));
+}
+
+LogicalResult FilterAttr::verify(EmitError emitError, GridAttr centres, GridAttr samples,
+                                 BasisAttr basis, Norm, FloatAttr cutoff, Rules, bool transposed,
+                                 GridAttr through) {
+  double radians = cutoff.getValueAsDouble();
+  if (!std::isfinite(radians) || radians <= 0)
+    return emitError() << "expects a positive, finite cutoff, but got " << radians;
+  if (samples.getNlon() % centres.getNlon() != 0)
+    return emitError() << "expects an integer longitude ratio, but the filters are centred on "
+                       << centres.getNlon() << " longitudes and sampled on " << samples.getNlon();
+  if (through && (!transposed || through.getNlon() % samples.getNlon() != 0))
+    return emitError() << "cannot be composed with a resampling to " << through;
+  tables::DiscoFilter filter{
+      centres.getValue(), samples.getValue(), basis.getValue(), {}, radians, false, false};
+  if (through)
+    filter.through = through.getValue();
+  tables::DiscoFilter evaluated = through ? filter.getConvolution() : filter;
+  int64_t pairs = std::max(tables::countRingPairs(filter), tables::countRingPairs(evaluated));
+  if (pairs > tables::kMaxRingPairs)
+    return emitError() << "the cutoff couples " << pairs << " pairs of rings, but the limit is "
+                       << tables::kMaxRingPairs;
+  if (basis.getKind() == tables::BasisKind::Sampled &&
+      std::ssize(filter.basis.samples.get()) !=
+          (1 + tables::DiscoGeometry(evaluated).getPointCount()) * basis.getFirst())
+    return emitError() << "the basis was sampled for other grids or another cutoff";
+  return success();
+}
+
+tables::DiscoFilter FilterAttr::getValue() const {
+  static_assert(int(Norm::Geometric) == int(tables::DiscoNorm::Geometric));
+  tables::DiscoFilter filter{getCentres().getValue(),
+                             getSamples().getValue(),
+                             getBasis().getValue(),
+                             tables::DiscoNorm(getNorm()),
+                             getCutoff().getValueAsDouble(),
+                             getRules() == Rules::V08,
+                             getTransposed()};
+  if (getThrough())
+    filter.through = getThrough().getValue();
+  return filter;
+}
+
+RunsAttr RunsAttr::get(MLIRContext *context, const IndexRuns &runs, std::optional<int64_t> shift) {
+  Shape triples;
+  for (const IndexRun &run : runs.get())
+    triples.append({run.start, run.step, run.count});
+  return get(context, DenseI64ArrayAttr::get(context, triples), shift);
+}
+
+LogicalResult RunsAttr::verify(EmitError emitError, DenseI64ArrayAttr triples,
+                               std::optional<int64_t> shift) {
+  auto isSmall = [](int64_t number) { return number >= -kMaxElements && number <= kMaxElements; };
+  if (triples.size() % 3 != 0 || !llvm::all_of(triples.asArrayRef(), isSmall) ||
+      !isSmall(shift.value_or(0)))
+    return emitError() << "expects a start, a step and a count for each run, within 2^44";
+  return success();
+}
+
+Attribute ProfileAttr::parse(AsmParser &parser, Type) {
+  tables::Profile profile{};
+  GridAttr from;
+  GridAttr to;
+  if (parseKind(parser, "profile", tables::kProfileNames, profile) ||
+      parser.parseCustomAttributeWithFallback(from) || parser.parseKeyword("to") ||
+      parser.parseCustomAttributeWithFallback(to) || parser.parseGreater())
+    return {};
+  return get(parser.getContext(), profile, from, to);
+}
+
+void ProfileAttr::print(AsmPrinter &printer) const {
+  printer.getStream() << "<" << tables::kProfileNames[size_t(getProfile())] << ", ";
+  getFrom().print(printer);
+  printer << " to ";
+  getTo().print(printer);
+  printer << ">";
+}
+
+} // namespace sphere

@@ -1,0 +1,93 @@
+// The sphere dialect: its attributes, interfaces and ops.
+
+#pragma once
+
+#include "dialect/ir/IndexRule.h"
+#include "dialect/primitives/IndexRuns.h"
+#include "dialect/sharding/AxisMap.h"
+#include "runtime/tables/Recipe.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+namespace sphere {
+
+/// The version of the `.mlir` format that this release writes, and the newest that it reads.
+inline constexpr int64_t kFormatVersion = 1;
+
+inline constexpr llvm::StringLiteral kVersionAttr = "sphere.version";
+inline constexpr llvm::StringLiteral kNameAttr = "sphere.name";
+/// On arguments and results, and internally on ops.
+inline constexpr llvm::StringLiteral kShardingAttr = "sphere.sharding";
+/// On a result: the number of the argument whose memory it may take.
+inline constexpr llvm::StringLiteral kUpdatesAttr = "sphere.updates";
+/// Internal: on a result, the number of the weight whose gradient an optimiser will apply.
+inline constexpr llvm::StringLiteral kGradientOfAttr = "sphere.gradient_of";
+/// Internal: the splits of the factors that an op reduces across ranks.
+inline constexpr llvm::StringLiteral kReducedAttr = "sphere.reduced";
+/// Internal: the operand of a `concat` whose elements stay on their ranks.
+inline constexpr llvm::StringLiteral kLeaderAttr = "sphere.leader";
+/// Internal: the rank whose program a function is, and the shard of an argument or a result.
+inline constexpr llvm::StringLiteral kRankAttr = "sphere.rank";
+inline constexpr llvm::StringLiteral kShardAttr = "sphere.shard";
+/// Internal: the place of each result of an op in the arena; -1 if it is elsewhere.
+inline constexpr llvm::StringLiteral kArenaOffsetsAttr = "sphere.arena_offsets";
+/// Internal: an argument or a result whose last axis holds the parts of complex numbers.
+inline constexpr llvm::StringLiteral kComplexAttr = "sphere.complex";
+/// Internal: a line that `--explain` prints under the kernel that holds the op.
+inline constexpr llvm::StringLiteral kNoteAttr = "sphere.note";
+/// Internal: a transposed DISCO op with this grid stands for a resampling to it and a convolution.
+inline constexpr llvm::StringLiteral kThroughAttr = "sphere.through";
+/// Internal: the size of a function's arena.
+inline constexpr llvm::StringLiteral kArenaBytesAttr = "sphere.arena_bytes";
+
+/// Internal: the half of a function and its gradients that is to be kept. The value is the number
+/// of the function's own results, whose cotangents are the last arguments.
+inline constexpr llvm::StringLiteral kForwardAttr = "sphere.forward";
+inline constexpr llvm::StringLiteral kBackwardAttr = "sphere.backward";
+
+/// Small enough that no size in bytes overflows.
+inline constexpr int64_t kMaxElements = int64_t(1) << 44;
+inline constexpr int64_t kMaxRank = 16;
+inline constexpr int64_t kMaxMeshAxes = 8;
+inline constexpr int64_t kMaxRanks = 16384;
+
+/// Names of arguments and results become file names and command-line words, so they are kept plain.
+mlir::LogicalResult verifyName(mlir::Attribute attribute, mlir::Location location);
+
+/// Checks the limits on rank and size, which keep later arithmetic from overflowing.
+mlir::LogicalResult verifySize(llvm::ArrayRef<int64_t> shape,
+                               llvm::function_ref<mlir::InFlightDiagnostic()> emitError);
+
+/// Checks the operands of a model op and returns the type of its result.
+mlir::FailureOr<mlir::RankedTensorType> inferResultType(mlir::Operation *op);
+mlir::LogicalResult verifyModelOp(mlir::Operation *op);
+
+/// The extent of each factor of a primitive's index rule; of a window, on the operand's side.
+Shape getFactorExtents(mlir::Operation *op);
+
+/// For example "2x3x4", or "scalar".
+std::string formatShape(llvm::ArrayRef<int64_t> shape);
+
+} // namespace sphere
+
+#include "dialect/Dialect.h.inc"
+#include "dialect/Enums.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "dialect/Attributes.h.inc"
+
+#include "dialect/Interfaces.h.inc"
+
+#define GET_OP_CLASSES
+#include "dialect/Ops.h.inc"
+
+namespace sphere {
+mlir::LogicalResult verifyOnGrid(mlir::Operation *op, mlir::Value field, GridAttr grid);
+} // namespace sphere

@@ -1,0 +1,6 @@
+include "dialect/model/ModelOps.td"
+include "dialect/model/KfacOps.td"
+include "dialect/primitives/PrimitiveOps.td"
+include "dialect/sharding/CollectiveOps.td"
+include "dialect/model/HarmonicOps.td"
+include "dialect/model/GradientOps.td"

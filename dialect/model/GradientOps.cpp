@@ -1,0 +1,16 @@
+#include "dialect/ir/Dialect.h"
+
+using namespace mlir;
+
+namespace sphere {
+
+FailureOr<Shape> GradientOp::inferShape() {
+  if (getSeed() && getSeed().getType() != getOutput().getType())
+    return emitOpError() << "expects a seed of type " << getOutput().getType() << ", but got "
+                         << getSeed().getType();
+  if (!getSeed() && (getRank(getOutput()) != 0 || isComplex(getOutput())))
+    return emitOpError() << "expects a real scalar or a seed, but got " << getOutput().getType();
+  return Shape(getShape(getInput()));
+}
+
+} // namespace sphere

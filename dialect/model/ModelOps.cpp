@@ -1,0 +1,299 @@
+// The shape rules of the model ops, which are also their verifiers.
+
+#include "dialect/ir/Dialect.h"
+#include "dialect/model/Einsum.h"
+#include "runtime/Spelling.h"
+
+#include <numbers>
+
+using namespace mlir;
+
+namespace sphere {
+
+FailureOr<RankedTensorType> inferResultType(Operation *op) {
+  if (op->getNumOperands() == 0)
+    return op->emitOpError("expects at least one operand");
+  // Its operands need not have one precision.
+  if (auto gradient = dyn_cast<GradientOp>(op))
+    return failed(gradient.inferShape()) ? FailureOr<RankedTensorType>()
+                                         : gradient.getInput().getType();
+  auto emitError = [&] { return op->emitError(); };
+  for (Value operand : op->getOperands()) {
+    if (failed(verifySize(getShape(operand), emitError)))
+      return failure();
+    if (getRealType(operand) != getRealType(op->getOperand(0)))
+      return op->emitOpError() << "expects operands of one element type, but got "
+                               << getElementType(op->getOperand(0)) << " and "
+                               << getElementType(operand);
+  }
+  FailureOr<Shape> shape = cast<ModelOp>(op).inferShape();
+  if (failed(shape) || failed(verifySize(*shape, emitError)))
+    return failure();
+  Type real = getRealType(op->getOperand(0));
+  return RankedTensorType::get(*shape,
+                               cast<ModelOp>(op).isResultComplex() ? ComplexType::get(real) : real);
+}
+
+LogicalResult verifyModelOp(Operation *op) {
+  // A misspelt attribute would otherwise be ignored.
+  for (NamedAttribute attribute : op->getDiscardableAttrs())
+    if (!attribute.getName().getValue().contains('.'))
+      return op->emitOpError() << "has no attribute " << attribute.getName()
+                               << suggest(attribute.getName().getValue(),
+                                          llvm::map_range(
+                                              op->getName().getAttributeNames(),
+                                              [](StringAttr name) { return name.getValue(); }));
+  FailureOr<RankedTensorType> expected = inferResultType(op);
+  if (failed(expected))
+    return failure();
+  if (op->getResult(0).getType() != *expected)
+    return op->emitOpError() << "computes " << *expected << ", but its result is declared as "
+                             << op->getResult(0).getType();
+  return success();
+}
+
+LogicalResult verifyOnGrid(Operation *op, Value field, GridAttr grid) {
+  if (getRank(field) >= 2 && getShape(field).take_back(2).equals({grid.getNlat(), grid.getNlon()}))
+    return success();
+  return op->emitOpError() << "expects the input shape to end in " << grid.getNlat() << "x"
+                           << grid.getNlon() << " to match " << grid << ", but got "
+                           << field.getType();
+}
+
+static FailureOr<int64_t> verifyAxis(Operation *op, int64_t axis, int64_t rank) {
+  if (axis < -rank || axis >= rank)
+    return op->emitOpError() << "axis " << axis << " is out of range for rank " << rank;
+  return resolveAxis(axis, rank);
+}
+
+static FailureOr<Shape> verifyDistinctAxes(Operation *op, ArrayRef<int64_t> axes, int64_t rank) {
+  Shape resolved;
+  for (int64_t axis : axes) {
+    FailureOr<int64_t> index = verifyAxis(op, axis, rank);
+    if (failed(index))
+      return failure();
+    if (llvm::is_contained(resolved, *index))
+      return op->emitOpError() << "lists axis " << *index << " twice";
+    resolved.push_back(*index);
+  }
+  return resolved;
+}
+
+static LogicalResult verifyBias(Operation *op, Value bias, int64_t outputs) {
+  if (!bias || getShape(bias).equals({outputs}))
+    return success();
+  return op->emitOpError() << "expects a bias of shape " << outputs
+                           << ", one value per output, but got " << bias.getType();
+}
+
+static LogicalResult verifyGroups(Operation *op, int64_t groups, int64_t inputs, int64_t outputs) {
+  if (groups >= 1 && inputs % groups == 0 && outputs % groups == 0)
+    return success();
+  return op->emitOpError() << "expects the number of groups to divide the " << inputs
+                           << " input and " << outputs << " output channels, but got " << groups;
+}
+
+/// Null, after a diagnostic, if the attributes do not make a filter.
+template <typename Op> static FilterAttr makeFilter(Op op, bool transposed) {
+  GridAttr centres = transposed ? op.getFrom() : op.getTo();
+  GridAttr samples = transposed ? op.getTo() : op.getFrom();
+  FloatAttr cutoff = op.getCutoffAttr();
+  if (!cutoff && centres.getNlat() == 1) {
+    op.emitOpError("needs a cutoff, since a grid of one ring has no default");
+    return {};
+  }
+  if (!cutoff)
+    cutoff = Builder(op).getF64FloatAttr(std::numbers::pi / double(centres.getNlat() - 1));
+  Rules rules = op.getRules().value_or(Rules::V09);
+  Norm norm = op.getNorm().value_or(rules == Rules::V08 ? Norm::Mean : Norm::Nodal);
+  return FilterAttr::getChecked([&] { return op.emitOpError(); }, op.getContext(), centres, samples,
+                                op.getBasis(), norm, cutoff, rules, transposed,
+                                op->template getAttrOfType<GridAttr>(kThroughAttr));
+}
+
+template <typename Op> static FailureOr<Shape> inferDiscoShape(Op op) {
+  if (failed(verifyOnGrid(op, op.getInput(), op.getFrom())) || !op.getFilter())
+    return failure();
+  Shape shape(getShape(op.getInput()));
+  if (shape.size() < 3)
+    return op.emitOpError() << "expects a channel axis before the grid's two, but got "
+                            << op.getInput().getType();
+  ArrayRef<int64_t> weight = getShape(op.getWeight());
+  if (weight.size() != 3)
+    return op.emitOpError() << "expects a weight of shape [outputs, inputs / groups, functions], "
+                            << "but got " << op.getWeight().getType();
+  int64_t inputs = shape.end()[-3];
+  auto groups = int64_t(op.getGroups());
+  if (failed(verifyGroups(op, groups, inputs, weight[0])))
+    return failure();
+  Shape expected = {weight[0], inputs / groups, op.getBasis().getFunctionCount()};
+  if (!weight.equals(expected))
+    return op.emitOpError() << "expects a weight of shape " << formatShape(expected) << " for "
+                            << expected[1] << " input channels a group and the " << expected[2]
+                            << " functions of " << op.getBasis() << ", but got "
+                            << op.getWeight().getType();
+  if (failed(verifyBias(op, op.getBias(), weight[0])))
+    return failure();
+  shape.pop_back_n(3);
+  shape.append({weight[0], op.getTo().getNlat(), op.getTo().getNlon()});
+  return shape;
+}
+
+FilterAttr DiscoConvOp::getFilter() { return makeFilter(*this, /*transposed=*/false); }
+FilterAttr DiscoConvTransposeOp::getFilter() { return makeFilter(*this, /*transposed=*/true); }
+FilterAttr KfacDiscoFactorOp::getFilter() { return makeFilter(*this, getTransposed()); }
+FailureOr<Shape> DiscoConvOp::inferShape() { return inferDiscoShape(*this); }
+FailureOr<Shape> DiscoConvTransposeOp::inferShape() { return inferDiscoShape(*this); }
+
+FailureOr<Shape> ResampleOp::inferShape() {
+  if (failed(verifyOnGrid(*this, getInput(), getFrom())))
+    return failure();
+  Shape shape(getShape(getInput()).drop_back(2));
+  shape.append({getTo().getNlat(), getTo().getNlon()});
+  return shape;
+}
+
+FailureOr<Shape> IntegrateOp::inferShape() {
+  if (failed(verifyOnGrid(*this, getInput(), getGrid())))
+    return failure();
+  return Shape(getShape(getInput()).drop_back(2));
+}
+
+FailureOr<Shape> LinearOp::inferShape() {
+  Shape shape(getShape(getInput()));
+  FailureOr<int64_t> axis = verifyAxis(*this, int64_t(getAxis()), std::ssize(shape));
+  if (failed(axis))
+    return failure();
+  ArrayRef<int64_t> weight = getShape(getWeight());
+  if (weight.size() != 2 || weight[1] != shape[*axis])
+    return emitOpError() << "expects a weight of shape [outputs, " << shape[*axis]
+                         << "] to match axis " << *axis << " of the input, but got "
+                         << getWeight().getType();
+  if (failed(verifyBias(*this, getBias(), weight[0])))
+    return failure();
+  shape[*axis] = weight[0];
+  return shape;
+}
+
+FailureOr<Shape> ConvOp::inferShape() {
+  ArrayRef<int64_t> weight = getShape(getWeight());
+  Shape shape(getShape(getInput()));
+  int64_t spatial = getSpatialRank();
+  if (spatial < 1 || spatial > 3)
+    return emitOpError() << "expects a weight of shape [outputs, inputs / groups] and one to three "
+                         << "kernel extents, but got " << getWeight().getType();
+  int64_t channels = std::ssize(shape) - spatial - 1;
+  if (channels < 0)
+    return emitOpError() << "expects a channel axis before the " << spatial
+                         << " that it convolves, but got " << getInput().getType();
+  auto groups = int64_t(getGroups());
+  if (failed(verifyGroups(*this, groups, shape[channels], weight[0])) ||
+      failed(verifyBias(*this, getBias(), weight[0])))
+    return failure();
+  if (weight[1] != shape[channels] / groups)
+    return emitOpError() << "expects a weight for " << shape[channels] / groups
+                         << " input channels a group, but got " << getWeight().getType();
+  Shape strides = getStrides();
+  Shape dilations = getDilations();
+  for (auto [name, steps] : {std::pair("stride", &strides), std::pair("dilation", &dilations)})
+    if (std::ssize(*steps) != spatial || *llvm::min_element(*steps) < 1)
+      return emitOpError() << "expects a " << name << " of " << spatial << " positive numbers";
+  shape[channels] = weight[0];
+  for (int64_t i = 0; i < spatial; ++i) {
+    int64_t &extent = shape[channels + 1 + i];
+    int64_t taps = weight[2 + i];
+    if (taps < 1 || extent < 1 || taps - 1 > (extent - 1) / dilations[i])
+      return emitOpError() << "cannot fit a kernel of " << taps << " with dilation " << dilations[i]
+                           << " into the " << extent << " entries of axis " << channels + 1 + i;
+    extent = (extent - 1 - dilations[i] * (taps - 1)) / strides[i] + 1;
+  }
+  Shape windows = shape;
+  windows[channels] = getShape(getInput())[channels];
+  llvm::append_range(windows, weight.drop_front(2));
+  if (failed(verifySize(windows, [&] { return emitOpError("has too many windows: "); })))
+    return failure();
+  return shape;
+}
+
+FailureOr<Shape> ReshardOp::inferShape() { return Shape(getShape(getInput())); }
+
+FailureOr<Shape> EinsumOp::inferShape() {
+  FailureOr<Einsum> einsum = parseEinsum(*this);
+  if (failed(einsum))
+    return failure();
+  return Shape(ArrayRef(einsum->extents).take_front(einsum->resultRank));
+}
+
+FailureOr<Shape> SliceOp::inferShape() {
+  Shape shape(getShape(getInput()));
+  FailureOr<int64_t> axis = verifyAxis(*this, int64_t(getAxis()), std::ssize(shape));
+  if (failed(axis))
+    return failure();
+  auto start = int64_t(getStart());
+  auto stop = int64_t(getStop());
+  auto step = int64_t(getStep());
+  if (start < 0 || start > stop || stop > shape[*axis])
+    return emitOpError() << "expects 0 <= start <= stop <= " << shape[*axis] << ", but got "
+                         << start << " to " << stop;
+  if (step < 1)
+    return emitOpError() << "expects a positive step, but got " << step;
+  shape[*axis] = llvm::divideCeilSigned(stop - start, step);
+  return shape;
+}
+
+FailureOr<Shape> ConcatOp::inferShape() {
+  Value first = getInputs().front();
+  FailureOr<int64_t> axis = verifyAxis(*this, int64_t(getAxis()), getRank(first));
+  if (failed(axis))
+    return failure();
+  Shape shape(getShape(first));
+  for (Value input : getInputs().drop_front()) {
+    ArrayRef<int64_t> other = getShape(input);
+    if (other.size() != shape.size() ||
+        other.take_front(*axis) != getShape(first).take_front(*axis) ||
+        other.drop_front(*axis + 1) != getShape(first).drop_front(*axis + 1))
+      return emitOpError() << "expects shapes that differ only on axis " << *axis << ", but got "
+                           << first.getType() << " and " << input.getType();
+    if (llvm::AddOverflow(shape[*axis], other[*axis], shape[*axis]))
+      return emitOpError("has a result past the limit of 2^44 elements");
+  }
+  return shape;
+}
+
+FailureOr<Shape> ReduceOp::inferShape() {
+  FailureOr<Shape> axes = verifyDistinctAxes(*this, getAxes(), getRank(getInput()));
+  if (failed(axes))
+    return failure();
+  Shape shape;
+  for (auto [axis, extent] : llvm::enumerate(getShape(getInput()))) {
+    if (!llvm::is_contained(*axes, int64_t(axis)))
+      shape.push_back(extent);
+    else if (extent == 0 && (getKind() == Reduction::Max || getKind() == Reduction::Min))
+      return emitOpError() << "has no " << stringifyReduction(getKind()) << " over the empty axis "
+                           << axis;
+  }
+  return shape;
+}
+
+FailureOr<Shape> BroadcastOp::inferShape() {
+  Shape shape(getShape(getResult()));
+  FailureOr<Shape> axes = verifyDistinctAxes(*this, getAxes(), std::ssize(shape));
+  if (failed(axes))
+    return failure();
+  Shape placed = llvm::map_to_vector(*axes, [&](int64_t axis) { return shape[axis]; });
+  if (!getShape(getInput()).equals(placed))
+    return emitOpError() << "expects an input of shape " << formatShape(placed)
+                         << ", the listed axes of the result, but got " << getInput().getType();
+  return shape;
+}
+
+FailureOr<Shape> ReshapeOp::inferShape() {
+  if (failed(verifySize(getShape(getResult()), [&] { return emitError(); })))
+    return failure();
+  if (countElements(getInput()) != countElements(getResult()))
+    return emitOpError() << "cannot turn " << countElements(getInput()) << " elements into "
+                         << countElements(getResult());
+  return Shape(getShape(getResult()));
+}
+
+} // namespace sphere

@@ -1,0 +1,20 @@
+sphere_mlir_library(SphereDriver
+  CompiledProgram.cpp
+  CpuProgram.cpp
+  CudaProgram.cpp
+  DiskCache.cpp
+  FieldGrids.cpp
+  GraphBuilder.cpp
+  Hints.cpp
+  OptionValues.cpp
+  Program.cpp
+  SourceText.cpp
+  Workbench.cpp
+  training/Checkpoint.cpp
+  training/Device.cpp
+  training/KfacLayers.cpp
+  training/KfacSchedule.cpp
+  training/Method.cpp
+  training/Shards.cpp
+  training/Trainer.cpp)
+target_link_libraries(SphereDriver PUBLIC SphereCodegen SphereIo SphereInterpreter MLIRParser)

@@ -1,0 +1,60 @@
+#include "driver/FieldGrids.h"
+
+#include "dialect/analysis/Graph.h"
+
+#include "llvm/ADT/EquivalenceClasses.h"
+
+#include <set>
+
+using namespace mlir;
+
+namespace sphere {
+
+/// Empty for what cannot be a field.
+static ArrayRef<int64_t> getFieldExtents(Value value) {
+  auto type = dyn_cast<RankedTensorType>(value.getType());
+  return type && type.getRank() >= 2 && !isa<ComplexType>(type.getElementType())
+             ? type.getShape().take_back(2)
+             : ArrayRef<int64_t>();
+}
+
+FieldGrids FieldGrids::trace(func::FuncOp function) {
+  llvm::EquivalenceClasses<const void *> alike;
+  std::vector<std::pair<Value, tables::Grid>> known;
+  auto note = [&](Value value, GridAttr grid) {
+    if (grid && getFieldExtents(value).equals({grid.getNlat(), grid.getNlon()}))
+      known.emplace_back(value, grid.getValue());
+  };
+  Block &body = function.getBody().front();
+  for (Operation &op : body.without_terminator()) {
+    auto from = op.getAttrOfType<GridAttr>("from");
+    auto only = op.getAttrOfType<GridAttr>("grid");
+    for (OpOperand &operand : op.getOpOperands())
+      note(operand.get(), operand.getOperandNumber() == 0 && from ? from : only);
+    for (Value result : op.getResults()) {
+      note(result, from ? op.getAttrOfType<GridAttr>("to") : only);
+      for (Value operand : op.getOperands())
+        if (!from && !only && getFieldExtents(operand) == getFieldExtents(result))
+          alike.unionSets(operand.getAsOpaquePointer(), result.getAsOpaquePointer());
+    }
+  }
+
+  auto getLeader = [&](Value value) {
+    return alike.getOrInsertLeaderValue(value.getAsOpaquePointer());
+  };
+  std::map<const void *, std::set<tables::Grid>> byLeader;
+  for (auto [value, grid] : known)
+    byLeader[getLeader(value)].insert(grid);
+  auto collect = [&](ArrayRef<runtime::TensorInfo> tensors, ValueRange values) {
+    std::multimap<std::string, tables::Grid> grids;
+    for (auto [tensor, value] : llvm::zip(tensors, values))
+      for (const tables::Grid &grid : byLeader[getLeader(value)])
+        grids.emplace(tensor.name, grid);
+    return grids;
+  };
+  runtime::Signature signature = getSignature(function);
+  return {collect(signature.inputs, body.getArguments()),
+          collect(signature.outputs, body.back().getOperands())};
+}
+
+} // namespace sphere

@@ -1,0 +1,129 @@
+#include "driver/Workbench.h"
+
+#include "codegen/cpu/machine/Lowering.h"
+#include "dialect/analysis/Graph.h"
+#include "dialect/sharding/Mesh.h"
+#include "driver/Hints.h"
+#include "driver/SourceText.h"
+#include "runtime/Error.h"
+#include "runtime/Spelling.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/AsmParser/AsmParserState.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+
+namespace sphere {
+namespace {
+
+/// `x` for a value written `%x`; empty for `%0`.
+StringRef getWrittenName(Value value, const AsmParserState &state) {
+  SMRange range;
+  if (auto argument = dyn_cast<BlockArgument>(value))
+    range = state.getBlockDef(argument.getOwner())->arguments[argument.getArgNumber()].loc;
+  else if (const auto *definition = state.getOpDef(value.getDefiningOp());
+           !definition->resultGroups.empty())
+    range = definition->resultGroups.front().definition.loc;
+  StringRef text(range.Start.getPointer(), range.End.getPointer() - range.Start.getPointer());
+  return text.consume_front("%") && !text.empty() && !llvm::isDigit(text.front()) ? text : "";
+}
+
+void nameBoundary(func::FuncOp function, const AsmParserState &state) {
+  auto toAttribute = [&](StringRef name) { return StringAttr::get(function.getContext(), name); };
+  for (auto [i, argument] : llvm::enumerate(function.getArguments()))
+    if (StringRef name = getWrittenName(argument, state);
+        !name.empty() && !function.getArgAttr(i, kNameAttr))
+      function.setArgAttr(i, kNameAttr, toAttribute(name));
+  llvm::StringSet<> taken;
+  for (const runtime::TensorInfo &output : getSignature(function).outputs)
+    taken.insert(output.name);
+  for (auto [i, result] : llvm::enumerate(function.getBody().front().back().getOperands()))
+    if (StringRef name = getWrittenName(result, state);
+        !name.empty() && !function.getResultAttr(i, kNameAttr) && taken.insert(name).second)
+      function.setResultAttr(i, kNameAttr, toAttribute(name));
+}
+
+func::FuncOp selectFunction(ModuleOp module, StringRef sourceName, StringRef wanted) {
+  auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
+  if (functions.empty())
+    throw Error(sourceName.str() + ": error: the graph has no func.func");
+  for (func::FuncOp function : functions)
+    if (wanted.empty() ? functions.size() == 1 : function.getName() == wanted)
+      return function;
+  auto names = llvm::map_range(functions, [](func::FuncOp f) { return f.getName(); });
+  throw Error(sourceName.str() + ": error: " +
+              (wanted.empty() ? "use the option 'function' to choose one of: "
+                              : "no function is named '" + wanted.str() + "'; the graph has: ") +
+              llvm::join(names, ", ") + suggest(wanted, names));
+}
+
+} // namespace
+
+Workbench::Workbench() : context(MLIRContext::Threading::DISABLED) {
+  DialectRegistry registry;
+  registerDialects(registry);
+  cpu::registerTranslations(registry);
+  context.appendDialectRegistry(registry);
+  context.loadDialect<SphereDialect>();
+  context.printOpOnDiagnostic(false);
+}
+
+void Workbench::check(LogicalResult result) {
+  std::string reported = std::exchange(messages, "");
+  if (failed(result))
+    throw Error(shortenExcerpts(StringRef(reported).rtrim()));
+}
+
+void Workbench::fail(Location location, const Twine &message) {
+  emitError(location, message).report();
+  check(failure());
+}
+
+std::string Workbench::collectWarnings(func::FuncOp function) {
+  reportWarnings(function);
+  return shortenExcerpts(std::exchange(messages, ""));
+}
+
+Attribute Workbench::parseAttribute(const Twine &text) {
+  std::string joined = text.str();
+  ScopedDiagnosticHandler hints(&context,
+                                [&](Diagnostic &found) { return addHint(found, joined); });
+  if (failed(verifyNesting(joined, "<attribute>", &context)))
+    return nullptr;
+  return mlir::parseAttribute(joined, &context);
+}
+
+OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceName,
+                                            StringRef function, StringRef meshSizes) {
+  unsigned buffer = sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(decodeSource(source, sourceName), sourceName), SMLoc());
+  source = sources.getMemoryBuffer(buffer)->getBuffer();
+  ScopedDiagnosticHandler hints(&context,
+                                [&](Diagnostic &found) { return addHint(found, source); });
+  check(verifyNesting(source, sourceName, &context));
+  Block block;
+  AsmParserState state;
+  check(parseAsmSourceFile(sources, &block, ParserConfig(&context), &state));
+  auto module = mlir::detail::constructContainerOpForParserIfNecessary<ModuleOp>(
+      &block, &context, FileLineColLoc::get(&context, sourceName, 0, 0));
+  check(success(bool(module)));
+
+  func::FuncOp chosen = selectFunction(*module, sourceName, function);
+  if (chosen->hasAttr(kRankAttr))
+    fail(chosen.getLoc(), "the graph is that of one rank; compile it from its model ops");
+  check(resizeMesh(chosen, meshSizes));
+  check(verifyGraph(chosen));
+  nameBoundary(chosen, state);
+  check(verifyGraph(chosen));
+  Operation *mesh = Mesh::of(chosen).getOp();
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*module->getBody())))
+    if (&op != chosen && &op != mesh)
+      op.erase();
+  return module;
+}
+
+} // namespace sphere

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "dialect/ir/Dialect.h"
+
+#include "mlir/IR/Diagnostics.h"
+#include "llvm/Support/SourceMgr.h"
+
+namespace sphere {
+
+/// An MLIR context whose diagnostics become the message of an Error.
+class Workbench {
+public:
+  Workbench();
+
+  mlir::MLIRContext *getContext() { return &context; }
+
+  /// Throws what was reported since the last check, if `result` is a failure.
+  void check(mlir::LogicalResult result);
+  /// Throws `message`, located and after whatever else was reported.
+  void fail(mlir::Location location, const llvm::Twine &message);
+
+  std::string collectWarnings(mlir::func::FuncOp function);
+
+  /// Null after reporting an error.
+  mlir::Attribute parseAttribute(const llvm::Twine &text);
+
+  /// Parses and verifies a module, and returns it with only one function: `function`, or else its
+  /// only one. Arguments and results without a `sphere.name` get the names that they have in the
+  /// text. `meshSizes` override those of the mesh.
+  mlir::OwningOpRef<mlir::ModuleOp> parseGraph(llvm::StringRef source, llvm::StringRef sourceName,
+                                               llvm::StringRef function, llvm::StringRef meshSizes);
+
+private:
+  mlir::MLIRContext context;
+  llvm::SourceMgr sources;
+  std::string messages;
+  llvm::raw_string_ostream stream{messages};
+  mlir::SourceMgrDiagnosticHandler handler{sources, &context, stream};
+};
+
+inline mlir::func::FuncOp getFunction(mlir::ModuleOp graph) {
+  return *graph.getOps<mlir::func::FuncOp>().begin();
+}
+
+} // namespace sphere

@@ -1,0 +1,34 @@
+// What sphere keeps in a safetensors file. docs/training.md gives the format, which is public.
+
+#pragma once
+
+#include "runtime/plan/Plan.h"
+
+#include <filesystem>
+#include <map>
+
+namespace sphere::training {
+
+struct Checkpoint {
+  struct Progress {
+    int64_t steps = 0;
+    double learningRate = 0;
+  };
+
+  /// The bytes of each whole tensor, by name.
+  std::map<std::string, std::string> tensors;
+  /// Absent, like all state, in a file of weights alone.
+  std::optional<Progress> progress;
+};
+
+/// What a checkpoint must fit. Only the global shapes count.
+struct HeldTensors {
+  std::vector<runtime::TensorInfo> weights, state;
+};
+
+void writeCheckpoint(const std::filesystem::path &path, const HeldTensors &held,
+                     Checkpoint checkpoint);
+/// Throws Error if the file is cut short, is corrupt or does not fit.
+Checkpoint readCheckpoint(const std::filesystem::path &path, const HeldTensors &held);
+
+} // namespace sphere::training

@@ -1,0 +1,50 @@
+// Recognises a global grid from its coordinates, in degrees. Each may be off by a twentieth of a
+// step: rounding moves them less, and the kinds of grid differ by more. Failures throw Error.
+
+#pragma once
+
+#include "io/StoredArray.h"
+
+namespace sphere::files {
+
+inline constexpr double kToleranceInSteps = 0.05;
+
+struct RingOrder {
+  explicit RingOrder(std::vector<double> latitudes);
+
+  /// Also the other way round.
+  [[nodiscard]] int64_t getStored(int64_t ring) const {
+    return isFromSouth ? count - 1 - ring : ring;
+  }
+
+  tables::GridKind kind{};
+  int64_t count;
+  bool isFromSouth = false;
+};
+
+struct ColumnOrder {
+  explicit ColumnOrder(const std::vector<double> &longitudes);
+
+  [[nodiscard]] int64_t getStored(int64_t column) const {
+    return (storedFirst + (isWestward ? count - column : column)) % count;
+  }
+
+  /// Without a repeated last column.
+  int64_t count;
+  /// The first column at or east of longitude 0.
+  double firstLongitude = 0;
+  int64_t storedFirst = 0;
+  bool isWestward = false;
+};
+
+/// Refuses a grid past the limits, before its coordinates are read.
+void checkGridSize(uint64_t rings, uint64_t columns);
+
+std::vector<double> listLatitudes(const tables::Grid &grid);
+std::vector<double> listLongitudes(const Coordinates &coordinates);
+/// With few rings, several kinds coincide.
+bool haveSameRings(const tables::Grid &a, const tables::Grid &b);
+/// As a graph writes it.
+std::string spell(const tables::Grid &grid);
+
+} // namespace sphere::files

@@ -1,0 +1,247 @@
+// The Legendre functions are P_lm = √((2l+1)/4π) d^l_0m. Their derivative D and the quotient
+// E = m P / sin θ are √(l(l+1)(2l+1)/4π) (d^l_1m ∓ d^l_−1m) / 2, so a vector transform is one of
+// the spins ±1 between two small mixes of the components.
+
+#include "passes/decompose/Decompose.h"
+#include "passes/decompose/SpectralBuilder.h"
+
+#include <numbers>
+
+using namespace mlir;
+
+namespace sphere {
+namespace {
+
+using Complex = SpectralBuilder::Complex;
+using Factors = SpectralBuilder::Factors;
+
+constexpr double kPi = std::numbers::pi;
+constexpr Complex kI(0, 1);
+constexpr std::array<int64_t, 2> kSpins = {-1, 2};
+
+/// Fields are [..., rings, longitudes] and coefficients [..., degrees, 2, orders].
+class Harmonics {
+public:
+  Harmonics(PrimitiveBuilder &builder, GridAttr grid)
+      : builder(builder), spectral(builder), grid(grid) {}
+
+  template <typename Op>
+  Harmonics(PrimitiveBuilder &builder, Op op) : Harmonics(builder, op.getGrid()) {
+    isVector = op.getVector();
+    norm = op.getNorm().value_or(HarmonicNorm::Ortho);
+    hasPhase = !op.getNoPhase();
+    hasFault = isVector && norm == HarmonicNorm::Schmidt && op.getRules() == Rules::V08;
+    functions = op.getFunctions();
+  }
+
+  /// The result has only the orders that can be other than zero.
+  Value analyse(Value field, int64_t degrees, int64_t orders, bool isExact) {
+    Value rings = weigh(spectral.fft(field, countKeptOrders(degrees, orders)), isExact);
+    Value sums = isVector ? analyseVector(rings, degrees)
+                          : spectral.wigner(rings, grid.getValue(), degrees, {}, /*adjoint=*/false,
+                                            functions);
+    auto byDegree = [&](int64_t l) {
+      double divisor = isVector ? 2 * std::sqrt(std::max<int64_t>(1, l * (l + 1))) : 1;
+      return getAmplitude(l) * getNormFactor(l) / divisor;
+    };
+    return spectral.scale(sums, {{-3, byDegree}, {-1, [&](int64_t m) { return getPhase(m); }}});
+  }
+
+  Value synthesise(Value coefficients) {
+    int64_t degrees = getShape(coefficients).end()[-3];
+    Value kept = spectral.window(coefficients, -1,
+                                 {0, countKeptOrders(degrees, getShape(coefficients).back())});
+    auto byDegree = [&](int64_t l) {
+      return getAmplitude(l) / getNormFactor(l) * (isVector ? std::sqrt(l * (l + 1)) / 2 : 1);
+    };
+    // An order stands for its mirror image too, unless it is its own.
+    auto byOrder = [&](int64_t m) {
+      return getPhase(m) * (m == 0 || 2 * m == grid.getNlon() ? 1 : 2);
+    };
+    Value scaled = spectral.scale(kept, {{-3, byDegree}, {-1, byOrder}});
+    Value rings = isVector ? synthesiseVector(scaled)
+                           : spectral.wigner(scaled, grid.getValue(), degrees, {}, /*adjoint=*/true,
+                                             functions);
+    return spectral.adjointFft(rings, grid.getNlon());
+  }
+
+private:
+  int64_t countKeptOrders(int64_t degrees, int64_t orders) {
+    return std::min({degrees, orders, grid.getNlon() / 2 + 1});
+  }
+  static double getAmplitude(int64_t l) { return std::sqrt(double(2 * l + 1) / (4 * kPi)); }
+  [[nodiscard]] double getPhase(int64_t m) const {
+    return hasPhase ? SpectralBuilder::alternate(m) : 1;
+  }
+  [[nodiscard]] double getNormFactor(int64_t l) const {
+    return norm == HarmonicNorm::Ortho
+               ? 1
+               : std::sqrt(4 * kPi / (norm == HarmonicNorm::Schmidt ? double(2 * l + 1) : 1));
+  }
+  /// torch-harmonics 0.8 has this on E.
+  static double getFault(int64_t l) { return std::sqrt(double(2 * l + 1) / double(2 * l + 3)); }
+
+  Value weigh(Value spectrum, bool isExact) {
+    double step = 2 * kPi / double(grid.getNlon());
+    if (!isExact)
+      return spectral.scale(spectrum, SpectralBuilder::weighRings(-3, grid.getValue(), step));
+    // Each order goes through the matrix of its parity. The labels after the spectrum's are that
+    // parity and the ring that is summed.
+    Type element = getElementType(spectrum);
+    int64_t rank = getRank(spectrum);
+    int64_t orders = getShape(spectrum).back();
+    auto masks = llvm::map_to_vector(llvm::seq(2 * orders), [&](int64_t i) {
+      return (i % orders + int64_t(isVector)) % 2 == i / orders ? step : 0;
+    });
+    Labelled input = Labelled::inOrder(spectrum);
+    input.labels[rank - 3] = rank + 1;
+    Shape labels = input.labels;
+    labels.insert(labels.end() - 3, rank);
+    Value split = builder.sumProducts(
+        {input, {builder.constant({2, orders}, element, masks), {rank, rank - 1}}}, labels);
+    Value weights = builder.table(ExactWeightsAttr::get(grid.getContext(), grid), element);
+    return builder.contract({weights, {rank, rank - 3, rank + 1}}, {split, labels},
+                            countUp(0, rank));
+  }
+
+  /// Between [..., component, entry, 2, orders] and [..., entry, spin, 2, orders].
+  Value mix(Value input, bool toSpins, const std::array<Complex, 4> &matrix) {
+    int64_t rank = getRank(input);
+    int64_t entry = rank + 2;
+    auto label = [&](bool isSpin, int64_t component, int64_t plane) {
+      Shape labels = countUp(0, rank - 4);
+      labels.append({isSpin ? entry : component, isSpin ? component : entry, plane, rank + 3});
+      return labels;
+    };
+    return builder.contract({spectral.getRealMatrix(matrix, 2, getElementType(input)),
+                             {rank - 2, rank - 1, rank, rank + 1}},
+                            {input, label(!toSpins, rank, rank + 1)},
+                            label(toSpins, rank - 2, rank - 1));
+  }
+
+  /// One component times `factors` by degree.
+  Value scaleComponent(Value coefficients, int64_t component, double factor(int64_t)) {
+    Value one = spectral.scale(
+        coefficients, {{-4, [=](int64_t c) { return double(c == component); }}, {-3, factor}});
+    return spectral.add(one, keepComponent(coefficients, 1 - component));
+  }
+
+  Value keepComponent(Value input, int64_t component) {
+    return spectral.scale(input, Factors{-4, [=](int64_t c) { return double(c == component); }});
+  }
+
+  Value analyseVector(Value rings, int64_t degrees) {
+    auto transform = [&](Value input) {
+      Value spins = mix(input, /*toSpins=*/true, {-1, -kI, 1, -kI});
+      return mix(
+          spectral.wigner(spins, grid.getValue(), degrees, kSpins, /*adjoint=*/false, functions),
+          /*toSpins=*/false, {1, 1, kI, -kI});
+    };
+    if (!hasFault)
+      return transform(rings);
+    // E is what joins one component of the field to the other of the coefficients.
+    Value fromSouth = scaleComponent(transform(keepComponent(rings, 0)), 1, getFault);
+    return spectral.add(fromSouth, scaleComponent(transform(keepComponent(rings, 1)), 0, getFault));
+  }
+
+  Value synthesiseVector(Value coefficients) {
+    auto transform = [&](Value input) {
+      Value spins = mix(input, /*toSpins=*/true, {-1, kI, 1, kI});
+      return mix(spectral.wigner(spins, grid.getValue(), 0, kSpins, /*adjoint=*/true, functions),
+                 /*toSpins=*/false, {1, 1, -kI, kI});
+    };
+    if (!hasFault)
+      return transform(coefficients);
+    auto undoFault = [](int64_t l) { return 1 / getFault(l); };
+    Value south = keepComponent(transform(scaleComponent(coefficients, 1, undoFault)), 0);
+    return spectral.add(south,
+                        keepComponent(transform(scaleComponent(coefficients, 0, undoFault)), 1));
+  }
+
+  PrimitiveBuilder &builder;
+  SpectralBuilder spectral;
+  GridAttr grid;
+  bool isVector = false;
+  HarmonicNorm norm = HarmonicNorm::Ortho;
+  bool hasPhase = true;
+  bool hasFault = false;
+  std::optional<Functions> functions;
+};
+
+Value addSpectralBias(PrimitiveBuilder &builder, SpectralConvOp op, Value coefficients) {
+  SpectralBuilder spectral(builder);
+  Value bias = spectral.swapLastAxes(builder.asReal(op.getBias()));
+  bias = builder.reshape(bias, getShape(bias).drop_front());
+  // The bias also has the orders that the input's grid lacks, and the output's may hold them.
+  coefficients = spectral.window(coefficients, -1, {0, getShape(bias).back()});
+  int64_t rank = getRank(coefficients);
+  Value integrals = integrate(builder, op.getInput(), op.getFrom(), 2 * kPi);
+  return spectral.add(coefficients, builder.sumProducts({Labelled::inOrder(integrals),
+                                                         {bias, countUp(rank - 4, rank)}},
+                                                        countUp(0, rank)));
+}
+
+} // namespace
+
+Value decompose(PrimitiveBuilder &builder, ShtOp op) {
+  SpectralBuilder spectral(builder);
+  ArrayRef<int64_t> shape = getShape(op);
+  Value coefficients =
+      Harmonics(builder, op).analyse(op.getInput(), shape.end()[-2], shape.back(), op.getExact());
+  return builder.asComplex(
+      spectral.swapLastAxes(spectral.window(coefficients, -1, {0, shape.back()})));
+}
+
+Value decompose(PrimitiveBuilder &builder, IshtOp op) {
+  return Harmonics(builder, op)
+      .synthesise(SpectralBuilder(builder).swapLastAxes(builder.asReal(op.getInput())));
+}
+
+// The weight's real part meets the coefficients, and its imaginary part i times them.
+Value decompose(PrimitiveBuilder &builder, SpectralConvOp op) {
+  SpectralBuilder spectral(builder);
+  ArrayRef<int64_t> weightShape = getShape(op.getWeight());
+  if (weightShape[1] == 0)
+    return builder.fill(getShape(op), getElementType(op), 0);
+  Value coefficients = Harmonics(builder, op.getFrom())
+                           .analyse(op.getInput(), weightShape[3], weightShape[3], false);
+  if (op.getBias())
+    coefficients = addSpectralBias(builder, op, coefficients);
+
+  enum Label : uint8_t {
+    kGroup,
+    kInput,
+    kOutput,
+    kDegree,
+    kPart,
+    kPlane,
+    kInputPlane,
+    kOrder,
+    kFirstBatch
+  };
+  int64_t channels = getRank(op) - 3;
+  int64_t groups = weightShape[0];
+  auto withGroup = [&](int64_t batchRank, ArrayRef<int64_t> inner) {
+    Shape labels = countUp(kFirstBatch, kFirstBatch + batchRank);
+    labels.append(groups > 1 ? 1 : 0, kGroup);
+    llvm::append_range(labels, inner);
+    return labels;
+  };
+  Value parts = builder.reshape(spectral.getRealMatrix({1, kI}, 1, getElementType(op)), {2, 2, 2});
+  Labelled both{{}, withGroup(channels, {kDegree, kPart, kInput, kPlane, kOrder})};
+  both.value = builder.contract({parts, {kPart, kPlane, kInputPlane}},
+                                {builder.splitGroups(coefficients, channels, groups),
+                                 withGroup(channels, {kInput, kDegree, kInputPlane, kOrder})},
+                                both.labels);
+  Value stored = builder.asReal(op.getWeight());
+  Labelled weight{{}, withGroup(0, {kDegree, kOutput, kPart, kInput})};
+  weight.value = builder.sumProducts(
+      {{builder.reshape(stored, getShape(stored).drop_front(groups > 1 ? 0 : 1)),
+        withGroup(0, {kInput, kOutput, kDegree, kPart})}},
+      weight.labels);
+  Value mixed =
+      builder.contract(weight, both, withGroup(channels, {kOutput, kDegree, kPlane, kOrder}));
+  return builder.reshape(Harmonics(builder, op.getTo()).synthesise(mixed), getShape(op));
+}
+
+} // namespace sphere

@@ -1,0 +1,123 @@
+#include "passes/decompose/SpectralBuilder.h"
+
+using namespace mlir;
+
+namespace sphere {
+namespace {
+
+/// A larger table is replaced by the recurrence; so is one that few fields would read only once.
+constexpr double kLargestTableBytes = 400e6;
+constexpr double kCachedTableBytes = 16e6;
+constexpr int64_t kFewFields = 4;
+
+bool prefersRecurrence(WignerOp op) {
+  double bytes = op.countValues() * double(getElementBytes(getElementType(op)));
+  int64_t fields = ShapedType::getNumElements(getShape(op).take_front(op.getBatchRank()));
+  return op.getDegreeCount() <= tables::kMostDegreesPerRing * op.getGrid().getNlat() &&
+         bytes > (fields <= kFewFields ? kCachedTableBytes : kLargestTableBytes);
+}
+
+} // namespace
+
+Value SpectralBuilder::fft(Value field, int64_t orders) {
+  Shape shape(getShape(field).drop_back());
+  shape.append({2, orders});
+  return FftOp::create(builder, RankedTensorType::get(shape, getElementType(field)), field,
+                       /*adjoint=*/false);
+}
+
+Value SpectralBuilder::adjointFft(Value spectrum, int64_t points) {
+  Shape shape(getShape(spectrum).drop_back());
+  shape.back() = points;
+  return FftOp::create(builder, RankedTensorType::get(shape, getElementType(spectrum)), spectrum,
+                       /*adjoint=*/true);
+}
+
+Value SpectralBuilder::wigner(Value input, const tables::Grid &grid, int64_t degrees,
+                              ArrayRef<int64_t> rows, bool adjoint,
+                              std::optional<Functions> functions) {
+  Shape shape(getShape(input));
+  shape.end()[rows.empty() ? -3 : -4] = adjoint ? grid.nlat : degrees;
+  auto op = WignerOp::create(builder, RankedTensorType::get(shape, getElementType(input)), input,
+                             GridAttr::get(builder.getContext(), grid.kind, grid.nlat, grid.nlon),
+                             rows.empty() ? nullptr : builder.getDenseI64ArrayAttr(rows),
+                             /*first_order=*/0, adjoint,
+                             /*recurs=*/false);
+  op.setRecurs(functions ? functions == Functions::Recurrence : prefersRecurrence(op));
+  return op;
+}
+
+Value SpectralBuilder::scale(Value input, ArrayRef<Factors> factors) {
+  SmallVector<Labelled> operands = {Labelled::inOrder(input)};
+  for (const Factors &along : factors) {
+    int64_t axis = getRank(input) + along.axis;
+    auto values = llvm::map_to_vector(llvm::seq(getShape(input)[axis]), along.get);
+    if (llvm::any_of(values, [](double value) { return value != 1; }))
+      operands.push_back(
+          {builder.constant({std::ssize(values)}, getElementType(input), values), {axis}});
+  }
+  return builder.sumProducts(operands, countUp(0, getRank(input)));
+}
+
+SpectralBuilder::Factors SpectralBuilder::weighRings(int64_t axis, const tables::Grid &grid,
+                                                     double factor) {
+  return {axis, [factor, rings = tables::getRings(grid)](int64_t ring) {
+            return factor * rings->weights[ring];
+          }};
+}
+
+Value SpectralBuilder::add(Value a, Value b, double factor) {
+  return builder.map(getShape(a), {Labelled::inOrder(a), Labelled::inOrder(b)}, [&](ValueRange x) {
+    Value term = arith::MulFOp::create(builder, x[1], builder.scalar(getElementType(a), factor));
+    return arith::AddFOp::create(builder, x[0], term);
+  });
+}
+
+Value SpectralBuilder::timesI(Value input) { return reverse(conjugate(input), -2, 1, 2); }
+
+Value SpectralBuilder::getRealMatrix(ArrayRef<Complex> matrix, int64_t columns, Type element) {
+  std::vector<double> values;
+  for (; !matrix.empty(); matrix = matrix.drop_front(columns))
+    for (bool isImaginary : {false, true})
+      for (Complex entry : matrix.take_front(columns))
+        values.insert(values.end(), {isImaginary ? entry.imag() : entry.real(),
+                                     isImaginary ? entry.real() : -entry.imag()});
+  return builder.constant({std::ssize(values) / (4 * columns), 2, columns, 2}, element, values);
+}
+
+Value SpectralBuilder::window(Value input, int64_t axis, Interval wanted) {
+  Interval held{0, getShape(input).end()[axis]};
+  if (wanted == held)
+    return input;
+  Interval kept = wanted.intersect(held);
+  IndexRuns runs({IndexRun::kFill, 0, kept.begin - wanted.begin});
+  runs.append({kept.begin, 1, kept.size()});
+  runs.append({IndexRun::kFill, 0, wanted.end - kept.end});
+  return builder.gather(input, getRank(input) + axis, runs, -wanted.begin);
+}
+
+Value SpectralBuilder::reverse(Value input, int64_t axis, int64_t first, int64_t count) {
+  return builder.gather(input, getRank(input) + axis, IndexRuns({first, -1, count}));
+}
+
+Value SpectralBuilder::permute(Value input, ArrayRef<int64_t> order) {
+  return builder.sumProducts(Labelled::inOrder(input), order);
+}
+
+Value SpectralBuilder::swapLastAxes(Value input) {
+  Shape order = countUp(0, getRank(input));
+  std::swap(order.end()[-2], order.back());
+  return permute(input, order);
+}
+
+Value SpectralBuilder::concat(ArrayRef<Value> parts, int64_t axis) {
+  if (parts.size() == 1)
+    return parts.front();
+  Shape shape(getShape(parts.front()));
+  for (Value part : parts.drop_front())
+    shape.end()[axis] += getShape(part).end()[axis];
+  return ConcatOp::create(builder, RankedTensorType::get(shape, getElementType(parts.front())),
+                          parts, std::ssize(shape) + axis);
+}
+
+} // namespace sphere

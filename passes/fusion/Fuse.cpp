@@ -1,0 +1,237 @@
+#include "dialect/analysis/Graph.h"
+#include "dialect/analysis/Tiling.h"
+#include "dialect/model/Triangles.h"
+#include "passes/Passes.h"
+#include "passes/PrimitiveBuilder.h"
+#include "passes/fusion/cuda/Clusters.h"
+
+#include "mlir/IR/IRMapping.h"
+
+#include <map>
+
+using namespace mlir;
+
+namespace sphere {
+#define GEN_PASS_DEF_FUSE
+#include "passes/Passes.h.inc"
+
+namespace {
+
+constexpr size_t kMaxPrimitives = 24;
+/// A larger tile falls out of the cache, so fusion would gain nothing and cost parallelism. A
+/// streamed kernel is exempt: its tiles are at most one ring.
+constexpr int64_t kMaxTileBytes = int64_t(2) << 20;
+/// The last axis is cut no finer than a few vectors.
+constexpr int64_t kNarrowestTile = 64;
+
+/// Primitives in program order; the last is the root.
+using Cluster = SmallVector<Operation *>;
+
+bool hasWindow(Operation *op) {
+  auto primitive = dyn_cast<Primitive>(op);
+  return primitive && llvm::is_contained(primitive.getIndexRule().factors, FactorKind::Window);
+}
+
+/// An operand that is constant along the user's last axis, such as a weight or a bias, is needed
+/// by every tile. It is computed once, by a kernel of its own.
+bool isSharedByColumns(OpOperand &use) {
+  if (isa<OuterSumOp>(use.getOwner()))
+    return false;
+  IndexRule rule = cast<Primitive>(use.getOwner()).getIndexRule();
+  const Shape &factors = rule.operands[use.getOperandNumber()];
+  int64_t last = getRank(use.getOwner()->getResult(0)) - 1;
+  return factors.empty() || (last >= 0 && !llvm::is_contained(factors, last) &&
+                             rule.factors[factors.back()] != FactorKind::Whole);
+}
+
+/// A transpose moves squares of vectors between two tensors, and its tiles do not suit the sum of a
+/// gradient's parts.
+bool isTransposedBy(OpOperand &use) {
+  auto map = dyn_cast<MapOp>(use.getOwner());
+  return map && map.getNumOperands() == 1 && map.countOperations() == 0 && getRank(use.get()) > 0 &&
+         map.getAxesOf(0).back() != getRank(map) - 1 && isa<MapReduceOp>(use.get().getDefiningOp());
+}
+
+bool hasSmallTiles(const Tiling &tiling) {
+  return tiling.streamed || llvm::all_of(tiling.follows, [](const auto &entry) {
+           const auto &[value, follows] = entry;
+           if (value.template getDefiningOp<OuterSumOp>())
+             return true;
+           // Stored whole, the windows of a convolution would be far worse than a large tile.
+           if (value.template getDefiningOp<UnfoldOp>() && follows.back() != Tiling::kWhole)
+             return true;
+           int64_t bytes = getElementBytes(getElementType(value));
+           for (auto [axis, extent] : llvm::enumerate(getShape(value))) {
+             int64_t smallest = axis + 1 == follows.size() ? std::min(extent, kNarrowestTile) : 1;
+             bytes *= follows[axis] == Tiling::kWhole ? extent : smallest;
+           }
+           return bytes <= kMaxTileBytes;
+         });
+}
+
+/// With its orders whole, each tile of a transform would go through all of a large table.
+bool rereadsLargeTable(const Tiling &tiling) {
+  constexpr double kCachedTableBytes = 8e6;
+  return llvm::any_of(tiling.follows, [](const auto &entry) {
+    auto wigner = entry.first.template getDefiningOp<WignerOp>();
+    return wigner && entry.second.back() == Tiling::kWhole &&
+           wigner.countValues() * double(getElementBytes(getElementType(wigner))) >
+               kCachedTableBytes;
+  });
+}
+
+class Clustering {
+public:
+  explicit Clustering(Block &body) {
+    for (Operation &op : body) {
+      if (isa<Primitive>(op) && !isa<ReshapeOp>(op)) {
+        roots[&op] = &op;
+        clusters[&op] = {&op};
+      }
+    }
+  }
+
+  SmallVector<Cluster> run() && {
+    auto getPriority = [](Operation *op) {
+      return std::pair(hasWindow(op) || llvm::any_of(op->getUsers(), hasWindow),
+                       countBytes(op->getResult(0)));
+    };
+    std::multimap<std::pair<bool, int64_t>, Operation *, std::greater<>> producers;
+    for (Operation *op : llvm::reverse(llvm::make_first_range(clusters)))
+      producers.emplace(getPriority(op), op);
+    // A value with several users can join them only once they are together.
+    while (std::erase_if(producers, [&](const auto &entry) { return joinUsers(entry.second); })) {
+    }
+    clusters.remove_if([](const auto &entry) { return entry.second.empty(); });
+    return llvm::to_vector(llvm::make_second_range(clusters));
+  }
+
+private:
+  bool joinUsers(Operation *producer) {
+    Cluster merged = clusters[producer];
+    Value value = producer->getResult(0);
+    // A reshape comes along if it keeps the vector axis. Anywhere else it is a free view.
+    if (auto reshape =
+            dyn_cast_or_null<ReshapeOp>(value.hasOneUse() ? *value.user_begin() : nullptr);
+        reshape && getShape(value).take_back() == getShape(reshape).take_back()) {
+      merged.push_back(reshape);
+      value = reshape;
+    }
+    Operation *root = value.use_empty() ? nullptr : roots.lookup(*value.user_begin());
+    if (!root || !llvm::all_of(value.getUses(), [&](OpOperand &use) {
+          return roots.lookup(use.getOwner()) == root && !isSharedByColumns(use) &&
+                 !isTransposedBy(use);
+        }))
+      return false;
+
+    llvm::append_range(merged, clusters[root]);
+    if (merged.size() > kMaxPrimitives || llvm::any_of(merged, worksOnTriangles))
+      return false;
+    llvm::sort(merged, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+    std::optional<Tiling> tiling = findTiling(merged);
+    if (!tiling || !hasSmallTiles(*tiling) || rereadsLargeTable(*tiling))
+      return false;
+    for (Operation *op : merged)
+      roots[op] = root;
+    clusters[producer].clear();
+    clusters[root] = std::move(merged);
+    return true;
+  }
+
+  DenseMap<Operation *, Operation *> roots;
+  llvm::MapVector<Operation *, Cluster> clusters;
+};
+
+void outline(const Cluster &cluster) {
+  SetVector<Value> inputs;
+  for (Operation *op : cluster)
+    for (Value operand : op->getOperands())
+      if (!llvm::is_contained(cluster, operand.getDefiningOp()))
+        inputs.insert(operand);
+
+  Value result = cluster.back()->getResult(0);
+  ImplicitLocOpBuilder builder(result.getLoc(), cluster.back());
+  Tiling tiling = *findTiling(cluster);
+  auto kernel = KernelOp::create(builder, result.getType(), inputs.getArrayRef(), tiling.tiled,
+                                 IntegerAttr());
+  kernel.setStreamed(tiling.streamed);
+  Block *body = builder.createBlock(&kernel.getBody());
+  IRMapping mapping;
+  for (Value input : inputs)
+    mapping.map(input, body->addArgument(input.getType(), input.getLoc()));
+  for (Operation *op : cluster)
+    builder.clone(*op, mapping);
+  YieldOp::create(builder, mapping.lookup(result));
+  result.replaceAllUsesWith(kernel);
+  for (Operation *op : llvm::reverse(cluster))
+    op->erase();
+}
+
+/// Two layers with the same input and filter share their K features, which would force those into
+/// memory. Any value beside a window that is larger than its operands is cheaper to make again,
+/// and a view costs nothing.
+void recomputeExpandedValues(Block &body) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body))) {
+    if (!isa<Primitive>(op) ||
+        (!isView(&op) && !hasWindow(&op) && llvm::none_of(op.getUsers(), hasWindow)))
+      continue;
+    Value result = op.getResult(0);
+    auto isSmaller = [&](Value operand) { return countBytes(operand) < countBytes(result); };
+    while (result.hasNUsesOrMore(2) && (isView(&op) || llvm::all_of(op.getOperands(), isSmaller))) {
+      OpOperand &use = *result.use_begin();
+      use.set(OpBuilder(use.getOwner()).clone(op)->getResult(0));
+    }
+  }
+}
+
+/// Each result of the graph has memory of its own, which some kernel must write.
+void copySharedResults(Operation *terminator) {
+  PrimitiveBuilder builder(terminator);
+  DenseSet<Value> returned;
+  for (OpOperand &result : terminator->getOpOperands()) {
+    Value storage = getStorage(result.get());
+    if (!isa_and_present<Primitive, KernelOp, WaitOp, AssembleOp>(storage.getDefiningOp()) ||
+        !returned.insert(storage).second)
+      result.set(builder.copy(result.get()));
+  }
+}
+
+/// So does each piece of an `assemble`, and nothing else can read it there.
+void copySharedPieces(AssembleOp op) {
+  PrimitiveBuilder builder(op);
+  for (OpOperand &piece : op.getPiecesMutable()) {
+    Operation *writer = piece.get().getDefiningOp();
+    if (!isa_and_present<Primitive, KernelOp>(writer) || isa<ReshapeOp, DftOp>(writer) ||
+        worksOnTriangles(writer) || !writer->hasOneUse())
+      piece.set(builder.copy(piece.get()));
+  }
+}
+
+void copyOverwrittenOperand(DftOp op) {
+  Operation *writer = op.getInput().getDefiningOp();
+  if (op.getReal() && op.getInverse() &&
+      (!isa_and_present<Primitive, KernelOp>(writer) || isa<ReshapeOp>(writer) ||
+       !writer->hasOneUse()))
+    op.getInputMutable().set(PrimitiveBuilder(op).copy(op.getInput()));
+}
+
+struct FusePass final : impl::FuseBase<FusePass> {
+  using FuseBase::FuseBase;
+
+  void runOnOperation() override {
+    if (failed(verifyGraph(getOperation()))) {
+      signalPassFailure();
+      return;
+    }
+    Block &body = getOperation().getBody().front();
+    recomputeExpandedValues(body);
+    copySharedResults(body.getTerminator());
+    llvm::for_each(body.getOps<AssembleOp>(), copySharedPieces);
+    llvm::for_each(body.getOps<DftOp>(), copyOverwrittenOperand);
+    for (const Cluster &cluster : forCuda ? cuda::findClusters(body) : Clustering(body).run())
+      outline(cluster);
+  }
+};
+
+} // namespace
+} // namespace sphere

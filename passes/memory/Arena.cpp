@@ -1,0 +1,59 @@
+#include "passes/memory/Arena.h"
+
+#include "passes/Passes.h"
+
+#include <map>
+
+using namespace mlir;
+
+namespace sphere {
+
+std::vector<Lifetime> listLifetimes(Block &body) {
+  llvm::MapVector<Value, Lifetime> found;
+  for (auto [position, op] : llvm::enumerate(body.without_terminator())) {
+    for (Value operand : listRead(&op))
+      if (auto *read = found.find(getStorage(operand)); read != found.end())
+        read->second.reads.push_back(int64_t(position));
+    if (Operation *owner = getWritten(&op))
+      for (OpResult result : owner->getResults())
+        found.try_emplace(result, Lifetime{result, int64_t(position), {}});
+    // One that nothing reads is still written until here.
+    for (OpResult result : op.getResults())
+      if (auto *own = found.find(result); own != found.end() && result.use_empty())
+        own->second.reads.push_back(int64_t(position));
+  }
+  DenseSet<Value> returned;
+  returned.insert_range(llvm::map_range(body.getTerminator()->getOperands(), getStorage));
+  std::vector<Lifetime> lifetimes;
+  for (auto &[value, lifetime] : found)
+    if (!returned.contains(value))
+      lifetimes.push_back(std::move(lifetime));
+  return lifetimes;
+}
+
+Arena::Arena(ArrayRef<Lifetime> lifetimes) {
+  // A cache line, and the widest vector.
+  constexpr int64_t kAlignment = 64;
+  struct Tenant {
+    int64_t endOffset, lastRead;
+  };
+  std::map<int64_t, Tenant> occupied;
+  for (const Lifetime &lifetime : lifetimes) {
+    // A kernel's result never overlaps its own operands.
+    std::erase_if(occupied,
+                  [&](const auto &entry) { return entry.second.lastRead < lifetime.start; });
+    auto size =
+        int64_t(llvm::alignTo(std::max<int64_t>(countBytes(lifetime.value), 1), kAlignment));
+    int64_t offset = 0;
+    for (auto [start, tenant] : occupied) {
+      if (offset + size <= start)
+        break;
+      offset = tenant.endOffset;
+    }
+    occupied[offset] = {offset + size, lifetime.getEnd()};
+    offsets.push_back(offset);
+    bytes = std::max(bytes, offset + size);
+  }
+}
+
+} // namespace sphere

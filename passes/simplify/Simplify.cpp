@@ -1,0 +1,133 @@
+#include "passes/Passes.h"
+#include "passes/simplify/CancelFfts.h"
+
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+using namespace mlir;
+
+namespace sphere {
+#define GEN_PASS_DEF_SIMPLIFY
+#include "passes/Passes.h.inc"
+
+namespace {
+
+/// Keeps the cost of merging, and the size of one loop body, bounded.
+constexpr size_t kMaxScalarOps = 128;
+
+ArrayRef<int64_t> getDomain(MapOp op) { return getShape(op.getResult()); }
+ArrayRef<int64_t> getDomain(MapReduceOp op) { return op.getDomain(); }
+
+template <typename Op> void eraseOperand(Op op, unsigned index) {
+  SmallVector<Attribute> axes(op.getOperandAxes().getValue());
+  axes.erase(axes.begin() + index);
+  op.setOperandAxesAttr(ArrayAttr::get(op.getContext(), axes));
+  op.getInputsMutable().erase(index);
+  op.getBody().eraseArgument(index);
+}
+
+template <typename Op> Value appendOperand(Op op, Value operand, ArrayRef<int64_t> operandAxes) {
+  SmallVector<Attribute> axes(op.getOperandAxes().getValue());
+  axes.push_back(DenseI64ArrayAttr::get(op.getContext(), operandAxes));
+  op.setOperandAxesAttr(ArrayAttr::get(op.getContext(), axes));
+  op.getInputsMutable().append(operand);
+  return op.getBody().addArgument(getElementType(operand), op.getLoc());
+}
+
+/// An operand that is unused, or read twice along the same axes, need not be loaded.
+template <typename Op> struct DropNeedlessOperand final : OpRewritePattern<Op> {
+  using OpRewritePattern<Op>::OpRewritePattern;
+  LogicalResult matchAndRewrite(Op op, PatternRewriter &rewriter) const override {
+    Region &body = op.getBody();
+    for (unsigned i = 0; i < op.getNumOperands(); ++i) {
+      for (unsigned j = 0; j < i; ++j)
+        if (op.getOperand(i) == op.getOperand(j) && op.getAxesOf(i) == op.getAxesOf(j))
+          rewriter.replaceAllUsesWith(body.getArgument(i), body.getArgument(j));
+      if (body.getArgument(i).use_empty()) {
+        Operation *producer = op.getOperand(i).getDefiningOp();
+        rewriter.modifyOpInPlace(op, [&] { eraseOperand(op, i); });
+        if (producer && isOpTriviallyDead(producer))
+          rewriter.eraseOp(producer);
+        return success();
+      }
+    }
+    return rewriter.notifyMatchFailure(op, "every operand is needed");
+  }
+};
+
+/// f(g(x)) -> (f . g)(x), which saves storing g(x). It pays if each element of g(x) is used once,
+/// or if g only moves elements or makes a constant.
+template <typename Op> struct MergeProducer final : OpRewritePattern<Op> {
+  using OpRewritePattern<Op>::OpRewritePattern;
+  LogicalResult matchAndRewrite(Op op, PatternRewriter &rewriter) const override {
+    for (unsigned i = 0; i < op.getNumOperands(); ++i) {
+      auto producer = op.getOperand(i).template getDefiningOp<MapOp>();
+      if (producer && isWorthMerging(producer, op)) {
+        rewriter.modifyOpInPlace(op, [&] { merge(producer, op, i, rewriter); });
+        if (producer->use_empty())
+          rewriter.eraseOp(producer);
+        return success();
+      }
+    }
+    return rewriter.notifyMatchFailure(op, "no operand comes from a map that can be merged");
+  }
+
+  static bool isWorthMerging(MapOp producer, Op user) {
+    size_t scalarOps = producer.getBody().front().getOperations().size() +
+                       user.getBody().front().getOperations().size();
+    return producer.countOperations() == 0 ||
+           (producer->hasOneUse() && scalarOps <= kMaxScalarOps &&
+            countElements(producer) == ShapedType::getNumElements(getDomain(user)));
+  }
+
+  static void merge(MapOp producer, Op user, unsigned operand, PatternRewriter &rewriter) {
+    ArrayRef<int64_t> placement = user.getAxesOf(operand);
+    IRMapping mapping;
+    for (auto [index, input] : llvm::enumerate(producer.getInputs())) {
+      Shape axes = llvm::map_to_vector(producer.getAxesOf(index),
+                                       [&](int64_t axis) { return placement[axis]; });
+      mapping.map(producer.getBody().getArgument(index), appendOperand(user, input, axes));
+    }
+    Block &source = producer.getBody().front();
+    rewriter.setInsertionPointToStart(&user.getBody().front());
+    for (Operation &scalar : source.without_terminator())
+      rewriter.clone(scalar, mapping);
+    rewriter.replaceAllUsesWith(user.getBody().getArgument(operand),
+                                mapping.lookup(source.back().getOperand(0)));
+    eraseOperand(user, operand);
+  }
+};
+
+struct RemoveCopy final : OpRewritePattern<MapOp> {
+  using Base::Base;
+  LogicalResult matchAndRewrite(MapOp op, PatternRewriter &rewriter) const override {
+    auto copied = dyn_cast<BlockArgument>(op.getBody().front().back().getOperand(0));
+    if (!copied || !op.getAxesOf(copied.getArgNumber()).equals(countUp(0, getRank(op))))
+      return rewriter.notifyMatchFailure(op, "the map changes or moves elements");
+    rewriter.replaceOp(op, op.getOperand(copied.getArgNumber()));
+    return success();
+  }
+};
+
+struct SimplifyPass final : impl::SimplifyBase<SimplifyPass> {
+  void runOnOperation() override {
+    RewritePatternSet patterns(&getContext());
+    patterns.add<DropNeedlessOperand<MapOp>, DropNeedlessOperand<MapReduceOp>, RemoveCopy>(
+        &getContext(), /*benefit=*/2);
+    patterns.add<MergeProducer<MapOp>, MergeProducer<MapReduceOp>>(&getContext());
+    addFftCancellation(patterns);
+    FrozenRewritePatternSet frozen(std::move(patterns));
+    IRRewriter rewriter(&getContext());
+    // Every rewrite keeps the meaning, so the IR is right even if they stop before a fixed point.
+    for (bool changed = true; changed;) {
+      (void)applyPatternsGreedily(getOperation(), frozen);
+      DominanceInfo dominance;
+      eliminateCommonSubExpressions(rewriter, dominance, getOperation(), &changed);
+    }
+  }
+};
+
+} // namespace
+} // namespace sphere

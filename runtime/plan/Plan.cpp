@@ -1,0 +1,214 @@
+#include "runtime/plan/Plan.h"
+
+#include "runtime/cpu/Triangles.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <iomanip>
+#include <numeric>
+#include <sstream>
+#include <utility>
+
+namespace sphere::runtime {
+namespace {
+
+std::string formatBytes(int64_t bytes) { return formatQuantity(double(bytes), "B"); }
+
+std::string formatList(const std::vector<int64_t> &numbers) {
+  std::string text = "[";
+  for (size_t i = 0; i < numbers.size(); ++i)
+    text += (i ? ", " : "") + std::to_string(numbers[i]);
+  return text + "]";
+}
+
+std::string describe(const Plan &plan, const BufferRef &buffer) {
+  switch (buffer.space) {
+  case BufferRef::Space::Input:
+    return plan.signature.inputs[buffer.position].name;
+  case BufferRef::Space::Output:
+    return plan.signature.outputs[buffer.position].name;
+  case BufferRef::Space::Table:
+    return "table " + std::to_string(buffer.position);
+  case BufferRef::Space::Arena:
+    return "arena+" + std::to_string(buffer.position);
+  case BufferRef::Space::Staging:
+    return "staging+" + std::to_string(buffer.position);
+  }
+  return {};
+}
+
+std::string describe(const TensorInfo &tensor) {
+  auto formatPlace = [&](std::vector<int64_t> numbers) {
+    numbers.resize(tensor.getHostShape().size());
+    return formatList(numbers);
+  };
+  std::string text = tensor.name + ": " + tensor.getTypeName();
+  if (tensor.shard.globalShape != tensor.shape)
+    text +=
+        " at " + formatPlace(tensor.shard.offset) + " of " + formatPlace(tensor.shard.globalShape);
+  if (tensor.shard.terms > 1)
+    text += ", one of " + std::to_string(tensor.shard.terms) + " terms";
+  return text;
+}
+
+void describeExchange(std::ostream &out, const Plan &plan, size_t index) {
+  const Step &step = plan.steps[index];
+  if (step.kind == Step::Kind::Wait) {
+    out << "step " << index << ": wait for step " << step.dependencies.front() << "\n";
+    return;
+  }
+  const Exchange &exchange = plan.exchanges[step.index];
+  out << "step " << index << ": start sending " << exchange.sends.size() << " and receiving "
+      << exchange.receives.size() << " messages\n";
+  for (const Exchange::Collective &collective : exchange.collectives)
+    out << "  collective " << collective.summary << ": the busiest rank sends "
+        << formatBytes(collective.busiestBytes) << ", this rank "
+        << formatBytes(collective.ownBytes) << ", all ranks " << formatBytes(collective.totalBytes)
+        << "\n";
+}
+
+std::string nameRunner(const Step &step) {
+  const auto *triangles = std::get_if<TriangleCall>(&step.call);
+  bool isOnGpu = step.blockThreads > 0;
+  if (triangles && triangles->inverts())
+    return isOnGpu ? "cuSOLVER" : "LAPACK";
+  if (isOnGpu || std::holds_alternative<std::monostate>(step.call))
+    return "kernel " + std::to_string(step.index);
+  if (triangles)
+    return "runtime";
+  return std::holds_alternative<FftCall>(step.call) ? "cuFFT" : "cuBLAS";
+}
+
+void describeKernel(std::ostream &out, const Plan &plan, size_t index) {
+  const Step &step = plan.steps[index];
+  bool isGenerated = std::holds_alternative<std::monostate>(step.call);
+  out << "step " << index << ", " << nameRunner(step) << ": " << step.summary << "\n  buffers:";
+  const char *separator = " ";
+  for (const BufferRef &argument : step.arguments)
+    out << std::exchange(separator, ", ") << describe(plan, argument);
+  separator = "\n  after: step ";
+  for (int64_t dependency : step.dependencies)
+    out << std::exchange(separator, ", ") << dependency;
+  out << "\n  " << formatQuantity(step.operations, "FLOP") << ", "
+      << formatQuantity(step.trafficBytes, "B") << " moved";
+  if (step.blockThreads > 0)
+    out << ", " << step.itemCount << " blocks of " << step.blockThreads << " threads";
+  else if (isGenerated)
+    out << ", " << step.itemCount << " work items, " << formatBytes(step.scratchBytes)
+        << " of scratch a thread";
+  out << "\n";
+  for (const std::string &note : step.notes)
+    out << "  " << note << "\n";
+}
+
+} // namespace
+
+int64_t TensorInfo::getElementCount() const {
+  return std::accumulate(shape.begin(), shape.end(), int64_t(1), std::multiplies());
+}
+
+int64_t TensorInfo::getBytes() const {
+  return getElementCount() * (precision == tables::Precision::Single ? 4 : 8);
+}
+
+std::string TensorInfo::getTypeName() const {
+  std::string real = precision == tables::Precision::Single ? "f32" : "f64";
+  return (isComplex ? "complex<" + real + ">" : real) + formatList(getHostShape());
+}
+
+void *Plan::locate(const BufferRef &buffer, std::span<void *const> inputs,
+                   std::span<void *const> outputs, std::byte *workspace) const {
+  if (buffer.space == BufferRef::Space::Input || buffer.space == BufferRef::Space::Output)
+    return (buffer.space == BufferRef::Space::Input ? inputs : outputs)[buffer.position];
+  return workspace + (buffer.space == BufferRef::Space::Staging ? arenaBytes : 0) + buffer.position;
+}
+
+int64_t Plan::getTableBytes() const {
+  int64_t bytes = 0;
+  for (const Table &table : tables)
+    bytes += table.bytes;
+  return bytes;
+}
+
+int64_t Plan::getScratchBytes() const {
+  int64_t bytes = 0;
+  for (const Step &step : steps)
+    bytes = std::max(bytes, step.scratchBytes);
+  return bytes;
+}
+
+int64_t Plan::getWorkingBytes(int threads) const {
+  int64_t scratch = threads * getScratchBytes();
+  for (const Step &step : steps)
+    if (const auto *call = std::get_if<TriangleCall>(&step.call))
+      scratch = std::max(scratch, runtime::getScratchBytes(*call));
+  return getTableBytes() + arenaBytes + stagingBytes + scratch;
+}
+
+int64_t Plan::getPeakBytes(int threads) const {
+  int64_t bytes = getWorkingBytes(threads);
+  for (const auto *tensors : {&signature.inputs, &signature.outputs})
+    for (const TensorInfo &tensor : *tensors)
+      bytes += tensor.getBytes();
+  return bytes;
+}
+
+std::string summarise(const Plan &plan, const Step &step) {
+  if (step.kind == Step::Kind::Kernel)
+    return step.summary;
+  std::string text = step.kind == Step::Kind::Start ? "start" : "wait for";
+  const char *separator = " ";
+  for (const Exchange::Collective &collective : plan.exchanges[step.index].collectives)
+    text += std::exchange(separator, "; ") + collective.summary;
+  return text;
+}
+
+std::string describe(const Plan &plan, int threads) {
+  std::ostringstream out;
+  bool isSharded = plan.bytesSent.size() > 1;
+  if (isSharded)
+    out << "mesh: " << plan.mesh << "; this is rank " << plan.rank << " of "
+        << plan.bytesSent.size() << "\n";
+  for (const TensorInfo &input : plan.signature.inputs)
+    out << "input " << describe(input) << "\n";
+  for (const TensorInfo &output : plan.signature.outputs)
+    out << "output " << describe(output) << "\n";
+  for (size_t i = 0; i < plan.tables.size(); ++i)
+    out << "table " << i << ": " << tables::describe(plan.tables[i].recipe) << ", "
+        << formatBytes(plan.tables[i].bytes) << "\n";
+  double operations = 0;
+  double traffic = 0;
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    (plan.steps[i].kind == Step::Kind::Kernel ? describeKernel : describeExchange)(out, plan, i);
+    operations += plan.steps[i].operations;
+    traffic += plan.steps[i].trafficBytes;
+  }
+  out << "total: " << formatQuantity(operations, "FLOP") << ", " << formatQuantity(traffic, "B")
+      << " moved\npeak memory: " << formatBytes(plan.getPeakBytes(threads))
+      << " (inputs and outputs "
+      << formatBytes(plan.getPeakBytes(threads) - plan.getWorkingBytes(threads)) << ", tables "
+      << formatBytes(plan.getTableBytes()) << ", arena " << formatBytes(plan.arenaBytes)
+      << (isSharded ? ", messages " + formatBytes(plan.stagingBytes) : "");
+  if (threads > 0)
+    out << ", scratch " << threads << " x " << formatBytes(plan.getScratchBytes());
+  out << ")\n";
+  if (auto busiest = std::ranges::max_element(plan.bytesSent); isSharded)
+    out << "sent: " << formatBytes(*busiest) << " (" << *busiest << " bytes) by the busiest rank, "
+        << busiest - plan.bytesSent.begin() << "; " << formatBytes(plan.bytesSent[plan.rank])
+        << " by this rank; "
+        << formatBytes(std::reduce(plan.bytesSent.begin(), plan.bytesSent.end())) << " by all\n";
+  return out.str();
+}
+
+std::string formatQuantity(double amount, const std::string &unit) {
+  constexpr std::array kPrefixes = {"", "k", "M", "G", "T", "P", "E"};
+  size_t prefix = 0;
+  for (; amount >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix)
+    amount /= 1000;
+  std::ostringstream out;
+  out << std::setprecision(3) << amount << " " << kPrefixes[prefix] << unit;
+  return out.str();
+}
+
+} // namespace sphere::runtime

@@ -1,0 +1,164 @@
+// A plan is everything needed to run a compiled graph, apart from the kernels' machine code.
+
+#pragma once
+
+#include "runtime/plan/BlockCopy.h"
+#include "runtime/plan/LibraryCall.h"
+#include "runtime/tables/Recipe.h"
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace sphere::runtime {
+
+/// Where one rank's tensor lies in the global one.
+struct Shard {
+  std::vector<int64_t> globalShape;
+  std::vector<int64_t> offset;
+  /// The block is the sum of this many ranks' tensors, of which this is number `term`.
+  int64_t term = 0;
+  int64_t terms = 1;
+  /// Counts the ranks that hold the same values.
+  int64_t replica = 0;
+};
+
+/// One rank's part of an argument or a result of a graph: dense and row-major.
+struct TensorInfo {
+  std::string name;
+  tables::Precision precision;
+  std::vector<int64_t> shape;
+  Shard shard{};
+  /// The last axis of `shape` is then the real and the imaginary part, and hosts do not see it.
+  bool isComplex = false;
+  /// Of a result: the argument whose memory the host may give it.
+  std::optional<int64_t> updates{};
+
+  [[nodiscard]] int64_t getElementCount() const;
+  [[nodiscard]] int64_t getBytes() const;
+  [[nodiscard]] std::vector<int64_t> getHostShape() const {
+    return {shape.begin(), shape.end() - int(isComplex)};
+  }
+  /// For example "f32[64, 360, 720]".
+  [[nodiscard]] std::string getTypeName() const;
+
+  /// Calls `use` with `data` as a span of float or of double.
+  template <typename Use> auto visit(void *data, Use use) const {
+    if (precision == tables::Precision::Single)
+      return use(std::span(static_cast<float *>(data), getElementCount()));
+    return use(std::span(static_cast<double *>(data), getElementCount()));
+  }
+};
+
+struct Signature {
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+};
+
+struct Table {
+  tables::Recipe recipe;
+  int64_t bytes;
+};
+
+/// Where a step finds one of its arguments.
+struct BufferRef {
+  enum class Space : uint8_t { Input, Output, Table, Arena, Staging };
+  Space space;
+  /// A byte offset for the arena and the staging area, and otherwise an index into that list.
+  int64_t position;
+};
+
+struct Move {
+  BufferRef from, to;
+  BlockCopy copy;
+};
+
+/// All that an exchange sends to one peer, or receives from it.
+struct Packet {
+  int peer;
+  BufferRef buffer;
+  int64_t bytes;
+};
+
+/// One rank's part of some collectives that start and end together.
+struct Exchange {
+  struct Collective {
+    std::string summary;
+    int64_t ownBytes, busiestBytes, totalBytes;
+  };
+
+  std::vector<Collective> collectives;
+  /// At the start.
+  std::vector<Move> packs;
+  std::vector<Packet> sends, receives;
+  /// At the wait, before and after the messages arrive.
+  std::vector<Move> ownMoves, unpacks;
+};
+
+/// A kernel launch, or the start of an exchange or the wait for it. A kernel's work items are
+/// independent, and neighbouring items share work when the same thread takes them in order.
+struct Step {
+  enum class Kind : uint8_t { Kernel, Start, Wait };
+  Kind kind = Kind::Kernel;
+  /// Into the exchanges or the kernels; equal steps share a kernel.
+  int64_t index;
+  std::vector<BufferRef> arguments;
+  /// The earlier steps whose results it reads.
+  std::vector<int64_t> dependencies;
+  /// On a GPU, the blocks.
+  int64_t itemCount;
+  /// For each thread of a CPU.
+  int64_t scratchBytes;
+  /// Of a block on a GPU.
+  int64_t blockThreads = 0;
+  /// In place of a kernel.
+  LibraryCall call;
+  double operations;
+  /// Read from and written to inputs, outputs, tables and the arena.
+  double trafficBytes;
+  std::string summary;
+  std::vector<std::string> notes;
+};
+
+struct Plan {
+  Signature signature;
+  std::vector<Table> tables;
+  /// In an order that respects the dependencies and the reuse of the arena.
+  std::vector<Step> steps;
+  std::vector<Exchange> exchanges;
+  int64_t arenaBytes = 0;
+  /// For messages that are packed.
+  int64_t stagingBytes = 0;
+
+  /// For example "polar=3, azimuth=2".
+  std::string mesh;
+  int64_t rank = 0;
+  /// In one run, by each rank.
+  std::vector<int64_t> bytesSent;
+
+  /// Of any buffer but a table. A workspace starts with the arena and the staging area.
+  [[nodiscard]] void *locate(const BufferRef &buffer, std::span<void *const> inputs,
+                             std::span<void *const> outputs, std::byte *workspace) const;
+
+  [[nodiscard]] int64_t getTableBytes() const;
+  [[nodiscard]] int64_t getScratchBytes() const;
+  /// Tables, arena, staging and scratch: all that a run holds beyond its inputs and outputs.
+  [[nodiscard]] int64_t getWorkingBytes(int threads) const;
+  /// The same with the inputs and outputs.
+  [[nodiscard]] int64_t getPeakBytes(int threads) const;
+};
+
+/// When a run began, and then when each of its steps ended.
+using Timeline = std::vector<std::chrono::steady_clock::time_point>;
+
+/// A few words for one step.
+std::string summarise(const Plan &plan, const Step &step);
+/// `threads` is 0 for a GPU.
+std::string describe(const Plan &plan, int threads);
+
+/// For example "1.25 GB" for 1.25e9 and "B".
+std::string formatQuantity(double amount, const std::string &unit);
+
+} // namespace sphere::runtime

@@ -29,8 +29,7 @@ Value GraphBuilder::getValue(int64_t value) const {
 RankedTensorType GraphBuilder::getType(const runtime::TensorInfo &type, Location location) {
   workbench.check(verifySize(type.shape, [&] { return emitError(location); }));
   Builder builder(getContext());
-  Type real =
-      type.precision == tables::Precision::Single ? builder.getF32Type() : builder.getF64Type();
+  Type real = type.element == ElementType::F32 ? builder.getF32Type() : builder.getF64Type();
   return RankedTensorType::get(type.getHostShape(), type.isComplex ? ComplexType::get(real) : real);
 }
 

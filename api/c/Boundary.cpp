@@ -16,7 +16,7 @@ TensorInfo readType(DLDataType dtype, int ndim, const int64_t *shape, const std:
     throw Error(role + " has a negative number of axes");
   std::span extents = requireList(shape, ndim, "a shape");
   TensorInfo type{"",
-                  bits == 32 ? tables::Precision::Single : tables::Precision::Double,
+                  bits == 32 ? ElementType::F32 : ElementType::F64,
                   {extents.begin(), extents.end()},
                   {},
                   isComplex};
@@ -49,7 +49,7 @@ void *bindBuffer(const DLTensor &tensor, const TensorInfo &expected, const std::
                  bool onDevice) {
   std::string role = kind + " '" + expected.name + "'";
   TensorInfo type = readType(tensor.dtype, tensor.ndim, tensor.shape, role);
-  if (type.precision != expected.precision || type.shape != expected.shape ||
+  if (type.element != expected.element || type.shape != expected.shape ||
       type.isComplex != expected.isComplex)
     throw Error(role + " must be " + expected.getTypeName() + ", but is " + type.getTypeName());
   return getDenseData(tensor, type, role, onDevice);
@@ -106,7 +106,7 @@ static const TensorInfo &getTensor(const std::vector<TensorInfo> &tensors, size_
 
 sphere_tensor_info describe(const std::vector<TensorInfo> &tensors, size_t index) {
   const TensorInfo &tensor = getTensor(tensors, index);
-  int bits = tensor.precision == tables::Precision::Single ? 32 : 64;
+  int bits = tensor.element == ElementType::F32 ? 32 : 64;
   DLDataType dtype{uint8_t(tensor.isComplex ? kDLComplex : kDLFloat),
                    uint8_t(tensor.isComplex ? 2 * bits : bits), 1};
   return {tensor.name.c_str(), dtype, int32_t(tensor.getHostShape().size()), tensor.shape.data()};

@@ -157,7 +157,7 @@ private:
       return tables::Recipe{tables::StencilRecipe{part, op.getTable(), op.getAdjoint(),
                                                   op.getFourier() ? stripWidth : 0,
                                                   getWidest(element)},
-                            getPrecision(element)};
+                            toElementType(element)};
     };
     Shape termFunctions = countUp(0, functions);
     int64_t realTerms = functions;

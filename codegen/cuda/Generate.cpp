@@ -36,14 +36,15 @@ runtime::LibraryCall findLibraryCall(KernelOp kernel, const Options &options) {
   if (auto dft = dyn_cast<DftOp>(root))
     return runtime::FftCall{dft.getPoints().back(),
                             ShapedType::getNumElements(dft.getPoints().drop_back()),
-                            getElementType(dft).isF64(), dft.getReal(), dft.getInverse()};
+                            toElementType(getElementType(dft)), dft.getReal(), dft.getInverse()};
   auto contraction = dyn_cast<ContractOp>(root);
   if (!contraction || listPrimitives(kernel).size() > 1 || getWritten(kernel) != kernel)
     return {};
   std::optional<runtime::ProductCall> product = findLibraryProduct(contraction);
   if (!product)
     return {};
-  product->precision = product->isDouble ? runtime::ProductPrecision::Full : options.precision;
+  product->precision =
+      product->element == ElementType::F64 ? runtime::ProductPrecision::Full : options.precision;
   return *product;
 }
 

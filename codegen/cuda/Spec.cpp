@@ -42,7 +42,7 @@ Spec::Buffer Spec::addIntegers(const std::string &name, ArrayRef<int64_t> values
                  elementBytes);
   }
   bytes.resize(llvm::alignTo(bytes.size(), 16));
-  return addTable(name, {tables::BlobRecipe{std::move(bytes)}, tables::Precision::Single},
+  return addTable(name, {tables::BlobRecipe{std::move(bytes)}, ElementType::F32},
                   areWide ? "long long" : "int", elementBytes);
 }
 

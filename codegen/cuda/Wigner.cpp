@@ -46,7 +46,7 @@ void addTransform(Spec &spec, WignerOp op, const tables::WignerTable &table, int
   spec.set("kPanel", kPanel);
   spec.set("kHeaderLength", table.getHeaderLength());
   spec.set("kWidth", width);
-  tables::Recipe recipe{table, getPrecision(element)};
+  tables::Recipe recipe{table, toElementType(element)};
   spec.addTable("header", recipe, "long long", 8);
   spec.addTable("values", recipe, table.recurs ? "double" : spellType(element),
                 table.recurs ? 8 : getElementBytes(element));

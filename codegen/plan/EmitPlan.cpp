@@ -17,7 +17,7 @@ namespace sphere {
 namespace {
 
 tables::Recipe getRecipe(Operation *op) {
-  tables::Precision precision = getPrecision(getElementType(op->getResult(0)));
+  ElementType element = toElementType(getElementType(op->getResult(0)));
   if (auto table = dyn_cast<TableOp>(op))
     return {TableOp::getContent(table.getRecipe()), precision};
   auto elements = cast<DenseElementsAttr>(cast<arith::ConstantOp>(op).getValue());

@@ -19,7 +19,7 @@ std::optional<runtime::TriangleCall> findTriangleCall(KernelOp kernel) {
   if (auto inverse = dyn_cast<KfacInverseOp>(root))
     kind = inverse.getEigen() ? Kind::EigenInverse : Kind::CholeskyInverse;
   ArrayRef<int64_t> packed = getShape(kind == Kind::Pack ? kernel : kernel.getOperand(0));
-  return {{kind, packed[0], findTriangleOrder(packed[1]), getElementType(kernel).isF64()}};
+  return {{kind, packed[0], findTriangleOrder(packed[1]), toElementType(getElementType(kernel))}};
 }
 
 LogicalResult verifyNoTriangles(KernelOp kernel) {
@@ -42,7 +42,8 @@ GeneratedStep generateForCuda(const runtime::TriangleCall &call) {
   GeneratedStep generated{
       .step = {.itemCount = call.count * call.order, .blockThreads = threads, .call = call}};
   llvm::raw_string_ostream(generated.kernel.text)
-      << "#include \"Triangles.cuh\"\n\nusing T = " << (call.isDouble ? "double" : "float")
+      << "#include \"Triangles.cuh\"\n\nusing T = "
+      << (call.element == ElementType::F64 ? "double" : "float")
       << ";\n\nextern \"C\" __global__ void __launch_bounds__(" << threads
       << ") sphere_kernel(\n    " << parameters << ") {\n  Triangles<T, " << call.count << ", "
       << call.order << ", " << threads << ">()." << work << ";\n}\n";

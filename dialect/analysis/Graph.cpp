@@ -74,7 +74,7 @@ runtime::TensorInfo describeTensor(Type type, DictionaryAttr attributes, const T
   auto complex = dyn_cast<ComplexType>(tensor.getElementType());
   runtime::TensorInfo info{
       name ? name.str() : fallback.str(),
-      getPrecision(complex ? complex.getElementType() : tensor.getElementType()),
+      toElementType(complex ? complex.getElementType() : tensor.getElementType()),
       tensor.getShape().vec()};
   if (complex)
     info.shape.push_back(2);

@@ -24,8 +24,10 @@ mlir::LogicalResult verifyGraph(mlir::func::FuncOp function);
 /// Of what is legal in a verified graph, but likely not meant.
 void reportWarnings(mlir::func::FuncOp function);
 
-inline tables::Precision getPrecision(mlir::Type element) {
-  return element.isF32() ? tables::Precision::Single : tables::Precision::Double;
+inline ElementType toElementType(mlir::Type element) {
+  if (element.isInteger(1))
+    return ElementType::Bool;
+  return element.isF32() ? ElementType::F32 : ElementType::F64;
 }
 
 /// Arguments and results without a `sphere.name` are called input0, ... and output0, ...

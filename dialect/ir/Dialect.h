@@ -90,4 +90,19 @@ std::string formatShape(llvm::ArrayRef<int64_t> shape);
 
 namespace sphere {
 mlir::LogicalResult verifyOnGrid(mlir::Operation *op, mlir::Value field, GridAttr grid);
+
+/// Gives each op of the dialect the external model `Model<Op>`, if it meets that template's
+/// constraints. A constraint asks for an overload, so writing the overload is all that an op needs.
+template <template <typename> class Model> void attachModels(mlir::DialectRegistry &registry) {
+  registry.addExtension(+[](mlir::MLIRContext *context, SphereDialect *) {
+    auto attach = [&]<typename Op>(Op) {
+      if constexpr (requires { typename Model<Op>; })
+        Op::template attachInterface<Model<Op>>(*context);
+    };
+    std::apply([&](auto... ops) { (attach(ops), ...); }, std::tuple<
+#define GET_OP_LIST
+#include "dialect/Ops.cpp.inc"
+                                                             >());
+  });
+}
 } // namespace sphere

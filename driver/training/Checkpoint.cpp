@@ -21,7 +21,7 @@ constexpr const char *kStepsName = "sphere.steps";
 constexpr const char *kLearningRateName = "sphere.learning_rate";
 
 std::string getStoredType(const TensorInfo &tensor) {
-  return tensor.precision == tables::Precision::Single ? "F32" : "F64";
+  return tensor.element == ElementType::F32 ? "F32" : "F64";
 }
 
 std::string describe(const std::string &type, const std::vector<int64_t> &shape) {

@@ -30,7 +30,7 @@ Selection decodePlace(const TensorInfo &tensor, std::string_view place) {
 }
 
 int64_t getElementBytes(const TensorInfo &tensor) {
-  return tensor.precision == tables::Precision::Single ? sizeof(float) : sizeof(double);
+  return tensor.element == ElementType::F32 ? sizeof(float) : sizeof(double);
 }
 
 } // namespace

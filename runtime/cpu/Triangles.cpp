@@ -129,7 +129,8 @@ int64_t getScratchBytes(const TriangleCall &call) {
 }
 
 void run(const TriangleCall &call, std::span<void *const> buffers, void *scratch, int threads) {
-  (call.isDouble ? runAs<double> : runAs<float>)(call, buffers, scratch, threads);
+  (call.element == ElementType::F64 ? runAs<double> : runAs<float>)(call, buffers, scratch,
+                                                                    threads);
 }
 
 } // namespace sphere::runtime

@@ -64,8 +64,8 @@ void LibraryCalls::addFft(const FftCall &call, Context &context) {
   Cufft::Extent points = call.points;
   size_t bytes = 0;
   cufft.makePlan(plan.handle, 1, &points, nullptr, 1, 0, nullptr, 1, 0,
-                 Cufft::kTypes[call.isDouble][call.isReal ? int(call.isInverse) : 2], call.rows,
-                 &bytes);
+                 Cufft::kTypes[size_t(call.element)][call.isReal ? int(call.isInverse) : 2],
+                 call.rows, &bytes);
   workBytes = std::max(workBytes, int64_t(bytes));
 }
 
@@ -90,9 +90,10 @@ void LibraryCalls::multiply(const ProductCall &call, std::span<void *const> buff
   static constexpr std::array<float, 2> kFloats = {0, 1};
   static constexpr std::array<double, 2> kDoubles = {0, 1};
   auto getScale = [&](int value) -> const void * {
-    return call.isDouble ? static_cast<const void *>(&kDoubles[value]) : &kFloats[value];
+    return call.element == ElementType::F64 ? static_cast<const void *>(&kDoubles[value])
+                                            : &kFloats[value];
   };
-  int type = call.isDouble ? Cublas::kDouble : Cublas::kFloat;
+  int type = call.element == ElementType::F64 ? Cublas::kDouble : Cublas::kFloat;
   const Cublas &cublas = Cublas::get();
   std::scoped_lock lock(blas->mutex);
   // In this order: setting the stream resets the workspace.
@@ -103,7 +104,8 @@ void LibraryCalls::multiply(const ProductCall &call, std::span<void *const> buff
                   call.rhs.batchStride, buffers[0], type, call.lhs.lineStride, call.lhs.batchStride,
                   getScale(0), buffers[2], type, call.columns, call.rows * call.columns,
                   call.batches,
-                  call.isDouble ? Cublas::kDoubleSums : Cublas::kFloatSums[size_t(call.precision)],
+                  call.element == ElementType::F64 ? Cublas::kDoubleSums
+                                                   : Cublas::kFloatSums[size_t(call.precision)],
                   Cublas::kDefaultAlgorithm);
 }
 

@@ -20,7 +20,7 @@ class Cufft final : public Library {
 public:
   static const Cufft &get();
 
-  /// By [isDouble][real, real inverse, complex].
+  /// By [element type][real, real inverse, complex].
   static constexpr std::array<std::array<int, 3>, 2> kTypes = {
       {{0x2a, 0x2c, 0x29}, {0x6a, 0x6c, 0x69}}};
   static constexpr int kForward = -1;

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "runtime/ElementType.h"
 #include <compare>
 #include <cstdint>
 #include <variant>
@@ -17,7 +18,7 @@ struct FftCall {
 
   int64_t points;
   int64_t rows;
-  bool isDouble;
+  ElementType element;
   bool isReal;
   bool isInverse;
 };
@@ -34,7 +35,7 @@ struct ProductCall {
 
   int64_t batches, rows, columns, depth;
   Operand lhs, rhs;
-  bool isDouble;
+  ElementType element;
   ProductPrecision precision = ProductPrecision::Full;
 };
 
@@ -48,7 +49,7 @@ struct TriangleCall {
 
   Kind kind;
   int64_t count, order;
-  bool isDouble;
+  ElementType element;
 };
 
 using LibraryCall = std::variant<std::monostate, FftCall, ProductCall, TriangleCall>;

@@ -108,12 +108,10 @@ int64_t TensorInfo::getElementCount() const {
   return std::accumulate(shape.begin(), shape.end(), int64_t(1), std::multiplies());
 }
 
-int64_t TensorInfo::getBytes() const {
-  return getElementCount() * (precision == tables::Precision::Single ? 4 : 8);
-}
+int64_t TensorInfo::getBytes() const { return getElementCount() * sphere::getBytes(element); }
 
 std::string TensorInfo::getTypeName() const {
-  std::string real = precision == tables::Precision::Single ? "f32" : "f64";
+  std::string real(getName(element));
   return (isComplex ? "complex<" + real + ">" : real) + formatList(getHostShape());
 }
 

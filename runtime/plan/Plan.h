@@ -28,7 +28,7 @@ struct Shard {
 /// One rank's part of an argument or a result of a graph: dense and row-major.
 struct TensorInfo {
   std::string name;
-  tables::Precision precision;
+  ElementType element;
   std::vector<int64_t> shape;
   Shard shard{};
   /// The last axis of `shape` is then the real and the imaginary part, and hosts do not see it.
@@ -46,9 +46,9 @@ struct TensorInfo {
 
   /// Calls `use` with `data` as a span of float or of double.
   template <typename Use> auto visit(void *data, Use use) const {
-    if (precision == tables::Precision::Single)
-      return use(std::span(static_cast<float *>(data), getElementCount()));
-    return use(std::span(static_cast<double *>(data), getElementCount()));
+    return withFloatType(element, [&]<typename T>(T) {
+      return use(std::span(static_cast<T *>(data), getElementCount()));
+    });
   }
 };
 

@@ -92,7 +92,7 @@ std::vector<int64_t> getTableShape(const Recipe::Content &content) {
 }
 
 int64_t getTableBytes(const Recipe &recipe) {
-  int64_t valueBytes = recipe.precision == Precision::Single ? 4 : 8;
+  int64_t valueBytes = getBytes(recipe.element);
   if (const auto *blob = std::get_if<BlobRecipe>(&recipe.content))
     return std::ssize(blob->bytes);
   if (const auto *wigner = std::get_if<WignerTable>(&recipe.content))
@@ -120,7 +120,7 @@ int64_t getConstructionBytes(const Recipe &recipe) {
 void fillTable(const Recipe &recipe, void *table) {
   if (const auto *blob = std::get_if<BlobRecipe>(&recipe.content))
     std::ranges::copy(blob->bytes, static_cast<char *>(table));
-  else if (recipe.precision == Precision::Single)
+  else if (recipe.element == ElementType::F32)
     fillTyped(recipe, static_cast<float *>(table));
   else
     fillTyped(recipe, static_cast<double *>(table));

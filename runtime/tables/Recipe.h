@@ -7,6 +7,7 @@
 #include "runtime/tables/Wigner.h"
 #include "runtime/tables/WignerTable.h"
 
+#include "runtime/ElementType.h"
 #include <string>
 #include <variant>
 
@@ -60,13 +61,11 @@ struct BlobRecipe {
   auto operator<=>(const BlobRecipe &) const = default;
 };
 
-enum class Precision : uint8_t { Single, Double };
-
 struct Recipe {
   using Content = std::variant<ProfileRecipe, ExactWeights, WignerPoints, StencilRecipe,
                                WignerTable, BlobRecipe>;
   Content content;
-  Precision precision;
+  ElementType element;
   auto operator<=>(const Recipe &) const = default;
 };
 

@@ -26,7 +26,7 @@ std::string_view fromBytes(std::string_view bytes, T *values, size_t count = 1) 
 }
 
 int64_t getElementBytes(const TensorInfo &tensor) {
-  return tensor.precision == tables::Precision::Single ? sizeof(float) : sizeof(double);
+  return tensor.element == ElementType::F32 ? sizeof(float) : sizeof(double);
 }
 
 struct Extremes {
@@ -115,7 +115,7 @@ std::string GlobalResults::assemble(size_t result, Interval positions) {
     rest =
         fromBytes(fromBytes(rest, part.shard.offset.data(), part.shape.size()), &part.shard.term);
     Interval local{countBefore(part, positions.begin), countBefore(part, positions.end)};
-    TensorInfo{"", part.precision, {positions.size()}}.visit(bytes.data(), [&](auto elements) {
+    TensorInfo{"", part.element, {positions.size()}}.visit(bytes.data(), [&](auto elements) {
       forEachRow(part, local, [&](Interval row, int64_t global) {
         for (auto &element : elements.subspan(global - positions.begin, row.size())) {
           auto value = element;
@@ -146,7 +146,7 @@ std::vector<double> GlobalResults::readValues(size_t result, Interval positions)
   std::vector<double> values;
   read(result, positions, [&](std::string_view bytes) {
     TensorInfo flat{
-        "", parts[result].precision, {std::ssize(bytes) / getElementBytes(parts[result])}};
+        "", parts[result].element, {std::ssize(bytes) / getElementBytes(parts[result])}};
     flat.visit(const_cast<char *>(bytes.data()), [&](auto elements) {
       values.insert(values.end(), elements.begin(), elements.end());
     });

@@ -4,11 +4,8 @@ namespace sphere::run {
 
 runtime::TensorInfo getGlobal(const runtime::TensorInfo &part) {
   const std::vector<int64_t> &shape = part.shard.globalShape;
-  return {part.name,
-          part.precision,
-          shape,
-          {shape, std::vector<int64_t>(shape.size())},
-          part.isComplex};
+  return {
+      part.name, part.element, shape, {shape, std::vector<int64_t>(shape.size())}, part.isComplex};
 }
 
 int64_t countBefore(const runtime::TensorInfo &part, int64_t position) {

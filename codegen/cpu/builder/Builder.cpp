@@ -179,8 +179,7 @@ Pointer Builder::addIndices(ArrayRef<int64_t> values) {
   if (values.size() > kMostInCode) {
     std::string bytes(reinterpret_cast<const char *>(values.data()),
                       values.size() * sizeof(int64_t));
-    return addTable({tables::BlobRecipe{std::move(bytes)}, tables::Precision::Double},
-                    getI64Type());
+    return addTable({tables::BlobRecipe{std::move(bytes)}, ElementType::F64}, getI64Type());
   }
   if (llvm::all_of(values, [](int64_t value) { return llvm::isInt<32>(value); }))
     return addGlobal(getI32TensorAttr(llvm::to_vector_of<int32_t>(values)));

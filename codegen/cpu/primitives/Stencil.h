@@ -24,7 +24,7 @@ struct StencilBlock {
   [[nodiscard]] tables::Recipe getRecipe(tables::StencilPart part) {
     return {tables::StencilRecipe{part, op.getTable(), op.getAdjoint(),
                                   part == tables::StencilPart::Spectra ? stripWidth : 0},
-            getPrecision(getElementType(op))};
+            toElementType(getElementType(op))};
   }
 };
 

@@ -44,7 +44,7 @@ public:
     ringsPerParity = roundUp(table.getRingCount(), tileHeight);
     rings = allocate(table.getParities() * ringsPerParity);
     degrees = allocate(table.degrees + table.getParities() * tileHeight);
-    header = b.addTable({table, getPrecision(element)}, b.getI64Type());
+    header = b.addTable({table, toElementType(element)}, b.getI64Type());
     std::vector<double> alternating(lanes + 1, 1);
     for (int64_t i = 1; i <= lanes; i += 2)
       alternating[i] = -1;

@@ -21,6 +21,9 @@ def Sphere_Dialect : Dialect {
 
 class Sphere_Op<string mnemonic, list<Trait> traits = []> : Op<Sphere_Dialect, mnemonic, traits>;
 
+// An attribute of a model op that only passes set. Hosts do not offer it.
+class Sphere_Internal<Attr attribute> : OptionalAttr<attribute>;
+
 def Sphere_FloatTensor : Type<StaticShapeTensorOf<[F32, F64]>.predicate,
     "a tensor of f32 or f64 with a static shape", "::mlir::RankedTensorType">;
 

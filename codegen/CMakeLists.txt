@@ -12,9 +12,6 @@ sphere_mlir_library(SphereCodegen
   cpu/BlockStrips.cpp
   cpu/Generate.cpp
   cpu/KernelEmitter.cpp
-  cpu/StripLayout.cpp
-  cpu/TileSizes.cpp
-  cpu/UnreadOrders.cpp
   cpu/builder/Builder.cpp
   cpu/builder/Memory.cpp
   cpu/builder/RegisterTile.cpp
@@ -23,7 +20,6 @@ sphere_mlir_library(SphereCodegen
   cpu/machine/Instrument.cpp
   cpu/machine/Jit.cpp
   cpu/machine/Lowering.cpp
-  cpu/machine/Target.cpp
   cpu/primitives/Contract.cpp
   cpu/primitives/DirectStencil.cpp
   cpu/primitives/FourierStencil.cpp

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "codegen/cpu/machine/Target.h"
 #include "driver/FieldGrids.h"
+#include "passes/schedule/cpu/Target.h"
 #include "runtime/HostBuffer.h"
 #include "runtime/cuda/Transport.h"
 #include "runtime/plan/LentWorkspace.h"

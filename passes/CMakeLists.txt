@@ -44,6 +44,10 @@ sphere_mlir_library(SpherePasses
   memory/OrderUpdates.cpp
   memory/PlanBuffers.cpp
   memory/Recompute.cpp
+  schedule/cpu/StripLayout.cpp
+  schedule/cpu/Target.cpp
+  schedule/cpu/TileSizes.cpp
+  schedule/cpu/UnreadOrders.cpp
   sharding/BatchCollectives.cpp
   sharding/Collectives.cpp
   sharding/Draw.cpp

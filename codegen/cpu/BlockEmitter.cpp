@@ -1,13 +1,13 @@
 #include "codegen/cpu/BlockEmitter.h"
 
-#include "codegen/cpu/StripLayout.h"
-#include "codegen/cpu/TileSizes.h"
 #include "codegen/cpu/builder/Transpose.h"
 #include "codegen/cpu/builder/VectorMath.h"
 #include "codegen/cpu/primitives/Gather.h"
 #include "codegen/cpu/primitives/Reduce.h"
 #include "codegen/cpu/transforms/Wigner.h"
 #include "dialect/analysis/Tiling.h"
+#include "passes/schedule/cpu/StripLayout.h"
+#include "passes/schedule/cpu/TileSizes.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"

@@ -2,9 +2,9 @@
 
 #include "codegen/cpu/BlockEmitter.h"
 
-#include "codegen/cpu/TileSizes.h"
 #include "codegen/cpu/primitives/Contract.h"
 #include "codegen/cpu/primitives/Stencil.h"
+#include "passes/schedule/cpu/TileSizes.h"
 
 using namespace mlir;
 

@@ -3,11 +3,11 @@
 #include "codegen/cpu/KernelEmitter.h"
 
 #include "codegen/cpu/BlockEmitter.h"
-#include "codegen/cpu/StripLayout.h"
-#include "codegen/cpu/TileSizes.h"
-#include "codegen/cpu/UnreadOrders.h"
 #include "codegen/cpu/primitives/OuterSum.h"
 #include "dialect/analysis/Tiling.h"
+#include "passes/schedule/cpu/StripLayout.h"
+#include "passes/schedule/cpu/TileSizes.h"
+#include "passes/schedule/cpu/UnreadOrders.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "codegen/cpu/machine/Target.h"
 #include "dialect/ir/Dialect.h"
+#include "passes/schedule/cpu/Target.h"
 
 namespace sphere::cpu {
 

@@ -3,8 +3,8 @@
 
 #pragma once
 
-#include "codegen/cpu/machine/Target.h"
 #include "dialect/ir/IndexRule.h"
+#include "passes/schedule/cpu/Target.h"
 #include "runtime/tables/Recipe.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "codegen/cpu/machine/Target.h"
+#include "passes/schedule/cpu/Target.h"
 
 #include "mlir/IR/BuiltinOps.h"
 

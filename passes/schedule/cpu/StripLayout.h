@@ -4,8 +4,8 @@
 
 #pragma once
 
-#include "codegen/cpu/machine/Target.h"
 #include "dialect/ir/Dialect.h"
+#include "passes/schedule/cpu/Target.h"
 
 namespace sphere::cpu {
 

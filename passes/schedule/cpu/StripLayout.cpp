@@ -1,6 +1,6 @@
-#include "codegen/cpu/StripLayout.h"
+#include "passes/schedule/cpu/StripLayout.h"
 
-#include "codegen/cpu/TileSizes.h"
+#include "passes/schedule/cpu/TileSizes.h"
 
 using namespace mlir;
 

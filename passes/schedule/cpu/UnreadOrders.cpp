@@ -1,4 +1,4 @@
-#include "codegen/cpu/UnreadOrders.h"
+#include "passes/schedule/cpu/UnreadOrders.h"
 
 #include "codegen/cpu/builder/Builder.h"
 

@@ -1,13 +1,13 @@
 // Large tiles fill the lanes of an FFT and read tables and weights fewer times; small ones stay in
 // the cache and share out well. A rough model in cycles weighs these, one axis at a time.
 
-#include "codegen/cpu/TileSizes.h"
+#include "passes/schedule/cpu/TileSizes.h"
 
-#include "codegen/cpu/StripLayout.h"
-#include "codegen/cpu/UnreadOrders.h"
 #include "codegen/cpu/primitives/Gather.h"
 #include "dialect/analysis/Tiling.h"
 #include "dialect/analysis/Updates.h"
+#include "passes/schedule/cpu/StripLayout.h"
+#include "passes/schedule/cpu/UnreadOrders.h"
 #include "runtime/tables/FourierStencil.h"
 
 using namespace mlir;

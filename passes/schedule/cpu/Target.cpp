@@ -1,4 +1,4 @@
-#include "codegen/cpu/machine/Target.h"
+#include "passes/schedule/cpu/Target.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"

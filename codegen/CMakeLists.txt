@@ -1,3 +1,9 @@
+sphere_tablegen(cpu/BlockSource.td BlockSource.h.inc -gen-op-interface-decls)
+sphere_tablegen(cpu/BlockSource.td BlockSource.cpp.inc -gen-op-interface-defs)
+sphere_tablegen(cuda/Emission.td Emission.h.inc -gen-op-interface-decls)
+sphere_tablegen(cuda/Emission.td Emission.cpp.inc -gen-op-interface-defs)
+add_public_tablegen_target(SphereCodegenIncludes)
+
 # NVRTC gets the kernel templates from inside the library.
 file(GLOB templates CONFIGURE_DEPENDS cuda/kernels/*.cuh)
 add_custom_command(OUTPUT CudaTemplates.inc
@@ -10,8 +16,9 @@ sphere_mlir_library(SphereCodegen
   cpu/BlockEmitter.cpp
   cpu/BlockFfts.cpp
   cpu/BlockStrips.cpp
-  cpu/Generate.cpp
   cpu/KernelEmitter.cpp
+  cpu/LowerKernels.cpp
+  cpu/Primitives.cpp
   cpu/builder/Builder.cpp
   cpu/builder/Memory.cpp
   cpu/builder/RegisterTile.cpp
@@ -42,7 +49,9 @@ sphere_mlir_library(SphereCodegen
   cuda/Wigner.cpp
   plan/EmitExchange.cpp
   plan/EmitPlan.cpp
+  plan/Origins.cpp
   plan/TriangleSteps.cpp)
+add_dependencies(SphereCodegen SphereCodegenIncludes)
 target_link_libraries(SphereCodegen PUBLIC
   SpherePasses SphereRuntime
   MLIRArithToLLVM MLIRBuiltinToLLVMIRTranslation MLIRControlFlowToLLVM MLIRLLVMToLLVMIRTranslation

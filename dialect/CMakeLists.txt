@@ -1,9 +1,9 @@
 sphere_tablegen(ir/Dialect.td Dialect.h.inc -gen-dialect-decls)
-sphere_tablegen(ir/Dialect.td ir/Dialect.cpp.inc -gen-dialect-defs)
-sphere_tablegen(ir/RecipeAttributes.td Enums.h.inc -gen-enum-decls)
-sphere_tablegen(ir/RecipeAttributes.td Enums.cpp.inc -gen-enum-defs)
-sphere_tablegen(ir/RecipeAttributes.td Attributes.h.inc -gen-attrdef-decls)
-sphere_tablegen(ir/RecipeAttributes.td ir/Attributes.cpp.inc -gen-attrdef-defs)
+sphere_tablegen(ir/Dialect.td Dialect.cpp.inc -gen-dialect-defs)
+sphere_tablegen(ir/TargetAttributes.td Enums.h.inc -gen-enum-decls)
+sphere_tablegen(ir/TargetAttributes.td Enums.cpp.inc -gen-enum-defs)
+sphere_tablegen(ir/TargetAttributes.td Attributes.h.inc -gen-attrdef-decls)
+sphere_tablegen(ir/TargetAttributes.td Attributes.cpp.inc -gen-attrdef-defs)
 sphere_tablegen(ir/Interfaces.td Interfaces.h.inc -gen-op-interface-decls)
 sphere_tablegen(ir/Interfaces.td Interfaces.cpp.inc -gen-op-interface-defs)
 sphere_tablegen(ir/Ops.td Ops.h.inc -gen-op-decls)
@@ -12,12 +12,14 @@ add_public_tablegen_target(SphereDialectIncludes)
 
 sphere_mlir_library(SphereDialect
   analysis/Graph.cpp
+  analysis/Kernels.cpp
   analysis/Tiling.cpp
   analysis/Updates.cpp
   ir/Attributes.cpp
   ir/Dialect.cpp
   ir/Nesting.cpp
   ir/Syntax.cpp
+  ir/TargetAttributes.cpp
   model/Einsum.cpp
   model/GradientOps.cpp
   model/HarmonicOps.cpp
@@ -25,11 +27,13 @@ sphere_mlir_library(SphereDialect
   model/LossOps.cpp
   model/ModelOps.cpp
   model/PadOp.cpp
+  primitives/Canonicalise.cpp
   primitives/HarmonicPrimitives.cpp
   primitives/IndexRuns.cpp
   primitives/OuterSumOp.cpp
   primitives/PrimitiveOps.cpp
   primitives/ProductLabels.cpp
+  primitives/Traits.cpp
   sharding/Attributes.cpp
   sharding/CollectiveOps.cpp
   sharding/IndexSet.cpp

@@ -21,7 +21,7 @@ public:
   }
 
 protected:
-  CompiledProgram(ParsedGraph graph, const CompileOptions &options, KernelGenerator generate);
+  CompiledProgram(ParsedGraph graph, const CompileOptions &options);
 
   void checkHasCommunicator() const;
   /// Holds nothing on one rank.
@@ -32,6 +32,7 @@ protected:
   GeneratedPlan generated;
 
 private:
+  void settleTarget(mlir::ModuleOp module);
   void checkRankCount(mlir::func::FuncOp function, int ranks);
 };
 

@@ -11,8 +11,7 @@ namespace {
 class CpuProgram final : public CompiledProgram {
 public:
   CpuProgram(ParsedGraph graph, const CompileOptions &options)
-      : CompiledProgram(std::move(graph), options,
-                        [&](KernelOp kernel) { return cpu::generate(kernel, options.cpu); }) {}
+      : CompiledProgram(std::move(graph), options) {}
 
   [[nodiscard]] int64_t getPeakBytes() const override {
     return generated.plan.getPeakBytes(options.threads);

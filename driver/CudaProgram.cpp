@@ -45,9 +45,7 @@ int getLocalRank(const runtime::Communicator &communicator) {
 class CudaProgram final : public CompiledProgram {
 public:
   CudaProgram(ParsedGraph graph, const CompileOptions &options)
-      : CompiledProgram(std::move(graph), options, [&](KernelOp kernel) {
-          return cuda::generate(kernel, {options.precision, options.widensIndices});
-        }) {
+      : CompiledProgram(std::move(graph), options) {
     for (GeneratedKernel &kernel : std::exchange(generated.kernels, {}))
       sources.push_back(std::move(kernel.text));
     if (!generated.plan.exchanges.empty())

@@ -115,6 +115,7 @@ OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceNa
   func::FuncOp chosen = selectFunction(*module, sourceName, function);
   if (chosen->hasAttr(kRankAttr))
     fail(chosen.getLoc(), "the graph is that of one rank; compile it from its model ops");
+  check(upgradeGraph(chosen));
   check(resizeMesh(chosen, meshSizes));
   check(verifyGraph(chosen));
   nameBoundary(chosen, state);

@@ -1,4 +1,6 @@
 sphere_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Sphere)
+sphere_tablegen(gradients/Differentiable.td Differentiable.h.inc -gen-op-interface-decls)
+sphere_tablegen(gradients/Differentiable.td Differentiable.cpp.inc -gen-op-interface-defs)
 add_public_tablegen_target(SpherePassIncludes)
 
 sphere_mlir_library(SpherePasses
@@ -20,6 +22,7 @@ sphere_mlir_library(SpherePasses
   fusion/AssignLayouts.cpp
   fusion/Fuse.cpp
   fusion/OuterSums.cpp
+  fusion/SeveralResults.cpp
   fusion/cuda/Clusters.cpp
   fusion/cuda/KernelForms.cpp
   fusion/cuda/PrepareForCuda.cpp
@@ -44,10 +47,15 @@ sphere_mlir_library(SpherePasses
   memory/OrderUpdates.cpp
   memory/PlanBuffers.cpp
   memory/Recompute.cpp
+  schedule/ScheduleKernels.cpp
+  schedule/SetTarget.cpp
+  schedule/cpu/OuterSumTiles.cpp
+  schedule/cpu/Schedules.cpp
   schedule/cpu/StripLayout.cpp
   schedule/cpu/Target.cpp
   schedule/cpu/TileSizes.cpp
   schedule/cpu/UnreadOrders.cpp
+  schedule/cuda/Schedules.cpp
   sharding/BatchCollectives.cpp
   sharding/Collectives.cpp
   sharding/Draw.cpp
@@ -66,4 +74,4 @@ sphere_mlir_library(SpherePasses
   training/AddOptimiser.cpp
   training/StepBuilder.cpp)
 add_dependencies(SpherePasses SpherePassIncludes)
-target_link_libraries(SpherePasses PUBLIC SphereDialect MLIRPass MLIRTransforms)
+target_link_libraries(SpherePasses PUBLIC SphereDialect MLIRPass MLIRTransforms LLVMTargetParser)

@@ -1,6 +1,9 @@
+// The passes take a graph from model ops to the scheduled kernels of one rank. Passes.td describes
+// each of them.
+
 #pragma once
 
-#include "dialect/ir/Dialect.h"
+#include "dialect/analysis/Kernels.h"
 
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
@@ -11,39 +14,22 @@ namespace sphere {
 #include "passes/Passes.h.inc"
 
 // The two halves of the pipeline, for a manager of modules. The first is the same on every rank.
-void buildGlobalPipeline(mlir::OpPassManager &manager, bool forCuda);
-void buildLocalPipeline(mlir::OpPassManager &manager, int64_t rank, bool forCuda,
+void buildGlobalPipeline(mlir::OpPassManager &manager);
+void buildLocalPipeline(mlir::OpPassManager &manager, int64_t rank,
                         std::optional<int64_t> memoryBudget = std::nullopt);
 
 /// Registers each pass and the pipelines for the command line.
 void registerPasses();
 
-/// The op whose results `op` writes, or null.
-inline mlir::Operation *getWritten(mlir::Operation *op) {
-  if (!llvm::isa<KernelOp, StartOp>(op))
-    return nullptr;
-  bool isPart = op->hasOneUse() && llvm::isa<AssembleOp, WaitOp>(*op->user_begin());
-  return isPart ? *op->user_begin() : op;
-}
+/// That of the module around `op`. Without one, it is this processor, or any GPU if a pass was
+/// given its option `cuda`.
+TargetAttr getTarget(mlir::Operation *op, bool defaultsToCuda = false);
 
 /// A `start` sends from its operands until its `wait`.
 inline mlir::ValueRange listRead(mlir::Operation *op) {
   if (auto wait = llvm::dyn_cast<WaitOp>(op))
     return wait.getStart().getInputs();
-  return llvm::isa<ReshapeOp>(op) ? mlir::ValueRange() : op->getOperands();
-}
-
-/// Whether `value` holds the K features of a stencil, which are not to be stored.
-inline bool holdsFeatures(mlir::Value value) {
-  auto stencil = value.getDefiningOp<BandedOp>();
-  return stencil && !stencil.getSumming();
-}
-
-/// The value whose memory `value` shares: itself, unless it is a reshape.
-inline mlir::Value getStorage(mlir::Value value) {
-  while (auto reshape = value.getDefiningOp<ReshapeOp>())
-    value = reshape.getInput();
-  return value;
+  return isAlias(op) ? mlir::ValueRange() : op->getOperands();
 }
 
 } // namespace sphere

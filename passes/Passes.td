@@ -1,6 +1,17 @@
 include "mlir/Pass/PassBase.td"
 
-def ForCuda : Option<"forCuda", "cuda", "bool", "false", "For the CUDA back end">;
+def CudaOption : Option<"defaultsToCuda", "cuda", "bool", "false",
+  "If the module has no target, take it to be CUDA">;
+
+def SetTarget : Pass<"sphere-set-target", "mlir::ModuleOp"> {
+  let summary = "Records what the module is compiled for";
+  let description = [{
+    Gives a module that has none the [target](schedules.md) of this processor, or with `cuda` that
+    of any GPU. All later passes and both emitters read it there.
+  }];
+  let options = [CudaOption];
+  let dependentDialects = ["SphereDialect"];
+}
 
 def AddGradients : Pass<"sphere-add-gradients", "mlir::func::FuncOp"> {
   let summary = "Begins a training step: returns the gradient of the loss for each weight";
@@ -43,7 +54,7 @@ def ChooseAlgorithms : Pass<"sphere-choose-algorithms", "mlir::func::FuncOp"> {
     On a GPU only a mix after the stencil runs in the same kernel, so that is taken unless the user
     asks for the other.
   }];
-  let options = [ForCuda];
+  let options = [CudaOption];
 }
 
 def Kfac : Pass<"sphere-kfac", "mlir::func::FuncOp"> {
@@ -117,7 +128,7 @@ def Differentiate : Pass<"sphere-differentiate", "mlir::func::FuncOp"> {
     scalar region is differentiated op by op. The channel mix moves behind an adjoint stencil where
     that is cheaper, and for CUDA always.
   }];
-  let options = [ForCuda];
+  let options = [CudaOption];
   let dependentDialects = ["SphereDialect"];
 }
 
@@ -189,7 +200,7 @@ def AssignLayouts : Pass<"sphere-assign-layouts", "mlir::func::FuncOp"> {
     operand only once, becomes a `map_reduce` instead. One that sums over the points of both operands,
     as a weight's gradient does, becomes an `outer_sum`.
   }];
-  let options = [ForCuda];
+  let options = [CudaOption];
   let dependentDialects = ["SphereDialect"];
 }
 
@@ -198,7 +209,7 @@ def PrepareForCuda : Pass<"sphere-prepare-for-cuda", "mlir::func::FuncOp"> {
   let description = [{
     An FFT becomes a `dft`, which cuFFT runs, beside the maps and gathers between its layout and
     ours; those fuse into the neighbouring kernels. A long reduction to a few values gets two stages,
-    and a `concat` of more operands than a launch can take becomes a tree.
+    and a `concat` of more operands than a launch can take becomes a tree. It leaves a module with the target `cpu` as it is.
   }];
   let dependentDialects = ["SphereDialect"];
 }
@@ -214,8 +225,11 @@ def Fuse : Pass<"sphere-fuse", "mlir::func::FuncOp"> {
     For CUDA, a kernel has one anchor: a product, a stencil with its mix, a transform or a reduction.
     It takes the elementwise ops after it, and those before it that cost less to repeat than to store.
     What cuFFT or cuBLAS runs stays alone.
+
+    On both targets, elementwise ops whose value the graph returns join the elementwise ops that
+    read it, as a further result of their kernel. That makes Adam one kernel for each weight.
   }];
-  let options = [ForCuda];
+  let options = [CudaOption];
   let dependentDialects = ["SphereDialect"];
 }
 
@@ -236,6 +250,16 @@ def OrderUpdates : Pass<"sphere-order-updates", "mlir::func::FuncOp"> {
     A kernel writes such a result in place if it reads the argument only at the element that it
     writes, and no later kernel or message in flight reads it at all. Any other result is copied
     there at the end, with a note for `sphere-run --explain`.
+  }];
+  let dependentDialects = ["SphereDialect"];
+}
+
+def ScheduleKernels : Pass<"sphere-schedule", "mlir::func::FuncOp"> {
+  let summary = "Decides how each kernel runs on the target";
+  let description = [{
+    Gives each kernel that has elements to compute a [schedule](schedules.md): its routine or
+    library, its tile, the width of its vectors, and the layout of what it passes to its neighbours.
+    A schedule that is there already is checked against the kernel and the target, and kept.
   }];
   let dependentDialects = ["SphereDialect"];
 }

@@ -11,16 +11,17 @@ namespace {
 
 struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<int64_t> rank{*this, "rank", llvm::cl::desc("The rank, counted from 0")};
-  Option<bool> cuda{*this, "cuda", llvm::cl::desc("For the CUDA back end")};
+  Option<bool> cuda{*this, "cuda",
+                    llvm::cl::desc("If the module has no target, take it to be CUDA")};
 };
 } // namespace
 
-void buildGlobalPipeline(OpPassManager &manager, bool forCuda) {
+void buildGlobalPipeline(OpPassManager &manager) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
-  functions.addPass(createChooseAlgorithms({forCuda}));
+  functions.addPass(createChooseAlgorithms());
   functions.addPass(createDecompose());
   functions.addPass(createSimplify());
-  functions.addPass(createDifferentiate({forCuda}));
+  functions.addPass(createDifferentiate());
   functions.addPass(createSimplify());
   functions.addPass(createScheduleFactors());
   functions.addPass(createPropagateShardings());
@@ -29,33 +30,33 @@ void buildGlobalPipeline(OpPassManager &manager, bool forCuda) {
   functions.addPass(createOptimiseCollectives());
 }
 
-void buildLocalPipeline(OpPassManager &manager, int64_t rank, bool forCuda,
-                        std::optional<int64_t> memoryBudget) {
+void buildLocalPipeline(OpPassManager &manager, int64_t rank, std::optional<int64_t> memoryBudget) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createOverlapCollectives());
   functions.addPass(createLocalise({rank}));
-  functions.addPass(createAssignLayouts({forCuda}));
-  if (forCuda)
-    functions.addPass(createPrepareForCuda());
+  functions.addPass(createAssignLayouts());
+
+  functions.addPass(createPrepareForCuda());
   // The transposes and reductions of the layouts merge with their neighbours too.
   functions.addPass(createSimplify());
-  functions.addPass(createFuse({forCuda}));
+  functions.addPass(createFuse());
   if (memoryBudget)
     functions.addPass(createRecompute({*memoryBudget}));
   functions.addPass(createOrderUpdates());
+  functions.addPass(createScheduleKernels());
   functions.addPass(createPlanBuffers());
 }
 
 void registerPasses() {
   registerSpherePasses();
-  PassPipelineRegistration<>(
-      "sphere-shard", "From model ops to primitives and their collectives",
-      [](OpPassManager &manager) { buildGlobalPipeline(manager, /*forCuda=*/false); });
+  PassPipelineRegistration<>("sphere-shard", "From model ops to primitives and their collectives",
+                             buildGlobalPipeline);
   PassPipelineRegistration<PipelineOptions>(
       "sphere-pipeline", "From model ops to one rank's kernels with planned buffers",
       [](OpPassManager &manager, const PipelineOptions &options) {
-        buildGlobalPipeline(manager, options.cuda);
-        buildLocalPipeline(manager, options.rank, options.cuda);
+        manager.addPass(createSetTarget({options.cuda}));
+        buildGlobalPipeline(manager);
+        buildLocalPipeline(manager, options.rank);
       });
 }
 

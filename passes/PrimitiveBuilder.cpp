@@ -38,7 +38,7 @@ Type PrimitiveBuilder::buildRegion(Region &region, ArrayRef<Labelled> operands, 
   Block *block = createBlock(&region);
   for (const Labelled &operand : operands)
     block->addArgument(getElementType(operand.value), getLoc());
-  return YieldOp::create(*this, body(block->getArguments())).getValue().getType();
+  return YieldOp::create(*this, body(block->getArguments())).getOperand(0).getType();
 }
 
 ArrayAttr PrimitiveBuilder::getAxisLists(ArrayRef<Labelled> operands) {

@@ -18,6 +18,7 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
 
+#include "codegen/cpu/Generate.h"
 #include <csignal>
 
 using namespace mlir;
@@ -36,7 +37,8 @@ struct AdmitPass final : PassWrapper<AdmitPass, OperationPass<ModuleOp>> {
 
   void runOnOperation() override {
     for (func::FuncOp function : getOperation().getOps<func::FuncOp>())
-      if (failed(sphere::resizeMesh(function, meshSizes)) || failed(sphere::verifyGraph(function)))
+      if (failed(sphere::upgradeGraph(function)) ||
+          failed(sphere::resizeMesh(function, meshSizes)) || failed(sphere::verifyGraph(function)))
         signalPassFailure();
       else
         sphere::reportWarnings(function);
@@ -72,6 +74,7 @@ int run(int argc, char **argv) {
   DialectRegistry registry;
   sphere::registerDialects(registry);
   sphere::registerPasses();
+  sphere::cpu::registerLowerKernels();
   registerCanonicalizerPass();
   registerCSEPass();
   llvm::cl::opt<std::string> mesh("mesh", llvm::cl::value_desc("AXIS=N,..."),

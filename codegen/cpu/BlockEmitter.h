@@ -36,8 +36,26 @@ public:
   BlockEmitter(Builder &b, KernelOp kernel, const StreamPosition &position);
 
   Memory locateBuffer(mlir::Value value, int64_t buffer, const Box &box);
+  Memory locate(mlir::Value value, const Box &box);
+  Rows read(mlir::Value value, const Box &box);
   void store(mlir::Value value, const Box &box, const Memory &destination);
+
+  /// The same for a value whose axes run along `axes` of `domain`.
+  Rows readAlong(mlir::Value value, const Box &box, llvm::ArrayRef<int64_t> axes,
+                 llvm::ArrayRef<int64_t> domain);
+  Memory locateAlong(mlir::Value value, const Box &box, llvm::ArrayRef<int64_t> axes,
+                     llvm::ArrayRef<int64_t> domain);
+  Rows applyRegion(mlir::Region &region, const llvm::SmallVector<Rows> &operands);
+
+  // In BlockStrips.cpp.
   int64_t getStripWidth(mlir::Value value);
+  void computeStrips(mlir::Operation *op, const Box &box, const Memory &destination);
+
+  // In BlockFfts.cpp.
+  RingReader readByRing(mlir::Value value, const Box &box);
+  void computeFft(FftOp op, const Box &box, const Memory &destination);
+
+  Builder &b;
 
 private:
   /// Of the strips that pass from op to op: their columns, and how many go together.
@@ -45,39 +63,15 @@ private:
     int64_t width, group;
   };
 
-  Memory locateView(mlir::Operation *op, const Box &box);
-  Memory locate(mlir::Value value, const Box &box);
-  Rows read(mlir::Value value, const Box &box);
-  Rows readOp(mlir::Operation *op, const Box &box);
-  template <typename Op> Rows readRegion(Op op, const Box &box, llvm::ArrayRef<int64_t> domain);
-  Rows applyRegion(mlir::Region &region, const llvm::SmallVector<Rows> &operands);
-  Rows readAlong(mlir::Value value, const Box &box, llvm::ArrayRef<int64_t> axes,
-                 llvm::ArrayRef<int64_t> domain);
-  Memory locateAlong(mlir::Value value, const Box &box, llvm::ArrayRef<int64_t> axes,
-                     llvm::ArrayRef<int64_t> domain);
-  Rows readReshaped(ReshapeOp op, const Box &box);
-  bool canComputeInto(mlir::Operation *op, const Memory &destination);
-  void compute(mlir::Operation *op, const Box &box, const Memory &destination);
-  void computePairs(MapOp op, const Box &box, const Memory &destination);
-  void computeMap(MapOp op, const Box &box, const Memory &destination);
-  void computeConcat(ConcatOp op, const Box &box, const Memory &destination);
-  void computeReduction(MapReduceOp op, const Box &box, const Memory &destination);
-
-  // In BlockStrips.cpp.
   StripGroups makeStrips(mlir::Value value, const Box &box, StripShape shape);
   Memory allocateGroup(mlir::Operation *op, Shape extents, StripShape shape);
   StripGroups makeStripsOfOp(mlir::Operation *op, const Box &box, StripShape shape);
   StripGroups makeStencilStrips(BandedOp op, const Box &box, StripShape shape);
   StripGroups makeMappedStrips(MapOp op, const Box &box, StripShape shape);
-  void computeStrips(mlir::Operation *op, const Box &box, const Memory &destination);
 
-  // In BlockFfts.cpp.
   Memory locateFftSource(FftOp op, const Box &box);
-  RingReader readByRing(mlir::Value value, const Box &box);
   void computeInverseByRing(ColumnFftOp op, const Box &box, const Memory &destination);
-  void computeFft(FftOp op, const Box &box, const Memory &destination);
 
-  Builder &b;
   KernelOp kernel;
   const StreamPosition &position;
   bool hasWigner;
@@ -87,4 +81,8 @@ private:
 /// Whether a vector goes through a long chain of ops, each of which waits for the one before.
 bool isSlow(MapOp op);
 
+void registerBlockSources(mlir::DialectRegistry &registry);
+
 } // namespace sphere::cpu
+
+#include "codegen/BlockSource.h.inc"

@@ -3,7 +3,6 @@
 #include "codegen/cpu/BlockEmitter.h"
 
 #include "codegen/cpu/transforms/RealFft.h"
-#include "dialect/analysis/Tiling.h"
 
 using namespace mlir;
 

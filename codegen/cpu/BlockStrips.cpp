@@ -4,7 +4,6 @@
 
 #include "codegen/cpu/primitives/Contract.h"
 #include "codegen/cpu/primitives/Stencil.h"
-#include "passes/schedule/cpu/TileSizes.h"
 
 using namespace mlir;
 
@@ -49,8 +48,8 @@ int64_t chooseGroup(Operation *op, const Box &box) {
 
 /// A register tile is two vectors wide, or four narrow ones; the planes of a spectrum count.
 int64_t BlockEmitter::getStripWidth(Value value) {
-  int64_t width =
-      b.getLanes() * (b.getTarget().vectorRegisters / b.getTarget().vectorBytes > 1 ? 4 : 2);
+  int64_t width = b.getLanes() *
+                  (b.getTarget().getVectorRegisters() / b.getTarget().getVectorBytes() > 1 ? 4 : 2);
   if (auto contraction = value.getDefiningOp<ContractOp>())
     return getStripWidth(contraction.getRhs());
   if (Value mapped = findMappedStrips(value))

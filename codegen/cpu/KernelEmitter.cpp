@@ -1,16 +1,19 @@
 // The loop of a kernel over its work items, each of which is one tile of the result.
 
-#include "codegen/cpu/KernelEmitter.h"
+#include "codegen/cpu/Generate.h"
 
 #include "codegen/cpu/BlockEmitter.h"
 #include "codegen/cpu/primitives/OuterSum.h"
 #include "dialect/analysis/Tiling.h"
 #include "passes/schedule/cpu/StripLayout.h"
-#include "passes/schedule/cpu/TileSizes.h"
 #include "passes/schedule/cpu/UnreadOrders.h"
 
+#include "codegen/cpu/builder/VectorMath.h"
+#include "codegen/plan/TriangleSteps.h"
+#include "dialect/analysis/Kernels.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
@@ -25,13 +28,13 @@ public:
   /// Items run along the streamed axis first. Where a tile does not divide its axis, the last one
   /// moves back and computes some elements again, to the same bits.
   int64_t emit(ArrayRef<int64_t> tile) {
-    Shape shape = getShapeWithColumns(kernel);
+    Shape shape = getShapeWithColumns(kernel.getRootResult());
     Shape counts;
     for (auto [extent, size] : llvm::zip(shape, tile))
       counts.push_back(divideUp(extent, size));
     std::optional<uint64_t> streamed = kernel.getStreamed();
     int64_t rings = streamed ? std::exchange(counts[*streamed], 1) : 1;
-    std::optional<UnreadOrders> unread = UnreadOrders::find(kernel);
+    std::optional<UnreadOrders> unread = UnreadOrders::of(kernel.getScheduleAttr());
     b.loop(b.getFirstItem(), b.getEndItem(), [&](Index item) {
       Index progress = item - b.getFirstItem();
       position = {item % rings, item / rings,
@@ -41,7 +44,7 @@ public:
       moveToTile(box, shape);
       if (streamed)
         box.origin[*streamed] = position.ring;
-      auto compute = [&] { blocks.store(kernel.getRoot()->getResult(0), box, locateResult(box)); };
+      auto compute = [&] { storeResults(box); };
       if (!unread)
         return compute();
       Index endDegree = box.origin.end()[unread->degreeAxis] + tile.end()[unread->degreeAxis];
@@ -127,18 +130,43 @@ private:
 
   /// A piece of an `assemble` is written to its place in the whole.
   Memory locateResult(Box box) {
-    auto whole =
-        dyn_cast_or_null<AssembleOp>(kernel->hasOneUse() ? *kernel->user_begin() : nullptr);
-    if (!whole)
-      return blocks.locateBuffer(kernel, kernel.getNumOperands(), box);
-    Index &origin = box.origin[whole.getAxis()];
-    for (Value piece : whole.getPieces().take_front(kernel->use_begin()->getOperandNumber()))
-      origin = origin + getShape(piece)[whole.getAxis()];
-    return blocks.locateBuffer(whole, kernel.getNumOperands(), box);
+    for (auto [origin, offset] : llvm::zip(box.origin, getWrittenOrigin(kernel)))
+      origin = origin + offset;
+    return blocks.locateBuffer(getWritten(kernel)->getResults().back(),
+                               kernel.getNumOperands() + kernel.getNumResults() - 1, box);
+  }
+
+  /// The block of a value inside the kernel that goes with a tile of the root.
+  Box followTile(Value value, const Box &tile) {
+    Shape shape = getShapeWithColumns(value);
+    Box box{Indices(shape.size()), shape};
+    for (auto [axis, rootAxis] : llvm::enumerate(tiling.follows[value])) {
+      if (rootAxis == Tiling::kWhole)
+        continue;
+      int64_t scale = shape[axis] / getShape(kernel.getRootResult())[rootAxis];
+      box.origin[axis] = tile.origin[rootAxis] * scale;
+      box.extents[axis] = tile.extents[rootAxis] * scale;
+    }
+    return box;
+  }
+
+  /// Further results wait in scratch until the root is stored, so that all are computed before any
+  /// of them replaces an operand.
+  void storeResults(const Box &tile) {
+    OperandRange further = kernel.getYielded().drop_back();
+    for (Value value : further)
+      blocks.locate(value, followTile(value, tile));
+    blocks.store(kernel.getYielded().back(), tile, locateResult(tile));
+    for (auto [index, value] : llvm::enumerate(further)) {
+      Box box = followTile(value, tile);
+      copyRows(b, readRows(b, blocks.locate(value, box)),
+               blocks.locateBuffer(value, kernel.getNumOperands() + int64_t(index), box));
+    }
   }
 
   Builder &b;
   KernelOp kernel;
+  Tiling tiling = *findTiling(listPrimitives(kernel));
   bool hasWigner;
   StreamPosition position;
   BlockEmitter blocks;
@@ -146,39 +174,49 @@ private:
 
 } // namespace
 
-LogicalResult verifyEmittable(KernelOp kernel) {
-  for (Operation *op : listPrimitives(kernel)) {
-    auto contraction = dyn_cast<ContractOp>(op);
-    if (isa<DftOp>(op))
-      return op->emitOpError("runs only on the target cuda");
-    if (contraction && !contraction.hasKernelLayout())
-      return op->emitOpError("has no axis to vectorise; run --sphere-assign-layouts first");
-    if (llvm::any_of(op->getOperands(), [](Value operand) { return countElements(operand) == 0; }))
-      return op->emitOpError("cannot be generated for an empty operand");
-    if (isa<ReshapeOp>(op) &&
-        getShape(op->getOperand(0)).take_back() != getShape(op->getResult(0)).take_back())
-      return op->emitOpError("cannot change the last axis inside a kernel");
-  }
-  return success();
+void registerEmitter(DialectRegistry &registry) {
+  registry.insert<LLVM::LLVMDialect, scf::SCFDialect, vector::VectorDialect>();
+  registerBlockSources(registry);
 }
 
-EmittedKernel emitKernel(KernelOp kernel, const Target &target) {
-  MLIRContext *context = kernel.getContext();
-  context->loadDialect<LLVM::LLVMDialect, scf::SCFDialect, vector::VectorDialect>();
-  OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(context));
-  Builder b(*module, target, chooseLanes(kernel, target), kernel.getNumOperands() + 1);
+FailureOr<GeneratedStep> generate(KernelOp kernel, TargetAttr target) {
+  if (std::optional<runtime::TriangleCall> call = findTriangleCall(kernel))
+    return GeneratedStep{.step = {.call = *call}};
   auto sum = dyn_cast<OuterSumOp>(kernel.getRoot());
-  Shape tile = sum ? chooseOuterSumTile(kernel, b.getLanes()) : chooseTileSizes(kernel, target);
+  for (Operation *op : ArrayRef<Operation *>(listPrimitives(kernel)).drop_back(sum ? 1 : 0).vec()) {
+    auto source = dyn_cast<BlockSource>(op);
+    if (StringRef obstacle = source ? source.findObstacle() : "runs only on the target cuda";
+        !obstacle.empty())
+      return op->emitOpError(obstacle);
+  }
+
+  KernelScheduleAttr schedule = kernel.getScheduleAttr();
+  ArrayRef<int64_t> tile = schedule.getTileSizes();
+  GeneratedStep generated{.kernel = {ModuleOp::create(UnknownLoc::get(kernel.getContext()))},
+                          .tiling = " in tiles of " + formatShape(tile)};
+  Builder b(*generated.kernel.module, target, schedule.getLanes(),
+            kernel.getNumOperands() + kernel.getNumResults());
   KernelEmitter emitter(b, kernel);
-  int64_t itemCount =
-      sum ? emitter.emitOuterSum(sum, tile) : emitter.emit(tile.empty() ? Shape{1} : tile);
-  std::optional<UnreadOrders> unread = UnreadOrders::find(kernel);
-  return {std::move(module),
-          b.getTables(),
-          tile,
-          itemCount,
-          b.getScratchBytes(),
-          unread ? unread->getShareRead(getShape(kernel), tile) : 1};
+  generated.step.itemCount =
+      sum ? emitter.emitOuterSum(sum, tile) : emitter.emit(tile.empty() ? Shape{1} : Shape(tile));
+  generated.step.scratchBytes = b.getScratchBytes();
+  generated.tables = b.getTables();
+  llvm::raw_string_ostream stream(generated.kernel.text);
+  generated.kernel.module->print(stream, OpPrintingFlags().assumeVerified());
+
+  if (std::optional<UnreadOrders> unread = UnreadOrders::of(schedule))
+    generated.share = unread->getShareRead(getShape(kernel.getRootResult()), tile);
+  if (generated.share < 1)
+    generated.step.notes.emplace_back("skips the orders above each degree");
+  SetVector<StringRef> slowOps;
+  kernel.walk([&](Operation *scalar) {
+    if (isComputedPerElement(scalar))
+      slowOps.insert(scalar->getName().getStringRef());
+  });
+  if (!slowOps.empty())
+    generated.step.notes.push_back("not vectorised, one library call an element: " +
+                                   llvm::join(slowOps, ", "));
+  return generated;
 }
 
 } // namespace sphere::cpu

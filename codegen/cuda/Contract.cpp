@@ -4,19 +4,6 @@ using namespace mlir;
 
 namespace sphere::cuda {
 
-/// About one for each multiprocessor of a large GPU.
-static constexpr int64_t kEnoughBlocks = 128;
-
-ProductTile ProductTile::choose(Type element, int64_t rows, int64_t columns) {
-  auto fit = [&](int64_t extent, int64_t least) {
-    auto size =
-        std::clamp<int64_t>(llvm::bit_ceil(uint64_t(extent)), least, element.isF32() ? 128 : 64);
-    bool wastes = 10 * llvm::alignTo(extent, 128) > 11 * llvm::alignTo(extent, 64);
-    return size == 128 && wastes ? 64 : size;
-  };
-  return {fit(rows, 16), fit(columns, 32)};
-}
-
 void ProductTile::addTo(Spec &spec) const {
   spec.set("kTileRows", rows);
   spec.set("kTileColumns", columns);
@@ -89,15 +76,8 @@ template <typename Op> static GeneratedStep generateProduct(Spec spec, Op op) {
   int64_t batches = labels.count(labels.batch) * labels.count(labels.parts);
   int64_t rows = labels.count(labels.rows);
   int64_t columns = labels.count(labels.columns);
-  ProductTile tile = ProductTile::choose(element, rows, columns);
-  auto countBlocks = [&] {
-    return batches * divideCeilSigned(rows, tile.rows) * divideCeilSigned(columns, tile.columns);
-  };
-  for (int64_t *side : {&tile.rows, &tile.columns})
-    if (*side == 128 && countBlocks() < kEnoughBlocks)
-      *side = 64;
-  if (isSymmetric)
-    tile.rows = tile.columns = std::max<int64_t>(32, std::min(tile.rows, tile.columns));
+  ProductTile tile(spec);
+  int64_t blocks = batches * divideUp(rows, tile.rows) * divideUp(columns, tile.columns);
   int64_t step = element.isF32() && labels.count(labels.depth) > 8 ? 16 : 8;
 
   spec.setElement(element);
@@ -116,15 +96,20 @@ template <typename Op> static GeneratedStep generateProduct(Spec spec, Op op) {
       isSymmetric ? 1 : std::gcd(spec.hasTensorCores() ? 2 : getWidest(element), columns);
   spec.set("kOutputWidth", width);
   addProductOutput(spec, op, labels, width);
-  return std::move(spec).finish("Contract.cuh", "contract", countBlocks(), tile.getThreads(),
+  return std::move(spec).finish("Contract.cuh", "contract", blocks, tile.getThreads(),
                                 " in tiles of " + formatShape({tile.rows, tile.columns}));
 }
 
-GeneratedStep generateContraction(Spec spec, ContractOp op) {
-  return generateProduct(std::move(spec), op);
+GeneratedStep generateAround(Spec spec, ContractOp op) {
+  if (spec.getSchedule().getRoutine() != Routine::Library)
+    return generateProduct(std::move(spec), op);
+  runtime::ProductCall call = *findLibraryProduct(op);
+  if (call.element == ElementType::F32)
+    call.precision = runtime::ProductPrecision(spec.getTarget().getPrecision());
+  return {.step = {.call = call}};
 }
 
-GeneratedStep generateOuterSum(Spec spec, OuterSumOp op) {
+GeneratedStep generateAround(Spec spec, OuterSumOp op) {
   return generateProduct(std::move(spec), op);
 }
 

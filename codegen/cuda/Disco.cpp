@@ -12,8 +12,6 @@ using namespace mlir;
 namespace sphere::cuda {
 namespace {
 
-/// A mix onto more channels runs as a tiled product.
-constexpr int64_t kMaxNarrowRows = 12;
 /// Of the 255 registers of a thread, those that its sums may take.
 constexpr int64_t kSumRegisters = 80;
 constexpr int64_t kMaxThreadFields = 4;
@@ -61,10 +59,9 @@ public:
     llvm::sort(labels.batch);
     ArrayRef<int64_t> channelLabels = ArrayRef(labels.depth).drop_back();
     int64_t rowCount = labels.count(labels.rows);
-    bool isNarrow = rowCount <= kMaxNarrowRows;
-    ProductTile tile = ProductTile::choose(element, rowCount, 128);
+    bool isNarrow = spec.getSchedule().getRoutine() == Routine::Stencil;
     addCommon(labels.count(labels.batch), labels.count(channelLabels), rowCount,
-              isNarrow ? 32 : 32 / planes, isNarrow ? 4 : tile.columns / 32);
+              isNarrow ? 32 : 32 / planes, isNarrow ? 4 : ProductTile(spec).columns / 32);
     addInput([&](Function &function, const Index &batch, const Index &channel) {
       return locate(function, labels, {{batch, labels.batch}, {channel, channelLabels}},
                     mix.getRhsLabels().take_front(op.getBatchRank()));
@@ -76,7 +73,7 @@ public:
         point[label] = index;
       return point;
     });
-    return isNarrow ? finishNarrowMix(mix, labels) : finishWideMix(mix, labels, tile);
+    return isNarrow ? finishNarrowMix(mix, labels) : finishWideMix(mix, labels);
   }
 
   /// A field is an entry of the batch and then one of the samples, which are summed with the
@@ -241,7 +238,8 @@ private:
                         channels > 1 ? 1 : countThreadFields(functions + rows, batches));
   }
 
-  GeneratedStep finishWideMix(ContractOp mix, const ProductLabels &labels, ProductTile tile) {
+  GeneratedStep finishWideMix(ContractOp mix, const ProductLabels &labels) {
+    ProductTile tile(spec);
     spec.setPrecision(element);
     auto countSharedBytes = [&](int64_t stepChannels) {
       return int64_t(llvm::alignTo(stepChannels * functions, spec.hasTensorCores() ? 8 : 1)) *
@@ -264,9 +262,7 @@ private:
   }
 
   GeneratedStep finishSummed(const ProductLabels &labels, bool isSymmetric) {
-    ProductTile tile = ProductTile::choose(element, rows, channels * functions);
-    if (isSymmetric)
-      tile.rows = tile.columns;
+    ProductTile tile(spec);
     int64_t columnTiles = divideCeilSigned(channels, tile.columns / functions);
     int64_t stepChannels = divideCeilSigned(channels, columnTiles);
     int64_t rowTiles = isSymmetric ? columnTiles : divideCeilSigned(rows, tile.rows);
@@ -293,8 +289,9 @@ private:
 
 } // namespace
 
-GeneratedStep generateDisco(Spec spec, BandedOp stencil, Operation *last) {
-  Disco disco(std::move(spec), stencil);
+GeneratedStep generateAround(Spec spec, BandedOp op) {
+  Operation *last = listAnchors(spec.getKernel()).back();
+  Disco disco(std::move(spec), op);
   if (auto sum = dyn_cast<OuterSumOp>(last))
     return std::move(disco).generateSummed(sum);
   auto mix = dyn_cast<ContractOp>(last);

@@ -5,7 +5,6 @@
 #include "passes/fusion/cuda/KernelForms.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -65,18 +64,17 @@ Names Elements::load(const Spec::Buffer &buffer, ArrayRef<Index> offsets) {
 }
 
 /// A piece of an `assemble` is written to its place in the whole.
-void Elements::store(ArrayRef<Point> points, const Names &names) {
+void Elements::store(unsigned result, ArrayRef<Point> points, const Names &names) {
   KernelOp kernel = spec.getKernel();
-  Operation *written = getWritten(kernel);
+  Value written = getWritten(kernel)->getResult(result);
   Points placed(points);
-  if (auto whole = dyn_cast<AssembleOp>(written))
-    for (Value piece : whole.getPieces().take_front(kernel->use_begin()->getOperandNumber()))
-      placed = changeAxis(placed, whole.getAxis(),
-                          [&](const Index &i) { return i + getShape(piece)[whole.getAxis()]; });
+  for (auto [axis, origin] : llvm::enumerate(getWrittenOrigin(kernel)))
+    if (origin != 0)
+      placed = changeAxis(placed, axis, [&](const Index &i) { return i + origin; });
   auto offsets = llvm::map_to_vector<4>(
-      placed, [&](const Point &point) { return flatten(point, getShape(written->getResult(0))); });
+      placed, [&](const Point &point) { return flatten(point, getShape(written)); });
   for (const Index &offset : offsets) {
-    int64_t width = spec.getResult().widest;
+    int64_t width = spec.getResult(result).widest;
     while (!hasKnownPack(offset, width) || countInPack(offsets, offset, width) < width)
       width /= 2;
     if (llvm::mod(offset.constant, width) != 0)
@@ -84,8 +82,8 @@ void Elements::store(ArrayRef<Point> points, const Names &names) {
     auto values = llvm::map_to_vector(llvm::seq(width), [&](int64_t i) {
       return names[findOffset(offsets, offset + i) - offsets.begin()];
     });
-    addLine("result.store<" + std::to_string(width) + ">(" + spell(offset) + ", {{" +
-            llvm::join(values, ", ") + "}});");
+    addLine(spec.getResult(result).name + ".store<" + std::to_string(width) + ">(" + spell(offset) +
+            ", {{" + llvm::join(values, ", ") + "}});");
   }
 }
 
@@ -205,7 +203,7 @@ Names Elements::readListed(GatherOp op, ArrayRef<Point> points) {
       [&](ArrayRef<Point> at) { return read(op.getInput(), at); });
 }
 
-Names Elements::readWindows(UnfoldOp op, ArrayRef<Point> points) {
+Names Elements::readOp(UnfoldOp op, ArrayRef<Point> points) {
   int64_t rank = getRank(op.getInput());
   return read(
       op.getInput(), llvm::map_to_vector<4>(points, [&](Point at) {
@@ -216,7 +214,7 @@ Names Elements::readWindows(UnfoldOp op, ArrayRef<Point> points) {
       }));
 }
 
-Names Elements::readProducts(ContractOp op, ArrayRef<Point> points) {
+Names Elements::readOp(ContractOp op, ArrayRef<Point> points) {
   ProductLabels labels(op);
   int64_t depth = labels.count(labels.depth);
   Points lhsPoints;
@@ -252,18 +250,13 @@ Names Elements::read(Value value, ArrayRef<Point> points) {
     }
     return load(spec.getOperand(operand.getArgNumber()), offsets);
   }
-  return llvm::TypeSwitch<Operation *, Names>(value.getDefiningOp())
-      .Case([&](MapOp op) { return readRegion(op, points); })
-      .Case([&](ReshapeOp op) { return read(op.getInput(), reshape(points, op, op.getInput())); })
-      .Case([&](ConcatOp op) { return readParts(op, op.getInputs(), 0, points); })
-      .Case([&](UnfoldOp op) { return readWindows(op, points); })
-      .Case([&](ContractOp op) { return readProducts(op, points); })
-      .Case([&](GatherOp op) {
-        IndexRuns runs = op.getRuns();
-        return runs.get().size() <= kFewRuns ? readRuns(op, runs.get(), 0, points)
-                                             : readListed(op, points);
-      })
-      .DefaultUnreachable("only pointwise ops come before an anchor");
+  return value.getDefiningOp<ElementSource>().read(*this, points);
+}
+
+Names Elements::readOp(GatherOp op, ArrayRef<Point> points) {
+  IndexRuns runs = op.getRuns();
+  return runs.get().size() <= kFewRuns ? readRuns(op, runs.get(), 0, points)
+                                       : readListed(op, points);
 }
 
 /// The thread with the first element of a row also writes the row's fill values.
@@ -293,13 +286,28 @@ void Elements::writeGathered(GatherOp op, ArrayRef<Point> points, const Names &n
 }
 
 void Elements::write(Value value, ArrayRef<Point> points, const Names &names) {
-  Operation *user = *value.user_begin();
-  if (isa<YieldOp>(user)) {
-    store(points, names);
-  } else if (auto gather = dyn_cast<GatherOp>(user)) {
+  OpOperand *next = nullptr;
+  std::optional<unsigned> result;
+  for (OpOperand &use : value.getUses()) {
+    if (isa<YieldOp>(use.getOwner()))
+      result = use.getOperandNumber();
+    else
+      next = &use;
+  }
+  // The later ops go first, since they may read the operand that this result replaces.
+  if (next)
+    writeThrough(*next, points, names);
+  if (result)
+    store(*result, points, names);
+}
+
+void Elements::writeThrough(OpOperand &use, ArrayRef<Point> points, const Names &names) {
+  Value value = use.get();
+  Operation *user = use.getOwner();
+  if (auto gather = dyn_cast<GatherOp>(user)) {
     writeGathered(gather, points, names);
   } else if (auto map = dyn_cast<MapOp>(user)) {
-    ArrayRef<int64_t> axes = map.getAxesOf(value.use_begin()->getOperandNumber());
+    ArrayRef<int64_t> axes = map.getAxesOf(use.getOperandNumber());
     Points moved(points);
     for (auto [to, from] : llvm::zip(moved, points))
       for (auto [axis, index] : llvm::zip(axes, from))

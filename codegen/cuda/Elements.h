@@ -21,6 +21,20 @@ public:
   template <typename Op> Names readRegion(Op op, llvm::ArrayRef<Point> points) {
     return evaluate(op.getBody(), op.getInputs(), op.getOperandAxes(), points, {}, {});
   }
+  /// An op is an `ElementSource` if it has an overload here.
+  Names readOp(MapOp op, llvm::ArrayRef<Point> points) { return readRegion(op, points); }
+  Names readOp(ConcatOp op, llvm::ArrayRef<Point> points) {
+    return readParts(op, op.getInputs(), 0, points);
+  }
+  Names readOp(ReshapeOp op, llvm::ArrayRef<Point> points) {
+    return read(op.getInput(), reshape(points, op, op.getInput()));
+  }
+  Names readOp(GatherOp op, llvm::ArrayRef<Point> points);
+  Names readOp(UnfoldOp op, llvm::ArrayRef<Point> points);
+  Names readOp(ContractOp op, llvm::ArrayRef<Point> points);
+
+  void store(unsigned result, llvm::ArrayRef<Point> points, const Names &names);
+  /// Takes elements of `value` through the ops after it, and stores all results on the way.
   void write(mlir::Value value, llvm::ArrayRef<Point> points, const Names &names);
 
   // These end the function, with a last parameter that holds one value for each point.
@@ -35,7 +49,7 @@ private:
   using Condition = llvm::function_ref<std::string(const Point &)>;
 
   Names load(const Spec::Buffer &buffer, llvm::ArrayRef<Index> offsets);
-  void store(llvm::ArrayRef<Point> points, const Names &names);
+
   Names choose(mlir::Type element, llvm::ArrayRef<Point> points, Condition condition, Reader ifTrue,
                Reader ifFalse);
   /// `known` has the values `knownNames`, and is not read.
@@ -45,9 +59,9 @@ private:
   Names readRuns(GatherOp op, llvm::ArrayRef<IndexRun> runs, int64_t first,
                  llvm::ArrayRef<Point> points);
   Names readListed(GatherOp op, llvm::ArrayRef<Point> points);
-  Names readWindows(UnfoldOp op, llvm::ArrayRef<Point> points);
-  Names readProducts(ContractOp op, llvm::ArrayRef<Point> points);
+
   Names readFill(GatherOp op, size_t count);
+  void writeThrough(mlir::OpOperand &use, llvm::ArrayRef<Point> points, const Names &names);
   void writeGathered(GatherOp op, llvm::ArrayRef<Point> points, const Names &names);
   Points reshape(llvm::ArrayRef<Point> points, mlir::Value from, mlir::Value to);
   /// What `runs`, of which the first begins at `first`, hold at `position`.
@@ -63,3 +77,5 @@ private:
 Point pick(llvm::ArrayRef<Index> point, llvm::ArrayRef<int64_t> axes);
 
 } // namespace sphere::cuda
+
+#include "codegen/Emission.h.inc"

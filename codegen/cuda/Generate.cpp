@@ -2,104 +2,88 @@
 
 #include "codegen/cuda/Elements.h"
 #include "codegen/plan/TriangleSteps.h"
-#include "dialect/analysis/Tiling.h"
-#include "passes/Passes.h"
+#include "dialect/analysis/Kernels.h"
 #include "passes/fusion/cuda/KernelForms.h"
 
 using namespace mlir;
 
+#include "codegen/Emission.cpp.inc"
+
 namespace sphere::cuda {
 namespace {
 
-constexpr int64_t kMapThreads = 256;
 /// The 4096 bytes of a launch's parameters.
 constexpr size_t kMaxParameters = 512;
 
 GeneratedStep generateMap(Spec spec) {
-  Value root = spec.getKernel().getRoot()->getResult(0);
-  int64_t width = getPackWidth(getElementType(root), countElements(root));
+  Value root = spec.getKernel().getYielded().back();
+  int64_t width = spec.getSchedule().getLanes();
+  int64_t threads = spec.getSchedule().getThreads();
   int64_t packs = countElements(root) / width;
   Elements function(spec);
   Index pack = function.addIndex("pack", packs);
   Points points;
   for (int64_t i = 0; i < width; ++i)
     points.push_back(function.split(pack * width + i, getShape(root)));
-  function.write(root, points, function.read(root, points));
+  // All results are computed before any of them replaces an operand.
+  auto results = llvm::map_to_vector(spec.getKernel().getYielded(),
+                                     [&](Value value) { return function.read(value, points); });
+  for (auto [number, names] : llvm::enumerate(results))
+    function.store(number, points, names);
   spec.set("kPacks", packs);
   spec.addMember(function.print("compute"));
-  return std::move(spec).finish("Map.cuh", "map", divideCeilSigned(packs, kMapThreads), kMapThreads,
+  return std::move(spec).finish("Map.cuh", "map", divideCeilSigned(packs, threads), threads,
                                 " in packs of " + std::to_string(width));
 }
 
-runtime::LibraryCall findLibraryCall(KernelOp kernel, const Options &options) {
-  Operation *root = kernel.getRoot();
-  if (auto dft = dyn_cast<DftOp>(root))
-    return runtime::FftCall{dft.getPoints().back(),
-                            ShapedType::getNumElements(dft.getPoints().drop_back()),
-                            toElementType(getElementType(dft)), dft.getReal(), dft.getInverse()};
-  auto contraction = dyn_cast<ContractOp>(root);
-  if (!contraction || listPrimitives(kernel).size() > 1 || getWritten(kernel) != kernel)
-    return {};
-  std::optional<runtime::ProductCall> product = findLibraryProduct(contraction);
-  if (!product)
-    return {};
-  product->precision =
-      product->element == ElementType::F64 ? runtime::ProductPrecision::Full : options.precision;
-  return *product;
+GeneratedStep generateAround(Spec, DftOp op) {
+  return {.step = {.call = runtime::FftCall{
+                       op.getPoints().back(), product(op.getPoints().drop_back()),
+                       toElementType(getElementType(op)), op.getReal(), op.getInverse()}}};
 }
 
-GeneratedStep generateStep(KernelOp kernel, const Options &options) {
-  if (runtime::LibraryCall call = findLibraryCall(kernel, options); call.index() != 0)
-    return {.step = {.call = call}};
-  if (std::optional<runtime::TriangleCall> call = findTriangleCall(kernel))
-    return generateForCuda(*call);
-  Spec spec(kernel, options);
-  SmallVector<Operation *> anchors = listPrimitives(kernel);
-  llvm::erase_if(anchors, isPointwise);
-  if (anchors.empty())
-    return generateMap(std::move(spec));
-  if (auto stencil = dyn_cast<BandedOp>(anchors.front()))
-    return generateDisco(std::move(spec), stencil, anchors.back());
-  if (auto sum = dyn_cast<OuterSumOp>(anchors.front()))
-    return generateOuterSum(std::move(spec), sum);
-  if (auto wigner = dyn_cast<WignerOp>(anchors.front()))
-    return generateWigner(std::move(spec), wigner);
-  if (auto reduction = dyn_cast<MapReduceOp>(anchors.front()))
-    return generateReduction(std::move(spec), reduction);
-  return generateContraction(std::move(spec), cast<ContractOp>(anchors.front()));
+template <typename Op>
+  requires llvm::is_one_of<Op, PackOp, KfacUnpackOp, KfacInverseOp>::value
+GeneratedStep generateAround(Spec spec, Op) {
+  return generateForCuda(*findTriangleCall(spec.getKernel()));
 }
 
-/// A graph may come with kernels of its own, which fusion did not form.
-bool hasKnownForm(KernelOp kernel) {
-  SmallVector<Operation *> ops = listPrimitives(kernel);
-  SmallVector<Operation *> anchors = ops;
-  llvm::erase_if(anchors, isPointwise);
-  if (anchors.empty())
-    return true;
-  if (anchors.size() > (getFusedStencil(anchors.back()) ? 2 : 1) ||
-      isa<FftOp, ColumnFftOp>(anchors[0]) || (isa<DftOp>(anchors[0]) && ops.size() > 1))
-    return false;
-  for (Operation *op = anchors.back(); op != kernel.getRoot(); op = *op->user_begin())
-    if (!llvm::all_equal(op->getUsers()) || !canFinish(*op->user_begin(), op->getResult(0)))
-      return false;
-  return true;
-}
+template <typename Op>
+  requires requires(Spec spec, Op op) { generateAround(std::move(spec), op); }
+struct AnchorModel : Anchor::ExternalModel<AnchorModel<Op>, Op> {
+  GeneratedStep generate(Operation *op, Spec &spec) const {
+    return generateAround(std::move(spec), cast<Op>(op));
+  }
+};
+
+template <typename Op>
+  requires requires(Elements code, Op op, Points points) { code.readOp(op, points); }
+struct ElementModel : ElementSource::ExternalModel<ElementModel<Op>, Op> {
+  Names read(Operation *op, Elements &code, ArrayRef<Point> points) const {
+    return code.readOp(cast<Op>(op), points);
+  }
+};
 
 } // namespace
 
-FailureOr<GeneratedStep> generate(KernelOp kernel, const Options &options) {
-  if (!findTriangleCall(kernel) && failed(verifyNoTriangles(kernel)))
-    return failure();
-  if (!hasKnownForm(kernel))
-    return kernel.emitOpError("has no form that CUDA runs; compile the graph from its model ops");
+void registerEmitter(DialectRegistry &registry) {
+  attachModels<AnchorModel>(registry);
+  attachModels<ElementModel>(registry);
+}
+
+FailureOr<GeneratedStep> generate(KernelOp kernel, TargetAttr target) {
   for (Operation *op : listPrimitives(kernel))
-    if (llvm::any_of(op->getOperands(), [](Value operand) { return countElements(operand) == 0; }))
-      return op->emitOpError("cannot be generated for an empty operand");
-  GeneratedStep generated = generateStep(kernel, options);
+    if (isPointwise(op) ? !isa<ElementSource>(op) : !isa<Anchor>(op))
+      return kernel.emitOpError("has no form that CUDA runs; compile the graph from its model ops");
+  Spec spec(kernel, target);
+  SmallVector<Operation *> anchors = listAnchors(kernel);
+  GeneratedStep generated =
+      anchors.empty() ? generateMap(std::move(spec)) : cast<Anchor>(anchors.front()).generate(spec);
   if (generated.step.itemCount > INT32_MAX)
     return kernel.emitError() << "the result needs " << generated.step.itemCount
                               << " blocks, but a GPU launches at most " << INT32_MAX;
-  if (size_t count = kernel.getNumOperands() + 1 + generated.tables.size(); count > kMaxParameters)
+  if (size_t count = kernel.getNumOperands() + kernel.getNumResults() + generated.tables.size();
+      count > kMaxParameters)
     return kernel.emitError() << "one step reads " << count - 1
                               << " tensors, but a GPU kernel takes at most " << kMaxParameters - 1;
   return generated;

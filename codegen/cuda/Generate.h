@@ -1,3 +1,6 @@
+// The CUDA back end writes a struct that specialises one of the templates in kernels/. The source
+// suits every architecture.
+
 #pragma once
 
 #include "codegen/plan/EmitPlan.h"
@@ -5,14 +8,11 @@
 
 namespace sphere::cuda {
 
-struct Options {
-  runtime::ProductPrecision precision = runtime::ProductPrecision::Full;
-  /// For tests: the 64-bit indices of a large tensor, on any.
-  bool widensIndices = false;
-};
+/// `kernel` has a schedule that has been checked.
+mlir::FailureOr<GeneratedStep> generate(KernelOp kernel, TargetAttr target);
 
-/// The kernel comes from `sphere-fuse` for CUDA. Its source suits every architecture.
-mlir::FailureOr<GeneratedStep> generate(KernelOp kernel, const Options &options);
+/// The interfaces that `generate` needs.
+void registerEmitter(mlir::DialectRegistry &registry);
 
 /// The kernel that packs and unpacks the messages of any plan.
 std::string getCopyKernel();

@@ -9,8 +9,8 @@ namespace sphere::cuda {
 
 /// The sums of one block.
 struct ProductTile {
-  /// The largest that suits a product of these extents.
-  static ProductTile choose(mlir::Type element, int64_t rows, int64_t columns);
+  explicit ProductTile(const Spec &spec)
+      : rows(spec.getSchedule().getTileSizes()[0]), columns(spec.getSchedule().getTileSizes()[1]) {}
 
   [[nodiscard]] int64_t getWarpRows() const { return std::min<int64_t>(rows, 32); }
   [[nodiscard]] int64_t getWarpColumns() const { return rows * columns >= 8192 ? 64 : 32; }

@@ -5,10 +5,6 @@ using namespace mlir;
 
 namespace sphere::cuda {
 
-static constexpr int64_t kThreads = 256;
-/// With fewer, a thread for each output leaves most of a GPU idle.
-static constexpr int64_t kManyOutputs = 8192;
-
 static void addCombiner(Spec &spec, Reduction kind, Type wide) {
   std::pair<StringRef, double> rule = {"a + b", 0};
   if (kind == Reduction::Product)
@@ -22,22 +18,17 @@ static void addCombiner(Spec &spec, Reduction kind, Type wide) {
                  rule.first.str() + "; }\n");
 }
 
-GeneratedStep generateReduction(Spec spec, MapReduceOp op) {
+GeneratedStep generateAround(Spec spec, MapReduceOp op) {
   Shape reducedShape;
-  bool reducesInnermost = false;
-  for (auto [axis, extent] : llvm::enumerate(op.getDomain())) {
-    bool isReduced = llvm::is_contained(op.getReduced(), int64_t(axis));
-    reducedShape.append(isReduced ? 1 : 0, extent);
-    reducesInnermost = extent > 1 ? isReduced : reducesInnermost;
-  }
+  for (auto [axis, extent] : llvm::enumerate(op.getDomain()))
+    if (llvm::is_contained(op.getReduced(), int64_t(axis)))
+      reducedShape.push_back(extent);
   int64_t outputs = countElements(op);
   int64_t terms = ShapedType::getNumElements(reducedShape);
-  int64_t width = reducesInnermost ? getPackWidth(getElementType(op), terms) : 1;
+  int64_t width = spec.getSchedule().getLanes();
   int64_t packs = terms / width;
-  // Neighbouring threads must read neighbouring elements: of one output, or of several.
-  int64_t team = 1;
-  if (packs >= 16 && (reducesInnermost || outputs < kManyOutputs))
-    team = packs >= 4 * kThreads && outputs < kManyOutputs ? kThreads : 32;
+  int64_t threads = spec.getSchedule().getThreads();
+  int64_t team = threads / spec.getSchedule().getTileSizes().front();
 
   spec.setElement(getElementType(op));
   spec.set("kOutputs", outputs);
@@ -60,8 +51,8 @@ GeneratedStep generateReduction(Spec spec, MapReduceOp op) {
   input.giveValues("terms", input.readRegion(op, points));
   Elements output(spec);
   output.takeValues("output", op, output.split(output.addIndex("index", outputs), getShape(op)));
-  return std::move(spec).finish("Reduce.cuh", "reduce", divideCeilSigned(outputs, kThreads / team),
-                                kThreads, " in teams of " + std::to_string(team));
+  return std::move(spec).finish("Reduce.cuh", "reduce", divideCeilSigned(outputs, threads / team),
+                                threads, " in teams of " + std::to_string(team));
 }
 
 } // namespace sphere::cuda

@@ -14,14 +14,16 @@ using llvm::formatv;
 
 namespace sphere::cuda {
 
-Spec::Spec(KernelOp kernel, const Options &options) : kernel(kernel), options(options) {
+Spec::Spec(KernelOp kernel, TargetAttr target) : kernel(kernel), target(target) {
   auto add = [&](const std::string &name, Value tensor) {
     Type element = getElementType(tensor);
     buffers.push_back({name, spellType(element).str(), countElements(tensor), getWidest(element)});
   };
   for (auto [number, operand] : llvm::enumerate(kernel.getInputs()))
     add("operand" + std::to_string(number), operand);
-  add("result", getWritten(kernel)->getResult(0));
+  for (OpResult result : getWritten(kernel)->getResults())
+    add("result" + (result.getResultNumber() ? std::to_string(result.getResultNumber()) : ""),
+        result);
 }
 
 Spec::Buffer Spec::addTable(const std::string &name, const tables::Recipe &recipe, StringRef type,
@@ -60,8 +62,8 @@ void Spec::setFlag(StringRef name, bool value) {
 }
 
 void Spec::setPrecision(Type element) {
-  usesTensorCores = element.isF32() && options.precision != runtime::ProductPrecision::Full;
-  StringRef rounded = options.precision == runtime::ProductPrecision::Tf32 ? "Tf32" : "Bf16";
+  usesTensorCores = element.isF32() && target.getPrecision() != Rounding::Full;
+  StringRef rounded = target.getPrecision() == Rounding::Tf32 ? "Tf32" : "Bf16";
   constants +=
       formatv("  static constexpr Precision kPrecision = {0}Precision::Full;\n",
               usesTensorCores ? ("kHasTensorCores ? Precision::" + rounded + " : ").str() : "");
@@ -79,8 +81,9 @@ GeneratedStep Spec::finish(StringRef header, StringRef function, int64_t blocks,
   std::string fields;
   SmallVector<std::string> parameters;
   SmallVector<std::string> arguments;
-  for (const Buffer &buffer : buffers) {
-    bool isWritten = buffer.name == getResult().name;
+  for (auto [index, buffer] : llvm::enumerate(buffers)) {
+    bool isWritten = index >= kernel.getNumOperands() &&
+                     index < kernel.getNumOperands() + kernel.getNumResults();
     largest = std::max(largest, buffer.count);
     fields += formatv("  {0}<{1}, {2}> {3};\n", isWritten ? "Target" : "Source", buffer.type,
                       buffer.count, buffer.name);
@@ -88,10 +91,10 @@ GeneratedStep Spec::finish(StringRef header, StringRef function, int64_t blocks,
                                  overwritesOperand(kernel) ? "" : "__restrict__ ", buffer.name));
     arguments.push_back("{" + buffer.name + "}");
   }
-  bool isWide = options.widensIndices || largest > kMaxNarrowIndex;
+  bool isWide = target.getWideIndices() || largest > kMaxNarrowIndex;
   // Two large blocks on a multiprocessor hide each other's loads. Where it is not told how many
   // there are to be, the assembler spills to fit one more.
-  int residents = threads > 128 && getElementType(kernel).isF32() ? 2 : 1;
+  int residents = threads > 128 && getElementType(kernel.getRootResult()).isF32() ? 2 : 1;
   llvm::raw_string_ostream(generated.kernel.text)
       << "#include \"" << header
       << "\"\n\nstruct Spec {\n  using Index = " << (isWide ? "long long" : "int") << ";\n"

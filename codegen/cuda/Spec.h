@@ -1,10 +1,12 @@
-// Collects the generated struct that specialises a kernel template, and the launch.
+// A `Spec` collects the struct that specialises a kernel template: its constants, its buffers and
+// the functions that compute elements. It ends as the kernel's source and its launch.
 
 #pragma once
 
 #include "codegen/cuda/Function.h"
 #include "codegen/cuda/Generate.h"
 
+#include "passes/fusion/cuda/KernelForms.h"
 #include <numeric>
 
 namespace sphere::cuda {
@@ -22,11 +24,14 @@ public:
     int64_t widest;
   };
 
-  Spec(KernelOp kernel, const Options &options);
+  Spec(KernelOp kernel, TargetAttr target);
 
   [[nodiscard]] KernelOp getKernel() const { return kernel; }
+  [[nodiscard]] KernelScheduleAttr getSchedule() const { return getKernel().getScheduleAttr(); }
   [[nodiscard]] Buffer getOperand(unsigned number) const { return buffers[number]; }
-  [[nodiscard]] Buffer getResult() const { return buffers[kernel->getNumOperands()]; }
+  [[nodiscard]] Buffer getResult(unsigned number) const {
+    return buffers[kernel->getNumOperands() + number];
+  }
   /// Adding a name again gives the same buffer.
   Buffer addTable(const std::string &name, const tables::Recipe &recipe, llvm::StringRef type,
                   int64_t elementBytes);
@@ -37,6 +42,7 @@ public:
   void set(llvm::StringRef name, int64_t value);
   void setFlag(llvm::StringRef name, bool value);
   void setPrecision(mlir::Type element);
+  [[nodiscard]] TargetAttr getTarget() const { return target; }
   [[nodiscard]] bool hasTensorCores() const { return usesTensorCores; }
   void addMember(const std::string &text) { members += text; }
   void addNote(const std::string &note) { generated.step.notes.push_back(note); }
@@ -47,29 +53,19 @@ public:
 
 private:
   KernelOp kernel;
-  const Options &options;
+  TargetAttr target;
   std::vector<Buffer> buffers;
   std::string constants, members;
   bool usesTensorCores = false;
   GeneratedStep generated;
 };
 
-/// The elements of a 128-bit access.
-inline int64_t getWidest(mlir::Type element) {
-  return element.isFloat() ? 16 / getElementBytes(element) : 4;
-}
-
-/// The widest pack that `extent` is a whole number of.
-inline int64_t getPackWidth(mlir::Type element, int64_t extent) {
-  return std::gcd(getWidest(element), extent);
-}
-
-// One for each kind of anchor.
-GeneratedStep generateContraction(Spec spec, ContractOp op);
-GeneratedStep generateOuterSum(Spec spec, OuterSumOp op);
-/// `last` is the stencil itself, or the product that takes its features.
-GeneratedStep generateDisco(Spec spec, BandedOp stencil, mlir::Operation *last);
-GeneratedStep generateWigner(Spec spec, WignerOp op);
-GeneratedStep generateReduction(Spec spec, MapReduceOp op);
+// An op is an `Anchor` if it has an overload here or in Generate.cpp. A stencil's covers the
+// product that takes its features.
+GeneratedStep generateAround(Spec spec, ContractOp op);
+GeneratedStep generateAround(Spec spec, OuterSumOp op);
+GeneratedStep generateAround(Spec spec, BandedOp op);
+GeneratedStep generateAround(Spec spec, WignerOp op);
+GeneratedStep generateAround(Spec spec, MapReduceOp op);
 
 } // namespace sphere::cuda

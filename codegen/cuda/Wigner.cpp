@@ -10,7 +10,6 @@ namespace {
 /// The degrees and the rings of a panel: the rows of a warp's tile, or the lanes of a warp.
 constexpr int64_t kPanel = 32;
 constexpr int64_t kTableStripOrders = 4;
-constexpr int64_t kThreadRings = 4;
 
 /// Adds the parameters of `width` orders of one degree or ring, and returns [order][plane].
 Points addOrders(Function &function, WignerOp op, Value tensor, int64_t width) {
@@ -59,7 +58,7 @@ void addTransform(Spec &spec, WignerOp op, const tables::WignerTable &table, int
 
 } // namespace
 
-GeneratedStep generateWigner(Spec spec, WignerOp op) {
+GeneratedStep generateAround(Spec spec, WignerOp op) {
   tables::WignerTable table =
       op.getTable(op.getRecurs() ? 1 : kTableStripOrders, getShape(op).back());
   table.panelDegrees = table.panelRings = kPanel;
@@ -69,8 +68,7 @@ GeneratedStep generateWigner(Spec spec, WignerOp op) {
 
   if (!table.recurs) {
     Type element = getElementType(op);
-    auto tileFields =
-        std::clamp<int64_t>(llvm::bit_ceil(uint64_t(fields)), 8, element.isF32() ? 32 : 8);
+    int64_t tileFields = spec.getSchedule().getTileSizes().front();
     // The blocks of degrees start at each strip's first, so they can be one more.
     int64_t outputBlocks = op.getAdjoint()
                                ? table.countRingBlocks()
@@ -85,9 +83,7 @@ GeneratedStep generateWigner(Spec spec, WignerOp op) {
   }
 
   int64_t rings = table.getRingCount();
-  auto threads =
-      std::clamp<int64_t>(llvm::bit_ceil(uint64_t(divideCeilSigned(rings, kThreadRings))), 32,
-                          op.getAdjoint() ? 64 : 256);
+  int64_t threads = spec.getSchedule().getThreads();
   int64_t threadRings = divideCeilSigned(rings, threads);
   if (op.getAdjoint())
     threadRings = std::min(threadRings, kThreadRings);

@@ -2,11 +2,13 @@
 
 #include "codegen/plan/EmitExchange.h"
 #include "dialect/analysis/Graph.h"
-#include "dialect/analysis/Tiling.h"
 #include "passes/Passes.h"
 
 #include "llvm/ADT/StringExtras.h"
 
+#include "codegen/cpu/Generate.h"
+#include "codegen/cuda/Generate.h"
+#include "codegen/plan/Origins.h"
 #include <map>
 #include <set>
 
@@ -19,7 +21,7 @@ namespace {
 tables::Recipe getRecipe(Operation *op) {
   ElementType element = toElementType(getElementType(op->getResult(0)));
   if (auto table = dyn_cast<TableOp>(op))
-    return {TableOp::getContent(table.getRecipe()), precision};
+    return {TableOp::getContent(table.getRecipe()), element};
   auto elements = cast<DenseElementsAttr>(cast<arith::ConstantOp>(op).getValue());
   std::string bytes;
   if (elements.getElementType().isInteger())
@@ -27,38 +29,67 @@ tables::Recipe getRecipe(Operation *op) {
   else // Equal elements are stored once.
     for (int64_t i = elements.isSplat() ? elements.size() : 1; i > 0; --i)
       llvm::append_range(bytes, elements.getRawData());
-  return {tables::BlobRecipe{std::move(bytes)}, precision};
+  return {tables::BlobRecipe{std::move(bytes)}, element};
 }
 
 /// All of an operand, unless gathers pick out less.
 int64_t countBytesRead(BlockArgument operand) {
   int64_t bytes = 0;
   for (Operation *user : operand.getUsers())
-    bytes += countBytes(isa<GatherOp>(user) ? user->getResult(0) : Value(operand));
+    bytes +=
+        countBytes(getTraits(user).access == Access::Copy ? user->getResult(0) : Value(operand));
   return std::min(bytes, countBytes(operand));
 }
 
-void describeStep(KernelOp kernel, const std::string &tiling, runtime::Step &step) {
-  SmallVector<std::string> stages;
-  std::vector<std::string> ofBackEnd = std::exchange(step.notes, {});
+/// Generates the step of each distinct kernel once, with all that does not depend on its place.
+class KernelSet {
+public:
+  explicit KernelSet(func::FuncOp function) : target(getTarget(function)) {}
 
-  for (Operation *op : listPrimitives(kernel)) {
-    stages.push_back(cast<Primitive>(op).summarise());
-    step.operations += cast<Primitive>(op).countOperations();
-    if (auto note = op->getAttrOfType<StringAttr>(kNoteAttr))
-      step.notes.push_back(note.str());
-    if (auto named = dyn_cast<NameLoc>(op->getLoc());
-        named && !llvm::is_contained(step.notes, named.getName().getValue()))
-      step.notes.push_back(named.getName().str());
+  /// Null after an error.
+  const GeneratedStep *get(KernelOp kernel) {
+    auto [entry, isNew] = steps.try_emplace(getKey(kernel));
+    if (!isNew)
+      return &entry->second;
+    FailureOr<GeneratedStep> generated =
+        (target.getBackEnd() == BackEnd::Cuda ? cuda::generate : cpu::generate)(kernel, target);
+    if (failed(generated))
+      return nullptr;
+    runtime::Step &step = generated->step;
+    // Kernels that differ only in their tables still share their code.
+    if (!generated->kernel.text.empty()) {
+      auto [known, isNewText] = indices.try_emplace(generated->kernel.text, kernels.size());
+      if (isNewText)
+        kernels.push_back(std::move(generated->kernel));
+      step.index = known->second;
+    }
+    SmallVector<std::string> stages;
+    for (Operation *op : listPrimitives(kernel)) {
+      stages.push_back(cast<Primitive>(op).summarise());
+      step.operations += generated->share * cast<Primitive>(op).countOperations();
+    }
+    auto shapes = llvm::map_to_vector(kernel.getResults(),
+                                      [](Value result) { return formatShape(getShape(result)); });
+    step.summary =
+        llvm::join(stages, ", ") + " -> " + llvm::join(shapes, " and ") + generated->tiling;
+    step.trafficBytes =
+        double(llvm::sum_of(llvm::map_range(kernel.getResults(), countBytes)) +
+               llvm::sum_of(llvm::map_range(kernel.getBody().getArguments(), countBytesRead)));
+    return &(entry->second = std::move(*generated));
   }
-  step.summary = llvm::join(stages, ", ") + " -> " + formatShape(getShape(kernel)) + tiling;
-  llvm::append_range(step.notes, ofBackEnd);
-}
+
+  std::vector<GeneratedKernel> kernels;
+
+private:
+  TargetAttr target;
+  std::map<KernelKey, GeneratedStep> steps;
+  llvm::StringMap<int64_t> indices;
+};
 
 class PlanEmitter {
 public:
-  PlanEmitter(func::FuncOp function, KernelGenerator generate)
-      : function(function), generate(generate), layouts(function) {}
+  explicit PlanEmitter(func::FuncOp function)
+      : function(function), kernels(function), layouts(function) {}
 
   FailureOr<GeneratedPlan> run() && {
     runtime::Plan &plan = generated.plan;
@@ -86,13 +117,14 @@ public:
       if (auto wait = dyn_cast<WaitOp>(op))
         addWait(wait);
       auto kernel = dyn_cast<KernelOp>(op);
-      if (!kernel || countElements(kernel) == 0)
+      if (!kernel || countElements(kernel.getRootResult()) == 0)
         continue;
-      FailureOr<GeneratedStep> step = generate(kernel);
-      if (failed(step))
+      const GeneratedStep *step = kernels.get(kernel);
+      if (!step)
         return failure();
-      addStep(kernel, std::move(*step));
+      addStep(kernel, *step);
     }
+    generated.kernels = std::move(kernels.kernels);
     return std::move(generated);
   }
 
@@ -103,13 +135,6 @@ private:
     if (isNew)
       list.push_back({recipe, tables::getTableBytes(recipe)});
     return {BufferRef::Space::Table, entry->second};
-  }
-
-  int64_t addKernel(GeneratedKernel kernel) {
-    auto [entry, isNew] = kernelIndices.try_emplace(kernel.text, generated.kernels.size());
-    if (isNew)
-      generated.kernels.push_back(std::move(kernel));
-    return entry->second;
   }
 
   std::vector<BufferRef> locate(ValueRange tensors) {
@@ -147,30 +172,25 @@ private:
     inFlight.erase(wait.getStart());
   }
 
-  void addStep(KernelOp kernel, GeneratedStep emitted) {
+  void addStep(KernelOp kernel, const GeneratedStep &emitted) {
     runtime::Plan &plan = generated.plan;
-    runtime::Step step = std::move(emitted.step);
-    if (!emitted.kernel.text.empty())
-      step.index = addKernel(std::move(emitted.kernel));
-    Value written = getWritten(kernel)->getResult(0);
+    runtime::Step step = emitted.step;
+    ValueRange written = getWritten(kernel)->getResults();
     step.arguments = locate(kernel.getInputs());
-    step.arguments.push_back(buffers.at(written));
-    step.trafficBytes = double(countBytes(kernel));
-    for (BlockArgument operand : kernel.getBody().getArguments())
-      step.trafficBytes += double(countBytesRead(operand));
+    llvm::append_range(step.arguments, locate(written));
     std::set<int64_t> counted;
     for (const tables::Recipe &recipe : emitted.tables) {
       step.arguments.push_back(addTable(recipe));
       if (int64_t table = step.arguments.back().position; counted.insert(table).second)
         step.trafficBytes += double(plan.tables[table].bytes);
     }
-    describeStep(kernel, emitted.tiling, step);
-    step.operations *= emitted.share;
+    step.notes = describeOrigins(kernel);
+    llvm::append_range(step.notes, emitted.step.notes);
     append(std::move(step), kernel.getInputs(), written);
   }
 
   func::FuncOp function;
-  KernelGenerator generate;
+  KernelSet kernels;
   Layouts layouts;
   GeneratedPlan generated;
   DenseMap<Value, BufferRef> buffers;
@@ -178,13 +198,30 @@ private:
   DenseMap<Operation *, int64_t> inFlight;
   int64_t stagingEnd = 0;
   std::map<tables::Recipe, int64_t> tableIndices;
-  llvm::StringMap<int64_t> kernelIndices;
 };
 
 } // namespace
 
-FailureOr<GeneratedPlan> emitPlan(func::FuncOp function, KernelGenerator generate) {
-  return PlanEmitter(function, generate).run();
+FailureOr<GeneratedPlan> emitPlan(func::FuncOp function) {
+  DialectRegistry registry;
+  (getTarget(function).getBackEnd() == BackEnd::Cuda ? cuda::registerEmitter
+                                                     : cpu::registerEmitter)(registry);
+  function.getContext()->appendDialectRegistry(registry);
+  for (StringRef name : registry.getDialectNames())
+    function.getContext()->getOrLoadDialect(name);
+  return PlanEmitter(function).run();
+}
+
+FailureOr<std::vector<GeneratedKernel>> emitKernels(func::FuncOp function) {
+  KernelSet set(function);
+  for (Operation &op : function.getOps()) {
+    if (isa<Primitive, ModelOp>(op) ? !isAlias(&op) : isElementwise(&op) && op.getNumOperands() > 0)
+      return op.emitOpError("is in no kernel; run --sphere-pipeline first");
+    if (auto kernel = dyn_cast<KernelOp>(op);
+        kernel && countElements(kernel.getRootResult()) > 0 && !set.get(kernel))
+      return failure();
+  }
+  return std::move(set.kernels);
 }
 
 } // namespace sphere

@@ -1,3 +1,6 @@
+// The last step of a compile walks the scheduled kernels and the messages of one rank, and writes
+// down the plan. Kernels that are equal are found first, so that each is generated once.
+
 #pragma once
 
 #include "dialect/ir/Dialect.h"
@@ -17,7 +20,7 @@ struct GeneratedStep {
   GeneratedKernel kernel;
   /// With its launch or its library call, and the back end's notes.
   runtime::Step step{};
-  /// They follow the operands and the result among the arguments.
+  /// They follow the operands and the results among the arguments.
   std::vector<tables::Recipe> tables;
   /// The end of the step's summary.
   std::string tiling;
@@ -25,14 +28,15 @@ struct GeneratedStep {
   double share = 1;
 };
 
-using KernelGenerator = llvm::function_ref<mlir::FailureOr<GeneratedStep>(KernelOp)>;
-
 struct GeneratedPlan {
   runtime::Plan plan;
   std::vector<GeneratedKernel> kernels;
 };
 
-/// Generates the kernels of a function that has been through the whole pipeline.
-mlir::FailureOr<GeneratedPlan> emitPlan(mlir::func::FuncOp function, KernelGenerator generate);
+/// For a function that has been through the whole pipeline, and the target of its module.
+mlir::FailureOr<GeneratedPlan> emitPlan(mlir::func::FuncOp function);
+
+/// Only the distinct kernels, numbered as in the plan. The function needs no planned buffers.
+mlir::FailureOr<std::vector<GeneratedKernel>> emitKernels(mlir::func::FuncOp function);
 
 } // namespace sphere

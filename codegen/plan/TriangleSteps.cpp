@@ -1,8 +1,6 @@
 #include "codegen/plan/TriangleSteps.h"
 
-#include "dialect/analysis/Tiling.h"
 #include "dialect/model/Triangles.h"
-#include "passes/Passes.h"
 
 using namespace mlir;
 
@@ -12,21 +10,15 @@ using Kind = runtime::TriangleCall::Kind;
 
 std::optional<runtime::TriangleCall> findTriangleCall(KernelOp kernel) {
   Operation *root = kernel.getRoot();
-  if (!worksOnTriangles(root) || getWritten(kernel) != kernel ||
-      !llvm::equal(root->getOperands(), kernel.getBody().getArguments()))
+  if (!isa<PackOp, KfacUnpackOp, KfacInverseOp>(root))
     return std::nullopt;
   Kind kind = isa<PackOp>(root) ? Kind::Pack : Kind::Unpack;
   if (auto inverse = dyn_cast<KfacInverseOp>(root))
     kind = inverse.getEigen() ? Kind::EigenInverse : Kind::CholeskyInverse;
-  ArrayRef<int64_t> packed = getShape(kind == Kind::Pack ? kernel : kernel.getOperand(0));
-  return {{kind, packed[0], findTriangleOrder(packed[1]), toElementType(getElementType(kernel))}};
-}
-
-LogicalResult verifyNoTriangles(KernelOp kernel) {
-  for (Operation *op : listPrimitives(kernel))
-    if (worksOnTriangles(op))
-      return op->emitOpError("must be a kernel of its own; compile the graph from its model ops");
-  return success();
+  ArrayRef<int64_t> packed =
+      getShape(kind == Kind::Pack ? kernel.getRootResult() : kernel.getOperand(0));
+  return {{kind, packed[0], findTriangleOrder(packed[1]),
+           toElementType(getElementType(kernel.getRootResult()))}};
 }
 
 GeneratedStep generateForCuda(const runtime::TriangleCall &call) {

@@ -1,4 +1,5 @@
-// The steps of the primitives that work on packed symmetric matrices.
+// The primitives that work on packed symmetric matrices are steps of their own. The runtime runs
+// them, with LAPACK or cuSOLVER for the inverses.
 
 #pragma once
 
@@ -6,10 +7,8 @@
 
 namespace sphere {
 
-/// Nothing unless the kernel is one such primitive, on its own operands.
+/// Nothing unless the kernel is one such primitive.
 std::optional<runtime::TriangleCall> findTriangleCall(KernelOp kernel);
-/// Refuses a kernel that holds one in any other way.
-mlir::LogicalResult verifyNoTriangles(KernelOp kernel);
 
 GeneratedStep generateForCuda(const runtime::TriangleCall &call);
 

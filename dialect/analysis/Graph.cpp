@@ -5,6 +5,7 @@
 #include "dialect/sharding/Verify.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -152,6 +153,15 @@ runtime::Signature getSignature(func::FuncOp function) {
 void reportWarnings(func::FuncOp function) {
   for (Operation &op : function.getBody().front())
     reportHarmonicWarnings(&op);
+}
+
+LogicalResult upgradeGraph(func::FuncOp function) {
+  for (Operation &op : function.getOps())
+    for (StringRef name : {"through", "leader"})
+      if (Attribute value = op.removeAttr(("sphere." + name).str()))
+        if (op.setAttr(name, value); failed(verify(&op)))
+          return failure();
+  return success();
 }
 
 void stampVersion(ModuleOp module) {

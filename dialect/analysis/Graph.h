@@ -1,4 +1,5 @@
-// What makes a module a graph that sphere can run.
+// A graph is a function of one block, on static tensors, with only the ops that sphere knows. These
+// functions check that, and tell hosts about its arguments and results.
 
 #pragma once
 
@@ -32,6 +33,9 @@ inline ElementType toElementType(mlir::Type element) {
 
 /// Arguments and results without a `sphere.name` are called input0, ... and output0, ...
 runtime::Signature getSignature(mlir::func::FuncOp function);
+
+/// Rewrites what earlier releases spelled differently.
+mlir::LogicalResult upgradeGraph(mlir::func::FuncOp function);
 
 /// Records the format version, so that later releases know how to read the module.
 void stampVersion(mlir::ModuleOp module);

@@ -16,7 +16,8 @@ class TilingSearch {
 public:
   explicit TilingSearch(ArrayRef<Operation *> ops)
       : ops(ops), root(ops.back()->getResult(0)),
-        domain(isa<OuterSumOp>(ops.back()) ? getFactorExtents(ops.back()) : Shape(getShape(root))),
+        domain(getTraits(ops.back()).accumulates ? getFactorExtents(ops.back())
+                                                 : Shape(getShape(root))),
         isTiled(domain.size(), true) {}
 
   std::optional<Tiling> run() {
@@ -32,8 +33,11 @@ public:
     for (auto [axis, tiled] : llvm::enumerate(isTiled))
       if (tiled)
         tiling.tiled.push_back(int64_t(axis));
-    for (auto &[value, demand] : demands)
+    for (auto &[value, demand] : demands) {
       tiling.follows[value] = demand.follows;
+      if (demand.isBehindWindow)
+        tiling.behindWindow.insert(value);
+    }
     return tiling;
   }
 
@@ -52,19 +56,21 @@ private:
   }
 
   bool visit(Operation *op) {
-    // The transforms have tiles of their own making.
-    if ((isa<OuterSumOp>(op) && op != ops.back()) ||
-        (isa<WignerOp, ColumnFftOp>(op) && isa<OuterSumOp>(ops.back())))
+    bool accumulates = getTraits(ops.back()).accumulates;
+    if ((getTraits(op).accumulates && op != ops.back()) ||
+        (getTraits(op).hasOwnTiles && accumulates))
       return false;
-    Demand demand = demands.lookup(op->getResult(0));
+    // A value that no later op uses is a further result, which is cut as the root is.
+    if (!demands.contains(op->getResult(0)) && getShape(op->getResult(0)) != getShape(root))
+      return false;
+    Demand demand = demands.try_emplace(op->getResult(0), demands.lookup(root)).first->second;
     IndexRule rule = cast<Primitive>(op).getIndexRule();
     for (auto [factor, rootAxis] : llvm::enumerate(demand.follows)) {
       if (rule.factors[factor] == FactorKind::Whole)
         giveUp(rootAxis);
       if (rule.factors[factor] != FactorKind::Window)
         continue;
-      if (streamed || rootAxis == Tiling::kWhole ||
-          (isa<OuterSumOp>(ops.back()) && rootAxis < getRank(root)) ||
+      if (streamed || rootAxis == Tiling::kWhole || (accumulates && rootAxis < getRank(root)) ||
           domain[rootAxis] != getShape(op->getResult(0))[factor])
         return false;
       streamed = rootAxis;
@@ -104,28 +110,5 @@ private:
 } // namespace
 
 std::optional<Tiling> findTiling(ArrayRef<Operation *> ops) { return TilingSearch(ops).run(); }
-
-bool isView(Operation *op) {
-  auto gather = dyn_cast<GatherOp>(op);
-  return gather ? gather.getRuns().isRange() : isa<UnfoldOp>(op);
-}
-
-SmallVector<Operation *> listPrimitives(KernelOp kernel) {
-  return llvm::to_vector(llvm::make_pointer_range(kernel.getBody().front().without_terminator()));
-}
-
-LogicalResult KernelOp::verifyRegions() {
-  Block &body = getBody().front();
-  SmallVector<Operation *> ops = listPrimitives(*this);
-  auto isUsedPrimitive = [](Operation *op) { return isa<Primitive>(op) && !op->use_empty(); };
-  if (ops.empty() || !llvm::all_of(ops, isUsedPrimitive) || !isa<YieldOp>(body.back()) ||
-      getRoot() != ops.back() || getRoot()->getResult(0).getType() != getType() ||
-      body.getArgumentTypes() != getInputs().getTypes())
-    return emitOpError("expects primitives that lead from its operands to its result");
-  std::optional<Tiling> tiling = findTiling(ops);
-  if (!tiling || !getTiled().equals(tiling->tiled) || getStreamed() != tiling->streamed)
-    return emitOpError("cannot be tiled and streamed as it says");
-  return success();
-}
 
 } // namespace sphere

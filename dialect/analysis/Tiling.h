@@ -13,22 +13,19 @@ namespace sphere {
 struct Tiling {
   static constexpr int64_t kWhole = -1;
 
-  /// The axes of the root's result that can be cut. Those of an `outer_sum` are all its labels.
+  /// The axes of the root's result that can be cut. If it accumulates, all its factors count.
   Shape tiled;
   /// The one of those that a windowed op runs along.
   std::optional<int64_t> streamed;
   /// For each axis of each op's result, the axis of the root that it follows, or `kWhole`.
   llvm::DenseMap<mlir::Value, Shape> follows;
+  /// The values that are computed for the input rings of a window, some of them more than once.
+  llvm::DenseSet<mlir::Value> behindWindow;
 };
 
-/// `ops` are primitives in program order; the last is the root, and the others are used only by
-/// later ones. Fails if they hold more than one window, or cannot be streamed along it.
+/// `ops` are primitives in program order; the last is the root. Any other that no later one
+/// uses must have its shape. Fails if they hold more than one window, or cannot be streamed along
+/// it.
 std::optional<Tiling> findTiling(llvm::ArrayRef<mlir::Operation *> ops);
-
-/// Whether a kernel reads the result of `op` from its operand's memory, with other strides.
-bool isView(mlir::Operation *op);
-
-/// The primitives of a kernel, in program order.
-llvm::SmallVector<mlir::Operation *> listPrimitives(KernelOp kernel);
 
 } // namespace sphere

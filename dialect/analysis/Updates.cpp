@@ -29,17 +29,17 @@ LogicalResult verifyNamedArguments(func::FuncOp function, StringRef name) {
   return success();
 }
 
-/// Whether `user` reads `value`, or a reshape of it.
+/// Whether `user` reads `value`, or an alias of it.
 bool isReadBy(Value value, Operation *user) {
   return llvm::any_of(value.getUsers(), [&](Operation *op) {
-    return op == user || (isa<ReshapeOp>(op) && isReadBy(op->getResult(0), user));
+    return op == user || (isAlias(op) && isReadBy(op->getResult(0), user));
   });
 }
 
 bool replacesOperandOf(KernelOp kernel, Value written) {
   return llvm::any_of(written.getUses(), [&](OpOperand &use) {
-    if (auto reshape = dyn_cast<ReshapeOp>(use.getOwner()))
-      return replacesOperandOf(kernel, reshape);
+    if (isAlias(use.getOwner()))
+      return replacesOperandOf(kernel, use.getOwner()->getResult(0));
     auto end = dyn_cast<func::ReturnOp>(use.getOwner());
     Value updated = end ? getUpdatedArgument(end.getParentOp(), use.getOperandNumber()) : nullptr;
     return updated && isReadBy(updated, kernel);
@@ -68,6 +68,9 @@ BlockArgument getUpdatedArgument(func::FuncOp function, unsigned result) {
   return number ? function.getArgument(number.getInt()) : nullptr;
 }
 
-bool overwritesOperand(KernelOp kernel) { return replacesOperandOf(kernel, kernel); }
+bool overwritesOperand(KernelOp kernel) {
+  return llvm::any_of(kernel.getResults(),
+                      [&](Value result) { return replacesOperandOf(kernel, result); });
+}
 
 } // namespace sphere

@@ -12,7 +12,7 @@ mlir::LogicalResult verifyUpdates(mlir::func::FuncOp function);
 /// Null if that result of a verified function updates none.
 mlir::BlockArgument getUpdatedArgument(mlir::func::FuncOp function, unsigned result);
 
-/// Whether the kernel's result may lie where one of its operands does. It must then write no
+/// Whether a result of the kernel may lie where one of its operands does. It must then write no
 /// element twice.
 bool overwritesOperand(KernelOp kernel);
 

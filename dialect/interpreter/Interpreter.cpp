@@ -151,7 +151,7 @@ Tensor evaluateOp(Operation *op, Operands operands) {
 
 LogicalResult verifyInterpretable(func::FuncOp function) {
   for (Operation &op : function.getBody().front().without_terminator()) {
-    if ((!isa<ModelOp>(op) && !isElementwise(&op)) || op.hasAttr(kThroughAttr))
+    if ((!isa<ModelOp>(op) && !isElementwise(&op)) || op.hasAttr("through"))
       return op.emitOpError("is internal to the compiler; the interpreter runs model ops only");
     if (auto basis = op.getAttrOfType<BasisAttr>("basis");
         basis && basis.getKind() == tables::BasisKind::Sampled)

@@ -44,7 +44,11 @@ def Sphere_RulesAttr : EnumAttr<Sphere_Dialect, Sphere_Rules, "rules">;
 def Sphere_AlgorithmAttr : EnumAttr<Sphere_Dialect, Sphere_Algorithm, "algorithm">;
 def Sphere_MixAttr : EnumAttr<Sphere_Dialect, Sphere_Mix, "mix">;
 def Sphere_ResampleModeAttr : EnumAttr<Sphere_Dialect, Sphere_ResampleMode, "resample_mode">;
-def Sphere_ScheduleAttr : EnumAttr<Sphere_Dialect, Sphere_Schedule, "schedule">;
+def Sphere_ScheduleAttr : EnumAttr<Sphere_Dialect, Sphere_Schedule, "schedule"> {
+  // The schedule of a kernel has the same mnemonic.
+  let assemblyFormat = ?;
+  let hasCustomAssemblyFormat = 1;
+}
 def Sphere_PadModeAttr : EnumAttr<Sphere_Dialect, Sphere_PadMode, "pad_mode">;
 def Sphere_HarmonicNormAttr : EnumAttr<Sphere_Dialect, Sphere_HarmonicNorm, "harmonic_norm">;
 def Sphere_FunctionsAttr : EnumAttr<Sphere_Dialect, Sphere_Functions, "functions">;

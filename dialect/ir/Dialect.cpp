@@ -67,11 +67,13 @@ LogicalResult SphereDialect::verifyOperationAttribute(Operation *op, NamedAttrib
   StringRef name = attribute.getName();
   Attribute value = attribute.getValue();
   if ((llvm::is_contained({kNoteAttr, kSparedAttr}, name) && isa<StringAttr>(value)) ||
-      (name == kThroughAttr && isa<GridAttr>(value) && isa<DiscoOp>(op)) ||
+      (name == kTargetAttr && isa<TargetAttr>(value) && isa<ModuleOp>(op)) ||
+      // `upgradeGraph` moves these two into their ops.
+      (name == "sphere.through" && isa<GridAttr>(value) && isa<DiscoOp>(op)) ||
+      (name == "sphere.leader" && isI64 && isa<ConcatOp>(op)) ||
       (name == kArenaOffsetsAttr && isa<DenseI64ArrayAttr>(value)) ||
       (llvm::is_contained({kShardingAttr, kReducedAttr}, name) && isa<ShardingAttr>(value)) ||
-      (llvm::is_contained({kArenaBytesAttr, kLeaderAttr, kRankAttr, kForwardAttr, kBackwardAttr},
-                          name) &&
+      (llvm::is_contained({kArenaBytesAttr, kRankAttr, kForwardAttr, kBackwardAttr}, name) &&
        isI64))
     return success();
   return op->emitError() << "unknown attribute " << attribute.getName();

@@ -1,4 +1,5 @@
-// The sphere dialect: its attributes, interfaces and ops.
+// The sphere dialect has three levels of ops. Users write model ops, passes decompose those into
+// primitives, and fusion groups the primitives into kernels.
 
 #pragma once
 
@@ -7,6 +8,7 @@
 #include "dialect/sharding/AxisMap.h"
 #include "runtime/tables/Recipe.h"
 
+#include "dialect/ir/Traits.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -23,6 +25,8 @@ inline constexpr int64_t kFormatVersion = 1;
 
 inline constexpr llvm::StringLiteral kVersionAttr = "sphere.version";
 inline constexpr llvm::StringLiteral kNameAttr = "sphere.name";
+/// On the module: the `#sphere.target` that it is compiled for.
+inline constexpr llvm::StringLiteral kTargetAttr = "sphere.target";
 /// On arguments and results, and internally on ops.
 inline constexpr llvm::StringLiteral kShardingAttr = "sphere.sharding";
 /// On a result: the number of the argument whose memory it may take.
@@ -31,8 +35,7 @@ inline constexpr llvm::StringLiteral kUpdatesAttr = "sphere.updates";
 inline constexpr llvm::StringLiteral kGradientOfAttr = "sphere.gradient_of";
 /// Internal: the splits of the factors that an op reduces across ranks.
 inline constexpr llvm::StringLiteral kReducedAttr = "sphere.reduced";
-/// Internal: the operand of a `concat` whose elements stay on their ranks.
-inline constexpr llvm::StringLiteral kLeaderAttr = "sphere.leader";
+
 /// Internal: the rank whose program a function is, and the shard of an argument or a result.
 inline constexpr llvm::StringLiteral kRankAttr = "sphere.rank";
 inline constexpr llvm::StringLiteral kShardAttr = "sphere.shard";
@@ -42,8 +45,7 @@ inline constexpr llvm::StringLiteral kArenaOffsetsAttr = "sphere.arena_offsets";
 inline constexpr llvm::StringLiteral kComplexAttr = "sphere.complex";
 /// Internal: a line that `--explain` prints under the kernel that holds the op.
 inline constexpr llvm::StringLiteral kNoteAttr = "sphere.note";
-/// Internal: a transposed DISCO op with this grid stands for a resampling to it and a convolution.
-inline constexpr llvm::StringLiteral kThroughAttr = "sphere.through";
+
 /// Internal: the size of a function's arena.
 inline constexpr llvm::StringLiteral kArenaBytesAttr = "sphere.arena_bytes";
 
@@ -90,6 +92,26 @@ std::string formatShape(llvm::ArrayRef<int64_t> shape);
 
 namespace sphere {
 mlir::LogicalResult verifyOnGrid(mlir::Operation *op, mlir::Value field, GridAttr grid);
+
+/// The traits of a primitive. Anything else, and null, counts as standing alone.
+inline Traits getTraits(mlir::Operation *op) {
+  auto primitive = llvm::dyn_cast_if_present<Primitive>(op);
+  return primitive ? primitive.getTraits() : Traits{Access::Alone};
+}
+inline bool isAlias(mlir::Operation *op) { return getTraits(op).access == Access::Alias; }
+inline bool isView(mlir::Operation *op) { return llvm::cast<Primitive>(op).isView(); }
+inline bool isExpansion(mlir::Value value) { return getTraits(value.getDefiningOp()).expands; }
+/// Whether some index of the result of `op` needs a run of an operand.
+bool hasWindow(mlir::Operation *op);
+/// Whether each element of the operand reaches only the same element of its user's result.
+bool isReadInPlace(mlir::OpOperand &use);
+
+/// The value whose memory `value` shares: itself, unless it is an alias.
+inline mlir::Value getStorage(mlir::Value value) {
+  while (isAlias(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
 
 /// Gives each op of the dialect the external model `Model<Op>`, if it meets that template's
 /// constraints. A constraint asks for an overload, so writing the overload is all that an op needs.

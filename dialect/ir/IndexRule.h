@@ -29,6 +29,8 @@ struct IndexRule {
   llvm::SmallVector<FactorKind> factors;
   /// The factor of each axis of each operand. Axis i of the result has factor i.
   llvm::SmallVector<Shape> operands;
+  /// Of the factors after the result's, if no operand may have them.
+  Shape reducedExtents;
 
   /// Returns the number of the new factor.
   int64_t addFactor(FactorKind kind) {
@@ -73,6 +75,18 @@ inline int64_t getElementBytes(mlir::Type element) {
 
 inline int64_t countBytes(mlir::Value tensor) {
   return countElements(tensor) * getElementBytes(getRealType(tensor)) * (isComplex(tensor) ? 2 : 1);
+}
+
+inline int64_t divideUp(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+inline int64_t roundUp(int64_t value, int64_t unit) { return divideUp(value, unit) * unit; }
+inline int64_t product(llvm::ArrayRef<int64_t> extents) {
+  return mlir::ShapedType::getNumElements(extents);
+}
+
+/// The size of the fewest equal parts of at most `most`, rounded up to `unit`.
+inline int64_t splitEvenly(int64_t extent, int64_t most, int64_t unit = 1) {
+  return std::min(extent,
+                  roundUp(divideUp(extent, divideUp(extent, std::max<int64_t>(most, 1))), unit));
 }
 
 /// begin, begin + 1, ..., end - 1.

@@ -28,6 +28,8 @@ def Sphere_DiscoOpInterface : OpInterface<"DiscoOp"> {
     InterfaceMethod<"", "int64_t", "getGroupCount", (ins), "return $_op.getGroups();">,
     InterfaceMethod<"The table, with every default filled in.", "::sphere::FilterAttr",
                     "getFilter">,
+    InterfaceMethod<"The grid to which the op resamples its input first, or null.",
+      "::sphere::GridAttr", "getThroughAttr">,
     InterfaceMethod<"", "::std::optional<::sphere::Algorithm>", "getAlgorithm">,
     InterfaceMethod<"", "::std::optional<::sphere::Mix>", "getMix">,
     InterfaceMethod<"", "::std::optional<::sphere::Schedule>", "getSchedule">,
@@ -43,6 +45,7 @@ def Sphere_PrimitiveInterface : OpInterface<"Primitive"> {
   let cppNamespace = "::sphere";
   let description = "An op that kernels are made of. Passes know it only by these methods.";
   let methods = [
+    InterfaceMethod<"What the op is like; see Traits.h.", "::sphere::Traits", "getTraits">,
     InterfaceMethod<"How the axes of the operands and the result correspond.",
                     "::sphere::IndexRule", "getIndexRule">,
     InterfaceMethod<"Floating-point operations, with a multiply-add counted as two.", "double",
@@ -55,12 +58,17 @@ def Sphere_PrimitiveInterface : OpInterface<"Primitive"> {
       Whether the op can run on each term of the operands marked, and give the terms of its result.
       There is no default, since a wrong yes is a wrong number. `sharding/Linearity.cpp` has the rule.
     }], "bool", "isLinearIn", (ins "::llvm::ArrayRef<bool>":$operands)>,
-    InterfaceMethod<"How the results for parts of the reduced factors combine.",
-                    "::sphere::Reduction", "getCombiner", (ins), "", "return Reduction::Sum;">,
+    InterfaceMethod<"Whether the result is the operand's memory, read with other strides.",
+      "bool", "isView", (ins), "", "return false;">,
+    InterfaceMethod<"The values of its own table that the op reads for all of its last axis.",
+      "double", "countTableValues", (ins), "", "return 0;">,
     InterfaceMethod<[{
       Makes the attributes and the region those of `block`. The types are still the global ones.
     }], "void", "restrictTo", (ins "const ::sphere::LocalBlock &":$block), "", "return;">
   ];
+  let extraClassDeclaration = [{
+    std::optional<Reduction> getCombiner() { return getTraits().combiner; }
+  }];
 }
 
 #endif

@@ -94,7 +94,7 @@ static LogicalResult verifyGroups(Operation *op, int64_t groups, int64_t inputs,
 }
 
 /// Null, after a diagnostic, if the attributes do not make a filter.
-template <typename Op> static FilterAttr makeFilter(Op op, bool transposed) {
+template <typename Op> static FilterAttr makeFilter(Op op, bool transposed, GridAttr through) {
   GridAttr centres = transposed ? op.getFrom() : op.getTo();
   GridAttr samples = transposed ? op.getTo() : op.getFrom();
   FloatAttr cutoff = op.getCutoffAttr();
@@ -107,8 +107,7 @@ template <typename Op> static FilterAttr makeFilter(Op op, bool transposed) {
   Rules rules = op.getRules().value_or(Rules::V09);
   Norm norm = op.getNorm().value_or(rules == Rules::V08 ? Norm::Mean : Norm::Nodal);
   return FilterAttr::getChecked([&] { return op.emitOpError(); }, op.getContext(), centres, samples,
-                                op.getBasis(), norm, cutoff, rules, transposed,
-                                op->template getAttrOfType<GridAttr>(kThroughAttr));
+                                op.getBasis(), norm, cutoff, rules, transposed, through);
 }
 
 template <typename Op> static FailureOr<Shape> inferDiscoShape(Op op) {
@@ -139,9 +138,13 @@ template <typename Op> static FailureOr<Shape> inferDiscoShape(Op op) {
   return shape;
 }
 
-FilterAttr DiscoConvOp::getFilter() { return makeFilter(*this, /*transposed=*/false); }
-FilterAttr DiscoConvTransposeOp::getFilter() { return makeFilter(*this, /*transposed=*/true); }
-FilterAttr KfacDiscoFactorOp::getFilter() { return makeFilter(*this, getTransposed()); }
+FilterAttr DiscoConvOp::getFilter() {
+  return makeFilter(*this, /*transposed=*/false, getThroughAttr());
+}
+FilterAttr DiscoConvTransposeOp::getFilter() {
+  return makeFilter(*this, /*transposed=*/true, getThroughAttr());
+}
+FilterAttr KfacDiscoFactorOp::getFilter() { return makeFilter(*this, getTransposed(), {}); }
 FailureOr<Shape> DiscoConvOp::inferShape() { return inferDiscoShape(*this); }
 FailureOr<Shape> DiscoConvTransposeOp::inferShape() { return inferDiscoShape(*this); }
 

@@ -22,7 +22,8 @@ class Sphere_DiscoOp<string mnemonic> : Sphere_ModelOp<mnemonic, [Sphere_DiscoOp
                        OptionalAttr<Sphere_RulesAttr>:$rules,
                        OptionalAttr<Sphere_AlgorithmAttr>:$algorithm,
                        OptionalAttr<Sphere_MixAttr>:$mix,
-                       OptionalAttr<Sphere_ScheduleAttr>:$schedule);
+                       OptionalAttr<Sphere_ScheduleAttr>:$schedule,
+    Sphere_Internal<Sphere_GridAttr>:$through);
   let assemblyFormat = [{
     $input `,` $weight (`,` $bias^)? `from` $from `to` $to `basis` $basis
     `` custom<DiscoClauses>($norm, $cutoff, $groups, $rules, $algorithm, $mix, $schedule)}] # signature;
@@ -232,6 +233,7 @@ def Sphere_PadOp : Sphere_ModelOp<"pad"> {
   let assemblyFormat = [{
     $input $amounts (`mode` $mode^)? (`value` $value^)? (`pole_rows` $pole_rows^)?
     (`vector_channels` $vector_channels^)?}] # signature;
+  let hasFolder = 1;
   let extraClassDeclaration = [{
     /// The low and the high amount of an axis.
     std::pair<int64_t, int64_t> getAmountsOf(int64_t axis);
@@ -339,8 +341,8 @@ def Sphere_SliceOp : Sphere_ModelOp<"slice"> {
   }];
   let arguments = (ins Sphere_FloatTensor:$input, I64Attr:$axis, I64Attr:$start, I64Attr:$stop,
                        DefaultValuedOptionalAttr<I64Attr, "1">:$step);
-  let assemblyFormat = "$input `axis` $axis `from` $start `to` $stop (`step` $step^)?"
-                       # signature;
+  let assemblyFormat = "$input `axis` $axis `from` $start `to` $stop (`step` $step^)?" # signature;
+  let hasFolder = 1;
 }
 
 def Sphere_ConcatOp : Sphere_ModelOp<"concat", [
@@ -356,8 +358,13 @@ def Sphere_ConcatOp : Sphere_ModelOp<"concat", [
     }
     ```
   }];
-  let arguments = (ins Variadic<Sphere_FloatTensor>:$inputs, I64Attr:$axis);
+  let arguments = (ins Variadic<Sphere_FloatTensor>:$inputs, I64Attr:$axis,
+    Sphere_Internal<I64Attr>:$leader); // The operand whose elements stay on their ranks.
   let assemblyFormat = "$inputs `axis` $axis" # signature;
+  let builders = [OpBuilder<(ins "mlir::Type":$type, "mlir::ValueRange":$inputs, "int64_t":$axis), [{
+    build($_builder, $_state, type, inputs, $_builder.getI64IntegerAttr(axis), {});
+  }]>];
+  let hasFolder = 1;
 }
 
 def Sphere_ReduceOp : Sphere_ModelOp<"reduce"> {
@@ -394,6 +401,7 @@ def Sphere_BroadcastOp : Sphere_ModelOp<"broadcast"> {
   }];
   let arguments = (ins Sphere_FloatTensor:$input, DenseI64ArrayAttr:$axes);
   let assemblyFormat = "$input `axes` $axes" # signature;
+  let hasFolder = 1;
 }
 
 def Sphere_ReshapeOp : Sphere_ModelOp<"reshape", [

@@ -18,9 +18,4 @@ inline int64_t findTriangleOrder(int64_t entries) {
   return (int64_t(std::sqrt(double(8 * entries + 1))) - 1) / 2;
 }
 
-/// These primitives are steps of their own, which nothing fuses with.
-inline bool worksOnTriangles(mlir::Operation *op) {
-  return llvm::isa_and_present<PackOp, KfacUnpackOp, KfacInverseOp>(op);
-}
-
 } // namespace sphere

@@ -105,7 +105,7 @@ std::vector<double> WignerOp::countFunctionsBefore() {
   return counts;
 }
 
-double WignerOp::countValues() {
+double WignerOp::countTableValues() {
   return countFunctionsBefore().back() * double(getTable(1, 1).getRingCount());
 }
 
@@ -113,7 +113,7 @@ IndexRule WignerOp::getIndexRule() { return transformAxis(*this, getBatchRank())
 
 double WignerOp::countOperations() {
   auto fields = double(ShapedType::getNumElements(getShape(getInput()).take_front(getBatchRank())));
-  return countValues() * (4 * fields + (getRecurs() ? 3 : 0));
+  return countTableValues() * (4 * fields + (getRecurs() ? 3 : 0));
 }
 
 std::string WignerOp::summarise() {

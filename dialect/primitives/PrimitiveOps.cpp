@@ -221,7 +221,7 @@ template <typename Op> static LogicalResult verifyScalarRegion(Op op, ArrayRef<i
       return op.emitOpError() << "operand " << index << " does not fit its axes or its argument";
   }
   auto yield = dyn_cast<YieldOp>(body.back());
-  if (!yield || yield.getValue().getType() != getElementType(op.getResult()))
+  if (!yield || !llvm::equal(yield.getOperandTypes(), ArrayRef(getElementType(op.getResult()))))
     return op.emitOpError() << "expects its region to yield " << getElementType(op.getResult());
   for (Operation &scalar : body.without_terminator())
     if (!isElementwise(&scalar) || isa<ShapedType>(scalar.getResult(0).getType()))
@@ -275,9 +275,11 @@ IndexRule MapReduceOp::getIndexRule() {
   IndexRule rule = startRule(*this);
   Shape factors;
   int64_t kept = 0;
-  for (int64_t axis : countUp(0, std::ssize(getDomain())))
-    factors.push_back(llvm::is_contained(getReduced(), axis) ? rule.addFactor(FactorKind::Reduced)
-                                                             : kept++);
+  for (int64_t axis : countUp(0, std::ssize(getDomain()))) {
+    bool isReduced = llvm::is_contained(getReduced(), axis);
+    factors.push_back(isReduced ? rule.addFactor(FactorKind::Reduced) : kept++);
+    rule.reducedExtents.append(isReduced ? 1 : 0, getDomain()[axis]);
+  }
   for (unsigned i = 0; i < getNumOperands(); ++i)
     rule.operands.push_back(
         llvm::map_to_vector(getAxesOf(i), [&](int64_t axis) { return factors[axis]; }));
@@ -328,13 +330,6 @@ LogicalResult GatherOp::verify() {
   return success();
 }
 
-OpFoldResult GatherOp::fold(FoldAdaptor) {
-  if (getInput().getType() != getType())
-    return {};
-  IndexRuns runs = getRuns();
-  return runs.isRange() && runs.get().front().step == 1 ? getInput() : OpFoldResult();
-}
-
 IndexRule GatherOp::getIndexRule() {
   IndexRule rule = startRule(*this);
   rule.operands.push_back(countUp(0, getRank(getInput())));
@@ -383,16 +378,6 @@ IndexRule ConcatOp::getIndexRule() {
 
 double ConcatOp::countOperations() { return 0; }
 std::string ConcatOp::summarise() { return "concat"; }
-
-OpFoldResult ReshapeOp::fold(FoldAdaptor) {
-  if (getInput().getType() == getType())
-    return getInput();
-  if (auto earlier = getInput().getDefiningOp<ReshapeOp>()) {
-    getInputMutable().assign(earlier.getInput());
-    return getResult();
-  }
-  return {};
-}
 
 /// A result axis can be cut if an operand axis starts at the same place in the row-major order and
 /// is a multiple of it: the axis itself, or one that is split with this as its outer part.

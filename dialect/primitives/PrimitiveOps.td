@@ -4,7 +4,7 @@
 #define SPHERE_PRIMITIVE_OPS_TD
 
 include "dialect/ir/Interfaces.td"
-include "dialect/ir/RecipeAttributes.td"
+include "dialect/ir/TargetAttributes.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
@@ -71,7 +71,7 @@ def Sphere_DftOp : Sphere_PrimitiveOp<"dft", [SameOperandsAndResultElementType]>
 }
 
 def Sphere_WignerOp : Sphere_PrimitiveOp<"wigner", [SameOperandsAndResultElementType],
-                                         ["getAxisMaps", "restrictTo"]> {
+    ["countTableValues", "getAxisMaps", "restrictTo"]> {
   let summary = "Ragged contraction of the rings with Wigner's functions, or its adjoint";
   let description = [{
     Maps `[..., rings, 2, orders]` to `[..., degrees, 2, orders]` by `Σ_j d^l_mn(θ_j) x[j]`, where `m` is 0
@@ -96,8 +96,7 @@ def Sphere_WignerOp : Sphere_PrimitiveOp<"wigner", [SameOperandsAndResultElement
     tables::WignerTable getTable(int64_t lanes, int64_t tileOrders);
     /// The functions that are not zero, up to each order.
     std::vector<double> countFunctionsBefore();
-    /// Those of all orders, on the rings that are computed on.
-    double countValues();
+    
   }];
 }
 
@@ -177,9 +176,17 @@ class Sphere_ScalarRegionOp<string mnemonic, list<string> overrides = []>
   let regions = (region SizedRegion<1>:$body);
   let hasVerifier = 0;
   let hasRegionVerifier = 1;
+  let hasCanonicalizer = 1;
   let extraClassDeclaration = [{
     llvm::ArrayRef<int64_t> getAxesOf(unsigned operand) {
       return llvm::cast<mlir::DenseI64ArrayAttr>(getOperandAxes()[operand]);
+    }
+    void eraseInput(unsigned index) {
+      llvm::SmallVector<mlir::Attribute> axes(getOperandAxes().getValue());
+      axes.erase(axes.begin() + index);
+      setOperandAxesAttr(mlir::ArrayAttr::get(getContext(), axes));
+      getInputsMutable().erase(index);
+      getBody().eraseArgument(index);
     }
   }];
 }
@@ -198,7 +205,7 @@ def Sphere_MapOp : Sphere_ScalarRegionOp<"map"> {
   }];
 }
 
-def Sphere_MapReduceOp : Sphere_ScalarRegionOp<"map_reduce", ["getCombiner", "restrictTo"]> {
+def Sphere_MapReduceOp : Sphere_ScalarRegionOp<"map_reduce", ["restrictTo"]> {
   let summary = "A `map` over `domain`, of which the `reduced` axes are then removed";
   let arguments = (ins Variadic<Sphere_Tensor>:$inputs, Sphere_AxisListsAttr:$operand_axes,
                        Sphere_ReductionAttr:$kind, DenseI64ArrayAttr:$domain,
@@ -212,7 +219,7 @@ def Sphere_MapReduceOp : Sphere_ScalarRegionOp<"map_reduce", ["getCombiner", "re
 }
 
 def Sphere_GatherOp : Sphere_PrimitiveOp<"gather", [SameOperandsAndResultElementType],
-                                         ["getAxisMaps", "restrictTo"]> {
+    ["getAxisMaps", "isView", "restrictTo"]> {
   let summary = "Indexed copy along one axis";
   let arguments = (ins Sphere_Tensor:$input, I64Attr:$axis,
                        AnyAttrOf<[Sphere_RangeAttr, Sphere_RunsAttr, Sphere_ProfileAttr]>:$indices,
@@ -224,6 +231,8 @@ def Sphere_GatherOp : Sphere_PrimitiveOp<"gather", [SameOperandsAndResultElement
   let hasFolder = 1;
   let extraClassDeclaration = [{
     IndexRuns getRuns();
+    /// More runs than arithmetic can follow quickly, so that a CPU kernel lists the indices.
+    bool listsIndices() { return getRuns().get().size() > 4; }
   }];
 }
 
@@ -235,7 +244,7 @@ def Sphere_PackOp : Sphere_PrimitiveOp<"pack", [SameOperandsAndResultElementType
 }
 
 def Sphere_UnfoldOp : Sphere_PrimitiveOp<"unfold", [SameOperandsAndResultElementType],
-                                         ["getAxisMaps"]> {
+    ["getAxisMaps", "isView"]> {
   let summary = "The windows of a convolution, as a view";
   let description = [{
     With `d` strides, maps `[..., n_1, ..., n_d]` to `[..., k_1, ..., k_d, o_1, ..., o_d]`. Along each
@@ -276,31 +285,33 @@ def Sphere_TapOp : Sphere_Op<"tap", [AllTypesMatch<["input", "result"]>]> {
 def Sphere_KernelOp : Sphere_Op<"kernel", [Pure, IsolatedFromAbove]> {
   let summary = "Primitives that run as one pass over memory";
   let description = [{
-    Any block of the result along the `tiled` axes can be computed on its own, from blocks of the
-    values inside, which are never stored whole. If the body has a `banded` op, `streamed` is the
-    axis of rings: neighbours along it share input rings. Each back end chooses the tile sizes.
+    The last op is the root, and gives the last result. Any block of that along the `tiled` axes can
+    be computed on its own, from blocks of the values inside, which are never stored whole unless
+    they are results too. If the body has a `banded` op, `streamed` is the axis of rings: neighbours
+    along it share input rings. `sphere-schedule` adds the schedule.
     
   }];
   let arguments = (ins Variadic<Sphere_Tensor>:$inputs, DenseI64ArrayAttr:$tiled,
-                       OptionalAttr<I64Attr>:$streamed);
-  let results = (outs Sphere_Tensor:$result);
+                       OptionalAttr<I64Attr>:$streamed, OptionalAttr<Sphere_KernelScheduleAttr>:$schedule);
+  let results = (outs Variadic<Sphere_Tensor>:$outputs);
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = [{
-    `(` $inputs `)` `tiled` $tiled (`streamed` $streamed^)?
-    attr-dict `:` functional-type($inputs, $result) $body
+    `(` $inputs `)` `tiled` $tiled (`streamed` $streamed^)? (`schedule` $schedule^)? attr-dict
+    `:` functional-type($inputs, $outputs) $body
   }];
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
-    /// The op whose result the kernel yields.
-    mlir::Operation *getRoot() { return getBody().front().back().getOperand(0).getDefiningOp(); }
+    mlir::OperandRange getYielded() { return getBody().front().back().getOperands(); }
+    mlir::Operation *getRoot() { return getYielded().back().getDefiningOp(); }
+    mlir::Value getRootResult() { return getResults().back(); }
   }];
 }
 
 def Sphere_YieldOp : Sphere_Op<"yield", [Pure, Terminator,
                                          ParentOneOf<["MapOp", "MapReduceOp", "KernelOp"]>]> {
-  let summary = "Gives the value of a region";
-  let arguments = (ins AnyType:$value);
-  let assemblyFormat = "$value attr-dict `:` type($value)";
+  let summary = "Gives the values of a region";
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
 }
 
 #endif

@@ -25,6 +25,8 @@ struct AxisMap {
   bool skipsSurplus = false;
   /// Where the indices are not equal work: the work before each, and then all of it.
   std::vector<double> workBefore{};
+  /// Each rank works on the operand's indices that it holds, and the ranks combine their results.
+  bool scatters = false;
 };
 
 /// One rank's part of an op.

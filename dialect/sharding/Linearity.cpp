@@ -32,16 +32,16 @@ bool isSafeScale(Value value, Role role) {
                              : llvm::all_of(numbers.getValues<APFloat>(), isSafe);
   if (auto argument = dyn_cast<BlockArgument>(value)) {
     Operation *owner = argument.getOwner()->getParentOp();
-    return isa<MapOp, MapReduceOp>(owner) &&
-           isSafeScale(owner->getOperand(argument.getArgNumber()), role);
+    return isa<Primitive>(owner) && isSafeScale(owner->getOperand(argument.getArgNumber()), role);
   }
   Operation *op = value.getDefiningOp();
-  if (isa<ReshapeOp, arith::NegFOp, arith::ExtFOp>(op))
+  Traits traits = getTraits(op);
+  if (traits.access == Access::Pointwise && op->getNumRegions() == 1)
+    return isSafeScale(op->getRegion(0).front().back().getOperand(0), role);
+  if (isa<arith::NegFOp, arith::ExtFOp>(op) || isAlias(op))
     return isSafeScale(op->getOperand(0), role);
-  if (auto map = dyn_cast<MapOp>(op))
-    return isSafeScale(map.getBody().front().back().getOperand(0), role);
-  if (auto gather = dyn_cast<GatherOp>(op))
-    return isSafe(gather.getFill()) && isSafeScale(gather.getInput(), role);
+  if (traits.onlyMoves() && op->getNumOperands() == 1)
+    return isSafe(APFloat(traits.fill)) && isSafeScale(op->getOperand(0), role);
   return isa<TableOp>(op) && role == Role::Factor;
 }
 
@@ -98,7 +98,7 @@ bool ContractOp::isLinearIn(ArrayRef<bool> operands) {
 bool MapOp::isLinearIn(ArrayRef<bool> operands) { return isLinearRegion(getBody(), operands); }
 
 bool MapReduceOp::isLinearIn(ArrayRef<bool> operands) {
-  return getCombiner() == Reduction::Sum && isLinearRegion(getBody(), operands);
+  return getTraits().combiner == Reduction::Sum && isLinearRegion(getBody(), operands);
 }
 
 /// Both of its factors are fields, which the compiler does not know.

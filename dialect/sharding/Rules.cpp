@@ -25,13 +25,8 @@ IndexSet mapIntervals(const IndexSet &set, function_ref<Interval(Interval)> chan
 Shape getFactorExtents(Operation *op) {
   IndexRule rule = cast<Primitive>(op).getIndexRule();
   Shape extents(getShape(op->getResult(0)));
+  extents.append(rule.reducedExtents);
   extents.resize(rule.factors.size(), 1);
-  if (auto reduction = dyn_cast<MapReduceOp>(op)) {
-    Shape reduced(reduction.getReduced());
-    llvm::sort(reduced);
-    for (auto [factor, axis] : llvm::enumerate(reduced))
-      extents[getRank(reduction) + factor] = reduction.getDomain()[axis];
-  }
   for (auto [operand, factors] : llvm::zip(op->getOperands(), rule.operands))
     for (auto [extent, factor] : llvm::zip(getShape(operand), factors))
       if (rule.factors[factor] == FactorKind::Window || factor >= getRank(op->getResult(0)))
@@ -48,7 +43,8 @@ SmallVector<AxisMap> BandedOp::getAxisMaps() {
            .operandAxis = getRank(getInput()) - getFieldRank(),
            .resultAxis = getRank(getResult()) - getFieldRank(),
            .getSources = getSources,
-           .widen = toHull}};
+           .widen = toHull,
+           .scatters = getScatters()}};
 }
 
 void BandedOp::restrictTo(const LocalBlock &block) {
@@ -56,10 +52,6 @@ void BandedOp::restrictTo(const LocalBlock &block) {
   Interval outputs = block.factors[getRank(getResult()) - getFieldRank()].getHull();
   setRings(ArrayRef<int64_t>{inputs.begin, inputs.end, outputs.begin, outputs.end});
   setScatters(false);
-}
-
-Reduction MapReduceOp::getCombiner() {
-  return getKind() == Reduction::Mean ? Reduction::Sum : getKind();
 }
 
 void MapReduceOp::restrictTo(const LocalBlock &block) {
@@ -125,7 +117,7 @@ SmallVector<AxisMap> UnfoldOp::getAxisMaps() {
 
 SmallVector<AxisMap> ConcatOp::getAxisMaps() {
   int64_t axis = resolveAxis(getAxis(), getRank(getResult()));
-  auto leader = (*this)->getAttrOfType<IntegerAttr>(kLeaderAttr);
+
   SmallVector<AxisMap> maps;
   Interval place;
   for (auto [index, part] : llvm::enumerate(getInputs())) {
@@ -134,7 +126,7 @@ SmallVector<AxisMap> ConcatOp::getAxisMaps() {
       return IndexSet(place).locate(set.intersect(IndexSet(place)));
     };
     maps.push_back({unsigned(index), axis, axis, getSources});
-    if (leader && leader.getInt() == int64_t(index))
+    if (getLeader() == index)
       maps.back().getBoundary = [place](int64_t at) { return at + place.begin; };
   }
   return maps;

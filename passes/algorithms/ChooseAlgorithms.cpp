@@ -52,15 +52,15 @@ Option findCheapest(DiscoOp op, const Options &options) {
       {}, &Option::price);
 }
 
-void choose(DiscoOp op, const Options &options, bool isMixedForCuda) {
+void choose(DiscoOp op, const Options &options, bool isMixedToFuse) {
   Option best = findCheapest(op, options);
   auto getReason = [](bool isGiven) { return isGiven ? "as asked" : "by cost"; };
   std::string note = llvm::formatv(
       "{0}: algorithm {1} {2}, mix {3} {4}",
-      op->hasAttr(kThroughAttr) ? "resample and disco_conv as one" : op->getName().stripDialect(),
+      op.getThroughAttr() ? "resample and disco_conv as one" : op->getName().stripDialect(),
       stringifyAlgorithm(best.algorithm), getReason(op.getAlgorithm().has_value()),
       stringifyMix(best.mix),
-      isMixedForCuda ? "so that it fuses" : getReason(op.getMix().has_value()));
+      isMixedToFuse ? "so that it fuses" : getReason(op.getMix().has_value()));
   if (best.schedule)
     note += llvm::formatv(", schedule {0} {1}", stringifySchedule(*best.schedule),
                           getReason(op.getSchedule().has_value()));
@@ -167,10 +167,11 @@ struct ChooseAlgorithmsPass final : impl::ChooseAlgorithmsBase<ChooseAlgorithmsP
     func::FuncOp function = getOperation();
     if (function.getOps<DiscoOp>().empty())
       return;
-    composeResampling(function, forCuda);
-    DenseSet<Operation *> mixedForCuda;
+    TargetAttr target = getTarget(function, defaultsToCuda);
+    composeResampling(function, target);
+    DenseSet<Operation *> mixedToFuse;
     for (DiscoOp op : function.getOps<DiscoOp>())
-      if (forCuda && !op.getMix() && mixedForCuda.insert(op).second)
+      if (!target.streamsRings() && !op.getMix() && mixedToFuse.insert(op).second)
         op.setMix(Mix::After);
     std::optional<MeshTrials> trials;
     if (!Layouts(function).isSerial()) {
@@ -182,7 +183,7 @@ struct ChooseAlgorithmsPass final : impl::ChooseAlgorithmsBase<ChooseAlgorithmsP
     }
     for (DiscoOp op : function.getOps<DiscoOp>())
       choose(op, trials ? trials->listOptions(op) : listSerialOptions(op),
-             mixedForCuda.contains(op));
+             mixedToFuse.contains(op));
   }
 };
 

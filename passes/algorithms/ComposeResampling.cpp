@@ -10,12 +10,12 @@ namespace {
 /// Of making one point of the resampled field.
 constexpr double kBlendPrice = 50;
 
-double findLowestPrice(DiscoOp op, bool forCuda) {
+double findLowestPrice(DiscoOp op, TargetAttr target) {
   DiscoPrices prices(op);
   double lowest = HUGE_VAL;
   for (Algorithm algorithm : {Algorithm::Direct, Algorithm::Fourier})
     lowest = std::min({lowest, prices.get(algorithm, Mix::After),
-                       forCuda ? HUGE_VAL : prices.get(algorithm, Mix::Before)});
+                       !target.streamsRings() ? HUGE_VAL : prices.get(algorithm, Mix::Before)});
   return lowest;
 }
 
@@ -26,12 +26,12 @@ bool canCompose(ResampleOp resample, DiscoConvOp op) {
          resample.getFrom() != resample.getTo() &&
          resample.getMode().value_or(ResampleMode::Bilinear) == ResampleMode::Bilinear &&
          op.getTo().getNlon() % resample.getFrom().getNlon() == 0 && !op.getAlgorithm() &&
-         !op.getMix() && !op.getSchedule();
+         !op.getMix() && !op.getSchedule() && !op.getThrough();
 }
 
 } // namespace
 
-void composeResampling(func::FuncOp function, bool forCuda) {
+void composeResampling(func::FuncOp function, TargetAttr target) {
   for (DiscoConvOp op : llvm::make_early_inc_range(function.getOps<DiscoConvOp>())) {
     auto resample = op.getInput().getDefiningOp<ResampleOp>();
     if (!canCompose(resample, op))
@@ -46,9 +46,9 @@ void composeResampling(func::FuncOp function, bool forCuda) {
     composed.getInputMutable().set(resample.getInput());
     composed.setFromAttr(resample.getFrom());
     composed.setCutoffAttr(filter.getCutoff());
-    composed->setAttr(kThroughAttr, op.getFrom());
-    if (findLowestPrice(composed, forCuda) >=
-        findLowestPrice(op, forCuda) + kBlendPrice * double(countElements(resample))) {
+    composed.setThroughAttr(op.getFrom());
+    if (findLowestPrice(composed, target) >=
+        findLowestPrice(op, target) + kBlendPrice * double(countElements(resample))) {
       composed.erase();
       continue;
     }

@@ -75,7 +75,7 @@ private:
     Shape shape(getShape(op.getInput()));
     shape[rows] = wanted.size();
     auto joined = ConcatOp::create(builder, op.getType().clone(shape), parts, rows);
-    joined->setAttr(kLeaderAttr, builder.getI64IntegerAttr(above.empty() ? 0 : 1));
+    joined.setLeader(above.empty() ? 0 : 1);
     return joined;
   }
 

@@ -11,7 +11,7 @@ constexpr double kCachedTableBytes = 16e6;
 constexpr int64_t kFewFields = 4;
 
 bool prefersRecurrence(WignerOp op) {
-  double bytes = op.countValues() * double(getElementBytes(getElementType(op)));
+  double bytes = op.countTableValues() * double(getElementBytes(getElementType(op)));
   int64_t fields = ShapedType::getNumElements(getShape(op).take_front(op.getBatchRank()));
   return op.getDegreeCount() <= tables::kMostDegreesPerRing * op.getGrid().getNlat() &&
          bytes > (fields <= kFewFields ? kCachedTableBytes : kLargestTableBytes);

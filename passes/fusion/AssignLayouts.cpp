@@ -54,9 +54,10 @@ struct AssignLayoutsPass final : impl::AssignLayoutsBase<AssignLayoutsPass> {
   using AssignLayoutsBase::AssignLayoutsBase;
 
   void runOnOperation() override {
+    TargetAttr target = getTarget(getOperation(), defaultsToCuda);
     for (ContractOp op : llvm::to_vector(getOperation().getOps<ContractOp>())) {
-      Value replacement = accumulateInTiles(op, forCuda);
-      if (!replacement && !forCuda && !sums(op))
+      Value replacement = accumulateInTiles(op, target);
+      if (!replacement && target.hasVectors() && !sums(op))
         replacement = PrimitiveBuilder(op).sumProducts(
             {{op.getLhs(), Shape(op.getLhsLabels())}, {op.getRhs(), Shape(op.getRhsLabels())}},
             countUp(0, getRank(op)));

@@ -1,12 +1,12 @@
 #include "dialect/analysis/Graph.h"
 #include "dialect/analysis/Tiling.h"
-#include "dialect/model/Triangles.h"
 #include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"
 #include "passes/fusion/cuda/Clusters.h"
 
 #include "mlir/IR/IRMapping.h"
 
+#include "passes/fusion/SeveralResults.h"
 #include <map>
 
 using namespace mlir;
@@ -24,18 +24,10 @@ constexpr int64_t kMaxTileBytes = int64_t(2) << 20;
 /// The last axis is cut no finer than a few vectors.
 constexpr int64_t kNarrowestTile = 64;
 
-/// Primitives in program order; the last is the root.
-using Cluster = SmallVector<Operation *>;
-
-bool hasWindow(Operation *op) {
-  auto primitive = dyn_cast<Primitive>(op);
-  return primitive && llvm::is_contained(primitive.getIndexRule().factors, FactorKind::Window);
-}
-
 /// An operand that is constant along the user's last axis, such as a weight or a bias, is needed
 /// by every tile. It is computed once, by a kernel of its own.
 bool isSharedByColumns(OpOperand &use) {
-  if (isa<OuterSumOp>(use.getOwner()))
+  if (getTraits(use.getOwner()).accumulates)
     return false;
   IndexRule rule = cast<Primitive>(use.getOwner()).getIndexRule();
   const Shape &factors = rule.operands[use.getOperandNumber()];
@@ -47,18 +39,22 @@ bool isSharedByColumns(OpOperand &use) {
 /// A transpose moves squares of vectors between two tensors, and its tiles do not suit the sum of a
 /// gradient's parts.
 bool isTransposedBy(OpOperand &use) {
-  auto map = dyn_cast<MapOp>(use.getOwner());
-  return map && map.getNumOperands() == 1 && map.countOperations() == 0 && getRank(use.get()) > 0 &&
-         map.getAxesOf(0).back() != getRank(map) - 1 && isa<MapReduceOp>(use.get().getDefiningOp());
+  auto user = cast<Primitive>(use.getOwner());
+  auto producer = use.get().getDefiningOp<Primitive>();
+  return user.getTraits().access == Access::Pointwise && user->getNumOperands() == 1 &&
+         user.countOperations() == 0 && getRank(use.get()) > 0 &&
+         user.getIndexRule().operands[0].back() != getRank(user->getResult(0)) - 1 &&
+         !producer.getTraits().isProduct &&
+         llvm::is_contained(producer.getIndexRule().factors, FactorKind::Reduced);
 }
 
 bool hasSmallTiles(const Tiling &tiling) {
   return tiling.streamed || llvm::all_of(tiling.follows, [](const auto &entry) {
            const auto &[value, follows] = entry;
-           if (value.template getDefiningOp<OuterSumOp>())
+           if (getTraits(value.getDefiningOp()).accumulates)
              return true;
            // Stored whole, the windows of a convolution would be far worse than a large tile.
-           if (value.template getDefiningOp<UnfoldOp>() && follows.back() != Tiling::kWhole)
+           if (isExpansion(value) && follows.back() != Tiling::kWhole)
              return true;
            int64_t bytes = getElementBytes(getElementType(value));
            for (auto [axis, extent] : llvm::enumerate(getShape(value))) {
@@ -73,9 +69,9 @@ bool hasSmallTiles(const Tiling &tiling) {
 bool rereadsLargeTable(const Tiling &tiling) {
   constexpr double kCachedTableBytes = 8e6;
   return llvm::any_of(tiling.follows, [](const auto &entry) {
-    auto wigner = entry.first.template getDefiningOp<WignerOp>();
-    return wigner && entry.second.back() == Tiling::kWhole &&
-           wigner.countValues() * double(getElementBytes(getElementType(wigner))) >
+    auto op = entry.first.template getDefiningOp<Primitive>();
+    return !entry.second.empty() && entry.second.back() == Tiling::kWhole &&
+           op.countTableValues() * double(getElementBytes(getElementType(entry.first))) >
                kCachedTableBytes;
   });
 }
@@ -84,7 +80,7 @@ class Clustering {
 public:
   explicit Clustering(Block &body) {
     for (Operation &op : body) {
-      if (isa<Primitive>(op) && !isa<ReshapeOp>(op)) {
+      if (isa<Primitive>(op) && !isAlias(&op)) {
         roots[&op] = &op;
         clusters[&op] = {&op};
       }
@@ -111,11 +107,11 @@ private:
     Cluster merged = clusters[producer];
     Value value = producer->getResult(0);
     // A reshape comes along if it keeps the vector axis. Anywhere else it is a free view.
-    if (auto reshape =
-            dyn_cast_or_null<ReshapeOp>(value.hasOneUse() ? *value.user_begin() : nullptr);
-        reshape && getShape(value).take_back() == getShape(reshape).take_back()) {
-      merged.push_back(reshape);
-      value = reshape;
+    if (Operation *alias = value.hasOneUse() ? *value.user_begin() : nullptr;
+        isAlias(alias) &&
+        getShape(value).take_back() == getShape(alias->getResult(0)).take_back()) {
+      merged.push_back(alias);
+      value = alias->getResult(0);
     }
     Operation *root = value.use_empty() ? nullptr : roots.lookup(*value.user_begin());
     if (!root || !llvm::all_of(value.getUses(), [&](OpOperand &use) {
@@ -125,7 +121,8 @@ private:
       return false;
 
     llvm::append_range(merged, clusters[root]);
-    if (merged.size() > kMaxPrimitives || llvm::any_of(merged, worksOnTriangles))
+    if (merged.size() > kMaxPrimitives ||
+        llvm::any_of(merged, [](Operation *op) { return getTraits(op).isAlone(); }))
       return false;
     llvm::sort(merged, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
     std::optional<Tiling> tiling = findTiling(merged);
@@ -149,11 +146,16 @@ void outline(const Cluster &cluster) {
       if (!llvm::is_contained(cluster, operand.getDefiningOp()))
         inputs.insert(operand);
 
-  Value result = cluster.back()->getResult(0);
-  ImplicitLocOpBuilder builder(result.getLoc(), cluster.back());
+  SmallVector<Value> results;
+  for (Operation *op : cluster)
+    if (op == cluster.back() || llvm::any_of(op->getUsers(), [&](Operation *user) {
+          return !llvm::is_contained(cluster, user);
+        }))
+      results.push_back(op->getResult(0));
+  ImplicitLocOpBuilder builder(cluster.back()->getLoc(), cluster.back());
   Tiling tiling = *findTiling(cluster);
-  auto kernel = KernelOp::create(builder, result.getType(), inputs.getArrayRef(), tiling.tiled,
-                                 IntegerAttr());
+  auto kernel = KernelOp::create(builder, ValueRange(results).getTypes(), inputs.getArrayRef(),
+                                 tiling.tiled, IntegerAttr(), KernelScheduleAttr());
   kernel.setStreamed(tiling.streamed);
   Block *body = builder.createBlock(&kernel.getBody());
   IRMapping mapping;
@@ -161,8 +163,10 @@ void outline(const Cluster &cluster) {
     mapping.map(input, body->addArgument(input.getType(), input.getLoc()));
   for (Operation *op : cluster)
     builder.clone(*op, mapping);
-  YieldOp::create(builder, mapping.lookup(result));
-  result.replaceAllUsesWith(kernel);
+  YieldOp::create(
+      builder, llvm::map_to_vector(results, [&](Value result) { return mapping.lookup(result); }));
+  for (auto [result, replacement] : llvm::zip(results, kernel.getResults()))
+    result.replaceAllUsesWith(replacement);
   for (Operation *op : llvm::reverse(cluster))
     op->erase();
 }
@@ -196,23 +200,26 @@ void copySharedResults(Operation *terminator) {
   }
 }
 
-/// So does each piece of an `assemble`, and nothing else can read it there.
+/// Whether a kernel writes `value` for its one user alone.
+bool isWrittenForUser(Value value) {
+  Operation *writer = value.getDefiningOp();
+  return isa_and_present<Primitive, KernelOp>(writer) && !isAlias(writer) && value.hasOneUse();
+}
+
+/// Like a result, each piece of an `assemble` needs a kernel that writes it there.
 void copySharedPieces(AssembleOp op) {
   PrimitiveBuilder builder(op);
   for (OpOperand &piece : op.getPiecesMutable()) {
     Operation *writer = piece.get().getDefiningOp();
-    if (!isa_and_present<Primitive, KernelOp>(writer) || isa<ReshapeOp, DftOp>(writer) ||
-        worksOnTriangles(writer) || !writer->hasOneUse())
+    if (!isWrittenForUser(piece.get()) || writer->getNumResults() > 1 ||
+        (isa<Primitive>(writer) && getTraits(writer).isAlone()))
       piece.set(builder.copy(piece.get()));
   }
 }
 
-void copyOverwrittenOperand(DftOp op) {
-  Operation *writer = op.getInput().getDefiningOp();
-  if (op.getReal() && op.getInverse() &&
-      (!isa_and_present<Primitive, KernelOp>(writer) || isa<ReshapeOp>(writer) ||
-       !writer->hasOneUse()))
-    op.getInputMutable().set(PrimitiveBuilder(op).copy(op.getInput()));
+void copyOverwrittenOperand(Primitive op) {
+  if (op.getTraits().access == Access::Destructive && !isWrittenForUser(op->getOperand(0)))
+    op->setOperand(0, PrimitiveBuilder(op).copy(op->getOperand(0)));
 }
 
 struct FusePass final : impl::FuseBase<FusePass> {
@@ -227,9 +234,13 @@ struct FusePass final : impl::FuseBase<FusePass> {
     recomputeExpandedValues(body);
     copySharedResults(body.getTerminator());
     llvm::for_each(body.getOps<AssembleOp>(), copySharedPieces);
-    llvm::for_each(body.getOps<DftOp>(), copyOverwrittenOperand);
-    for (const Cluster &cluster : forCuda ? cuda::findClusters(body) : Clustering(body).run())
-      outline(cluster);
+    llvm::for_each(body.getOps<Primitive>(), copyOverwrittenOperand);
+    SmallVector<Cluster> clusters =
+        getTarget(getOperation(), defaultsToCuda).getBackEnd() == BackEnd::Cuda
+            ? cuda::findClusters(body)
+            : Clustering(body).run();
+    joinReturnedValues(clusters);
+    llvm::for_each(clusters, outline);
   }
 };
 

@@ -31,21 +31,21 @@ bool isSymmetric(ContractOp op) {
          });
 }
 
-int64_t countParts(ContractOp op, int64_t terms, bool forCuda) {
-  int64_t byWork =
-      forCuda ? std::min(kMaxGpuParts, terms / kGpuPartTerms)
-              : int64_t(std::min<double>(kMaxCpuParts, op.countOperations() / kCpuPartOperations));
-  if (!forCuda)
-    byWork = std::min(byWork, terms / kCpuPartTerms);
+int64_t countParts(ContractOp op, int64_t terms, TargetAttr target) {
+  int64_t byMemory = std::max<int64_t>(kMaxPartsBytes / countBytes(op), 1);
+  if (!target.hasVectors())
+    return std::clamp<int64_t>(terms / kGpuPartTerms, 1, std::min(kMaxGpuParts, byMemory));
+  auto byWork = int64_t(std::min<double>(kMaxCpuParts, op.countOperations() / kCpuPartOperations));
   // A large result is shared out in tiles instead, which the CPU cannot do for a symmetric one.
-  int64_t byMemory =
-      std::max<int64_t>(kMaxPartsBytes / countBytes(op), isSymmetric(op) && !forCuda ? 4 : 1);
-  return std::max<int64_t>(1, std::min(byWork, byMemory));
+  return std::clamp<int64_t>(std::min(byWork, terms / kCpuPartTerms), 1,
+                             std::max<int64_t>(byMemory, isSymmetric(op) ? 4 : 1));
 }
+
+bool holdsFeatures(Value value) { return isExpansion(value) && hasWindow(value.getDefiningOp()); }
 
 } // namespace
 
-Value accumulateInTiles(ContractOp op, bool forCuda) {
+Value accumulateInTiles(ContractOp op, TargetAttr target) {
   ProductLabels labels(op);
   if (labels.depth.empty() || countElements(op) == 0)
     return {};
@@ -68,7 +68,7 @@ Value accumulateInTiles(ContractOp op, bool forCuda) {
   } else if (!symmetric && !hasFeatures &&
              ((labels.rows.empty() && labels.columns.empty()) ||
               (labels.depth.size() == 1 && terms < kLongSum) ||
-              (forCuda && cuda::findLibraryProduct(op)))) {
+              (target.getBackEnd() == BackEnd::Cuda && cuda::findLibraryProduct(op)))) {
     return {};
   }
 
@@ -76,7 +76,7 @@ Value accumulateInTiles(ContractOp op, bool forCuda) {
     ++label;
   if (holdsFeatures(lhs.value) && !symmetric)
     std::swap(lhs, rhs);
-  Shape shape = {countParts(op, terms, forCuda)};
+  Shape shape = {countParts(op, terms, target)};
   llvm::append_range(shape, getShape(op));
   Value parts = OuterSumOp::create(builder, op.getType().clone(shape), lhs.value,
                                    symmetric ? Value() : rhs.value, lhs.labels, rhs.labels);

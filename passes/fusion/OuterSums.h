@@ -5,6 +5,6 @@
 namespace sphere {
 
 /// `op` as an `outer_sum` and the sum of its parts; null unless it sums over many points.
-mlir::Value accumulateInTiles(ContractOp op, bool forCuda);
+mlir::Value accumulateInTiles(ContractOp op, TargetAttr target);
 
 } // namespace sphere

@@ -4,9 +4,9 @@
 #include "passes/algorithms/DiscoPrices.h"
 #include "passes/gradients/ScalarTangents.h"
 
-#include "llvm/ADT/TypeSwitch.h"
-
 using namespace mlir;
+
+#include "passes/Differentiable.cpp.inc"
 
 namespace sphere {
 namespace {
@@ -138,7 +138,12 @@ private:
   Value terms;
 };
 
-Value pullBack(PrimitiveBuilder &builder, ContractOp op, unsigned operand, Value cotangent) {
+Value pullBack(Pull &pull, ContractOp op) {
+  auto &[builder, target, operand, cotangent, receiver] = pull;
+  if (auto windows = receiver.getDefiningOp<UnfoldOp>()) {
+    receiver = windows.getInput();
+    return pullBackThroughWindows(builder, op, operand, cotangent);
+  }
   ArrayRef<int64_t> labels = operand == 0 ? op.getLhsLabels() : op.getRhsLabels();
   Labelled other{op.getOperand(1 - operand),
                  Shape(operand ? op.getLhsLabels() : op.getRhsLabels())};
@@ -174,35 +179,69 @@ Value mixAfter(PrimitiveBuilder &builder, BandedOp stencil, ContractOp mix) {
   return builder.contract({mix.getLhs(), Shape(mix.getLhsLabels())}, features, labels);
 }
 
-Value pullBack(PrimitiveBuilder &builder, BandedOp op, Value cotangent, bool forCuda) {
-  auto adjoint = BandedOp::create(builder, cotangent, op.getFilter(), op.getFourier(),
+Value pullBack(Pull &pull, BandedOp op) {
+  auto adjoint = BandedOp::create(pull.builder, pull.cotangent, op.getFilter(), op.getFourier(),
                                   !op.getAdjoint(), !op.getSumming());
   ContractOp mix = findMixBefore(adjoint);
   if (!mix)
     return adjoint;
   DiscoPrices prices(adjoint, mix);
   Algorithm algorithm = op.getFourier() ? Algorithm::Fourier : Algorithm::Direct;
-  bool staysBefore =
-      !forCuda && prices.get(algorithm, Mix::Before) < prices.get(algorithm, Mix::After);
-  return staysBefore ? adjoint : mixAfter(builder, adjoint, mix);
+  bool staysBefore = pull.target.streamsRings() &&
+                     prices.get(algorithm, Mix::Before) < prices.get(algorithm, Mix::After);
+  return staysBefore ? adjoint : mixAfter(pull.builder, adjoint, mix);
 }
 
-Value pullBack(PrimitiveBuilder &builder, ConcatOp op, unsigned operand, Value cotangent) {
+Value pullBack(Pull &pull, ConcatOp op) {
   int64_t axis = resolveAxis(op.getAxis(), getRank(op));
   int64_t start = 0;
-  for (Value part : op.getInputs().take_front(operand))
+  for (Value part : op.getInputs().take_front(pull.operand))
     start += getShape(part)[axis];
-  return builder.gather(cotangent, axis, RangeAttr::get(op.getContext(), start, 1),
-                        getShape(op.getOperand(operand))[axis]);
+  return pull.builder.gather(pull.cotangent, axis, RangeAttr::get(op.getContext(), start, 1),
+                             getShape(pull.receiver)[axis]);
 }
 
 /// Each term of a sum has the whole cotangent.
-Value pullBack(PrimitiveBuilder &builder, ReshardOp op, Value cotangent) {
+Value pullBack(Pull &pull, ReshardOp op) {
   ShardingAttr pinned = op.getSharding();
   return ReshardOp::create(
-      builder, op.getType(), cotangent,
+      pull.builder, op.getType(), pull.cotangent,
       ShardingAttr::get(op.getContext(), pinned.getMesh(), pinned.getSplits(), {}, Reduction::Sum));
 }
+
+/// The transforms have a flag for their adjoint.
+template <typename Op>
+  requires llvm::is_one_of<Op, FftOp, ColumnFftOp, WignerOp>::value
+Value pullBack(Pull &pull, Op op) {
+  auto adjoint = cast<Op>(pull.builder.clone(*op));
+  adjoint.setAdjoint(!op.getAdjoint());
+  adjoint->setOperand(0, pull.cotangent);
+  adjoint.getResult().setType(op.getInput().getType());
+  return adjoint;
+}
+
+Value pullBack(Pull &pull, MapOp op) {
+  return pullBackRegion(pull.builder, op, getShape(op), pull.operand,
+                        Labelled::inOrder(pull.cotangent));
+}
+
+Value pullBack(Pull &pull, MapReduceOp op) {
+  return pullBackRegion(pull.builder, op, op.getDomain(), pull.operand,
+                        ReductionShares(pull.builder, op).find(pull.cotangent));
+}
+
+Value pullBack(Pull &pull, ReshapeOp) {
+  return pull.builder.reshape(pull.cotangent, getShape(pull.receiver));
+}
+
+Value pullBack(Pull &pull, GatherOp op) { return scatterBack(pull.builder, op, pull.cotangent); }
+Value pullBack(Pull &pull, TapOp) { return pull.cotangent; }
+
+template <typename Op>
+  requires requires(Pull pull, Op op) { pullBack(pull, op); }
+struct AdjointModel : Differentiable::ExternalModel<AdjointModel<Op>, Op> {
+  Value pullBack(Operation *op, Pull &pull) const { return sphere::pullBack(pull, cast<Op>(op)); }
+};
 
 } // namespace
 
@@ -214,32 +253,6 @@ Value addAll(PrimitiveBuilder &builder, ArrayRef<Value> terms) {
   return sum;
 }
 
-Value pullBack(PrimitiveBuilder &builder, Operation *op, unsigned operand, Value cotangent,
-               bool forCuda) {
-  return llvm::TypeSwitch<Operation *, Value>(op)
-      .Case<FftOp, ColumnFftOp, WignerOp>([&](auto transform) {
-        auto adjoint = cast<decltype(transform)>(builder.clone(*op));
-        adjoint.setAdjoint(!transform.getAdjoint());
-        adjoint->setOperand(0, cotangent);
-        adjoint.getResult().setType(transform.getInput().getType());
-        return adjoint.getResult();
-      })
-      .Case([&](MapOp map) {
-        return pullBackRegion(builder, map, getShape(map), operand, Labelled::inOrder(cotangent));
-      })
-      .Case([&](MapReduceOp reduction) {
-        return pullBackRegion(builder, reduction, reduction.getDomain(), operand,
-                              ReductionShares(builder, reduction).find(cotangent));
-      })
-      .Case<ContractOp, ConcatOp>(
-          [&](auto typed) { return pullBack(builder, typed, operand, cotangent); })
-      .Case<GatherOp, ReshardOp>([&](auto typed) { return pullBack(builder, typed, cotangent); })
-      .Case([&](BandedOp stencil) { return pullBack(builder, stencil, cotangent, forCuda); })
-      .Case([&](ReshapeOp reshape) {
-        return builder.reshape(cotangent, getShape(reshape.getInput()));
-      })
-      .Case([&](TapOp) { return cotangent; })
-      .Default(Value());
-}
+void registerAdjoints(DialectRegistry &registry) { attachModels<AdjointModel>(registry); }
 
 } // namespace sphere

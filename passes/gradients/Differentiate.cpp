@@ -12,8 +12,8 @@ namespace {
 /// One backward pass, for `gradient` ops of one output and seed. It goes in front of the first.
 class BackwardPass {
 public:
-  BackwardPass(ArrayRef<GradientOp> requests, bool forCuda)
-      : requests(requests), first(requests.front()), builder(first), forCuda(forCuda) {}
+  BackwardPass(ArrayRef<GradientOp> requests, TargetAttr target)
+      : requests(requests), first(requests.front()), builder(first), target(target) {}
 
   LogicalResult run() {
     Value output = first.getOutput();
@@ -61,14 +61,13 @@ private:
     for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
       if (!cotangent || !dependent.contains(operand))
         continue;
-      auto contraction = dyn_cast<ContractOp>(op);
-      auto windows = contraction ? operand.getDefiningOp<UnfoldOp>() : nullptr;
-      Value term = windows ? pullBackThroughWindows(builder, contraction, index, cotangent)
-                           : pullBack(builder, op, index, cotangent, forCuda);
+      Pull pull{builder, target, unsigned(index), cotangent, operand};
+      auto rule = dyn_cast<Differentiable>(op);
+      Value term = rule ? rule.pullBack(pull) : Value();
       if (!term)
         return op->emitError("this op has no derivative").attachNote(first.getLoc())
                << "this gradient needs one";
-      terms[windows ? Value(windows.getInput()) : operand].push_back(term);
+      terms[pull.receiver].push_back(term);
     }
     return success();
   }
@@ -76,13 +75,18 @@ private:
   ArrayRef<GradientOp> requests;
   GradientOp first;
   PrimitiveBuilder builder;
-  bool forCuda;
+  TargetAttr target;
   DenseSet<Value> dependent;
   DenseMap<Value, SmallVector<Value>> terms;
 };
 
 struct DifferentiatePass final : impl::DifferentiateBase<DifferentiatePass> {
   using DifferentiateBase::DifferentiateBase;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    DifferentiateBase::getDependentDialects(registry);
+    registerAdjoints(registry);
+  }
 
   void runOnOperation() override {
     if (failed(differentiate(getOperation())))
@@ -101,7 +105,7 @@ struct DifferentiatePass final : impl::DifferentiateBase<DifferentiatePass> {
       };
       auto requests = llvm::filter_to_vector(pending, isAlike);
       llvm::erase_if(pending, isAlike);
-      if (failed(BackwardPass(requests, forCuda).run()))
+      if (failed(BackwardPass(requests, getTarget(function, defaultsToCuda)).run()))
         return failure();
       for (GradientOp request : requests)
         request.erase();

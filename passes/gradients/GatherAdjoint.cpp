@@ -95,7 +95,7 @@ std::optional<int64_t> reverseShift(GatherOp op) {
 
 } // namespace
 
-Value pullBack(PrimitiveBuilder &builder, GatherOp op, Value cotangent) {
+Value scatterBack(PrimitiveBuilder &builder, GatherOp op, Value cotangent) {
   auto axis = int64_t(op.getAxis());
   std::vector<Stretch> stretches = findReaders(op.getRuns(), getShape(op.getInput())[axis]);
   std::optional<int64_t> shift = reverseShift(op);

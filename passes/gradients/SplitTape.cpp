@@ -18,9 +18,10 @@ namespace {
 bool isCheaperToRepeat(Operation *op) {
   Value result = op->getResult(0);
   auto isSmaller = [&](Value operand) { return countElements(operand) < countElements(result); };
-  return isa<ReshapeOp, UnfoldOp, GatherOp>(op) || !getElementType(result).isFloat() ||
-         holdsFeatures(result) || op->getNumOperands() == 0 ||
-         (isa<MapOp>(op) && llvm::all_of(op->getOperands(), isSmaller));
+  Traits traits = getTraits(op);
+  return (traits.onlyMoves() && op->getNumOperands() == 1) || !getElementType(result).isFloat() ||
+         traits.expands || op->getNumOperands() == 0 ||
+         (traits.access == Access::Pointwise && llvm::all_of(op->getOperands(), isSmaller));
 }
 
 /// The ops that `values` come from, without going behind those that `stops` accepts.

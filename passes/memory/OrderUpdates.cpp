@@ -12,13 +12,11 @@ namespace sphere {
 
 namespace {
 
-/// Whether each element of a value in a kernel reaches only the same element of its result.
+/// Whether each element of a value in a kernel reaches only the same element of its results.
 bool isReadPointwise(Value value) {
   return llvm::all_of(value.getUses(), [&](OpOperand &use) {
-    auto map = dyn_cast<MapOp>(use.getOwner());
     return isa<YieldOp>(use.getOwner()) ||
-           (map && map.getAxesOf(use.getOperandNumber()).equals(countUp(0, getRank(map))) &&
-            isReadPointwise(map));
+           (isReadInPlace(use) && isReadPointwise(use.getOwner()->getResult(0)));
   });
 }
 
@@ -41,7 +39,8 @@ bool canOverwrite(Value result, BlockArgument argument) {
 
 Value copyByKernel(Value value, Operation *terminator) {
   PrimitiveBuilder builder(terminator);
-  auto kernel = KernelOp::create(builder, value.getType(), value, Shape(), IntegerAttr());
+  auto kernel = KernelOp::create(builder, value.getType(), value, Shape(), IntegerAttr(),
+                                 KernelScheduleAttr());
   Block *body = builder.createBlock(&kernel.getBody());
   Value copy = builder.copy(body->addArgument(value.getType(), value.getLoc()));
   copy.getDefiningOp()->setAttr(
@@ -49,7 +48,7 @@ Value copyByKernel(Value value, Operation *terminator) {
       builder.getStringAttr("an update is copied, since the old value is read too late"));
   YieldOp::create(builder, copy);
   kernel.setTiled(findTiling(copy.getDefiningOp())->tiled);
-  return kernel;
+  return kernel.getRootResult();
 }
 
 struct OrderUpdatesPass final : impl::OrderUpdatesBase<OrderUpdatesPass> {

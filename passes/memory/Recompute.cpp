@@ -27,7 +27,8 @@ constexpr int64_t kSmallRatio = 8;
 /// A message is never sent again, so each rank decides for itself.
 KernelOp findRepeatable(Value value) {
   auto kernel = value.getDefiningOp<KernelOp>();
-  return kernel && getWritten(kernel) == kernel ? kernel : KernelOp();
+  return kernel && kernel.getNumResults() == 1 && getWritten(kernel) == kernel ? kernel
+                                                                               : KernelOp();
 }
 
 class Recomputation {
@@ -88,7 +89,7 @@ private:
 
   double getPrice(KernelOp kernel) {
     auto [entry, isNew] =
-        prices.try_emplace(kernel, kOperationsPerByte * double(countBytes(kernel)));
+        prices.try_emplace(kernel, kOperationsPerByte * double(countBytes(kernel.getRootResult())));
     for (Operation *op : isNew ? listPrimitives(kernel) : SmallVector<Operation *>())
       entry->second += cast<Primitive>(op).countOperations();
     return entry->second;
@@ -104,9 +105,9 @@ private:
         if (ends.lookup_or(operand, peak) >= peak || !candidate.visited.insert(operand).second)
           continue;
         KernelOp producer = findRepeatable(operand);
-        // cuFFT overwrites the operand of an inverse transform.
+
         bool isKept = kSmallRatio * countBytes(operand) <= countBytes(candidate.value) &&
-                      !isa<DftOp>(kernel.getRoot());
+                      getTraits(kernel.getRoot()).access != Access::Destructive;
         if (producer && !isKept)
           pending.push_back(producer);
         else
@@ -131,14 +132,14 @@ private:
       copy.getRoot()->setAttr(
           kNoteAttr, builder.getStringAttr("computed again, to keep to the memory budget"));
       redirect(copy, copies);
-      copies[kernel->getResult(0)] = copy;
+      copies[kernel->getResult(0)] = copy.getRootResult();
     }
     DenseMap<Value, Value> dropped = {{candidate.value, copies[candidate.value]}};
     for (Operation *reader : ArrayRef(ops).drop_front(candidate.nextRead))
-      if (!isa<ReshapeOp>(reader))
+      if (!isAlias(reader))
         redirect(reader, dropped);
     for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body))) {
-      if (isa<KernelOp, ReshapeOp>(op) && op.use_empty()) {
+      if ((isa<KernelOp>(op) || isAlias(&op)) && op.use_empty()) {
         prices.erase(&op);
         op.erase();
       }

@@ -17,7 +17,7 @@ bool isPlacedLegally(const ShardedOp &op, Layouts &layouts) {
   for (auto [factor, split] : llvm::enumerate(placement.reduced.splits)) {
     FactorKind kind = op.getRule().factors[factor];
     bool isReducible =
-        op.canCut(int64_t(factor)) &&
+        op.canCut(int64_t(factor)) && op.getOp().getCombiner() &&
         (kind == FactorKind::Reduced ||
          (kind == FactorKind::Window && !placement.result.splits[factor].isSharded()));
     auto isPartial = [&](int64_t axis) {

@@ -117,7 +117,7 @@ private:
     if (current == need || !current.partial.empty() || !need.partial.empty())
       return false;
     // The prices are those of one op on its busiest rank, and miss that owners work at once.
-    if (isa<KfacInverseOp>(op))
+    if (getTraits(op).staysWithOperands)
       return false;
     ShardedOp sharded(op);
     std::optional<Placement> placement = sharded.placeFor(need);
@@ -125,7 +125,7 @@ private:
       return false;
     Placement before = sharded.read(layouts);
     // A deeper halo would trade a message that overlaps with work for a stencil computed twice.
-    if (isa<BandedOp, UnfoldOp>(op) && !placement->result.isPartition() &&
+    if ((hasWindow(op) || getTraits(op).expands) && !placement->result.isPartition() &&
         sharded.getShare(*placement) > sharded.getShare(before))
       return false;
     SmallVector<Layout> needs = sharded.getNeeds(*placement, layouts);

@@ -124,19 +124,21 @@ private:
         operands.push_back(local.value);
       block.operands.push_back(std::move(local.held));
     }
-    if (isEmpty(block.factors) || (operands.size() < op->getNumOperands() && !isa<ConcatOp>(op))) {
-      auto gather = dyn_cast<GatherOp>(*op);
-      define(result,
-             fill(result, gather && block.writesConstants ? gather.getFill().convertToDouble()
-                                                          : getIdentity(op.getCombiner())));
-    } else if (isa<ConcatOp>(op) && operands.size() == 1) {
+    // A copy goes on with the operands that are left. Any other op needs them all.
+    Traits traits = op.getTraits();
+    if (isEmpty(block.factors) ||
+        operands.size() < (traits.onlyMoves() ? 1 : op->getNumOperands())) {
+      define(result, fill(result, traits.combiner ? getIdentity(*traits.combiner)
+                                                  : (block.writesConstants ? traits.fill : 0)));
+    } else if (operands.size() == 1 && op->getNumOperands() > 1 &&
+               operands.front().getType() == getLocalType(result)) {
       define(result, operands.front());
     } else {
       auto copy = cast<Primitive>(builder.clone(*op));
       copy.restrictTo(block);
       copy->setOperands(operands);
       copy->getResult(0).setType(getLocalType(result));
-      for (StringRef name : {kShardingAttr, kReducedAttr, kLeaderAttr})
+      for (StringRef name : {kShardingAttr, kReducedAttr})
         copy->removeAttr(name);
       define(result, copy->getResult(0));
     }

@@ -15,7 +15,7 @@ SmallVector<CollectiveOp> listCommunicating(Block &body) {
 }
 
 bool isReshapedMessage(Operation *op) {
-  return isa<ReshapeOp>(op) && getStorage(op->getResult(0)).getDefiningOp<CollectiveOp>();
+  return isAlias(op) && getStorage(op->getResult(0)).getDefiningOp<CollectiveOp>();
 }
 
 /// Neighbours travel together if they are of one batch, or if they are the edges of one tensor.

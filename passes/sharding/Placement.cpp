@@ -24,7 +24,8 @@ ShardedOp::ShardedOp(Operation *primitive)
     // A diagonal would need one mesh axis on two axes of its operand.
     bool isDiagonal = llvm::any_of(
         rule.operands, [&](const Shape &factors) { return llvm::count(factors, factor) > 1; });
-    isCuttable.push_back(kind != FactorKind::Whole && !isDiagonal);
+    isCuttable.push_back(kind != FactorKind::Whole &&
+                         (kind != FactorKind::Reduced || op.getCombiner()) && !isDiagonal);
   }
   for (const AxisMap &map : maps)
     isCuttable[map.resultAxis] = true;

@@ -33,6 +33,12 @@ public:
   /// The axis of the result that a cut of an operand's axis becomes, if there is one.
   [[nodiscard]] std::optional<int64_t> findResultAxis(size_t operand, int64_t axis) const;
   [[nodiscard]] bool canCut(int64_t factor) const { return isCuttable[factor]; }
+  /// Whether ranks combine their results along this axis of the result, or along any.
+  [[nodiscard]] bool scatters(std::optional<int64_t> axis = std::nullopt) const {
+    return llvm::any_of(maps, [&](const AxisMap &map) {
+      return map.scatters && axis.value_or(map.resultAxis) == map.resultAxis;
+    });
+  }
   /// The smallest split around `wanted` of an axis of the result that the op can compute.
   [[nodiscard]] std::optional<Split> widen(int64_t axis, const Split &wanted) const;
 

@@ -8,11 +8,6 @@ namespace {
 /// What becomes of the leading operand's partial results.
 enum class Terms : uint8_t { Carry, Scatter, Gather };
 
-bool scatters(Operation *op) {
-  auto banded = dyn_cast_or_null<BandedOp>(op);
-  return banded && banded.getScatters();
-}
-
 /// A placement in the making, which follows the operands' splits as far as the op allows.
 class Draft {
 public:
@@ -54,14 +49,10 @@ private:
            !llvm::is_contained(placement.result.partial, meshAxis);
   }
 
-  [[nodiscard]] bool isScattered(int64_t factor) const {
-    return scatters(op.getOp()) && op.getRule().factors[factor] == FactorKind::Window;
-  }
-
   bool followAxis(size_t operand, int64_t axis, const Split &split) {
     int64_t factor = op.getRule().operands[operand][axis];
     std::optional<int64_t> resultAxis = op.findResultAxis(operand, axis);
-    if (isScattered(factor))
+    if (op.scatters(factor))
       return reduceAcrossRanks(factor, split);
     if (!resultAxis)
       return !isEager && op.canCut(factor) && reduceAcrossRanks(factor, split);
@@ -90,17 +81,18 @@ private:
   }
 
   bool reduceAcrossRanks(int64_t factor, const Split &split) {
-    if (placement.reduced.splits[factor].isSharded())
+    std::optional<Reduction> combiner = op.getOp().getCombiner();
+    if (!combiner || placement.reduced.splits[factor].isSharded())
       return false;
     placement.reduced.splits[factor] = split;
-    placement.result.reduction = op.getOp().getCombiner();
+    placement.result.reduction = *combiner;
     llvm::append_range(placement.result.partial, split.getMeshAxes());
     return true;
   }
 
   void moveDisplacedTo(int64_t axis, std::vector<Placement> &options) const {
     const Split &target = placement.result.splits[axis];
-    if (isScattered(axis) || target.getExtent() < 2)
+    if (op.scatters(axis) || target.getExtent() < 2)
       return;
     Shape meshAxes = target.getMeshAxes();
     llvm::append_range(meshAxes, displaced);
@@ -140,7 +132,8 @@ std::vector<Placement> listPlacements(const Mesh &mesh, const ShardedOp &op,
       continue;
     // As in torch-harmonics, a scattering stencil is followed at once by its reduce-scatter, and by
     // the transpose that makes the channels whole again.
-    bool endsScatter = scatters(op.getOp()->getOperand(leader).getDefiningOp());
+    auto producer = op.getOp()->getOperand(leader).getDefiningOp<Primitive>();
+    bool endsScatter = producer && hasWindow(producer) && ShardedOp(producer).scatters();
     for (Terms terms : endsScatter ? SmallVector{Terms::Scatter}
                                    : listUsesOfTerms(op.getOp(), operands, leader)) {
       for (bool isEager : {endsScatter, true}) {

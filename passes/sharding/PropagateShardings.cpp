@@ -20,11 +20,11 @@ namespace {
 
 constexpr size_t kBeamWidth = 10;
 
-/// Whether `op` is a `pack`, or only arranges and scales what one takes.
-bool leadsToPack(Operation *op) {
-  while (isa<MapOp, GatherOp, ConcatOp, ReshapeOp>(op) && op->hasOneUse())
+/// Whether `op` compresses, or only arranges and scales what such an op takes.
+bool leadsToCompression(Operation *op) {
+  while (getTraits(op).access >= Access::Pointwise && op->hasOneUse())
     op = *op->user_begin();
-  return isa<PackOp>(op);
+  return getTraits(op).compresses;
 }
 
 /// For each value, the axes that some later op cannot cut.
@@ -53,9 +53,9 @@ DenseMap<Value, SmallVector<bool>> findAxesNeededWhole(Block &body) {
 void repeatFeatures(Block &body) {
   for (Operation &op : body) {
     for (Value operand : op.getOperands()) {
-      if ((holdsFeatures(operand) || operand.getDefiningOp<UnfoldOp>()) &&
-          llvm::any_of(operand.getUsers(),
-                       [&](Operation *user) { return user->isBeforeInBlock(&op); }))
+      if (isExpansion(operand) && llvm::any_of(operand.getUsers(), [&](Operation *user) {
+            return user->isBeforeInBlock(&op);
+          }))
         op.replaceUsesOfWith(operand, OpBuilder(&op).clone(*operand.getDefiningOp())->getResult(0));
     }
   }
@@ -160,14 +160,14 @@ private:
            llvm::zip(op.getOp()->getOperands(), operands, op.getNeeds(placement, operands))) {
         price += priceChange(value, *from, to);
         // A spectral weight is as large as its layer's input, so it pays to split the degrees.
-        if (isa<ContractOp>(op.getOp()) && *from == Layout::replicate(getShape(value)))
+        if (op.getOp().getTraits().isProduct && *from == Layout::replicate(getShape(value)))
           price += kStoredBytePrice * countLargestBytes(to, value);
       }
       options.emplace_back(&placements.emplace_back(std::move(placement)), price);
     }
-    // The terms of a symmetric matrix are added up only once they are packed.
+    // Partial sums are added up where they are smallest.
     auto isComplete = [](const auto &option) { return option.first->result.partial.empty(); };
-    if (!llvm::all_of(options, isComplete) && leadsToPack(op.getOp()))
+    if (!llvm::all_of(options, isComplete) && leadsToCompression(op.getOp()))
       llvm::erase_if(options, isComplete);
     return options;
   }

@@ -32,9 +32,9 @@ std::optional<int64_t> findHaloAxis(CollectiveOp op, Layouts &layouts) {
 
 /// Whether `value` holds features or windows, weighted or not. The pieces' result is stored.
 bool isExpanded(Value value) {
-  auto isExpansion = [](Value one) { return holdsFeatures(one) || one.getDefiningOp<UnfoldOp>(); };
-  auto map = value.getDefiningOp<MapOp>();
-  return map ? llvm::any_of(map.getInputs(), isExpansion) : isExpansion(value);
+  Operation *op = value.getDefiningOp();
+  return getTraits(op).access == Access::Pointwise ? llvm::any_of(op->getOperands(), isExpansion)
+                                                   : isExpansion(value);
 }
 
 class Splitter {
@@ -115,7 +115,7 @@ private:
       stretch.push_back(op);
       openUses -= uses;
       // Vectors run along the last axis, where an edge would leave most lanes idle.
-      if (openUses == 0 && !isa<CollectiveOp, ReshapeOp>(op) && !isExpanded(result) &&
+      if (openUses == 0 && !isa<CollectiveOp>(op) && !isAlias(op) && !isExpanded(result) &&
           *axis + 1 < getRank(result) && layouts.get(result).splits[*axis].isPartition())
         length = stretch.size();
       openUses += std::distance(result.use_begin(), result.use_end());

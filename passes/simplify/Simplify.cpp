@@ -20,14 +20,6 @@ constexpr size_t kMaxScalarOps = 128;
 ArrayRef<int64_t> getDomain(MapOp op) { return getShape(op.getResult()); }
 ArrayRef<int64_t> getDomain(MapReduceOp op) { return op.getDomain(); }
 
-template <typename Op> void eraseOperand(Op op, unsigned index) {
-  SmallVector<Attribute> axes(op.getOperandAxes().getValue());
-  axes.erase(axes.begin() + index);
-  op.setOperandAxesAttr(ArrayAttr::get(op.getContext(), axes));
-  op.getInputsMutable().erase(index);
-  op.getBody().eraseArgument(index);
-}
-
 template <typename Op> Value appendOperand(Op op, Value operand, ArrayRef<int64_t> operandAxes) {
   SmallVector<Attribute> axes(op.getOperandAxes().getValue());
   axes.push_back(DenseI64ArrayAttr::get(op.getContext(), operandAxes));
@@ -35,27 +27,6 @@ template <typename Op> Value appendOperand(Op op, Value operand, ArrayRef<int64_
   op.getInputsMutable().append(operand);
   return op.getBody().addArgument(getElementType(operand), op.getLoc());
 }
-
-/// An operand that is unused, or read twice along the same axes, need not be loaded.
-template <typename Op> struct DropNeedlessOperand final : OpRewritePattern<Op> {
-  using OpRewritePattern<Op>::OpRewritePattern;
-  LogicalResult matchAndRewrite(Op op, PatternRewriter &rewriter) const override {
-    Region &body = op.getBody();
-    for (unsigned i = 0; i < op.getNumOperands(); ++i) {
-      for (unsigned j = 0; j < i; ++j)
-        if (op.getOperand(i) == op.getOperand(j) && op.getAxesOf(i) == op.getAxesOf(j))
-          rewriter.replaceAllUsesWith(body.getArgument(i), body.getArgument(j));
-      if (body.getArgument(i).use_empty()) {
-        Operation *producer = op.getOperand(i).getDefiningOp();
-        rewriter.modifyOpInPlace(op, [&] { eraseOperand(op, i); });
-        if (producer && isOpTriviallyDead(producer))
-          rewriter.eraseOp(producer);
-        return success();
-      }
-    }
-    return rewriter.notifyMatchFailure(op, "every operand is needed");
-  }
-};
 
 /// f(g(x)) -> (f . g)(x), which saves storing g(x). It pays if each element of g(x) is used once,
 /// or if g only moves elements or makes a constant.
@@ -96,26 +67,18 @@ template <typename Op> struct MergeProducer final : OpRewritePattern<Op> {
       rewriter.clone(scalar, mapping);
     rewriter.replaceAllUsesWith(user.getBody().getArgument(operand),
                                 mapping.lookup(source.back().getOperand(0)));
-    eraseOperand(user, operand);
-  }
-};
-
-struct RemoveCopy final : OpRewritePattern<MapOp> {
-  using Base::Base;
-  LogicalResult matchAndRewrite(MapOp op, PatternRewriter &rewriter) const override {
-    auto copied = dyn_cast<BlockArgument>(op.getBody().front().back().getOperand(0));
-    if (!copied || !op.getAxesOf(copied.getArgNumber()).equals(countUp(0, getRank(op))))
-      return rewriter.notifyMatchFailure(op, "the map changes or moves elements");
-    rewriter.replaceOp(op, op.getOperand(copied.getArgNumber()));
-    return success();
+    user.eraseInput(operand);
   }
 };
 
 struct SimplifyPass final : impl::SimplifyBase<SimplifyPass> {
   void runOnOperation() override {
+    // Merging the equal kernels of a finished plan would undo its recomputation.
+    if (getOperation()->hasAttr(kArenaBytesAttr))
+      return;
     RewritePatternSet patterns(&getContext());
-    patterns.add<DropNeedlessOperand<MapOp>, DropNeedlessOperand<MapReduceOp>, RemoveCopy>(
-        &getContext(), /*benefit=*/2);
+    MapOp::getCanonicalizationPatterns(patterns, &getContext());
+    MapReduceOp::getCanonicalizationPatterns(patterns, &getContext());
     patterns.add<MergeProducer<MapOp>, MergeProducer<MapReduceOp>>(&getContext());
     addFftCancellation(patterns);
     FrozenRewritePatternSet frozen(std::move(patterns));

@@ -112,7 +112,7 @@ Indices Builder::split(Index flat, ArrayRef<int64_t> extents) {
 
 //===- The module -----------------------------------------------------------------------------===//
 
-Builder::Builder(ModuleOp module, const Target &target, int64_t lanes, int64_t bufferCount)
+Builder::Builder(ModuleOp module, TargetAttr target, int64_t lanes, int64_t bufferCount)
     : ImplicitLocOpBuilder(module.getLoc(), module.getContext()), module(module), target(target),
       lanes(lanes), bufferCount(bufferCount) {
   Type pointer = getType<LLVM::LLVMPointerType>();

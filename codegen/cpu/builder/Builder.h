@@ -3,8 +3,8 @@
 
 #pragma once
 
+#include "dialect/ir/Dialect.h"
 #include "dialect/ir/IndexRule.h"
-#include "passes/schedule/cpu/Target.h"
 #include "runtime/tables/Recipe.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -15,12 +15,6 @@
 namespace sphere::cpu {
 
 class Builder;
-
-inline int64_t divideUp(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
-inline int64_t roundUp(int64_t value, int64_t unit) { return divideUp(value, unit) * unit; }
-inline int64_t product(llvm::ArrayRef<int64_t> extents) {
-  return mlir::ShapedType::getNumElements(extents);
-}
 
 /// A 64-bit integer of the kernel: a constant, plus a value if it is not known yet.
 struct Index {
@@ -54,9 +48,9 @@ Pointer operator+(Pointer pointer, Index index);
 class Builder : public mlir::ImplicitLocOpBuilder {
 public:
   /// Starts the kernel function, with the signature of `runtime::CpuKernel`, in `module`.
-  Builder(mlir::ModuleOp module, const Target &target, int64_t lanes, int64_t bufferCount);
+  Builder(mlir::ModuleOp module, TargetAttr target, int64_t lanes, int64_t bufferCount);
 
-  const Target &getTarget() const { return target; }
+  TargetAttr getTarget() const { return target; }
   /// Every vector of a kernel has this many lanes, whatever its element type.
   int64_t getLanes() const { return lanes; }
   mlir::VectorType getVectorType(mlir::Type element) {
@@ -145,7 +139,7 @@ private:
   mlir::Value toStorage(mlir::Value value);
 
   mlir::ModuleOp module;
-  const Target &target;
+  TargetAttr target;
   int64_t lanes;
   int64_t bufferCount;
   mlir::Block *entry = nullptr;

@@ -4,7 +4,7 @@ using namespace mlir;
 
 namespace sphere::cpu {
 
-RegisterTile RegisterTile::choose(const Target &target, int64_t rows, int64_t columns,
+RegisterTile RegisterTile::choose(TargetAttr target, int64_t rows, int64_t columns,
                                   int64_t vectorsPerColumn) {
   // More than this on one side gains nothing, and would run out of address registers.
   constexpr int64_t kLongestSide = 12;
@@ -14,7 +14,8 @@ RegisterTile RegisterTile::choose(const Target &target, int64_t rows, int64_t co
     for (int64_t c = 1; c <= columns && c * vectorsPerColumn <= kLongestSide; ++c) {
       int64_t vectors = c * vectorsPerColumn;
       int64_t loads = divideUp(rows, r) * columns * vectorsPerColumn + divideUp(columns, c) * rows;
-      if (r * vectors + std::min(r, vectors) + 1 <= target.vectorRegisters && loads < fewestLoads) {
+      if (r * vectors + std::min(r, vectors) + 1 <= target.getVectorRegisters() &&
+          loads < fewestLoads) {
         fewestLoads = loads;
         best = {r, c};
       }

@@ -10,7 +10,7 @@ namespace sphere::cpu {
 struct RegisterTile {
   /// The tile that needs the fewest loads for `rows` by `columns`, where each column takes
   /// `vectorsPerColumn` vectors.
-  static RegisterTile choose(const Target &target, int64_t rows, int64_t columns,
+  static RegisterTile choose(TargetAttr target, int64_t rows, int64_t columns,
                              int64_t vectorsPerColumn);
 
   int64_t rows;

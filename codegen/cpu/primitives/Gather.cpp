@@ -150,14 +150,9 @@ Rows followColumns(Builder &b, GatherOp op, const Memory &source, Index first) {
 
 } // namespace
 
-bool listsIndices(GatherOp op) {
-  constexpr size_t kFewRuns = 4;
-  return op.getRuns().get().size() > kFewRuns;
-}
-
 Rows readGathered(Builder &b, GatherOp op, const Memory &source, Index first) {
   IndexRuns runs = op.getRuns();
-  bool isListed = listsIndices(op);
+  bool isListed = op.listsIndices();
   auto axis = int64_t(op.getAxis());
   if (axis + 1 == getRank(op)) {
     if (!isListed)

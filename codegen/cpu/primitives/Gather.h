@@ -5,9 +5,6 @@
 
 namespace sphere::cpu {
 
-/// Whether the kernel holds a list of all the indices.
-bool listsIndices(GatherOp op);
-
 /// Reads the result of `op` from `source`, which has all of the operand's axis. `first` is where
 /// the block starts on that axis of the result.
 Rows readGathered(Builder &b, GatherOp op, const Memory &source, Index first);

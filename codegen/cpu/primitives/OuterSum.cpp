@@ -14,18 +14,8 @@ using namespace mlir;
 namespace sphere::cpu {
 namespace {
 
-/// Of one row of a step: the rows of a register tile stay in the first-level cache.
-constexpr int64_t kRowBytes = 3 << 10;
-constexpr int64_t kSummedPanelBytes = 900 << 10;
 /// The rows that pass again and again stay in the second-level cache.
 constexpr int64_t kBlockBytes = 200 << 10;
-/// An FFT wants this many fields for its lanes; more only take cache.
-constexpr int64_t kBatchBytes = 200 << 10;
-
-int64_t splitEvenly(int64_t extent, int64_t most, int64_t unit = 1) {
-  return std::min(extent,
-                  roundUp(divideUp(extent, divideUp(extent, std::max<int64_t>(most, 1))), unit));
-}
 
 /// Lane i of the result is the sum of the lanes of `vectors[i]`, in an order that depends on
 /// nothing.
@@ -69,52 +59,6 @@ void clearColumns(Builder &b, const Memory &memory, Interval cleared) {
 }
 
 } // namespace
-
-Shape chooseOuterSumTile(KernelOp kernel, int64_t lanes) {
-  auto op = cast<OuterSumOp>(kernel.getRoot());
-  Shape tile = getFactorExtents(op);
-  tile.front() = 1;
-  auto canCut = [&](int64_t label) { return llvm::is_contained(kernel.getTiled(), label); };
-  int64_t rank = getRank(op);
-
-  int64_t rowBytes = getElementBytes(getElementType(op));
-  for (int64_t label : llvm::reverse(op.getRhsLabels())) {
-    if (label < rank)
-      continue;
-    bool isColumns = label == op.getRhsLabels().back();
-    // A stencil writes straight to its panel only if that has its order, so nothing outside the
-    // rings is taken along.
-    if (canCut(label) && kernel.getStreamed())
-      tile[label] = 1;
-    else if (canCut(label) && tile[label] * rowBytes > 3 * kRowBytes / 2)
-      tile[label] = splitEvenly(tile[label], kRowBytes / rowBytes, isColumns ? lanes : 1);
-    rowBytes *= isColumns ? roundUp(tile[label], lanes) : tile[label];
-  }
-
-  int64_t largest = 0;
-  for (auto [own, other] : {std::pair(op.getLhsLabels(), op.getRhsLabels()),
-                            std::pair(op.getRhsLabels(), op.getLhsLabels())}) {
-    int64_t bytes = rowBytes;
-    for (int64_t label : llvm::reverse(own)) {
-      if (llvm::is_contained(other, label))
-        continue;
-      if (canCut(label))
-        tile[label] =
-            splitEvenly(tile[label], kSummedPanelBytes / bytes, kernel.getStreamed() ? lanes : 1);
-      bytes *= tile[label];
-    }
-    largest = std::max(largest, bytes);
-  }
-  for (int64_t label = rank - 1; label > 0; --label) {
-    if (!llvm::is_contained(op.getLhsLabels(), label) ||
-        !llvm::is_contained(op.getRhsLabels(), label))
-      continue;
-    if (int64_t most = kBatchBytes / largest; canCut(label))
-      tile[label] = splitEvenly(tile[label], most, most >= lanes / 2 ? lanes : 1);
-    largest *= tile[label];
-  }
-  return tile;
-}
 
 OuterSumTile::OuterSumTile(Builder &b, OuterSumOp op, ArrayRef<int64_t> tile)
     : b(b), op(op), tile(tile), element(getElementType(op)), roles(op) {

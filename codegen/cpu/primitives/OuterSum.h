@@ -7,8 +7,6 @@
 
 namespace sphere::cpu {
 
-Shape chooseOuterSumTile(KernelOp kernel, int64_t lanes);
-
 /// The sums of one tile, to which steps add one block of the summed labels each.
 class OuterSumTile {
 public:

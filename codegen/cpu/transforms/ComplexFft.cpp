@@ -150,7 +150,7 @@ std::vector<int64_t> emitPasses(ComplexBuilder &c, Pointer points, int64_t lengt
   std::map<int64_t, Shape> known;
   std::vector<int64_t> positions(length);
   int64_t blockLength = length;
-  for (int64_t radix : chooseRadices(length, c.b.getTarget().vectorRegisters / 2 + 2, known)) {
+  for (int64_t radix : chooseRadices(length, c.b.getTarget().getVectorRegisters() / 2 + 2, known)) {
     c.b.outline("fft_pass", [&] { emitPass(c, points, length, blockLength, radix); });
     for (int64_t k = 0; k < length; ++k)
       positions[k] += k / (length / blockLength) % radix * (blockLength / radix);

@@ -34,7 +34,7 @@ public:
         vectors(divideUp(orderCount, lanes)), columns(2 * product(batch)),
         blockColumns(std::min<int64_t>(columns, 4)), table(op.getTable(lanes, orderCount)),
         firstRow(op.getRows() ? origin.end()[-3] : 0), firstOrder(origin.back()) {
-    int64_t registers = b.getTarget().vectorRegisters;
+    int64_t registers = b.getTarget().getVectorRegisters();
     for (tileHeight = kPanelUnit;
          kPanelUnit % tileHeight != 0 ||
          (tileHeight + 1) * blockColumns + 1 > registers + int64_t(tileHeight < blockColumns);)

@@ -1,7 +1,6 @@
 #include "passes/fusion/cuda/Clusters.h"
 
 #include "dialect/analysis/Tiling.h"
-#include "dialect/model/Triangles.h"
 #include "passes/fusion/cuda/KernelForms.h"
 
 using namespace mlir;
@@ -16,9 +15,6 @@ constexpr size_t kMaxOperands = 256;
 constexpr int64_t kMaxCopies = 8;
 /// Storing an element and loading it again takes about as long as this many operations.
 constexpr double kStoragePrice = 40;
-/// A tile of a product reads each element once for this many multiply-adds.
-constexpr double kTileReuse = 128;
-constexpr double kWignerTileReuse = 32;
 
 /// How often the elements of a value are computed, and in how many places of the code.
 struct Demand {
@@ -26,24 +22,8 @@ struct Demand {
   int64_t copies = 0;
 };
 
-bool isLibraryCall(Operation *op) {
-  auto contraction = dyn_cast<ContractOp>(op);
-  return isa<DftOp>(op) || worksOnTriangles(op) || (contraction && findLibraryProduct(contraction));
-}
-
-double countAnchorReads(Operation *anchor) {
-  double products = cast<Primitive>(anchor).countOperations() / 2;
-  if (auto reduction = dyn_cast<MapReduceOp>(anchor))
-    return double(ShapedType::getNumElements(reduction.getDomain()));
-  if (auto stencil = dyn_cast<BandedOp>(anchor))
-    return stencil.getSumming()
-               ? products
-               : products / double(stencil.getFilter().getBasis().getFunctionCount());
-  return products / (isa<WignerOp>(anchor) ? kWignerTileReuse : kTileReuse);
-}
-
 double priceOneElement(Operation *op) {
-  if (isa<GatherOp, ConcatOp>(op))
+  if (getTraits(op).access == Access::Copy)
     return isView(op) ? 0 : 1;
   return cast<Primitive>(op).countOperations() / double(countElements(op->getResult(0)));
 }
@@ -55,7 +35,7 @@ public:
       if (isa<Primitive>(op) && !isPointwise(&op) && !owners.contains(&op))
         addAnchor(&op);
     for (Operation &op : llvm::reverse(body))
-      if (isPointwise(&op) && !owners.contains(&op) && !joinUsers(&op) && !isa<ReshapeOp>(op))
+      if (isPointwise(&op) && !owners.contains(&op) && !joinUsers(&op) && !isAlias(&op))
         start(&op);
     return std::move(clusters);
   }
@@ -102,7 +82,7 @@ private:
         return;
       next.push_back(user);
       value = user->getResult(0);
-      if (isa<ReshapeOp>(user))
+      if (isAlias(user))
         continue;
       if (!canJoin(next, cluster))
         return;
@@ -117,12 +97,13 @@ private:
     if (!isPointwise(user))
       return {std::max(elements, countAnchorReads(user)), 1};
     Demand demand = demands.lookup(user);
-    if (isa<ConcatOp>(user))
+    if (getTraits(user).onlyMoves() && user->getNumOperands() > 1)
       demand.evaluations *= elements / double(countElements(user->getResult(0)));
-    if (auto contraction = dyn_cast<ContractOp>(user)) {
-      ProductLabels labels(contraction);
-      demand.evaluations *= double(labels.count(labels.depth));
-      demand.copies *= labels.count(labels.depth);
+    if (getTraits(user).isProduct) {
+      int64_t terms = llvm::product_of(
+          ArrayRef<int64_t>(getFactorExtents(user)).drop_front(getRank(user->getResult(0))));
+      demand.evaluations *= double(terms);
+      demand.copies *= terms;
     }
     return demand;
   }

@@ -1,4 +1,6 @@
 #include "passes/fusion/cuda/KernelForms.h"
+#include "dialect/analysis/Graph.h"
+#include "dialect/analysis/Kernels.h"
 
 using namespace mlir;
 
@@ -10,6 +12,9 @@ constexpr int64_t kMinLibraryExtent = 128;
 /// One thread writes all the fill values of a row.
 constexpr int64_t kMaxFinishedFills = 2;
 constexpr size_t kMaxFinishedRuns = 4;
+/// A tile of a product reads each element once for this many multiply-adds.
+constexpr double kTileReuse = 128;
+constexpr double kWignerTileReuse = 32;
 
 /// The stride of `group` as one axis of an operand: 0 if it has none of it, and nothing if the
 /// labels do not make one axis.
@@ -73,9 +78,13 @@ BandedOp findFeatures(Value operand) {
 bool isPointwise(Operation *op) {
   auto contraction = dyn_cast<ContractOp>(op);
   if (!contraction)
-    return isa<MapOp, GatherOp, UnfoldOp, ConcatOp, ReshapeOp>(op);
+    return getTraits(op).access >= Access::Pointwise;
   ProductLabels labels(contraction);
   return labels.count(labels.depth) <= kMaxPointwiseDepth && !getMixedStencil(contraction);
+}
+
+SmallVector<Operation *> listAnchors(KernelOp kernel) {
+  return llvm::filter_to_vector(listPrimitives(kernel), std::not_fn(isPointwise));
 }
 
 BandedOp getMixedStencil(ContractOp op) {
@@ -124,9 +133,29 @@ std::optional<runtime::ProductCall> findLibraryProduct(ContractOp op) {
   if (!lhs || !rhs || std::ranges::min(extents) < kMinLibraryExtent ||
       std::max(std::ranges::max(extents), labels.count(batch)) > INT32_MAX)
     return std::nullopt;
-  return runtime::ProductCall{
-      labels.count(batch),       extents[0], extents[1], extents[2], *lhs, *rhs,
-      getElementType(op).isF64()};
+  return runtime::ProductCall{labels.count(batch),
+                              extents[0],
+                              extents[1],
+                              extents[2],
+                              *lhs,
+                              *rhs,
+                              toElementType(getElementType(op))};
+}
+
+bool isLibraryCall(Operation *op) {
+  auto contraction = dyn_cast<ContractOp>(op);
+  return getTraits(op).isAlone() || (contraction && findLibraryProduct(contraction));
+}
+
+double countAnchorReads(Operation *anchor) {
+  double products = cast<Primitive>(anchor).countOperations() / 2;
+  if (auto reduction = dyn_cast<MapReduceOp>(anchor))
+    return double(ShapedType::getNumElements(reduction.getDomain()));
+  if (auto stencil = dyn_cast<BandedOp>(anchor))
+    return stencil.getSumming()
+               ? products
+               : products / double(stencil.getFilter().getBasis().getFunctionCount());
+  return products / (isa<WignerOp>(anchor) ? kWignerTileReuse : kTileReuse);
 }
 
 bool canFinish(Operation *user, Value value) {
@@ -134,7 +163,7 @@ bool canFinish(Operation *user, Value value) {
     return onlyMovesAndPads(gather);
   auto map = dyn_cast<MapOp>(user);
   if (!map)
-    return isa<ReshapeOp>(user);
+    return isAlias(user);
   std::optional<ArrayRef<int64_t>> axes;
   for (auto [index, operand] : llvm::enumerate(map.getInputs())) {
     if (operand != value)

@@ -190,6 +190,8 @@ template <typename Op> void rewriteAll(func::FuncOp function) {
 
 struct PrepareForCudaPass final : impl::PrepareForCudaBase<PrepareForCudaPass> {
   void runOnOperation() override {
+    if (getTarget(getOperation(), /*defaultsToCuda=*/true).getBackEnd() != BackEnd::Cuda)
+      return;
     rewriteAll<FftOp>(getOperation());
     rewriteAll<ColumnFftOp>(getOperation());
     rewriteAll<ConcatOp>(getOperation());

@@ -5,13 +5,13 @@
 #pragma once
 
 #include "dialect/ir/Dialect.h"
-#include "passes/schedule/cpu/Target.h"
 
 namespace sphere::cpu {
 
 inline bool holdsWigner(KernelOp kernel) { return !kernel.getBody().getOps<WignerOp>().empty(); }
 
-/// `tensor` is an operand or the result of a kernel. Its writer and its readers all ask this.
-bool isStoredInStrips(mlir::Value tensor, const Target &target);
+/// Whether the writer of `tensor` and all its readers, with the lanes of their schedules, can use
+/// that layout and gain by it.
+bool suitsStrips(mlir::Value tensor);
 
 } // namespace sphere::cpu

@@ -1,5 +1,6 @@
 #include "passes/schedule/cpu/Target.h"
 
+#include "dialect/ir/Dialect.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/TargetParser/Host.h"
@@ -22,6 +23,11 @@ Target Target::detectHost() {
     target.vectorRegisters = 32;
   target.hasSlowFarCache = has.lookup("avx512f") && !target.name.starts_with("znver");
   return target;
+}
+
+TargetAttr Target::describe(mlir::MLIRContext *context) const {
+  return TargetAttr::get(context, BackEnd::Cpu, vectorBytes, vectorRegisters, hasSlowFarCache,
+                         /*arch=*/0, Rounding::Full, /*wide_indices=*/false);
 }
 
 } // namespace sphere::cpu

@@ -1,13 +1,24 @@
+// The processor of this machine. Passes and emitters see only its `describe`, and LLVM turns what
+// they make of that into the processor's own instructions.
+
 #pragma once
 
 #include <cstdint>
 #include <string>
 
+namespace mlir {
+class MLIRContext;
+}
+
+namespace sphere {
+class TargetAttr;
+}
+
 namespace sphere::cpu {
 
-/// The processor that kernels are generated for.
 struct Target {
   static Target detectHost();
+  TargetAttr describe(mlir::MLIRContext *context) const;
 
   std::string triple;
   std::string name;

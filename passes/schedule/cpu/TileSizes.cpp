@@ -3,7 +3,7 @@
 
 #include "passes/schedule/cpu/TileSizes.h"
 
-#include "codegen/cpu/primitives/Gather.h"
+#include "dialect/analysis/Kernels.h"
 #include "dialect/analysis/Tiling.h"
 #include "dialect/analysis/Updates.h"
 #include "passes/schedule/cpu/StripLayout.h"
@@ -27,8 +27,6 @@ constexpr double kPrefetchedRowCycles = 40;
 constexpr double kItemCycles = 200;
 /// Having only this many work items counts as doubling the time.
 constexpr double kScarceItems = 3;
-/// A `wigner` waits for its functions. Wider vectors only push its panels out of the cache.
-constexpr int64_t kWignerVectorBytes = 32;
 
 double getBytesPerCycle(double workingSet) {
   if (workingSet <= kNearCacheBytes)
@@ -36,24 +34,32 @@ double getBytesPerCycle(double workingSet) {
   return workingSet <= kFarCacheBytes ? kFarBytesPerCycle : kMemoryBytesPerCycle;
 }
 
+/// Whether vectors run along `axis` of the root in some stage.
+bool isColumns(const Tiling &tiling, int64_t axis) {
+  return llvm::any_of(llvm::make_second_range(tiling.follows), [&](const Shape &follows) {
+    return !follows.empty() && follows.back() == axis;
+  });
+}
+
 class TileModel {
 public:
-  TileModel(KernelOp kernel, const Target &target)
-      : kernel(kernel), root(getShape(kernel)), lanes(chooseLanes(kernel, target)),
-        tiling(*findTiling(listPrimitives(kernel))),
+  TileModel(KernelOp kernel, TargetAttr target)
+      : kernel(kernel), root(getShape(kernel.getRootResult())),
+        lanes(kernel.getScheduleAttr().getLanes()), tiling(*findTiling(listPrimitives(kernel))),
         rowCycles(holdsWigner(kernel) ? kPrefetchedRowCycles : kRowStartCycles),
-        functionBytesPerCycle(target.hasSlowFarCache ? kMemoryBytesPerCycle : kFarBytesPerCycle),
-        unread(UnreadOrders::find(kernel)) {
-    for (Value tensor : llvm::concat<Value>(kernel->getOperands(), kernel->getResults()))
-      if (isStoredInStrips(tensor, target))
+        functionBytesPerCycle(target.getSlowFarCache() ? kMemoryBytesPerCycle : kFarBytesPerCycle),
+        unread(UnreadOrders::of(kernel.getScheduleAttr())), units(findTileUnits(kernel)) {
+    for (auto [buffer, tensor] :
+         llvm::enumerate(llvm::concat<Value>(kernel->getOperands(), kernel->getResults())))
+      if (kernel.getScheduleAttr().isInStrips(int64_t(buffer)))
         inStrips.insert(tensor);
     for (Operation *op : listPrimitives(kernel)) {
       auto primitive = cast<Primitive>(op);
-      stages.push_back(
-          {op, primitive.getIndexRule(), primitive.countOperations(),
-           isa<GatherOp, UnfoldOp>(op) ? primitive.getAxisMaps() : SmallVector<AxisMap>()});
-      if (auto wigner = dyn_cast<WignerOp>(op))
-        stages.back().values = wigner.countValues();
+      stages.push_back({op, primitive.getIndexRule(), primitive.countOperations(),
+                        primitive.getTraits().access == Access::Copy && op->getNumOperands() == 1
+                            ? primitive.getAxisMaps()
+                            : SmallVector<AxisMap>(),
+                        primitive.countTableValues()});
       if (auto banded = dyn_cast<BandedOp>(op); banded) {
         tables::DiscoFilter filter = banded.getTable();
         auto pairs = double(tables::countRingPairs(filter));
@@ -69,9 +75,9 @@ public:
     Shape sizes(root);
     Shape axes;
     for (int64_t axis : tiling.tiled) {
-      if (axis == tiling.streamed || !isColumns(axis))
+      if (axis == tiling.streamed || !isColumns(tiling, axis))
         sizes[axis] = 1;
-      if (axis != tiling.streamed && !isGatheredColumns(axis))
+      if (axis != tiling.streamed && units[axis] < root[axis])
         axes.push_back(axis);
     }
     double best = estimate(sizes);
@@ -101,26 +107,10 @@ private:
     double values = 0;
   };
 
-  /// Whether vectors run along `axis` of the root in some stage.
-  [[nodiscard]] bool isColumns(int64_t axis) const {
-    return llvm::any_of(llvm::make_second_range(tiling.follows), [&](const Shape &follows) {
-      return !follows.empty() && follows.back() == axis;
-    });
-  }
-
-  /// A gather of columns by a table is fast only on whole rows.
-  bool isGatheredColumns(int64_t axis) {
-    return llvm::any_of(stages, [&](const Stage &stage) {
-      auto gather = dyn_cast<GatherOp>(stage.op);
-      return gather && listsIndices(gather) && int64_t(gather.getAxis()) + 1 == getRank(gather) &&
-             tiling.follows[gather].back() == axis;
-    });
-  }
-
   /// The last tile overlaps the one before, so sizes that nearly divide the extent waste least.
   [[nodiscard]] Shape listCandidates(int64_t axis) const {
     int64_t extent = root[axis];
-    int64_t unit = isColumns(axis) ? (holdsWigner(kernel) ? 2 : 4) * lanes : 1;
+    int64_t unit = units[axis];
     Shape candidates;
     for (int64_t count = 1; count < 2 * extent; count += divideUp(count, 8))
       for (int64_t multiple : {unit, std::max(unit, lanes)})
@@ -157,6 +147,8 @@ private:
   /// registers.
   static bool isBuffered(Operation *op) {
     Operation *user = *op->user_begin();
+    if (op->getNextNode()->getNextNode() && llvm::any_of(op->getUsers(), llvm::IsaPred<YieldOp>))
+      return true;
     if (isa<ContractOp, BandedOp>(op))
       return !isa<ContractOp>(user);
     if (isa<WignerOp, ColumnFftOp>(op))
@@ -182,8 +174,9 @@ private:
   }
 
   double estimate(ArrayRef<int64_t> sizes) {
-    double cycles =
-        kItemCycles + estimateTransfer(kernel, getShares(stages.back().op->getResult(0), sizes));
+    double cycles = kItemCycles;
+    for (auto [result, value] : llvm::zip(kernel.getResults(), kernel.getYielded()))
+      cycles += estimateTransfer(result, getShares(value, sizes));
     double scratchBytes = 0;
     for (const Stage &stage : stages) {
       Value result = stage.op->getResult(0);
@@ -250,38 +243,45 @@ private:
   double rowCycles;
   double functionBytesPerCycle;
   std::optional<UnreadOrders> unread;
+  Shape units;
   SmallVector<Stage> stages;
   DenseSet<Value> inStrips;
   double bandLength = 1;
   double tableBytes = 0;
 };
 
-/// The FFTs next to a `wigner` follow it, to share its layout, unless they also have products.
-bool servesWigner(KernelOp kernel) {
-  auto isWignerKernel = [](Operation *op) {
-    return isa_and_present<KernelOp>(op) && holdsWigner(cast<KernelOp>(op));
-  };
-  if (holdsWigner(kernel))
-    return true;
-  if (llvm::any_of(listPrimitives(kernel), llvm::IsaPred<ContractOp, BandedOp, OuterSumOp>))
-    return false;
-  return llvm::any_of(kernel->getUsers(), isWignerKernel) ||
-         llvm::any_of(kernel->getOperands(),
-                      [&](Value operand) { return isWignerKernel(operand.getDefiningOp()); });
-}
-
 } // namespace
 
-int64_t chooseLanes(KernelOp kernel, const Target &target) {
-  bool hasDoubles = llvm::any_of(listPrimitives(kernel), [](Operation *op) {
-    return getElementType(op->getResult(0)).isF64();
-  });
-  int64_t bytes =
-      servesWigner(kernel) ? std::min(target.vectorBytes, kWignerVectorBytes) : target.vectorBytes;
-  return bytes / (hasDoubles ? 8 : 4);
+Shape findTileUnits(KernelOp kernel) {
+  Tiling tiling = *findTiling(listPrimitives(kernel));
+  int64_t lanes = kernel.getScheduleAttr().getLanes();
+  if (auto sum = dyn_cast<OuterSumOp>(kernel.getRoot())) {
+    Shape units = getFactorExtents(sum);
+    for (int64_t label : tiling.tiled)
+      units[label] = label == sum.getRhsLabels().back() ? lanes : 1;
+    for (int64_t label : tiling.tiled)
+      if (tiling.streamed && label >= getRank(sum))
+        units[label] = kSingle;
+    units.front() = kSingle;
+    return units;
+  }
+  Shape units(getShape(kernel.getRootResult()));
+  for (int64_t axis : tiling.tiled)
+    units[axis] = isColumns(tiling, axis) ? (holdsWigner(kernel) ? 2 : 4) * lanes : 1;
+  // A gather of columns by a table is fast only on whole rows.
+  for (GatherOp gather : kernel.getOps<GatherOp>())
+    if (int64_t axis = tiling.follows[gather].back();
+        axis != Tiling::kWhole && int64_t(gather.getAxis()) + 1 == getRank(gather) &&
+        gather.listsIndices())
+      units[axis] = getShape(kernel.getRootResult())[axis];
+  if (tiling.streamed)
+    units[*tiling.streamed] = kSingle;
+  return units;
 }
 
-Shape chooseTileSizes(KernelOp kernel, const Target &target) {
+Shape chooseTileSizes(KernelOp kernel, TargetAttr target) {
+  if (auto sum = dyn_cast<OuterSumOp>(kernel.getRoot()))
+    return chooseOuterSumTile(kernel, sum, kernel.getScheduleAttr().getLanes());
   return TileModel(kernel, target).search();
 }
 

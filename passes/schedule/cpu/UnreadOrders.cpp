@@ -1,7 +1,5 @@
 #include "passes/schedule/cpu/UnreadOrders.h"
 
-#include "codegen/cpu/builder/Builder.h"
-
 using namespace mlir;
 
 namespace sphere::cpu {
@@ -15,9 +13,8 @@ std::optional<UnreadOrders> findInUse(OpOperand &use) {
     return UnreadOrders{wigner.getRows() ? -4 : -3, int64_t(wigner.getFirstOrder())};
   if (auto kernel = dyn_cast<KernelOp>(user))
     return findInUses(kernel.getBody().getArgument(use.getOperandNumber()));
-  if (auto map = dyn_cast<MapOp>(user);
-      map && map.getAxesOf(use.getOperandNumber()).equals(countUp(0, getRank(map))))
-    return findInUses(map);
+  if (isReadInPlace(use))
+    return findInUses(user->getResult(0));
   auto reshape = dyn_cast<ReshapeOp>(user);
   std::optional<UnreadOrders> found = reshape ? findInUses(reshape) : std::nullopt;
   if (found && getShape(reshape).take_back(-found->degreeAxis) !=
@@ -35,8 +32,10 @@ std::optional<UnreadOrders> findInUses(Value value) {
 
 std::optional<UnreadOrders> UnreadOrders::find(KernelOp kernel) {
   // A stream of rings relies on the items before.
-  return isa<OuterSumOp>(kernel.getRoot()) || kernel.getStreamed() ? std::nullopt
-                                                                   : findInUses(kernel);
+  return getTraits(kernel.getRoot()).accumulates || kernel.getStreamed() ||
+                 kernel.getNumResults() > 1
+             ? std::nullopt
+             : findInUses(kernel.getRootResult());
 }
 
 double UnreadOrders::getShareRead(ArrayRef<int64_t> shape, ArrayRef<int64_t> tile) const {

@@ -8,6 +8,10 @@ namespace sphere::cpu {
 /// the tiles that hold only those: half of a spectral convolution's products.
 struct UnreadOrders {
   static std::optional<UnreadOrders> find(KernelOp kernel);
+  static std::optional<UnreadOrders> of(KernelScheduleAttr schedule) {
+    mlir::DenseI64ArrayAttr pair = schedule.getUnreadOrders();
+    return pair ? std::optional(UnreadOrders{pair[0], pair[1]}) : std::nullopt;
+  }
 
   /// The share of the tiles that remain.
   [[nodiscard]] double getShareRead(llvm::ArrayRef<int64_t> shape,

@@ -1,0 +1,75 @@
+#include "passes/fusion/SeveralResults.h"
+
+#include "dialect/analysis/Tiling.h"
+#include "dialect/analysis/Updates.h"
+
+using namespace mlir;
+
+namespace sphere {
+namespace {
+
+constexpr size_t kMaxJoinedOps = 8;
+/// Each operand is a stream of its own through memory.
+constexpr size_t kMaxJoinedOperands = 64;
+
+bool isElementwiseCluster(const Cluster &cluster) {
+  return llvm::all_of(cluster,
+                      [](Operation *op) { return getTraits(op).access == Access::Pointwise; });
+}
+
+/// Whether `producer`, delayed until `user`, would read an argument that was updated meanwhile.
+bool delayCrossesUpdate(const Cluster &producer, const Cluster &user) {
+  auto function = user.back()->getParentOfType<func::FuncOp>();
+  return llvm::any_of(function.front().back().getOpOperands(), [&](OpOperand &result) {
+    Operation *writer = getStorage(result.get()).getDefiningOp();
+    if (!producer.back()->isBeforeInBlock(writer) || !writer->isBeforeInBlock(user.back()) ||
+        llvm::is_contained(user, writer))
+      return false;
+    Value updated = getUpdatedArgument(function, result.getOperandNumber());
+    return llvm::any_of(producer, [&](Operation *op) {
+      return llvm::is_contained(llvm::map_range(op->getOperands(), getStorage), updated);
+    });
+  });
+}
+
+/// The one cluster that reads the result of `root`, each element at its own place; or null.
+Cluster *findReader(Operation *root, const DenseMap<Operation *, Cluster *> &owners) {
+  SetVector<Cluster *> readers;
+  for (OpOperand &use : root->getUses())
+    if (!isa<func::ReturnOp>(use.getOwner()))
+      readers.insert(isReadInPlace(use) ? owners.lookup(use.getOwner()) : nullptr);
+  return readers.size() == 1 ? readers.front() : nullptr;
+}
+
+} // namespace
+
+void joinReturnedValues(SmallVector<Cluster> &clusters) {
+  auto isBefore = [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); };
+  std::ranges::sort(clusters, isBefore, [](const Cluster &cluster) { return cluster.back(); });
+  DenseMap<Operation *, Cluster *> owners;
+  for (Cluster &cluster : llvm::make_filter_range(llvm::reverse(clusters), isElementwiseCluster)) {
+    Value value = cluster.back()->getResult(0);
+    Cluster *reader = findReader(cluster.back(), owners);
+    Cluster merged = cluster;
+    if (reader)
+      merged.append(*reader);
+    llvm::sort(merged, isBefore);
+    size_t operands =
+        llvm::sum_of(llvm::map_range(merged, [](Operation *op) { return op->getNumOperands(); }));
+    std::optional<Tiling> tiling = findTiling(merged);
+    if (reader && merged.size() <= kMaxJoinedOps && operands <= kMaxJoinedOperands &&
+        countElements(value) > 0 && getShape(value) == getShape(merged.back()->getResult(0)) &&
+        tiling && std::ssize(tiling->tiled) == getRank(value) &&
+        !delayCrossesUpdate(cluster, *reader)) {
+      cluster.clear();
+      *reader = merged;
+    } else {
+      reader = &cluster;
+    }
+    for (Operation *op : *reader)
+      owners[op] = reader;
+  }
+  llvm::erase_if(clusters, [](const Cluster &cluster) { return cluster.empty(); });
+}
+
+} // namespace sphere

@@ -7,6 +7,7 @@ sphere_mlir_library(SphereDriver
   GraphBuilder.cpp
   Hints.cpp
   OptionValues.cpp
+  Options.cpp
   Program.cpp
   SourceText.cpp
   Workbench.cpp

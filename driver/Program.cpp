@@ -3,14 +3,9 @@
 #include "dialect/analysis/Graph.h"
 #include "dialect/interpreter/Interpreter.h"
 #include "driver/CompiledProgram.h"
-#include "driver/OptionValues.h"
 #include "passes/Passes.h"
 #include "runtime/AvailableMemory.h"
 #include "runtime/Error.h"
-#include "runtime/Spelling.h"
-#include "runtime/cpu/ThreadPool.h"
-
-#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
@@ -73,13 +68,6 @@ private:
   std::mutex mutex;
 };
 
-std::vector<std::string> parseList(StringRef value) {
-  std::vector<std::string> words;
-  for (StringRef word : llvm::split(value, ','))
-    words.push_back(word.trim().str());
-  return words;
-}
-
 /// The passes would find more, but may take long over a graph that is far too large.
 void checkTensorsFit(func::FuncOp function, const CompileOptions &options) {
   bool holdsAll = !options.communicator || options.communicator->getSize() == 1;
@@ -112,61 +100,6 @@ void derive(const ParsedGraph &graph, const CompileOptions &options) {
 }
 
 } // namespace
-
-int CompileOptions::getThreads() const {
-  if (threads != 0)
-    return threads;
-  int usable = runtime::countUsableCores();
-  return communicator ? std::clamp(communicator->getShareOfCores(), 1, usable) : usable;
-}
-
-void CompileOptions::set(const std::string &key, const std::string &value) {
-  if (key == "target") {
-    parseChoice(key, value, {"cpu", "cuda", "interpreter"});
-    target = value;
-  } else if (key == "precision") {
-    precision = runtime::ProductPrecision(parseChoice(key, value, {"full", "tf32", "bf16"}));
-  } else if (key == "transport") {
-    transport = runtime::cuda::TransportKind(parseChoice(key, value, {"best", "nccl", "host"}));
-  } else if (key == "device") {
-    device = int(parseInteger(key, value, 0, 1023));
-  } else if (key == "arch") {
-    StringRef number = value;
-    if (!number.consume_front("sm_") || number.getAsInteger(10, architecture.emplace()))
-      throw Error("arch must be like sm_90, but is '" + value + "'");
-  } else if (key == "wide_indices") {
-    widensIndices = parseInteger(key, value, 0, 1) == 1;
-  } else if (key == "threads") {
-    threads = int(parseInteger(key, value, 1, runtime::kMaxThreads));
-  } else if (key == "function") {
-    function = value;
-  } else if (key == "mesh") {
-    mesh = value;
-  } else if (key == "derive") {
-    derivations = parseList(value);
-  } else if (key == "wrt") {
-    variables = parseList(value);
-  } else if (key == "gradients") {
-    keepsPartialGradients = parseChoice(key, value, {"summed", "partial"}) == 1;
-  } else if (key == "memory_budget") {
-    memoryBudget = parseBytes(key, value);
-  } else if (key == "workspace") {
-    reservesWorkspace = parseChoice(key, value, {"own", "lent"}) == 0;
-  } else if (key == "rank") {
-    plannedRank = parseInteger(key, value, 0, INT32_MAX);
-  } else if (key == "vector_bytes") {
-    cpu.vectorBytes = int64_t(llvm::bit_floor(uint64_t(parseInteger(key, value, 16, 64))));
-  } else if (key == "vector_registers") {
-    cpu.vectorRegisters = parseInteger(key, value, 16, 32);
-  } else {
-    SmallVector<StringRef> keys = {"target",    "threads",   "function",  "mesh",
-                                   "derive",    "wrt",       "gradients", "memory_budget",
-                                   "workspace", "precision", "device",    "transport"};
-    throw Error("unknown option '" + key + "'; expected " +
-                llvm::join(ArrayRef(keys).drop_back(), ", ") + " or " + keys.back().str() +
-                suggest(key, keys));
-  }
-}
 
 void Program::launch(std::span<void *const>, std::span<void *const>, std::optional<int>, void *,
                      std::optional<runtime::LentWorkspace>) {

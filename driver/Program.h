@@ -3,57 +3,14 @@
 #pragma once
 
 #include "driver/FieldGrids.h"
-#include "passes/schedule/cpu/Target.h"
+#include "driver/Options.h"
 #include "runtime/HostBuffer.h"
-#include "runtime/cuda/Transport.h"
 #include "runtime/plan/LentWorkspace.h"
 
 #include <memory>
 #include <span>
 
-namespace mlir {
-class ModuleOp;
-}
-
 namespace sphere {
-
-struct CompileOptions {
-  /// Takes the options of `sphere_compile`, and the internal `rank`, `arch`, `vector_bytes`,
-  /// `vector_registers` and `wide_indices`.
-  void set(const std::string &key, const std::string &value);
-
-  /// Unless it is set, an equal share of the cores among the ranks of this machine.
-  [[nodiscard]] int getThreads() const;
-
-  std::string target = "cpu";
-  int threads = 0;
-  std::string function;
-  std::string mesh;
-  /// The kinds of `sphere-derive` to apply in turn, and its other options.
-  std::vector<std::string> derivations, variables;
-  bool keepsPartialGradients = false;
-  /// The program will not be loaded, so the memory of this machine does not matter.
-  bool onlyPlans = false;
-  /// False if the host will lend each run its workspace.
-  bool reservesWorkspace = true;
-  /// For the intermediate results of a rank, in bytes.
-  std::optional<int64_t> memoryBudget;
-  /// Without a communicator the plan is that of this rank, and can be loaded only if there is no
-  /// other.
-  int64_t plannedRank = 0;
-  std::shared_ptr<runtime::Communicator> communicator;
-  cpu::Target cpu = cpu::Target::detectHost();
-  /// Changes the parsed graph before it is compiled. Returns false after reporting an error.
-  std::function<bool(mlir::ModuleOp)> rewrite;
-
-  // For CUDA.
-  runtime::ProductPrecision precision = runtime::ProductPrecision::Full;
-  runtime::cuda::TransportKind transport = runtime::cuda::TransportKind::Best;
-  std::optional<int> device;
-  /// 90 for sm_90.
-  std::optional<int> architecture;
-  bool widensIndices = false;
-};
 
 struct LoadReport {
   int kernelsCompiled = 0;

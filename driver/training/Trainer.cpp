@@ -24,8 +24,7 @@ bool isReserved(const TensorInfo &tensor) {
 CompileOptions parseCompileOptions(const Trainer::Options &options) {
   CompileOptions parsed;
   for (const auto &[key, value] : options) {
-    std::vector<std::string> keys = {"target",        "threads",   "function", "mesh",
-                                     "memory_budget", "precision", "device",   "transport"};
+    std::vector<std::string> keys = listOptionKeys(OptionInfo::Trainers);
     if (!llvm::is_contained(keys, key)) {
       llvm::append_range(keys, Method::listOptions());
       throw Error("a trainer has no option '" + key + "'; docs/training.md lists those it has" +

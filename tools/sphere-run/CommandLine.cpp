@@ -3,7 +3,8 @@
 #include "runtime/Error.h"
 #include "runtime/Spelling.h"
 
-#include "llvm/ADT/StringRef.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 
 #include <cmath>
 #include <functional>
@@ -44,108 +45,101 @@ void addBinding(std::map<std::string, Value> &bindings, const std::string &optio
     throw Error(option + " is given twice for '" + name.str() + "'");
 }
 
+struct Flag {
+  std::string name;
+  /// What follows the flag; empty if it takes nothing.
+  std::string value;
+  /// Empty if `--help` leaves it out.
+  std::string help;
+  std::function<void(const std::string &)> apply;
+};
+
+/// The command's own flags, and one for each compile option that it offers. They write to `line`.
+std::vector<Flag> listFlags(CommandLine &line) {
+  using Text = const std::string &;
+  std::vector<Flag> flags = {
+      {"--input", "NAME=FILE",
+       "Read an argument from a .npy or .gtx file, or as FILE:VARIABLE from NetCDF",
+       [&](Text value) { addBinding(line.inputs, "--input", value, "FILE"); }},
+      {"--fill", "NAME=VALUE", "Replace its missing values by a number, or by nan",
+       [&](Text value) { addBinding(line.fills, "--fill", value, "VALUE", parseFill); }},
+      {"--random-inputs", "SEED", "Fill the other arguments with standard normal numbers",
+       [&](Text value) { line.seed = parseNumber("--random-inputs", value); }},
+      {"--output", "NAME=FILE",
+       "Write a result as .npy, or as NetCDF: .nc or .nc4, which can hold several",
+       [&](Text value) { addBinding(line.outputs, "--output", value, "FILE"); }},
+      {"--units", "NAME=TEXT", "The units of a result in a NetCDF file",
+       [&](Text value) { addBinding(line.units, "--units", value, "TEXT"); }},
+      {"--output-dir", "DIR", "Write every result as DIR/NAME.npy",
+       [&](Text value) { line.outputFolder = value; }},
+      {"--plot", "FILE.png", "Draw a map of the first result that is a field",
+       [&](Text value) { line.plot = value; }},
+      {"--plot-field", "N", "Which of its fields to draw, counted from 0 over the leading axes",
+       [&](Text value) { line.plotField = parseNumber("--plot-field", value); }},
+      {"--report", "FILE.json", "Write timings, memory and the bytes sent",
+       [&](Text value) { line.report = value; }},
+      {"--trace", "FILE.json", "Write a timeline of every rank's steps, for Perfetto",
+       [&](Text value) { line.trace = value; }},
+      {"--timeout", "SECONDS", "How long a rank waits for another; by default 600",
+       [&](Text value) { line.timeoutSeconds = parseSeconds("--timeout", value); }},
+      {"--explain", "", "Describe the kernels, collectives and costs, and do not run",
+       [&](Text) { line.explains = true; }},
+      {"--emit-dir", "DIR",
+       "Write each kernel as LLVM IR, or as CUDA source and PTX, and do not run",
+       [&](Text value) { line.emitFolder = value; }},
+      {"--info", "", "Show the version and the back ends that work here",
+       [&](Text) { line.showsInfo = true; }},
+      {"--help", "", "Show this text", [&](Text) { line.showsHelp = true; }},
+      {"-h", "", "", [&](Text) { line.showsHelp = true; }}};
+  for (const OptionInfo &option : listCompileOptions()) {
+    std::string name = "--" + option.key;
+    std::ranges::replace(name, '_', '-');
+    if (option.users & OptionInfo::Command)
+      flags.push_back({name, option.values, option.help,
+                       [&](Text value) { line.compile.set(option.key, value); }});
+  }
+  return flags;
+}
+
 } // namespace
 
-const char *CommandLine::getHelp() {
-  return R"(Usage: sphere-run GRAPH.mlir [options]
+std::string CommandLine::getHelp() {
+  std::string help = R"(Usage: sphere-run GRAPH.mlir [options]
 
 Compiles a graph and runs it on files. Rows run north to south, and columns east from longitude 0.
 Under mpirun, each process is a rank of the graph's mesh; otherwise the ranks are threads.
 
-  --input NAME=FILE      Read an argument from a .npy or .gtx file, or as FILE:VARIABLE from NetCDF
-  --fill NAME=VALUE      Replace its missing values by a number, or by nan
-  --random-inputs SEED   Fill the other arguments with standard normal numbers
-  --output NAME=FILE     Write a result as .npy, or as NetCDF: .nc or .nc4, which can hold several
-  --units NAME=TEXT      The units of a result in a NetCDF file
-  --output-dir DIR       Write every result as DIR/NAME.npy
-  --plot FILE.png        Draw a map of the first result that is a field
-  --plot-field N         Which of its fields to draw, counted from 0 over the leading axes
-  --report FILE.json     Write timings, memory and the bytes sent
-  --trace FILE.json      Write a timeline of every rank's steps, for Perfetto
-  --mesh AXIS=N,...      Override the sizes of the graph's mesh
-  --timeout SECONDS      How long a rank waits for another; by default 600
-  --target NAME          cpu (the default), cuda, or interpreter for the slow f64 reference
-  --precision NAME       For cuda: full (the default), or tf32 or bf16 on tensor cores
-  --device N             For cuda: which GPU; by default, one chosen by the rank
-  --transport NAME       For cuda: best (the default), nccl, or host for pinned host memory
-  --threads N            For each rank; by default, its share of the cores
-  --function NAME        Which function to run, if the file has several
-  --derive KIND          Run a derivative: value_and_gradient, vjp, jvp, forward or backward
-  --wrt NAME,...         The arguments to differentiate by; by default all
-  --memory-budget SIZE   Recompute until a rank's intermediate results fit, as in 2.5GB
-  --explain              Describe the kernels, collectives and costs, and do not run
-  --rank N               Whose plan --explain and --emit-dir show; by default 0
-  --emit-dir DIR         Write each kernel as LLVM IR, or as CUDA source and PTX, and do not run
-  --arch sm_NN           The GPU that --emit-dir compiles for; by default sm_90
-  --info                 Show the version and the back ends that work here
-  --help                 Show this text
 )";
+  CommandLine unused;
+  for (const Flag &flag : listFlags(unused))
+    if (!flag.help.empty())
+      help += llvm::formatv("  {0,-21}  {1}\n", flag.name + " " + flag.value, flag.help);
+  return help;
 }
 
 CommandLine CommandLine::parse(std::span<char *const> arguments) {
   CommandLine line;
-  std::string option;
-  using Text = const std::string &;
-  auto setCompileOption = [&](Text value) {
-    std::string key = option.substr(2);
-    std::ranges::replace(key, '-', '_');
-    line.compile.set(key, value);
-  };
-  const std::map<std::string, std::function<void(Text)>> withValue = {
-      {"--input", [&](Text value) { addBinding(line.inputs, option, value, "FILE"); }},
-      {"--output", [&](Text value) { addBinding(line.outputs, option, value, "FILE"); }},
-      {"--fill", [&](Text value) { addBinding(line.fills, option, value, "VALUE", parseFill); }},
-      {"--units", [&](Text value) { addBinding(line.units, option, value, "TEXT"); }},
-      {"--random-inputs", [&](Text value) { line.seed = parseNumber(option, value); }},
-      {"--output-dir", [&](Text value) { line.outputFolder = value; }},
-      {"--plot", [&](Text value) { line.plot = value; }},
-      {"--plot-field", [&](Text value) { line.plotField = parseNumber(option, value); }},
-      {"--report", [&](Text value) { line.report = value; }},
-      {"--trace", [&](Text value) { line.trace = value; }},
-      {"--timeout", [&](Text value) { line.timeoutSeconds = parseSeconds(option, value); }},
-      {"--mesh", setCompileOption},
-      {"--emit-dir", [&](Text value) { line.emitFolder = value; }},
-      {"--target", setCompileOption},
-      {"--precision", setCompileOption},
-      {"--device", setCompileOption},
-      {"--transport", setCompileOption},
-      {"--arch", setCompileOption},
-      {"--threads", setCompileOption},
-      {"--derive", setCompileOption},
-      {"--wrt", setCompileOption},
-      {"--memory-budget", setCompileOption},
-      {"--vector-bytes", setCompileOption},
-      {"--vector-registers", setCompileOption},
-      {"--rank", setCompileOption},
-      {"--function", setCompileOption}};
-  const std::map<std::string, bool *> flags = {{"--explain", &line.explains},
-                                               {"--info", &line.showsInfo},
-                                               {"--help", &line.showsHelp},
-                                               {"-h", &line.showsHelp}};
-
+  std::vector<Flag> flags = listFlags(line);
   for (size_t i = 0; i < arguments.size(); ++i) {
     llvm::StringRef word = arguments[i];
-    option = word.split('=').first;
     if (word == "-" || !word.starts_with("-")) {
       if (!line.graph.empty())
         throw Error("expected one graph, but got '" + line.graph + "' and '" + word.str() + "'");
       line.graph = word;
-    } else if (flags.contains(word.str())) {
-      *flags.at(option) = true;
-    } else if (flags.contains(option)) {
-      throw Error(option + " takes no value");
-    } else if (withValue.contains(option)) {
-      std::string value = word.split('=').second.str();
-      if (word == option && i + 1 < arguments.size())
-        value = arguments[++i];
-      if (value.empty())
-        throw Error(option + " needs a value");
-      withValue.at(option)(value);
-    } else {
-      auto names = llvm::to_vector_of<std::string>(llvm::make_first_range(withValue));
-      llvm::append_range(names, llvm::make_first_range(flags));
-      throw Error("unknown option '" + word.str() + "'; see --help" + suggest(option, names));
+      continue;
     }
+    auto [name, value] = word.split('=');
+    auto flag = std::ranges::find(flags, name.str(), &Flag::name);
+    if (flag == flags.end())
+      throw Error("unknown option '" + word.str() + "'; see --help" +
+                  suggest(name, llvm::map_range(flags, [](auto &other) { return other.name; })));
+    if (flag->value.empty() && word != name)
+      throw Error(flag->name + " takes no value");
+    if (!flag->value.empty() && word == name && i + 1 < arguments.size())
+      value = arguments[++i];
+    if (!flag->value.empty() && value.empty())
+      throw Error(flag->name + " needs a value");
+    flag->apply(value.str());
   }
   if (line.graph.empty() && !line.showsHelp && !line.showsInfo)
     throw Error("expected a graph; see --help");

@@ -1,3 +1,5 @@
+// What sphere-run was asked to do. One list of flags serves both the parser and `--help`.
+
 #pragma once
 
 #include "driver/Program.h"
@@ -10,7 +12,7 @@ namespace sphere::run {
 struct CommandLine {
   /// Throws Error.
   static CommandLine parse(std::span<char *const> arguments);
-  static const char *getHelp();
+  static std::string getHelp();
 
   std::string graph;
   CompileOptions compile;

@@ -88,4 +88,4 @@ gpu-check: $(if $(ONLY_BUNDLE),,gpu-bundle)
 	$(if $(ONLY_BUNDLE),,$(IN_ENV)) python3 build/gpu-check.pyz $(GPU_CHECK)
 
 clean:
-	rm -rf build
+	rm -rf build api/include/sphere/generated python/sphere/_generated_*.py

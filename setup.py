@@ -56,9 +56,12 @@ def _copy_notices(folder: Path) -> None:
 
 class WithLibrary(build_py):
     def run(self) -> None:
+        if not self.editable_mode:
+            self._build_library()
+        # Last, since the build generates some of the modules.
         super().run()
-        if self.editable_mode:
-            return
+
+    def _build_library(self) -> None:
         package = Path(self.build_lib).resolve() / "sphere"
         # pip's isolation would reach into the set-up's own Python.
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}

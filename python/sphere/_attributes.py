@@ -4,24 +4,11 @@ import operator
 import re
 import struct
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+from sphere._generated_keywords import BasisKind, GridKind
 from sphere._library import Error
 
-GridKind = Literal[
-    "equiangular",
-    "legendre_gauss",
-    "lobatto",
-    "equiangular_trapezoidal",
-    "cell_centred",
-    "equiangular_north_pole",
-]
-BasisKind = Literal["piecewise_linear", "harmonic", "morlet", "zernike", "fourier_bessel"]
-Norm = Literal["none", "nodal", "mean", "support", "modal", "geometric"]
-HarmonicNorm = Literal["ortho", "four_pi", "schmidt"]
-Rules = Literal["v09", "v08"]
-Algorithm = Literal["direct", "fourier"]
-Functions = Literal["table", "recurrence"]
 Points = Sequence[Sequence[float]]
 
 
@@ -78,6 +65,14 @@ def array(element: str, entries: Sequence[str]) -> str:
 
 def integers(values: Sequence[int] | None) -> str | None:
     return None if values is None else array("i64", [str(operator.index(v)) for v in values])
+
+
+def numbers(values: Sequence[float] | None) -> str | None:
+    return None if values is None else array("f64", [bits(value) for value in values])
+
+
+def flags(values: Sequence[bool] | None) -> str | None:
+    return None if values is None else array("i1", ["true" if v else "false" for v in values])
 
 
 def points(rows: Points) -> str:

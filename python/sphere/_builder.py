@@ -112,8 +112,9 @@ class Builder:
         return self.op("sphere.as_complex", self.broadcast(parts, (*like.shape, 2), [-1]))
 
     def broadcast(self, x: Value, shape: Sequence[int], axes: Sequence[int]) -> Value:
-        attributes = spell.join(shape=spell.integers(shape), axes=spell.integers(axes))
-        return self.op("sphere.broadcast", x, attributes=attributes)
+        return self._model_op(
+            "broadcast", x, shape=spell.integers(shape), axes=spell.integers(axes)
+        )
 
     def op(self, name: str, *operands: Value, attributes: str = "") -> Value:
         """Any op by name, such as "math.tanh". `attributes` is the inside of an MLIR dictionary."""
@@ -150,6 +151,10 @@ class Builder:
         if not isinstance(value, Value) or value._graph is not self:
             raise Error(f"expected a value of this graph, but got {value!r}")
         return value._id
+
+    def _model_op(self, name: str, /, *operands: Value | None, **attributes: str | None) -> Value:
+        given = (operand for operand in operands if operand is not None)
+        return self.op(f"sphere.{name}", *given, attributes=spell.join(**attributes))
 
     def _call(self, function: Any, *arguments: object) -> None:
         check(function(self._handle, *arguments, _locate_caller()))

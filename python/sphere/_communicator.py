@@ -4,9 +4,9 @@ import ctypes
 import sys
 from typing import Any, NoReturn
 
-from sphere._library import Error, check, destroy_with, library
+from sphere._library import Error, NcclId, check, destroy_with, library
 
-_NCCL_ID_BYTES = 128
+_NCCL_ID_BYTES = ctypes.sizeof(NcclId)
 
 
 class Communicator:
@@ -55,9 +55,9 @@ class Communicator:
     @staticmethod
     def create_nccl_id() -> bytes:
         """One rank makes this, and hands it to the others for `nccl`."""
-        made = ctypes.create_string_buffer(_NCCL_ID_BYTES)
+        made = NcclId()
         check(library.sphere_nccl_create_id(made))
-        return made.raw
+        return bytes(made)
 
     @staticmethod
     def nccl(
@@ -67,10 +67,8 @@ class Communicator:
         if not isinstance(nccl_id, bytes) or len(nccl_id) != _NCCL_ID_BYTES:
             raise Error(f"expected the {_NCCL_ID_BYTES} bytes of an NCCL id")
         handle = ctypes.c_void_p()
-        place = (rank, size, -1 if device is None else device)
-        check(
-            library.sphere_communicator_create_nccl(nccl_id, *place, timeout, ctypes.byref(handle))
-        )
+        place = (NcclId.from_buffer_copy(nccl_id), rank, size, -1 if device is None else device)
+        check(library.sphere_communicator_create_nccl(*place, timeout, ctypes.byref(handle)))
         return Communicator(handle.value)
 
     @staticmethod

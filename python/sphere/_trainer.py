@@ -153,7 +153,7 @@ class Trainer:
         count = ctypes.c_size_t()
         self._call(library.sphere_trainer_count_inverses, ctypes.byref(count))
         numbers = np.empty(count.value)
-        self._call(library.sphere_trainer_export_inverses, numbers.ctypes.data, numbers.size)
+        self._call(library.sphere_trainer_export_inverses, *_point_to(numbers))
         return numbers
 
     def import_inverses(self, inverses: object) -> None:
@@ -165,7 +165,7 @@ class Trainer:
                     f"expected one axis of floats, but got {given.dtype}{list(given.shape)}"
                 )
             numbers = np.ascontiguousarray(given, np.float64)
-        self._call(library.sphere_trainer_import_inverses, numbers.ctypes.data, numbers.size)
+        self._call(library.sphere_trainer_import_inverses, *_point_to(numbers))
 
     def explain(self) -> str:
         """Describes the kernels of the step and their costs. The wording may change."""
@@ -202,6 +202,10 @@ class Trainer:
     def _warn(self) -> None:
         if text := library.sphere_trainer_warnings(self._handle):
             warnings.warn(text.decode(errors="replace").rstrip(), stacklevel=3)
+
+
+def _point_to(numbers: Array) -> tuple[object, int]:
+    return numbers.ctypes.data_as(ctypes.POINTER(ctypes.c_double)), numbers.size
 
 
 def _spell(value: object) -> str:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sphere import Error, Grid
 from sphere import _attributes as spell
-from sphere._attributes import GridKind
+from sphere._generated_keywords import GridKind
 from sphere._tables import read_table
 
 _GRIDS: dict[str, GridKind] = {

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sphere import Basis
 from sphere import _attributes as spell
-from sphere._attributes import BasisKind
+from sphere._generated_keywords import BasisKind
 from sphere._tables import read_table
 from sphere.torch._checks import raising_value_errors
 

@@ -4,7 +4,6 @@
 #include "runtime/Spelling.h"
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/Support/FormatVariadic.h"
 
 #include <cmath>
 #include <functional>
@@ -111,9 +110,14 @@ Under mpirun, each process is a rank of the graph's mesh; otherwise the ranks ar
 
 )";
   CommandLine unused;
-  for (const Flag &flag : listFlags(unused))
+  for (const Flag &flag : listFlags(unused)) {
+    constexpr size_t kColumn = 25;
+    std::string usage = "  " + flag.name + " " + flag.value;
+    usage += usage.size() >= kColumn ? "\n" + std::string(kColumn, ' ')
+                                     : std::string(kColumn - usage.size(), ' ');
     if (!flag.help.empty())
-      help += llvm::formatv("  {0,-21}  {1}\n", flag.name + " " + flag.value, flag.help);
+      help += usage + flag.help + "\n";
+  }
   return help;
 }
 

@@ -42,6 +42,7 @@ fuzz: build
 lint: build
 	@$(IN_ENV) clang-format --dry-run --Werror $(C_FILES)
 	@! grep -nw typedef $(filter-out %.c api/include/%.h,$(C_FILES))
+	@$(IN_ENV) python tools/check_layers.py $(C_FILES)
 	$(IN_ENV) ruff check && ruff format --check && mypy
 	@$(IN_ENV) python tools/tidy.py $(filter %.c %.cpp,$(C_FILES))
 

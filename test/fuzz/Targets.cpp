@@ -60,7 +60,7 @@ void fuzzGraph(StringRef text) {
 }
 
 void fuzzCheckpoint(StringRef bytes) {
-  runtime::TensorInfo weight{"w", tables::Precision::Single, {2, 3}, {{2, 3}, {0, 0}}};
+  runtime::TensorInfo weight{"w", ElementType::F32, {2, 3}, {{2, 3}, {0, 0}}};
   save("checkpoint", bytes);
   training::Checkpoint loaded = training::readCheckpoint("checkpoint", {{weight}, {}});
   require(std::ssize(loaded.tensors.at("w")) == weight.getBytes());

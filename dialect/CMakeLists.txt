@@ -8,6 +8,8 @@ sphere_tablegen(ir/Interfaces.td Interfaces.h.inc -gen-op-interface-decls)
 sphere_tablegen(ir/Interfaces.td Interfaces.cpp.inc -gen-op-interface-defs)
 sphere_tablegen(ir/Ops.td Ops.h.inc -gen-op-decls)
 sphere_tablegen(ir/Ops.td Ops.cpp.inc -gen-op-defs)
+sphere_tablegen(interpreter/Interpretable.td Interpretable.h.inc -gen-op-interface-decls)
+sphere_tablegen(interpreter/Interpretable.td Interpretable.cpp.inc -gen-op-interface-defs)
 add_public_tablegen_target(SphereDialectIncludes)
 
 sphere_mlir_library(SphereDialect
@@ -54,6 +56,7 @@ sphere_mlir_library(SphereInterpreter
   interpreter/Kfac.cpp
   interpreter/Losses.cpp
   interpreter/Pad.cpp
+  interpreter/Primitives.cpp
   interpreter/Resample.cpp
   interpreter/Sht.cpp
   interpreter/So3.cpp)

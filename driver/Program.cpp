@@ -43,7 +43,7 @@ public:
     }
     std::scoped_lock lock(mutex);
     std::vector<interpreter::Tensor> results =
-        interpreter::interpret(function, std::move(arguments));
+        interpreter::interpret(function.getBody(), std::move(arguments));
     for (auto [info, data, result] : llvm::zip(signature.outputs, outputs, results))
       info.visit(data, [&](auto elements) { llvm::copy(result.values, elements.begin()); });
     return {};

@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/machine/Lowering.h"
 #include "dialect/analysis/Graph.h"
+#include "dialect/interpreter/Interpreter.h"
 #include "dialect/sharding/Mesh.h"
 #include "driver/Hints.h"
 #include "driver/SourceText.h"
@@ -66,6 +67,7 @@ func::FuncOp selectFunction(ModuleOp module, StringRef sourceName, StringRef wan
 Workbench::Workbench() : context(MLIRContext::Threading::DISABLED) {
   DialectRegistry registry;
   registerDialects(registry);
+  interpreter::registerModels(registry);
   cpu::registerTranslations(registry);
   context.appendDialectRegistry(registry);
   context.loadDialect<SphereDialect>();

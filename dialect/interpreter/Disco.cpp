@@ -7,12 +7,6 @@ namespace {
 
 constexpr double kEpsilon = 1e-9;
 
-/// One support entry of the table, for function k, centre ring t and sample (j, p).
-struct Entry {
-  int64_t k, t, j, p;
-  double value;
-};
-
 std::vector<Entry> listEntries(const tables::DiscoFilter &filter) {
   auto centres = tables::getRings(filter.centres);
   auto samples = tables::getRings(filter.samples);
@@ -112,9 +106,30 @@ std::vector<double> applyTable(const tables::DiscoFilter &filter, const std::vec
 
 } // namespace
 
+std::vector<Entry> computeDiscoTable(const tables::DiscoFilter &filter) {
+  std::vector<Entry> entries;
+  if (!filter.isComposed()) {
+    entries = listEntries(filter);
+    normalise(filter, entries);
+    return entries;
+  }
+  // The table is the response to a 1 at longitude 0 of each centre ring.
+  for (int64_t t = 0; t < filter.centres.nlat; ++t) {
+    Tensor impulse({filter.centres.nlat, filter.centres.nlon});
+    Tensor fine({1, filter.through.nlat, filter.through.nlon});
+    at(impulse, {t, 0}) = 1;
+    resample(filter.centres, filter.through, ResampleMode::Bilinear, impulse, fine);
+    Tensor response = computeDiscoFeatures(filter.getConvolution(), fine);
+    forEachIndex(response.shape, [&](const Shape &i) {
+      if (at(response, i) != 0)
+        entries.push_back({i[0], t, i[1], i[2], at(response, i)});
+    });
+  }
+  return entries;
+}
+
 Tensor computeDiscoFeatures(const tables::DiscoFilter &filter, const Tensor &input) {
-  std::vector<Entry> entries = listEntries(filter);
-  normalise(filter, entries);
+  std::vector<Entry> entries = computeDiscoTable(filter);
   tables::Grid target = filter.transposed ? filter.samples : filter.centres;
   int64_t functions = std::ssize(tables::listFunctions(filter.basis));
   Shape shape = input.shape;
@@ -129,10 +144,9 @@ Tensor computeDiscoFeatures(const tables::DiscoFilter &filter, const Tensor &inp
   return features;
 }
 
-void evaluateDisco(DiscoOp op, Operands operands, Tensor &result) {
+void evaluate(DiscoOp op, Operands operands, Tensor &result) {
   tables::DiscoFilter filter = op.getFilter().getValue();
-  std::vector<Entry> entries = listEntries(filter);
-  normalise(filter, entries);
+  std::vector<Entry> entries = computeDiscoTable(filter);
 
   const Tensor &input = *operands[0];
   const Tensor &weight = *operands[1];

@@ -77,19 +77,22 @@ const llvm::StringMap<Formula> &getFormulas() {
   return formulas;
 }
 
-void evaluateConstant(DenseElementsAttr constant, Tensor &result) {
+void evaluateConstant(TypedAttr value, Tensor &result) {
+  auto constant = dyn_cast<DenseElementsAttr>(value);
+  if (!constant)
+    constant = DenseElementsAttr::get(RankedTensorType::get({}, value.getType()), Attribute(value));
   if (constant.getElementType().isInteger())
     llvm::copy(constant.getValues<bool>(), result.values.begin());
   else
     llvm::transform(constant.getValues<APFloat>(), result.values.begin(),
-                    [](const APFloat &value) { return value.convertToDouble(); });
+                    [](const APFloat &number) { return number.convertToDouble(); });
 }
 
 } // namespace
 
 void evaluateElementwise(Operation *op, Operands operands, Tensor &result) {
   if (auto constant = dyn_cast<arith::ConstantOp>(op)) {
-    evaluateConstant(cast<DenseElementsAttr>(constant.getValue()), result);
+    evaluateConstant(constant.getValue(), result);
     return;
   }
   auto comparison = dyn_cast<arith::CmpFOp>(op);

@@ -1,10 +1,13 @@
+// An op becomes interpretable through one overload of `evaluate`. It fills `result`, which has the
+// shape of the op's result and starts as zeros. The overload of a primitive goes into
+// Primitives.cpp, and that of any other op into Interpreter.cpp. One that is written elsewhere is
+// declared here.
+
 #pragma once
 
 #include "dialect/interpreter/Interpreter.h"
 
 namespace sphere::interpreter {
-
-using Operands = llvm::ArrayRef<const Tensor *>;
 
 /// Visits every index of `shape` in row-major order.
 inline void forEachIndex(llvm::ArrayRef<int64_t> shape,
@@ -24,20 +27,62 @@ template <typename T> auto &at(T &tensor, llvm::ArrayRef<int64_t> index) {
   return tensor.values[offset];
 }
 
-// Each fills `result`, which has the op's result shape and starts as zeros.
-void evaluateDisco(DiscoOp op, Operands operands, Tensor &result);
-void evaluateResample(ResampleOp op, const Tensor &input, Tensor &result);
-void evaluatePad(PadOp op, const Tensor &input, Tensor &result);
-void evaluateSquaredError(SquaredErrorOp op, Operands operands, Tensor &result);
-void evaluateCrossEntropy(CrossEntropyOp op, Operands operands, Tensor &result);
-void evaluateSht(ShtOp op, const Tensor &input, Tensor &result);
-void evaluateIsht(IshtOp op, const Tensor &input, Tensor &result);
-void evaluateSpectralConv(SpectralConvOp op, Operands operands, Tensor &result);
+inline Shape pick(llvm::ArrayRef<int64_t> index, llvm::ArrayRef<int64_t> axes) {
+  return llvm::map_to_vector(
+      axes, [&](int64_t axis) { return index[resolveAxis(axis, std::ssize(index))]; });
+}
+
+/// One support entry of a DISCO table, for function k, centre ring t and sample (j, p).
+struct Entry {
+  int64_t k, t, j, p;
+  double value;
+};
+
+std::vector<Entry> computeDiscoTable(const tables::DiscoFilter &filter);
 /// The K features of each field: [..., channels x K, rings, longitudes].
 Tensor computeDiscoFeatures(const tables::DiscoFilter &filter, const Tensor &input);
-void evaluateKfac(mlir::Operation *op, Operands operands, Tensor &result);
-/// The ops of s2cnn.
-void evaluateOnGroup(mlir::Operation *op, Operands operands, Tensor &result);
+void resample(tables::Grid from, tables::Grid to, ResampleMode mode, const Tensor &input,
+              Tensor &result);
+double getWignerD(int64_t l, int64_t m, int64_t n, double beta);
+/// The place of an entry of a symmetric matrix in its packed triangle.
+int64_t locate(int64_t row, int64_t column, int64_t order);
+/// Combines the terms at all points of `domain` along its `axes`.
+void reduce(Reduction kind, llvm::ArrayRef<int64_t> domain, llvm::ArrayRef<int64_t> axes,
+            llvm::function_ref<double(const Shape &)> getTerm, Tensor &result);
+
 void evaluateElementwise(mlir::Operation *op, Operands operands, Tensor &result);
+void evaluate(CrossEntropyOp op, Operands operands, Tensor &result);
+void evaluate(DiscoOp op, Operands operands, Tensor &result);
+void evaluate(IshtOp op, Operands operands, Tensor &result);
+void evaluate(KfacDiscoFactorOp op, Operands operands, Tensor &result);
+void evaluate(KfacFactorOp op, Operands operands, Tensor &result);
+void evaluate(KfacInverseOp op, Operands operands, Tensor &result);
+void evaluate(PadOp op, Operands operands, Tensor &result);
+void evaluate(ResampleOp op, Operands operands, Tensor &result);
+void evaluate(S2FftOp op, Operands operands, Tensor &result);
+void evaluate(S2IfftOp op, Operands operands, Tensor &result);
+void evaluate(S2MmOp op, Operands operands, Tensor &result);
+void evaluate(S2RftOp op, Operands operands, Tensor &result);
+void evaluate(ShtOp op, Operands operands, Tensor &result);
+void evaluate(So3FftOp op, Operands operands, Tensor &result);
+void evaluate(So3IfftOp op, Operands operands, Tensor &result);
+void evaluate(So3IntegrateOp op, Operands operands, Tensor &result);
+void evaluate(So3MmOp op, Operands operands, Tensor &result);
+void evaluate(So3RftOp op, Operands operands, Tensor &result);
+void evaluate(So3RotationOp op, Operands operands, Tensor &result);
+void evaluate(SpectralConvOp op, Operands operands, Tensor &result);
+void evaluate(SquaredErrorOp op, Operands operands, Tensor &result);
+
+/// Two files attach this, each to its own ops, since each sees only its own overloads.
+template <typename Op, bool IsPrimitive>
+  requires(Op::template hasTrait<Primitive::Trait>() == IsPrimitive) &&
+          requires(Op op, Operands operands, Tensor &result) { evaluate(op, operands, result); }
+struct Model : Interpretable::ExternalModel<Model<Op, IsPrimitive>, Op> {
+  void interpret(mlir::Operation *op, Operands operands, Tensor &result) const {
+    evaluate(llvm::cast<Op>(op), operands, result);
+  }
+};
+
+void registerPrimitiveModels(mlir::DialectRegistry &registry);
 
 } // namespace sphere::interpreter

@@ -4,21 +4,15 @@
 #include "dialect/interpreter/Evaluate.h"
 #include "dialect/model/Einsum.h"
 
-#include "llvm/ADT/TypeSwitch.h"
-
 #include <numbers>
 
 using namespace mlir;
 
+#include "dialect/Interpretable.cpp.inc"
+
 namespace sphere::interpreter {
-namespace {
 
-Shape pick(ArrayRef<int64_t> index, ArrayRef<int64_t> axes) {
-  return llvm::map_to_vector(
-      axes, [&](int64_t axis) { return index[resolveAxis(axis, std::ssize(index))]; });
-}
-
-void evaluate(IntegrateOp op, Operands operands, Tensor &result) {
+static void evaluate(IntegrateOp op, Operands operands, Tensor &result) {
   auto rings = tables::getRings(op.getGrid().getValue());
   double step = 2 * std::numbers::pi / double(op.getGrid().getNlon());
   double area = op.getMean() ? 4 * std::numbers::pi : 1;
@@ -28,7 +22,7 @@ void evaluate(IntegrateOp op, Operands operands, Tensor &result) {
   });
 }
 
-void evaluate(LinearOp op, Operands operands, Tensor &result) {
+static void evaluate(LinearOp op, Operands operands, Tensor &result) {
   int64_t axis = resolveAxis(op.getAxis(), std::ssize(result.shape));
   forEachIndex(result.shape, [&](const Shape &index) {
     double sum = op.getBias() ? operands[2]->values[index[axis]] : 0;
@@ -39,7 +33,7 @@ void evaluate(LinearOp op, Operands operands, Tensor &result) {
   });
 }
 
-void evaluate(ConvOp op, Operands operands, Tensor &result) {
+static void evaluate(ConvOp op, Operands operands, Tensor &result) {
   const Tensor &weight = *operands[1];
   int64_t channels = std::ssize(result.shape) - op.getSpatialRank() - 1;
   Shape strides = op.getStrides();
@@ -60,7 +54,7 @@ void evaluate(ConvOp op, Operands operands, Tensor &result) {
   });
 }
 
-void evaluate(EinsumOp op, Operands operands, Tensor &result) {
+static void evaluate(EinsumOp op, Operands operands, Tensor &result) {
   Einsum einsum = getEinsum(op);
   forEachIndex(einsum.extents, [&](const Shape &index) {
     double product = 1;
@@ -70,7 +64,7 @@ void evaluate(EinsumOp op, Operands operands, Tensor &result) {
   });
 }
 
-void evaluate(SliceOp op, Operands operands, Tensor &result) {
+static void evaluate(SliceOp op, Operands operands, Tensor &result) {
   int64_t axis = resolveAxis(op.getAxis(), std::ssize(result.shape));
   forEachIndex(result.shape, [&](const Shape &index) {
     Shape source = index;
@@ -79,32 +73,18 @@ void evaluate(SliceOp op, Operands operands, Tensor &result) {
   });
 }
 
-void evaluate(ConcatOp op, Operands operands, Tensor &result) {
-  int64_t axis = resolveAxis(op.getAxis(), std::ssize(result.shape));
-  int64_t start = 0;
-  for (const Tensor *operand : operands) {
-    forEachIndex(operand->shape, [&](const Shape &index) {
-      Shape target = index;
-      target[axis] += start;
-      at(result, target) = at(*operand, index);
-    });
-    start += operand->shape[axis];
-  }
-}
-
-void evaluate(ReduceOp op, Operands operands, Tensor &result) {
-  const Tensor &input = *operands[0];
-  Shape kept = countUp(0, std::ssize(input.shape));
-  for (int64_t axis : op.getAxes())
-    llvm::erase(kept, resolveAxis(axis, std::ssize(input.shape)));
-  Reduction kind = op.getKind();
+void reduce(Reduction kind, ArrayRef<int64_t> domain, ArrayRef<int64_t> axes,
+            function_ref<double(const Shape &)> getTerm, Tensor &result) {
+  Shape kept = countUp(0, std::ssize(domain));
+  for (int64_t axis : axes)
+    llvm::erase(kept, resolveAxis(axis, std::ssize(domain)));
   if (kind == Reduction::Product)
     llvm::fill(result.values, 1);
   if (kind == Reduction::Max || kind == Reduction::Min)
     llvm::fill(result.values, kind == Reduction::Max ? -HUGE_VAL : HUGE_VAL);
-  forEachIndex(input.shape, [&](const Shape &index) {
+  forEachIndex(domain, [&](const Shape &index) {
     double &total = at(result, pick(index, kept));
-    double value = at(input, index);
+    double value = getTerm(index);
     if (kind == Reduction::Sum || kind == Reduction::Mean)
       total += value;
     else if (kind == Reduction::Product)
@@ -114,67 +94,77 @@ void evaluate(ReduceOp op, Operands operands, Tensor &result) {
   });
   if (kind == Reduction::Mean)
     for (double &total : result.values)
-      total /= double(input.values.size()) / double(result.values.size());
+      total /= double(ShapedType::getNumElements(domain)) / double(result.values.size());
 }
 
-void evaluate(BroadcastOp op, Operands operands, Tensor &result) {
+static void evaluate(ReduceOp op, Operands operands, Tensor &result) {
+  auto getTerm = [&](const Shape &index) { return at(*operands[0], index); };
+  reduce(op.getKind(), operands[0]->shape, op.getAxes(), getTerm, result);
+}
+
+static void evaluate(BroadcastOp op, Operands operands, Tensor &result) {
   forEachIndex(result.shape, [&](const Shape &index) {
     at(result, index) = at(*operands[0], pick(index, op.getAxes()));
   });
 }
 
-Tensor evaluateOp(Operation *op, Operands operands) {
-  Tensor result(getStoredShape(op->getResult(0)));
-  llvm::TypeSwitch<Operation *>(op)
-      .Case<IntegrateOp, LinearOp, ConvOp, EinsumOp, SliceOp, ConcatOp, ReduceOp, BroadcastOp>(
-          [&](auto typed) { evaluate(typed, operands, result); })
-      .Case([&](DiscoOp disco) { evaluateDisco(disco, operands, result); })
-      .Case([&](ResampleOp resample) { evaluateResample(resample, *operands[0], result); })
-      .Case([&](PadOp pad) { evaluatePad(pad, *operands[0], result); })
-      .Case([&](SquaredErrorOp loss) { evaluateSquaredError(loss, operands, result); })
-      .Case([&](CrossEntropyOp loss) { evaluateCrossEntropy(loss, operands, result); })
-      .Case<KfacFactorOp, KfacDiscoFactorOp, KfacInverseOp, KfacUnpackOp>(
-          [&](Operation *) { evaluateKfac(op, operands, result); })
-      .Case([&](ShtOp sht) { evaluateSht(sht, *operands[0], result); })
-      .Case([&](IshtOp isht) { evaluateIsht(isht, *operands[0], result); })
-      .Case([&](SpectralConvOp conv) { evaluateSpectralConv(conv, operands, result); })
-      .Case<S2FftOp, S2IfftOp, So3FftOp, So3IfftOp, S2MmOp, So3MmOp, S2RftOp, So3RftOp,
-            So3RotationOp, So3IntegrateOp>(
-          [&](Operation *) { evaluateOnGroup(op, operands, result); })
-      .Case<ReshapeOp, ReshardOp, AsRealOp, AsComplexOp>(
-          [&](Operation *) { result.values = operands[0]->values; })
-      .Default([&](Operation *) { evaluateElementwise(op, operands, result); });
-  return result;
+template <typename Op>
+  requires llvm::is_one_of<Op, ReshardOp, AsRealOp, AsComplexOp>::value
+static void evaluate(Op, Operands operands, Tensor &result) {
+  result.values = operands[0]->values;
 }
 
-} // namespace
+static void evaluate(TableOp op, Operands, Tensor &result) {
+  tables::fillTable({TableOp::getContent(op.getRecipe()), ElementType::F64}, result.values.data());
+}
+
+template <typename Op> using OtherModel = Model<Op, false>;
+
+void registerModels(DialectRegistry &registry) {
+  attachModels<OtherModel>(registry);
+  registerPrimitiveModels(registry);
+}
 
 LogicalResult verifyInterpretable(func::FuncOp function) {
   for (Operation &op : function.getBody().front().without_terminator()) {
-    if ((!isa<ModelOp>(op) && !isElementwise(&op)) || op.hasAttr("through"))
-      return op.emitOpError("is internal to the compiler; the interpreter runs model ops only");
-    if (auto basis = op.getAttrOfType<BasisAttr>("basis");
-        basis && basis.getKind() == tables::BasisKind::Sampled)
-      return op.emitOpError("has a sampled basis, which the interpreter cannot evaluate");
+
     if (isa<GradientOp>(op))
       return op.emitOpError("is derived by the compiler; the interpreter has no gradients");
+    if ((!isa<Interpretable>(op) && !isElementwise(&op)) ||
+        (isa<DiscoOp>(op) && cast<DiscoOp>(op).getThroughAttr()))
+      return op.emitOpError(
+          "is internal to the compiler; the interpreter runs model ops and primitives only");
+    auto stopAtSamples = [](BasisAttr basis) {
+      return WalkResult(success(basis.getKind() != tables::BasisKind::Sampled));
+    };
+    if (op.getAttrDictionary().walk(stopAtSamples).wasInterrupted())
+      return op.emitOpError("has a sampled basis, which the interpreter cannot evaluate");
   }
   return success();
 }
 
-std::vector<Tensor> interpret(func::FuncOp function, std::vector<Tensor> inputs) {
+Tensor interpret(Operation *op, Operands operands) {
+  Value value = op->getResult(0);
+  Tensor result(isa<ShapedType>(value.getType()) ? getStoredShape(value) : Shape());
+  if (auto interpretable = dyn_cast<Interpretable>(op))
+    interpretable.interpret(operands, result);
+  else
+    evaluateElementwise(op, operands, result);
+  return result;
+}
+
+std::vector<Tensor> interpret(Region &body, std::vector<Tensor> inputs) {
   DenseMap<Value, Tensor> tensors;
-  for (auto [argument, input] : llvm::zip(function.getArguments(), inputs))
+  for (auto [argument, input] : llvm::zip(body.getArguments(), inputs))
     tensors[argument] = std::move(input);
-  Block &body = function.getBody().front();
-  for (Operation &op : body.without_terminator()) {
-    Tensor result = evaluateOp(&op, llvm::map_to_vector(op.getOperands(), [&](Value operand) {
+  for (Operation &op : body.front().without_terminator()) {
+    Tensor result = interpret(&op, llvm::map_to_vector(op.getOperands(), [&](Value operand) {
       return &std::as_const(tensors[operand]);
     }));
     tensors[op.getResult(0)] = std::move(result);
   }
   std::vector<Tensor> results;
-  for (Value result : body.back().getOperands())
+  for (Value result : body.front().back().getOperands())
     results.push_back(tensors[result]);
   return results;
 }

@@ -1,5 +1,6 @@
-// The oracle: model ops evaluated in f64, straight from their formulas. It shares the grids and the
-// basis functions with the compiler, and nothing else.
+// The interpreter is the oracle of the tests. It evaluates model ops and primitives in f64,
+// straight from their formulas. It shares the grids, the basis functions and the contents of
+// `table` ops with the compiler, and no code of any kernel.
 
 #pragma once
 
@@ -28,9 +29,19 @@ struct Tensor {
   std::vector<double> values;
 };
 
-/// Reports the first op of a valid graph that is neither a model op nor elementwise.
+using Operands = llvm::ArrayRef<const Tensor *>;
+
+/// Makes the ops `Interpretable`. A context needs this before anything below is called.
+void registerModels(mlir::DialectRegistry &registry);
+
+/// Reports the first op of a valid graph that the interpreter cannot evaluate.
 mlir::LogicalResult verifyInterpretable(mlir::func::FuncOp function);
 
-std::vector<Tensor> interpret(mlir::func::FuncOp function, std::vector<Tensor> inputs);
+Tensor interpret(mlir::Operation *op, Operands operands);
+
+/// Runs the body of a function, or a scalar region on tensors without axes.
+std::vector<Tensor> interpret(mlir::Region &body, std::vector<Tensor> inputs);
 
 } // namespace sphere::interpreter
+
+#include "dialect/Interpretable.h.inc"

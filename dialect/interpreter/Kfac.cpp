@@ -6,14 +6,15 @@
 using namespace mlir;
 
 namespace sphere::interpreter {
-namespace {
-
-using Matrix = std::vector<std::vector<double>>;
 
 int64_t locate(int64_t row, int64_t column, int64_t order) {
   auto [c, r] = std::minmax(row, column);
   return r + c * (2 * order - c - 1) / 2;
 }
+
+namespace {
+
+using Matrix = std::vector<std::vector<double>>;
 
 /// How a layer reads its features from a tensor.
 struct Patches {
@@ -54,6 +55,29 @@ double getMean(const Tensor &tensor) {
   return std::reduce(tensor.values.begin(), tensor.values.end()) / double(tensor.values.size());
 }
 
+/// Gauss-Jordan elimination on [M | I]. Without pivoting, M is positive definite exactly if every
+/// pivot is positive.
+bool eliminate(Matrix &rows, bool mustBeDefinite) {
+  for (size_t k = 0; k < rows.size(); ++k) {
+    if (!mustBeDefinite)
+      std::swap(rows[k], *std::ranges::max_element(rows.begin() + int64_t(k), rows.end(), {},
+                                                   [&](auto &row) { return std::abs(row[k]); }));
+    double pivot = rows[k][k];
+    if (!std::isfinite(pivot) || pivot == 0 || (mustBeDefinite && pivot < 0))
+      return false;
+    for (double &entry : rows[k])
+      entry /= pivot;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      double multiple = i == k ? 0 : rows[i][k];
+      for (size_t j = 0; j < rows[i].size(); ++j)
+        rows[i][j] -= multiple * rows[k][j];
+    }
+  }
+  return true;
+}
+
+} // namespace
+
 void evaluate(KfacFactorOp op, Operands operands, Tensor &result) {
   const Tensor &input = *operands[0];
   Patches patches{op.getChannelAxis(), op.getWindowCounts(), op.getTaps(), op.getStrides(),
@@ -81,27 +105,6 @@ void evaluate(KfacDiscoFactorOp op, Operands operands, Tensor &result) {
   sumOuterProducts(features, patches, op.getBias(), getWeight, result);
 }
 
-/// Gauss-Jordan elimination on [M | I]. Without pivoting, M is positive definite exactly if every
-/// pivot is positive.
-bool eliminate(Matrix &rows, bool mustBeDefinite) {
-  for (size_t k = 0; k < rows.size(); ++k) {
-    if (!mustBeDefinite)
-      std::swap(rows[k], *std::ranges::max_element(rows.begin() + int64_t(k), rows.end(), {},
-                                                   [&](auto &row) { return std::abs(row[k]); }));
-    double pivot = rows[k][k];
-    if (!std::isfinite(pivot) || pivot == 0 || (mustBeDefinite && pivot < 0))
-      return false;
-    for (double &entry : rows[k])
-      entry /= pivot;
-    for (size_t i = 0; i < rows.size(); ++i) {
-      double multiple = i == k ? 0 : rows[i][k];
-      for (size_t j = 0; j < rows[i].size(); ++j)
-        rows[i][j] -= multiple * rows[k][j];
-    }
-  }
-  return true;
-}
-
 void evaluate(KfacInverseOp op, Operands operands, Tensor &result) {
   int64_t order = findTriangleOrder(result.shape[1]);
   for (auto [index, damping] : llvm::enumerate(operands[1]->values)) {
@@ -117,21 +120,6 @@ void evaluate(KfacInverseOp op, Operands operands, Tensor &result) {
       for (int64_t c = 0; c <= r; ++c)
         at(result, {matrix, locate(r, c, order)}) = exists ? rows[r][order + c] : NAN;
   }
-}
-
-} // namespace
-
-void evaluateKfac(Operation *op, Operands operands, Tensor &result) {
-  if (auto factor = dyn_cast<KfacFactorOp>(op))
-    evaluate(factor, operands, result);
-  else if (auto disco = dyn_cast<KfacDiscoFactorOp>(op))
-    evaluate(disco, operands, result);
-  else if (auto inverse = dyn_cast<KfacInverseOp>(op))
-    evaluate(inverse, operands, result);
-  else
-    forEachIndex(result.shape, [&](const Shape &index) {
-      at(result, index) = at(*operands[0], {index[0], locate(index[1], index[2], result.shape[1])});
-    });
 }
 
 } // namespace sphere::interpreter

@@ -2,7 +2,7 @@
 
 namespace sphere::interpreter {
 
-void evaluateSquaredError(SquaredErrorOp op, Operands operands, Tensor &result) {
+void evaluate(SquaredErrorOp op, Operands operands, Tensor &result) {
   auto rings = tables::getRings(op.getGrid().getValue());
   double sum = 0;
   forEachIndex(operands[0]->shape, [&](const Shape &index) {
@@ -14,7 +14,7 @@ void evaluateSquaredError(SquaredErrorOp op, Operands operands, Tensor &result) 
   result.values[0] = sum / (2 * meridians);
 }
 
-void evaluateCrossEntropy(CrossEntropyOp op, Operands operands, Tensor &result) {
+void evaluate(CrossEntropyOp op, Operands operands, Tensor &result) {
   int64_t axis = op.getClassAxis();
   int64_t classes = op.getClassCount();
   Shape positions = operands[0]->shape;

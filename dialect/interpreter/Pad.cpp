@@ -38,7 +38,8 @@ double crossPoles(PadOp op, ArrayRef<int64_t> shape, Shape &source) {
 
 } // namespace
 
-void evaluatePad(PadOp op, const Tensor &input, Tensor &result) {
+void evaluate(PadOp op, Operands operands, Tensor &result) {
+  const Tensor &input = *operands[0];
   double constant = op.getValue() ? op.getValue()->convertToDouble() : 0;
   forEachIndex(result.shape, [&](const Shape &index) {
     Shape source;

@@ -202,17 +202,17 @@ void synthesise(const Harmonics &h, ArrayRef<Complex> coefficients,
 
 } // namespace
 
-void evaluateSht(ShtOp op, const Tensor &input, Tensor &result) {
-  analyse(Harmonics::of(op, getShape(op).take_back(2)), op.getExact(), input.values,
+void evaluate(ShtOp op, Operands operands, Tensor &result) {
+  analyse(Harmonics::of(op, getShape(op).take_back(2)), op.getExact(), operands[0]->values,
           result.asComplex());
 }
 
-void evaluateIsht(IshtOp op, const Tensor &input, Tensor &result) {
-  synthesise(Harmonics::of(op, getShape(op.getInput()).take_back(2)), input.asComplex(),
+void evaluate(IshtOp op, Operands operands, Tensor &result) {
+  synthesise(Harmonics::of(op, getShape(op.getInput()).take_back(2)), operands[0]->asComplex(),
              result.values);
 }
 
-void evaluateSpectralConv(SpectralConvOp op, Operands operands, Tensor &result) {
+void evaluate(SpectralConvOp op, Operands operands, Tensor &result) {
   ArrayRef<int64_t> weight = getShape(op.getWeight());
   int64_t degrees = weight[3];
   int64_t size = degrees * degrees;

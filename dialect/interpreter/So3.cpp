@@ -3,14 +3,11 @@
 #include "dialect/interpreter/Evaluate.h"
 #include "dialect/model/Spectrum.h"
 
-#include "llvm/ADT/TypeSwitch.h"
-
 #include <numbers>
 
 using namespace mlir;
 
 namespace sphere::interpreter {
-namespace {
 
 double getWignerD(int64_t l, int64_t m, int64_t n, double beta) {
   int64_t steps = l - std::max(std::abs(m), std::abs(n));
@@ -34,6 +31,8 @@ double getWignerD(int64_t l, int64_t m, int64_t n, double beta) {
          double(std::sqrt(ratio) * std::pow(std::sin(beta / 2.0L), a) *
                 std::pow(std::cos(beta / 2.0L), b) * jacobi);
 }
+
+namespace {
 
 /// An entry of a spectrum. On the sphere, D^l_m0.
 struct SpectrumEntry {
@@ -153,7 +152,43 @@ void evaluatePoints(Op op, Domain domain, const Tensor &input, Tensor &result) {
   });
 }
 
-void evaluateRotation(ArrayRef<double> angles, const Tensor &input, Tensor &result) {
+} // namespace
+
+void evaluate(S2FftOp op, Operands operands, Tensor &result) {
+  evaluateForward(op, Domain::S2, *operands[0], result);
+}
+
+void evaluate(So3FftOp op, Operands operands, Tensor &result) {
+  evaluateForward(op, Domain::So3, *operands[0], result);
+}
+
+void evaluate(S2IfftOp op, Operands operands, Tensor &result) {
+  evaluateInverse(op, Domain::S2, *operands[0], result);
+}
+
+void evaluate(So3IfftOp op, Operands operands, Tensor &result) {
+  evaluateInverse(op, Domain::So3, *operands[0], result);
+}
+
+void evaluate(S2RftOp op, Operands operands, Tensor &result) {
+  evaluatePoints(op, Domain::S2, *operands[0], result);
+}
+
+void evaluate(So3RftOp op, Operands operands, Tensor &result) {
+  evaluatePoints(op, Domain::So3, *operands[0], result);
+}
+
+void evaluate(S2MmOp, Operands operands, Tensor &result) {
+  evaluateProduct(Domain::S2, *operands[0], *operands[1], result);
+}
+
+void evaluate(So3MmOp, Operands operands, Tensor &result) {
+  evaluateProduct(Domain::So3, *operands[0], *operands[1], result);
+}
+
+void evaluate(So3RotationOp op, Operands operands, Tensor &result) {
+  const Tensor &input = *operands[0];
+  ArrayRef<double> angles = op.getAngles();
   int64_t bandwidth = input.shape.back() / 2;
   int64_t batch = ShapedType::getNumElements(ArrayRef(input.shape).drop_back(3));
   Values signal = read(input, true);
@@ -174,28 +209,11 @@ void evaluateRotation(ArrayRef<double> angles, const Tensor &input, Tensor &resu
   write(signal, result, true);
 }
 
-void evaluateIntegral(const Tensor &input, Tensor &result) {
-  Values signal = read(input, true);
+void evaluate(So3IntegrateOp, Operands operands, Tensor &result) {
+  Values signal = read(*operands[0], true);
   Values first(result.values.size());
-  transform(Domain::So3, input.shape.back() / 2, 1, false, false, signal, first);
+  transform(Domain::So3, operands[0]->shape.back() / 2, 1, false, false, signal, first);
   write(first, result, true);
-}
-
-} // namespace
-
-void evaluateOnGroup(Operation *op, Operands operands, Tensor &result) {
-  const Tensor &input = *operands[0];
-  llvm::TypeSwitch<Operation *>(op)
-      .Case([&](S2FftOp fft) { evaluateForward(fft, Domain::S2, input, result); })
-      .Case([&](So3FftOp fft) { evaluateForward(fft, Domain::So3, input, result); })
-      .Case([&](S2IfftOp fft) { evaluateInverse(fft, Domain::S2, input, result); })
-      .Case([&](So3IfftOp fft) { evaluateInverse(fft, Domain::So3, input, result); })
-      .Case([&](S2MmOp) { evaluateProduct(Domain::S2, input, *operands[1], result); })
-      .Case([&](So3MmOp) { evaluateProduct(Domain::So3, input, *operands[1], result); })
-      .Case([&](S2RftOp rft) { evaluatePoints(rft, Domain::S2, input, result); })
-      .Case([&](So3RftOp rft) { evaluatePoints(rft, Domain::So3, input, result); })
-      .Case([&](So3RotationOp rotation) { evaluateRotation(rotation.getAngles(), input, result); })
-      .Case([&](So3IntegrateOp) { evaluateIntegral(input, result); });
 }
 
 } // namespace sphere::interpreter

@@ -1,7 +1,7 @@
 // RUN: not sphere-run %s --explain --function no_layout 2>&1 | FileCheck %s --check-prefix=LAYOUT
 // RUN: not sphere-run %s --explain --function last_axis 2>&1 | FileCheck %s --check-prefix=RESHAPE
 // RUN: not sphere-run %s --explain --function empty 2>&1 | FileCheck %s --check-prefix=EMPTY
-// RUN: not sphere-run %s --explain --function empty --target interpreter 2>&1 | FileCheck %s --check-prefix=ORACLE
+// RUN: not sphere-run %s --explain --function last_axis --target interpreter 2>&1 | FileCheck %s --check-prefix=ORACLE
 
 func.func @no_layout(%x: tensor<4xf32>) -> tensor<f32> {
   %y = sphere.kernel(%x) tiled [] : (tensor<4xf32>) -> tensor<f32> {
@@ -14,6 +14,7 @@ func.func @no_layout(%x: tensor<4xf32>) -> tensor<f32> {
 }
 
 func.func @last_axis(%x: tensor<4xf32>) -> tensor<2x2xf32> {
+  // ORACLE: :[[@LINE+1]]:{{.*}} the interpreter runs model ops and primitives only
   %y = sphere.kernel(%x) tiled [0] : (tensor<4xf32>) -> tensor<2x2xf32> {
   ^bb0(%a: tensor<4xf32>):
     // RESHAPE: :[[@LINE+1]]:{{.*}} cannot change the last axis inside a kernel
@@ -24,8 +25,7 @@ func.func @last_axis(%x: tensor<4xf32>) -> tensor<2x2xf32> {
 }
 
 func.func @empty(%a: tensor<2x0xf32>, %b: tensor<0x2xf32>) -> tensor<2x2xf32> {
-  // EMPTY: :[[@LINE+2]]:{{.*}} cannot be generated for an empty operand
-  // ORACLE: :[[@LINE+1]]:{{.*}} the interpreter runs model ops only
+  // EMPTY: :[[@LINE+1]]:{{.*}} cannot be generated for an empty operand
   %y = sphere.contract %a[0, 2], %b[2, 1] : tensor<2x0xf32>, tensor<0x2xf32> -> tensor<2x2xf32>
   return %y : tensor<2x2xf32>
 }

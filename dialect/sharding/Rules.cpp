@@ -50,7 +50,9 @@ SmallVector<AxisMap> BandedOp::getAxisMaps() {
 void BandedOp::restrictTo(const LocalBlock &block) {
   Interval inputs = block.operands.front().end()[-getFieldRank()].getHull();
   Interval outputs = block.factors[getRank(getResult()) - getFieldRank()].getHull();
-  setRings(ArrayRef<int64_t>{inputs.begin, inputs.end, outputs.begin, outputs.end});
+  int64_t in = getRings() ? (*getRings())[0] : 0;
+  int64_t out = getRings() ? (*getRings())[2] : 0;
+  setRings(Shape{in + inputs.begin, in + inputs.end, out + outputs.begin, out + outputs.end});
   setScatters(false);
 }
 

@@ -182,6 +182,11 @@ Value mixAfter(PrimitiveBuilder &builder, BandedOp stencil, ContractOp mix) {
 Value pullBack(Pull &pull, BandedOp op) {
   auto adjoint = BandedOp::create(pull.builder, pull.cotangent, op.getFilter(), op.getFourier(),
                                   !op.getAdjoint(), !op.getSumming());
+  if (std::optional<ArrayRef<int64_t>> rings = op.getRings()) {
+    adjoint.setRings(Shape{(*rings)[2], (*rings)[3], (*rings)[0], (*rings)[1]});
+    adjoint.getResult().setType(op.getInput().getType());
+    return adjoint;
+  }
   ContractOp mix = findMixBefore(adjoint);
   if (!mix)
     return adjoint;

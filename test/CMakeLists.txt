@@ -16,6 +16,11 @@ target_compile_definitions(unit-tests PRIVATE SPHERE_SOURCE_DIR="${PROJECT_SOURC
 target_include_directories(unit-tests SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(unit-tests PRIVATE SphereRun GTest::gtest_main)
 
+add_executable(contract-tests dialect/PrimitiveContractTest.cpp)
+sphere_use_mlir(contract-tests)
+target_link_libraries(contract-tests PRIVATE SphereDriver GTest::gtest_main)
+target_compile_definitions(contract-tests PRIVATE SPHERE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
 # These see only what a host program sees.
 add_executable(host-tests
   api/CInterfaceTest.cpp
@@ -59,6 +64,7 @@ endif()
 add_test(NAME lit COMMAND ${SPHERE_LIT} -sv --no-progress-bar ${CMAKE_CURRENT_SOURCE_DIR}
          --param build=${PROJECT_BINARY_DIR} --param llvm=${LLVM_TOOLS_BINARY_DIR})
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
+add_test(NAME contract COMMAND contract-tests --gtest_brief=1)
 add_test(NAME host COMMAND host-tests --gtest_brief=1)
 get_directory_property(all_tests TESTS)
 set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT "${environment}")

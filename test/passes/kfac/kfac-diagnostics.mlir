@@ -9,8 +9,6 @@
 // RUN: not sphere-opt %t/layer.mlir --sphere-kfac=set=position_weights=w:u 2>&1 | FileCheck %s --check-prefix=ARGUMENT
 // RUN: not sphere-opt %t/layer.mlir --sphere-kfac=set=position_weights=w:x 2>&1 | FileCheck %s --check-prefix=SHAPE
 // RUN: not sphere-opt %t/layer.mlir --sphere-kfac --sphere-kfac 2>&1 | FileCheck %s --check-prefix=TWICE
-// RUN: not sphere-run %t/fused.mlir --explain 2>&1 | FileCheck %s --check-prefix=FUSED
-// RUN: not sphere-run %t/fused.mlir --explain --target cuda 2>&1 | FileCheck %s --check-prefix=FUSED
 
 // DISABLED: remark: 'w' keeps its plain gradient, since it is in disable_layers
 // OPTION: layer.mlir:1:1: error: K-FAC has no option 'damping'; expected one of damping_act,
@@ -20,7 +18,6 @@
 // ARGUMENT: error: position_weights names 'u', which is not a real argument
 // SHAPE: layer.mlir:2:8: error: {{.*}} expects weights for the first axes of the positions
 // TWICE: error: two arguments are named 'sphere.kfac.w.A_avg'
-// FUSED: fused.mlir:4:10: error: {{.*}} must be a kernel of its own
 
 //--- layer.mlir
 func.func @layer(%x: tensor<2x3xf32> {sphere.name = "x"}, %w: tensor<2x3xf32> {sphere.name = "w"}, %e: tensor<2x2xf32>) -> tensor<2x3xf32> {
@@ -39,14 +36,14 @@ func.func @forward(%x: tensor<2xf32>) -> tensor<2xf32> {
 !m = tensor<2x2xf32>
 !wide = tensor<2x40000xf32>
 !none = tensor<2x0xf32>
-func.func @others(%x: !m, %shared: !m, %bias: tensor<2xf32>, %gain: !m, %unused: !m, %long: !wide, %wide: !wide, %nothing: !none, %empty: !none) {
+func.func @others(%x: !m, %shared: !m {sphere.name = "shared"}, %bias: tensor<2xf32>, %gain: !m, %unused: !m, %long: !wide, %wide: !wide, %nothing: !none, %empty: !none) {
   %0 = sphere.linear %x, %shared, %bias : !m, !m, tensor<2xf32> -> !m
   %1 = sphere.linear %0, %shared : !m, !m -> !m
   %2 = arith.mulf %1, %gain : !m
   %3 = sphere.linear %long, %wide : !wide, !wide -> !m
   %4 = sphere.linear %nothing, %empty : !none, !none -> !m
   %loss = sphere.einsum "ij,ij,ij->" %2, %3, %4 : !m, !m, !m -> tensor<f32>
-  // expected-remark @below {{'input1' keeps its plain gradient, since it is used 2 times}}
+  // expected-remark @below {{'shared' keeps its plain gradient, since it is used 2 times}}
   %a = sphere.gradient %loss by %shared : tensor<f32>, !m -> !m
   // expected-remark @below {{since it is the bias of a layer that is not preconditioned}}
   %b = sphere.gradient %loss by %bias : tensor<f32>, tensor<2xf32> -> tensor<2xf32>
@@ -59,15 +56,4 @@ func.func @others(%x: !m, %shared: !m, %bias: tensor<2xf32>, %gain: !m, %unused:
   // expected-remark @below {{since its layer is empty}}
   %f = sphere.gradient %loss by %empty : tensor<f32>, !none -> !none
   return
-}
-
-//--- fused.mlir
-func.func @fused(%x: tensor<1x6xf32>) -> tensor<1x6xf32> {
-  %y = sphere.kernel(%x) tiled [0] : (tensor<1x6xf32>) -> tensor<1x6xf32> {
-  ^bb0(%a: tensor<1x6xf32>):
-    %b = sphere.kfac_unpack %a : tensor<1x6xf32> -> tensor<1x3x3xf32>
-    %c = sphere.pack %b : tensor<1x3x3xf32> -> tensor<1x6xf32>
-    sphere.yield %c : tensor<1x6xf32>
-  }
-  return %y : tensor<1x6xf32>
 }

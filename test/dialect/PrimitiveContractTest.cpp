@@ -13,6 +13,7 @@
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassRegistry.h"
+#include "llvm/Support/xxhash.h"
 
 #include <gtest/gtest.h>
 
@@ -283,7 +284,7 @@ protected:
   IndexRule rule = op.getIndexRule();
   SmallVector<AxisMap> maps = op.getAxisMaps();
   ArrayRef<int64_t> shape = getShape(op->getResult(0));
-  std::mt19937 random{16};
+  std::mt19937 random{uint32_t(llvm::xxh3_64bits(GetParam()))};
 };
 
 TEST(Primitives, EachHasAnInstanceAndIsInterpreted) {

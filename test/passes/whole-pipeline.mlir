@@ -1,9 +1,10 @@
 // The IR prints and parses between any two passes, and what comes out still runs.
 // RUN: sphere-opt %S/../../bench/graphs/decoder.mlir --sphere-pipeline -o %t.whole
-// RUN: sphere-opt %S/../../bench/graphs/decoder.mlir --sphere-choose-algorithms \
+// RUN: sphere-opt %S/../../bench/graphs/decoder.mlir --sphere-set-target --sphere-choose-algorithms \
 // RUN:   | sphere-opt --sphere-decompose | sphere-opt --sphere-simplify \
 // RUN:   | sphere-opt --sphere-assign-layouts | sphere-opt --sphere-simplify \
-// RUN:   | sphere-opt --sphere-fuse | sphere-opt --sphere-plan-buffers -o %t.stepwise
+// RUN:   | sphere-opt --sphere-fuse | sphere-opt --sphere-schedule \
+// RUN:   | sphere-opt --sphere-plan-buffers -o %t.stepwise
 // RUN: diff %t.whole %t.stepwise
 // RUN: sphere-run %t.stepwise --explain | FileCheck %s
 

@@ -97,7 +97,7 @@ func.func @needs_an_algorithm(%x: tensor<1x4x8xf32>, %w: tensor<1x1x1xf32>) -> t
 // CHECK: sphere.banded {{.*}}adjoint{{.*}} by #[[COMPOSED]] {{.*}}a note for the user
 func.func @a_resampling_and_a_convolution_are_one_stencil(%x: tensor<1x4x8xf32>, %w: tensor<1x1x4xf32>) -> tensor<1x9x16xf32> {
   %y = sphere.disco_conv_transpose %x, %w from <legendre_gauss, 4 x 8> to <equiangular, 9 x 16> basis <morlet, 2>
-      cutoff 0.5 algorithm direct mix before {sphere.note = "a note for the user", sphere.through = #sphere.grid<equiangular, 9 x 16>}
+      cutoff 0.5 algorithm direct mix before {sphere.note = "a note for the user", through = #sphere.grid<equiangular, 9 x 16>}
       : tensor<1x4x8xf32>, tensor<1x1x4xf32> -> tensor<1x9x16xf32>
   return %y : tensor<1x9x16xf32>
 }
@@ -107,6 +107,6 @@ func.func @a_resampling_and_a_convolution_are_one_stencil(%x: tensor<1x4x8xf32>,
 #grid = #sphere.grid<equiangular, 5 x 8>
 func.func @longitudes_must_nest(%x: tensor<1x5x8xf32>, %w: tensor<1x1x9xf32>) -> tensor<1x5x8xf32> {
   // expected-error @+1 {{cannot be composed with a resampling to #sphere.grid<equiangular, 5 x 12>}}
-  %y = sphere.disco_conv_transpose %x, %w from #grid to #grid basis <morlet, 3> {sphere.through = #sphere.grid<equiangular, 5 x 12>} : tensor<1x5x8xf32>, tensor<1x1x9xf32> -> tensor<1x5x8xf32>
+  %y = sphere.disco_conv_transpose %x, %w from #grid to #grid basis <morlet, 3> {through = #sphere.grid<equiangular, 5 x 12>} : tensor<1x5x8xf32>, tensor<1x1x9xf32> -> tensor<1x5x8xf32>
   return %y : tensor<1x5x8xf32>
 }

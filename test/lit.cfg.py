@@ -1,4 +1,5 @@
 import os
+import subprocess
 from pathlib import Path
 
 import lit.formats
@@ -17,3 +18,6 @@ config.environment["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "")
 # conda-forge keeps FileCheck in libexec.
 folders = [build / "bin", llvm, llvm.parent / "libexec" / "llvm", config.environment["PATH"]]
 config.environment["PATH"] = os.pathsep.join(map(str, folders))
+# With conda-forge's toolchain, the libraries of mlir-opt are not installed.
+if subprocess.getstatusoutput(f"'{llvm}/mlir-opt' --version")[0] == 0:
+    config.available_features.add("mlir-opt")

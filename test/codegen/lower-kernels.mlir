@@ -3,13 +3,6 @@
 // RUN: not sphere-opt %t/twice.mlir --sphere-set-target=cuda --sphere-lower-kernels 2>&1 | FileCheck %s --check-prefix=GPU
 // RUN: not sphere-opt %t/unfused.mlir --sphere-lower-kernels 2>&1 | FileCheck %s --check-prefix=UNFUSED
 
-// Upstream's tools take it from there, also for transforms, stencils and messages.
-// RUN: sphere-opt %S/../../bench/graphs/global_block.mlir --mesh polar=2 --sphere-pipeline --sphere-lower-kernels -o %t/global.mlir
-// RUN: sphere-opt %S/../../examples/geoid.mlir --sphere-pipeline --sphere-lower-kernels -o %t/geoid.mlir
-// DEFINE: %{lower} = mlir-opt --convert-scf-to-cf --convert-vector-to-llvm --convert-to-llvm --reconcile-unrealized-casts
-// RUN: %{lower} %t/global.mlir | FileCheck %s --check-prefix=LLVM --implicit-check-not='{{scf[.]|vector[.]|arith[.]|math[.]}}'
-// RUN: %{lower} %t/geoid.mlir | FileCheck %s --check-prefix=LLVM --implicit-check-not='{{scf[.]|vector[.]|arith[.]|math[.]}}'
-
 // CHECK: module @twice {
 // CHECK-NEXT: module @kernel0 {
 // CHECK-NEXT: llvm.func @sphere_kernel(
@@ -18,7 +11,6 @@
 // CHECK-NOT: @kernel1
 // GPU: error: only kernels for the target cpu lower to vectors
 // UNFUSED: unfused.mlir:2:8: error: 'math.tanh' op is in no kernel; run --sphere-pipeline first
-// LLVM: llvm.intr.fmuladd
 //--- twice.mlir
 !t = tensor<64xf32>
 func.func @twice(%x: !t) -> !t {

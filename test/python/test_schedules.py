@@ -89,9 +89,9 @@ def build_layers(rng, graph, grid, channels=(5, 14)):
 
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 4])
 def test_edited_schedules_of_layers_and_gradients_keep_their_numbers(seed):
-    rng, graph = np.random.default_rng(seed), Graph()
-    results = build_layers(rng, graph, Grid("legendre_gauss", 40, 83))
-    assert check_edits(rng, graph, results, 1e-9) > 0
+    rng, graph = np.random.default_rng(seed), Graph([np.float64, np.float32][seed % 2])
+    results = build_layers(rng, graph, Grid("legendre_gauss", *[(40, 83), (80, 160)][seed % 2]))
+    assert check_edits(rng, graph, results, 2e-4 if seed % 2 else 1e-9) > 0
 
 
 def test_an_edited_tile_changes_the_kernel_and_not_the_result(tmp_path):

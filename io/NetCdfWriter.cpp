@@ -149,7 +149,7 @@ private:
     std::vector<int> own;
     for (auto [axis, length] : llvm::zip(listAxes(variable), tensor.shape))
       own.push_back(define(axis, length));
-    int type = tensor.element == ElementType::F32 ? Nc::kFloat : Nc::kDouble;
+    int type = std::array{Nc::kFloat, Nc::kDouble}.at(size_t(tensor.element));
     int defined = 0;
     Nc::call(&Nc::defineVariable, id, tensor.name.c_str(), type, int(own.size()), own.data(),
              &defined);

@@ -133,7 +133,7 @@ StoredArray parseNpy(StringRef bytes) {
 
 std::string makeNpyHeader(const runtime::TensorInfo &tensor) {
   static_assert(llvm::endianness::native == llvm::endianness::little);
-  int bytes = tensor.element == ElementType::F32 ? 4 : 8;
+  int64_t bytes = getBytes(tensor.element);
   std::string text =
       "{'descr': '<" +
       (tensor.isComplex ? "c" + std::to_string(2 * bytes) : "f" + std::to_string(bytes)) +

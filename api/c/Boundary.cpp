@@ -106,7 +106,7 @@ static const TensorInfo &getTensor(const std::vector<TensorInfo> &tensors, size_
 
 sphere_tensor_info describe(const std::vector<TensorInfo> &tensors, size_t index) {
   const TensorInfo &tensor = getTensor(tensors, index);
-  int bits = tensor.element == ElementType::F32 ? 32 : 64;
+  int64_t bits = 8 * getBytes(tensor.element);
   DLDataType dtype{uint8_t(tensor.isComplex ? kDLComplex : kDLFloat),
                    uint8_t(tensor.isComplex ? 2 * bits : bits), 1};
   return {tensor.name.c_str(), dtype, int32_t(tensor.getHostShape().size()), tensor.shape.data()};

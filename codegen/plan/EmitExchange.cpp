@@ -1,5 +1,6 @@
 #include "codegen/plan/EmitExchange.h"
 
+#include "dialect/analysis/Graph.h"
 #include "dialect/sharding/Route.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -36,7 +37,7 @@ Selection select(ArrayRef<IndexSet> held, ArrayRef<const IndexSet *> block) {
 struct Part {
   BufferRef buffer;
   Selection selection;
-  int64_t elementBytes;
+  ElementType element;
   Combiner combiner = Combiner::Replace;
   /// Among the copies of the wait.
   size_t order = 0;
@@ -52,7 +53,7 @@ public:
     const Layout &from = layouts.getFrom(attribute);
     const Layout &to = layouts.getTo(attribute);
     Route route(mesh, from, to);
-    int64_t elementBytes = getElementBytes(element);
+    ElementType type = toElementType(element);
     SmallVector<IndexSet> had = from.getHeld(mesh, rank);
     SmallVector<IndexSet> needed = to.getHeld(mesh, rank);
     bool receives = !route.isLocalFor(rank);
@@ -60,22 +61,21 @@ public:
     for (int64_t receiver = 0; receiver < mesh.getRankCount(); ++receiver) {
       route.forEachContribution(
           receiver, [&](int64_t sender, ArrayRef<const IndexSet *> block, int64_t term) {
-            int64_t bytes = elementBytes;
+            int64_t bytes = getBytes(type);
             for (const IndexSet *set : block)
               bytes *= set->size();
             sent[sender] += sender == receiver ? 0 : bytes;
             if (sender == rank && receiver != rank)
-              outgoing[receiver].push_back({source, select(had, block), elementBytes});
+              outgoing[receiver].push_back({source, select(had, block), type});
             if (receiver != rank || !receives)
               return;
             Combiner combiner = term == 0 ? Combiner::Replace : getCombiner(from.reduction);
-            Part part{target, select(needed, block), elementBytes, combiner, order++};
+            Part part{target, select(needed, block), type, combiner, order++};
             if (sender != rank) {
               incoming[sender].push_back(std::move(part));
               return;
             }
-            Move own{source, target,
-                     BlockCopy(select(had, block), part.selection, elementBytes, combiner)};
+            Move own{source, target, BlockCopy(select(had, block), part.selection, type, combiner)};
             if (term == 0)
               exchange.ownMoves.push_back(std::move(own));
             else
@@ -102,12 +102,13 @@ private:
   /// a message's memory later, when the host has taken its tensors back.
   Packet stage(int peer, std::list<Part> &parts, bool isOutgoing) {
     // The widest elements go first, so that all are aligned with no padding sent.
-    parts.sort([](const Part &a, const Part &b) { return a.elementBytes > b.elementBytes; });
+    parts.sort(
+        [](const Part &a, const Part &b) { return getBytes(a.element) > getBytes(b.element); });
     Packet packet{peer, {BufferRef::Space::Staging, stagingEnd}, 0};
     for (const Part &part : parts) {
       Selection dense = Selection::whole(part.selection.getSizes());
       BlockCopy copy(isOutgoing ? part.selection : dense, isOutgoing ? dense : part.selection,
-                     part.elementBytes, part.combiner);
+                     part.element, part.combiner);
       if (auto offsets = copy.findContiguous();
           offsets && parts.size() == 1 && part.buffer.space == BufferRef::Space::Arena)
         return {peer,

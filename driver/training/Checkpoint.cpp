@@ -21,7 +21,7 @@ constexpr const char *kStepsName = "sphere.steps";
 constexpr const char *kLearningRateName = "sphere.learning_rate";
 
 std::string getStoredType(const TensorInfo &tensor) {
-  return tensor.element == ElementType::F32 ? "F32" : "F64";
+  return llvm::StringRef(getName(tensor.element)).upper();
 }
 
 std::string describe(const std::string &type, const std::vector<int64_t> &shape) {

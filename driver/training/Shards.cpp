@@ -29,10 +29,6 @@ Selection decodePlace(const TensorInfo &tensor, std::string_view place) {
   return selection;
 }
 
-int64_t getElementBytes(const TensorInfo &tensor) {
-  return tensor.element == ElementType::F32 ? sizeof(float) : sizeof(double);
-}
-
 } // namespace
 
 TensorInfo getWhole(const TensorInfo &part) {
@@ -52,7 +48,7 @@ std::string gatherWhole(Communicator &communicator, const TensorInfo &part,
     if (message.empty())
       continue;
     Selection to = decodePlace(part, message);
-    BlockCopy(Selection::whole(to.getSizes()), to, getElementBytes(part))
+    BlockCopy(Selection::whole(to.getSizes()), to, part.element)
         .run(message.data() + place.size(), whole.data(), /*threads=*/1);
   }
   return whole;
@@ -62,8 +58,7 @@ std::string scatterWhole(Communicator &communicator, const TensorInfo &part, std
   whole = communicator.broadcast(std::move(whole));
   std::string bytes(part.getBytes(), '\0');
   if (!bytes.empty())
-    BlockCopy(decodePlace(part, encodePlace(part)), Selection::whole(part.shape),
-              getElementBytes(part))
+    BlockCopy(decodePlace(part, encodePlace(part)), Selection::whole(part.shape), part.element)
         .run(whole.data(), bytes.data(), /*threads=*/1);
   return bytes;
 }

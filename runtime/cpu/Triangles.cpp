@@ -129,8 +129,7 @@ int64_t getScratchBytes(const TriangleCall &call) {
 }
 
 void run(const TriangleCall &call, std::span<void *const> buffers, void *scratch, int threads) {
-  (call.element == ElementType::F64 ? runAs<double> : runAs<float>)(call, buffers, scratch,
-                                                                    threads);
+  withFloatType(call.element, [&]<typename T>(T) { runAs<T>(call, buffers, scratch, threads); });
 }
 
 } // namespace sphere::runtime

@@ -87,13 +87,13 @@ void LibraryCalls::run(const LibraryCall &call, std::span<void *const> buffers, 
 /// To cuBLAS a row-major matrix is its own transpose, so the operands change places.
 void LibraryCalls::multiply(const ProductCall &call, std::span<void *const> buffers, void *work,
                             Handle stream) {
-  static constexpr std::array<float, 2> kFloats = {0, 1};
-  static constexpr std::array<double, 2> kDoubles = {0, 1};
-  auto getScale = [&](int value) -> const void * {
-    return call.element == ElementType::F64 ? static_cast<const void *>(&kDoubles[value])
-                                            : &kFloats[value];
+  auto getScale = [&](int value) {
+    return withFloatType(call.element, [&]<typename T>(T) -> const void * {
+      static constexpr std::array<T, 2> kScales = {0, 1};
+      return &kScales[value];
+    });
   };
-  int type = call.element == ElementType::F64 ? Cublas::kDouble : Cublas::kFloat;
+  int type = std::array{Cublas::kFloat, Cublas::kDouble}.at(size_t(call.element));
   const Cublas &cublas = Cublas::get();
   std::scoped_lock lock(blas->mutex);
   // In this order: setting the stream resets the workspace.

@@ -61,10 +61,10 @@ std::vector<int64_t> Selection::getSizes() const {
   return sizes;
 }
 
-BlockCopy::BlockCopy(const Selection &from, const Selection &to, int64_t elementBytes,
+BlockCopy::BlockCopy(const Selection &from, const Selection &to, ElementType element,
                      Combiner combiner)
-    : axes{{elementBytes, elementBytes, 1, {{0, 0, 1}}}}, elementBytes(elementBytes),
-      combiner(combiner) {
+    : element(element), elementBytes(sphere::getBytes(element)), combiner(combiner) {
+  axes.push_back({elementBytes, elementBytes, 1, {{0, 0, 1}}});
   int64_t fromStride = elementBytes;
   int64_t toStride = elementBytes;
   for (size_t i = from.shape.size(); i-- > 0;
@@ -174,12 +174,10 @@ void BlockCopy::combine(const char *from, char *to, int64_t count) const {
     stream(from, to, count * elementBytes);
   else if (combiner == Combiner::Replace)
     std::memcpy(to, from, count * elementBytes);
-  else if (elementBytes == sizeof(float))
-    combineRow(combiner, reinterpret_cast<const float *>(from), reinterpret_cast<float *>(to),
-               count);
   else
-    combineRow(combiner, reinterpret_cast<const double *>(from), reinterpret_cast<double *>(to),
-               count);
+    withFloatType(element, [&]<typename T>(T) {
+      combineRow(combiner, reinterpret_cast<const T *>(from), reinterpret_cast<T *>(to), count);
+    });
 }
 
 } // namespace sphere::runtime

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "runtime/ElementType.h"
 #include "runtime/tables/Interval.h"
 
 #include <optional>
@@ -28,7 +29,7 @@ enum class Combiner : uint8_t { Replace, Sum, Product, Max, Min };
 class BlockCopy {
 public:
   /// Both select equally many positions of each axis.
-  BlockCopy(const Selection &from, const Selection &to, int64_t elementBytes,
+  BlockCopy(const Selection &from, const Selection &to, ElementType element,
             Combiner combiner = Combiner::Replace);
 
   [[nodiscard]] int64_t getBytes() const;
@@ -64,6 +65,7 @@ private:
   std::vector<Axis> axes;
   int64_t fromOffset = 0;
   int64_t toOffset = 0;
+  ElementType element;
   int64_t elementBytes;
   Combiner combiner;
 };

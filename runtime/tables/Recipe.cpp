@@ -120,10 +120,9 @@ int64_t getConstructionBytes(const Recipe &recipe) {
 void fillTable(const Recipe &recipe, void *table) {
   if (const auto *blob = std::get_if<BlobRecipe>(&recipe.content))
     std::ranges::copy(blob->bytes, static_cast<char *>(table));
-  else if (recipe.element == ElementType::F32)
-    fillTyped(recipe, static_cast<float *>(table));
   else
-    fillTyped(recipe, static_cast<double *>(table));
+    withFloatType(recipe.element,
+                  [&]<typename T>(T) { fillTyped(recipe, static_cast<T *>(table)); });
 }
 
 std::string describe(const Recipe &recipe) {

@@ -50,7 +50,7 @@ TEST(BlockCopy, MovesExactlyTheSelectedElements) {
     bool adds = trial % 2 == 1;
     for (size_t i = 0; i < sources.size(); ++i)
       expected[targets[i]] = source[sources[i]] + (adds ? 0.5 : 0);
-    BlockCopy copy(from, to, sizeof(double), adds ? Combiner::Sum : Combiner::Replace);
+    BlockCopy copy(from, to, ElementType::F64, adds ? Combiner::Sum : Combiner::Replace);
     copy.run(source.data(), target.data(), 2);
     ASSERT_EQ(target, expected) << "trial " << trial;
     EXPECT_EQ(copy.getBytes(), 8 * std::ssize(sources));
@@ -59,7 +59,8 @@ TEST(BlockCopy, MovesExactlyTheSelectedElements) {
 
 TEST(BlockCopy, CountsPast32Bits) {
   constexpr int64_t kRow = int64_t(1) << 31;
-  BlockCopy copy({{5, kRow}, {{{2, 5}}, {{0, kRow}}}}, Selection::whole({3, kRow}), 4);
+  BlockCopy copy({{5, kRow}, {{{2, 5}}, {{0, kRow}}}}, Selection::whole({3, kRow}),
+                 ElementType::F32);
   EXPECT_EQ(copy.getBytes(), 12 * kRow);
   EXPECT_EQ(copy.findContiguous(), std::pair(8 * kRow, int64_t(0)));
 }
@@ -68,7 +69,7 @@ TEST(BlockCopy, ExtremesPropagateNaN) {
   for (Combiner combiner : {Combiner::Max, Combiner::Min}) {
     std::vector<float> source = {NAN, 1};
     std::vector<float> target = {1, NAN};
-    BlockCopy(Selection::whole({2}), Selection::whole({2}), 4, combiner)
+    BlockCopy(Selection::whole({2}), Selection::whole({2}), ElementType::F32, combiner)
         .run(source.data(), target.data(), 1);
     EXPECT_TRUE(std::isnan(target[0]) && std::isnan(target[1]));
   }

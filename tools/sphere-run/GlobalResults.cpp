@@ -25,10 +25,6 @@ std::string_view fromBytes(std::string_view bytes, T *values, size_t count = 1) 
   return bytes.substr(bytes.copy(reinterpret_cast<char *>(values), count * sizeof(T)));
 }
 
-int64_t getElementBytes(const TensorInfo &tensor) {
-  return tensor.element == ElementType::F32 ? sizeof(float) : sizeof(double);
-}
-
 struct Extremes {
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
@@ -109,7 +105,7 @@ std::string GlobalResults::answer(const Request &request) const {
 /// The first term of a block comes from a lower rank than its others.
 std::string GlobalResults::assemble(size_t result, Interval positions) {
   TensorInfo part = parts[result];
-  std::string bytes(positions.size() * getElementBytes(part), 0);
+  std::string bytes(positions.size() * getBytes(part.element), 0);
   for (const std::string &answer : ask({Request::Kind::Elements, result, positions})) {
     std::string_view rest = fromBytes(answer, part.shape.data(), part.shape.size());
     rest =
@@ -135,8 +131,8 @@ void GlobalResults::read(size_t result, Interval positions,
   for (int64_t begin = positions.begin; begin < positions.end; begin += kStretch) {
     Interval stretch = positions.intersect({begin, begin + kStretch});
     if (holdsAll)
-      take({static_cast<char *>(data[result]) + begin * getElementBytes(part),
-            size_t(stretch.size() * getElementBytes(part))});
+      take({static_cast<char *>(data[result]) + begin * getBytes(part.element),
+            size_t(stretch.size() * getBytes(part.element))});
     else
       take(assemble(result, stretch));
   }
@@ -146,7 +142,7 @@ std::vector<double> GlobalResults::readValues(size_t result, Interval positions)
   std::vector<double> values;
   read(result, positions, [&](std::string_view bytes) {
     TensorInfo flat{
-        "", parts[result].element, {std::ssize(bytes) / getElementBytes(parts[result])}};
+        "", parts[result].element, {std::ssize(bytes) / getBytes(parts[result].element)}};
     flat.visit(const_cast<char *>(bytes.data()), [&](auto elements) {
       values.insert(values.end(), elements.begin(), elements.end());
     });

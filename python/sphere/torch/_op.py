@@ -152,12 +152,11 @@ _library.impl("evaluate", _batching.map_over_legacy_batch, "Batched")
 torch.library.register_fake(_op, _describe, lib=_library)
 torch.library.register_vmap(_op, _batching.map_over_batch, lib=_library)
 
+_COMPLEX = {torch.float32: torch.complex64, torch.float64: torch.complex128}
 
-def _convert(x: torch.Tensor, is_double: bool) -> torch.Tensor:
-    if x.is_complex():
-        dtype = torch.complex128 if is_double else torch.complex64
-    else:
-        dtype = torch.float64 if is_double else torch.float32
+
+def _convert(x: torch.Tensor, real: torch.dtype) -> torch.Tensor:
+    dtype = _COMPLEX[real] if x.is_complex() else real
     return x if x.dtype == dtype else x.to(dtype)
 
 
@@ -175,8 +174,8 @@ def evaluate(formula: str, shape: Sequence[int], *operands: torch.Tensor) -> tor
     dtype = x.dtype
     if not (dtype.is_floating_point or dtype.is_complex):
         raise RuntimeError(f"expected a floating-point tensor, but got {dtype}")
-    is_double = dtype in (torch.float64, torch.complex128)
-    converted = [_convert(each, is_double) for each in operands]
+    real = torch.float64 if dtype in (torch.float64, torch.complex128) else torch.float32
+    converted = [_convert(each, real) for each in operands]
     is_tracing = torch.jit.is_tracing()
     is_direct = not (is_tracing or torch.compiler.is_compiling()) and is_plain(converted)
     if converted[0] is x and (is_tracing or torch.is_grad_enabled()):

@@ -9,6 +9,7 @@
 #include <bit>
 
 using namespace stand_in;
+using sphere::ElementType;
 
 struct cublasContext {
   CUcontext context;
@@ -89,24 +90,25 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
                                           int lineC, long long strideC, int batches,
                                           cublasComputeType_t sums, cublasGemmAlgo_t algorithm) {
   return withHandle(handle, [&] {
-    bool isDouble = type == CUDA_R_64F;
+    ElementType element = type == CUDA_R_64F ? ElementType::F64 : ElementType::F32;
     auto readScale = [&](const void *scale) {
-      return isDouble ? *static_cast<const double *>(scale) : *static_cast<const float *>(scale);
+      return withFloatType(element,
+                           [&]<typename T>(T) { return double(*static_cast<const T *>(scale)); });
     };
-    require(typeA == type && typeB == type && (isDouble || type == CUDA_R_32F) &&
-                isDouble == (sums == CUBLAS_COMPUTE_64F),
+    require(typeA == type && typeB == type && (type == CUDA_R_64F || type == CUDA_R_32F) &&
+                (type == CUDA_R_64F) == (sums == CUBLAS_COMPUTE_64F),
             "the types do not go together");
     require(handle->hasWorkspace, "streams that share a handle each need a workspace");
     require(readScale(alpha) == 1 && readScale(beta) == 0 && algorithm == CUBLAS_GEMM_DEFAULT,
             "the stand-in lacks that");
-    size_t bytes = isDouble ? 8 : 4;
+    size_t bytes = getBytes(element);
     Matrices a(dataA, opA == CUBLAS_OP_T, m, k, lineA, strideA, batches, bytes);
     Matrices b(dataB, opB == CUBLAS_OP_T, k, n, lineB, strideB, batches, bytes);
     Matrices c(dataC, false, m, n, lineC, strideC, batches, bytes);
     require(c.count == 1LL * batches * m * n, "the results overlap or have gaps");
     getStream(handle->stream).add([=] {
-      std::vector<double> x = device::readNumbers(a.data, a.count, isDouble);
-      std::vector<double> y = device::readNumbers(b.data, b.count, isDouble);
+      std::vector<double> x = device::readNumbers(a.data, a.count, element);
+      std::vector<double> y = device::readNumbers(b.data, b.count, element);
       std::vector<double> z(c.count);
       for (int batch = 0; batch < batches; ++batch)
         for (int j = 0; j < n; ++j)
@@ -114,7 +116,7 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
             for (int l = 0; l < k; ++l)
               z[c.locate(batch, i, j)] += roundFactor(x[a.locate(batch, i, l)], sums) *
                                           roundFactor(y[b.locate(batch, l, j)], sums);
-      device::writeNumbers(c.data, z, isDouble);
+      device::writeNumbers(c.data, z, element);
       return true;
     });
   });

@@ -12,6 +12,7 @@
 #include <numbers>
 
 using namespace stand_in;
+using sphere::ElementType;
 
 namespace {
 
@@ -25,8 +26,9 @@ struct Plan {
   CUstream stream = nullptr;
   void *work = nullptr;
 
-  [[nodiscard]] bool isDouble() const {
-    return type == CUFFT_D2Z || type == CUFFT_Z2D || type == CUFFT_Z2Z;
+  [[nodiscard]] ElementType getElement() const {
+    return type == CUFFT_D2Z || type == CUFFT_Z2D || type == CUFFT_Z2Z ? ElementType::F64
+                                                                       : ElementType::F32;
   }
   [[nodiscard]] bool readsReal() const { return type == CUFFT_R2C || type == CUFFT_D2Z; }
   [[nodiscard]] bool writesReal() const { return type == CUFFT_C2R || type == CUFFT_Z2D; }
@@ -77,16 +79,16 @@ void transform(const Plan &plan, void *input, void *output, int sign) {
   long long fromRow = plan.countNumbers(plan.readsReal());
   long long toRow = plan.countNumbers(plan.writesReal());
   device::write(plan.work, std::vector<char>(kWorkBytes, -1).data(), kWorkBytes);
-  std::vector<double> from = device::readNumbers(input, plan.rows * fromRow, plan.isDouble());
+  std::vector<double> from = device::readNumbers(input, plan.rows * fromRow, plan.getElement());
   std::vector<double> to(plan.rows * toRow);
   std::vector<std::complex<double>> roots(plan.points);
   for (long long p = 0; p < plan.points; ++p)
     roots[p] = std::polar(1.0, sign * 2 * std::numbers::pi * double(p) / double(plan.points));
   for (long long row = 0; row < plan.rows; ++row)
     transformRow(plan, roots, &from[row * fromRow], &to[row * toRow]);
-  device::writeNumbers(output, to, plan.isDouble());
+  device::writeNumbers(output, to, plan.getElement());
   if (plan.writesReal())
-    device::writeNumbers(input, std::vector<double>(from.size(), NAN), plan.isDouble());
+    device::writeNumbers(input, std::vector<double>(from.size(), NAN), plan.getElement());
 }
 
 } // namespace
@@ -132,7 +134,7 @@ cufftResult cufftSetWorkArea(cufftHandle handle, void *work) {
 
 cufftResult cufftXtExec(cufftHandle handle, void *input, void *output, int direction) {
   return withPlan(handle, [&](Plan &plan) {
-    size_t bytes = plan.isDouble() ? 8 : 4;
+    size_t bytes = getBytes(plan.getElement());
     // The real side too must be aligned as a complex number.
     checkDeviceMemory(input, plan.rows * plan.countNumbers(plan.readsReal()) * bytes, 2 * bytes);
     checkDeviceMemory(output, plan.rows * plan.countNumbers(plan.writesReal()) * bytes, 2 * bytes);

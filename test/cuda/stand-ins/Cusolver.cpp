@@ -11,6 +11,7 @@
 #include <utility>
 
 using namespace stand_in;
+using sphere::ElementType;
 
 struct cusolverDnContext {
   CUcontext context;
@@ -51,10 +52,10 @@ void submit(cusolverDnHandle_t handle, cublasFillMode_t triangle, int order, dou
   checkDeviceMemory(work.data(), work.size_bytes(), sizeof(double));
   checkDeviceMemory(status, sizeof(int), sizeof(int));
   getStream(handle->stream).add([=] {
-    Matrix matrix{order, device::readNumbers(data, count, true)};
+    Matrix matrix{order, device::readNumbers(data, count, ElementType::F64)};
     int result = solve(matrix);
-    device::writeNumbers(data, matrix.entries, true);
-    device::writeNumbers(work.data(), std::vector<double>(work.size(), NAN), true);
+    device::writeNumbers(data, matrix.entries, ElementType::F64);
+    device::writeNumbers(work.data(), std::vector<double>(work.size(), NAN), ElementType::F64);
     device::write(status, &result, sizeof(result));
     return true;
   });
@@ -184,7 +185,7 @@ cusolverStatus_t cusolverDnDsyevd(cusolverDnHandle_t handle, cusolverEigMode_t j
     checkDeviceMemory(values, order * sizeof(double), sizeof(double));
     submit(handle, triangle, order, matrix, line, {work, size_t(count)}, 3, status,
            [values](Matrix &a) {
-             device::writeNumbers(values, findEigenvectors(a), true);
+             device::writeNumbers(values, findEigenvectors(a), ElementType::F64);
              return 0;
            });
   });

@@ -160,19 +160,20 @@ void launch(size_t kernel, unsigned blocks, unsigned threads, std::span<const ch
     std::ofstream(path, std::ios::app) << traffic << "\n";
 }
 
-std::vector<double> readNumbers(const void *address, size_t count, bool areDoubles) {
-  auto readAs = [&](auto numbers) {
-    read(numbers.data(), address, count * sizeof(numbers[0]));
+std::vector<double> readNumbers(const void *address, size_t count, sphere::ElementType element) {
+  return withFloatType(element, [&]<typename T>(T) {
+    std::vector<T> numbers(count);
+    read(numbers.data(), address, count * sizeof(T));
     return std::vector<double>(numbers.begin(), numbers.end());
-  };
-  return areDoubles ? readAs(std::vector<double>(count)) : readAs(std::vector<float>(count));
+  });
 }
 
-void writeNumbers(const void *address, const std::vector<double> &numbers, bool asDoubles) {
-  if (asDoubles)
-    write(address, numbers.data(), 8 * numbers.size());
-  else
-    write(address, std::vector<float>(numbers.begin(), numbers.end()).data(), 4 * numbers.size());
+void writeNumbers(const void *address, const std::vector<double> &numbers,
+                  sphere::ElementType element) {
+  withFloatType(element, [&]<typename T>(T) {
+    write(address, std::vector<T>(numbers.begin(), numbers.end()).data(),
+          numbers.size() * sizeof(T));
+  });
 }
 
 } // namespace stand_in::device

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "runtime/ElementType.h"
 #include "test/cuda/stand-ins/Machine.h"
 
 #include <span>
@@ -17,8 +18,8 @@ void read(void *data, const void *address, size_t bytes);
 size_t addKernel(const std::string &source);
 void launch(size_t kernel, unsigned blocks, unsigned threads, std::span<const char> parameters);
 
-/// Floats or doubles.
-std::vector<double> readNumbers(const void *address, size_t count, bool areDoubles);
-void writeNumbers(const void *address, const std::vector<double> &numbers, bool asDoubles);
+std::vector<double> readNumbers(const void *address, size_t count, sphere::ElementType element);
+void writeNumbers(const void *address, const std::vector<double> &numbers,
+                  sphere::ElementType element);
 
 } // namespace stand_in::device

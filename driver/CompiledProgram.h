@@ -36,6 +36,11 @@ private:
   void checkRankCount(mlir::func::FuncOp function, int ranks);
 };
 
+inline runtime::LoadOptions getLoadOptions(const CompileOptions &options) {
+  return {options.communicator, options.reservesWorkspace, options.threads, options.device,
+          options.transport};
+}
+
 std::unique_ptr<Program> planForCpu(ParsedGraph graph, const CompileOptions &options);
 std::unique_ptr<Program> planForCuda(ParsedGraph graph, const CompileOptions &options);
 

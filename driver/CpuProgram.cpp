@@ -3,7 +3,6 @@
 #include "codegen/cpu/machine/Lowering.h"
 #include "driver/CompiledProgram.h"
 #include "driver/DiskCache.h"
-#include "runtime/cpu/Executor.h"
 
 namespace sphere {
 namespace {
@@ -31,13 +30,11 @@ public:
     return files;
   }
 
-  LoadReport load() override {
-    checkHasCommunicator();
-    runtime::CpuExecutor::checkFits(generated.plan, options.threads);
-    LoadReport report;
+  runtime::LoadReport load() override {
+    runtime::LoadReport report;
     DiskCache cache(DiskCache::getDefaultFolder());
-    jit = std::make_unique<cpu::Jit>();
-    std::vector<runtime::CpuKernel> kernels;
+    auto jit = std::make_shared<cpu::Jit>();
+    runtime::CpuCode code{.owner = jit};
     for (const GeneratedKernel &kernel : generated.kernels) {
       std::string key = cpu::describeCompiler(options.cpu) + "\n" + kernel.text;
       std::optional<std::string> object = cache.load(key);
@@ -46,39 +43,15 @@ public:
         object = cpu::compileKernel(*kernel.module, options.cpu);
         cache.store(key, *object);
       }
-      kernels.push_back(jit->load(*object));
+      code.kernels.push_back(jit->load(*object));
     }
     report.cacheProblem = cache.getProblem();
     generated.kernels.clear();
     workbench.reset();
-
-    auto start = std::chrono::steady_clock::now();
-    executor = std::make_unique<runtime::CpuExecutor>(generated.plan, kernels, options.threads);
-    if (options.reservesWorkspace)
-      executor->reserveWorkspace();
-    report.tableSeconds =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    executable =
+        runtime::Executable::load(generated.plan, std::move(code), getLoadOptions(options), report);
     return report;
   }
-
-  runtime::Timeline run(std::span<void *const> inputs, std::span<void *const> outputs) override {
-    std::unique_lock turn = takeTurn();
-    return executor->run(inputs, outputs, options.communicator.get());
-  }
-
-  [[nodiscard]] int64_t getWorkspaceBytes() const override {
-    return runtime::LentWorkspace::pad(executor->getWorkspaceBytes());
-  }
-
-  void runIn(std::span<void *const> inputs, std::span<void *const> outputs,
-             runtime::LentWorkspace workspace) override {
-    std::unique_lock turn = takeTurn();
-    executor->run(inputs, outputs, options.communicator.get(), workspace);
-  }
-
-private:
-  std::unique_ptr<cpu::Jit> jit;
-  std::unique_ptr<runtime::CpuExecutor> executor;
 };
 
 } // namespace

@@ -12,11 +12,39 @@ using namespace mlir;
 namespace sphere {
 namespace {
 
+/// Unlike the other executables it has no kernels, and keeps the graph.
+class Interpretation final : public runtime::Executable {
+public:
+  Interpretation(ParsedGraph graph, const runtime::Signature &signature)
+      : Executable({signature}, {}), graph(std::move(graph)) {}
+
+  runtime::Timeline run(Buffers inputs, Buffers outputs,
+                        std::optional<runtime::LentWorkspace>) override {
+    std::vector<interpreter::Tensor> arguments;
+    for (auto [info, data] : llvm::zip(plan.signature.inputs, inputs)) {
+      std::vector<double> &values = arguments.emplace_back(info.shape).values;
+      info.visit(data, [&](auto elements) { llvm::copy(elements, values.begin()); });
+    }
+    std::scoped_lock lock(mutex);
+    std::vector<interpreter::Tensor> results =
+        interpreter::interpret(getFunction(*graph.module).getBody(), std::move(arguments));
+    for (auto [info, data, result] : llvm::zip(plan.signature.outputs, outputs, results))
+      info.visit(data, [&](auto elements) { llvm::copy(result.values, elements.begin()); });
+    return {};
+  }
+
+private:
+  ParsedGraph graph;
+  func::FuncOp function = getFunction(*graph.module);
+  /// The context is not safe across threads.
+  std::mutex mutex;
+};
+
 class InterpretedProgram final : public Program {
 public:
-  explicit InterpretedProgram(ParsedGraph parsed)
-      : graph(std::move(parsed)), function(getFunction(*graph.module)),
-        signature(sphere::getSignature(function)) {
+  explicit InterpretedProgram(ParsedGraph parsed) : graph(std::move(parsed)) {
+    func::FuncOp function = getFunction(*graph.module);
+    signature = sphere::getSignature(function);
     graph.workbench->check(interpreter::verifyInterpretable(function));
     for (Value argument : function.getArguments())
       peakBytes += countStoredBytes(argument) + countBytes(argument);
@@ -30,29 +58,10 @@ public:
   std::string explain() const override { return "target: interpreter, each op in f64\n"; }
   Files printKernels() const override { return {}; }
 
-  LoadReport load() override {
+  runtime::LoadReport load() override {
     runtime::checkMemoryFits(peakBytes, "interpreting the graph");
+    executable = std::make_unique<Interpretation>(std::move(graph), signature);
     return {};
-  }
-
-  runtime::Timeline run(std::span<void *const> inputs, std::span<void *const> outputs) override {
-    std::vector<interpreter::Tensor> arguments;
-    for (auto [info, data] : llvm::zip(signature.inputs, inputs)) {
-      std::vector<double> &values = arguments.emplace_back(info.shape).values;
-      info.visit(data, [&](auto elements) { llvm::copy(elements, values.begin()); });
-    }
-    std::scoped_lock lock(mutex);
-    std::vector<interpreter::Tensor> results =
-        interpreter::interpret(function.getBody(), std::move(arguments));
-    for (auto [info, data, result] : llvm::zip(signature.outputs, outputs, results))
-      info.visit(data, [&](auto elements) { llvm::copy(result.values, elements.begin()); });
-    return {};
-  }
-
-  int64_t getWorkspaceBytes() const override { return 0; }
-  void runIn(std::span<void *const> inputs, std::span<void *const> outputs,
-             runtime::LentWorkspace) override {
-    run(inputs, outputs);
   }
 
 private:
@@ -61,11 +70,8 @@ private:
   }
 
   ParsedGraph graph;
-  func::FuncOp function;
   runtime::Signature signature;
   int64_t peakBytes = 0;
-  /// The context is not safe across threads.
-  std::mutex mutex;
 };
 
 /// The passes would find more, but may take long over a graph that is far too large.
@@ -101,18 +107,6 @@ void derive(const ParsedGraph &graph, const CompileOptions &options) {
 
 } // namespace
 
-void Program::launch(std::span<void *const>, std::span<void *const>, std::optional<int>, void *,
-                     std::optional<runtime::LentWorkspace>) {
-  throw Error("only a graph compiled with the target cuda runs on a stream and on device tensors");
-}
-
-runtime::Timeline Program::runTimed(std::span<void *const>, std::span<void *const>, void *stream) {
-  Program::synchronise(stream);
-  return {};
-}
-
-void Program::synchronise(void *stream) {
-  Program::launch({}, {}, std::nullopt, stream, std::nullopt);
 }
 
 std::unique_ptr<Program> Program::plan(std::string_view source, const std::string &sourceName,
@@ -167,7 +161,7 @@ std::unique_ptr<Program> Program::compile(runtime::Communicator *communicator,
                                           const std::function<std::unique_ptr<Program>()> &planOwn,
                                           std::string &explanation) {
   std::unique_ptr<Program> program;
-  LoadReport loaded;
+  runtime::LoadReport loaded;
   if (communicator) {
     std::unique_lock turn = communicator->takeTurn();
     program = planTogether(*communicator, planOwn);

@@ -1,23 +1,18 @@
-// A graph from its text to its results. Failures throw Error.
+// A program takes a graph from its text to an executable, in two steps. Planning runs the passes,
+// and is enough to explain the graph. Loading makes the machine code. Failures throw Error.
 
 #pragma once
 
 #include "driver/FieldGrids.h"
 #include "driver/Options.h"
+#include "runtime/Executable.h"
 #include "runtime/HostBuffer.h"
 #include "runtime/plan/LentWorkspace.h"
 
 #include <memory>
 #include <span>
 
-namespace sphere {
-
-struct LoadReport {
-  int kernelsCompiled = 0;
-  int kernelsFromCache = 0;
-  std::string cacheProblem;
-  double tableSeconds = 0;
-};
+namespace sphere {};
 
 class Program {
 public:
@@ -58,29 +53,11 @@ public:
 
   /// All ranks call this before they allocate. A host may hold its inputs and outputs already.
   void checkRanksFit(runtime::Communicator &communicator, bool tensorsAreToCome) const;
-  /// Must be called once, before `run`.
-  virtual LoadReport load() = 0;
-  /// All ranks call this once each has loaded, and before `run`.
-  virtual void connect() {}
-  /// In place of that, and without the other ranks, once they have all connected an equal program.
-  virtual void reconnect() {}
-  /// The buffers are in host memory, dense, and have the types of the signature.
-  virtual runtime::Timeline run(std::span<void *const> inputs, std::span<void *const> outputs) = 0;
-  /// What a host must lend to a run, once the program is loaded.
-  [[nodiscard]] virtual int64_t getWorkspaceBytes() const = 0;
-  virtual void runIn(std::span<void *const> inputs, std::span<void *const> outputs,
-                     runtime::LentWorkspace workspace) = 0;
-
-  /// The same on the memory of `device`; it only gives work to `stream`.
-  virtual void launch(std::span<void *const> inputs, std::span<void *const> outputs,
-                      std::optional<int> device, void *stream,
-                      std::optional<runtime::LentWorkspace> workspace);
-  virtual void synchronise(void *stream);
-  /// Both of those in the context of `getContext`, with an event after each step.
-  virtual runtime::Timeline runTimed(std::span<void *const> inputs, std::span<void *const> outputs,
-                                     void *stream);
-  /// Where it was loaded, if that is on a GPU.
-  [[nodiscard]] virtual runtime::cuda::Context *getContext() const { return nullptr; }
+  /// Makes the executable, and drops the compiler's state. It must be called once.
+  virtual runtime::LoadReport load() = 0;
+  /// Connects the executable, and keeps its warnings.
+  void connect() { warnings += executable->connect(); }
+  [[nodiscard]] runtime::Executable &getExecutable() const { return *executable; }
 
   [[nodiscard]] const FieldGrids &getGrids() const { return grids; }
 
@@ -91,6 +68,7 @@ protected:
   /// Equal on ranks whose messages will match.
   std::string fingerprint;
   std::string warnings;
+  std::unique_ptr<runtime::Executable> executable;
 
 private:
   FieldGrids grids;

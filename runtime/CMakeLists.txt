@@ -18,19 +18,21 @@ sphere_library(SphereSpelling Spelling.cpp)
 
 sphere_library(SphereRuntime
   AvailableMemory.cpp
+  Executable.cpp
   HostBuffer.cpp
   comm/Communicator.cpp
   comm/Host.cpp
   comm/Mpi.cpp
   comm/OpenMpi.cpp
   comm/Threads.cpp
-  cpu/Executor.cpp
+  cpu/CpuExecutable.cpp
   cpu/Lapack.cpp
   cpu/ThreadPool.cpp
   cpu/Triangles.cpp
   cuda/Compiler.cpp
   cuda/Context.cpp
   cuda/Copies.cpp
+  cuda/CudaExecutable.cpp
   cuda/Driver.cpp
   cuda/Executor.cpp
   cuda/Library.cpp

@@ -35,6 +35,10 @@ add_executable(host-tests
 target_compile_definitions(host-tests PRIVATE SPHERE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(host-tests PRIVATE Sphere::sphere GTest::gtest_main)
 
+# It shows that an executable runs with no compiler in reach, so it must link nothing else.
+add_executable(runtime-tests runtime/ExecutableTest.cpp)
+target_link_libraries(runtime-tests PRIVATE SphereRuntime GTest::gtest_main)
+
 # The Python tests start these under mpirun.
 add_executable(long-message runtime/LongMessage.cpp)
 target_link_libraries(long-message PRIVATE SphereRuntime)
@@ -65,6 +69,7 @@ add_test(NAME lit COMMAND ${SPHERE_LIT} -sv --no-progress-bar ${CMAKE_CURRENT_SO
          --param build=${PROJECT_BINARY_DIR} --param llvm=${LLVM_TOOLS_BINARY_DIR})
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
 add_test(NAME contract COMMAND contract-tests --gtest_brief=1)
+add_test(NAME runtime COMMAND runtime-tests --gtest_brief=1)
 add_test(NAME host COMMAND host-tests --gtest_brief=1)
 get_directory_property(all_tests TESTS)
 set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT "${environment}")

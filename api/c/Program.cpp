@@ -55,11 +55,9 @@ void run(Program &program, std::span<const DLTensor> inputs, std::span<const DLT
   if (workspace)
     checkOverlaps(signature, from, to, workspace->memory);
   if (stream)
-    program.launch(from, to, findDevice(inputs, outputs), *stream, workspace);
-  else if (workspace)
-    program.runIn(from, to, *workspace);
+    program.getExecutable().launch(from, to, findDevice(inputs, outputs), *stream, workspace);
   else
-    program.run(from, to);
+    program.getExecutable().run(from, to, workspace);
 }
 
 runtime::LentWorkspace requireWorkspace(void *memory, size_t bytes) {
@@ -107,7 +105,7 @@ extern "C" SPHERE_API sphere_error *sphere_internal_compile_again(const char *so
     std::string explanation;
     std::unique_ptr<Program> compiled = Program::compile(
         nullptr, [&] { return plan(source, length, source_name, options, end); }, explanation);
-    compiled->reconnect();
+    compiled->getExecutable().reconnect();
     result = new sphere_program{std::move(compiled), std::move(explanation), end};
   });
 }
@@ -184,7 +182,7 @@ sphere_error *sphere_program_launch(sphere_program *program, const DLTensor *inp
 }
 
 size_t sphere_program_workspace_bytes(const sphere_program *program) {
-  return program ? program->program->getWorkspaceBytes() : 0;
+  return program ? program->program->getExecutable().getWorkspaceBytes() : 0;
 }
 
 sphere_error *sphere_program_run_in(sphere_program *program, const DLTensor *inputs,
@@ -209,5 +207,6 @@ sphere_error *sphere_program_launch_in(sphere_program *program, const DLTensor *
 }
 
 sphere_error *sphere_program_synchronize(sphere_program *program, void *stream) {
-  return guardTogether(program, [&](Program &compiled) { compiled.synchronise(stream); });
+  return guardTogether(program,
+                       [&](Program &compiled) { compiled.getExecutable().synchronise(stream); });
 }

@@ -10,7 +10,7 @@ using sphere::runtime::cuda::Driver;
 
 namespace sphere::training {
 
-Device::Device(const Program &program) : context(program.getContext()) {
+Device::Device(const Program &program) : context(program.getExecutable().getContext()) {
   if (context) {
     Context::Scope scope(*context);
     stream = context->createStream();
@@ -72,8 +72,9 @@ runtime::Timeline Device::run(Program &program, const std::vector<Buffer> &input
   const runtime::Signature &signature = program.getSignature();
   std::vector<void *> from = place(inputs, signature.inputs);
   std::vector<void *> to = place(outputs, signature.outputs);
+  runtime::Executable &executable = program.getExecutable();
   if (!context)
-    return program.run(from, to);
+    return executable.run(from, to, std::nullopt);
 
   const Driver &driver = Driver::get();
   for (auto [buffer, tensor, target] : llvm::zip(inputs, signature.inputs, from))
@@ -82,10 +83,10 @@ runtime::Timeline Device::run(Program &program, const std::vector<Buffer> &input
   // Both wait first, since a copy to pageable memory would wait for a dead rank for ever.
   runtime::Timeline timeline;
   if (wantsTimes && std::has_single_bit(++runs[&program])) {
-    timeline = program.runTimed(from, to, stream.get());
+    timeline = executable.runTimed(from, to, stream.get());
   } else {
-    program.launch(from, to, context->device, stream.get(), std::nullopt);
-    program.synchronise(stream.get());
+    executable.launch(from, to, context->device, stream.get(), std::nullopt);
+    executable.synchronise(stream.get());
   }
   for (auto [buffer, tensor, source] : llvm::zip(outputs, signature.outputs, to))
     if (!buffer.isResident && tensor.getBytes() > 0)

@@ -44,6 +44,8 @@ target_link_libraries(cuda-declarations PRIVATE SphereRuntime GTest::gtest_main)
 add_test(NAME cuda-declarations COMMAND cuda-declarations --gtest_brief=1)
 target_compile_definitions(cuda-declarations PRIVATE
   SPHERE_STAND_INS="${folder}")
+target_compile_definitions(runtime-tests PRIVATE SPHERE_STAND_INS="${folder}")
+add_dependencies(runtime-tests stand-ins)
 
 foreach(target stand-ins cuda-declarations)
   target_include_directories(${target} SYSTEM PRIVATE ${SPHERE_CUDA_HEADERS} ${SPHERE_NCCL_HEADERS})

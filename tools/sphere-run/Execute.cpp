@@ -40,19 +40,20 @@ void execute(const CommandLine &line, runtime::Communicator &communicator, Progr
       files.emplace(line, program, inputs->fields);
   });
   size_t shownWarnings = program.getWarnings().size();
-  LoadReport loaded;
+  runtime::LoadReport loaded;
   double loadSeconds = 0;
-  communicator.agree([&] { loadSeconds = measureSeconds([&] { loaded = program.load(); }); });
-  loadSeconds += measureSeconds([&] { program.connect(); });
+  communicator.agree(
+      [&] { loadSeconds = runtime::measureSeconds([&] { loaded = program.load(); }); });
+  loadSeconds += runtime::measureSeconds([&] { program.connect(); });
   if (isFirst)
     std::cerr << program.getWarnings().substr(shownWarnings);
   if (isFirst && !loaded.cacheProblem.empty())
     std::cerr << "sphere-run: warning: kernels are not cached: " << loaded.cacheProblem << "\n";
 
   runtime::Timeline timeline;
-  double runSeconds = measureSeconds([&] {
+  double runSeconds = runtime::measureSeconds([&] {
     try {
-      timeline = program.run(inputs->buffers.data, outputs->data);
+      timeline = program.getExecutable().run(inputs->buffers.data, outputs->data, std::nullopt);
     } catch (const std::exception &error) {
       communicator.abort(error.what());
       throw;

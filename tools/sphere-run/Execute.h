@@ -4,12 +4,6 @@
 
 namespace sphere::run {
 
-template <typename Work> double measureSeconds(Work work) {
-  auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 /// Reads the inputs, runs a planned graph and writes the results, as one of the ranks. An Error
 /// that has not failed the communicator is the same on all of them.
 void execute(const CommandLine &line, runtime::Communicator &communicator, Program &program,

@@ -77,7 +77,7 @@ void runRank(CommandLine line, const std::shared_ptr<runtime::Communicator> &com
              llvm::StringRef source, bool warns) {
   line.compile.communicator = communicator;
   std::unique_ptr<Program> program;
-  double planSeconds = measureSeconds([&] {
+  double planSeconds = runtime::measureSeconds([&] {
     program = Program::planTogether(
         *communicator, [&] { return Program::plan(source, line.graph, line.compile); });
   });
@@ -100,7 +100,7 @@ void runAlone(const CommandLine &line) {
     return;
   std::unique_ptr<llvm::MemoryBuffer> source = readFile(line.graph);
   std::unique_ptr<Program> program;
-  double planSeconds = measureSeconds(
+  double planSeconds = runtime::measureSeconds(
       [&] { program = Program::plan(source->getBuffer(), line.graph, line.compile); });
   std::cerr << program->getWarnings();
   describe(line, *program);

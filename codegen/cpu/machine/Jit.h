@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/cpu/Executor.h"
+#include "runtime/Executable.h"
 
 #include <memory>
 #include <string>

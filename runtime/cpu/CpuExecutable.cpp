@@ -1,6 +1,7 @@
-#include "runtime/cpu/Executor.h"
+// Runs a plan on the thread pool.
 
 #include "runtime/AvailableMemory.h"
+#include "runtime/Executable.h"
 #include "runtime/cpu/Lapack.h"
 #include "runtime/cpu/ThreadPool.h"
 #include "runtime/cpu/Triangles.h"
@@ -27,9 +28,7 @@ void touchHugePages(void *output, int64_t bytes, int threads) {
   });
 }
 
-} // namespace
-
-void CpuExecutor::checkFits(const Plan &plan, int threads) {
+void checkFits(const Plan &plan, int threads) {
   int64_t building = 0;
   int64_t loaded = 0;
   for (const Table &table : plan.tables)
@@ -45,22 +44,48 @@ void CpuExecutor::checkFits(const Plan &plan, int threads) {
 
 /// The sanitizer would look for a signature before the kernel, where there may be no page.
 template <typename... Arguments>
-[[clang::no_sanitize("function")]] static void callKernel(CpuKernel kernel,
-                                                          Arguments... arguments) {
+[[clang::no_sanitize("function")]] void callKernel(CpuKernel kernel, Arguments... arguments) {
   kernel(arguments...);
 }
 
-CpuExecutor::CpuExecutor(const Plan &plan, std::vector<CpuKernel> kernels, int threads)
-    : plan(plan), kernels(std::move(kernels)), threads(threads),
-      workspaceBytes(plan.getWorkingBytes(threads) - plan.getTableBytes()) {
+class CpuExecutable final : public Executable {
+public:
+  CpuExecutable(Plan ownPlan, CpuCode code, const LoadOptions &options);
+
+  Timeline run(Buffers inputs, Buffers outputs, std::optional<LentWorkspace> lent) override;
+  [[nodiscard]] int64_t getWorkspaceBytes() const override {
+    return LentWorkspace::pad(workspaceBytes);
+  }
+
+private:
+  class Run;
+
+  HostBuffer takeWorkspace();
+  void keepWorkspace(HostBuffer workspace);
+  Timeline runSteps(Buffers inputs, Buffers outputs, std::byte *workspace);
+
+  CpuCode code;
+  int threads = options.threads;
+  /// The arena, the staging area, then each thread's scratch.
+  int64_t workspaceBytes = plan.getWorkingBytes(threads) - plan.getTableBytes();
+  std::vector<std::shared_ptr<const HostBuffer>> tables;
+  std::mutex mutex;
+  std::vector<HostBuffer> idleWorkspaces;
+};
+
+CpuExecutable::CpuExecutable(Plan ownPlan, CpuCode code, const LoadOptions &options)
+    : Executable(std::move(ownPlan), options), code(std::move(code)) {
+  checkFits(plan, threads);
   for (const Step &step : plan.steps)
     if (const auto *call = std::get_if<TriangleCall>(&step.call); call && call->inverts())
       Lapack::get();
   for (const Table &table : plan.tables)
     tables.push_back(acquireTable(table));
+  if (options.reservesWorkspace)
+    keepWorkspace(takeWorkspace());
 }
 
-HostBuffer CpuExecutor::takeWorkspace() {
+HostBuffer CpuExecutable::takeWorkspace() {
   std::scoped_lock lock(mutex);
   if (idleWorkspaces.empty()) {
     checkMemoryFits(workspaceBytes, "the workspace of a call");
@@ -71,18 +96,16 @@ HostBuffer CpuExecutor::takeWorkspace() {
   return workspace;
 }
 
-void CpuExecutor::keepWorkspace(HostBuffer workspace) {
+void CpuExecutable::keepWorkspace(HostBuffer workspace) {
   std::scoped_lock lock(mutex);
   idleWorkspaces.push_back(std::move(workspace));
 }
 
 /// One call.
-class CpuExecutor::Run {
+class CpuExecutable::Run {
 public:
-  Run(const CpuExecutor &executor, std::span<void *const> inputs, std::span<void *const> outputs,
-      std::byte *workspace, Communicator *communicator)
-      : executor(executor), plan(executor.plan), inputs(inputs), outputs(outputs),
-        workspace(workspace), communicator(communicator) {}
+  Run(const CpuExecutable &executable, Buffers inputs, Buffers outputs, std::byte *workspace)
+      : executable(executable), inputs(inputs), outputs(outputs), workspace(workspace) {}
 
   void perform(const Step &step) {
     if (step.kind == Step::Kind::Kernel)
@@ -96,7 +119,7 @@ public:
 private:
   [[nodiscard]] void *resolve(const BufferRef &buffer) const {
     return buffer.space == BufferRef::Space::Table
-               ? executor.tables[buffer.position]->data()
+               ? executable.tables[buffer.position]->data()
                : plan.locate(buffer, inputs, outputs, workspace);
   }
 
@@ -105,15 +128,15 @@ private:
     arguments.reserve(step.arguments.size());
     for (const BufferRef &buffer : step.arguments)
       arguments.push_back(resolve(buffer));
-    std::vector<uint8_t> isFirstCall(executor.threads, 1);
+    std::vector<uint8_t> isFirstCall(executable.threads, 1);
     std::byte *scratch = workspace + plan.arenaBytes + plan.stagingBytes;
     std::exception_ptr failure;
     bool isSmall = step.operations + step.trafficBytes < kSmallestParallelStep;
     if (const auto *call = std::get_if<TriangleCall>(&step.call)) {
-      runtime::run(*call, arguments, scratch, isSmall ? 1 : executor.threads);
+      runtime::run(*call, arguments, scratch, isSmall ? 1 : executable.threads);
       return;
     }
-    parallelFor(isSmall ? 1 : executor.threads, step.itemCount,
+    parallelFor(isSmall ? 1 : executable.threads, step.itemCount,
                 [&](int thread, int64_t begin, int64_t end) {
                   // MPI moves messages only while it is called, so the caller's thread polls
                   // between items.
@@ -121,7 +144,7 @@ private:
                                       ? end - begin
                                       : std::max<int64_t>(1, step.itemCount / kPollsPerStep);
                   for (; begin < end; begin += grain) {
-                    callKernel(executor.kernels[step.index], arguments.data(),
+                    callKernel(executable.code.kernels[step.index], arguments.data(),
                                scratch + thread * scratchBytes, begin, std::min(end, begin + grain),
                                std::exchange(isFirstCall[thread], 0));
                     if (thread == 0 && !failure)
@@ -144,7 +167,7 @@ private:
 
   void move(const std::vector<Move> &moves) const {
     for (const Move &move : moves)
-      move.copy.run(resolve(move.from), resolve(move.to), executor.threads);
+      move.copy.run(resolve(move.from), resolve(move.to), executable.threads);
   }
 
   [[nodiscard]] std::vector<Message> address(const std::vector<Packet> &packets) const {
@@ -169,22 +192,21 @@ private:
     move(plan.exchanges[index].unpacks);
   }
 
-  const CpuExecutor &executor;
-  const Plan &plan;
-  std::span<void *const> inputs, outputs;
+  const CpuExecutable &executable;
+  const Plan &plan = executable.plan;
+  Buffers inputs, outputs;
   std::byte *workspace;
-  Communicator *communicator;
+  Communicator *communicator = executable.options.communicator.get();
   int64_t scratchBytes = plan.getScratchBytes();
   std::map<int64_t, std::unique_ptr<Transfer>> inFlight;
 };
 
-Timeline CpuExecutor::runSteps(std::span<void *const> inputs, std::span<void *const> outputs,
-                               Communicator *communicator, std::byte *workspace) {
+Timeline CpuExecutable::runSteps(Buffers inputs, Buffers outputs, std::byte *workspace) {
   Timeline timeline = {std::chrono::steady_clock::now()};
   for (size_t i = 0; i < outputs.size(); ++i)
     if (!plan.signature.outputs[i].updates)
       touchHugePages(outputs[i], plan.signature.outputs[i].getBytes(), threads);
-  Run call(*this, inputs, outputs, workspace, communicator);
+  Run call(*this, inputs, outputs, workspace);
   for (const Step &step : plan.steps) {
     call.perform(step);
     timeline.push_back(std::chrono::steady_clock::now());
@@ -192,17 +214,14 @@ Timeline CpuExecutor::runSteps(std::span<void *const> inputs, std::span<void *co
   return timeline;
 }
 
-Timeline CpuExecutor::run(std::span<void *const> inputs, std::span<void *const> outputs,
-                          Communicator *communicator, LentWorkspace workspace) {
-  return runSteps(inputs, outputs, communicator, workspace.claim(workspaceBytes));
-}
-
-Timeline CpuExecutor::run(std::span<void *const> inputs, std::span<void *const> outputs,
-                          Communicator *communicator) {
+Timeline CpuExecutable::run(Buffers inputs, Buffers outputs, std::optional<LentWorkspace> lent) {
+  std::unique_lock turn = takeTurn();
+  if (lent)
+    return runSteps(inputs, outputs, lent->claim(workspaceBytes));
   HostBuffer workspace = takeWorkspace();
   Timeline timeline;
   try {
-    timeline = runSteps(inputs, outputs, communicator, workspace.data());
+    timeline = runSteps(inputs, outputs, workspace.data());
   } catch (...) {
     if (!plan.exchanges.empty())
       retainAfterFailure(std::make_shared<HostBuffer>(std::move(workspace)));
@@ -210,6 +229,16 @@ Timeline CpuExecutor::run(std::span<void *const> inputs, std::span<void *const> 
   }
   keepWorkspace(std::move(workspace));
   return timeline;
+}
+
+} // namespace
+
+std::unique_ptr<Executable> Executable::load(Plan plan, CpuCode code, const LoadOptions &options,
+                                             LoadReport &report) {
+  std::unique_ptr<Executable> loaded;
+  report.tableSeconds = measureSeconds(
+      [&] { loaded = std::make_unique<CpuExecutable>(std::move(plan), std::move(code), options); });
+  return loaded;
 }
 
 } // namespace sphere::runtime

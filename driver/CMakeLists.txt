@@ -1,4 +1,5 @@
 sphere_mlir_library(SphereDriver
+  Admission.cpp
   CompiledProgram.cpp
   CpuProgram.cpp
   CudaProgram.cpp

@@ -2,12 +2,30 @@
 
 #include "runtime/Error.h"
 
-#include "llvm/ADT/ArrayRef.h"
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/MemoryBufferRef.h"
+#include "llvm/Support/xxhash.h"
 
 namespace sphere {
 
+/// The magic number and the version. The producer follows, and ends in a zero.
+constexpr size_t kProducerStart = 5;
+
+std::string addChecksum(llvm::StringRef bytecode) {
+  std::string head = bytecode.take_front(kProducerStart).str();
+  std::string body = bytecode.substr(bytecode.find('\0', kProducerStart)).str();
+  return head + "sphere " + llvm::utohexstr(llvm::xxh3_64bits(head + body)) + body;
+}
+
 std::string decodeSource(llvm::StringRef bytes, llvm::StringRef sourceName) {
+  if (mlir::isBytecode({bytes, sourceName})) {
+    if (bytes.substr(kProducerStart).starts_with("sphere ") && addChecksum(bytes) != bytes)
+      throw Error(sourceName.str() +
+                  ": error: the bytecode is damaged or cut short; write it again");
+    return bytes.str();
+  }
   std::string converted;
   if (llvm::hasUTF16ByteOrderMark({bytes.data(), bytes.size()})) {
     // The conversion needs the alignment of a fresh allocation.

@@ -4,49 +4,20 @@
 #include "dialect/analysis/Graph.h"
 #include "dialect/interpreter/Interpreter.h"
 #include "dialect/sharding/Mesh.h"
+#include "driver/Admission.h"
 #include "driver/Hints.h"
 #include "driver/SourceText.h"
 #include "runtime/Error.h"
 #include "runtime/Spelling.h"
 
 #include "mlir/AsmParser/AsmParser.h"
-#include "mlir/AsmParser/AsmParserState.h"
-#include "mlir/IR/Verifier.h"
-#include "mlir/Parser/Parser.h"
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
 
 namespace sphere {
 namespace {
-
-/// `x` for a value written `%x`; empty for `%0`.
-StringRef getWrittenName(Value value, const AsmParserState &state) {
-  SMRange range;
-  if (auto argument = dyn_cast<BlockArgument>(value))
-    range = state.getBlockDef(argument.getOwner())->arguments[argument.getArgNumber()].loc;
-  else if (const auto *definition = state.getOpDef(value.getDefiningOp());
-           !definition->resultGroups.empty())
-    range = definition->resultGroups.front().definition.loc;
-  StringRef text(range.Start.getPointer(), range.End.getPointer() - range.Start.getPointer());
-  return text.consume_front("%") && !text.empty() && !llvm::isDigit(text.front()) ? text : "";
-}
-
-void nameBoundary(func::FuncOp function, const AsmParserState &state) {
-  auto toAttribute = [&](StringRef name) { return StringAttr::get(function.getContext(), name); };
-  for (auto [i, argument] : llvm::enumerate(function.getArguments()))
-    if (StringRef name = getWrittenName(argument, state);
-        !name.empty() && !function.getArgAttr(i, kNameAttr))
-      function.setArgAttr(i, kNameAttr, toAttribute(name));
-  llvm::StringSet<> taken;
-  for (const runtime::TensorInfo &output : getSignature(function).outputs)
-    taken.insert(output.name);
-  for (auto [i, result] : llvm::enumerate(function.getBody().front().back().getOperands()))
-    if (StringRef name = getWrittenName(result, state);
-        !name.empty() && !function.getResultAttr(i, kNameAttr) && taken.insert(name).second)
-      function.setResultAttr(i, kNameAttr, toAttribute(name));
-}
 
 func::FuncOp selectFunction(ModuleOp module, StringRef sourceName, StringRef wanted) {
   auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
@@ -106,22 +77,16 @@ OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceNa
   source = sources.getMemoryBuffer(buffer)->getBuffer();
   ScopedDiagnosticHandler hints(&context,
                                 [&](Diagnostic &found) { return addHint(found, source); });
-  check(verifyNesting(source, sourceName, &context));
-  Block block;
+  check(success(isBytecode({source, sourceName}) ||
+                succeeded(verifyNesting(source, sourceName, &context))));
   AsmParserState state;
-  check(parseAsmSourceFile(sources, &block, ParserConfig(&context), &state));
-  auto module = mlir::detail::constructContainerOpForParserIfNecessary<ModuleOp>(
-      &block, &context, FileLineColLoc::get(&context, sourceName, 0, 0));
+  OwningOpRef<ModuleOp> module = readModule(sources, ParserConfig(&context), state);
   check(success(bool(module)));
 
   func::FuncOp chosen = selectFunction(*module, sourceName, function);
   if (chosen->hasAttr(kRankAttr))
     fail(chosen.getLoc(), "the graph is that of one rank; compile it from its model ops");
-  check(upgradeGraph(chosen));
-  check(resizeMesh(chosen, meshSizes));
-  check(verifyGraph(chosen));
-  nameBoundary(chosen, state);
-  check(verifyGraph(chosen));
+  check(admit(chosen, meshSizes, state));
   Operation *mesh = Mesh::of(chosen).getOp();
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*module->getBody())))
     if (&op != chosen && &op != mesh)

@@ -25,8 +25,7 @@ public:
   mlir::Attribute parseAttribute(const llvm::Twine &text);
 
   /// Parses and verifies a module, and returns it with only one function: `function`, or else its
-  /// only one. Arguments and results without a `sphere.name` get the names that they have in the
-  /// text. `meshSizes` override those of the mesh.
+  /// only one. `meshSizes` override those of the mesh.
   mlir::OwningOpRef<mlir::ModuleOp> parseGraph(llvm::StringRef source, llvm::StringRef sourceName,
                                                llvm::StringRef function, llvm::StringRef meshSizes);
 

@@ -1,7 +1,7 @@
 // Runs passes on a graph and prints the result, in the manner of mlir-opt.
 
 #include "dialect/analysis/Graph.h"
-#include "dialect/sharding/Mesh.h"
+#include "driver/Admission.h"
 #include "driver/Hints.h"
 #include "driver/SourceText.h"
 #include "io/StagedFile.h"
@@ -12,6 +12,7 @@
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Support/FileUtilities.h"
+#include "mlir/Support/ToolUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/Support/InitLLVM.h"
@@ -25,37 +26,22 @@ using namespace mlir;
 
 namespace {
 
-/// Runs before the passes of the command line: checks each graph, and records the format version.
-struct AdmitPass final : PassWrapper<AdmitPass, OperationPass<ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(AdmitPass)
+/// What sphere-opt does before and after the passes of the command line.
+struct ToolPass final : PassWrapper<ToolPass, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ToolPass)
 
-  explicit AdmitPass(std::string meshSizes) : meshSizes(std::move(meshSizes)) {}
+  explicit ToolPass(std::function<LogicalResult(ModuleOp)> work) : work(std::move(work)) {}
 
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<sphere::SphereDialect>();
   }
 
   void runOnOperation() override {
-    for (func::FuncOp function : getOperation().getOps<func::FuncOp>())
-      if (failed(sphere::upgradeGraph(function)) ||
-          failed(sphere::resizeMesh(function, meshSizes)) || failed(sphere::verifyGraph(function)))
-        signalPassFailure();
-      else
-        sphere::reportWarnings(function);
-    sphere::stampVersion(getOperation());
+    if (failed(work(getOperation())))
+      signalPassFailure();
   }
 
-  std::string meshSizes;
-};
-
-/// Runs after them.
-struct DrawPass final : PassWrapper<DrawPass, OperationPass<ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(DrawPass)
-
-  explicit DrawPass(std::string &drawing) : drawing(drawing) {}
-  void runOnOperation() override { drawing += sphere::drawGraphs(getOperation()); }
-
-  std::string &drawing;
+  std::function<LogicalResult(ModuleOp)> work;
 };
 
 struct Hints final : DialectExtension<Hints, sphere::SphereDialect> {
@@ -68,6 +54,111 @@ struct Hints final : DialectExtension<Hints, sphere::SphereDialect> {
   }
 
   std::string text;
+};
+
+llvm::cl::Option &getOption(StringRef name) { return *llvm::cl::getRegisteredOptions()[name]; }
+
+struct Config : MlirOptMainConfig {
+  Config() : MlirOptMainConfig(createFromCLOptions()) {}
+
+  /// MLIR would write it after the passes, with their result in place of their input.
+  std::string reproducerFile = std::exchange(generateReproducerFileFlag, "");
+};
+
+/// Takes one graph of the input through the passes.
+class Optimiser {
+public:
+  Optimiser(DialectRegistry &registry, std::string meshSizes)
+      : registry(registry), meshSizes(std::move(meshSizes)) {}
+
+  /// Returns nothing after reporting an error.
+  std::optional<std::string> optimise(llvm::MemoryBufferRef source, bool draws) const {
+    auto admit = [&](ModuleOp module) { return admitAll(module, source); };
+    std::optional<std::string> graph = source.getBuffer().str();
+    // A pipeline that comes as text replaces ours, and one that is saved must hold only the user's
+    // passes. The graph is then admitted in a run of its own, and handed on as bytecode.
+    bool admitsApart =
+        !asked.shouldVerifyDiagnostics() &&
+        (asked.shouldRunReproducer() || getOption("pass-pipeline").getNumOccurrences() > 0 ||
+         getOption("mlir-pass-pipeline-crash-reproducer").getNumOccurrences() > 0);
+    StringRef name = source.getBufferIdentifier();
+    if (admitsApart && !(graph = runAlone({*graph, name}, admit)))
+      return std::nullopt;
+
+    MlirOptMainConfig config = asked;
+    config.emitBytecode(draws || asked.shouldEmitBytecode());
+    config.setPassPipelineSetupFn([&](PassManager &manager) {
+      if (!admitsApart)
+        manager.addPass(std::make_unique<ToolPass>(admit));
+      return asked.setupPassPipeline(manager);
+    });
+    graph = runMlirOpt({*graph, name}, config);
+    if (!graph || graph->empty())
+      return graph;
+    if (!draws)
+      return config.shouldEmitBytecode() ? sphere::addChecksum(*graph) : graph;
+    std::string drawing;
+    auto draw = [&](ModuleOp module) {
+      drawing = sphere::drawGraphs(module);
+      return success();
+    };
+    return runAlone({*graph, name}, draw) ? std::optional(drawing) : std::nullopt;
+  }
+
+private:
+  /// MLIR's driver keeps no record of what the text calls a value, so the text is read again.
+  LogicalResult admitAll(ModuleOp module, llvm::MemoryBufferRef source) const {
+    llvm::SourceMgr sources;
+    sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(source), SMLoc());
+    AsmParserState state;
+    FallbackAsmResourceMap resources;
+    OwningOpRef<ModuleOp> named =
+        sphere::readModule(sources, {module.getContext(), false, &resources}, state);
+    if (!named)
+      return failure();
+    module.getBodyRegion().takeBody(named->getBodyRegion());
+    sphere::stampVersion(module);
+    bool areValid = true;
+    for (func::FuncOp function : module.getOps<func::FuncOp>())
+      if (failed(sphere::admit(function, meshSizes, state)))
+        areValid = false;
+      else
+        sphere::reportWarnings(function);
+    if (!areValid || asked.reproducerFile.empty())
+      return success(areValid);
+    PassManager passes(module->getName(), PassManager::Nesting::Implicit);
+    if (failed(asked.setupPassPipeline(passes)))
+      return failure();
+    makeReproducer(passes.getOpAnchorName(), passes.getPasses(), module, asked.reproducerFile,
+                   /*disableThreads=*/true, asked.shouldVerifyPasses());
+    return success();
+  }
+
+  /// Returns bytecode.
+  std::optional<std::string> runAlone(llvm::MemoryBufferRef source,
+                                      function_ref<LogicalResult(ModuleOp)> work) const {
+    MlirOptMainConfig config = asked;
+    config.emitBytecode(true).runReproducer(false).verifyDiagnostics({});
+    return runMlirOpt(source, config.setPassPipelineSetupFn([&](PassManager &manager) {
+      manager.addPass(std::make_unique<ToolPass>(work));
+      return success();
+    }));
+  }
+
+  std::optional<std::string> runMlirOpt(llvm::MemoryBufferRef source,
+                                        MlirOptMainConfig config) const {
+    std::string result;
+    llvm::raw_string_ostream stream(result);
+    auto buffer =
+        llvm::MemoryBuffer::getMemBufferCopy(source.getBuffer(), source.getBufferIdentifier());
+    if (failed(MlirOptMain(stream, std::move(buffer), registry, config.splitInputFile(""))))
+      return std::nullopt;
+    return result;
+  }
+
+  Config asked;
+  DialectRegistry &registry;
+  std::string meshSizes;
 };
 
 int run(int argc, char **argv) {
@@ -83,18 +174,10 @@ int run(int argc, char **argv) {
                             llvm::cl::desc("Print the result for Graphviz, with its shardings"));
   auto [inputPath, outputPath] = registerAndParseCLIOptions(argc, argv, "sphere-opt", registry);
 
-  MlirOptMainConfig asked = MlirOptMainConfig::createFromCLOptions();
-  MlirOptMainConfig config = asked;
-  std::string drawing;
-  config.setPassPipelineSetupFn([&](PassManager &manager) {
-    // As in the library, passes run on one thread: ThreadSanitizer cannot see into MLIR's own pool.
-    manager.getContext()->disableMultithreading();
-    manager.addPass(std::make_unique<AdmitPass>(mesh));
-    LogicalResult result = asked.setupPassPipeline(manager);
-    if (draws)
-      manager.addPass(std::make_unique<DrawPass>(drawing));
-    return result;
-  });
+  // As in the library, passes run on one thread: ThreadSanitizer cannot see into MLIR's own pool.
+  llvm::cl::Option &disablesThreads = getOption("mlir-disable-threading");
+  disablesThreads.addOccurrence(0, disablesThreads.ArgStr, "true");
+  const Config config;
   if (config.shouldShowDialects() || config.shouldListPasses())
     return asMainReturnCode(MlirOptMain(argc, argv, inputPath, outputPath, registry));
 
@@ -102,22 +185,30 @@ int run(int argc, char **argv) {
   std::unique_ptr<llvm::MemoryBuffer> input = openInputFile(inputPath, &problem);
   if (!input)
     throw sphere::Error(problem);
-  if (!isBytecode(*input))
-    input = llvm::MemoryBuffer::getMemBufferCopy(
-        sphere::decodeSource(input->getBuffer(), inputPath), input->getBufferIdentifier());
+  StringRef name = input->getBufferIdentifier();
+  std::string source = sphere::decodeSource(input->getBuffer(), inputPath);
+  bool isText = !isBytecode({source, name});
   // The dialect is loaded during parsing, so this handler comes before the one that prints.
-  registry.addExtension(TypeID::get<Hints>(), std::make_unique<Hints>(input->getBuffer()));
+  registry.addExtension(TypeID::get<Hints>(), std::make_unique<Hints>(source));
   MLIRContext context(MLIRContext::Threading::DISABLED);
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler handler(sources, &context);
-  if (failed(sphere::verifyNesting(input->getBuffer(), inputPath, &context)))
+  if (isText && failed(sphere::verifyNesting(source, inputPath, &context)))
     return 1;
   std::string text;
   llvm::raw_string_ostream stream(text);
-  if (failed(MlirOptMain(stream, std::move(input), registry, config)))
+  auto optimisePart = [&](std::unique_ptr<llvm::MemoryBuffer> part, raw_ostream &out) {
+    // Empty lines stand for the parts before it, so that its lines keep their numbers.
+    StringRef before(source.data(), part->getBufferStart() - source.data());
+    std::string padded = std::string(before.count('\n'), '\n') + part->getBuffer().str();
+    std::optional<std::string> result = Optimiser(registry, mesh).optimise({padded, name}, draws);
+    out << result.value_or("");
+    return success(result.has_value());
+  };
+  if (failed(splitAndProcessBuffer(llvm::MemoryBuffer::getMemBuffer(source, name), optimisePart,
+                                   stream, isText ? config.inputSplitMarker() : "",
+                                   config.outputSplitMarker())))
     return 1;
-  if (draws)
-    text = drawing;
   if (outputPath == "-") {
     llvm::outs() << text;
     return 0;

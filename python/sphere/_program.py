@@ -174,7 +174,8 @@ def compile(
     """Compiles a graph.
 
     Args:
-        source: MLIR text, or the path of a file: a `Path`, or a string that ends in `.mlir`.
+        source: MLIR text, or the path of a file of text or bytecode: a `Path`, or a string that
+            ends in `.mlir` or `.mlirbc`.
         target: "cpu", "cuda", or "interpreter" for the slow f64 reference.
         threads: By default, one for each core that this process may use.
         function: Which function to compile, if the module has several.
@@ -231,7 +232,7 @@ def _bind(
 
 
 def _read(source: str | os.PathLike[str]) -> tuple[bytes, str]:
-    if isinstance(source, str) and ("\n" in source or not source.endswith(".mlir")):
+    if isinstance(source, str) and ("\n" in source or not source.endswith((".mlir", ".mlirbc"))):
         return source.encode(errors="replace"), "<graph>"
     try:
         return Path(source).read_bytes(), os.fspath(source)

@@ -49,6 +49,22 @@ def test_every_tool_reads_a_graph_as_it_was_saved(tmp_path, encoding, newline):
     assert f"{saved}:10:13: error:" in run([saved, "--explain"], succeeds=False)
 
 
+def test_a_host_reads_bytecode_and_notices_any_damage(tmp_path):
+    (tmp_path / "g.mlir").write_text(GRAPH, "utf-8")
+    subprocess.check_call(
+        [BUILD / "bin" / "sphere-opt", "g.mlir", "--emit-bytecode", "-o", "g.mlirbc"]
+    )
+    program = sphere.compile("g.mlirbc")
+    assert [info.name for info in program.inputs + program.outputs] == ["wind", "weight", "result"]
+    np.testing.assert_array_equal(program(*ARRAYS), sphere.compile(GRAPH)(*ARRAYS))
+    whole = (tmp_path / "g.mlirbc").read_bytes()
+    for at in range(whole.index(b"sphere ") + 7, len(whole)):
+        for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :]):
+            (tmp_path / "bad").write_bytes(damaged)
+            with pytest.raises(sphere.Error, match="bad: error: the bytecode is damaged"):
+                sphere.compile(tmp_path / "bad")
+
+
 def test_broken_utf_16_is_named(tmp_path):
     (tmp_path / "g.mlir").write_bytes(GRAPH.encode("utf-16")[:-1])
     assert "g.mlir: error: it is marked as UTF-16, but is not" in run("g.mlir", succeeds=False)

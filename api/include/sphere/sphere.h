@@ -65,8 +65,8 @@ SPHERE_API const char *sphere_version(void);
 SPHERE_API const char *sphere_error_message(const sphere_error *error);
 SPHERE_API void sphere_error_destroy(sphere_error *error);
 
-/* Compiles `length` bytes of MLIR text. Errors are located in a file called `source_name`, which
- * may be NULL. `options` is NULL or a NULL-terminated list of
+/* Compiles `length` bytes of MLIR text or bytecode. Errors are located in a file called
+ * `source_name`, which may be NULL. `options` is NULL or a NULL-terminated list of
  *
  *   "target=cpu"      the default; or "target=cuda"; or "target=interpreter", the f64 reference
  *   "threads=N"       by default, as many as the cores that the caller may use

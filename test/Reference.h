@@ -5,12 +5,14 @@
 #include <cstdlib>
 #include <filesystem>
 
-/// Skips its tests without the folder of reference cases, which lies beside the checkout.
+/// Finds the reference cases: the full set beside the checkout, or else the sample within it.
 class Reference : public testing::Test {
 protected:
   void SetUp() override {
     if (const char *chosen = std::getenv("SPHERE_REFERENCE"))
       root = chosen;
+    else if (!std::filesystem::is_directory(root))
+      root = SPHERE_SOURCE_DIR "/test/reference";
     if (!std::filesystem::is_directory(root))
       GTEST_SKIP() << "no reference cases in " << root;
   }

@@ -193,8 +193,11 @@ TEST_F(LayerReference, S2Convolution) {
   checkS2("s2conv-b7-to-3", {3, 14, 14}, 2, 3, 24);
 }
 
-TEST_F(LayerReference, So3Convolution) {
-  checkSo3("so3conv-b2-to-3", {2, 4, 4, 4}, 3, 3, 10);
+TEST_F(LayerReference, So3Convolution) { checkSo3("so3conv-b2-to-3", {2, 4, 4, 4}, 3, 3, 10); }
+
+TEST_F(LayerReference, So3ConvolutionToALowerBandwidth) {
+  if (!std::filesystem::is_directory(root / "so3_layer/so3conv-b5-to-3"))
+    GTEST_SKIP() << "only the full set has this case";
   checkSo3("so3conv-b5-to-3", {3, 10, 10, 10}, 2, 3, 12);
 }
 

@@ -1,4 +1,4 @@
-"""Cases stored by other libraries, from a folder beside the checkout."""
+"""Cases stored by other libraries, from a folder beside the checkout, or else test/reference."""
 
 import json
 import os
@@ -11,7 +11,9 @@ import pytest
 from conftest import ON_GPU, ROOT
 from graphs import MESHES, Graph, assert_close
 
-REFERENCE = Path(os.environ.get("SPHERE_REFERENCE", ROOT.parent / "shared" / "reference"))
+FULL_SET = ROOT.parent / "shared" / "reference"
+DEFAULT_SET = FULL_SET if FULL_SET.is_dir() else ROOT / "test" / "reference"
+REFERENCE = Path(os.environ.get("SPHERE_REFERENCE", DEFAULT_SET))
 needs_reference = pytest.mark.skipif(
     not REFERENCE.is_dir(), reason=f"no reference cases in {REFERENCE}"
 )

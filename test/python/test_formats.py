@@ -1,7 +1,14 @@
-"""What a release has stored still opens. Never change a file in test/formats: add a folder."""
+"""What a release has stored still opens, and gives the same numbers.
+
+Never change a file in test/formats: add a folder. Then record its numbers with that release, by
+`python test/python/test_formats.py FOLDER SPHERE_RUN`.
+"""
 
 import re
 import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,6 +25,7 @@ TRAININGS = {
     "adam": {},
     "kfac": {"kfac": True, "use_pi": True, "update_intervals": 2},
 }
+ARGUMENT = re.compile(r'%(arg\d+): tensor<((?:\d+x)*)(\w+)\S*(?: \{sphere.name = "(\w+))?')
 
 
 def list_ops(text):
@@ -29,10 +37,48 @@ def folder(request):
     return request.param
 
 
-def test_stored_graphs_compile(folder):
-    for text in (folder / "ops.mlir").read_text().split("// -----\n"):
-        command = [BUILD / "bin" / "sphere-run", "-", "--explain"]
-        assert "output " in subprocess.check_output(command, input=text, text=True)
+def draw_inputs(text):
+    """NumPy promises never to change the numbers of RandomState."""
+    rng = np.random.RandomState(0)
+    inputs = {}
+    for value, extents, element, name in ARGUMENT.findall(text):
+        real, imaginary = rng.uniform(-1, 1, (2, *map(int, extents.split("x")[:-1])))
+        inputs[name or value] = real + 1j * imaginary if element == "complex" else real
+    if "sphere.cross_entropy" in text:
+        inputs["arg1"] = rng.randint(inputs["arg0"].shape[-1], size=inputs["arg1"].shape) * 1.0
+    if "sphere.kfac_inverse" in text:
+        inputs["arg1"] += 20  # The damping makes the matrices positive definite.
+    return inputs
+
+
+def sample_results(folder, runner):
+    """Yields up to 200 elements of each result of each graph, which runs on the mesh it states."""
+    texts = (folder / "ops.mlir").read_text().split("// -----\n")
+    for number, text in enumerate([*texts, (folder / "forecast.mlir").read_text()]):
+        with tempfile.TemporaryDirectory() as work:
+            command = [runner, "-", "--output-dir", "out", "--threads", "1"]
+            for name, values in draw_inputs(text).items():
+                np.save(Path(work, f"{name}.npy"), values)
+                command += ["--input", f"{name}={name}.npy"]
+            subprocess.check_output(command, input=text, text=True, cwd=work)
+            for path in sorted(Path(work, "out").iterdir()):
+                values = np.load(path).ravel()
+                chosen = np.random.RandomState(0).permutation(values.size)[:200]
+                yield f"{number}.{path.stem}", values[chosen]
+
+
+def locate_results(folder):
+    return ROOT / "test" / "reference" / f"formats-{folder.name}.npz"
+
+
+@pytest.mark.slow
+def test_stored_graphs_give_the_numbers_of_their_release(folder):
+    expected = np.load(locate_results(folder))
+    got = dict(sample_results(folder, BUILD / "bin" / "sphere-run"))
+    assert got.keys() == expected.keys()
+    for name, values in got.items():
+        assert values.dtype == expected[name].dtype
+        assert_close(values, expected[name], 100 * np.finfo(values.dtype).eps, name)
 
 
 def test_every_model_op_is_stored():
@@ -52,3 +98,8 @@ def test_stored_checkpoints_resume(folder, name):
     assert_close(np.array(advance_forecast(resumed, 2)), expected, 1e-10)
     for key, values in read_all(uninterrupted).items():
         assert_close(resumed.get(key), values, 1e-9, key)
+
+
+if __name__ == "__main__":
+    stored, release = (Path(word).resolve() for word in sys.argv[1:])
+    np.savez(locate_results(stored), **dict(sample_results(stored, release)))

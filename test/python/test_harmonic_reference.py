@@ -142,6 +142,7 @@ def test_layer(folder, target, dtype, mesh):
         ("cuda", np.float64, 1e-6, (2, 2)),
     ],
 )
+@pytest.mark.skipif(not (REFERENCE / "winds").is_dir(), reason="only the full set has the winds")
 @pytest.mark.usefixtures("without_real_nvrtc")
 def test_winds(name, grid, clauses, target, dtype, tolerance, mesh):
     def load(field):

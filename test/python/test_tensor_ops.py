@@ -94,6 +94,17 @@ def test_slices_and_concatenation_copy_exactly(axis):
     np.testing.assert_array_equal(graph.check(y), expected)
 
 
+def test_a_reshape_and_the_parts_of_complex_numbers_are_those_of_numpy():
+    x = np.arange(24.0).reshape(4, 6)
+    graph = Graph()
+    pairs = graph.op("reshape", [graph.input(x)], "", (3, 4, 2))
+    joined = graph.op("as_complex", [pairs], "", (3, 4), graph.complex)
+    got = graph.check(pairs, joined, graph.op("as_real", [joined], "", (3, 4, 2)))
+    expected = [x.reshape(3, 4, 2), x.view(complex).reshape(3, 4), x.reshape(3, 4, 2)]
+    for pair in zip(got, expected, strict=True):
+        np.testing.assert_array_equal(*pair)
+
+
 def test_broadcast_repeats_and_permutes():
     x = np.arange(15.0).reshape(3, 5)
     graph = Graph()

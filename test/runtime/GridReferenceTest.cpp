@@ -1,4 +1,4 @@
-// The nodes and weights of torch-harmonics, from a folder of reference cases beside the checkout.
+// The nodes and weights of torch-harmonics, from the reference cases.
 
 #include "io/StoredArray.h"
 #include "runtime/tables/Grid.h"

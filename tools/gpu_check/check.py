@@ -70,9 +70,7 @@ def run_tests(names: list[str], selection: str, *launcher: str) -> Outcome:
 
 
 def run_part(part: str, selection: str, graphs: list[Path]) -> Iterator[tuple[str, Outcome]]:
-    if part == "reference" and not (ROOT / "reference").is_dir():
-        yield part, (False, "not run: the bundle was packed without the reference cases")
-    elif part in SUITES:
+    if part in SUITES:
         yield part, run_tests(SUITES[part], selection)
     elif part == "bench":
         passed, table = run(sys.executable, ROOT / "tools" / "gpu_check" / "timings.py", *graphs)

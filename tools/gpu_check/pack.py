@@ -32,7 +32,7 @@ def list_files(source: Path, name: str) -> Iterator[tuple[Path, str]]:
 
 def list_contents(library: Path) -> Iterator[tuple[Path, str]]:
     reference = Path(os.environ.get("SPHERE_REFERENCE", ROOT.parent / "shared" / "reference"))
-    yield from list_files(reference, "reference")
+    yield from list_files(reference if reference.is_dir() else ROOT / "test/reference", "reference")
     for name in [*FOLDERS, "pyproject.toml", "LICENSE"]:
         yield from list_files(ROOT / name, name)
     for package in PACKAGES:

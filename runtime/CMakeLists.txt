@@ -18,7 +18,6 @@ sphere_library(SphereSpelling Spelling.cpp)
 
 sphere_library(SphereRuntime
   AvailableMemory.cpp
-  Executable.cpp
   HostBuffer.cpp
   comm/Communicator.cpp
   comm/Host.cpp

@@ -4,6 +4,7 @@
 
 #pragma once
 
+#include "runtime/Error.h"
 #include "runtime/cuda/Transport.h"
 #include "runtime/plan/LentWorkspace.h"
 
@@ -60,7 +61,7 @@ struct CudaCode {
 /// Several threads may run it at once.
 class Executable {
 public:
-  /// These build the tables, and add to `report`.
+  /// These build the tables, and fill in `report`.
   static std::unique_ptr<Executable> load(Plan plan, CpuCode code, const LoadOptions &options,
                                           LoadReport &report);
   static std::unique_ptr<Executable> load(Plan plan, CudaCode code, const LoadOptions &options,
@@ -81,21 +82,35 @@ public:
 
   /// The same on the memory of `device`; it only gives work to `stream`.
   virtual void launch(Buffers inputs, Buffers outputs, std::optional<int> device, void *stream,
-                      std::optional<LentWorkspace> workspace);
-  virtual void synchronise(void *stream);
+                      std::optional<LentWorkspace> workspace) {
+    refuseStream();
+  }
+  virtual void synchronise(void *stream) { refuseStream(); }
   /// Both of those in the context of `getContext`, with an event after each step.
-  virtual Timeline runTimed(Buffers inputs, Buffers outputs, void *stream);
+  virtual Timeline runTimed(Buffers inputs, Buffers outputs, void *stream) { refuseStream(); }
   /// Where it was loaded, if that is on a GPU.
   [[nodiscard]] virtual cuda::Context *getContext() const { return nullptr; }
   /// How messages travel between GPUs, once the ranks have connected.
   [[nodiscard]] virtual const cuda::Transport *getTransport() const { return nullptr; }
 
 protected:
-  Executable(Plan plan, LoadOptions options);
+  Executable(Plan ownPlan, LoadOptions ownOptions)
+      : plan(std::move(ownPlan)), options(std::move(ownOptions)) {
+    if (isSharded() && !options.communicator)
+      throw Error("the mesh " + plan.mesh + " has " + std::to_string(plan.bytesSent.size()) +
+                  " ranks, but the graph was compiled without a communicator");
+  }
+
+  [[noreturn]] static void refuseStream() {
+    throw Error(
+        "only a graph compiled with the target cuda runs on a stream and on device tensors");
+  }
 
   [[nodiscard]] bool isSharded() const { return plan.bytesSent.size() > 1; }
   /// Holds nothing on one rank.
-  [[nodiscard]] std::unique_lock<std::mutex> takeTurn() const;
+  [[nodiscard]] std::unique_lock<std::mutex> takeTurn() const {
+    return isSharded() ? options.communicator->takeTurn() : std::unique_lock<std::mutex>();
+  }
 
   const Plan plan;
   const LoadOptions options;

@@ -27,10 +27,12 @@ using namespace mlir;
 namespace {
 
 /// What sphere-opt does before and after the passes of the command line.
+using Work = std::function<LogicalResult(ModuleOp)>;
+
 struct ToolPass final : PassWrapper<ToolPass, OperationPass<ModuleOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ToolPass)
 
-  explicit ToolPass(std::function<LogicalResult(ModuleOp)> work) : work(std::move(work)) {}
+  explicit ToolPass(Work work) : work(std::move(work)) {}
 
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<sphere::SphereDialect>();
@@ -41,7 +43,7 @@ struct ToolPass final : PassWrapper<ToolPass, OperationPass<ModuleOp>> {
       signalPassFailure();
   }
 
-  std::function<LogicalResult(ModuleOp)> work;
+  Work work;
 };
 
 struct Hints final : DialectExtension<Hints, sphere::SphereDialect> {
@@ -66,14 +68,10 @@ struct Config : MlirOptMainConfig {
 };
 
 /// Takes one graph of the input through the passes.
-class Optimiser {
-public:
-  Optimiser(DialectRegistry &registry, std::string meshSizes)
-      : registry(registry), meshSizes(std::move(meshSizes)) {}
-
+struct Optimiser {
   /// Returns nothing after reporting an error.
-  std::optional<std::string> optimise(llvm::MemoryBufferRef source, bool draws) const {
-    auto admit = [&](ModuleOp module) { return admitAll(module, source); };
+  std::optional<std::string> optimise(llvm::MemoryBufferRef source) const {
+    Work admit = [&](ModuleOp module) { return admitAll(module, source); };
     std::optional<std::string> graph = source.getBuffer().str();
     // A pipeline that comes as text replaces ours, and one that is saved must hold only the user's
     // passes. The graph is then admitted in a run of its own, and handed on as bytecode.
@@ -82,30 +80,23 @@ public:
         (asked.shouldRunReproducer() || getOption("pass-pipeline").getNumOccurrences() > 0 ||
          getOption("mlir-pass-pipeline-crash-reproducer").getNumOccurrences() > 0);
     StringRef name = source.getBufferIdentifier();
-    if (admitsApart && !(graph = runAlone({*graph, name}, admit)))
-      return std::nullopt;
-
-    MlirOptMainConfig config = asked;
-    config.emitBytecode(draws || asked.shouldEmitBytecode());
-    config.setPassPipelineSetupFn([&](PassManager &manager) {
-      if (!admitsApart)
-        manager.addPass(std::make_unique<ToolPass>(admit));
-      return asked.setupPassPipeline(manager);
-    });
-    graph = runMlirOpt({*graph, name}, config);
+    if (admitsApart)
+      graph = runMlirOpt(source, std::exchange(admit, nullptr), /*isAlone=*/true);
+    if (graph)
+      graph = runMlirOpt({*graph, name}, admit, /*isAlone=*/false);
     if (!graph || graph->empty())
       return graph;
     if (!draws)
-      return config.shouldEmitBytecode() ? sphere::addChecksum(*graph) : graph;
+      return asked.shouldEmitBytecode() ? sphere::addChecksum(*graph) : graph;
     std::string drawing;
     auto draw = [&](ModuleOp module) {
       drawing = sphere::drawGraphs(module);
       return success();
     };
-    return runAlone({*graph, name}, draw) ? std::optional(drawing) : std::nullopt;
+    return runMlirOpt({*graph, name}, draw, /*isAlone=*/true) ? std::optional(drawing)
+                                                              : std::nullopt;
   }
 
-private:
   /// MLIR's driver keeps no record of what the text calls a value, so the text is read again.
   LogicalResult admitAll(ModuleOp module, llvm::MemoryBufferRef source) const {
     llvm::SourceMgr sources;
@@ -134,19 +125,19 @@ private:
     return success();
   }
 
-  /// Returns bytecode.
-  std::optional<std::string> runAlone(llvm::MemoryBufferRef source,
-                                      function_ref<LogicalResult(ModuleOp)> work) const {
+  /// Runs `work` alone, and returns bytecode; or runs it, if there is any, and then the user's
+  /// passes.
+  std::optional<std::string> runMlirOpt(llvm::MemoryBufferRef source, const Work &work,
+                                        bool isAlone) const {
     MlirOptMainConfig config = asked;
-    config.emitBytecode(true).runReproducer(false).verifyDiagnostics({});
-    return runMlirOpt(source, config.setPassPipelineSetupFn([&](PassManager &manager) {
-      manager.addPass(std::make_unique<ToolPass>(work));
-      return success();
-    }));
-  }
-
-  std::optional<std::string> runMlirOpt(llvm::MemoryBufferRef source,
-                                        MlirOptMainConfig config) const {
+    config.emitBytecode(isAlone || draws || asked.shouldEmitBytecode());
+    if (isAlone)
+      config.runReproducer(false).verifyDiagnostics({});
+    config.setPassPipelineSetupFn([&](PassManager &manager) {
+      if (work)
+        manager.addPass(std::make_unique<ToolPass>(work));
+      return isAlone ? success() : asked.setupPassPipeline(manager);
+    });
     std::string result;
     llvm::raw_string_ostream stream(result);
     auto buffer =
@@ -156,9 +147,10 @@ private:
     return result;
   }
 
-  Config asked;
   DialectRegistry &registry;
+  const Config &asked;
   std::string meshSizes;
+  bool draws;
 };
 
 int run(int argc, char **argv) {
@@ -201,7 +193,8 @@ int run(int argc, char **argv) {
     // Empty lines stand for the parts before it, so that its lines keep their numbers.
     StringRef before(source.data(), part->getBufferStart() - source.data());
     std::string padded = std::string(before.count('\n'), '\n') + part->getBuffer().str();
-    std::optional<std::string> result = Optimiser(registry, mesh).optimise({padded, name}, draws);
+    std::optional<std::string> result =
+        Optimiser{registry, config, mesh, draws}.optimise({padded, name});
     out << result.value_or("");
     return success(result.has_value());
   };

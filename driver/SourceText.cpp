@@ -21,7 +21,8 @@ std::string addChecksum(llvm::StringRef bytecode) {
 
 std::string decodeSource(llvm::StringRef bytes, llvm::StringRef sourceName) {
   if (mlir::isBytecode({bytes, sourceName})) {
-    if (bytes.substr(kProducerStart).starts_with("sphere ") && addChecksum(bytes) != bytes)
+    if (llvm::StringRef("sphere ").starts_with(bytes.substr(kProducerStart, 7)) &&
+        addChecksum(bytes) != bytes)
       throw Error(sourceName.str() +
                   ": error: the bytecode is damaged or cut short; write it again");
     return bytes.str();

@@ -21,7 +21,7 @@ inline int64_t getBytes(ElementType type) { return std::array{4, 8, 1}[size_t(ty
 
 /// Calls `use` with a zero of the C++ type that holds the floating-point `type`.
 template <typename Use> auto withFloatType(ElementType type, Use use) {
-  return type == ElementType::F32 ? use(float()) : use(double());
+  return type == ElementType::F32 ? use(0.0F) : use(0.0);
 }
 
 } // namespace sphere

@@ -8,6 +8,8 @@
 
 // RUN: head -c 200 %t.mlirbc > %t.short
 // RUN: not sphere-run %t.short --explain 2>&1 | FileCheck %s --check-prefix=DAMAGED
+// RUN: head -c 8 %t.mlirbc > %t.short
+// RUN: not sphere-run %t.short --explain 2>&1 | FileCheck %s --check-prefix=DAMAGED
 // RUN: env LC_ALL=C sed s/wind/wand/ %t.mlirbc > %t.changed
 // RUN: not sphere-run %t.changed --explain 2>&1 | FileCheck %s --check-prefix=DAMAGED
 // RUN: not sphere-opt %t.changed 2>&1 | FileCheck %s --check-prefix=DAMAGED

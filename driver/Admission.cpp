@@ -71,7 +71,8 @@ OwningOpRef<ModuleOp> readModule(const llvm::SourceMgr &sources, const ParserCon
 }
 
 LogicalResult admit(func::FuncOp function, StringRef meshSizes, const AsmParserState &state) {
-  if (failed(resizeMesh(function, meshSizes)) || failed(verifyGraph(function)))
+  if (failed(upgradeGraph(function)) || failed(resizeMesh(function, meshSizes)) ||
+      failed(verifyGraph(function)))
     return failure();
   nameBoundary(function, state);
   return verifyGraph(function);

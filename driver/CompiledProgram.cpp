@@ -2,23 +2,15 @@
 
 #include "dialect/analysis/Graph.h"
 #include "dialect/sharding/Mesh.h"
+#include "dialect/sharding/Verify.h"
 #include "passes/Passes.h"
 #include "runtime/Error.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 
 namespace sphere {
-
-static std::string hash(ModuleOp module, const CompileOptions &options) {
-  std::string text = SPHERE_VERSION + options.target + std::to_string(int(options.transport));
-  llvm::raw_string_ostream stream(text);
-  module.print(stream, OpPrintingFlags().assumeVerified());
-  return llvm::toHex(llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(text)));
-}
 
 CompiledProgram::CompiledProgram(ParsedGraph graph, const CompileOptions &compileOptions)
     : workbench(std::move(graph.workbench)), options(compileOptions) {
@@ -29,16 +21,25 @@ CompiledProgram::CompiledProgram(ParsedGraph graph, const CompileOptions &compil
   if (communicator)
     checkRankCount(getFunction(*module), communicator->getSize());
   settleTarget(*module);
-  PassManager global(workbench->getContext());
-  buildGlobalPipeline(global);
-  workbench->check(global.run(*module));
-  if (communicator && communicator->getSize() > 1)
-    fingerprint = hash(*module, options);
-  PassManager local(workbench->getContext());
-  buildLocalPipeline(local, communicator ? communicator->getRank() : options.plannedRank,
-                     options.memoryBudget);
-  workbench->check(local.run(*module));
-  FailureOr<GeneratedPlan> emitted = emitPlan(getFunction(*module));
+  func::FuncOp function = getFunction(*module);
+  PassManager passes(workbench->getContext());
+  if (auto rank = function->getAttrOfType<IntegerAttr>(kRankAttr)) {
+    workbench->check(verifyRankProgram(function));
+    if (communicator && communicator->getRank() != rank.getInt())
+      workbench->fail(function.getLoc(), "the graph is that of rank " + Twine(rank.getInt()) +
+                                             ", but this is rank " +
+                                             Twine(communicator->getRank()) +
+                                             "; start each rank with a graph of its own");
+  } else {
+    buildGlobalPipeline(passes);
+    buildRankPipeline(passes, communicator ? communicator->getRank() : options.plannedRank);
+  }
+  buildKernelPipeline(passes, options.memoryBudget);
+  workbench->check(passes.run(*module));
+  if (auto origin = function->getAttrOfType<StringAttr>(kOriginAttr))
+    fingerprint =
+        SPHERE_VERSION + options.target + std::to_string(int(options.transport)) + origin.str();
+  FailureOr<GeneratedPlan> emitted = emitPlan(function);
   workbench->check(emitted);
   generated = std::move(*emitted);
 }
@@ -75,16 +76,6 @@ void CompiledProgram::checkRankCount(func::FuncOp function, int ranks) {
     workbench->fail(function.getLoc(), "a graph without a sphere.mesh needs 1 rank" + started);
   workbench->fail(mesh.getOp().getLoc(), "the mesh " + mesh.describe() + " needs " +
                                              Twine(mesh.getRankCount()) + " ranks" + started);
-}
-
-void CompiledProgram::checkHasCommunicator() const {
-  if (getRankCount() > 1 && !options.communicator)
-    throw Error("the mesh " + generated.plan.mesh + " has " + std::to_string(getRankCount()) +
-                " ranks, but the graph was compiled without a communicator");
-}
-
-std::unique_lock<std::mutex> CompiledProgram::takeTurn() const {
-  return getRankCount() > 1 ? options.communicator->takeTurn() : std::unique_lock<std::mutex>();
 }
 
 } // namespace sphere

@@ -23,10 +23,6 @@ public:
 protected:
   CompiledProgram(ParsedGraph graph, const CompileOptions &options);
 
-  void checkHasCommunicator() const;
-  /// Holds nothing on one rank.
-  [[nodiscard]] std::unique_lock<std::mutex> takeTurn() const;
-
   std::unique_ptr<Workbench> workbench;
   CompileOptions options;
   GeneratedPlan generated;

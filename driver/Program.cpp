@@ -27,7 +27,7 @@ public:
     }
     std::scoped_lock lock(mutex);
     std::vector<interpreter::Tensor> results =
-        interpreter::interpret(getFunction(*graph.module).getBody(), std::move(arguments));
+        interpreter::interpret(function.getBody(), std::move(arguments));
     for (auto [info, data, result] : llvm::zip(plan.signature.outputs, outputs, results))
       info.visit(data, [&](auto elements) { llvm::copy(result.values, elements.begin()); });
     return {};
@@ -107,12 +107,16 @@ void derive(const ParsedGraph &graph, const CompileOptions &options) {
 
 } // namespace
 
-}
-
 std::unique_ptr<Program> Program::plan(std::string_view source, const std::string &sourceName,
                                        const CompileOptions &options) {
   ParsedGraph graph{std::make_unique<Workbench>(), nullptr};
   graph.module = graph.workbench->parseGraph(source, sourceName, options.function, options.mesh);
+  if (func::FuncOp function = getFunction(*graph.module);
+      function->hasAttr(kRankAttr) &&
+      (options.rewrite || !options.derivations.empty() || options.target == "interpreter"))
+    graph.workbench->fail(
+        function.getLoc(),
+        "the graph is that of one rank; derive, train or interpret it from its model ops");
   checkTensorsFit(getFunction(*graph.module), options);
   if (options.rewrite && !options.rewrite(*graph.module))
     graph.workbench->check(failure());

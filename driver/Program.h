@@ -12,7 +12,7 @@
 #include <memory>
 #include <span>
 
-namespace sphere {};
+namespace sphere {
 
 class Program {
 public:

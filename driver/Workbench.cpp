@@ -84,8 +84,7 @@ OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceNa
   check(success(bool(module)));
 
   func::FuncOp chosen = selectFunction(*module, sourceName, function);
-  if (chosen->hasAttr(kRankAttr))
-    fail(chosen.getLoc(), "the graph is that of one rank; compile it from its model ops");
+
   check(admit(chosen, meshSizes, state));
   Operation *mesh = Mesh::of(chosen).getOp();
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*module->getBody())))

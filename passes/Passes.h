@@ -13,10 +13,11 @@ namespace sphere {
 #define GEN_PASS_DECL
 #include "passes/Passes.h.inc"
 
-// The two halves of the pipeline, for a manager of modules. The first is the same on every rank.
+// The parts of the pipeline, for a manager of modules. The first is the same on every rank.
 void buildGlobalPipeline(mlir::OpPassManager &manager);
-void buildLocalPipeline(mlir::OpPassManager &manager, int64_t rank,
-                        std::optional<int64_t> memoryBudget = std::nullopt);
+void buildRankPipeline(mlir::OpPassManager &manager, int64_t rank);
+void buildKernelPipeline(mlir::OpPassManager &manager,
+                         std::optional<int64_t> memoryBudget = std::nullopt);
 
 /// Registers each pass and the pipelines for the command line.
 void registerPasses();

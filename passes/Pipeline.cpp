@@ -30,10 +30,14 @@ void buildGlobalPipeline(OpPassManager &manager) {
   functions.addPass(createOptimiseCollectives());
 }
 
-void buildLocalPipeline(OpPassManager &manager, int64_t rank, std::optional<int64_t> memoryBudget) {
+void buildRankPipeline(OpPassManager &manager, int64_t rank) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createOverlapCollectives());
   functions.addPass(createLocalise({rank}));
+}
+
+void buildKernelPipeline(OpPassManager &manager, std::optional<int64_t> memoryBudget) {
+  OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createAssignLayouts());
 
   functions.addPass(createPrepareForCuda());
@@ -56,7 +60,8 @@ void registerPasses() {
       [](OpPassManager &manager, const PipelineOptions &options) {
         manager.addPass(createSetTarget({options.cuda}));
         buildGlobalPipeline(manager);
-        buildLocalPipeline(manager, options.rank);
+        buildRankPipeline(manager, options.rank);
+        buildKernelPipeline(manager);
       });
 }
 

@@ -1,5 +1,6 @@
 // Runs passes on a graph and prints the result, in the manner of mlir-opt.
 
+#include "codegen/cpu/Generate.h"
 #include "dialect/analysis/Graph.h"
 #include "driver/Admission.h"
 #include "driver/Hints.h"
@@ -19,7 +20,6 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
 
-#include "codegen/cpu/Generate.h"
 #include <csignal>
 
 using namespace mlir;

@@ -3,14 +3,14 @@
 #include "codegen/cpu/Generate.h"
 
 #include "codegen/cpu/BlockEmitter.h"
+#include "codegen/cpu/builder/VectorMath.h"
 #include "codegen/cpu/primitives/OuterSum.h"
+#include "codegen/plan/TriangleSteps.h"
+#include "dialect/analysis/Kernels.h"
 #include "dialect/analysis/Tiling.h"
 #include "passes/schedule/cpu/StripLayout.h"
 #include "passes/schedule/cpu/UnreadOrders.h"
 
-#include "codegen/cpu/builder/VectorMath.h"
-#include "codegen/plan/TriangleSteps.h"
-#include "dialect/analysis/Kernels.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/StringExtras.h"

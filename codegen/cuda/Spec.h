@@ -5,8 +5,8 @@
 
 #include "codegen/cuda/Function.h"
 #include "codegen/cuda/Generate.h"
-
 #include "passes/fusion/cuda/KernelForms.h"
+
 #include <numeric>
 
 namespace sphere::cuda {

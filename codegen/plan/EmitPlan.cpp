@@ -1,14 +1,14 @@
 #include "codegen/plan/EmitPlan.h"
 
+#include "codegen/cpu/Generate.h"
+#include "codegen/cuda/Generate.h"
 #include "codegen/plan/EmitExchange.h"
+#include "codegen/plan/Origins.h"
 #include "dialect/analysis/Graph.h"
 #include "passes/Passes.h"
 
 #include "llvm/ADT/StringExtras.h"
 
-#include "codegen/cpu/Generate.h"
-#include "codegen/cuda/Generate.h"
-#include "codegen/plan/Origins.h"
 #include <map>
 #include <set>
 

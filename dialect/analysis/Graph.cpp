@@ -155,6 +155,15 @@ void reportWarnings(func::FuncOp function) {
     reportHarmonicWarnings(&op);
 }
 
+std::string resolveArgumentName(func::FuncOp function, StringRef name) {
+  size_t index = 0;
+  if (StringRef number = name; !number.consume_front("input") || number.getAsInteger(10, index))
+    return name.str();
+  std::vector<runtime::TensorInfo> inputs = getSignature(function).inputs;
+  bool isTaken = std::ranges::find(inputs, name, &runtime::TensorInfo::name) != inputs.end();
+  return isTaken || index >= inputs.size() ? name.str() : inputs[index].name;
+}
+
 LogicalResult upgradeGraph(func::FuncOp function) {
   for (Operation &op : function.getOps())
     for (StringRef name : {"through", "leader"})

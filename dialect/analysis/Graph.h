@@ -34,6 +34,9 @@ inline ElementType toElementType(mlir::Type element) {
 /// Arguments and results without a `sphere.name` are called input0, ... and output0, ...
 runtime::Signature getSignature(mlir::func::FuncOp function);
 
+/// The name of the argument that an option means by `name`: input0, ... also reach named ones.
+std::string resolveArgumentName(mlir::func::FuncOp function, llvm::StringRef name);
+
 /// Rewrites what earlier releases spelled differently.
 mlir::LogicalResult upgradeGraph(mlir::func::FuncOp function);
 

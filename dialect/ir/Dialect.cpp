@@ -66,7 +66,7 @@ LogicalResult SphereDialect::verifyOperationAttribute(Operation *op, NamedAttrib
   }
   StringRef name = attribute.getName();
   Attribute value = attribute.getValue();
-  if ((llvm::is_contained({kNoteAttr, kSparedAttr}, name) && isa<StringAttr>(value)) ||
+  if ((llvm::is_contained({kNoteAttr, kOriginAttr, kSparedAttr}, name) && isa<StringAttr>(value)) ||
       (name == kTargetAttr && isa<TargetAttr>(value) && isa<ModuleOp>(op)) ||
       // `upgradeGraph` moves these two into their ops.
       (name == "sphere.through" && isa<GridAttr>(value) && isa<DiscoOp>(op)) ||

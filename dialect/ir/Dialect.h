@@ -4,11 +4,11 @@
 #pragma once
 
 #include "dialect/ir/IndexRule.h"
+#include "dialect/ir/Traits.h"
 #include "dialect/primitives/IndexRuns.h"
 #include "dialect/sharding/AxisMap.h"
 #include "runtime/tables/Recipe.h"
 
-#include "dialect/ir/Traits.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -39,6 +39,8 @@ inline constexpr llvm::StringLiteral kReducedAttr = "sphere.reduced";
 /// Internal: the rank whose program a function is, and the shard of an argument or a result.
 inline constexpr llvm::StringLiteral kRankAttr = "sphere.rank";
 inline constexpr llvm::StringLiteral kShardAttr = "sphere.shard";
+/// Internal: the hash of the global program that a rank's was cut from. Ranks compare it.
+inline constexpr llvm::StringLiteral kOriginAttr = "sphere.origin";
 /// Internal: the place of each result of an op in the arena; -1 if it is elsewhere.
 inline constexpr llvm::StringLiteral kArenaOffsetsAttr = "sphere.arena_offsets";
 /// Internal: an argument or a result whose last axis holds the parts of complex numbers.

@@ -113,7 +113,59 @@ LogicalResult verifyOp(Layouts &layouts, Operation *op) {
   return ShardingCheck(mesh, op->getLoc()).run(reduced, getFactorExtents(op));
 }
 
+bool fitsShard(Value tensor, ShardAttr shard) {
+  ArrayRef<int64_t> local = getShape(tensor);
+  if (!shard || isComplex(tensor) || shard.getShape().size() != getRank(tensor) ||
+      shard.getOffset().size() != getRank(tensor) ||
+      failed(verifySize(shard.getShape(), [&] { return emitError(tensor.getLoc()); })))
+    return false;
+  for (auto [size, whole, offset] :
+       llvm::zip(local, shard.getShape().asArrayRef(), shard.getOffset().asArrayRef()))
+    if (offset < 0 || offset > whole - size)
+      return false;
+  return shard.getTerm() >= 0 && shard.getTerm() < shard.getTerms();
+}
+
+bool fitsRoutes(WaitOp wait, Layouts &layouts, int64_t rank) {
+  auto getSizes = [&](const Layout &layout) {
+    return llvm::map_to_vector(layout.getHeld(layouts.getMesh(), rank),
+                               [](const IndexSet &set) { return set.size(); });
+  };
+  for (auto [index, sent, received] :
+       llvm::enumerate(wait.getStart().getInputs(), wait.getTensors())) {
+    const Layout &from = layouts.getFrom(wait.getStart().getRoute(index));
+    const Layout &to = layouts.getTo(wait.getStart().getRoute(index));
+    bool receives = !Route(layouts.getMesh(), from, to).isLocalFor(rank);
+    if (!getShape(sent).equals(getSizes(from)) ||
+        !getShape(received).equals(receives ? getSizes(to) : Shape{0}))
+      return false;
+  }
+  return true;
+}
+
 } // namespace
+
+LogicalResult verifyRankProgram(func::FuncOp function) {
+  Layouts layouts(function);
+  int64_t rank = function->getAttrOfType<IntegerAttr>(kRankAttr).getInt();
+  bool fits =
+      function->hasAttr(kOriginAttr) && rank >= 0 && rank < layouts.getMesh().getRankCount();
+  for (auto [i, argument] : llvm::enumerate(function.getArguments()))
+    fits &= fitsShard(argument, function.getArgAttrOfType<ShardAttr>(i, kShardAttr));
+  for (auto [i, result] : llvm::enumerate(function.front().back().getOperands()))
+    fits &= fitsShard(result, function.getResultAttrOfType<ShardAttr>(i, kShardAttr));
+  if (!fits)
+    return function.emitError("the graph is that of one rank, but does not fit its mesh or its "
+                              "shards; compile it from its model ops");
+  for (Operation &op : function.front().without_terminator())
+    if (isa<WaitOp>(op)
+            ? !fitsRoutes(cast<WaitOp>(op), layouts, rank)
+            : op.hasAttr(kShardingAttr) ||
+                  !isa<Primitive, KernelOp, StartOp, AssembleOp, TableOp, arith::ConstantOp>(op))
+      return op.emitOpError("does not fit the program of rank ")
+             << rank << "; compile the graph from its model ops";
+  return success();
+}
 
 LogicalResult verifyUserSharding(const Mesh &mesh, ShardingAttr sharding, ArrayRef<int64_t> shape,
                                  Location location) {

@@ -1,5 +1,6 @@
 #include "driver/training/Method.h"
 
+#include "dialect/analysis/Graph.h"
 #include "driver/OptionValues.h"
 #include "passes/training/StepBuilder.h"
 #include "runtime/Error.h"
@@ -51,6 +52,8 @@ mlir::LogicalResult Method::rewrite(mlir::func::FuncOp function, int variant) {
     manager.addPass(std::move(pass));
     return manager.run(function);
   };
+  for (std::string &weight : weights)
+    weight = resolveArgumentName(function, weight);
   if (failed(run(createAddGradients({llvm::to_vector(weights)}))))
     return mlir::failure();
   if (schedule) {

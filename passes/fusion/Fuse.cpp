@@ -2,11 +2,11 @@
 #include "dialect/analysis/Tiling.h"
 #include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"
+#include "passes/fusion/SeveralResults.h"
 #include "passes/fusion/cuda/Clusters.h"
 
 #include "mlir/IR/IRMapping.h"
 
-#include "passes/fusion/SeveralResults.h"
 #include <map>
 
 using namespace mlir;

@@ -204,7 +204,8 @@ struct DerivePass final : impl::DeriveBase<DerivePass> {
     if (function->hasAttr(kForwardAttr) || function->hasAttr(kBackwardAttr))
       return function.emitError("forward and backward must be the last derivation");
     Derivation derivation(function);
-    if (failed(derivation.select(wrt)))
+    if (failed(derivation.select(llvm::map_to_vector(
+            wrt, [&](StringRef name) { return resolveArgumentName(function, name); }))))
       return failure();
     if (kind == "value_and_gradient")
       return derivation.addGradientsOfLoss(partial);

@@ -24,6 +24,11 @@ struct KfacPass final : impl::KfacBase<KfacPass> {
       if (std::string problem = options.set(setting.split('=').first, setting.split('=').second);
           !problem.empty())
         return function.emitError(problem);
+    for (std::string &name : options.disabledLayers)
+      name = resolveArgumentName(function, name);
+    for (const auto &[layer, argument] : std::exchange(options.positionWeights, {}))
+      options.positionWeights[resolveArgumentName(function, layer)] =
+          resolveArgumentName(function, argument);
     FailureOr<kfac::Model> model = addToStep(function, options, {refresh, precondition});
     if (failed(model))
       return failure();

@@ -1,9 +1,9 @@
 #include "passes/sharding/Draw.h"
 
 #include "dialect/analysis/Graph.h"
+#include "dialect/analysis/Kernels.h"
 #include "dialect/sharding/Layout.h"
 
-#include "dialect/analysis/Kernels.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;

@@ -2,7 +2,9 @@
 #include "passes/PrimitiveBuilder.h"
 #include "passes/sharding/Collectives.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace mlir;
 
@@ -34,6 +36,10 @@ public:
         builder(function.getLoc(), function.getContext()) {}
 
   void run() {
+    std::string text = mesh.describe();
+    llvm::raw_string_ostream stream(text);
+    function.print(stream, OpPrintingFlags().assumeVerified().useLocalScope());
+    function->setAttr(kOriginAttr, builder.getStringAttr(llvm::utohexstr(llvm::xxh3_64bits(text))));
     Block &global = function.getBody().front();
     Block *block = builder.createBlock(&function.getBody(), function.getBody().end());
     for (BlockArgument argument : global.getArguments())

@@ -75,12 +75,14 @@ struct AddGradientsPass final : impl::AddGradientsBase<AddGradientsPass> {
     std::string known = "; the arguments are: " + llvm::join(names, ", ");
     if (weights.empty())
       return function.emitError() << "the option 'weights' must name what to train" << known;
-    for (const std::string &weight : weights)
+    auto wanted = llvm::map_to_vector(
+        weights, [&](StringRef name) { return resolveArgumentName(function, name); });
+    for (const std::string &weight : wanted)
       if (!llvm::is_contained(names, weight))
         return function.emitError()
                << "no argument is named '" << weight << "'" << known << suggest(weight, names);
     for (auto [index, name] : llvm::enumerate(names))
-      if (llvm::is_contained(weights, name) &&
+      if (llvm::is_contained(wanted, name) &&
           failed(addGradient(function, function.getArgument(index))))
         return failure();
     return success();

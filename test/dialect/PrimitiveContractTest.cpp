@@ -149,7 +149,7 @@ Tensor runCompiled(const std::string &source, const Tensors &inputs,
   const runtime::TensorInfo &info = program->getSignature().outputs.front();
   void *output = buffers.emplace_back(info.getBytes()).data();
   std::memset(output, 0xff, info.getBytes());
-  program->run(arguments, {&output, 1});
+  program->getExecutable().run(arguments, {&output, 1}, std::nullopt);
   Tensor result(info.shard.globalShape);
   if (info.shard.replica == 0)
     forEachElement(info, output,

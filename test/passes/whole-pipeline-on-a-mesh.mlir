@@ -2,7 +2,12 @@
 // RUN: split-file %s %t
 // RUN: sphere-opt %t/stencil.mlir --sphere-pipeline=rank=1 | sphere-opt -o %t/rank.mlir
 // RUN: FileCheck %s --check-prefix=FUSED < %t/rank.mlir
-// RUN: not sphere-run %t/rank.mlir --explain 2>&1 | FileCheck %s --check-prefix=LOCAL
+// RUN: sphere-run %t/rank.mlir --explain | FileCheck %s --check-prefix=LOCAL
+// RUN: not sphere-run %t/rank.mlir --random-inputs 0 2>&1 | FileCheck %s --check-prefix=OTHER
+// RUN: not sphere-run %t/rank.mlir --explain --derive vjp 2>&1 | FileCheck %s --check-prefix=DERIVE
+// RUN: sed 's/sphere.rank = 1/sphere.rank = 3/' %t/rank.mlir | not sphere-run - --explain 2>&1 | FileCheck %s --check-prefix=SHARDS
+// RUN: sed 's/offset = \[0, 21/offset = [0, 50/' %t/rank.mlir | not sphere-run - --explain 2>&1 | FileCheck %s --check-prefix=SHARDS
+// RUN: sed 's/sphere.rank = 1/sphere.rank = 0/' %t/rank.mlir | not sphere-run - --explain 2>&1 | FileCheck %s --check-prefix=ROUTES
 // RUN: sphere-opt %t/kfac.mlir --sphere-kfac --sphere-pipeline=rank=1 | FileCheck %s --check-prefix=OWNER
 // RUN: sphere-opt %t/kfac.mlir --sphere-kfac --sphere-shard | FileCheck %s --check-prefix=EARLY
 // RUN: sphere-opt %t/kfac.mlir --sphere-kfac=set=kfac_group=batch --sphere-pipeline=rank=1 | FileCheck %s --check-prefix=GROUP
@@ -13,7 +18,11 @@ sphere.mesh @mesh <polar = 3>
 #grid = #sphere.grid<equiangular, 61 x 8>
 !x = tensor<1x61x8xf32>
 
-// LOCAL: error: {{.*}}is that of one rank; compile it from its model ops
+// LOCAL: this is rank 1 of 3
+// OTHER: error: {{.*}}the graph is that of rank 1, but this is rank {{0|2}}
+// DERIVE: error: the graph is that of one rank; derive, train or interpret it from its model ops
+// SHARDS: error: the graph is that of one rank, but does not fit its mesh or its shards
+// ROUTES: error: 'sphere.wait' op does not fit the program of rank 0
 
 // The pieces are written straight to the result; only the halos are in the arena.
 // FUSED-LABEL: @the_interior_is_computed_while_the_edges_travel

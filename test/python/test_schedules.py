@@ -1,16 +1,18 @@
 """A printed pipeline runs, and any schedule that is accepted gives the same numbers."""
 
+import math
 import os
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import sphere
 from conftest import BUILD
-from graphs import Graph, Grid, assert_close, pick
-from random_graph import HarmonicGraph, RandomGraph
+from graphs import Graph, Grid, assert_close, join_parts, on_threads, pick, take_part
+from random_graph import HarmonicGraph, RandomGraph, make_sharded_graph
 
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*(resolves|holds) only")
 
@@ -128,3 +130,35 @@ def test_other_listed_schedules_keep_their_numbers_on_cuda(seed):
     got = sphere.compile(text, target="cuda")(*graph.arrays)
     for pair in zip(got, graph.run(*results), strict=True):
         assert_close(*pair, 2e-4 if seed % 2 == 0 else 1e-10, text)
+
+
+def compile_ranks(sources):
+    return on_threads(len(sources), lambda end: sphere.compile(sources[end.rank], communicator=end))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_each_rank_runs_its_printed_program(seed):
+    graph, results = make_sharded_graph(seed)
+    ranks = range(math.prod(graph.mesh.values()))
+    programs = compile_ranks([print_pipeline(graph.text(*results), f"rank={r}") for r in ranks])
+
+    def run(program):
+        parts = program(*map(take_part, graph.arrays, program.inputs))
+        return parts if len(results) > 1 else [parts]
+
+    with ThreadPoolExecutor(len(programs)) as pool:
+        parts = list(pool.map(run, programs))
+    for i, result in enumerate(results):
+        got = join_parts([(p.outputs[i].shard, x[i]) for p, x in zip(programs, parts, strict=True)])
+        assert_close(got, graph.run(result, target="interpreter"), 1e-9)
+
+
+def test_ranks_refuse_programs_of_different_graphs():
+    sources = []
+    for rank, name in enumerate(["math.sin", "math.cos"]):
+        graph = Graph()
+        x = graph.input(np.ones((4, 4)))
+        graph.tile((2, 1), x)
+        sources.append(print_pipeline(graph.text(graph.map(name, x)), f"rank={rank}"))
+    with pytest.raises(sphere.Error, match="is not that of rank 0"):
+        compile_ranks(sources)

@@ -6,7 +6,6 @@
 #include "tools/sphere-run/Results.h"
 
 #include <iostream>
-
 #include <sys/resource.h>
 
 namespace sphere::run {

@@ -6,6 +6,7 @@
 
 #include "dialect/primitives/ProductLabels.h"
 #include "runtime/plan/LibraryCall.h"
+
 #include <numeric>
 
 namespace sphere::cuda {

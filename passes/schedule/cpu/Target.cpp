@@ -1,6 +1,7 @@
 #include "passes/schedule/cpu/Target.h"
 
 #include "dialect/ir/Dialect.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/TargetParser/Host.h"

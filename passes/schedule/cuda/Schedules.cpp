@@ -4,6 +4,7 @@
 #include "passes/schedule/Schedules.h"
 
 #include "passes/fusion/cuda/KernelForms.h"
+
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;

@@ -185,7 +185,8 @@ def OverlapCollectives : Pass<"sphere-overlap-collectives", "mlir::func::FuncOp"
 def Localise : Pass<"sphere-localise", "mlir::func::FuncOp"> {
   let summary = "Turns the global program into that of one rank";
   let description = [{
-    Every tensor gets its local shape, and every table is cut down to the rank's share.
+    Every tensor gets its local shape, and every table is cut down to the rank's share. The function
+    keeps a hash of the global program, by which ranks check that they belong together.
   }];
   let options = [Option<"rank", "rank", "int64_t", "0", "The rank, counted from 0">];
   let dependentDialects = ["SphereDialect"];

@@ -45,7 +45,7 @@ GeneratedStep generateAround(Spec, DftOp op) {
 template <typename Op>
   requires llvm::is_one_of<Op, PackOp, KfacUnpackOp, KfacInverseOp>::value
 GeneratedStep generateAround(Spec spec, Op) {
-  return generateForCuda(*findTriangleCall(spec.getKernel()));
+  return generateTriangleKernel(*findTriangleCall(spec.getKernel()));
 }
 
 template <typename Op>

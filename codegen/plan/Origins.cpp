@@ -11,7 +11,7 @@ namespace sphere {
 
 std::vector<std::string> describeOrigins(KernelOp kernel) {
   SetVector<StringRef> notes;
-  std::map<std::pair<StringRef, unsigned>, std::set<StringRef>> namesByLine;
+  std::map<unsigned, std::set<StringRef>> namesByLine;
   kernel.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (auto note = op->getAttrOfType<StringAttr>(kNoteAttr))
       notes.insert(note);
@@ -27,19 +27,16 @@ std::vector<std::string> describeOrigins(KernelOp kernel) {
         notes.insert(name);
     }
     if (auto place = dyn_cast<FileLineColLoc>(location))
-      namesByLine[{place.getFilename(), place.getLine()}].merge(names);
+      namesByLine[place.getLine()].merge(names);
   });
 
-  std::string source;
-  std::optional<StringRef> file;
-  for (const auto &[line, names] : namesByLine) {
-    source += (file ? ", " : "source: ") + (file == line.first ? "" : line.first.str() + " ") +
-              "line " + std::to_string(line.second) +
-              (names.empty() ? "" : " (" + llvm::join(names, " ") + ")");
-    file = line.first;
-  }
   std::vector<std::string> lines(notes.begin(), notes.end());
-  lines.insert(lines.end(), file ? 1 : 0, source);
+  SmallVector<std::string> places;
+  for (const auto &[line, names] : namesByLine)
+    places.push_back("line " + std::to_string(line) +
+                     (names.empty() ? "" : " (" + llvm::join(names, " ") + ")"));
+  if (!places.empty())
+    lines.push_back("source: " + llvm::join(places, ", "));
   return lines;
 }
 

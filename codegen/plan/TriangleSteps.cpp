@@ -21,7 +21,7 @@ std::optional<runtime::TriangleCall> findTriangleCall(KernelOp kernel) {
            toElementType(getElementType(kernel.getRootResult()))}};
 }
 
-GeneratedStep generateForCuda(const runtime::TriangleCall &call) {
+GeneratedStep generateTriangleKernel(const runtime::TriangleCall &call) {
   int64_t threads = std::min<int64_t>(256, llvm::divideCeilSigned(call.order, 32) * 32);
   std::string parameters = "const T *input, T *result";
   std::string work = call.kind == Kind::Pack ? "pack(input, result)" : "unpack(input, result)";

@@ -10,6 +10,7 @@ namespace sphere {
 /// Nothing unless the kernel is one such primitive.
 std::optional<runtime::TriangleCall> findTriangleCall(KernelOp kernel);
 
-GeneratedStep generateForCuda(const runtime::TriangleCall &call);
+/// For a GPU.
+GeneratedStep generateTriangleKernel(const runtime::TriangleCall &call);
 
 } // namespace sphere

@@ -38,11 +38,13 @@ private:
       dependent.insert(request.getInput());
     SmallVector<Operation *> ops;
     for (Operation &op : llvm::make_range(first->getBlock()->begin(), first->getIterator())) {
-      if (llvm::any_of(op.getOperands(), [&](Value value) { return dependent.contains(value); }) &&
-          getRealType(op.getResult(0)).isFloat() && countElements(op.getResult(0)) > 0) {
-        dependent.insert(op.getResult(0));
-        ops.push_back(&op);
-      }
+      if (llvm::none_of(op.getOperands(), [&](Value value) { return dependent.contains(value); }))
+        continue;
+      ops.push_back(&op);
+      for (Value result : op.getResults())
+        if (!isa<RankedTensorType>(result.getType()) ||
+            (getRealType(result).isFloat() && countElements(result) > 0))
+          dependent.insert(result);
     }
     return ops;
   }
@@ -57,7 +59,11 @@ private:
 
   LogicalResult visit(Operation *op) {
     builder.setLoc(op->getLoc());
-    Value cotangent = getCotangent(op->getResult(0));
+    // No op with several results has a rule, so any of their cotangents leads to the error.
+    Value cotangent;
+    for (Value result : op->getResults())
+      if (!cotangent && dependent.contains(result))
+        cotangent = getCotangent(result);
     for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
       if (!cotangent || !dependent.contains(operand))
         continue;

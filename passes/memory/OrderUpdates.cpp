@@ -23,6 +23,11 @@ bool isReadPointwise(Value value) {
 /// Whether `result` can be written over `argument`.
 bool canOverwrite(Value result, BlockArgument argument) {
   Operation *owner = getStorage(result).getDefiningOp();
+  // A further result must lie in the same tiles as the root, or it would replace what others read.
+  if (auto kernel = dyn_cast_or_null<KernelOp>(owner);
+      kernel &&
+      !isReadPointwise(kernel.getYielded()[cast<OpResult>(getStorage(result)).getResultNumber()]))
+    return false;
   bool isOverwritten = false;
   for (Operation &op : *argument.getOwner()) {
     isOverwritten |= owner && getWritten(&op) == owner;

@@ -7,7 +7,7 @@ import pytest
 
 import sphere
 from graphs import Graph, assert_close
-from test_updates import COPIED, check_in_place
+from test_updates import COPIED, check_in_place, run_into
 
 TARGETS = pytest.mark.parametrize("target", ["cpu", "cuda"])
 
@@ -103,3 +103,32 @@ def test_any_value_of_a_kernel_can_be_a_result(name, target, bits):
 def test_cuda_refuses_a_result_that_is_not_on_the_way_to_the_root():
     with pytest.raises(sphere.Error, match="has no form that CUDA runs"):
         sphere.compile(write_by_hand("statistic", "f32"), target="cuda")
+
+
+def test_no_gradient_is_lost_through_a_later_result():
+    source = write_by_hand("siblings", "f32").replace("%r#0, %r#1", "%r#1, %r#1")
+    with pytest.raises(sphere.Error, match="this op has no derivative"):
+        sphere.compile(source, derive="vjp")
+
+
+def test_a_transposed_result_does_not_replace_what_other_tiles_read():
+    source = """!t = tensor<128x128xf32>
+    func.func @f(%x: !t, %y: !t) -> (!t {sphere.updates = 0}, !t) {
+      %r:2 = sphere.kernel(%x, %y) tiled [0, 1] schedule <loops, tile = [32, 32], lanes = 4>
+          : (!t, !t) -> (!t, !t) {
+      ^bb0(%a: !t, %b: !t):
+        %p = sphere.map(%b[0, 1] : !t) -> !t {
+        ^bb0(%e: f32): %v = arith.negf %e : f32
+          sphere.yield %v : f32 }
+        %q = sphere.map(%p[1, 0] : !t, %a[0, 1] : !t) -> !t {
+        ^bb0(%e: f32, %f: f32): %v = arith.addf %e, %f : f32
+          sphere.yield %v : f32 }
+        sphere.yield %p, %q : !t, !t
+      }
+      return %r#0, %r#1 : !t, !t
+    }"""
+    x, y, total = np.random.default_rng(0).normal(size=(3, 128, 128)).astype(np.float32)
+    expected = x - y.T
+    run_into(sphere.compile(source), [x, y], [x, total])
+    assert (x == -y).all()
+    assert (total == expected).all()

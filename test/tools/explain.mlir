@@ -9,7 +9,7 @@
 // CHECK-NEXT: buffers: x, w, y, table 0
 // CHECK-NEXT: PFLOP, 8.7 TB moved
 // CHECK-NEXT: disco_conv: algorithm fourier by cost, mix after by cost; relative costs:
-// CHECK-NEXT: source: {{.*}}explain.mlir line 21, line 22 (%y)
+// CHECK-NEXT: source: line 21, line 22 (%y)
 // CHECK-NEXT: not vectorised, one library call an element: math.log
 // CHECK: peak memory: 8.7 TB ({{.*}} arena 0 B, scratch 3 x
 

@@ -12,8 +12,7 @@
 namespace sphere {
 
 /// Reads the main buffer of `sources`, and returns null after reporting an error. An op that
-/// defines
-/// `%x` gets a NameLoc "%x" around its location.
+/// defines `%x` gets a NameLoc "%x" around its location.
 mlir::OwningOpRef<mlir::ModuleOp> readModule(const llvm::SourceMgr &sources,
                                              const mlir::ParserConfig &config,
                                              mlir::AsmParserState &state);

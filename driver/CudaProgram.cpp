@@ -69,9 +69,9 @@ public:
   }
 
   [[nodiscard]] std::string explain() const override {
-    constexpr std::array kPrecisions = {"full", "tf32", "bf16"};
+
     return "target: cuda" + (home ? " on " + home->describe() : "") + ", precision " +
-           kPrecisions[size_t(options.precision)] + describeTransport() + "\n" +
+           stringifyRounding(Rounding(options.precision)).str() + describeTransport() + "\n" +
            describe(generated.plan, 0);
   }
 

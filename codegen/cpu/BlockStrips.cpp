@@ -19,7 +19,7 @@ Value findMappedStrips(Value value) {
   for (auto [index, operand] : llvm::enumerate(map ? map.getInputs() : ValueRange())) {
     if (!llvm::is_contained(map.getAxesOf(index), getRank(map) - 1))
       continue;
-    if (found || !map.getAxesOf(index).equals(countUp(0, getRank(map))) || !comesInStrips(operand))
+    if (found || !isReadInPlace(map->getOpOperand(index)) || !comesInStrips(operand))
       return {};
     found = operand;
   }

@@ -183,7 +183,10 @@ FailureOr<GeneratedStep> generate(KernelOp kernel, TargetAttr target) {
   if (std::optional<runtime::TriangleCall> call = findTriangleCall(kernel))
     return GeneratedStep{.step = {.call = *call}};
   auto sum = dyn_cast<OuterSumOp>(kernel.getRoot());
-  for (Operation *op : ArrayRef<Operation *>(listPrimitives(kernel)).drop_back(sum ? 1 : 0).vec()) {
+  for (Operation *op : listPrimitives(kernel)) {
+    // The loop of the kernel itself accumulates, so that op makes no block.
+    if (op == sum)
+      continue;
     auto source = dyn_cast<BlockSource>(op);
     if (StringRef obstacle = source ? source.findObstacle() : "runs only on the target cuda";
         !obstacle.empty())

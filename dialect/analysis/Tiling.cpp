@@ -15,9 +15,7 @@ struct Demand {
 class TilingSearch {
 public:
   explicit TilingSearch(ArrayRef<Operation *> ops)
-      : ops(ops), root(ops.back()->getResult(0)),
-        domain(getTraits(ops.back()).accumulates ? getFactorExtents(ops.back())
-                                                 : Shape(getShape(root))),
+      : ops(ops), root(ops.back()->getResult(0)), domain(getTileDomain(ops.back())),
         isTiled(domain.size(), true) {}
 
   std::optional<Tiling> run() {
@@ -108,6 +106,10 @@ private:
 };
 
 } // namespace
+
+Shape getTileDomain(Operation *root) {
+  return getTraits(root).accumulates ? getFactorExtents(root) : Shape(getShape(root->getResult(0)));
+}
 
 std::optional<Tiling> findTiling(ArrayRef<Operation *> ops) { return TilingSearch(ops).run(); }
 

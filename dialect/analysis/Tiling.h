@@ -23,6 +23,9 @@ struct Tiling {
   llvm::DenseSet<mlir::Value> behindWindow;
 };
 
+/// The extents that the tiles of a kernel with this root cut up.
+Shape getTileDomain(mlir::Operation *root);
+
 /// `ops` are primitives in program order; the last is the root. Any other that no later one
 /// uses must have its shape. Fails if they hold more than one window, or cannot be streamed along
 /// it.

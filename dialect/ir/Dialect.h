@@ -75,6 +75,11 @@ mlir::LogicalResult verifyModelOp(mlir::Operation *op);
 
 /// The extent of each factor of a primitive's index rule; of a window, on the operand's side.
 Shape getFactorExtents(mlir::Operation *op);
+/// The number of terms that a product sums for each element of its result.
+inline int64_t countSummedTerms(mlir::Operation *op) {
+  return product(
+      llvm::ArrayRef<int64_t>(getFactorExtents(op)).drop_front(getRank(op->getResult(0))));
+}
 
 /// For example "2x3x4", or "scalar".
 std::string formatShape(llvm::ArrayRef<int64_t> shape);

@@ -1,6 +1,6 @@
 // Generic passes never ask which primitive they have before them. They ask its index rule and these
-// traits. Each primitive must state its access. Leaving out any other trait can cost time, but
-// never changes a number.
+// traits. Each primitive must state its access. The other traits default to what is true of an
+// op that does nothing special, and the contract test checks a primitive against the interpreter.
 
 #pragma once
 

@@ -36,7 +36,7 @@ struct RemoveCopy final : OpRewritePattern<MapOp> {
     if (isa<KernelOp>(op->getParentOp()))
       return rewriter.notifyMatchFailure(op, "a kernel copies in order to write");
     auto copied = dyn_cast<BlockArgument>(op.getBody().front().back().getOperand(0));
-    if (!copied || !op.getAxesOf(copied.getArgNumber()).equals(countUp(0, getRank(op))))
+    if (!copied || !isReadInPlace(op->getOpOperand(copied.getArgNumber())))
       return rewriter.notifyMatchFailure(op, "the map changes or moves elements");
     rewriter.replaceOp(op, op.getOperand(copied.getArgNumber()));
     return success();

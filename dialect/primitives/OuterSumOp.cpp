@@ -48,10 +48,6 @@ IndexRule OuterSumOp::getIndexRule() {
   return rule;
 }
 
-static int64_t countSummedTerms(OuterSumOp op) {
-  return llvm::product_of(ArrayRef<int64_t>(getFactorExtents(op)).drop_front(getRank(op)));
-}
-
 double OuterSumOp::countOperations() {
   return (getRhs() ? 2 : 1) * double(llvm::product_of(getShape(getResult()).drop_front())) *
          double(countSummedTerms(*this));

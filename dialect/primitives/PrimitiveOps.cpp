@@ -189,20 +189,12 @@ IndexRule ContractOp::getIndexRule() {
   return rule;
 }
 
-static double countSummedTerms(ContractOp op) {
-  double terms = 1;
-  for (auto [label, extent] : llvm::zip(op.getLhsLabels(), getShape(op.getLhs())))
-    if (label >= getRank(op.getResult()))
-      terms *= double(extent);
-  return terms;
-}
-
 double ContractOp::countOperations() {
-  return 2 * double(countElements(getResult())) * countSummedTerms(*this);
+  return 2 * double(countElements(getResult())) * double(countSummedTerms(*this));
 }
 
 std::string ContractOp::summarise() {
-  return llvm::formatv("contract over {0}", int64_t(countSummedTerms(*this)));
+  return llvm::formatv("contract over {0}", countSummedTerms(*this));
 }
 
 //===- map and map_reduce ---------------------------------------------------------------------===//

@@ -16,6 +16,11 @@ namespace sphere {
 /// The boundaries of the default split: the first `extent % shards` shards have one index more.
 Shape getEvenBoundaries(int64_t extent, int64_t shards);
 
+/// The shape of the tensor that stores these indices of each axis.
+inline Shape getSizes(llvm::ArrayRef<IndexSet> held) {
+  return llvm::map_to_vector(held, [](const IndexSet &set) { return set.size(); });
+}
+
 /// One axis of a layout. Copies are cheap.
 class Split {
 public:

@@ -127,17 +127,16 @@ bool fitsShard(Value tensor, ShardAttr shard) {
 }
 
 bool fitsRoutes(WaitOp wait, Layouts &layouts, int64_t rank) {
-  auto getSizes = [&](const Layout &layout) {
-    return llvm::map_to_vector(layout.getHeld(layouts.getMesh(), rank),
-                               [](const IndexSet &set) { return set.size(); });
+  auto getLocalShape = [&](const Layout &layout) {
+    return getSizes(layout.getHeld(layouts.getMesh(), rank));
   };
   for (auto [index, sent, received] :
        llvm::enumerate(wait.getStart().getInputs(), wait.getTensors())) {
     const Layout &from = layouts.getFrom(wait.getStart().getRoute(index));
     const Layout &to = layouts.getTo(wait.getStart().getRoute(index));
     bool receives = !Route(layouts.getMesh(), from, to).isLocalFor(rank);
-    if (!getShape(sent).equals(getSizes(from)) ||
-        !getShape(received).equals(receives ? getSizes(to) : Shape{0}))
+    if (!getShape(sent).equals(getLocalShape(from)) ||
+        !getShape(received).equals(receives ? getLocalShape(to) : Shape{0}))
       return false;
   }
   return true;

@@ -41,33 +41,39 @@ Cluster *findReader(Operation *root, const DenseMap<Operation *, Cluster *> &own
   return readers.size() == 1 ? readers.front() : nullptr;
 }
 
+bool isBefore(Operation *a, Operation *b) { return a->isBeforeInBlock(b); }
+
+/// Moves the ops of `producer` into `reader`, unless that kernel would be too large or worse.
+bool join(Cluster &producer, Cluster &reader) {
+  Value value = producer.back()->getResult(0);
+  Cluster merged = producer;
+  merged.append(reader);
+  llvm::sort(merged, isBefore);
+  size_t operands =
+      llvm::sum_of(llvm::map_range(merged, [](Operation *op) { return op->getNumOperands(); }));
+  if (merged.size() > kMaxJoinedOps || operands > kMaxJoinedOperands || countElements(value) == 0 ||
+      getShape(value) != getShape(merged.back()->getResult(0)))
+    return false;
+  std::optional<Tiling> tiling = findTiling(merged);
+  if (!tiling || std::ssize(tiling->tiled) != getRank(value) ||
+      delayCrossesUpdate(producer, reader))
+    return false;
+  producer.clear();
+  reader = std::move(merged);
+  return true;
+}
+
 } // namespace
 
 void joinReturnedValues(SmallVector<Cluster> &clusters) {
-  auto isBefore = [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); };
+
   std::ranges::sort(clusters, isBefore, [](const Cluster &cluster) { return cluster.back(); });
   DenseMap<Operation *, Cluster *> owners;
   for (Cluster &cluster : llvm::make_filter_range(llvm::reverse(clusters), isElementwiseCluster)) {
-    Value value = cluster.back()->getResult(0);
     Cluster *reader = findReader(cluster.back(), owners);
-    Cluster merged = cluster;
-    if (reader)
-      merged.append(*reader);
-    llvm::sort(merged, isBefore);
-    size_t operands =
-        llvm::sum_of(llvm::map_range(merged, [](Operation *op) { return op->getNumOperands(); }));
-    std::optional<Tiling> tiling = findTiling(merged);
-    if (reader && merged.size() <= kMaxJoinedOps && operands <= kMaxJoinedOperands &&
-        countElements(value) > 0 && getShape(value) == getShape(merged.back()->getResult(0)) &&
-        tiling && std::ssize(tiling->tiled) == getRank(value) &&
-        !delayCrossesUpdate(cluster, *reader)) {
-      cluster.clear();
-      *reader = merged;
-    } else {
-      reader = &cluster;
-    }
-    for (Operation *op : *reader)
-      owners[op] = reader;
+    Cluster *owner = reader && join(cluster, *reader) ? reader : &cluster;
+    for (Operation *op : *owner)
+      owners[op] = owner;
   }
   llvm::erase_if(clusters, [](const Cluster &cluster) { return cluster.empty(); });
 }

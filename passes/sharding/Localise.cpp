@@ -16,10 +16,6 @@ namespace {
 
 using Held = SmallVector<IndexSet>;
 
-Shape getSizes(const Held &held) {
-  return llvm::map_to_vector(held, [](const IndexSet &set) { return set.size(); });
-}
-
 bool isEmpty(const Held &held) { return llvm::is_contained(getSizes(held), 0); }
 
 double getIdentity(Reduction kind) {

@@ -100,8 +100,7 @@ private:
     if (getTraits(user).onlyMoves() && user->getNumOperands() > 1)
       demand.evaluations *= elements / double(countElements(user->getResult(0)));
     if (getTraits(user).isProduct) {
-      int64_t terms = llvm::product_of(
-          ArrayRef<int64_t>(getFactorExtents(user)).drop_front(getRank(user->getResult(0))));
+      int64_t terms = countSummedTerms(user);
       demand.evaluations *= double(terms);
       demand.copies *= terms;
     }

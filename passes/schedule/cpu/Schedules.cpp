@@ -3,6 +3,7 @@
 
 #include "passes/schedule/Schedules.h"
 
+#include "dialect/analysis/Tiling.h"
 #include "dialect/analysis/Updates.h"
 #include "passes/schedule/cpu/StripLayout.h"
 #include "passes/schedule/cpu/TileSizes.h"
@@ -71,8 +72,7 @@ Shape findStrips(KernelOp kernel) {
 }
 
 LogicalResult verifyTile(KernelOp kernel, ArrayRef<int64_t> tile) {
-  Shape extents = getTraits(kernel.getRoot()).accumulates ? getFactorExtents(kernel.getRoot())
-                                                          : Shape(getShape(kernel.getRootResult()));
+  Shape extents = getTileDomain(kernel.getRoot());
   if (tile.size() != extents.size())
     return kernel.emitOpError() << "expects a tile size for each axis of " << formatShape(extents);
   for (auto [axis, size, extent, unit] : llvm::enumerate(tile, extents, findTileUnits(kernel))) {

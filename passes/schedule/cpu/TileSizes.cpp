@@ -147,7 +147,7 @@ private:
   /// registers.
   static bool isBuffered(Operation *op) {
     Operation *user = *op->user_begin();
-    if (op->getNextNode()->getNextNode() && llvm::any_of(op->getUsers(), llvm::IsaPred<YieldOp>))
+    if (!isa<YieldOp>(op->getNextNode()) && llvm::any_of(op->getUsers(), llvm::IsaPred<YieldOp>))
       return true;
     if (isa<ContractOp, BandedOp>(op))
       return !isa<ContractOp>(user);
@@ -255,17 +255,18 @@ private:
 Shape findTileUnits(KernelOp kernel) {
   Tiling tiling = *findTiling(listPrimitives(kernel));
   int64_t lanes = kernel.getScheduleAttr().getLanes();
+  Shape units = getTileDomain(kernel.getRoot());
   if (auto sum = dyn_cast<OuterSumOp>(kernel.getRoot())) {
-    Shape units = getFactorExtents(sum);
-    for (int64_t label : tiling.tiled)
-      units[label] = label == sum.getRhsLabels().back() ? lanes : 1;
-    for (int64_t label : tiling.tiled)
+    for (int64_t label : tiling.tiled) {
       if (tiling.streamed && label >= getRank(sum))
         units[label] = kSingle;
+      else
+        units[label] = label == sum.getRhsLabels().back() ? lanes : 1;
+    }
     units.front() = kSingle;
     return units;
   }
-  Shape units(getShape(kernel.getRootResult()));
+
   for (int64_t axis : tiling.tiled)
     units[axis] = isColumns(tiling, axis) ? (holdsWigner(kernel) ? 2 : 4) * lanes : 1;
   // A gather of columns by a table is fast only on whole rows.

@@ -47,7 +47,7 @@ def Harmonics : Clauses<(ins $grid, $vector, $norm, $no_phase, $rules, $function
                         "What `sht` and `isht` must agree on to undo each other.">;
 def Analysis : Clauses<(ins $lmax, $mmax, $exact)>;
 def GroupFft : Clauses<(ins "Of the result.":$bandwidth, $real, $for_grad, $functions),
-                       "For the transforms of docs/so3.md.">;
+                       "For the transforms of docs/reference/so3.md.">;
 
 // `python` and `cpp` list the first parameters, and the others follow as by the rule. A string
 // gives a parameter of Python another name. `(ins)` keeps the rule, and `?` generates no method.

@@ -1,4 +1,4 @@
-"""Prints the speed-ups in the first table of docs/performance.md as an SVG chart."""
+"""Prints the speed-ups in the first table of docs/reference/performance.md as an SVG chart."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""Times each workload beside its peers, by the method of docs/performance.md."""
+"""Times each workload beside its peers, by the method of docs/reference/performance.md."""
 
 import argparse
 import json

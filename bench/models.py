@@ -1,13 +1,14 @@
-"""Times FourCastNet 3 and SFNO beside torch-harmonics, by the method of docs/models.md."""
+"""Times FourCastNet 3 and SFNO beside torch-harmonics, by the method of docs/reference/performance.md."""
 
 import argparse
-import functools
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import warnings
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,25 +28,40 @@ MOST_GIGABYTES, LEAST_SHARE_OF_BLAS, MOST_COMPILE_SECONDS = 10, 0.65, 30
 WAYS = ("torch-harmonics", "torch-harmonics, compiled", "sphere.torch", 'Back end "sphere"')
 
 
-def compare(name: str, size: str) -> None:
-    """Prints the model's two rows."""
-    case = Case.draw(name, size)
-    forms = [
+def list_forms(case: Case) -> list[torch.nn.Module]:
+    """In the order of `WAYS`."""
+    return [
         case.peer,
         torch.compile(case.peer, dynamic=False),
         case.model,
         torch.compile(case.model, backend="sphere", fullgraph=True, dynamic=False),
     ]
+
+
+def infer(case: Case, model: torch.nn.Module) -> torch.Tensor:
+    with torch.no_grad():
+        return model(*case.inputs)
+
+
+def print_times(
+    name: str, title: str, calls: Iterable[Callable[[], object]], difference: float
+) -> None:
+    times = list(time_in_turns(dict(zip(WAYS, calls, strict=True))).values())
+    cells = (f"{1e3 * time:.0f}" for time in times)
+    speed_up = min(times[:2]) / times[-1]
+    print_row(f"`{name}`", title, *cells, f"{speed_up:.1f}", f"{difference:.0e}")
+
+
+def compare(name: str, size: str) -> None:
+    """Prints the model's two rows."""
+    case = Case.draw(name, size)
+    forms = list_forms(case)
     expected, *others = map(case.differentiate, forms)
     results = dict(zip(WAYS[2:], others[1:], strict=True))
     results["a 2 x 2 mesh"] = case.differentiate_on_mesh(2, 2)
 
-    def infer(model: torch.nn.Module) -> torch.Tensor:
-        with torch.no_grad():
-            return model(*case.inputs)
-
     # Without a tape, a compiled model is another graph.
-    inferred = [{"output0": infer(model)} for model in forms]
+    inferred = [{"output0": infer(case, model)} for model in forms]
     results['back end "sphere" without a tape'] = inferred[-1]
     forward, both = 0.0, 0.0
     for way, got in results.items():
@@ -56,15 +72,27 @@ def compare(name: str, size: str) -> None:
         both = max(both, share)
     del expected, others, results
 
-    for title, run, difference in [
-        ("Forward", infer, forward),
-        ("Forward and backward", case.differentiate, both),
-    ]:
-        calls = (functools.partial(run, model) for model in forms)
-        times = list(time_in_turns(dict(zip(WAYS, calls, strict=True))).values())
-        cells = (f"{1e3 * time:.0f}" for time in times)
-        speed_up = min(times[:2]) / times[-1]
-        print_row(f"`{name}`", title, *cells, f"{speed_up:.1f}", f"{difference:.0e}")
+    print_times(name, "Forward", (partial(infer, case, model) for model in forms), forward)
+    calls = (partial(case.differentiate, model) for model in forms)
+    print_times(name, "Forward and backward", calls, both)
+
+
+def compare_under_autocast(name: str, size: str) -> None:
+    """Prints the same rows for bf16, with the difference from the peer's f32 output."""
+    case = Case.draw(name, size)
+    forms = list_forms(case)
+    autocast = torch.autocast("cpu", torch.bfloat16)
+    inferring = [partial(infer, case, autocast(model)) for model in forms]
+    expected = {"output0": infer(case, case.peer)}
+    difference, _ = find_largest_difference({"output0": inferring[-1]()}, expected)
+
+    def train(model: torch.nn.Module) -> object:
+        output = autocast(model)(*case.inputs)
+        leaves = [*case.inputs, *model.parameters()]
+        return torch.autograd.grad(output, leaves, case.cotangent.to(output.dtype))
+
+    print_times(name, "Forward", inferring, difference)
+    print_times(name, "Forward and backward", (partial(train, m) for m in forms), difference)
 
 
 def measure_blas_rate(threads: int) -> float:
@@ -122,6 +150,7 @@ def main() -> None:
     parser.add_argument(
         "--step", action="store_true", help="instead, one step of FourCastNet 3 in a fresh process"
     )
+    parser.add_argument("--autocast", action="store_true", help="time the models in bf16")
     parser.add_argument("--size", choices=SIZES, help="by default reduced, and full for --step")
     parser.add_argument("--threads", type=int, help="by default one, and all cores for --step")
     options = parser.parse_args()
@@ -134,7 +163,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", message=".*[Mm]orlet")
     start_table("Model", "Pass", *(f"{way}, ms" for way in WAYS), "Speed-up", "Difference")
     for name in MODELS:
-        compare(name, options.size or "reduced")
+        (compare_under_autocast if options.autocast else compare)(name, options.size or "reduced")
 
 
 if __name__ == "__main__":

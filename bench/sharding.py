@@ -1,4 +1,4 @@
-"""Measures workloads on several MPI ranks, by the method of docs/performance.md."""
+"""Measures workloads on several MPI ranks, by the method of docs/reference/performance.md."""
 
 import json
 import subprocess

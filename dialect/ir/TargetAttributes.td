@@ -19,7 +19,7 @@ class Sphere_Flag : DefaultValuedParameter<"bool", "false">;
 class Sphere_Numbers : OptionalParameter<"::mlir::DenseI64ArrayAttr">;
 
 def Sphere_TargetAttr : Sphere_Attr<"Target", "target"> {
-  let summary = "All that passes and emitters know of the machine; see docs/schedules.md";
+  let summary = "All that passes and emitters know of the machine; see docs/reference/schedules.md";
   let parameters = (ins EnumParameter<Sphere_BackEnd>:$back_end,
     Sphere_Number<>:$vector_bytes, Sphere_Number<>:$vector_registers,
     Sphere_Flag<>:$slow_far_cache, Sphere_Number<>:$arch,
@@ -43,7 +43,7 @@ def Sphere_TargetAttr : Sphere_Attr<"Target", "target"> {
 }
 
 def Sphere_KernelScheduleAttr : Sphere_Attr<"KernelSchedule", "schedule"> {
-  let summary = "The decisions on how one kernel runs; see docs/schedules.md";
+  let summary = "The decisions on how one kernel runs; see docs/reference/schedules.md";
   let attrName = "sphere.kernel_schedule";
   let parameters = (ins EnumParameter<Sphere_Routine>:$routine, Sphere_Numbers<>:$tile,
     Sphere_Number<>:$lanes, Sphere_Number<>:$threads, Sphere_Numbers<>:$strips,

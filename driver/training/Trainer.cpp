@@ -27,7 +27,7 @@ CompileOptions parseCompileOptions(const Trainer::Options &options) {
     std::vector<std::string> keys = listOptionKeys(OptionInfo::Trainers);
     if (!llvm::is_contained(keys, key)) {
       llvm::append_range(keys, Method::listOptions());
-      throw Error("a trainer has no option '" + key + "'; docs/training.md lists those it has" +
+      throw Error("a trainer has no option '" + key + "'; docs/reference/training.md lists those it has" +
                   suggest(key, keys));
     }
     parsed.set(key, value);

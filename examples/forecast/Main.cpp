@@ -25,7 +25,7 @@ constexpr const char *kUsage =
     "                        [--plot FILE.svg] [--decay STEPS] [OPTION=VALUE ...]";
 constexpr int64_t kStepsBetweenScores = 5;
 
-/// The best of the searches in docs/training.md.
+/// The best of the searches in docs/reference/training.md.
 Words getTunedOptions(const std::string &method) {
   if (method == "adam")
     return {"optimiser=adam", "learning_rate=0.02", "beta1=0.5"};

@@ -32,7 +32,12 @@ class Size:
         return self.rings // 2, self.rings - 1
 
 
-SIZES = {"full": Size(721, 13), "reduced": Size(91, 2), "tiny": Size(17, 2, 2, 1, 1)}
+SIZES = {
+    "full": Size(721, 13),
+    "wide": Size(91, 13),
+    "reduced": Size(91, 2),
+    "tiny": Size(17, 2, 2, 1, 1),
+}
 
 
 def _convolve(

@@ -1,4 +1,4 @@
-// The options of K-FAC, which docs/kfac.md explains.
+// The options of K-FAC, which docs/reference/kfac.md explains.
 
 #pragma once
 

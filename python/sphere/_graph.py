@@ -10,7 +10,7 @@ from sphere._library import Error
 
 
 class Graph(ModelOps):
-    """Each method adds the op of its name in docs/ops.md, and None takes that op's default.
+    """Each method adds the op of its name in docs/reference/ops.md, and None takes that op's default.
 
     A bad op raises `Error`, located at the call. Use a graph on one thread at a time.
     """
@@ -24,7 +24,7 @@ class Graph(ModelOps):
     def s2_convolution(
         self, x: Value, kernel: Value, bias: Value, bandwidth: int, points: Points
     ) -> Value:
-        """The layer of s2cnn, of several ops; see docs/so3.md. `sphere.so3` has its grids."""
+        """The layer of s2cnn, of several ops; see docs/reference/so3.md. `sphere.so3` has its grids."""
         growth = (bandwidth**2 / _check_layer(x, kernel, bias, 2)) ** 2
         filters = self.s2_rft(_scale_kernel(kernel, growth), bandwidth, points)
         return self._synthesise(self.s2_mm(self.s2_fft(x, bandwidth, real=True), filters), bias)

@@ -55,7 +55,7 @@ class Trainer:
                 whole tensor. Names alone need a `set` or a `load` before the first step.
             mesh: Other sizes for axes of the graph's mesh.
             communicator: This rank's end, if the mesh has several ranks.
-            options: Those of `compile`, and those of docs/training.md, such as
+            options: Those of `compile`, and those of docs/reference/training.md, such as
                 `optimiser="sgd", learning_rate=0.1, momentum=0.9`.
         """
         self._communicator = communicator

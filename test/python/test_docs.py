@@ -67,10 +67,10 @@ def test_no_benchmark_stores_an_intermediate_field(path):
     ("page", "printed"),
     [
         ("README.md", "(32, 180, 360) target: cpu"),
-        ("docs/files.md", "Grid(kind='legendre_gauss', nlat=90, nlon=180)"),
-        ("docs/gradients.md", "(2, 4, 4)"),
-        ("docs/hosts.md", "(3,) module"),
-        ("docs/kfac.md", "K-FAC of w: disco_conv, groups 1, A of order 8"),
+        ("docs/reference/files.md", "Grid(kind='legendre_gauss', nlat=90, nlon=180)"),
+        ("docs/reference/gradients.md", "(2, 4, 4)"),
+        ("docs/reference/hosts.md", "(3,) module"),
+        ("docs/reference/kfac.md", "K-FAC of w: disco_conv, groups 1, A of order 8"),
     ],
 )
 def test_the_example_of_a_page_runs(page, printed, capsys, tmp_path, monkeypatch):

@@ -71,7 +71,7 @@ def test_digits_learnt_upright_are_known_rotated():
 
 
 def test_the_code_of_the_manual_runs(capsys):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/training.md").read_text(), re.DOTALL)
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/training.md").read_text(), re.DOTALL)
     exec(code, {})
     assert capsys.readouterr().out == "0.000 (2, 2, 4)\n"
     assert Path("fit.safetensors").exists()

@@ -1,5 +1,5 @@
 // The kernel grids and the layers of s2cnn, with its defaults and its parameters' shapes, which
-// docs/so3.md describes. A layer is several ops; if one throws, those before it stay in the graph,
+// docs/reference/so3.md describes. A layer is several ops; if one throws, those before it stay in the graph,
 // unused.
 
 #pragma once

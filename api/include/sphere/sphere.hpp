@@ -1,4 +1,4 @@
-// Building graphs from C++20. Each method adds the op of the same name, which docs/ops.md
+// Building graphs from C++20. Each method adds the op of the same name, which docs/reference/ops.md
 // describes. A bad op throws sphere::Error, located at the call, and leaves the graph as it was.
 
 #pragma once

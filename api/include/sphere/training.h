@@ -1,6 +1,6 @@
 /* Training from C. A trainer compiles a whole step of a graph whose first result is its loss: the
  * gradients, the optimiser and the update in place. It holds the weights and the optimiser's state
- * where the step runs. docs/training.md has the options and the format of checkpoints.
+ * where the step runs. docs/reference/training.md has the options and the format of checkpoints.
  *
  * Errors are as in sphere.h. Use a trainer from one thread at a time. On a mesh, tensors are this
  * rank's parts, and all ranks make the calls marked "together", in the same order. */
@@ -66,7 +66,7 @@ SPHERE_API sphere_error *sphere_trainer_set_learning_rate(sphere_trainer *traine
 SPHERE_API sphere_error *sphere_trainer_save(sphere_trainer *trainer, const char *path);
 SPHERE_API sphere_error *sphere_trainer_load(sphere_trainer *trainer, const char *path);
 
-/* These need the option "kfac=true"; docs/kfac.md explains them. All but the count are together,
+/* These need the option "kfac=true"; docs/reference/kfac.md explains them. All but the count are together,
  * and give each rank the same. The text is valid until the next report, and its wording may change.
  */
 SPHERE_API sphere_error *sphere_trainer_kfac_report(sphere_trainer *trainer, const char **text);

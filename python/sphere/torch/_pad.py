@@ -68,7 +68,7 @@ def pad(
     pole_rows: Sequence[bool] | None = None,
     vector_channels: Sequence[int] = (),
 ) -> torch.Tensor:
-    """`torch.nn.functional.pad` for floats of any rank, and the mode "geodesic" of docs/ops.md."""
+    """`torch.nn.functional.pad` for floats of any rank, and the mode "geodesic" of docs/reference/ops.md."""
     return pad_with_placement(
         input, pad_shape(input.shape, pad), None, pad, mode, value, pole_rows, vector_channels
     )

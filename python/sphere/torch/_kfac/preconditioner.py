@@ -20,7 +20,7 @@ from sphere.torch._kfac.schedule import Damping, Intervals
 class KFAC:
     """Call `step` between `loss.backward()` and `optimizer.step()`, for a loss that is a mean.
 
-    The options are those of docs/kfac.md. `disable_layers` names modules, and `skipped` says which
+    The options are those of docs/reference/kfac.md. `disable_layers` names modules, and `skipped` says which
     keep their plain gradients, and why. With a `process_group`, the factors are averaged over its
     ranks, whose gradients must be averaged already, as `DistributedDataParallel` does. If a
     `GradScaler` scales the loss, give it as `grad_scaler`.

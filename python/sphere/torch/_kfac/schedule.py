@@ -1,4 +1,4 @@
-"""When K-FAC refreshes its inverses, and with what dampings; see docs/kfac.md."""
+"""When K-FAC refreshes its inverses, and with what dampings; see docs/reference/kfac.md."""
 
 import math
 from collections.abc import Sequence

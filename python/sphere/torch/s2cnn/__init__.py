@@ -1,4 +1,4 @@
-"""All of s2cnn's layers, functions and kernel grids, as docs/so3.md defines them."""
+"""All of s2cnn's layers, functions and kernel grids, as docs/reference/so3.md defines them."""
 
 from sphere.so3 import (
     s2_equatorial_grid,

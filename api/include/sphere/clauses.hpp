@@ -1,5 +1,9 @@
-// What the methods of sphere::Graph take: grids, bases and the clauses of the ops. The build
-// generates the enums and the structs of clauses from the definitions of the ops.
+/// @file
+/// The types that the methods of sphere::Graph take: values, grids, bases, and the clauses of the
+/// ops. A clause is a named setting of an op, such as the cutoff of a DISCO convolution.
+///
+/// The build generates the enums and the structs of clauses from the definitions of the ops. In
+/// those structs, a `std::optional` that you leave empty takes the op's default.
 
 #pragma once
 
@@ -13,26 +17,39 @@ inline namespace v1 {
 
 #include "sphere/generated/enums.inc"
 
+/// The points at which a field is sampled: rings from north to south, each with evenly spaced
+/// longitudes that run east from 0.
 struct Grid {
+  /// Says at which latitudes the rings lie, and so which quadrature the grid has.
   GridKind kind;
+  /// The number of rings.
   int64_t nlat;
+  /// The number of points in each ring.
   int64_t nlon;
 };
 
+/// The fixed functions of which the filter of a DISCO convolution is a learned combination.
 struct Basis {
+  /// The family of the functions.
   BasisKind kind;
-  /// One or two extents.
+  /// One or two extents, which are the `kernel_shape` of torch-harmonics. Together with the kind
+  /// they give `K`, the number of functions, as the op reference explains.
   std::vector<int64_t> shape;
 };
 
-/// A tensor of the graph that returned it.
+/// A tensor in a graph: an input, a constant or the result of an op. It holds no data, is cheap to
+/// copy, and has a meaning only in the graph that returned it.
 struct Value {
+  /// The number by which the C interface knows the value.
   sphere_value id;
 };
 
-/// Each is {beta, alpha}.
+/// The points on the sphere at which a kernel of s2cnn has its weights. Each is `{beta, alpha}`:
+/// the colatitude and the longitude, in radians.
 using S2Points = std::vector<std::array<double, 2>>;
-/// Each is {beta, alpha, gamma}.
+
+/// The rotations at which a kernel of s2cnn has its weights. Each is `{beta, alpha, gamma}`, in
+/// radians, and stands for `Rz(alpha) Ry(beta) Rz(gamma)`.
 using So3Points = std::vector<std::array<double, 3>>;
 
 #include "sphere/generated/clauses.inc"

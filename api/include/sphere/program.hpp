@@ -1,4 +1,8 @@
-// Compiling and running graphs from C++20. Failures throw sphere::Error.
+/// @file
+/// The C++20 interface for compiling and running graphs. Start with sphere::Program.
+///
+/// It is a thin layer over the C interface in sphere.h, whose functions give the full rules for
+/// each call. A call that fails throws sphere::Error.
 
 #pragma once
 
@@ -16,12 +20,14 @@
 namespace sphere {
 inline namespace v1 {
 
+/// The exception that every failed call throws. Its `what()` says what was wrong and, for an error
+/// in a graph, where.
 class Error : public std::runtime_error {
 public:
   using std::runtime_error::runtime_error;
 };
 
-/// Internal.
+/// This namespace is internal, and may change in any release.
 namespace detail {
 
 inline void check(sphere_error *error) {
@@ -38,10 +44,13 @@ inline constexpr DLDataType kDataType = {std::is_floating_point_v<T> ? kDLFloat 
 
 } // namespace detail
 
-/// A view of the host's data. It keeps its own copy of a shape.
+/// A tensor in your own memory, as a program or a trainer reads or fills it. A view neither owns
+/// nor copies the data, which must outlive it.
 class View {
 public:
-  /// Row-major float or double, or `std::complex` of them.
+  /// Views `data` as a CPU tensor that is contiguous in row-major order. `T` is `float`, `double`
+  /// or a `std::complex` of either, and may be const for an input. The view keeps its own copy of
+  /// `shape`, which is empty for a scalar.
   template <typename T>
   View(T *data, std::vector<int64_t> shape)
       : tensor{const_cast<std::remove_const_t<T> *>(data),
@@ -52,10 +61,12 @@ public:
                nullptr,
                0},
         extents(std::move(shape)) {}
-  /// What `tensor` points to must outlive the view.
+
+  /// Views a DLPack tensor, which may be on a GPU. The data, the shape and the strides that
+  /// `tensor` points to must outlive the view.
   View(const DLTensor &tensor) : tensor(tensor) {}
 
-  /// Valid as long as the view.
+  /// Returns the view as a DLPack tensor, which is valid as long as the view.
   [[nodiscard]] DLTensor get() const {
     DLTensor described = tensor;
     if (!extents.empty())
@@ -68,17 +79,24 @@ private:
   std::vector<int64_t> extents;
 };
 
-/// One rank's end of a group. See `sphere_communicator` for the rules. Copies are the same end.
+/// The object through which one rank exchanges messages with the other ranks of its group. Pass it
+/// in Options::communicator to compile a graph whose mesh has several ranks.
+///
+/// All ranks must compile and run the same programs in the same order. A rank that has waited
+/// `timeoutSeconds` for another gives up with an error; 0 means the default, 600 seconds. A copy of
+/// a communicator refers to the same rank, and programs keep their communicator alive.
 class Communicator {
 public:
-  /// `comm` is an MPI_Comm of Open MPI; by default, the world.
+  /// Connects the ranks of `comm`, an `MPI_Comm` of Open MPI, all of which must make this call. The
+  /// default is `MPI_COMM_WORLD`, and in that case sphere starts MPI if you have not.
   static Communicator mpi(void *comm = nullptr, double timeoutSeconds = 0) {
     sphere_communicator *end = nullptr;
     detail::check(sphere_communicator_create_mpi(comm, timeoutSeconds, &end));
     return Communicator(end);
   }
 
-  /// The ends of `size` ranks in this process, each for its own thread.
+  /// Returns the communicators of `size` ranks that all live in this process, in the order of the
+  /// ranks. Use each from a thread of its own. They need no MPI.
   static std::vector<Communicator> threads(int size, double timeoutSeconds = 0) {
     std::vector<sphere_communicator *> ends(size > 0 ? size : 1);
     detail::check(sphere_communicator_create_threads(size, timeoutSeconds, ends.data()));
@@ -89,13 +107,17 @@ public:
     return all;
   }
 
-  /// One rank makes this, and hands it to the others for `nccl`.
+  /// Creates the id that nccl() needs. One rank calls this, and passes the id to the others by some
+  /// means of your own.
   static sphere_nccl_id createNcclId() {
     sphere_nccl_id id{};
     detail::check(sphere_nccl_create_id(&id));
     return id;
   }
 
+  /// Connects `size` ranks over NCCL alone, for a host that has no MPI. All make this call with the
+  /// same `id`, each with its own `rank`. `device` is the number of this rank's GPU, or -1 for the
+  /// default that Options::device describes.
   static Communicator nccl(const sphere_nccl_id &id, int rank, int size, int device = -1,
                            double timeoutSeconds = 0) {
     sphere_communicator *end = nullptr;
@@ -103,16 +125,25 @@ public:
     return Communicator(end);
   }
 
-  /// `comm` is an ncclComm_t.
+  /// Connects the ranks of `comm`, an `ncclComm_t` that you already have. All of them must make
+  /// this call. Sphere works on a copy of `comm`.
   static Communicator copyNccl(void *comm, double timeoutSeconds = 0) {
     sphere_communicator *end = nullptr;
     detail::check(sphere_communicator_copy_nccl(comm, timeoutSeconds, &end));
     return Communicator(end);
   }
 
+  /// Returns the number of this rank, counted from 0.
   [[nodiscard]] int rank() const { return sphere_communicator_rank(handle.get()); }
+
+  /// Returns the number of ranks in the group.
   [[nodiscard]] int size() const { return sphere_communicator_size(handle.get()); }
+
+  /// Returns how many bytes of tensors this rank has sent in all runs so far.
   [[nodiscard]] int64_t bytesSent() const { return sphere_communicator_bytes_sent(handle.get()); }
+
+  /// Tells the other ranks that this one has given up, so that their calls fail at once with the
+  /// message `reason` instead of timing out. The communicator cannot be used afterwards.
   void abort(const std::string &reason) const {
     sphere_communicator_abort(handle.get(), reason.c_str());
   }
@@ -125,28 +156,44 @@ private:
   std::shared_ptr<sphere_communicator> handle;
 };
 
+/// The options of a compilation. Name only those that you change, as in `{.threads = 4}`.
 struct Options {
-  /// "cpu", "cuda", or "interpreter" for the slow f64 reference.
+  /// The machine to compile for: `"cpu"`, `"cuda"`, or `"interpreter"`, which is a slow reference
+  /// that computes in `f64`.
   std::string target = "cpu";
-  /// 0 uses every core that the caller may run on.
+  /// The number of threads. With 0, a program uses all the cores that the caller may run on;
+  /// several ranks on one machine share them equally.
   int threads = 0;
-  /// Needed if the module has several functions.
+  /// The name of the function to compile. It is needed only if the source has several.
   std::string function{};
-  /// Other sizes for the graph's mesh, such as "polar=3,azimuth=2".
+  /// Overrides the sizes of the axes of the graph's mesh, as in `"polar=3,azimuth=2"`.
   std::string mesh{};
-  /// Needed if the mesh has several ranks.
+  /// This rank's communicator. It is needed if the mesh has several ranks.
   std::optional<Communicator> communicator{};
-  /// For "cuda"; see `sphere_compile`.
+  /// For the target `cuda`, `"tf32"` or `"bf16"` lets tensor cores round the `f32` factors of a
+  /// product to that format.
   std::string precision = "full";
+  /// For the target `cuda`, the GPU to use. The default is the GPU of the current CUDA context.
+  /// Without a context, it is the rank's number on this machine, modulo the number of GPUs.
   std::optional<int> device{};
+  /// For the target `cuda`, how ranks exchange messages: over `"nccl"`, or through `"host"` memory.
+  /// `"best"` takes NCCL if all ranks can use it, and otherwise host memory, with a warning.
   std::string transport = "best";
-  /// Compiles a derivative instead; see `sphere_compile`. Lists are separated by commas.
+  /// Compiles a derivative of the graph instead of the graph itself: `"value_and_gradient"`,
+  /// `"vjp"`, `"jvp"`, `"forward"` or `"backward"`. Several kinds, separated by commas, are applied
+  /// in turn.
   std::string derive{};
+  /// The names of the arguments by which `derive` differentiates, separated by commas. The default
+  /// is all of them.
   std::string wrt{};
+  /// With `"summed"`, the ranks add up the gradient of an argument that several of them hold. With
+  /// `"partial"`, each rank gets only its own term of that sum.
   std::string gradients = "summed";
-  /// In bytes, for a rank's intermediate results. What does not fit is computed again.
+  /// Limits the memory for each rank's intermediate results, in bytes. Results that do not fit are
+  /// dropped, and computed again when they are needed.
   std::optional<int64_t> memoryBudget{};
-  /// "lent" reserves none, for a host that calls `runIn` or `launchIn`.
+  /// With `"own"`, the program allocates its workspace when it is compiled. With `"lent"` it does
+  /// not, which suits a host that calls Program::runIn() or Program::launchIn().
   std::string workspace = "own";
 };
 
@@ -173,7 +220,7 @@ inline std::vector<std::string> spell(const Options &options) {
   return words;
 }
 
-/// Ends in null.
+/// Returns a list of C strings that ends in null, and points into `words`.
 inline std::vector<const char *> listPointers(const std::vector<std::string> &words) {
   std::vector<const char *> list(words.size() + 1);
   for (size_t i = 0; i < words.size(); ++i)
@@ -191,8 +238,15 @@ inline std::vector<DLTensor> getTensors(const std::vector<View> &views) {
 
 } // namespace detail
 
+/// A compiled graph, which you can run as often as you like.
+///
+/// It is compiled for fixed shapes. Several threads may run it at once. Copies share one compiled
+/// program, which lives until the last of them is destroyed.
 class Program {
 public:
+  /// Compiles `source`, which is MLIR text or bytecode and not the name of a file. Errors in the
+  /// graph are reported as lying in a file called `sourceName`. With a communicator in `options`,
+  /// all its ranks must make this call.
   explicit Program(std::string_view source, const Options &options = {},
                    const std::string &sourceName = "<graph>") {
     std::vector<std::string> words = detail::spell(options);
@@ -207,50 +261,85 @@ public:
     handle.reset(program, sphere_program_destroy);
   }
 
+  /// Returns the name and the type of each input, in the order in which run() takes them. On a
+  /// mesh, the shapes are those of this rank's shards. The pointers are valid as long as the
+  /// program.
   [[nodiscard]] std::vector<sphere_tensor_info> inputs() const {
     return describe(sphere_program_input, sphere_program_input_count(handle.get()));
   }
+
+  /// Returns the name and the type of each output, as inputs() does for the inputs.
   [[nodiscard]] std::vector<sphere_tensor_info> outputs() const {
     return describe(sphere_program_output, sphere_program_output_count(handle.get()));
   }
+
+  /// Returns, for each input, where this rank's shard lies in the whole tensor. The pointers are
+  /// valid as long as the program.
   [[nodiscard]] std::vector<sphere_shard_info> inputShards() const {
     return describe(sphere_program_input_shard, sphere_program_input_count(handle.get()));
   }
+
+  /// Returns, for each output, where this rank's shard lies in the whole tensor. The pointers are
+  /// valid as long as the program.
   [[nodiscard]] std::vector<sphere_shard_info> outputShards() const {
     return describe(sphere_program_output_shard, sphere_program_output_count(handle.get()));
   }
-  /// By this rank, in each run.
+
+  /// Returns how many bytes this rank will send to others in each run.
   [[nodiscard]] int64_t bytesSent() const { return sphere_program_bytes_sent(handle.get()); }
+
+  /// Returns warnings about things in the graph that are legal but probably not meant. The text is
+  /// empty if there are none.
   [[nodiscard]] std::string warnings() const { return sphere_program_warnings(handle.get()); }
+
+  /// Returns a description of the program's plan: its kernels, the algorithms that were chosen, and
+  /// their costs. The text is meant for people, and its wording may change.
   [[nodiscard]] std::string explain() const { return sphere_program_explain(handle.get()); }
 
-  /// See `sphere_program_run`.
+  /// Runs the program: it reads `inputs`, fills `outputs`, and returns when they are complete.
+  ///
+  /// You allocate the outputs. All tensors are in CPU memory, even for the target `cuda`, and have
+  /// exactly the types that inputs() and outputs() report. sphere_program_run() gives the full
+  /// rules.
   void run(const std::vector<View> &inputs, const std::vector<View> &outputs) const {
     detail::check(sphere_program_run(handle.get(), detail::getTensors(inputs).data(), inputs.size(),
                                      detail::getTensors(outputs).data(), outputs.size()));
   }
 
-  /// See `sphere_program_launch`. The views are of DLTensors.
+  /// Starts a program of the target `cuda` on `stream`, and returns without waiting for it.
+  ///
+  /// The views must be made from DLPack tensors on one GPU. `stream` is a `CUstream` or a
+  /// `cudaStream_t`, or null for the default stream. sphere_program_launch() gives the full rules.
   void launch(const std::vector<View> &inputs, const std::vector<View> &outputs,
               void *stream = nullptr) const {
     detail::check(sphere_program_launch(handle.get(), detail::getTensors(inputs).data(),
                                         inputs.size(), detail::getTensors(outputs).data(),
                                         outputs.size(), stream));
   }
+
+  /// Waits until the work on `stream` has ended. Unlike CUDA's own wait, it throws if another rank
+  /// or NCCL fails, or when the communicator's time-out has passed.
   void synchronize(void *stream = nullptr) const {
     detail::check(sphere_program_synchronize(handle.get(), stream));
   }
 
-  /// See `sphere_program_workspace_bytes`.
+  /// Returns the size of the workspace that runIn() and launchIn() need. Lending one block to many
+  /// programs in turn saves memory. sphere_program_workspace_bytes() gives the rules for that
+  /// block.
   [[nodiscard]] size_t workspaceBytes() const {
     return sphere_program_workspace_bytes(handle.get());
   }
+
+  /// Does what run() does, in a workspace that you lend. For the target `cuda`, use launchIn()
+  /// instead.
   void runIn(const std::vector<View> &inputs, const std::vector<View> &outputs,
              std::span<std::byte> workspace) const {
     detail::check(sphere_program_run_in(handle.get(), detail::getTensors(inputs).data(),
                                         inputs.size(), detail::getTensors(outputs).data(),
                                         outputs.size(), workspace.data(), workspace.size()));
   }
+
+  /// Does what launch() does, in a workspace of GPU memory that you lend.
   void launchIn(const std::vector<View> &inputs, const std::vector<View> &outputs,
                 std::span<std::byte> workspace, void *stream = nullptr) const {
     detail::check(sphere_program_launch_in(handle.get(), detail::getTensors(inputs).data(),

@@ -1,6 +1,14 @@
-// The kernel grids and the layers of s2cnn, with its defaults and its parameters' shapes, which
-// docs/reference/so3.md describes. A layer is several ops; if one throws, those before it stay in the graph,
-// unused.
+/// @file
+/// The layers of s2cnn for a sphere::Graph, and the kernel grids that they take. A kernel grid is
+/// the list of points, or of rotations, at which a layer's kernel has its weights.
+///
+/// The defaults and the shapes of the parameters are those of s2cnn. All angles are in radians:
+/// `beta` is the colatitude, `alpha` the longitude, and `gamma` the third angle of a rotation. In
+/// every kernel grid `beta` varies slowest, and a range with only one value gives its lower end. A
+/// count below 1 throws sphere::Error. The manual's reference page on SO(3) has the formulas.
+///
+/// A layer consists of several ops. If one of them throws, those before it stay in the graph,
+/// unused.
 
 #pragma once
 
@@ -12,39 +20,61 @@
 namespace sphere {
 inline namespace v1 {
 
+/// The parameters of s2NearIdentityGrid().
 struct S2NearIdentity {
+  /// The colatitude of the outermost ring.
   double maxBeta = std::numbers::pi / 8;
+  /// The number of evenly spaced points in each ring.
   int64_t nAlpha = 8;
+  /// The number of rings. They lie at equal steps up to `maxBeta`, and the pole is not one of them.
   int64_t nBeta = 3;
 };
 
+/// The parameters of s2EquatorialGrid().
 struct S2Equatorial {
+  /// How far the rings reach to either side of the equator.
   double maxBeta = 0;
+  /// The number of evenly spaced points in each ring.
   int64_t nAlpha = 32;
+  /// The number of rings, from `π/2 - maxBeta` to `π/2 + maxBeta`.
   int64_t nBeta = 1;
 };
 
+/// The parameters of so3NearIdentityGrid().
 struct So3NearIdentity {
+  /// The largest value of `beta`.
   double maxBeta = std::numbers::pi / 8;
+  /// `alpha + gamma` runs from `-maxGamma` to `maxGamma`. The default is that of s2cnn, although it
+  /// puts most of the rotations far from the identity.
   double maxGamma = 2 * std::numbers::pi;
+  /// The number of values of `alpha`, evenly spaced around the circle.
   int64_t nAlpha = 8;
+  /// The number of values of `beta`. They lie at equal steps up to `maxBeta`, without 0.
   int64_t nBeta = 3;
-  /// By default, `nAlpha`.
+  /// The number of values of `gamma`. The default is `nAlpha`.
   std::optional<int64_t> nGamma{};
 };
 
+/// The parameters of so3EquatorialGrid().
 struct So3Equatorial {
+  /// `beta` runs from `π/2 - maxBeta` to `π/2 + maxBeta`.
   double maxBeta = 0;
+  /// `gamma` runs from `-maxGamma` to `maxGamma`.
   double maxGamma = std::numbers::pi / 8;
+  /// The number of values of `alpha`, evenly spaced around the circle.
   int64_t nAlpha = 32;
+  /// The number of values of `beta`.
   int64_t nBeta = 1;
+  /// The number of values of `gamma`.
   int64_t nGamma = 2;
 };
 
+/// The learned parameters of a layer, in the shapes in which s2cnn stores them.
 struct GroupWeights {
-  /// [inputs, outputs, points]
+  /// The weights, of shape `[inputs, outputs, points]`, where `points` is the length of the kernel
+  /// grid.
   Value kernel;
-  /// [1, outputs, 1, 1, 1]
+  /// The bias, of shape `[1, outputs, 1, 1, 1]`.
   Value bias;
 };
 
@@ -52,7 +82,7 @@ namespace detail {
 
 using Angles = std::vector<double>;
 
-/// `first`, `first + range / parts`, and so on.
+/// Returns `count` angles: `first`, `first + range / parts`, and so on.
 inline Angles divide(double first, double range, int64_t parts, int64_t count) {
   if (count < 1)
     throw Error("a kernel grid needs at least one value of each angle, but got " +
@@ -91,14 +121,15 @@ inline So3Points combine(const S2Points &directions, const Angles &gammas) {
               std::to_string(where.column()) + ": error: " + message);
 }
 
-/// Returns the bandwidth of `x`.
+/// Checks the shapes of a layer's operands, and returns the bandwidth of `x`.
 inline double checkLayer(const Graph &graph, Value x, GroupWeights weights, size_t angles,
                          std::source_location where) {
   Graph::Shape signal = graph.shape(x);
   Graph::Shape kernel = graph.shape(weights.kernel);
   if (signal.size() != 2 + angles)
-    failAt(where, "the layer expects a signal [batch, inputs] and then " + std::to_string(angles) +
-                      " angles, but got " + std::to_string(signal.size()) + " axes");
+    failAt(where, "the layer expects a signal with the axes [batch, inputs] and then " +
+                      std::to_string(angles) + " angles, but got " + std::to_string(signal.size()) +
+                      " axes");
   if (kernel.size() != 3 || kernel[0] != signal[1])
     failAt(where, "the layer expects a kernel [inputs, outputs, points] for " +
                       std::to_string(signal[1]) + " inputs");
@@ -107,7 +138,7 @@ inline double checkLayer(const Graph &graph, Value x, GroupWeights weights, size
   return double(signal.back()) / 2;
 }
 
-/// Divided by the root of `growth` times the terms of each output.
+/// Divides the kernel by the square root of `inputs * points * growth`, as s2cnn does.
 inline Value scaleKernel(Graph &graph, Value kernel, double growth, std::source_location where) {
   Graph::Shape shape = graph.shape(kernel);
   double scaling = 1 / std::sqrt(double(shape[0] * shape[2]) * growth);
@@ -124,17 +155,21 @@ inline Value synthesiseWithBias(Graph &graph, Value spectrum, Value bias,
 
 } // namespace detail
 
+/// Returns points in rings around the north pole, which make a small, local kernel.
 inline S2Points s2NearIdentityGrid(const S2NearIdentity &grid = {}) {
   return detail::combine(
       detail::divide(grid.maxBeta / double(grid.nBeta), grid.maxBeta, grid.nBeta, grid.nBeta),
       detail::ring(grid.nAlpha));
 }
 
+/// Returns points in rings along the equator, which make a kernel that reaches around the sphere.
 inline S2Points s2EquatorialGrid(const S2Equatorial &grid = {}) {
   return detail::combine(detail::span(std::numbers::pi / 2, grid.maxBeta, grid.nBeta),
                          detail::ring(grid.nAlpha));
 }
 
+/// Returns all the points at which a signal of this bandwidth is sampled on the sphere. There are
+/// `2 * bandwidth` values of each angle.
 inline S2Points s2SoftGrid(int64_t bandwidth) {
   int64_t count = 2 * bandwidth;
   return detail::combine(
@@ -142,6 +177,8 @@ inline S2Points s2SoftGrid(int64_t bandwidth) {
       detail::ring(count));
 }
 
+/// Returns rotations that tilt the north pole only a little: the points of s2NearIdentityGrid(),
+/// each with several values of `gamma`.
 inline So3Points so3NearIdentityGrid(const So3NearIdentity &grid = {}) {
   So3Points points =
       detail::combine(s2NearIdentityGrid({grid.maxBeta, grid.nAlpha, grid.nBeta}),
@@ -151,16 +188,25 @@ inline So3Points so3NearIdentityGrid(const So3NearIdentity &grid = {}) {
   return points;
 }
 
+/// Returns rotations that take the north pole to near the equator: the points of
+/// s2EquatorialGrid(), each with several values of `gamma`.
 inline So3Points so3EquatorialGrid(const So3Equatorial &grid = {}) {
   return detail::combine(s2EquatorialGrid({grid.maxBeta, grid.nAlpha, grid.nBeta}),
                          detail::span(0, grid.maxGamma, grid.nGamma));
 }
 
+/// Returns all the rotations at which a signal of this bandwidth is sampled on SO(3). There are
+/// `2 * bandwidth` values of each angle.
 inline So3Points so3SoftGrid(int64_t bandwidth) {
   return detail::combine(s2SoftGrid(bandwidth), detail::ring(2 * bandwidth));
 }
 
-/// Maps [batch, inputs, 2a, 2a] to [batch, outputs, 2b, 2b, 2b], for a `bandwidth` b of at most a.
+/// Adds the layer `S2Convolution` of s2cnn, which correlates a signal on the sphere with a kernel,
+/// and gives a signal on SO(3).
+///
+/// `x` has the shape `[batch, inputs, 2a, 2a]`, where `a` is its bandwidth. The result has the
+/// shape `[batch, outputs, 2b, 2b, 2b]`, where `b` is `bandwidth` and at most `a`. `points` is the
+/// kernel grid, such as one from s2NearIdentityGrid().
 inline Value s2Convolution(Graph &graph, Value x, GroupWeights weights, int64_t bandwidth,
                            const S2Points &points,
                            std::source_location where = std::source_location::current()) {
@@ -173,7 +219,11 @@ inline Value s2Convolution(Graph &graph, Value x, GroupWeights weights, int64_t 
                                     where);
 }
 
-/// Maps [batch, inputs, 2a, 2a, 2a] to [batch, outputs, 2b, 2b, 2b], for any `bandwidth` b.
+/// Adds the layer `SO3Convolution` of s2cnn, which correlates a signal on SO(3) with a kernel.
+///
+/// `x` has the shape `[batch, inputs, 2a, 2a, 2a]`, where `a` is its bandwidth. The result has the
+/// shape `[batch, outputs, 2b, 2b, 2b]`, where `b` is `bandwidth` and may be larger than `a`.
+/// `points` is the kernel grid, such as one from so3NearIdentityGrid().
 inline Value so3Convolution(Graph &graph, Value x, GroupWeights weights, int64_t bandwidth,
                             const So3Points &points,
                             std::source_location where = std::source_location::current()) {
@@ -186,9 +236,12 @@ inline Value so3Convolution(Graph &graph, Value x, GroupWeights weights, int64_t
                                     where);
 }
 
-/// The skip path of a residual block: a low-pass filter and a mix of features, by `weights` of one
-/// point. If neither the bandwidth nor the number of features changes, it is `x` and has no
-/// weights.
+/// Adds the layer `SO3Shortcut` of s2cnn, which is the skip path of a residual block. It lowers the
+/// bandwidth of `x` to `bandwidth`, and mixes its channels.
+///
+/// It is so3Convolution() with the identity as its only point, so the kernel has the shape
+/// `[inputs, outputs, 1]`. If neither the bandwidth nor the number of channels changes, pass no
+/// `weights`; the result is then `x` itself.
 inline Value so3Shortcut(Graph &graph, Value x, std::optional<GroupWeights> weights,
                          int64_t bandwidth,
                          std::source_location where = std::source_location::current()) {
@@ -204,7 +257,9 @@ inline Value so3Shortcut(Graph &graph, Value x, std::optional<GroupWeights> weig
     return x;
   }
   if (keepsBandwidth && graph.shape(weights->kernel) == Graph::Shape{shape[1], shape[1], 1})
-    detail::failAt(where, "a shortcut that keeps the bandwidth and the features has no weights");
+    detail::failAt(
+        where,
+        "a shortcut that keeps the bandwidth and the features has no weights; pass std::nullopt");
   return so3Convolution(graph, x, *weights, bandwidth, {{0, 0, 0}}, where);
 }
 

@@ -1,4 +1,5 @@
-// Internal: clauses as the text of MLIR attributes.
+/// @file
+/// This header is internal. It writes the clauses of an op as the text of MLIR attributes.
 
 #pragma once
 
@@ -11,7 +12,7 @@ inline namespace v1 {
 
 namespace detail {
 
-/// The inside of an MLIR attribute dictionary.
+/// Collects the entries of an MLIR attribute dictionary in `text`, without the braces.
 class Attributes {
 public:
   Attributes &set(const std::string &name, int64_t value) { return add(name, toDecimal(value)); }
@@ -76,7 +77,7 @@ private:
     return *this;
   }
   static std::string toDecimal(int64_t value) { return std::to_string(value); }
-  /// No locale or rounding can change these.
+  /// Writes a number as its bits, which no locale or rounding can change.
   static std::string toBits(double value) {
     return "0x" + toHex(std::bit_cast<uint64_t>(value), 16);
   }

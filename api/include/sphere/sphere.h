@@ -1,10 +1,19 @@
-/* The C interface of libsphere: compile a graph, and run it on DLPack tensors.
+/**
+ * @file
+ * The C interface of libsphere. It compiles a graph into a program, and runs that program on DLPack
+ * tensors. Start with sphere_compile() and sphere_program_run().
  *
- * A function that can fail returns NULL on success, and otherwise an error that the caller must
- * destroy. No function aborts, and a failed call leaves its arguments as they were.
+ * These rules hold for all functions:
  *
- * A call raises no floating-point trap, rounds to nearest, and leaves the thread's floating-point
- * flags and settings as it found them. */
+ * - A function that can fail returns NULL on success. Otherwise it returns a sphere_error, which
+ *   you must destroy.
+ * - No function ends the process. A failed call leaves its arguments as they were, except that a
+ *   run that fails midway may have written anything to its outputs.
+ * - A function that creates an object returns it through its last parameter. You own that object,
+ *   and free it with the matching `destroy` function, which also accepts NULL.
+ * - A call raises no floating-point trap and rounds to nearest. It leaves the thread's
+ *   floating-point flags and settings as it found them.
+ */
 
 #ifndef SPHERE_SPHERE_H
 #define SPHERE_SPHERE_H
@@ -17,205 +26,426 @@
 extern "C" {
 #endif
 
+/** Marks a function that the library exports. */
 #define SPHERE_API __attribute__((visibility("default")))
 
+/**
+ * The reason why a call failed. Read it with sphere_error_message(), and free it with
+ * sphere_error_destroy().
+ */
 typedef struct sphere_error sphere_error;
+
+/**
+ * A compiled graph, which you can run as often as you like. It is compiled for fixed shapes, and
+ * holds its tables until it is destroyed.
+ */
 typedef struct sphere_program sphere_program;
+
+/**
+ * A graph that you build op by op, as an alternative to writing its MLIR text. Use it from one
+ * thread at a time. The C++ class sphere::Graph wraps it in typed methods.
+ */
 typedef struct sphere_graph sphere_graph;
+
+/**
+ * The object through which one rank exchanges messages with the other ranks of its group. A graph
+ * whose mesh has several ranks needs one communicator for each rank.
+ *
+ * Every function that creates a communicator takes `timeout_seconds`. A rank that has waited that
+ * long for another gives up with an error. A time-out of 0 means the default, 600 seconds.
+ */
 typedef struct sphere_communicator sphere_communicator;
 
-/* A tensor of one graph. */
+/** Identifies a tensor in a sphere_graph. It has a meaning only in the graph that returned it. */
 typedef int64_t sphere_value;
 
-/* An argument or a result; on a mesh, this rank's part of it. The pointers are valid as long as the
- * program. */
+/**
+ * The name and the type of an input or an output. On a mesh, it describes the shard that this rank
+ * holds. The pointers are valid as long as the program, trainer or graph that filled them in.
+ */
 typedef struct {
+  /** The name that the graph gives to the tensor. */
   const char *name;
+  /** The element type: `kDLFloat` of 32 or 64 bits, or `kDLComplex` of 64 or 128 bits. */
   DLDataType dtype;
+  /** The number of axes. */
   int32_t ndim;
+  /** The extent of each of the `ndim` axes. */
   const int64_t *shape;
 } sphere_tensor_info;
 
-/* Where this rank's part lies in the global tensor. Both lists have one entry for each axis. */
+/**
+ * Says where the shard that this rank holds lies in the whole tensor. The pointers are valid as
+ * long as the program or trainer that filled them in.
+ */
 typedef struct {
+  /** The shape of the whole tensor, with one entry for each axis. */
   const int64_t *global_shape;
+  /** For each axis, the index in the whole tensor at which the shard starts. */
   const int64_t *offset;
-  /* The global values are the sum of `terms` ranks' parts, of which this is number `term`. */
+  /** Which term of a partial sum this rank holds, counted from 0. */
   int64_t term;
+  /**
+   * How many ranks' shards must be added up to give the true values. It is 1 unless the tensor is a
+   * partial sum.
+   */
   int64_t terms;
-  /* Counts from 0 among the ranks that hold the same values. */
+  /**
+   * The number of this rank among those that hold the same values, counted from 0. To collect a
+   * tensor without duplicates, take only the shards for which this is 0.
+   */
   int64_t replica;
 } sphere_shard_info;
 
-/* An ncclUniqueId. */
+/** Identifies a group of ranks that connect over NCCL. It has the layout of an `ncclUniqueId`. */
 typedef struct {
+  /** The opaque contents, which you may copy and send to other processes. */
   char bytes[128];
 } sphere_nccl_id;
 
-/* The place in the host's source that errors about an op point to. `file` may be NULL. */
+/** The place in your own source code to which an error about an op will point. */
 typedef struct {
+  /** The name of the source file, or NULL if the place is unknown. */
   const char *file;
+  /** The line in that file, counted from 1. */
   uint32_t line;
+  /** The column in that line, counted from 1. */
   uint32_t column;
 } sphere_location;
 
+/** Returns the version of the library, as a string that you must not free. */
 SPHERE_API const char *sphere_version(void);
 
-/* Valid until the error is destroyed. */
+/** Returns the text of an error. It is valid until the error is destroyed. */
 SPHERE_API const char *sphere_error_message(const sphere_error *error);
+
+/** Frees an error. */
 SPHERE_API void sphere_error_destroy(sphere_error *error);
 
-/* Compiles `length` bytes of MLIR text or bytecode. Errors are located in a file called
- * `source_name`, which may be NULL. `options` is NULL or a NULL-terminated list of
+/**
+ * Compiles a graph into a program that runs on a single rank.
  *
- *   "target=cpu"      the default; or "target=cuda"; or "target=interpreter", the f64 reference
- *   "threads=N"       by default, as many as the cores that the caller may use
- *   "function=NAME"   which function to compile, if the module has several
- *   "mesh=A=N,B=M"    other sizes for the axes A and B of the graph's mesh
+ * `source` holds `length` bytes of MLIR text or bytecode, and need not end in a zero byte. Errors
+ * in the graph are reported as lying in a file called `source_name`, which may be NULL. The library
+ * keeps none of the strings.
  *
- *   "derive=KIND"     a derivative instead: value_and_gradient, vjp, jvp, forward or backward
- *   "wrt=X,W"         the arguments to differentiate by; by default all
- *   "gradients=summed"  the default; partial leaves each rank its term of a replicated gradient
- *   "memory_budget=2.5GB"  computes again what does not fit among a rank's intermediate results
- *   "workspace=own"   the default; lent reserves none, for a host that calls sphere_program_run_in
+ * `options` is NULL, or a list of strings that ends in NULL. Each string is one of these:
  *
- * and, which other targets than cuda ignore,
+ * - `"target=cpu"` is the default. The other targets are `cuda`, and `interpreter`, which is a slow
+ *   reference that computes in `f64`.
+ * - `"threads=N"` sets the number of threads. By default a program uses all the cores that the
+ *   caller may run on; several ranks on one machine share them equally.
+ * - `"function=NAME"` chooses the function to compile, if the source has several.
+ * - `"mesh=A=N,B=M"` overrides the sizes of the axes `A` and `B` of the graph's mesh.
+ * - `"derive=KIND"` compiles a derivative of the graph instead of the graph itself. The kind is
+ *   `value_and_gradient`, `vjp`, `jvp`, `forward` or `backward`.
+ * - `"wrt=X,W"` names the arguments by which `derive` differentiates. The default is all of them.
+ * - `"gradients=summed"` is the default: the ranks add up the gradient of an argument that several
+ *   of them hold. With `partial`, each rank gets only its own term of that sum.
+ * - `"memory_budget=2.5GB"` limits the memory for each rank's intermediate results. Results that do
+ *   not fit are dropped, and computed again when they are needed.
+ * - `"workspace=own"` is the default: the program allocates its workspace when it is compiled. With
+ *   `lent` it does not, which suits a host that calls sphere_program_run_in() or
+ *   sphere_program_launch_in().
  *
- *   "precision=full"  the default; or tf32 or bf16, to which tensor cores may round f32 factors
- *   "device=N"        by default, that of the current context, or else one chosen by the rank
- *   "transport=best"  NCCL if all ranks can use it, else host memory and a warning; or nccl, host
+ * Three more options concern the target `cuda`, and the other targets ignore them:
+ *
+ * - `"precision=full"` is the default. With `tf32` or `bf16`, tensor cores may round the `f32`
+ *   factors of a product to that format.
+ * - `"device=N"` chooses the GPU. The default is the GPU of the current CUDA context. Without a
+ *   context, it is the rank's number on this machine, modulo the number of GPUs.
+ * - `"transport=best"` is the default: ranks exchange messages over NCCL if all of them can use it,
+ *   and otherwise through host memory, with a warning. `nccl` and `host` insist on one of the two.
+ *
+ * The call fails if the graph or an option is invalid. It prints no warnings;
+ * sphere_program_warnings() returns them.
  */
 SPHERE_API sphere_error *sphere_compile(const char *source, size_t length, const char *source_name,
                                         const char *const *options, sphere_program **program);
+
+/** Frees a program. On a GPU, it first waits for the program's launches to finish. */
 SPHERE_API void sphere_program_destroy(sphere_program *program);
 
+/** Returns the number of inputs that the program takes. */
 SPHERE_API size_t sphere_program_input_count(const sphere_program *program);
+
+/** Returns the number of outputs that the program gives. */
 SPHERE_API size_t sphere_program_output_count(const sphere_program *program);
+
+/** Fills `info` with the name and the type of input number `index`, counted from 0. */
 SPHERE_API sphere_error *sphere_program_input(const sphere_program *program, size_t index,
                                               sphere_tensor_info *info);
+
+/** Fills `info` with the name and the type of output number `index`, counted from 0. */
 SPHERE_API sphere_error *sphere_program_output(const sphere_program *program, size_t index,
                                                sphere_tensor_info *info);
 
-/* The kernels, the algorithms and their costs, for people: the wording may change. Valid as long
- * as the program. */
+/**
+ * Returns a description of the program's plan: its kernels, the algorithms that were chosen, and
+ * their costs. The text is meant for people, and its wording may change. It is valid as long as the
+ * program.
+ */
 SPHERE_API const char *sphere_program_explain(const sphere_program *program);
 
-/* What is legal in the graph but likely not meant, as located lines; empty if there is nothing.
- * Valid as long as the program. */
+/**
+ * Returns warnings about things in the graph that are legal but probably not meant, each with its
+ * place in the source. The text is empty if there are none, and is valid as long as the program.
+ */
 SPHERE_API const char *sphere_program_warnings(const sphere_program *program);
 
-/* Reads `inputs` and fills `outputs`, in the order of the function's signature. All are row-major
- * CPU tensors without gaps, of exactly the graph's types. No output overlaps another tensor, except
- * that one with `sphere.updates` may be its input. Several threads may run one program at once. For
- * the target cuda, it copies them to the GPU and back, and waits. */
+/**
+ * Runs the program: it reads `inputs`, fills `outputs`, and returns when they are complete.
+ *
+ * You allocate the outputs, and both lists follow the order of the graph's arguments and results.
+ * Every tensor must be in CPU memory, be contiguous in row-major order, and have exactly the shape
+ * and the element type that sphere_program_input() or sphere_program_output() reports. No output
+ * may overlap another tensor. The one exception is a result with the attribute `sphere.updates`,
+ * which may be given the very memory of the argument that it updates.
+ *
+ * For the target `cuda`, the call copies the inputs to the GPU and the outputs back.
+ *
+ * Several threads may run one program at once. On a mesh, all ranks must make the call. If it fails
+ * on one of them, it fails on the others too, and their communicator cannot be used again.
+ */
 SPHERE_API sphere_error *sphere_program_run(sphere_program *program, const DLTensor *inputs,
                                             size_t input_count, const DLTensor *outputs,
                                             size_t output_count);
 
-/* The same for the target cuda, on tensors of one GPU that start on multiples of 16 bytes. It only
- * gives work to `stream`, a CUstream or cudaStream_t, in that stream's context; NULL is the default
- * stream. It copies nothing and does not wait, unless messages go through host memory. It may be
- * captured in a CUDA graph, which the program must outlive. */
+/**
+ * Starts a program of the target `cuda` on tensors that are already on a GPU, and returns without
+ * waiting for it.
+ *
+ * The tensors follow the rules of sphere_program_run(), except that they must all be on one GPU and
+ * start at multiples of 16 bytes. They must stay alive until the work has ended. `stream` is a
+ * `CUstream` or a `cudaStream_t`, or NULL for the default stream. The call only queues work on that
+ * stream, in the stream's own context. It neither copies nor waits, unless ranks exchange their
+ * messages through host memory.
+ *
+ * A launch can be captured in a CUDA graph, unless its messages go through host memory or it has a
+ * `sphere.kfac_inverse`. The program must outlive that CUDA graph.
+ */
 SPHERE_API sphere_error *sphere_program_launch(sphere_program *program, const DLTensor *inputs,
                                                size_t input_count, const DLTensor *outputs,
                                                size_t output_count, void *stream);
-/* Waits for `stream`. Unlike CUDA's own wait, it ends with an error if another rank or NCCL fails,
- * or at the communicator's time-out. */
+
+/**
+ * Waits until the work on `stream` has ended. Prefer this to CUDA's own wait on a mesh: it returns
+ * an error, instead of hanging, if another rank or NCCL fails, or when the communicator's time-out
+ * has passed.
+ */
 SPHERE_API sphere_error *sphere_program_synchronize(sphere_program *program, void *stream);
 
-/* A run keeps its intermediate results in a workspace, which the program allocates and holds. With
- * these functions the host lends one instead, so that many programs can share the same memory.
+/**
+ * Returns the size of the workspace that sphere_program_run_in() and sphere_program_launch_in()
+ * need.
  *
- * It has at least `sphere_program_workspace_bytes`, is on the device of the tensors, and overlaps
- * none of them. It may start anywhere and hold anything. It is free again when the run, or the
- * stream's work, has ended; but after a failure on a mesh, late messages may still reach it. */
+ * A run keeps its intermediate results in a workspace, which the program normally allocates and
+ * holds. If you have many programs, you can save memory by compiling them with the option
+ * `workspace=lent`, and lending the same block to each run in turn.
+ *
+ * The block must have at least this size, be on the same device as the tensors, and overlap none of
+ * them. It needs no alignment, and its contents do not matter. It is free again when the run, or
+ * the work on the stream, has ended. After a failure on a mesh, however, late messages may still be
+ * written to it.
+ */
 SPHERE_API size_t sphere_program_workspace_bytes(const sphere_program *program);
-/* Not for the target cuda. */
+
+/**
+ * Does what sphere_program_run() does, in a workspace that you lend. The rules for the workspace
+ * are at sphere_program_workspace_bytes(). For the target `cuda`, use sphere_program_launch_in()
+ * instead.
+ */
 SPHERE_API sphere_error *sphere_program_run_in(sphere_program *program, const DLTensor *inputs,
                                                size_t input_count, const DLTensor *outputs,
                                                size_t output_count, void *workspace,
                                                size_t workspace_bytes);
+
+/**
+ * Does what sphere_program_launch() does, in a workspace of GPU memory that you lend. The rules for
+ * the workspace are at sphere_program_workspace_bytes().
+ */
 SPHERE_API sphere_error *sphere_program_launch_in(sphere_program *program, const DLTensor *inputs,
                                                   size_t input_count, const DLTensor *outputs,
                                                   size_t output_count, void *workspace,
                                                   size_t workspace_bytes, void *stream);
 
-/* Ranks. A communicator is one rank's end of a group. A rank that waits for another for longer than
- * `timeout_seconds` gives up; 0 means 600. */
-
-/* All ranks of `mpi_comm`, an MPI_Comm of Open MPI, call this; sphere works on a copy of it. NULL
- * means MPI_COMM_WORLD, and then sphere starts MPI unless the host has, and ends it at exit. */
+/**
+ * Creates a communicator over MPI. All ranks of `mpi_comm` must make this call.
+ *
+ * `mpi_comm` is an `MPI_Comm` of Open MPI. Sphere works on a copy of it, so its messages never mix
+ * with yours. NULL means `MPI_COMM_WORLD`. In that case sphere starts MPI if you have not, and then
+ * also ends it when the process exits.
+ */
 SPHERE_API sphere_error *sphere_communicator_create_mpi(void *mpi_comm, double timeout_seconds,
                                                         sphere_communicator **communicator);
-/* Fills `communicators` with the ends of `size` ranks in this process, each for its own thread. */
+
+/**
+ * Creates the communicators of `size` ranks that all live in this process, and so need no MPI. The
+ * array `communicators` must have room for `size` pointers, and receives them in the order of the
+ * ranks. Use each from a thread of its own, and destroy each of them.
+ */
 SPHERE_API sphere_error *sphere_communicator_create_threads(int32_t size, double timeout_seconds,
                                                             sphere_communicator **communicators);
-/* Graphs on GPUs start NCCL over any of those by themselves. For a host without MPI, one rank makes
- * an id and hands it to the others, and all join with it. A `device` of -1 is chosen as above. */
+
+/**
+ * Creates the id that sphere_communicator_create_nccl() needs. One rank calls this, and passes the
+ * id to the others by some means of your own.
+ */
 SPHERE_API sphere_error *sphere_nccl_create_id(sphere_nccl_id *id);
+
+/**
+ * Creates a communicator over NCCL alone, for a host that has no MPI. A program on GPUs does not
+ * need this to use NCCL, since it starts NCCL by itself over a communicator of MPI or of threads.
+ *
+ * All `size` ranks make this call with the same `id`, each with its own `rank`, counted from 0.
+ * `device` is the number of this rank's GPU, or -1 for the default that sphere_compile() describes.
+ */
 SPHERE_API sphere_error *sphere_communicator_create_nccl(const sphere_nccl_id *id, int32_t rank,
                                                          int32_t size, int32_t device,
                                                          double timeout_seconds,
                                                          sphere_communicator **communicator);
-/* All ranks of `nccl_comm`, an ncclComm_t, call this; sphere works on a copy of it. */
+
+/**
+ * Creates a communicator from `nccl_comm`, an `ncclComm_t` that you already have. All its ranks
+ * must make this call. Sphere works on a copy of it.
+ */
 SPHERE_API sphere_error *sphere_communicator_copy_nccl(void *nccl_comm, double timeout_seconds,
                                                        sphere_communicator **communicator);
-/* Programs keep their communicator alive. */
+
+/**
+ * Frees your handle to a communicator. Programs and trainers that were compiled with it keep the
+ * communicator itself alive, and go on working.
+ */
 SPHERE_API void sphere_communicator_destroy(sphere_communicator *communicator);
 
+/** Returns the number of this rank, counted from 0. */
 SPHERE_API int32_t sphere_communicator_rank(const sphere_communicator *communicator);
+
+/** Returns the number of ranks in the group. */
 SPHERE_API int32_t sphere_communicator_size(const sphere_communicator *communicator);
-/* What this rank has handed to the transport in all runs so far. */
+
+/** Returns how many bytes of tensors this rank has sent in all runs so far. */
 SPHERE_API int64_t sphere_communicator_bytes_sent(const sphere_communicator *communicator);
-/* For a host that cannot make a call that the other ranks make: theirs fail with `reason` at once,
- * instead of timing out. A run that fails does this itself. The communicator is unusable after it.
+
+/**
+ * Tells the other ranks that this one has given up. Call it when you cannot make a call that the
+ * others are making: theirs then fail at once with the message `reason`, instead of timing out. The
+ * communicator cannot be used afterwards. A run that fails does this by itself.
  */
 SPHERE_API void sphere_communicator_abort(sphere_communicator *communicator, const char *reason);
 
-/* `sphere_compile` for the rank of `communicator`, whose size must be that of the graph's mesh. All
- * its ranks compile, and later run, the same programs in the same order. If one cannot compile, all
- * get its error, and the communicator stays usable. */
+/**
+ * Compiles one rank's program for a graph with a mesh. The other parameters are those of
+ * sphere_compile().
+ *
+ * The communicator must have as many ranks as the mesh. All of them must compile, and later run,
+ * the same programs in the same order. If one rank cannot compile, all get its error, and the
+ * communicator stays usable.
+ */
 SPHERE_API sphere_error *sphere_compile_sharded(const char *source, size_t length,
                                                 const char *source_name, const char *const *options,
                                                 sphere_communicator *communicator,
                                                 sphere_program **program);
+
+/** Fills `info` with the place of this rank's shard in the whole of input number `index`. */
 SPHERE_API sphere_error *sphere_program_input_shard(const sphere_program *program, size_t index,
                                                     sphere_shard_info *info);
+
+/** Fills `info` with the place of this rank's shard in the whole of output number `index`. */
 SPHERE_API sphere_error *sphere_program_output_shard(const sphere_program *program, size_t index,
                                                      sphere_shard_info *info);
-/* What this rank will send in each run. */
+
+/** Returns how many bytes this rank will send to others in each run of the program. */
 SPHERE_API int64_t sphere_program_bytes_sent(const sphere_program *program);
 
-/* Building a graph op by op, on one thread at a time. sphere.hpp wraps this in typed functions. */
+/**
+ * Creates an empty graph. Add inputs, ops and outputs to it, and then pass the text from
+ * sphere_graph_print() to sphere_compile().
+ *
+ * Each addition is checked at once. One that fails returns an error that points to the `location`
+ * that you gave, and leaves the graph as it was.
+ */
 SPHERE_API sphere_error *sphere_graph_create(sphere_graph **graph);
+
+/** Frees a graph. Programs that were compiled from its text do not depend on it. */
 SPHERE_API void sphere_graph_destroy(sphere_graph *graph);
 
+/**
+ * Adds an input with the name and the type in `info`, and returns it in `value`. The program takes
+ * its inputs in the order in which they were added. No two inputs may have the same name.
+ */
 SPHERE_API sphere_error *sphere_graph_add_input(sphere_graph *graph, const sphere_tensor_info *info,
                                                 sphere_location location, sphere_value *value);
-/* Copies the data. */
+
+/**
+ * Adds a constant, and returns it in `value`. `data` is a CPU tensor that is contiguous in
+ * row-major order, of which the graph keeps a copy.
+ */
 SPHERE_API sphere_error *sphere_graph_add_constant(sphere_graph *graph, const DLTensor *data,
                                                    sphere_location location, sphere_value *value);
-/* Adds a model op or an elementwise op, such as "sphere.resample" or "math.tanh". `attributes` is
- * NULL or the inside of an MLIR attribute dictionary. The type of the result is inferred, except
- * that reshape and broadcast need `shape = array<i64: ...>` and conversions `type = f32` or f64. */
+
+/**
+ * Adds an op, and returns its result in `value`.
+ *
+ * `name` is that of a model op, such as `sphere.resample`, or of an elementwise op, such as
+ * `math.tanh`. `attributes` is NULL, or an MLIR attribute dictionary without its braces, such as
+ * `axis = 0`.
+ *
+ * The type of the result is inferred, except in two cases that need one more attribute:
+ *
+ * - `sphere.reshape` and `sphere.broadcast` need the shape of the result, as in
+ *   `shape = array<i64: 2, 3>`.
+ * - A conversion, such as `arith.extf`, needs `type = f32` or `type = f64`.
+ */
 SPHERE_API sphere_error *sphere_graph_add_op(sphere_graph *graph, const char *name,
                                              const sphere_value *operands, size_t operand_count,
                                              const char *attributes, sphere_location location,
                                              sphere_value *value);
+
+/**
+ * Makes `value` an output called `name`. The program gives its outputs in the order in which they
+ * were added. No two outputs may have the same name.
+ */
 SPHERE_API sphere_error *sphere_graph_add_output(sphere_graph *graph, const char *name,
                                                  sphere_value value, sphere_location location);
-/* Gives the graph its mesh, @mesh, with `axes` such as "polar = 2, azimuth = 2". */
+
+/**
+ * Gives the graph its mesh, whose symbol is `@mesh`. `axes` lists names and sizes, as in
+ * `polar = 2, azimuth = 2`. Call this only once, and before you add any sharding.
+ */
 SPHERE_API sphere_error *sphere_graph_set_mesh(sphere_graph *graph, const char *axes,
                                                sphere_location location);
-/* `sharding` is what follows the mesh in a #sphere.sharding, such as "[{}, {polar}, {azimuth}]". */
+
+/**
+ * Says how the input called `name` is cut into shards. Without this, every rank holds the whole
+ * input.
+ *
+ * `sharding` is the text that follows the mesh in the attribute `#sphere.sharding`. For example,
+ * `[{}, {polar}, {azimuth}]` keeps the first axis whole, and splits the other two along the mesh
+ * axes `polar` and `azimuth`.
+ */
 SPHERE_API sphere_error *sphere_graph_shard_input(sphere_graph *graph, const char *name,
                                                   const char *sharding, sphere_location location);
+
+/**
+ * Says how the output called `name` is cut into shards. Without this, the compiler chooses.
+ * `sharding` is written as for sphere_graph_shard_input().
+ */
 SPHERE_API sphere_error *sphere_graph_shard_output(sphere_graph *graph, const char *name,
                                                    const char *sharding, sphere_location location);
-/* The type of `value`, with an empty name. The pointers are valid as long as the graph. */
+
+/**
+ * Fills `info` with the element type and the whole shape of `value`, and with an empty name. A
+ * mask, such as the result of a comparison, has the type `kDLUInt` of 1 bit. The pointers are valid
+ * as long as the graph.
+ */
 SPHERE_API sphere_error *sphere_graph_get_type(const sphere_graph *graph, sphere_value value,
                                                sphere_tensor_info *info);
-/* The MLIR text, for sphere_compile or a file. Valid until the next call on the graph. */
+
+/**
+ * Returns the graph as MLIR text in `text`, for sphere_compile() or for an `.mlir` file. The graph
+ * owns the text, which is valid until the next call on the graph.
+ */
 SPHERE_API sphere_error *sphere_graph_print(sphere_graph *graph, const char **text);
 
 #ifdef __cplusplus

@@ -1,5 +1,6 @@
-// Building graphs from C++20. Each method adds the op of the same name, which docs/reference/ops.md
-// describes. A bad op throws sphere::Error, located at the call, and leaves the graph as it was.
+/// @file
+/// The C++20 interface for building graphs, with sphere::Graph. This header includes program.hpp,
+/// so it is all that you need to build, compile and run a graph.
 
 #pragma once
 
@@ -14,19 +15,35 @@
 namespace sphere {
 inline namespace v1 {
 
+/// Builds a graph op by op, as an alternative to writing its MLIR text.
+///
+/// Declare the inputs with input(), compute from them, mark the results with output(), and then
+/// call compile(). Every model op has a method of the same name in camel case, and op() adds the
+/// elementwise ops. The shapes of results are inferred.
+///
+/// Each op is checked as it is added. A bad one throws sphere::Error, and leaves the graph as it
+/// was. The error names the file and the line of your call, which the last parameter, `where`,
+/// records by itself.
+///
+/// A graph can be moved but not copied, and is for one thread at a time.
 class Graph {
   using Where = std::source_location;
   using Attributes = detail::Attributes;
 
 public:
+  /// The extents of a tensor's axes. It is empty for a scalar.
   using Shape = std::vector<int64_t>;
 
+  /// Creates an empty graph.
   Graph() : handle(nullptr, sphere_graph_destroy) {
     sphere_graph *graph = nullptr;
     detail::check(sphere_graph_create(&graph));
     handle.reset(graph);
   }
 
+  /// Adds an input, whose element type `T` is `float`, `double` or a `std::complex` of either. The
+  /// program takes its inputs in the order in which they were added. No two inputs may have the
+  /// same name.
   template <typename T = float>
   Value input(const std::string &name, const Shape &shape, Where where = Where::current()) {
     sphere_tensor_info info{name.c_str(), detail::kDataType<T>, static_cast<int32_t>(shape.size()),
@@ -36,41 +53,58 @@ public:
     return value;
   }
 
+  /// Makes `value` an output called `name`. The program gives its outputs in the order in which
+  /// they were added. No two outputs may have the same name.
   void output(const std::string &name, Value value, Where where = Where::current()) {
     detail::check(sphere_graph_add_output(handle.get(), name.c_str(), value.id, locate(where)));
   }
 
-  /// `axes` are written as in a graph: "polar = 2, azimuth = 2".
+  /// Gives the graph its mesh of ranks. `axes` lists names and sizes, as in
+  /// `"polar = 2, azimuth = 2"`. Call this only once, and before you add any sharding.
   void mesh(const std::string &axes, Where where = Where::current()) {
     detail::check(sphere_graph_set_mesh(handle.get(), axes.c_str(), locate(where)));
   }
 
-  /// A sharding is what follows the mesh in the attribute: "[{}, {polar}, {azimuth}]".
+  /// Says how the input called `name` is cut into shards. Without this, every rank holds the whole
+  /// input.
+  ///
+  /// `sharding` is the text that follows the mesh in the attribute `#sphere.sharding`. For example,
+  /// `"[{}, {polar}, {azimuth}]"` keeps the first axis whole, and splits the other two along the
+  /// mesh axes `polar` and `azimuth`.
   void shardInput(const std::string &name, const std::string &sharding,
                   Where where = Where::current()) {
     detail::check(
         sphere_graph_shard_input(handle.get(), name.c_str(), sharding.c_str(), locate(where)));
   }
 
+  /// Says how the output called `name` is cut into shards. Without this, the compiler chooses.
+  /// `sharding` is written as for shardInput().
   void shardOutput(const std::string &name, const std::string &sharding,
                    Where where = Where::current()) {
     detail::check(
         sphere_graph_shard_output(handle.get(), name.c_str(), sharding.c_str(), locate(where)));
   }
 
+  /// Returns the values of `x` with the given sharding, from which the ops that follow then start.
+  /// `sharding` is written as for shardInput(). This adds the op `sphere.reshard`.
   Value reshard(Value x, const std::string &sharding, Where where = Where::current()) {
     return op("sphere.reshard", {x}, "sharding = #sphere.sharding<@mesh, " + sharding + ">", where);
   }
 
-  /// The derivative of the scalar `y` by the earlier value `x`.
+  /// Returns the derivative of the real scalar `y` by `x`, which is an input or any other earlier
+  /// value. The result has the type of `x`. This adds the op `sphere.gradient`.
   Value gradient(Value y, Value x, Where where = Where::current()) {
     return op("sphere.gradient", {y, x}, "", where);
   }
-  /// The same for any `y`, weighted by a `seed` of its type.
+
+  /// Returns the vector-Jacobian product for a `y` of any shape: the derivative by `x` of the sum
+  /// of `seed * y`, with the seed held constant. `seed` is the cotangent of `y`, and has its type.
+  /// If they are complex, the sum is the real part of that of `conj(seed) * y`.
   Value gradient(Value y, Value x, Value seed, Where where = Where::current()) {
     return op("sphere.gradient", {y, x, seed}, "", where);
   }
 
+  /// Adds a constant. The graph keeps a copy of the data, which must be in CPU memory.
   Value constant(const View &view, Where where = Where::current()) {
     DLTensor data = view.get();
     Value value{};
@@ -78,7 +112,8 @@ public:
     return value;
   }
 
-  /// `number` everywhere, with the type of `like`.
+  /// Returns a tensor with the shape and the element type of `like`, in which every element is
+  /// `number`. Elementwise ops need operands of equal shape, so this is how you give them a scalar.
   Value fill(double number, Value like, Where where = Where::current()) {
     DLDataType type = getType(like).dtype;
     Shape extents = shape(like);
@@ -97,13 +132,18 @@ public:
   // The build generates the methods of the other model ops.
 #include "sphere/generated/methods.inc"
 
+  /// Rotates the band-limited part of `x`, a real signal on SO(3), by
+  /// `Rz(alpha) Ry(beta) Rz(gamma)`. The angles are in radians. This adds the op
+  /// `sphere.so3_rotation`.
   Value so3Rotation(Value x, double alpha, double beta, double gamma,
                     Where where = Where::current()) {
     return op("sphere.so3_rotation", {x},
               Attributes().set("angles", std::vector{alpha, beta, gamma}).text, where);
   }
 
-  /// Any op by name, such as `op("math.tanh", {x})`. See `sphere_graph_add_op`.
+  /// Adds any model op or elementwise op by its name, as in `op("math.tanh", {x})`, and returns its
+  /// result. `attributes` is an MLIR attribute dictionary without its braces. sphere_graph_add_op()
+  /// gives the full rules.
   Value op(const std::string &name, const std::vector<Value> &operands,
            const std::string &attributes = "", Where where = Where::current()) {
     std::vector<sphere_value> ids;
@@ -116,18 +156,21 @@ public:
     return value;
   }
 
+  /// Returns the shape of `value`. On a mesh, this is the shape of the whole tensor.
   [[nodiscard]] Shape shape(Value value) const {
     sphere_tensor_info info = getType(value);
     return {info.shape, info.shape + info.ndim};
   }
 
-  /// The graph as the text of an `.mlir` file.
+  /// Returns the graph as MLIR text, which you can save as an `.mlir` file or give to a Trainer.
   [[nodiscard]] std::string print() const {
     const char *text = nullptr;
     detail::check(sphere_graph_print(handle.get(), &text));
     return text;
   }
 
+  /// Compiles the graph as it is now. The program does not depend on the graph, which you may go on
+  /// changing or destroy.
   [[nodiscard]] Program compile(const Options &options = {}) const {
     return Program(print(), options);
   }

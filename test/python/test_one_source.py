@@ -72,7 +72,10 @@ def test_python_gains_the_method_of_a_new_op(tmp_path, monkeypatch):
     graph.op = lambda name, x, attributes: f"{name} {attributes}"
     x, grid = graph.input("x", [5, 8]), sphere.Grid("lobatto", 5, 8)
     assert graph.blur_rings(x, source=grid, keep_poles=True, widths=[0.5]) == ADDED
-    assert graph.blur_rings.__doc__ == "Blurs each ring."
+    summary, details = graph.blur_rings.__doc__.split("\n\n")
+    assert summary == "Blurs each ring."
+    assert "`sphere.blur_rings`" in details
+    assert "`source` is its clause `from`" in details
     assert "chosen" not in inspect.signature(graph.blur_rings).parameters
 
 

@@ -1,6 +1,7 @@
 """Writes the enums, the structs of clauses and the methods of the C++ `Graph`."""
 
 import re
+import textwrap
 
 from definitions import Argument, Definitions, Enum, Op
 
@@ -9,9 +10,16 @@ def to_camel_case(name: str) -> str:
     return re.sub(r"_(.)", lambda letter: letter[1].upper(), name)
 
 
-def write_enums(enums: list[Enum]) -> str:
-    types = (f"enum class {e.name} : uint8_t {{ {', '.join(e.keywords)} }};\n" for e in enums)
-    return f"{''.join(types)}\nnamespace detail {{\n{''.join(map(_write_speller, enums))}}}\n"
+def write_enums(definitions: Definitions, enums: list[Enum]) -> str:
+    types = "".join(_write_enum(enum, definitions.describe(enum)) for enum in enums)
+    return f"{types}namespace detail {{\n{''.join(map(_write_speller, enums))}}}\n"
+
+
+def _write_enum(enum: Enum, comment: str) -> str:
+    for case, keyword in enum.keywords.items():
+        comment = comment.replace(f"`{keyword}`", f"`{case}`")
+    cases = ", ".join(enum.keywords)
+    return f"{_comment(comment, '')}enum class {enum.name} : uint8_t {{ {cases} }};\n\n"
 
 
 def _write_speller(enum: Enum) -> str:
@@ -24,7 +32,7 @@ def _write_speller(enum: Enum) -> str:
 
 
 def write_clauses(definitions: Definitions) -> str:
-    """A field has the type that it has in the first op that takes the struct."""
+    """Writes the structs. Each field gets its type from the first op that takes the struct."""
     structs: dict[str, str] = {}
     for op in definitions.ops:
         for clauses in (definitions.get(entry) for entry, _ in op.cpp or [] if entry):
@@ -66,7 +74,7 @@ def _write_method(definitions: Definitions, op: Op) -> str:
     opening = f"  Value {to_camel_case(op.name)}("
     declared = f",\n{' ' * len(opening)}".join([*parameters, "Where where = Where::current()"])
     return (
-        f"{_comment(op.summary + '.')}{_comment(op.cpp_comment)}{opening}{declared}) {{\n"
+        f"{_comment(op.describe(op.cpp_comment))}{opening}{declared}) {{\n"
         f"    Attributes attributes;\n{setters}"
         f'    return op("sphere.{op.name}", list({operands}), attributes.text, where);\n  }}\n'
     )
@@ -88,4 +96,8 @@ def _initialise(argument: Argument) -> str:
 
 
 def _comment(text: str | None, indent: str = "  ") -> str:
-    return f"{indent}/// {text}\n" if text else ""
+    # Doxygen misreads code that is broken across lines, so its spaces are hidden from the wrapping.
+    paragraphs = re.sub("`.*?`", lambda code: code[0].replace(" ", "\0"), text or "").split("\n\n")
+    filled = (textwrap.fill(part, 94, break_on_hyphens=False) for part in paragraphs)
+    lines = "\n\n".join(filled).replace("\0", " ").splitlines()
+    return "".join(f"{indent}/// {line}".rstrip() + "\n" for line in lines)

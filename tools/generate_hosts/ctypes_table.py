@@ -14,7 +14,7 @@ _DLPACK_STRUCTS = ("DLDevice", "DLDataType", "DLTensor")
 
 
 def write(source: str) -> str:
-    """`source` is the text of dlpack.h, and then of all files that have functions to export."""
+    """Returns the module for `source`: dlpack.h, followed by all files that export functions."""
     source = re.sub(r"/\*.*?\*/|//[^\n]*|^#[^\n]*", "", source, flags=re.DOTALL | re.MULTILINE)
     types = {name: f"ctypes.{c}" if c != "None" else c for name, c in _SCALARS.items()}
     for name in re.findall(r"typedef enum[^{}]*\{[^{}]*\} (\w+);", source):

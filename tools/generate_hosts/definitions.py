@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 Record = dict[str, Any]
-# The entries of a TableGen dag: each a value, which may be None, and a name.
+# The entries of a TableGen dag. Each is a pair of a value, which may be None, and a name.
 Dag = list[tuple[Any, str]]
 
 
@@ -12,9 +12,9 @@ Dag = list[tuple[Any, str]]
 class Enum:
     name: str
     keywords: dict[str, str]
-    """By their names in C++."""
+    """Maps the name of each case in C++ to its keyword in a graph."""
     mnemonic: str = ""
-    """Empty if a keyword is no attribute by itself."""
+    """The name of the attribute, or empty if a keyword is only a part of another attribute."""
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,11 @@ class Argument:
     python: str = "Value"
     cpp: str = "Value"
     speller: str = ""
-    """Empty for an operand."""
+    """The function that writes the attribute as MLIR, or empty for an operand."""
     is_optional: bool = False
     is_variadic: bool = False
     default: str | None = None
-    """As an expression of C++."""
+    """The default, as an expression of C++."""
     enum: Enum | None = None
 
 
@@ -39,7 +39,17 @@ class Op:
     python: Dag | None = field(default_factory=list)
     cpp: Dag | None = field(default_factory=list)
     transposed: str = ""
+    comment: str = ""
     cpp_comment: str = ""
+
+    def describe(self, *remarks: str) -> str:
+        """Returns the two paragraphs that document the op's method."""
+        pointer = (
+            f"This adds the op `sphere.{self.name}`, whose entry in the op reference explains the "
+            "arguments."
+        )
+        details = " ".join(filter(None, [pointer, self.comment, *remarks]))
+        return f"{self.summary.rstrip('.')}.\n\n{details}"
 
 
 class Definitions:
@@ -54,6 +64,10 @@ class Definitions:
         ]
         enums = (argument.enum for op in self.ops for argument in op.arguments.values())
         self.enums = list({enum.name: enum for enum in enums if enum}.values())
+
+    def describe(self, enum: Enum) -> str:
+        comments = {entry["enumName"]: entry["comment"] for entry in self._list("EnumComment")}
+        return str(comments.get(enum.name, "The keywords of a clause; see the op reference."))
 
     def get(self, reference: Record) -> Record:
         return dict(self.records[reference["def"]])
@@ -71,7 +85,7 @@ class Definitions:
                 method[host] and method[host]["args"] for host in ("python", "cpp")
             )
             op.transposed = self.get(method["transposed"])["opName"] if method["transposed"] else ""
-            op.cpp_comment = method["cppComment"]
+            op.comment, op.cpp_comment = method["comment"], method["cppComment"]
             for kind, name in method["types"]["args"]:
                 op.arguments[name] = _retype(op.arguments.get(name, Argument(name)), self.get(kind))
             for default, name in method["defaults"]["args"]:

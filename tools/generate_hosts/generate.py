@@ -1,4 +1,7 @@
-"""Generates what the hosts repeat of the ops and of the C interface. The build runs this.
+"""Generates the code that hosts would otherwise repeat by hand. The build runs this.
+
+It writes the methods of `Graph` in Python and C++ from the definitions of the ops, and Python's
+table for ctypes from the C headers.
 
 Usage: generate.py RECORDS.json DLPACK.h OUTPUT_ROOT
 """
@@ -17,7 +20,10 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def read_kinds(name: str, header: str) -> Enum:
-    """The runtime has no TableGen, so it lists these itself. Only sphere.torch samples a basis."""
+    """Reads an enum from a header of the runtime, which does not use TableGen.
+
+    The basis `sampled` is left out, because only sphere.torch can write one.
+    """
     text = (ROOT / "runtime" / "tables" / header).read_text("utf-8")
     (listed,) = re.findall(rf"k{name}Names = \{{(.*?)\}}", text, re.DOTALL)
     words = [word for word in re.findall(r"\w+", listed) if word != "sampled"]
@@ -32,9 +38,9 @@ def main(records: Path, dlpack: Path, output: Path) -> None:
     module, header = "python/sphere/_generated_", "api/include/sphere/generated/"
     files = {
         module + "ctypes.py": ctypes_table.write("".join(s.read_text("utf-8") for s in sources)),
-        module + "keywords.py": python_host.write_keywords(enums),
+        module + "keywords.py": python_host.write_keywords(definitions, enums),
         module + "methods.py": python_host.write_methods(definitions.ops, definitions.enums),
-        header + "enums.inc": cpp_host.write_enums(enums),
+        header + "enums.inc": cpp_host.write_enums(definitions, enums),
         header + "clauses.inc": cpp_host.write_clauses(definitions),
         header + "methods.inc": cpp_host.write_methods(definitions),
     }

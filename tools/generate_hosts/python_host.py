@@ -3,7 +3,7 @@
 import ast
 import keyword
 
-from definitions import Argument, Enum, Op
+from definitions import Argument, Definitions, Enum, Op
 
 _NAMES = {"input": "x", "from": "source", "to": "target"}
 _CLASS = """from collections.abc import Sequence
@@ -15,12 +15,17 @@ from sphere._generated_keywords import {}
 
 
 class ModelOps(Builder):
+    "The methods of `Graph` that are generated from the definitions of the model ops."
+
 """
 
 
-def write_keywords(enums: list[Enum]) -> str:
-    lines = (f"{enum.name} = Literal{list(enum.keywords.values())}\n" for enum in enums)
-    return "from typing import Literal\n\n" + "".join(lines)
+def write_keywords(definitions: Definitions, enums: list[Enum]) -> str:
+    aliases = (
+        f"\n{enum.name} = Literal{list(enum.keywords.values())}\n{definitions.describe(enum)!r}\n"
+        for enum in enums
+    )
+    return "from typing import Literal\n" + "".join(aliases)
 
 
 def write_methods(ops: list[Op], enums: list[Enum]) -> str:
@@ -37,18 +42,20 @@ def _write_method(op: Op) -> str:
     names = {n: positional.get(n) or _NAMES.get(n, _escape(n)) for n in op.arguments}
     parameters = [_declare(op.arguments[name], names[name]) for name in positional]
     keywords = [_declare(a, names[a.name]) for a in arguments if a.name not in positional]
-    added, summary = repr(op.name), op.summary + "."
+    added = repr(op.name)
+    renamed = (a.name for a in arguments if a.speller and names[a.name] != a.name)
+    remarks = [f"`{names[name]}` is its clause `{name}`." for name in renamed]
     if op.transposed:
         keywords.append("transposed: bool = False")
         added = f"{op.transposed!r} if transposed else {added}"
-        summary += f" With `transposed`, this is `{op.transposed}`."
+        remarks.append(f"With `transposed=True`, it adds `sphere.{op.transposed}` instead.")
     if keywords and not any(name.startswith("*") for name in names.values()):
         parameters.append("*")
     values = ["*" * a.is_variadic + names[a.name].lstrip("*") for a in operands]
     values += [f"{_escape(a.name)}={_spell(a, names[a.name])}" for a in arguments if a.speller]
     return (
         f"    def {_escape(op.name)}({_list(['self', *parameters, *keywords], 4)}) -> Value:\n"
-        f"        {summary!r}\n"
+        f"        {op.describe(*remarks)!r}\n"
         f"        return self._model_op({_list([added, *values], 8)})\n"
     )
 

@@ -1,4 +1,4 @@
-// How far two results of geoid.mlir are apart.
+// Finds the largest absolute difference between two results of geoid.mlir.
 !field = tensor<3x360x720xf32>
 
 func.func @compare(%a: !field, %b: !field) -> tensor<f32> {

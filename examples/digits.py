@@ -20,7 +20,8 @@ import sphere
 Array = NDArray[Any]
 
 BATCH = 20
-# Of the digit on the sphere, and of the two layers on SO(3).
+# These are the bandwidths and the channels of the digit on the sphere, and of the results of the
+# two layers on SO(3).
 BANDWIDTHS = (16, 8, 4)
 FEATURES = (1, 12, 32)
 
@@ -36,7 +37,7 @@ def load_digits() -> tuple[Array, Array]:
 
 
 def draw_rotations(rng: np.random.Generator, count: int) -> Array:
-    """Uniform on SO(3)."""
+    """Returns `count` rotation matrices, drawn uniformly from all rotations."""
     q, r = np.linalg.qr(rng.normal(size=(count, 3, 3)))
     q = q * np.sign(np.diagonal(r, axis1=1, axis2=2))[:, None]
     return np.asarray(q * np.linalg.det(q)[:, None, None])
@@ -60,7 +61,11 @@ def project(images: Array, rotations: Array) -> Array:
 
 
 class Network:
-    """Two convolutions, which commute with rotations, and a maximum, which forgets them."""
+    """Writes the network as the text of a graph, and draws its first weights.
+
+    Its two convolutions commute with rotations. The maximum over SO(3) that follows them does not
+    depend on how the digit is rotated, and a linear layer turns it into the ten logits.
+    """
 
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
@@ -90,7 +95,7 @@ class Network:
         b, inputs, outputs = BANDWIDTHS[layer], FEATURES[layer - 1], FEATURES[layer]
         on_so3 = b * (4 * b * b - 1) // 3
         length = b * b if group == "s2" else on_so3
-        # The transform of a kernel on the sphere has a factor 2b.
+        # The transform of a kernel on the sphere multiplies by 2b, which the scale must undo.
         gain = 2 * b if group == "s2" else 1
         size = (2 / inputs / len(points)) ** 0.5 / gain
         kernel = self.add_weight(f"kernel{layer}", (inputs, outputs, len(points)), 1)

@@ -1,4 +1,4 @@
-"""A progress bar and a loss plot, with no package to install."""
+"""Draws a progress bar and a plot of the loss, without needing a plotting package."""
 
 import sys
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 
 
 def show_progress(done: int, total: int, loss: float) -> None:
-    """On a terminal it redraws one line; elsewhere it prints only the full bar."""
+    """Redraws the progress bar on a terminal. Anywhere else, it prints only the finished bar."""
     if sys.stderr.isatty() or done == total:
         bar = ("#" * (30 * done // total)).ljust(30, ".")
         end = "\n" if done == total else "\r"

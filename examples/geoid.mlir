@@ -1,14 +1,14 @@
-// A bank of three filters over the EGM96 geoid, resampled onto a Gauss grid, and the geoid's mean.
+// Applies three filters to the EGM96 geoid, resamples them onto a Gauss grid, and finds its mean.
 #quarter_degree = #sphere.grid<equiangular, 721 x 1440>
 #gauss = #sphere.grid<legendre_gauss, 360 x 720>
 
-// One rank, unless --mesh says otherwise. Only the input is annotated; the compiler does the rest.
+// The mesh has one rank unless --mesh overrides it. Only the input needs to be given a sharding.
 sphere.mesh @mesh <polar = 1, azimuth = 1>
 #tiles = #sphere.sharding<@mesh, [{}, {polar}, {azimuth}]>
 
 func.func @filter_geoid(%geoid: tensor<1x721x1440xf32> {sphere.sharding = #tiles})
     -> (tensor<3x360x720xf32>, tensor<1xf32>) {
-  // Of the four functions, the first smooths, and the next two take the slope east and south.
+  // Each filter is one basis function: the first smooths, the others give the slope east and south.
   %bank = arith.constant dense<[[[1.0, 0.0, 0.0, 0.0]],
                                 [[0.0, 1.0, 0.0, 0.0]],
                                 [[0.0, 0.0, 1.0, 0.0]]]> : tensor<3x1x4xf32>

@@ -1,4 +1,5 @@
-// Builds a DISCO layer with a tanh, and runs it on a constant field, which its filter preserves.
+// Builds a graph from C++: a DISCO convolution followed by a tanh. It runs the graph on a field
+// that is 0.5 everywhere. The filter only smooths, so the result is tanh(0.5).
 
 #include <sphere/sphere.hpp>
 

@@ -1,4 +1,5 @@
-/* Compiles a graph from text, and averages cos^2 of the colatitude over the sphere: 1/3. */
+/* Compiles a graph from text and runs it through the C interface. The graph averages the squared
+ * cosine of the colatitude over the sphere, which gives 1/3. */
 
 #include <math.h>
 #include <sphere/sphere.h>

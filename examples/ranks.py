@@ -1,4 +1,7 @@
-"""Each rank refines its own tile of a field. Run it under mpirun, on any number of ranks."""
+"""Resamples a field whose rings are split among ranks. Run it under mpirun, on any number of them.
+
+Each rank passes in its own shard of the field, and gets back its shard of the result.
+"""
 
 import numpy as np
 

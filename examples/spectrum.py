@@ -14,12 +14,13 @@ func.func @analyse(%x: tensor<721x1440xf64>) -> tensor<720x720xcomplex<f64>> {
 }
 """)
 
-# After its header, the file runs from the south pole and from 180 degrees west.
+# After a header of 40 bytes, the file starts at the south pole and at 180 degrees west. Sphere
+# starts at the north pole and at longitude 0, so the rows are reversed and the columns rolled.
 path = os.environ.get("SPHERE_GEOID", "/usr/share/proj/egm96_15.gtx")
 stored = np.fromfile(path, ">f4", offset=40).reshape(721, 1440)
 power = np.abs(analyse(np.roll(stored[::-1], 720, axis=1).astype(np.float64))) ** 2
 
-# Each positive order stands for its negative too.
+# The negative orders of a real field are not stored, so each positive order counts twice.
 amplitudes = np.sqrt((power[:, 0] + 2 * power[:, 1:].sum(axis=1)) / (4 * np.pi))
 print("degree  rms, metres")
 for degree in (0, 1, 2, 3, 4, 5, 10, 20, 50, 100, 200, 300, 360, 361, 400, 719):

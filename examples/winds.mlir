@@ -1,13 +1,15 @@
-// The vorticity and divergence, in 1/s, of the January and July winds at 300 hPa in NCAR's uv300.nc:
+// Computes the vorticity and the divergence, in 1/s, of the January and July winds at 300 hPa in
+// NCAR's file uv300.nc. Run it with:
 //   sphere-run examples/winds.mlir --input east=uv300.nc:U --input north=uv300.nc:V --plot map.png
 #gauss = #sphere.grid<legendre_gauss, 64 x 128>
 !months = tensor<2x64x128xf64>
-// Two components of the two months.
+// The axes are the month, the component of a vector, the ring and the longitude.
 !pair = tensor<2x2x64x128xf64>
 !coefficients = tensor<2x2x64x64xcomplex<f64>>
 !parts = tensor<2x2x64x64x2xf64>
 
 func.func @winds(%east: !months, %north: !months) -> (!months, !months) {
+  // The vector transform takes a southward and an eastward component, in that order.
   %south = arith.negf %north : !months
   %v = sphere.reshape %south : !months -> tensor<2x1x64x128xf64>
   %u = sphere.reshape %east : !months -> tensor<2x1x64x128xf64>

@@ -26,7 +26,7 @@ CompiledProgram::CompiledProgram(ParsedGraph graph, const CompileOptions &compil
   if (auto rank = function->getAttrOfType<IntegerAttr>(kRankAttr)) {
     workbench->check(verifyRankProgram(function));
     if (communicator && communicator->getRank() != rank.getInt())
-      workbench->fail(function.getLoc(), "the graph is that of rank " + Twine(rank.getInt()) +
+      workbench->fail(function.getLoc(), "the graph was compiled for rank " + Twine(rank.getInt()) +
                                              ", but this is rank " +
                                              Twine(communicator->getRank()) +
                                              "; start each rank with a graph of its own");

@@ -141,7 +141,7 @@ void DiskCache::store(const std::string &key, const std::string &content) {
     std::string entry = hash(key, content) + "\n" + content;
     if (std::ssize(entry) > subfolderBytes)
       throw Error("a kernel of " + std::to_string(entry.size()) +
-                  " bytes is too large for it; raise SPHERE_CACHE_MEGABYTES");
+                  " bytes is too large for the cache; raise SPHERE_CACHE_MEGABYTES");
     fs::path path = getPath(key);
     // The user may have deleted it meanwhile.
     makePrivateFolder(folder);

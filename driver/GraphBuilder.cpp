@@ -22,7 +22,8 @@ GraphBuilder::GraphBuilder() : module(ModuleOp::create(UnknownLoc::get(getContex
 
 Value GraphBuilder::getValue(int64_t value) const {
   if (value < 0 || value >= std::ssize(values))
-    throw Error("the graph has no value " + std::to_string(value));
+    throw Error("the graph has no value " + std::to_string(value) +
+                "; a value can be used only in the graph that returned it");
   return values[value];
 }
 
@@ -38,7 +39,8 @@ DictionaryAttr GraphBuilder::makeName(StringRef name, ArrayRef<runtime::TensorIn
   Builder builder(getContext());
   workbench.check(verifyName(builder.getStringAttr(name), location));
   if (llvm::any_of(others, [&](const runtime::TensorInfo &other) { return other.name == name; }))
-    workbench.fail(location, "the name '" + name + "' is taken");
+    workbench.fail(location, "the name '" + name +
+                                 "' is taken; no two inputs, and no two outputs, may share a name");
   return builder.getDictionaryAttr(builder.getNamedAttr(kNameAttr, builder.getStringAttr(name)));
 }
 
@@ -55,7 +57,8 @@ void GraphBuilder::addOutput(StringRef name, int64_t value, Location location) {
   Value result = getValue(value);
   DictionaryAttr attributes = makeName(name, getSignature(function).outputs, location);
   if (getElementType(result).isInteger())
-    workbench.fail(location, "a result must be a tensor of f32 or f64");
+    workbench.fail(location, "a result must be a tensor of f32 or f64, but this is a mask; convert "
+                             "it with arith.uitofp");
   workbench.check(function.insertResult(function.getNumResults(), result.getType(), attributes));
   getReturn()->insertOperands(getReturn()->getNumOperands(), result);
 }
@@ -65,7 +68,8 @@ void GraphBuilder::setMesh(StringRef axes, Location location) {
     workbench.fail(location, "the graph has a mesh already");
   Attribute parsed = workbench.parseAttribute("#sphere.mesh_axes<" + axes + ">");
   if (!parsed)
-    workbench.fail(location, "in the axes of the mesh");
+    workbench.fail(location, "there is a mistake in the axes of the mesh, which are written as in "
+                             "'polar = 2, azimuth = 2'");
   OpBuilder builder(function);
   MeshOp::create(builder, location, "mesh", cast<MeshAxesAttr>(parsed));
 }
@@ -84,7 +88,8 @@ std::pair<unsigned, ShardingAttr> GraphBuilder::parseSharding(ArrayRef<runtime::
   auto parsed = cast_or_null<ShardingAttr>(
       workbench.parseAttribute("#sphere.sharding<@mesh, " + sharding + ">"));
   if (!parsed)
-    workbench.fail(location, "in the sharding of '" + name + "'");
+    workbench.fail(location, "there is a mistake in the sharding of '" + name +
+                                 "'; a sharding is written as in '[{}, {polar}, {azimuth}]'");
   workbench.check(verifyUserSharding(Mesh::of(function), parsed, tensor->getHostShape(), location));
   return {tensor - tensors.begin(), parsed};
 }
@@ -129,7 +134,8 @@ int64_t GraphBuilder::addOp(StringRef name, ArrayRef<int64_t> operands, StringRe
 
   auto parsed = dyn_cast_or_null<DictionaryAttr>(workbench.parseAttribute("{" + attributes + "}"));
   if (!parsed)
-    fail("in the attributes of '" + name + "'");
+    fail("there is a mistake in the attributes of '" + name +
+         "', which are written as an MLIR dictionary without its braces");
   NamedAttrList given(parsed);
   Attribute shape = given.erase("shape");
   Attribute element = given.erase("type");
@@ -137,7 +143,8 @@ int64_t GraphBuilder::addOp(StringRef name, ArrayRef<int64_t> operands, StringRe
   OwningOpRef<Operation *> op = Operation::create(state);
   for (NamedAttribute attribute : given)
     if (op.get()->getInherentAttr(attribute.getName()) != attribute.getValue())
-      fail("'" + name + "' has no attribute '" + attribute.getName().getValue() + "' of that kind");
+      fail("'" + name + "' has no attribute '" + attribute.getName().getValue() +
+           "', or expects another type of value for it");
   workbench.check(inferType(*op, shape, element));
   if (auto reshard = dyn_cast<ReshardOp>(*op))
     workbench.check(
@@ -149,8 +156,8 @@ LogicalResult GraphBuilder::inferType(Operation *op, Attribute shape, Attribute 
   Value result = op->getResult(0);
   auto type = cast<RankedTensorType>(result.getType());
   if (isa<ReshapeOp, BroadcastOp>(op) != isa_and_present<DenseI64ArrayAttr>(shape))
-    return op->emitOpError(
-        "reshape and broadcast, and no other op, take 'shape = array<i64: ...>'");
+    return op->emitOpError("expects the attribute 'shape = array<i64: ...>' if it is a reshape or "
+                           "a broadcast, and otherwise no 'shape'");
   if (shape) {
     if (failed(verifySize(cast<DenseI64ArrayAttr>(shape), [&] { return op->emitError(); })))
       return failure();

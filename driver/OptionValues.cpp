@@ -49,7 +49,8 @@ int64_t parseBytes(const std::string &key, const std::string &value) {
   double amount = 0;
   bool isValid = !number.trim().getAsDouble(amount) && amount >= 0 && amount * unit < 1e18;
   if (!isValid)
-    throw Error(key + " must be a number of bytes, or like 1.5GB, but is '" + value + "'");
+    throw Error(key + " must be a number of bytes, or a size such as 1.5GB, but is '" + value +
+                "'");
   return int64_t(amount * unit);
 }
 

@@ -33,44 +33,62 @@ std::span<const OptionInfo> listCompileOptions() {
   // Never destroyed, since another thread may be compiling at exit.
   static const auto &table = *new std::vector<OptionInfo>{
       {"target", All, "cpu|cuda|interpreter",
-       "By default cpu. The interpreter is the slow f64 reference",
+       "Choose the machine to compile for. The default is cpu. The interpreter is a slow reference "
+       "that computes in f64.",
        [](auto &to, auto &given) {
          std::ignore = given.asChoice();
          to.target = given.text;
        }},
-      {"threads", All, "N", "For each rank; by default, its share of the cores",
+      {"threads", All, "N",
+       "Use N threads on each rank. By default, the ranks on a machine share its cores equally.",
        [](auto &to, auto &given) { to.threads = given.asInteger(1, runtime::kMaxThreads); }},
-      {"function", All, "NAME", "Which function to run, if the file has several",
+      {"function", All, "NAME", "Choose the function to run, if the file has several.",
        [](auto &to, auto &given) { to.function = given.text; }},
-      {"mesh", All, "AXIS=N,...", "Override the sizes of the graph's mesh",
+      {"mesh", All, "AXIS=N,...",
+       "Override the sizes of the axes of the graph's mesh, as in polar=2,azimuth=3.",
        [](auto &to, auto &given) { to.mesh = given.text; }},
       {"derive", Hosts | Command, "KIND",
-       "Run a derivative: value_and_gradient, vjp, jvp, forward or backward",
+       "Run a derivative of the graph instead of the graph itself. KIND is value_and_gradient, "
+       "vjp, jvp, forward or backward.",
        [](auto &to, auto &given) { to.derivations = given.asList(); }},
-      {"wrt", Hosts | Command, "NAME,...", "The arguments to differentiate by; by default all",
+      {"wrt", Hosts | Command, "NAME,...",
+       "Differentiate by these arguments only. The default is all of them.",
        [](auto &to, auto &given) { to.variables = given.asList(); }},
-      {"gradients", Hosts, "summed|partial", "Whether the ranks add up a replicated gradient",
+      {"gradients", Hosts, "summed|partial",
+       "Choose whether the ranks add up the gradient of an argument that several of them hold, "
+       "which is the default, or each keeps its own term.",
        [](auto &to, auto &given) { to.keepsPartialGradients = given.asChoice() == 1; }},
       {"memory_budget", All, "SIZE",
-       "Recompute until a rank's intermediate results fit, as in 2.5GB",
+       "Limit each rank's intermediate results to SIZE, such as 2.5GB. Results that do not fit are "
+       "dropped, and computed again when they are needed.",
        [](auto &to, auto &given) { to.memoryBudget = parseBytes(given.option.key, given.text); }},
-      {"workspace", Hosts, "own|lent", "Whether the host lends each run its workspace",
+      {"workspace", Hosts, "own|lent",
+       "Choose whether the program allocates its workspace, which is the default, or the host "
+       "lends one to each run.",
        [](auto &to, auto &given) { to.reservesWorkspace = given.asChoice() == 0; }},
-      {"precision", All, "full|tf32|bf16", "For cuda: by default full; the others use tensor cores",
+      {"precision", All, "full|tf32|bf16",
+       "On a GPU, let tensor cores round the f32 factors of products to tf32 or bf16. The default, "
+       "full, does not round them.",
        [](auto &to, auto &given) { to.precision = runtime::ProductPrecision(given.asChoice()); }},
-      {"device", All, "N", "For cuda: which GPU; by default, one chosen by the rank",
+      {"device", All, "N",
+       "Run on GPU number N. By default, the ranks on a machine take its GPUs in turn.",
        [](auto &to, auto &given) { to.device = given.asInteger(0, 1023); }},
-      {"transport", All, "best|nccl|host", "For cuda: by default best; host is pinned host memory",
+      {"transport", All, "best|nccl|host",
+       "On GPUs, send messages over NCCL or through pinned host memory. The default, best, takes "
+       "NCCL if all ranks can use it.",
        [](auto &to, auto &given) {
          to.transport = runtime::cuda::TransportKind(given.asChoice());
        }},
-      {"rank", Command, "N", "Whose plan --explain and --emit-dir show; by default 0",
+      {"rank", Command, "N",
+       "Make --explain and --emit-dir show the plan of rank N. The default is 0.",
        [](auto &to, auto &given) { to.plannedRank = given.asInteger(0, INT32_MAX); }},
-      {"arch", Command, "sm_NN", "The GPU that --emit-dir compiles for; by default sm_90",
+      {"arch", Command, "sm_NN",
+       "Choose the GPU architecture that --emit-dir compiles for. The default is sm_90.",
        [](auto &to, auto &given) {
          llvm::StringRef number = given.text;
          if (!number.consume_front("sm_") || number.getAsInteger(10, to.architecture.emplace()))
-           throw Error("arch must be like sm_90, but is '" + given.text + "'");
+           throw Error("arch must name a GPU architecture, such as sm_90, but is '" + given.text +
+                       "'");
        }},
       {"vector_bytes", Command, "N", "",
        [](auto &to,

@@ -90,7 +90,8 @@ void checkTensorsFit(func::FuncOp function, const CompileOptions &options) {
 void derive(const ParsedGraph &graph, const CompileOptions &options) {
   constexpr size_t kMostDerivations = 4;
   if (options.derivations.size() > kMostDerivations)
-    throw Error("derive lists more than " + std::to_string(kMostDerivations) + " derivations");
+    throw Error("derive lists more than " + std::to_string(kMostDerivations) +
+                " derivations, which is the most that can be applied in turn");
   if (options.derivations.empty() && (!options.variables.empty() || options.keepsPartialGradients))
     throw Error("the options wrt and gradients need the option derive");
   // Later derivations are by the same arguments, and not by the tangents that earlier ones add.
@@ -116,7 +117,8 @@ std::unique_ptr<Program> Program::plan(std::string_view source, const std::strin
       (options.rewrite || !options.derivations.empty() || options.target == "interpreter"))
     graph.workbench->fail(
         function.getLoc(),
-        "the graph is that of one rank; derive, train or interpret it from its model ops");
+        "the graph is already compiled for one rank, so it cannot be differentiated, trained or "
+        "interpreted; use the original graph of model ops");
   checkTensorsFit(getFunction(*graph.module), options);
   if (options.rewrite && !options.rewrite(*graph.module))
     graph.workbench->check(failure());

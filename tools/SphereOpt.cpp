@@ -160,10 +160,13 @@ int run(int argc, char **argv) {
   sphere::cpu::registerLowerKernels();
   registerCanonicalizerPass();
   registerCSEPass();
-  llvm::cl::opt<std::string> mesh("mesh", llvm::cl::value_desc("AXIS=N,..."),
-                                  llvm::cl::desc("Override the sizes of the graph's mesh"));
-  llvm::cl::opt<bool> draws("draw",
-                            llvm::cl::desc("Print the result for Graphviz, with its shardings"));
+  llvm::cl::opt<std::string> mesh(
+      "mesh", llvm::cl::value_desc("AXIS=N,..."),
+      llvm::cl::desc(
+          "Override the sizes of the axes of the graph's mesh, as in polar=2,azimuth=3"));
+  llvm::cl::opt<bool> draws(
+      "draw", llvm::cl::desc("Instead of the resulting IR, print a drawing of it for Graphviz, "
+                             "with the shape and the sharding of each value"));
   auto [inputPath, outputPath] = registerAndParseCLIOptions(argc, argv, "sphere-opt", registry);
 
   // As in the library, passes run on one thread: ThreadSanitizer cannot see into MLIR's own pool.

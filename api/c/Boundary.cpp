@@ -28,7 +28,7 @@ TensorInfo readType(DLDataType dtype, int ndim, const int64_t *shape, const std:
 void *getDenseData(const DLTensor &tensor, const TensorInfo &type, const std::string &role,
                    bool onDevice) {
   if (onDevice && !isOnDevice(tensor))
-    throw Error(role + " is not in GPU memory; the tensors of a run on a stream must all be there");
+    throw Error(role + " is not in GPU memory, where all the tensors of a launch must be");
   if (!onDevice && tensor.device.device_type != kDLCPU && tensor.device.device_type != kDLCUDAHost)
     throw Error(role + " is not in CPU memory");
   if (std::ranges::count(type.shape, 0) > 0)
@@ -38,7 +38,7 @@ void *getDenseData(const DLTensor &tensor, const TensorInfo &type, const std::st
     if (tensor.shape[axis] != 1 && tensor.strides[axis] != stride)
       throw Error(role + " is not contiguous in row-major order");
   if (!tensor.data)
-    throw Error(role + " has no data");
+    throw Error(role + " has no data: its data pointer is NULL");
   char *data = static_cast<char *>(tensor.data) + tensor.byte_offset;
   if (reinterpret_cast<uintptr_t>(data) % (tensor.dtype.bits / (type.isComplex ? 16 : 8)) != 0)
     throw Error(role + " is not aligned to its element size");
@@ -100,7 +100,9 @@ void checkOverlaps(const runtime::Signature &signature, std::span<void *const> i
 
 static const TensorInfo &getTensor(const std::vector<TensorInfo> &tensors, size_t index) {
   if (index >= tensors.size())
-    throw Error("index " + std::to_string(index) + " is out of range");
+    throw Error("index " + std::to_string(index) +
+                " is out of range; the number of such tensors is " +
+                std::to_string(tensors.size()));
   return tensors[index];
 }
 

@@ -81,7 +81,7 @@ sphere_error *sphere_trainer_describe(const sphere_trainer *trainer, sphere_tens
   return guard([&] {
     const std::vector<TensorInfo> *tensors = list(require(trainer, "trainer"), role);
     if (!tensors)
-      throw Error("there is no role " + std::to_string(role));
+      throw Error("expected a value of sphere_tensor_role, but got " + std::to_string(role));
     if (sphere_tensor_info described = describe(*tensors, index); info)
       *info = described;
     if (shard)

@@ -114,7 +114,9 @@ Checkpoint unpack(Safetensors file, const HeldTensors &held) {
   if (!file.tensors.empty())
     throw Error("it does not fit the model and its optimiser: it also has a tensor " +
                 quote(file.tensors.begin()->first) +
-                (checkpoint.progress ? "" : ", but without a version it may hold only weights"));
+                (checkpoint.progress
+                     ? ""
+                     : ", but a file that is not a checkpoint of sphere may hold only weights"));
   return checkpoint;
 }
 

@@ -173,7 +173,8 @@ size_t KfacLayers::countInverses() const {
 void KfacLayers::checkCount(size_t count) const {
   if (count != countInverses())
     throw Error(
-        formatv("the packed inverses are {0} numbers, not {1}", countInverses(), count).str());
+        formatv("expected {0} numbers for the packed inverses, but got {1}", countInverses(), count)
+            .str());
 }
 
 std::vector<double> KfacLayers::exportInverses(Trainer &trainer) const {

@@ -27,8 +27,8 @@ CompileOptions parseCompileOptions(const Trainer::Options &options) {
     std::vector<std::string> keys = listOptionKeys(OptionInfo::Trainers);
     if (!llvm::is_contained(keys, key)) {
       llvm::append_range(keys, Method::listOptions());
-      throw Error("a trainer has no option '" + key + "'; docs/reference/training.md lists those it has" +
-                  suggest(key, keys));
+      throw Error("a trainer has no option '" + key +
+                  "'; docs/reference/training.md lists its options" + suggest(key, keys));
     }
     parsed.set(key, value);
   }
@@ -58,7 +58,7 @@ Trainer::Trainer(std::string_view source, const std::string &sourceName, Options
     std::string first = communicator->broadcast(own);
     communicator->agree([&] {
       if (own != first)
-        throw Error("its options of training are not those of rank 0");
+        throw Error("its training options are not those of rank 0");
     });
   }
   compileOptions.communicator = std::move(given);
@@ -121,7 +121,9 @@ void Trainer::sortTensors() {
       for (const TensorInfo &first : batch.outputs)
         if (first.name == output.name &&
             (first.shape != output.shape || first.shard.offset != output.shard.offset))
-          throw Error("the result '" + output.name + "' needs a sharding");
+          throw Error("the result '" + output.name +
+                      "' needs a sharding, since the kinds of training step would otherwise split "
+                      "it differently; give it a sphere.sharding");
 }
 
 const TensorInfo &Trainer::find(const std::string &name) const {
@@ -134,7 +136,7 @@ const TensorInfo &Trainer::find(const std::string &name) const {
 
 const KfacLayers &Trainer::getKfacLayers() const {
   if (!method->kfacLayers)
-    throw Error("the trainer has no K-FAC; give it the option kfac=true");
+    throw Error("the trainer does not use K-FAC; give it the option kfac=true");
   return *method->kfacLayers;
 }
 

@@ -47,7 +47,8 @@ TEST_F(CInterface, DescribesTheSignature) {
   ASSERT_EQ(sphere_program_output(program, 0, &info), nullptr);
   EXPECT_STREQ(info.name, "y");
   EXPECT_EQ(info.shape[1], 3);
-  EXPECT_EQ(takeMessage(sphere_program_input(program, 1, &info)), "index 1 is out of range");
+  EXPECT_EQ(takeMessage(sphere_program_input(program, 1, &info)),
+            "index 1 is out of range; the number of such tensors is 1");
 }
 
 TEST_F(CInterface, RefusesTensorsThatDoNotFit) {
@@ -62,7 +63,7 @@ TEST_F(CInterface, RefusesTensorsThatDoNotFit) {
   (x = good).device.device_type = kDLCUDA;
   EXPECT_EQ(run(), "input 'x' is not in CPU memory");
   (x = good).data = nullptr;
-  EXPECT_EQ(run(), "input 'x' has no data");
+  EXPECT_EQ(run(), "input 'x' has no data: its data pointer is NULL");
   (x = good).byte_offset = 1;
   EXPECT_EQ(run(), "input 'x' is not aligned to its element size");
   (x = good).data = &output[1];

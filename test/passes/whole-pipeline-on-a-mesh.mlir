@@ -19,8 +19,8 @@ sphere.mesh @mesh <polar = 3>
 !x = tensor<1x61x8xf32>
 
 // LOCAL: this is rank 1 of 3
-// OTHER: error: {{.*}}the graph is that of rank 1, but this is rank {{0|2}}
-// DERIVE: error: the graph is that of one rank; derive, train or interpret it from its model ops
+// OTHER: error: {{.*}}the graph was compiled for rank 1, but this is rank {{0|2}}
+// DERIVE: error: the graph is already compiled for one rank, so it cannot be differentiated
 // SHARDS: error: the graph is that of one rank, but does not fit its mesh or its shards
 // ROUTES: error: 'sphere.wait' op does not fit the program of rank 0
 

@@ -108,7 +108,7 @@ def test_a_refused_file_changes_nothing(tmp_path):
         (good + b"\0", "goes on after its last tensor"),
         (good.replace(b'version":"1"', b'version":"2"'), "version 1, but it has version '2'"),
         (of_sgd, "it has no tensor 'sphere.first_moment.w'"),
-        (save(load_file(path)), "without a version it may hold only weights"),
+        (save(load_file(path)), "not a checkpoint of sphere may hold only weights"),
         (save({"w": weights["w"]}), "it has no tensor 'b'"),
         (save(weights | {"b": np.ones(4)}), r"'b' must be F64\[3\], but is F64\[4\]"),
         (save(weights | {"b": np.ones(3, int)}), r"but is I64\[3\]"),

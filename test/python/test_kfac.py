@@ -216,7 +216,7 @@ def test_imported_inverses_are_used_until_the_next_refresh():
         take_step(trainer, *draw(0))
         own = trainer.export_inverses()
         for bad, message in (
-            (own[1:], "the packed inverses are 21 numbers, not 20"),
+            (own[1:], "expected 21 numbers for the packed inverses, but got 20"),
             (np.r_[own[:-1] * 2, np.nan], "'sphere.kfac.v.G_inv' are not all finite"),
             (own + end.rank, "its inverses are not those of rank 0"),
         ):
@@ -287,7 +287,7 @@ def test_other_layers_are_listed_and_keep_their_gradients():
         assert "no K-FAC of w, since it is in disable_layers" in text
     with pytest.warns(UserWarning, match="K-FAC preconditions no layer"):
         follow(start(disable_layers=["w", "v"]), [None])
-    with pytest.raises(sphere.Error, match="the trainer has no K-FAC"):
+    with pytest.raises(sphere.Error, match="the trainer does not use K-FAC"):
         sphere.Trainer(TWO_LAYERS, ["w"]).kfac_report()
 
 

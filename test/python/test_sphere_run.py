@@ -132,7 +132,7 @@ def test_a_second_run_takes_its_kernel_from_the_cache(tmp_path):
         ("g.mlir --threads", "--threads needs a value"),
         ("g.mlir --random-inputs -1", "takes a whole number"),
         ("g.mlir --target rocm", "this release has no target 'rocm'"),
-        ("g.mlir --arch 90", "arch must be like sm_90"),
+        ("g.mlir --arch 90", "arch must name a GPU architecture"),
         ("g.mlir", "input 'x' is missing"),
         ("g.mlir --input x.npy", "--input takes NAME=FILE"),
         ("g.mlir --input x=x.npy --input x=x.npy", "given twice for 'x'"),

@@ -174,7 +174,7 @@ def test_ranks_that_would_drift_apart_are_refused():
             weights = draw_forecast_weights()
             return sphere.Trainer(FORECAST, weights, mesh={"polar": 2}, communicator=end, **options)
 
-        with pytest.raises(sphere.Error, match="rank 1: its options of training are not those"):
+        with pytest.raises(sphere.Error, match="rank 1: its training options are not those"):
             create(learning_rate=1 + end.rank)
         trainer = create()
         with pytest.raises(sphere.Error, match="ranks 0 and 1 hold the same part of 'b'"):

@@ -9,7 +9,7 @@
 // RANGE: rank 3
 // RUNS: --rank needs --explain or --emit-dir
 // FITS: arena 0 B
-// SIZE: must be a number of bytes, or like 1.5GB, but is 'much'
+// SIZE: must be a number of bytes, or a size such as 1.5GB, but is 'much'
 sphere.mesh @mesh <polar = 3>
 func.func @uneven(%x: tensor<10xf32> {sphere.sharding = #sphere.sharding<@mesh, [{polar}]>})
     -> tensor<10xf32> {

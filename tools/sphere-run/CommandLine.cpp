@@ -4,9 +4,11 @@
 #include "runtime/Spelling.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <cmath>
 #include <functional>
+#include <utility>
 
 namespace sphere::run {
 namespace {
@@ -58,37 +60,47 @@ std::vector<Flag> listFlags(CommandLine &line) {
   using Text = const std::string &;
   std::vector<Flag> flags = {
       {"--input", "NAME=FILE",
-       "Read an argument from a .npy or .gtx file, or as FILE:VARIABLE from NetCDF",
+       "Read the argument NAME from a .npy or .gtx file. For a NetCDF file, write "
+       "NAME=FILE:VARIABLE.",
        [&](Text value) { addBinding(line.inputs, "--input", value, "FILE"); }},
-      {"--fill", "NAME=VALUE", "Replace its missing values by a number, or by nan",
+      {"--fill", "NAME=VALUE",
+       "Replace the missing values in the file for the argument NAME by a number, or by nan.",
        [&](Text value) { addBinding(line.fills, "--fill", value, "VALUE", parseFill); }},
-      {"--random-inputs", "SEED", "Fill the other arguments with standard normal numbers",
+      {"--random-inputs", "SEED",
+       "Fill every argument that has no --input with standard normal random numbers.",
        [&](Text value) { line.seed = parseNumber("--random-inputs", value); }},
       {"--output", "NAME=FILE",
-       "Write a result as .npy, or as NetCDF: .nc or .nc4, which can hold several",
+       "Write the result NAME to a .npy file, or to a NetCDF file that ends in .nc, .cdf or .nc4. "
+       "Several results may go into one NetCDF file.",
        [&](Text value) { addBinding(line.outputs, "--output", value, "FILE"); }},
-      {"--units", "NAME=TEXT", "The units of a result in a NetCDF file",
+      {"--units", "NAME=TEXT", "Record TEXT as the units of the result NAME in its NetCDF file.",
        [&](Text value) { addBinding(line.units, "--units", value, "TEXT"); }},
-      {"--output-dir", "DIR", "Write every result as DIR/NAME.npy",
+      {"--output-dir", "DIR", "Write every result as DIR/NAME.npy.",
        [&](Text value) { line.outputFolder = value; }},
-      {"--plot", "FILE.png", "Draw a map of the first result that is a field",
+      {"--plot", "FILE.png", "Draw a map of the first result that is a real field.",
        [&](Text value) { line.plot = value; }},
-      {"--plot-field", "N", "Which of its fields to draw, counted from 0 over the leading axes",
+      {"--plot-field", "N",
+       "Choose which field of that result --plot draws, counted from 0 over its leading axes.",
        [&](Text value) { line.plotField = parseNumber("--plot-field", value); }},
-      {"--report", "FILE.json", "Write timings, memory and the bytes sent",
+      {"--report", "FILE.json",
+       "Write the times, the memory use and the bytes that each rank sent.",
        [&](Text value) { line.report = value; }},
-      {"--trace", "FILE.json", "Write a timeline of every rank's steps, for Perfetto",
+      {"--trace", "FILE.json",
+       "Write a timeline of every rank's steps, which the viewer Perfetto can open.",
        [&](Text value) { line.trace = value; }},
-      {"--timeout", "SECONDS", "How long a rank waits for another; by default 600",
+      {"--timeout", "SECONDS",
+       "Give up when a rank has waited this long for another. The default is 600.",
        [&](Text value) { line.timeoutSeconds = parseSeconds("--timeout", value); }},
-      {"--explain", "", "Describe the kernels, collectives and costs, and do not run",
+      {"--explain", "",
+       "Print the plan, with its kernels, collectives and costs, instead of running it.",
        [&](Text) { line.explains = true; }},
       {"--emit-dir", "DIR",
-       "Write each kernel as LLVM IR, or as CUDA source and PTX, and do not run",
+       "Write each kernel into DIR instead of running the graph: as LLVM IR for the CPU, or as "
+       "CUDA source and PTX for a GPU.",
        [&](Text value) { line.emitFolder = value; }},
-      {"--info", "", "Show the version and the back ends that work here",
+      {"--info", "", "Show the version, and which back ends and libraries work on this machine.",
        [&](Text) { line.showsInfo = true; }},
-      {"--help", "", "Show this text", [&](Text) { line.showsHelp = true; }},
+      {"--help", "", "Show this text.", [&](Text) { line.showsHelp = true; }},
       {"-h", "", "", [&](Text) { line.showsHelp = true; }}};
   for (const OptionInfo &option : listCompileOptions()) {
     std::string name = "--" + option.key;
@@ -100,23 +112,38 @@ std::vector<Flag> listFlags(CommandLine &line) {
   return flags;
 }
 
+/// Puts `text` in a column to the right of `usage`, and wraps it there.
+std::string layOutHelp(const std::string &usage, llvm::StringRef text) {
+  constexpr size_t kColumn = 24;
+  constexpr size_t kWidth = 100;
+  std::string lines = usage.size() > kColumn ? usage + "\n" : "";
+  std::string line = lines.empty() ? usage : "";
+  line.resize(kColumn, ' ');
+  for (llvm::StringRef word : llvm::split(text, " ")) {
+    if (line.size() + 1 + word.size() > kWidth)
+      lines += std::exchange(line, std::string(kColumn, ' ')) + "\n";
+    line += " " + word.str();
+  }
+  return lines + line + "\n";
+}
+
 } // namespace
 
 std::string CommandLine::getHelp() {
   std::string help = R"(Usage: sphere-run GRAPH.mlir [options]
 
-Compiles a graph and runs it on files. Rows run north to south, and columns east from longitude 0.
-Under mpirun, each process is a rank of the graph's mesh; otherwise the ranks are threads.
+Compiles a graph, runs it once on data from files, and prints a summary of each result.
 
+The rows of a field run from north to south, and its columns east from longitude 0. If the graph
+has a mesh, each of its ranks is a thread, or under mpirun a process.
+
+Options:
 )";
   CommandLine unused;
   for (const Flag &flag : listFlags(unused)) {
-    constexpr size_t kColumn = 25;
     std::string usage = "  " + flag.name + " " + flag.value;
-    usage += usage.size() >= kColumn ? "\n" + std::string(kColumn, ' ')
-                                     : std::string(kColumn - usage.size(), ' ');
     if (!flag.help.empty())
-      help += usage + flag.help + "\n";
+      help += layOutHelp(usage, flag.help);
   }
   return help;
 }
@@ -146,10 +173,10 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
     flag->apply(value.str());
   }
   if (line.graph.empty() && !line.showsHelp && !line.showsInfo)
-    throw Error("expected a graph; see --help");
+    throw Error("expected a graph to run, such as model.mlir; see --help");
   line.compile.onlyPlans = line.explains || !line.emitFolder.empty();
   if (line.compile.plannedRank != 0 && !line.compile.onlyPlans)
-    throw Error("--rank needs --explain or --emit-dir");
+    throw Error("--rank needs --explain or --emit-dir, since a run always has all ranks");
   return line;
 }
 

@@ -92,7 +92,7 @@ void ResultFiles::checkPaths() const {
       throw Error("cannot write '" + path + "': NetCDF needs a file, not a pipe or a device");
     StagedFile trial(path);
     if (!seen.insert(fs::weakly_canonical(fs::absolute(path))).second)
-      throw Error("'" + path + "' would be written twice");
+      throw Error("'" + path + "' would be written twice; give each file a name of its own");
   }
 }
 

@@ -1,4 +1,10 @@
-"""Compiles graphs of operators on the sphere, and runs them on NumPy and DLPack arrays."""
+"""Compiles graphs of operations on the sphere, and runs them on NumPy and DLPack arrays.
+
+Write a graph as MLIR text, or build it with `Graph`. `compile` turns the text into a `Program`,
+which you call with arrays. `Trainer` compiles a whole training step instead, and a `Communicator`
+lets several ranks run either together. `read_field` and `write_fields` move fields from and to
+files. The layers for PyTorch are in `sphere.torch`.
+"""
 
 from sphere import _library
 from sphere._attributes import Basis, Grid

@@ -1,4 +1,8 @@
-"""The attributes of ops, as the text that the C interface takes."""
+"""Spells Python values as MLIR attributes, which is how the C interface takes them.
+
+Most functions here pass None on, so that `join` leaves the attribute out and the op takes its
+default.
+"""
 
 import operator
 import re
@@ -13,7 +17,21 @@ Points = Sequence[Sequence[float]]
 
 
 class Grid(NamedTuple):
-    """`nlat` rings from north to south, of `nlon` points each."""
+    """The points at which a field is sampled: rings of latitude, with evenly spaced longitudes.
+
+    A field on this grid is an array that ends in `[nlat, nlon]`. Its rings run from north to south,
+    and its longitudes run east from 0, with no repeated last column.
+
+    Attributes:
+        kind: Where the rings lie. `"equiangular"` spaces them evenly from pole to pole.
+            `"cell_centred"` spaces them evenly, starting half a step from each pole.
+            `"equiangular_north_pole"` spaces them evenly from the north pole, and stops one step
+            short of the south pole. `"legendre_gauss"` and `"lobatto"` put them at the nodes of
+            those quadrature rules; only Lobatto's include the poles. `"equiangular_trapezoidal"`
+            spaces them evenly in the cosine of the colatitude, from pole to pole.
+        nlat: The number of rings.
+        nlon: The number of points in each ring.
+    """
 
     kind: GridKind
     nlat: int
@@ -21,18 +39,41 @@ class Grid(NamedTuple):
 
 
 class Basis(NamedTuple):
-    """The functions of a DISCO filter. `shape` has one or two extents."""
+    """The fixed functions of which the filter of a DISCO convolution is a learned combination.
+
+    The number of functions, `K`, is the extent of the last axis of the convolution's weight. With a
+    `shape` of `(a, b)`, the kinds are:
+
+    - `"piecewise_linear"`: hat functions at `a` nodes across the filter's diameter and `b` around
+      it, so `K = (a // 2) * b + a % 2`. A shape of `(a,)` means `(a, 1)`.
+    - `"harmonic"`: windowed waves of unit norm, `a` southward by `b` eastward, so `K = a * b`.
+    - `"morlet"`: the same waves, but not normalised.
+    - `"zernike"`: the Zernike polynomials of the degrees below `a`, so `K = a * (a + 1) // 2`. It
+      ignores `b`.
+    - `"fourier_bessel"`: Bessel functions up to zero number `a` of `J_0` and up to the order `b`.
+      For `a = b` from 1 to 4, `K` is 1, 6, 13 and 24.
+
+    For the harmonic, Morlet and Fourier-Bessel bases, a shape of `(a,)` means `(a, a)`.
+
+    Attributes:
+        kind: The family of functions, from the list above.
+        shape: One or two extents, each at most 32. This is the `kernel_shape` of torch-harmonics.
+    """
 
     kind: BasisKind
     shape: Sequence[int]
 
 
 def join(**attributes: str | None) -> str:
-    """Leaves out those that are None. A name loses a trailing underscore."""
+    """Returns the inside of an attribute dictionary, without the attributes that are None.
+
+    A name loses its trailing underscore, so `from_` can stand for the Python keyword.
+    """
     return ", ".join(f"{k.rstrip('_')} = {v}" for k, v in attributes.items() if v is not None)
 
 
 def word(text: str) -> str:
+    """Returns `text` if it is a single word, which cannot break out of the attribute around it."""
     if not isinstance(text, str) or not re.fullmatch(r"\w+", text, re.ASCII):
         raise Error(f"expected a word of letters, digits and '_', but got {text!r}")
     return text
@@ -51,7 +92,7 @@ def integer(value: int | None) -> str | None:
 
 
 def bits(value: float) -> str:
-    """No rounding can change these."""
+    """Spells a float by its bits in hexadecimal, so that parsing it back cannot round it."""
     return "0x" + struct.pack(">d", value).hex().upper()
 
 
@@ -81,7 +122,7 @@ def points(rows: Points) -> str:
 
 
 def string(text: str) -> str:
-    """Every byte is escaped, so it stays text whatever it holds."""
+    """Spells a string with every byte escaped, so that no character can end it early."""
     return '"' + "".join(f"\\{byte:02X}" for byte in text.encode()) + '"'
 
 
@@ -95,7 +136,7 @@ def grid(value: Grid) -> str:
 
 
 def basis(value: Any) -> str:
-    """Internally, a third entry holds the samples of a user's basis."""
+    """Spells a `Basis`. A user's own basis has a third entry, which holds its samples."""
     kind, shape, *samples = value
     if samples:
         return f'#sphere.basis<sampled, {_extents(shape)}, "{samples[0]}">'

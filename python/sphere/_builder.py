@@ -1,4 +1,4 @@
-"""A graph's values and boundary, and ops by name. `Graph` adds a method for each model op."""
+"""The base of `Graph`: its inputs, outputs and constants, and a way to add any op by name."""
 
 import ctypes
 import inspect
@@ -29,7 +29,19 @@ _PACKAGE = str(Path(__file__).parent) + os.sep
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """A tensor of the graph that returned it. A float beside one in arithmetic is broadcast."""
+    """A tensor in a `Graph` that is being built. It has a shape and a type, but no numbers yet.
+
+    The methods of a graph return values and take them as operands. A value can be used only in the
+    graph that made it.
+
+    The operators `+`, `-`, `*` and `/` add an elementwise op to that graph. They take two real
+    values of the same shape and type, or one such value and a float, which is repeated to fit. Use
+    `Graph.broadcast` to give two values the same shape.
+
+    Attributes:
+        shape: The extents of the tensor's axes. On a mesh, this is the shape of the whole tensor.
+        dtype: The NumPy type of its elements. The result of a comparison has the type `bool`.
+    """
 
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
@@ -68,6 +80,7 @@ class Value:
 
 
 def _locate_caller() -> Location:
+    """Returns the innermost line outside this package, at which an error in the op is reported."""
     frame = inspect.currentframe()
     while frame and frame.f_code.co_filename.startswith(_PACKAGE):
         frame = frame.f_back
@@ -78,33 +91,61 @@ def _locate_caller() -> Location:
 
 def _encode(text: str) -> bytes:
     if "\0" in text:
-        raise Error(f"{text!r} has a null character")
+        raise Error(f"expected text without a null character, but got {text!r}")
     return text.encode()
 
 
 class Builder:
+    """The methods of `Graph` that are not generated from the definitions of the model ops."""
+
     def __init__(self) -> None:
         self._handle = ctypes.c_void_p()
         check(library.sphere_graph_create(ctypes.byref(self._handle)))
         destroy_with(self, library.sphere_graph_destroy, self._handle)
 
     def input(self, name: str, shape: Sequence[int], dtype: DTypeLike = np.float32) -> Value:
-        """Adds an argument of float32, float64, complex64 or complex128."""
+        """Adds an argument to the graph.
+
+        Args:
+            name: The name by which a call of the program may pass it.
+            shape: Its extents, which are fixed. On a mesh, give those of the whole tensor.
+            dtype: `float32`, `float64`, `complex64` or `complex128`.
+
+        Returns:
+            The argument's value. A program takes its arguments in the order of these calls.
+        """
         extents = (ctypes.c_int64 * len(shape))(*shape)
         info = Info(_encode(name), describe_type(np.dtype(dtype)), len(shape), extents)
         return self._add(library.sphere_graph_add_input, ctypes.byref(info))
 
     def output(self, name: str, value: Value) -> None:
+        """Makes a value a result of the graph.
+
+        A program returns its results in the order of these calls.
+
+        Args:
+            name: The name of the result, as `Program.outputs` shows it.
+            value: A value of this graph.
+        """
         self._call(library.sphere_graph_add_output, _encode(name), self._identify(value))
 
     def constant(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Value:
-        """Copies the values."""
+        """Adds a tensor whose numbers are fixed in the graph.
+
+        Args:
+            values: An array, or anything that NumPy can turn into one. It is copied.
+            dtype: The floating-point type of the constant. By default it is the type that NumPy
+                gives `values`, which for Python's floats is `float64`.
+
+        Returns:
+            A value of the shape of `values`.
+        """
         array = np.asarray(values, dtype)
         array = np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
         return self._add(library.sphere_graph_add_constant, _describe([array]))
 
     def fill(self, number: complex, like: Value) -> Value:
-        """`number` everywhere, with the shape and the type of `like`."""
+        """Returns a tensor that holds `number` everywhere, and has the shape and type of `like`."""
         scalar = np.array([number], like.dtype)
         if like.dtype.kind != "c":
             return self.broadcast(self.constant(scalar[0]), like.shape, [])
@@ -112,40 +153,92 @@ class Builder:
         return self.op("sphere.as_complex", self.broadcast(parts, (*like.shape, 2), [-1]))
 
     def broadcast(self, x: Value, shape: Sequence[int], axes: Sequence[int]) -> Value:
+        """Repeats a tensor along new axes, or permutes its axes.
+
+        Elementwise ops need operands of equal shapes, so this is how a scalar, or one number for
+        each channel, meets a field.
+
+        Args:
+            x: The tensor to repeat.
+            shape: The shape of the result.
+            axes: For each axis of `x`, the axis of the result that it becomes. The two must have
+                the same extent. A negative axis counts from the end.
+
+        Returns:
+            A value of the shape `shape`.
+        """
         return self._model_op(
             "broadcast", x, shape=spell.integers(shape), axes=spell.integers(axes)
         )
 
     def op(self, name: str, *operands: Value, attributes: str = "") -> Value:
-        """Any op by name, such as "math.tanh". `attributes` is the inside of an MLIR dictionary."""
+        """Adds an op by its MLIR name. Use it for the elementwise ops, which have no methods.
+
+        Args:
+            name: The op's full name, such as `"math.tanh"` or `"arith.maximumf"`.
+            *operands: Its operands, which are values of this graph.
+            attributes: Its attributes, as the text between the braces of an MLIR dictionary. For
+                `"arith.cmpf"`, for instance, `"predicate = 2"` means "greater than".
+
+        Returns:
+            The op's result, whose shape and type are inferred.
+
+        Raises:
+            Error: If sphere has no such op, or the operands or attributes do not suit it.
+        """
         ids = (ctypes.c_int64 * len(operands))(*map(self._identify, operands))
         return self._add(
             library.sphere_graph_add_op, _encode(name), ids, len(ids), _encode(attributes)
         )
 
     def mesh(self, axes: Mapping[str, int]) -> None:
+        """Declares the mesh of ranks on which the graph runs.
+
+        Args:
+            axes: The name of each axis of the mesh and its number of ranks, as in
+                `{"polar": 2, "azimuth": 3}`. Ranks are numbered with the last axis varying fastest.
+                The option `mesh` of `compile` can override the sizes.
+        """
         sizes = ", ".join(f"{spell.word(axis)} = {spell.integer(n)}" for axis, n in axes.items())
         self._call(library.sphere_graph_set_mesh, _encode(sizes))
 
     def shard_input(self, name: str, sharding: str) -> None:
-        """A sharding is what follows the mesh in the attribute: "[{}, {polar}, {azimuth}]"."""
+        """Says how an argument is split among the ranks of the `mesh`.
+
+        An argument without a sharding is whole on every rank.
+
+        Args:
+            name: The name that was given to `input`.
+            sharding: One entry in braces for each axis of the tensor, which names the mesh axes
+                that split it. `"[{}, {polar}, {azimuth}]"` keeps the first axis whole, and splits
+                the other two evenly. `{polar at [0, 3, 10]}` splits an axis at the given
+                boundaries. This is the text after the mesh's name in a `#sphere.sharding`.
+        """
         self._call(library.sphere_graph_shard_input, _encode(name), _encode(sharding))
 
     def shard_output(self, name: str, sharding: str) -> None:
+        """Says how a result is split among the ranks of the `mesh`.
+
+        For a result without a sharding, the compiler chooses one, which `Program.outputs` reports.
+
+        Args:
+            name: The name that was given to `output`.
+            sharding: The sharding, written as for `shard_input`.
+        """
         self._call(library.sphere_graph_shard_output, _encode(name), _encode(sharding))
 
     def text(self) -> str:
-        """The graph as the text of an `.mlir` file."""
+        """Returns the graph as MLIR text, which `compile`, `Trainer` and `sphere-run` take."""
         text = ctypes.c_char_p()
         check(library.sphere_graph_print(self._handle, ctypes.byref(text)))
         return (text.value or b"").decode()
 
     def compile(self, **options: Any) -> Program:
-        """Takes the options of `sphere.compile`."""
+        """Compiles the graph into a `Program`. The options are those of `sphere.compile`."""
         return compile(self.text(), **options)
 
     def __reduce__(self) -> Any:
-        raise TypeError("a sphere.Graph cannot be copied or pickled; keep its text")
+        raise TypeError("a sphere.Graph cannot be copied or pickled; keep its text() instead")
 
     def _identify(self, value: Value) -> int:
         if not isinstance(value, Value) or value._graph is not self:

@@ -1,4 +1,4 @@
-"""Tensors as their owners export them."""
+"""Reads GPU tensors and CUDA streams of other libraries, through DLPack and similar protocols."""
 
 import ctypes
 from typing import Any
@@ -18,7 +18,11 @@ def is_lazily_negated(value: Any) -> bool:
 
 
 def borrow(value: Any, role: str, stream: int) -> tuple[Tensor, object]:
-    """Returns the description and what keeps it valid. The owner works before `stream` does."""
+    """Returns the `DLTensor` of a GPU tensor, and the capsule that keeps it valid.
+
+    The tensor's library makes `stream` wait for any work that it still has under way on the tensor.
+    `role` names the tensor in error messages.
+    """
     if is_lazily_negated(value):
         raise Error(f"{role} is a lazily negated view; pass its resolve_neg()")
     try:
@@ -36,7 +40,10 @@ def borrow(value: Any, role: str, stream: int) -> tuple[Tensor, object]:
 
 
 def get_stream(stream: Any) -> int:
-    """The handle, from itself or from a stream of PyTorch, CuPy or cuda-python."""
+    """Returns the handle of a stream of PyTorch, CuPy or cuda-python, or 0 for None.
+
+    An integer is taken to be a handle already.
+    """
     if hasattr(stream, "__cuda_stream__"):
         stream = stream.__cuda_stream__()[1]
     handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))

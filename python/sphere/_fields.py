@@ -1,4 +1,4 @@
-"""Fields on a global grid, from and to files. The library does the work, as for sphere-run."""
+"""Reads and writes fields on global grids, with the same code in the library as `sphere-run`."""
 
 import ctypes
 import json
@@ -16,13 +16,19 @@ from sphere._library import Error, check, library
 from sphere._program import _describe
 from sphere._tables import read_table
 
-# Ctrl-C is noticed between two calls of the library.
+# Python notices Ctrl-C only between two calls of the library, so a field is read in pieces.
 _VALUES_A_CALL = 1 << 22
 
 
 @dataclass(frozen=True)
 class Axis:
-    """An axis before the rings. `values` are its coordinates, if it has any."""
+    """A leading axis of a `Field`, such as time or height, which comes before the rings.
+
+    Attributes:
+        name: The name of the axis in the file.
+        values: Its coordinates, one for each entry, or nothing if it has none.
+        attributes: The text attributes of those coordinates, such as `units` and `calendar`.
+    """
 
     name: str
     values: Sequence[float] = ()
@@ -31,15 +37,25 @@ class Axis:
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """`values` end in the rings of `grid` from the north, and its columns going east."""
+    """A function on the sphere, together with what a file says about its grid and its axes.
+
+    `read_field` returns one, and `write_fields` takes them. To write the result of a program with
+    the coordinates of its input, use `dataclasses.replace(field, values=result)`.
+
+    Attributes:
+        values: An array of the shape `[..., nlat, nlon]`. Its rings run from north to south, and
+            its columns run east.
+        grid: The grid of the last two axes.
+        units: The units of the values, or an empty string if they are unknown.
+        first_longitude: The longitude of column 0, in degrees east.
+        axes: One `Axis` for each leading axis of `values`, or none at all.
+    """
 
     values: NDArray[Any]
     grid: Grid
     units: str = ""
     first_longitude: float = 0.0
-    """Of column 0, in degrees."""
     axes: Sequence[Axis] = ()
-    """One for each leading axis, or none."""
 
 
 def read_field(
@@ -49,12 +65,26 @@ def read_field(
     fill: float | None = None,
     dtype: DTypeLike = np.float32,
 ) -> Field:
-    """Reads a local NetCDF or .gtx file, and recognises its grid.
+    """Reads a field from a local NetCDF or `.gtx` file, and recognises its grid.
+
+    Whatever order the file has, the values come out with the rings from north to south and the
+    columns going east, from the first at or east of longitude 0. A repeated last column is dropped,
+    and packed values are unpacked.
 
     Args:
-        variable: Needed if the file has several fields.
-        fill: Replaces missing values, which are otherwise refused. It may be NaN.
-        dtype: float32 or float64.
+        path: The file to read.
+        variable: The name of a NetCDF variable, or `GROUP/VARIABLE`. It may be left out if the file
+            has only one field.
+        fill: The number that replaces missing values, which may be NaN. By default, a field with
+            missing values is refused.
+        dtype: The type of the values, `float32` or `float64`.
+
+    Returns:
+        The field, with its grid, its units and its leading axes.
+
+    Raises:
+        Error: If the file cannot be read or lacks the variable, if values are missing and there is
+            no `fill`, or if the points are not a global grid of a kind that `Grid` has.
     """
     element = np.dtype(dtype)
     if element not in (np.float32, np.float64):
@@ -77,9 +107,20 @@ def read_field(
 
 
 def write_fields(path: str | os.PathLike[str], fields: Mapping[str, Field]) -> None:
-    """Writes a NetCDF file with coordinates: classic for .nc or .cdf, and NetCDF-4 for .nc4.
+    """Writes fields to a NetCDF file, together with their coordinates.
 
-    It appears whole or not at all. Masked values are written as NaN.
+    The file appears whole or not at all, so a failure leaves an earlier file as it was.
+
+    Args:
+        path: The file to write. A name that ends in `.nc` or `.cdf` gives classic NetCDF, and one
+            that ends in `.nc4` gives NetCDF-4.
+        fields: The fields, by the names that their variables get. Their values must be real. They
+            are written as `float32` if that holds their type exactly, and otherwise as `float64`.
+            Masked values are written as NaN.
+
+    Raises:
+        Error: If the shape of a field does not match its grid or its axes, or the file cannot be
+            written.
     """
     arrays = [_to_floats(name, each.values) for name, each in fields.items()]
     described = [_describe_field(name, each) for name, each in fields.items()]
@@ -104,7 +145,7 @@ def _to_floats(name: str, values: NDArray[Any]) -> NDArray[Any]:
 
 def _describe_field(name: str, given: Field) -> dict[str, object]:
     _encode(name)
-    # The parser judges the grid.
+    # Asking for the grid's table makes the library refuse a grid that is not valid.
     read_table(_attributes.grid(given.grid))
     kind, *extents = given.grid
     shape = np.shape(given.values)

@@ -1,4 +1,4 @@
-"""The C interface of libsphere, through ctypes."""
+"""Loads libsphere, and declares its C interface to ctypes."""
 
 import ctypes
 import os
@@ -15,7 +15,11 @@ except ImportError as error:
 
 
 class Error(Exception):
-    """A graph, an option or an array that sphere cannot use. The message names the cause."""
+    """Raised for a graph, an option, an array or a file that sphere cannot use.
+
+    It is also raised when a run fails, on this rank or another. The message names the cause, and
+    for a fault in a graph, its place in the source. The wording may change between releases.
+    """
 
 
 DataType = c.DLDataType
@@ -30,7 +34,8 @@ DEVICE_CUDA = 2
 TYPE_FLOAT = 2
 TYPE_COMPLEX = 5
 
-# Where lib/ and bin/ are: in the package if it is installed, and else in the checkout.
+# PREFIX holds lib/ and bin/. It is the package itself if that is installed, and otherwise the
+# build directory of the checkout.
 _PACKAGE = Path(__file__).resolve().parent
 PREFIX = _PACKAGE if (_PACKAGE / "lib").is_dir() else _PACKAGE.parents[1] / "build"
 
@@ -53,6 +58,7 @@ library = _load()
 
 
 def check(error: int | None) -> None:
+    """Raises `Error` if a function of the library returned one, and frees the library's copy."""
     if error:
         message = library.sphere_error_message(error).decode(errors="replace")
         library.sphere_error_destroy(error)
@@ -60,7 +66,10 @@ def check(error: int | None) -> None:
 
 
 def destroy_with(owner: object, destroy: Callable[[c_void_p], None], handle: c_void_p) -> None:
-    """Not at exit, when another thread may still be using the handle."""
+    """Calls `destroy(handle)` when `owner` is collected.
+
+    It does not do so when Python exits, because another thread may still be using the handle.
+    """
     finalizer: Any = weakref.finalize(owner, destroy, handle)
     finalizer.atexit = False
 

@@ -1,4 +1,4 @@
-"""Compiled graphs."""
+"""Compiles a graph into a program, and calls it with arrays."""
 
 import ctypes
 import difflib
@@ -37,10 +37,19 @@ _CACHE_LINE = 64
 
 @dataclass(frozen=True)
 class Shard:
-    """Where one rank's part lies in the global tensor: `whole[shard.index]`.
+    """Where one rank's part of a tensor lies in the whole tensor.
 
-    The global values are the sum of `terms` ranks' parts, of which this is number `term`.
-    `replica` counts from 0 among the ranks that hold the same values.
+    If `whole` is an array of the whole tensor, this rank's part is `whole[shard.index]`. Without a
+    mesh, that is all of it.
+
+    Attributes:
+        global_shape: The shape of the whole tensor.
+        index: One slice for each axis, which together select this rank's part.
+        term: Which term of a partial sum this rank holds, counted from 0.
+        terms: How many ranks' parts must be added up to get the true values. It is 1 unless the
+            tensor is a partial sum.
+        replica: This rank's number, counted from 0, among the ranks that hold the same values. To
+            see each part once, take only the ranks where it is 0.
     """
 
     global_shape: tuple[int, ...] = ()
@@ -52,7 +61,14 @@ class Shard:
 
 @dataclass(frozen=True)
 class TensorInfo:
-    """An argument or a result of a graph; on a mesh, this rank's part of it."""
+    """Describes an argument or a result of a graph, as this rank passes or receives it.
+
+    Attributes:
+        name: Its name in the graph.
+        shape: The shape of the array. On a mesh, this is the shape of this rank's part.
+        dtype: The NumPy type of the array.
+        shard: Where this rank's part lies in the whole tensor.
+    """
 
     name: str
     shape: tuple[int, ...]
@@ -61,12 +77,20 @@ class TensorInfo:
 
 
 class Program:
-    """A compiled graph, as `compile` returns it. Several threads may call it at once."""
+    """A compiled graph, which you call like a function. `compile` returns one.
+
+    A program is compiled for fixed shapes and types. It keeps no weights: they are arguments, which
+    it reads anew in each call. Several threads may call it at once. It cannot be copied or pickled.
+
+    Attributes:
+        inputs: A `TensorInfo` for each argument, in the order in which a call takes them.
+        outputs: A `TensorInfo` for each result, in the order in which a call returns them.
+        bytes_sent: The number of bytes that this rank sends to others in each run.
+    """
 
     inputs: tuple[TensorInfo, ...]
     outputs: tuple[TensorInfo, ...]
     bytes_sent: int
-    """What this rank sends in each run."""
 
     def __init__(
         self,
@@ -76,7 +100,11 @@ class Program:
         _communicator: Communicator | None = None,
         _is_agreed: bool = False,
     ) -> None:
-        """Internal: use `compile`. A rank compiles a graph alone if all agreed on it before."""
+        """Internal. Call `compile` instead.
+
+        `_is_agreed` says that all ranks have compiled this graph together before, so that this rank
+        may now compile it again alone.
+        """
         words = [f"{key}={value}".encode() for key, value in _options.items() if value is not None]
         options = (ctypes.c_char_p * (len(words) + 1))(*words, None)
         self._handle = ctypes.c_void_p()
@@ -97,12 +125,23 @@ class Program:
             warnings.warn(text.decode(errors="replace").rstrip(), stacklevel=3)
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
-        """Runs the graph on arrays given by position or by name.
+        """Runs the graph, and returns its results.
 
-        Each is a NumPy array or a CPU tensor with `__dlpack__`, of exactly the argument's shape
-        and type; one that is contiguous is not copied. Returns a new NumPy array, or a tuple of
-        them unless the graph has exactly one result. On a mesh, every rank calls with its shards.
-        For the target "cuda" it copies them to the GPU and back; `launch` does not.
+        On a mesh, every rank makes this call, with its own parts of the arguments. With the target
+        `"cuda"`, the arrays are copied to the GPU and the results back; `launch` avoids that. A
+        call cannot be interrupted, so Ctrl-C takes effect when it returns.
+
+        Args:
+            *args: The graph's arguments, in order. Each is a NumPy array, or a CPU tensor with
+                `__dlpack__` such as PyTorch's, of exactly the shape and type that `inputs` lists. A
+                contiguous one is not copied.
+            **kwargs: The remaining arguments, by their names in the graph.
+
+        Returns:
+            A new NumPy array if the graph has exactly one result, and otherwise a tuple of them.
+
+        Raises:
+            Error: If an argument is missing or has another shape or type, or another rank fails.
         """
         with _failing_together(self._communicator):
             bound = _bind(self.inputs, args, kwargs)
@@ -118,11 +157,21 @@ class Program:
     def launch(
         self, inputs: Sequence[object], outputs: Sequence[object], *, stream: object = None
     ) -> None:
-        """Gives the graph's work to a CUDA stream, and returns without waiting.
+        """Queues a run on a CUDA stream, on tensors that are on the GPU, and does not wait for it.
 
-        All tensors are on one GPU, have `__dlpack__`, are contiguous, start on a multiple of 16
-        bytes, and must live until the stream has run. `stream` is one of PyTorch or CuPy, or a
-        handle; by default, the default stream.
+        The program must have the target `"cuda"`. All tensors must be on one GPU, have
+        `__dlpack__`, be contiguous and start at a multiple of 16 bytes. You must keep them alive
+        until the stream has run.
+
+        Args:
+            inputs: One tensor for each of the program's `inputs`, of that shape and type.
+            outputs: One tensor for each of its `outputs`. You allocate them, and the run fills
+                them.
+            stream: A stream of PyTorch, CuPy or cuda-python, or its handle as an integer. By
+                default it is CUDA's default stream.
+
+        Raises:
+            Error: If a tensor or the stream does not meet these conditions.
         """
         with _failing_together(self._communicator):
             handle = get_stream(stream)
@@ -134,11 +183,24 @@ class Program:
         check(library.sphere_program_launch(self._handle, *arguments, handle))
 
     def synchronize(self, stream: object = None) -> None:
-        """Waits for `stream`. Unlike its own wait, this raises `Error` if a rank or NCCL fails."""
+        """Waits until a CUDA stream has run all that was launched on it.
+
+        Prefer this to the stream's own wait on a mesh, since that one does not notice a failed
+        rank.
+
+        Args:
+            stream: The stream, given as for `launch`.
+
+        Raises:
+            Error: If another rank or NCCL fails, or the communicator's time-out passes.
+        """
         check(library.sphere_program_synchronize(self._handle, get_stream(stream)))
 
     def explain(self) -> str:
-        """Describes the kernels, the algorithms chosen and their costs. The wording may change."""
+        """Returns the program's plan as text: its kernels, their algorithms and their costs.
+
+        This is what `sphere-run --explain` prints. Its wording may change between releases.
+        """
         return str(library.sphere_program_explain(self._handle).decode(errors="replace"))
 
     def __reduce__(self) -> NoReturn:
@@ -171,28 +233,51 @@ def compile(
     gradients: str = "summed",
     memory_budget: int | str | None = None,
 ) -> Program:
-    """Compiles a graph.
+    """Compiles a graph into a program that you can call.
+
+    What is doubtful but not wrong, such as a degree that the grid does not resolve, gives a
+    `UserWarning`.
 
     Args:
-        source: MLIR text, or the path of a file of text or bytecode: a `Path`, or a string that
-            ends in `.mlir` or `.mlirbc`.
-        target: "cpu", "cuda", or "interpreter" for the slow f64 reference.
-        threads: By default, one for each core that this process may use.
-        function: Which function to compile, if the module has several.
-        mesh: Other sizes for axes of the graph's mesh.
-        communicator: This rank's end, if the mesh has several ranks. All of them must call.
-        precision: For "cuda": "full", or "tf32" or "bf16", to which f32 factors may be rounded.
-        device: For "cuda": by default that of the current context, or else one chosen by the rank.
-        transport: For "cuda": "nccl", "host" for pinned host memory, or "best".
-        derive: Compiles a derivative instead: "value_and_gradient", "vjp", "jvp", or one of the
-            pair "forward" and "backward". Several are applied in turn.
-        wrt: The names of the arguments to differentiate by; by default all.
-        gradients: "partial" leaves each rank its term of a replicated argument's gradient.
-        memory_budget: For a rank's intermediate results, in bytes or like "2.5GB". What does not
-            fit is computed again.
+        source: The graph as MLIR text, or the path of a file of text or bytecode. A string is taken
+            as a path if it is a single line that ends in `.mlir` or `.mlirbc`.
+        target: The kind of machine to run on: `"cpu"`, `"cuda"`, or `"interpreter"` for the slow
+            reference implementation in `f64`.
+        threads: The number of CPU threads. By default there is one for each core that this process
+            may use.
+        function: The name of the function to compile, which is needed if the source has several.
+        mesh: Sizes that replace those of the graph's mesh, by axis, as in `{"polar": 4}`.
+        communicator: This rank's communicator, which is needed if the mesh has several ranks. All
+            of them must then make this call.
+        precision: For the target `"cuda"`, how exact products of `f32` tensors are. `"full"` keeps
+            all bits. `"tf32"` and `"bf16"` let tensor cores round the factors to those types.
+        device: For the target `"cuda"`, the number of the GPU. By default it is the GPU of the
+            current CUDA context. Without a context, it is this rank's number on its machine, modulo
+            the number of GPUs.
+        transport: For the target `"cuda"`, how ranks exchange messages. `"nccl"` uses NCCL, and
+            `"host"` goes through pinned host memory. `"best"` takes NCCL if every rank has it and a
+            GPU of its own, and otherwise warns and goes through the host.
+        derive: A derivative to compile in place of the graph. `"value_and_gradient"` also returns
+            the gradients of the first result, a real scalar. `"vjp"` also takes a cotangent for
+            each result, and also returns the gradients. `"jvp"` also takes a tangent for each of
+            `wrt`, and also returns one for each result. `"forward"` and `"backward"` are the two
+            halves of `"vjp"`: the first also returns saved values, and the second takes the
+            arguments, those values and the cotangents. A sequence of these is applied in turn.
+        wrt: The names of the arguments to differentiate by, in the order of their gradients. By
+            default these are all the arguments.
+        gradients: What the ranks get as the gradient of an argument that several of them hold. With
+            `"summed"` each gets the whole gradient. With `"partial"` each gets its own term, and
+            you add those up.
+        memory_budget: The most memory that one rank's intermediate results may take, in bytes or as
+            text such as `"2.5GB"`. Results that do not fit are dropped and computed again. By
+            default there is no limit.
+
+    Returns:
+        The program.
 
     Raises:
-        Error: With the place in the source, if the graph is at fault.
+        Error: If the graph or an option is not valid, or the graph needs more memory than there is.
+            For a fault in the graph, the message has its place in the source.
     """
     with _failing_together(communicator):
         sizes = ",".join(f"{axis}={size}" for axis, size in dict(mesh or {}).items())
@@ -221,6 +306,7 @@ def _read_info(info: Info, place: ShardInfo) -> TensorInfo:
 def _bind(
     inputs: Sequence[TensorInfo], args: Sequence[object], kwargs: Mapping[str, object]
 ) -> list[object]:
+    """Returns a call's arguments in the order of `inputs`, whether given by position or by name."""
     names = [info.name for info in inputs]
     if len(args) > len(names) or set(kwargs) != set(names[len(args) :]):
         named = f" and {', '.join(kwargs)} by name" if kwargs else ""
@@ -232,6 +318,7 @@ def _bind(
 
 
 def _read(source: str | os.PathLike[str]) -> tuple[bytes, str]:
+    """Returns the bytes of a graph, and the file name that its error messages should give."""
     if isinstance(source, str) and ("\n" in source or not source.endswith((".mlir", ".mlirbc"))):
         return source.encode(errors="replace"), "<graph>"
     try:
@@ -242,7 +329,10 @@ def _read(source: str | os.PathLike[str]) -> tuple[bytes, str]:
 
 @contextmanager
 def _failing_together(communicator: Communicator | None) -> Iterator[None]:
-    """The other ranks would otherwise wait for a call that this one never makes."""
+    """Passes an exception in the block on to the other ranks.
+
+    They would otherwise wait for a call of the library that this rank never makes.
+    """
     try:
         yield
     except BaseException as error:
@@ -266,7 +356,7 @@ def _to_array(value: Any, info: TensorInfo) -> Array:
 
 
 def _allocate(info: TensorInfo) -> Array:
-    """Starts the array on a cache line, so that fewer of the kernels' stores straddle two."""
+    """Returns an array that starts on a cache line, so that fewer stores straddle two lines."""
     size = math.prod(info.shape) * info.dtype.itemsize
     raw = np.empty(size + _CACHE_LINE, np.uint8)
     return np.ndarray(info.shape, info.dtype, raw, -raw.ctypes.data % _CACHE_LINE)
@@ -279,6 +369,7 @@ def describe_type(dtype: np.dtype[Any]) -> DataType:
 
 
 def _describe(arrays: Sequence[Array]) -> "ctypes.Array[Tensor]":
+    """Returns the `DLTensor` of each contiguous array. The caller must keep the arrays alive."""
     tensors = [
         Tensor(
             data=array.ctypes.data,

@@ -1,4 +1,4 @@
-"""The library's tables, for the attributes of the PyTorch layers."""
+"""Reads the library's tables, such as a grid's weights, which the PyTorch layers expose."""
 
 import ctypes
 
@@ -11,7 +11,10 @@ _Receiver = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_double), ctypes.c_siz
 
 
 def read_table(attribute: str) -> NDArray[np.float64]:
-    """api/c/Tables.cpp says what each kind of attribute gives."""
+    """Returns the table of an MLIR attribute: a grid, a basis or a filter.
+
+    api/c/Tables.cpp describes the layout of each. An attribute that is not valid raises `Error`.
+    """
     tables: list[NDArray[np.float64]] = []
 
     def receive(values: "ctypes._Pointer[ctypes.c_double]", count: int) -> None:

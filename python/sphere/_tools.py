@@ -1,4 +1,4 @@
-"""The commands that the wheel installs."""
+"""The commands `sphere-run` and `sphere-opt` that the wheel installs, which start the binaries."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""Training a graph whose first result is its loss."""
+"""Trains the weights of a graph whose first result is its loss."""
 
 import ctypes
 import os
@@ -25,18 +25,54 @@ from sphere._program import (
 
 
 class Trainer:
-    """A compiled training step, with the weights and the optimiser's state that it updates.
+    """Trains the weights of a graph, without any other framework.
 
-    On a mesh, arrays are this rank's parts, and all ranks make the same calls in the same order,
-    except for `get`.
+    A trainer compiles the loss, its gradients and the optimiser's update as one program. It holds
+    the weights and the optimiser's state, and each `step` updates them in place. It cannot be
+    copied or pickled; use `save` and `load`.
+
+    On a mesh, the arrays that the methods take and return are this rank's parts, and all ranks must
+    make the same calls in the same order. Only `get` may be called by one rank alone.
+
+    Args:
+        source: The graph, given as for `compile`. Its first result is the loss, a real scalar.
+        weights: The arguments to train, as a mapping from their names to their initial values.
+            These are whole tensors, even on a mesh. If you give only the names, call `set` or
+            `load` before the first step.
+        mesh: Sizes that replace those of the graph's mesh, as for `compile`.
+        communicator: This rank's communicator, which is needed if the mesh has several ranks.
+        **options: The keywords below, and `target`, `threads`, `function`, `memory_budget`,
+            `precision`, `device` and `transport` as for `compile`.
+
+    Keyword Args:
+        optimiser: `"adam"`, which is the default, or `"sgd"`. They give the numbers of
+            `torch.optim.Adam` and `torch.optim.SGD`.
+        learning_rate: The initial learning rate, by default 0.001.
+        weight_decay: The multiple of each weight that is added to its gradient, by default 0.
+        momentum: The momentum of SGD, by default 0.
+        beta1: The decay of Adam's average of the gradients, by default 0.9.
+        beta2: The decay of Adam's average of their squares, by default 0.999.
+        epsilon: The number that Adam adds to its divisor, by default 1e-8.
+        kfac: Whether the optimiser gets K-FAC's directions in place of the gradients, by default
+            False. The manual's reference page on K-FAC lists its further options.
+
+    Attributes:
+        inputs: A `TensorInfo` for each argument that `step` takes. These are the graph's arguments
+            that the trainer does not hold.
+        outputs: A `TensorInfo` for each result that `step` returns.
+        weights: A `TensorInfo` for each weight.
+        state: A `TensorInfo` for each of the optimiser's tensors, and for each argument that the
+            graph itself updates.
+
+    Raises:
+        Error: If the graph or an option is not valid, or an initial value has the wrong shape or
+            type.
     """
 
     inputs: tuple[TensorInfo, ...]
-    """The graph's arguments that `step` takes."""
     outputs: tuple[TensorInfo, ...]
     weights: tuple[TensorInfo, ...]
     state: tuple[TensorInfo, ...]
-    """The optimiser's tensors, and the arguments that the graph itself updates."""
 
     def __init__(
         self,
@@ -47,17 +83,6 @@ class Trainer:
         communicator: Communicator | None = None,
         **options: object,
     ) -> None:
-        """Compiles the step.
-
-        Args:
-            source: As for `compile`.
-            weights: The arguments to train, each with its first value, which on a mesh is the
-                whole tensor. Names alone need a `set` or a `load` before the first step.
-            mesh: Other sizes for axes of the graph's mesh.
-            communicator: This rank's end, if the mesh has several ranks.
-            options: Those of `compile`, and those of docs/reference/training.md, such as
-                `optimiser="sgd", learning_rate=0.1, momentum=0.9`.
-        """
         self._communicator = communicator
         self._lock = threading.Lock()
         with _failing_together(communicator):
@@ -86,10 +111,21 @@ class Trainer:
                 self.set(info.name, part)
 
     def step(self, /, *args: object, **kwargs: object) -> Any:
-        """Takes one step on a batch, and returns the graph's results from before the update.
+        """Takes one step of training on a batch.
 
-        Arguments and results are as in calling a `Program`, but without the tensors that the
-        trainer holds. Integers, such as class indices, are converted if that is exact.
+        Args:
+            *args: The arrays that `inputs` lists, as in a call of a `Program`. An array of
+                integers, such as class indices, is converted to the argument's type if that is
+                exact.
+            **kwargs: The remaining arrays, by their names in the graph.
+
+        Returns:
+            The graph's results, computed with the weights from before the update. That is the loss
+            alone if it is the only result, and otherwise a tuple that starts with it.
+
+        Raises:
+            Error: If an array does not fit its argument, a class index is out of range, or a weight
+                has no value yet. The weights are then unchanged.
         """
         with _failing_together(self._communicator):
             bound = zip(_bind(self.inputs, args, kwargs), self.inputs, strict=True)
@@ -103,12 +139,12 @@ class Trainer:
 
     @property
     def steps(self) -> int:
-        """How many steps have been taken, those of a loaded checkpoint included."""
+        """The number of steps taken so far, including those of a loaded checkpoint."""
         return int(library.sphere_trainer_steps(self._handle))
 
     @property
     def learning_rate(self) -> float:
-        """May be assigned between steps."""
+        """The optimiser's learning rate. Assign to it between steps to follow a schedule."""
         return float(library.sphere_trainer_learning_rate(self._handle))
 
     @learning_rate.setter
@@ -118,38 +154,78 @@ class Trainer:
         self._call(library.sphere_trainer_set_learning_rate, rate)
 
     def get(self, name: str) -> Array:
-        """A copy of a weight, or of a tensor of the state."""
+        """Returns a copy of the tensor called `name`, which is one of `weights` or of `state`.
+
+        Raises:
+            Error: If the trainer holds no tensor of that name.
+        """
         array = _allocate(self._find(name))
         self._call(library.sphere_trainer_get, name.encode(), _describe([array]))
         return array
 
     def set(self, name: str, value: object) -> None:
-        """Replaces one. Ranks that hold the same part must give the same values."""
+        """Replaces a weight, or a tensor of the state, with a copy of an array.
+
+        Args:
+            name: The name of one of `weights` or of `state`.
+            value: An array of the shape and type listed there. On a mesh, ranks that hold the same
+                part must give the same numbers.
+
+        Raises:
+            Error: If the trainer holds no tensor of that name, or the array does not fit it.
+        """
         with _failing_together(self._communicator):
             array = _to_array(value, self._find(name))
         self._call(library.sphere_trainer_set, name.encode(), _describe([array]))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a checkpoint, which appears whole or not at all, and fits any mesh."""
+        """Writes a checkpoint of the weights, the state, the learning rate and the count of steps.
+
+        The checkpoint is one safetensors file of whole tensors, so it loads on any mesh. It appears
+        whole or not at all, so a failure leaves an earlier file as it was.
+
+        Args:
+            path: The file to write. On a mesh, only rank 0 opens it.
+
+        Raises:
+            Error: If the file cannot be written.
+        """
         self._call(library.sphere_trainer_save, self._encode(path))
 
     def load(self, path: str | os.PathLike[str]) -> None:
-        """Resumes from a checkpoint, or starts anew from a safetensors file of weights alone.
+        """Resumes from a checkpoint, or starts anew from a file of weights.
+
+        Args:
+            path: A checkpoint that `save` wrote, or another safetensors file that holds exactly the
+                weights, by their names. With the latter, the state and the count of steps start
+                from 0.
 
         Raises:
-            Error: If the file is cut short, is corrupt or does not fit. Nothing has then changed.
+            Error: If the file is cut short, is corrupt or does not fit the graph. The trainer is
+                then unchanged.
         """
         self._call(library.sphere_trainer_load, self._encode(path))
 
     def kfac_report(self) -> str:
-        """The memory, time and matrices of each layer of K-FAC. The wording may change."""
+        """Returns text about each layer under K-FAC: its memory, its times and its matrices.
+
+        The wording may change between releases.
+
+        Raises:
+            Error: If the trainer was made without `kfac=True`.
+        """
         text = ctypes.c_char_p()
         with self._lock:
             check(library.sphere_trainer_kfac_report(self._handle, ctypes.byref(text)))
             return (text.value or b"").decode(errors="replace")
 
     def export_inverses(self) -> Array:
-        """All packed inverses of K-FAC, as one array of float64 that is whole on every rank."""
+        """Returns the inverses of all of K-FAC's factors, as one flat array of `float64`.
+
+        The layers come in the order of the graph. Each has `A_inv` for each of its groups, and then
+        `G_inv` for each. A matrix is packed as its lower triangle, column by column. On a mesh,
+        every rank gets the whole array.
+        """
         count = ctypes.c_size_t()
         self._call(library.sphere_trainer_count_inverses, ctypes.byref(count))
         numbers = np.empty(count.value)
@@ -157,18 +233,29 @@ class Trainer:
         return numbers
 
     def import_inverses(self, inverses: object) -> None:
-        """Puts what `export_inverses` gave in use, until the next refresh."""
+        """Makes K-FAC use the given inverses, until the next step that refreshes them.
+
+        Step 0 always refreshes them.
+
+        Args:
+            inverses: A flat array of floats, laid out as by `export_inverses`. On a mesh, every
+                rank gives the same, whole array.
+
+        Raises:
+            Error: If the array has the wrong length, is not finite, or differs between ranks.
+        """
         with _failing_together(self._communicator):
             given = np.asarray(inverses)
             if given.ndim != 1 or given.dtype.kind != "f":
                 raise Error(
-                    f"expected one axis of floats, but got {given.dtype}{list(given.shape)}"
+                    "expected the inverses as a flat array of floats, "
+                    f"but got {given.dtype}{list(given.shape)}"
                 )
             numbers = np.ascontiguousarray(given, np.float64)
         self._call(library.sphere_trainer_import_inverses, *_point_to(numbers))
 
     def explain(self) -> str:
-        """Describes the kernels of the step and their costs. The wording may change."""
+        """Returns the plan of a step as text, as `Program.explain` does for a program."""
         return str(library.sphere_trainer_explain(self._handle).decode(errors="replace"))
 
     def __reduce__(self) -> NoReturn:
@@ -217,6 +304,7 @@ def _spell(value: object) -> str:
 
 
 def _cut(whole: object, info: TensorInfo) -> Array:
+    """Returns this rank's part of a whole weight."""
     array = _to_array(whole, info)
     if array.shape != info.shard.global_shape:
         expected = info.shard.global_shape

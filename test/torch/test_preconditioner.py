@@ -129,7 +129,7 @@ def test_faults_warn_and_keep_the_last_inverse():
     good = step([[1.0, 0], [0, 1]])
     with (
         pytest.warns(UserWarning, match="a factor of 'head' that is not finite"),
-        pytest.warns(UserWarning, match="K-FAC sets all to zero"),
+        pytest.warns(UserWarning, match="K-FAC sets all gradients to zero"),
     ):
         assert_close(step([[torch.nan, 0]]), good)
     assert not layer.weight.grad.any()

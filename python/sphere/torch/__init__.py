@@ -1,4 +1,27 @@
-"""The layers of torch-harmonics 0.9.4, compiled by sphere: `import sphere.torch as th`."""
+"""PyTorch layers for fields on the sphere, compiled by sphere.
+
+They have the arguments, initial values and `state_dict` of the layers of torch-harmonics 0.9.4, so
+`import sphere.torch as th` replaces `import torch_harmonics as th`, and checkpoints still load.
+Importing this module also registers the back end `"sphere"` of `torch.compile`, which compiles a
+model's other ops together with these layers.
+
+A field is a tensor that ends in `[nlat, nlon]`: its rings of latitude from north to south, and its
+longitudes going east from 0. The argument `grid` of a layer says where the rings lie:
+
+- `"equiangular"`: evenly spaced from pole to pole.
+- `"legendre-gauss"`: at the nodes of Gauss-Legendre quadrature, which leave out the poles.
+- `"lobatto"`: at the nodes of Gauss-Lobatto quadrature, which include the poles.
+- `"equiangular-trapezoidal"`: evenly spaced in the cosine of the colatitude, from pole to pole.
+
+A layer compiles at its first call with each set of shapes. It computes in the precision of its
+input, `float32` or `float64`; narrower floats are computed in `float32`. It has derivatives of any
+order. A bad argument of a constructor raises `ValueError`, and an input of the wrong shape, type or
+device raises `RuntimeError`.
+
+`sphere.torch.distributed` has the layers for several ranks, `sphere.torch.v092` and
+`sphere.torch.v08` those of older releases of torch-harmonics, and `sphere.torch.s2cnn` those of
+s2cnn.
+"""
 
 from sphere.torch import (
     disco,

@@ -1,4 +1,7 @@
-"""The layers' op under `torch.vmap`, and under the older `vmap` of vectorised Jacobians."""
+"""The batching rules of the layers' op.
+
+One is for `torch.vmap`. The other is for the older `vmap` that vectorised Jacobians still use.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +20,12 @@ def _map(
     shape: Sequence[int],
     operands: Sequence[torch.Tensor],
 ) -> list[torch.Tensor]:
-    """Each operand has `size` entries along its axis, or is shared. Results have them first."""
+    """Applies a formula to each of `size` entries of a batch.
+
+    `axes` has the batch axis of each operand, or None for an operand that all entries share. The
+    results have the batch as their first axis. It takes a single call if only the first operand is
+    batched and the formula allows leading axes, and otherwise a loop.
+    """
     node, op = read(formula), torch.ops.sphere.evaluate.default
     batch = [x if i is None else x.movedim(i, 0) for x, i in zip(operands, axes, strict=True)]
     if node.get("batched") and all(axis is None for axis in axes[1:]):
@@ -41,7 +49,8 @@ def map_over_batch(info: Any, in_dims: Any, *arguments: Any) -> Any:
 def map_over_legacy_batch(
     formula: str, shape: Sequence[int], operands: Sequence[torch.Tensor]
 ) -> list[torch.Tensor]:
-    # PyTorch does not tell a tensor's levels. Removing one that it lacks gives the size asked for.
+    # PyTorch does not tell at which levels a tensor is batched, so each level is tried. Removing
+    # a level that the tensor lacks gives an axis of the size that is asked for, which here is 0.
     for level in _LEGACY_LEVELS:
         opened = [torch._remove_batch_dim(x, level, 0, 0) for x in operands]
         if size := max(len(x) for x in opened):

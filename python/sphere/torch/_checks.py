@@ -1,4 +1,4 @@
-"""torch-harmonics' names for grids, and its types of exception."""
+"""Translates torch-harmonics' names of grids, and raises the types of exception that it does."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,6 +34,6 @@ def find_grid(name: str, nlat: int, nlon: int) -> Grid:
 
 
 def read_grid(grid: Grid) -> list[NDArray[np.float64]]:
-    """The colatitudes, their weights, and the longitudes."""
+    """Returns the colatitudes of a grid's rings, their weights, and its longitudes."""
     with raising_value_errors():
         return np.split(read_table(spell.grid(grid)), [grid.nlat, 2 * grid.nlat])

@@ -1,7 +1,7 @@
-"""A graph that is compiled for one device, and runs on PyTorch's tensors as they lie.
+"""A graph that is compiled for one device, and runs directly on the memory of PyTorch's tensors.
 
-A program holds no workspace. Each call borrows one from PyTorch's allocator, so that memory
-depends on the largest program, and not on how many there are.
+These programs hold no workspace. Each call borrows one from PyTorch's allocator, so the memory in
+use depends on the largest program, and not on how many there are.
 """
 
 import ctypes
@@ -28,7 +28,8 @@ NUMPY_TYPES: dict[torch.dtype, np.dtype[Any]] = {
 _TORCH_TYPES = {numpy: dtype for dtype, numpy in NUMPY_TYPES.items()}
 _advise = ctypes.CDLL(None).madvise
 _advise.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
-# A call describes its tensors as plain words, since structures cost microseconds in ctypes.
+# A call describes its tensors as an array of 64-bit words, since filling in a ctypes structure
+# costs microseconds.
 _WORDS = ctypes.sizeof(Tensor) // 8
 _CALL = (ctypes.c_void_p, ctypes.c_void_p, *[ctypes.c_void_p, ctypes.c_size_t] * 3)
 _run = ctypes.CFUNCTYPE(*_CALL)(("sphere_program_run_in", library))
@@ -40,19 +41,20 @@ class Settings(NamedTuple):
     precision: str
 
 
-# Each call of a layer asks, and a device's type or a new tuple costs more than a lookup.
+# Every call of a layer needs these, and a lookup in a cache costs less than reading a device's
+# type or making a new tuple.
 _is_gpu = functools.cache(lambda device: device.type == "cuda")
 _make_settings = functools.cache(Settings)
 
 
 def find_settings(device: torch.device) -> Settings:
-    """PyTorch's threads, and its precision for products."""
+    """Returns PyTorch's current number of threads, and its precision for matrix products."""
     rounds = _is_gpu(device) and torch.backends.cuda.matmul.allow_tf32
     return _make_settings(torch.get_num_threads(), "tf32" if rounds else "full")
 
 
 def _ask_for_huge_pages(x: torch.Tensor) -> torch.Tensor:
-    """Filling fresh small pages would take longer than most layers do."""
+    """Asks for huge pages for `x`, since faulting in small ones takes longer than most layers."""
     if x.nbytes >= 2 * _HUGE_PAGE and x.is_cpu:
         skipped = -x.data_ptr() % mmap.PAGESIZE
         _advise(x.data_ptr() + skipped, x.nbytes - skipped, mmap.MADV_HUGEPAGE)
@@ -60,7 +62,7 @@ def _ask_for_huge_pages(x: torch.Tensor) -> torch.Tensor:
 
 
 def copy_densely(x: torch.Tensor) -> torch.Tensor:
-    """`clone`, for a tensor that is just memory."""
+    """Returns a contiguous clone of `x`, in huge pages if it is large. `x` must pass `is_plain`."""
     if x.nbytes < 2 * _HUGE_PAGE:
         return x.clone(memory_format=torch.contiguous_format)
     return _ask_for_huge_pages(x.new_empty(x.shape)).copy_(x)
@@ -72,10 +74,11 @@ class _Workspace:
         self.address, self.size = self.memory.data_ptr(), size
 
 
-# PyTorch gives the CPU's memory back to the system, so each thread's workspace waits here for
-# the next call. They go whenever a program does, which may have been the one that needed them.
+# PyTorch gives freed CPU memory back to the system, so each thread's workspace waits here for the
+# next call. All are freed whenever a program is, since it may be the one that made them so large.
 _idle: list[_Workspace] = []
-# What late messages of a failed run, or the replay of a CUDA graph, may still reach.
+# These are never freed: the workspace of a failed run, which late messages may still reach, and a
+# program that was captured in a CUDA graph, which may be replayed at any time.
 _kept_for_good: set[object] = set()
 
 
@@ -88,7 +91,7 @@ class Compiled:
         communicator: Communicator | None = None,
         is_agreed: bool = False,
     ) -> None:
-        """`is_agreed` says that all ranks have compiled this graph together before."""
+        """Compiles `graph`. If `is_agreed`, all ranks have compiled it together before."""
         self._idle = _idle
         self.device, self.is_on_gpu = device, device.type == "cuda"
         options = {"target": device.type, "device": device.index, "workspace": "lent"}
@@ -118,9 +121,13 @@ class Compiled:
         return outputs
 
     def run_into(self, operands: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> None:
-        """Fills the memory of each of the new `outputs` with a result, whatever its strides are."""
+        """Runs the program, and writes its results into the newly allocated `outputs`.
+
+        Each result fills its tensor's memory in row-major order, whatever that tensor's strides
+        are.
+        """
         tensors = [*map(self._make_dense, operands), *map(_ask_for_huge_pages, outputs)]
-        # A copy, since other threads may call too.
+        # The template is copied, since other threads may be calling this program too.
         words = self._words.from_buffer_copy(self._template)
         words[::_WORDS] = [tensor.data_ptr() for tensor in tensors]
         first = ctypes.addressof(words)

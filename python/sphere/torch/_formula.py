@@ -1,7 +1,8 @@
-"""What a layer computes, as text.
+"""Formulas, which say as text what a layer computes.
 
-A formula is JSON, so that it can be an argument of a custom op, in a compiled or exported model as
-well. It names a method of `Graph`, or is a derivative of another formula. It has no shapes.
+A formula is JSON, so that it can be an argument of a custom op, even in a compiled or exported
+model. It either names a method of `Graph` with its arguments, or is a derivative of another
+formula. It holds no shapes of tensors, so one formula serves every batch size.
 """
 
 import dataclasses
@@ -27,10 +28,15 @@ def write_op(
     placement: object = None,
     **arguments: object,
 ) -> str:
-    """`result` is "real" or "complex" if the first operand is the other.
+    """Returns the formula that calls a method of `Graph`.
 
-    `batched` says that leading axes of the first operand are those of the result.
-    On a mesh, `placement` is from `write_placement`.
+    Args:
+        method: The name of the method.
+        result: "same" if the result has the type of the first operand, "real" if it is real and
+            that operand is complex, and "complex" for the reverse.
+        batched: Whether any leading axes of the first operand simply carry over to the result.
+        placement: On a mesh, the shardings that `write_placement` returns.
+        **arguments: The method's arguments, other than its operands.
     """
     return json.dumps(
         {
@@ -47,11 +53,17 @@ def write_op(
 def write_derivative(
     kind: str, formula: str, count: int, variables: tuple[int, ...], unread: tuple[int, ...] = ()
 ) -> str:
-    """Of a formula of `count` operands, which the derivative takes too.
+    """Returns the formula of a derivative of `formula`.
 
-    "pull" also takes a cotangent for each result, and gives the gradients by the operands
-    `variables`. "push" takes a tangent for each of those, and gives one for each result.
-    The operands `unread` are empty stand-ins, which have an axis of 0 before their real shape.
+    Args:
+        kind: "pull" for the backward pass, which takes a cotangent for each result and gives the
+            gradients by `variables`. "push" for forward mode, which takes a tangent for each of
+            `variables` and gives one for each result.
+        formula: The formula to differentiate.
+        count: Its number of operands. The derivative takes those first.
+        variables: The positions of the operands to differentiate by.
+        unread: The positions of the operands whose values are not needed. Each is passed as an
+            empty stand-in, which has an axis of extent 0 in front of its real shape.
     """
     return json.dumps(
         {kind: read(formula), "count": count, "variables": variables, "unread": unread}
@@ -65,7 +77,7 @@ def read(formula: str) -> Any:
 
 @functools.lru_cache(4096)
 def find_root(formula: str) -> str:
-    """The formula of the op at the bottom."""
+    """Returns the formula of the op that `formula` is a derivative of, or else `formula` itself."""
     node = read(formula)
     return formula if "op" in node else find_root(json.dumps(node.get("pull") or node["push"]))
 
@@ -73,7 +85,7 @@ def find_root(formula: str) -> str:
 def describe_results(
     node: Any, operands: Sequence[torch.Tensor], shape: Sequence[int]
 ) -> list[Description]:
-    """`shape` is that of the result of the op at the bottom."""
+    """Returns the shape and type of each result. `shape` is that of the root op's result."""
     if "pull" in node:
         unread = node.get("unread", ())
         return [(operands[i].shape[i in unread :], operands[i].dtype) for i in node["variables"]]
@@ -86,31 +98,36 @@ def describe_results(
 
 
 def build(graph: Graph, node: Any, operands: Sequence[Value]) -> list[Value]:
+    """Adds the ops of a parsed formula to `graph`, and returns its results."""
     if "op" in node:
         return [getattr(graph, node["op"])(*operands, **node["arguments"])]
     own, seeds = list(operands[: node["count"]]), operands[node["count"] :]
     for i in node.get("unread", ()):
         own[i] = _widen_stand_in(graph, own[i])
         if find_placement(node) and own[i].dtype.kind != "c":
-            # A DISCO op chooses its schedule by the sharding of its operands, which are real.
+            # A DISCO op chooses its schedule by the sharding of its operands, so the zeros must
+            # keep that sharding. Its operands are real, so complex ones need not.
             own[i] = graph.reshard(own[i], find_layouts(node)[0][i].spell(len(own[i].shape)))
     variables = [own[i] for i in node["variables"]]
     if "pull" in node:
         return _pull_back(graph, build(graph, node["pull"], own), seeds, variables)
-    # A pull-back is linear in its cotangents, and its own pull-back to them is the push-forward.
+    # The backward pass is linear in its cotangents, so its own backward pass by them is the
+    # forward-mode derivative.
     results = build(graph, node["push"], own)
     cotangents = [graph.fill(0, result) for result in results]
     return _pull_back(graph, _pull_back(graph, results, cotangents, variables), seeds, cotangents)
 
 
 def _widen_stand_in(graph: Graph, x: Value) -> Value:
-    """Zeros of the shape that it stands for."""
+    """Returns zeros of the shape for which the empty tensor `x` stands in."""
     return graph.fill(0, dataclasses.replace(x, shape=x.shape[1:]))
 
 
 def _pull_back(
     graph: Graph, results: Sequence[Value], seeds: Sequence[Value], variables: Sequence[Value]
 ) -> list[Value]:
+    """Returns the gradients by `variables`, given `seeds` as the cotangents of `results`."""
+
     def flatten(x: Value) -> Value:
         return graph.as_real(x) if x.dtype.kind == "c" else x
 

@@ -1,4 +1,4 @@
-"""What all layers share."""
+"""The base class of the layers, which checks an input and evaluates the layer's formula."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ def apply_formula(
     x: torch.Tensor,
     *parameters: torch.Tensor | None,
 ) -> torch.Tensor:
-    """A layer's whole call, as a function that `torch.fx` records without looking inside."""
+    """Checks `x` and applies a layer's formula. `torch.fx` records this as a single call."""
     check_dense(x)
     leading = x.dim() - len(source)
     if leading < 0 or x.shape[leading:] != source:
@@ -36,24 +36,32 @@ def apply_formula(
 
 @torch.fx.wrap
 def copy_if_saved(weight: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
+    """Returns a copy of `weight` if autograd may save it for the gradient by `x`."""
     is_saved = torch.jit.is_tracing() or (torch.is_grad_enabled() and x.requires_grad)
     return weight.clone() if is_saved else weight
 
 
 class Layer(torch.nn.Module):
-    """One formula, which maps the last axes of its input and keeps those before."""
+    """A module that applies one formula to the last axes of its input, and keeps the others."""
 
     def _define(self, formula: str, source: tuple[int, ...], target: tuple[int, ...]) -> None:
-        """Ends the constructor. `source` and `target` are the extents of those last axes."""
+        """Sets the layer's formula. Each constructor ends with this call.
+
+        `source` and `target` are the extents of the last axes of the input and of the result.
+        """
         self._formula, self._source, self._target = formula, tuple(source), tuple(target)
         self._finish()
         keep_programs(self._formula, self)
 
     def _finish(self) -> None:
-        """A distributed layer takes its share here."""
+        """Does nothing here. A distributed layer overrides it to shard the formula."""
 
     def _list_input_kinds(self) -> tuple[str, ...]:
-        """The formula's own is first. Integers become f32, and complex numbers go part by part."""
+        """Returns the kinds of input that the layer accepts, starting with the formula's own.
+
+        Of the other kinds, integers are converted to f32, and the real and imaginary parts of a
+        complex input are computed separately.
+        """
         return ("real",)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -62,7 +70,10 @@ class Layer(torch.nn.Module):
 
     @staticmethod
     def _shield(weight: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
-        """For a weight that torch-harmonics lets change between the call and its backward pass."""
+        """Protects the backward pass from changes in place to `weight` after the call.
+
+        Layers use it wherever torch-harmonics allows such a change.
+        """
         shielded: torch.Tensor = copy_if_saved(weight, x)
         return shielded
 

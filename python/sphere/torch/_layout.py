@@ -1,4 +1,4 @@
-"""Where the operands and the results of a formula lie on a mesh."""
+"""Describes how the operands and the results of a formula are sharded on a mesh."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -6,20 +6,23 @@ from typing import Any, NamedTuple
 
 
 class Layout(NamedTuple):
-    """It goes through JSON, and comes back as lists."""
+    """The sharding of one tensor. It is stored as JSON, which turns its tuples into lists."""
 
-    # An axis counted from the end, the mesh axes that split it, and the extent of each shard.
+    # Each split has an axis counted from the end, the mesh axes that split it, and the extent of
+    # each shard.
     splits: Sequence[tuple[int, Sequence[str], Sequence[int]]] = ()
+    # The tensor is a partial sum along these mesh axes.
     partial: Sequence[str] = ()
 
     def widen(self, local: Sequence[int]) -> list[int]:
-        """The global shape."""
+        """Returns the shape of the whole tensor, given the shape of one rank's shard."""
         shape = list(local)
         for axis, _, extents in self.splits:
             shape[axis] = sum(extents)
         return shape
 
     def spell(self, rank: int) -> str:
+        """Returns the sharding of a tensor of `rank` axes, as `Graph.shard_input` takes it."""
         axes = [""] * rank
         for axis, names, extents in self.splits:
             axes[axis] = f"{', '.join(names)} at {[0, *itertools.accumulate(extents)]}"
@@ -34,7 +37,11 @@ def write_placement(
     result: Layout,
     sums_gradients: bool = True,
 ) -> dict[str, object] | None:
-    """The `placement` of `write_op`. `ranks` are the global ones, in the order of the mesh."""
+    """Returns the `placement` argument of `write_op`, which is None for a single rank.
+
+    `ranks` are the numbers of the mesh's ranks in the default process group, in the mesh's order.
+    Without `sums_gradients`, each rank gets only its term of a replicated operand's gradient.
+    """
     if len(ranks) == 1:
         return None
     return {
@@ -47,12 +54,12 @@ def write_placement(
 
 
 def find_placement(node: Any) -> Any:
-    """That of the op at the bottom; None on one rank."""
+    """Returns the placement of a formula's root op, or None if it runs on one rank."""
     return node["placement"] if "op" in node else find_placement(node.get("pull") or node["push"])
 
 
 def find_layouts(node: Any) -> tuple[list[Layout], list[Layout]]:
-    """Of the operands, and of the results."""
+    """Returns the layouts of a formula's operands, and those of its results."""
     placement = find_placement(node)
     if "op" in node:
         return [Layout(*layout) for layout in placement["operands"]], [Layout(*placement["result"])]

@@ -28,7 +28,8 @@ _library.define(
 )
 _op = torch.ops.sphere.evaluate.default
 
-# The library's limit, and the stand-in for an unread operand has one axis more.
+# The library takes at most this many axes. The stand-in for an unread operand has one axis more
+# than the operand, so an operand at the limit is saved instead.
 _MOST_AXES = 16
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _PLAIN_KEYS = DispatchKeySet(DispatchKey.ADInplaceOrView)
@@ -39,7 +40,10 @@ _OTHER_KEYS = ~_PLAIN_KEYS.raw_repr()
 
 
 def is_plain(tensors: Tensors) -> bool:
-    """Whether these are just memory, and no mode or transform is there to see what is done."""
+    """Returns whether these are ordinary tensors, with no mode or transform watching their ops.
+
+    Only then may sphere read their memory without going through PyTorch's dispatcher.
+    """
     if torch._C._len_torch_dispatch_stack() or torch._C._are_functorch_transforms_active():
         return False
     for x in tensors:
@@ -53,13 +57,18 @@ def _run(formula: str, shape: Sequence[int], operands: Tensors) -> list[torch.Te
 
 
 def _describe(formula: str, shape: Sequence[int], operands: Tensors) -> list[torch.Tensor]:
+    """Returns empty tensors like the results. This is the op's kernel for fake tensors."""
     _programs.check_devices([x.device for x in operands])
     results = describe_results(read(formula), operands, shape)
     return [operands[0].new_empty(extents, dtype=dtype) for extents, dtype in results]
 
 
 class _Differentiable(_SingleLevelFunction):
-    """Takes the formula, the shape and the function that computes it, and then the operands."""
+    """The autograd function of a formula, for both the backward pass and forward mode.
+
+    Its arguments are the formula, the shape of the root op's result, the function that evaluates
+    the formula, and then the operands.
+    """
 
     @staticmethod
     def forward(
@@ -71,7 +80,8 @@ class _Differentiable(_SingleLevelFunction):
     ) -> Tensors:
         ctx.formula, ctx.shape = formula, shape
         if run is _run:
-            # The backward pass may come after the end of the layer. A trace must not hold on.
+            # The backward pass may run after the layer has been freed, so the context keeps the
+            # programs alive. It does not in a trace, which would keep them for ever.
             ctx.shelf = _programs.find_shelf(formula)
         ctx.unread = {
             i: (operands[i].shape, operands[i].dtype)
@@ -118,7 +128,7 @@ class _Differentiable(_SingleLevelFunction):
 
 
 def _differentiate(formula: str, shape: Sequence[int], operands: Tensors) -> Tensors:
-    """The op's autograd kernel. It runs once for each level of `torch.func`."""
+    """Serves as the op's autograd kernel, which runs once for each level of `torch.func`."""
     is_taped, is_forward = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
 
     def go_below(formula: str, shape: Sequence[int], operands: Tensors) -> Any:
@@ -135,7 +145,7 @@ def _differentiate(formula: str, shape: Sequence[int], operands: Tensors) -> Ten
 
 
 def _call(formula: str, shape: Sequence[int], operands: Tensors) -> Any:
-    """The op. Plain tensors go round the dispatcher, which costs more than a tiny layer does."""
+    """Calls the op. Plain tensors skip the dispatcher, which costs more than a tiny layer does."""
     return (_call_directly if is_plain(operands) else _op)(formula, shape, operands)
 
 
@@ -166,9 +176,10 @@ def check_dense(x: torch.Tensor) -> None:
 
 
 def evaluate(formula: str, shape: Sequence[int], *operands: torch.Tensor) -> torch.Tensor:
-    """The one result of `formula`, which has `shape`, in the precision of the first operand.
+    """Returns the single result of `formula`, which has the shape `shape`.
 
-    Below f32, it is computed in f32; a real result is then rounded.
+    It is computed in the precision of the first operand. If that is narrower than f32, it is
+    computed in f32, and a real result is then rounded to the operand's type.
     """
     x = operands[0]
     dtype = x.dtype
@@ -182,7 +193,8 @@ def evaluate(formula: str, shape: Sequence[int], *operands: torch.Tensor) -> tor
         # A trace serves later calls too, whichever gradients they need.
         wanted = tuple([is_tracing or each.requires_grad for each in converted])
         if any(wanted) and 0 not in list_unread(formula, wanted):
-            # torch-harmonics saves something of its own, so `x += layer(x)` must work.
+            # torch-harmonics saves a tensor of its own and not the input, so `x += layer(x)`
+            # works there. Saving a copy makes it work here too.
             converted[0] = (
                 copy_densely(x) if is_direct else x.clone(memory_format=torch.contiguous_format)
             )

@@ -1,4 +1,4 @@
-"""Padding, also over the poles."""
+"""Pads tensors, including fields whose padding continues over the poles."""
 
 import operator
 from collections.abc import Sequence
@@ -68,7 +68,36 @@ def pad(
     pole_rows: Sequence[bool] | None = None,
     vector_channels: Sequence[int] = (),
 ) -> torch.Tensor:
-    """`torch.nn.functional.pad` for floats of any rank, and the mode "geodesic" of docs/reference/ops.md."""
+    """Extends or crops the last axes of a tensor, and can continue a field over the poles.
+
+    This is `torch.nn.functional.pad`, except that every mode takes any number of axes, and that
+    there is a further mode for fields.
+
+    That mode, `"geodesic"`, pads a field `[..., nlat, nlon]` by `(west, east, north, south)`.
+    Longitudes wrap around, and the rows beyond a pole are those on its other side, half a turn
+    away, so `nlon` must be even.
+
+    Args:
+        input: A tensor of real or complex floats.
+        pad: How many entries to add at each end of an axis, as pairs `low, high` that start from
+            the last axis. A negative amount crops.
+        mode: What the new entries hold. `"constant"` fills them with `value`, `"replicate"` repeats
+            the edge, `"reflect"` mirrors the tensor at its edge, and `"circular"` wraps around.
+            `"geodesic"` is described above.
+        value: For `"constant"`, the value of the new entries, by default 0.
+        pole_rows: For `"geodesic"`, whether the first and the last ring lie on a pole, as
+            `(north, south)`. Such a ring is not repeated. Give `(True, True)` for equiangular and
+            Lobatto grids, and `(False, False)` for Legendre-Gauss grids.
+        vector_channels: For `"geodesic"`, the entries of axis -3 that change sign beyond a pole.
+            List both components of each vector, such as a wind.
+
+    Returns:
+        A new tensor, in which each padded axis has grown by `low + high`.
+
+    Raises:
+        RuntimeError: If the input holds integers, the mode is unknown, or the amounts are too large
+            for the mode.
+    """
     return pad_with_placement(
         input, pad_shape(input.shape, pad), None, pad, mode, value, pole_rows, vector_channels
     )

@@ -1,4 +1,4 @@
-"""Compiles a formula for each set of shapes that it meets, and keeps it while its layers live."""
+"""Compiles a formula for each set of shapes, and keeps the programs while its layers live."""
 
 import functools
 import weakref
@@ -12,14 +12,14 @@ from sphere.torch._formula import build, find_root, read
 from sphere.torch._layout import find_layouts, find_placement
 from sphere.torch._transport import connect
 
-# Programs share their tables and their workspace, so each of these costs only its kernels.
+# Programs share their tables and their workspace, so each cached one costs only its kernels.
 _MOST_FOR_A_FORMULA = 64
 _MOST_WITHOUT_A_LAYER = 128
 
 Signature = tuple[tuple[torch.Size, torch.dtype, torch.device], ...]
 
-# The ranks of a mesh compile a graph together once. After that each may drop its program, and
-# make it again alone with the same settings.
+# The ranks of a mesh compile a graph together once. After that, each may drop its program and
+# compile it again alone, provided that it uses the settings that are recorded here.
 _agreed: dict[tuple[str, Signature, object], Settings] = {}
 
 
@@ -69,12 +69,14 @@ def _compile(
         _agreed[key] = settings
     for info, (shape, _, _) in zip(compiled.program.inputs, signature, strict=True):
         if info.shape != shape:
-            raise RuntimeError(f"expected a shard of {info.shape} here, but got {tuple(shape)}")
+            raise RuntimeError(
+                f"expected this rank's shard to have the shape {info.shape}, but got {tuple(shape)}"
+            )
     return compiled
 
 
 class Shelf:
-    """The programs of one formula and of its derivatives that ran last."""
+    """A cache of the most recently used programs of one formula and of its derivatives."""
 
     def __init__(self, size: int) -> None:
         self.find = functools.lru_cache(size)(_compile)
@@ -85,7 +87,7 @@ _without_a_layer = Shelf(_MOST_WITHOUT_A_LAYER)
 
 
 def keep_programs(formula: str, owner: object) -> None:
-    """Keeps the programs of `formula` for as long as this owner, or another one, lives."""
+    """Keeps the programs of `formula` for as long as `owner`, or any other owner of it, lives."""
     shelf = _shelves.setdefault(formula, Shelf(_MOST_FOR_A_FORMULA))
     weakref.finalize(owner, lambda _: None, shelf)
 
@@ -101,6 +103,7 @@ def run(formula: str, operands: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         return find_shelf(formula).find(formula, signature, settings).run(operands)
     world = torch.distributed.group.WORLD
     settings = _agreed.get((formula, signature, world), settings)
-    # Messages run Python, whose collector must not end a program of this mesh in the middle.
+    # Sending a message calls back into Python, whose garbage collector could then destroy another
+    # program of this mesh in the middle of the run. These references prevent that.
     _alive = list(_shelves.values())
     return find_shelf(formula).find(formula, signature, settings, world).run(operands)

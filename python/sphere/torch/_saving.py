@@ -1,4 +1,4 @@
-"""Which operands the gradient of a formula reads, so that autograd saves no others.
+"""Says which operands the gradient of a formula reads, so that autograd saves no others.
 
 A tensor that is not saved takes no memory, and may be changed in place before the backward pass.
 """
@@ -25,7 +25,8 @@ _LINEAR = (
     "so3_rotation",
 )
 _PRODUCT_PLUS_BIAS = ((1,), (0,), ())
-# For each operand of an op, those that the gradient by it reads. Other ops read all of theirs.
+# For each operand of an op, this lists the operands that the gradient by it reads. The gradients
+# of an op that is not listed read all of its operands.
 _READS: dict[str, Sequence[Sequence[int]]] = {
     **dict.fromkeys(_LINEAR, ((),)),
     "disco_conv": _PRODUCT_PLUS_BIAS,
@@ -50,5 +51,5 @@ def _list_unread(formula: str, wanted: tuple[bool, ...]) -> tuple[int, ...]:
 
 @torch.compiler.assume_constant_result
 def list_unread(formula: str, wanted: tuple[bool, ...]) -> tuple[int, ...]:
-    """The operands without which the gradients marked in `wanted` can be computed."""
+    """Returns the positions of the operands that the gradients marked in `wanted` do not read."""
     return _list_unread(formula, wanted)

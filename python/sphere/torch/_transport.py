@@ -1,4 +1,4 @@
-"""The library's messages, over torch.distributed."""
+"""Carries the library's messages between ranks over torch.distributed."""
 
 import ctypes
 import functools
@@ -11,7 +11,7 @@ import torch.distributed as dist
 from sphere import Communicator
 from sphere._library import check, library
 
-# Apart from the tags that a model's own messages are likely to have.
+# The library's tags start here, far from those that a model's own messages are likely to have.
 _FIRST_TAG = 0x5FE2E
 
 
@@ -25,7 +25,11 @@ _Finish = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_int64)
 
 
 class _Transport:
-    """A route may join ranks that share neither of their groups, so it goes through the world."""
+    """The callbacks through which the library sends and receives.
+
+    Two ranks that exchange messages may share neither a polar nor an azimuth group, so all messages
+    go through the default process group.
+    """
 
     def __init__(self, ranks: Sequence[int]) -> None:
         self.ranks = ranks
@@ -34,6 +38,8 @@ class _Transport:
         self.callbacks = (_Start(self._guard(self._start)), _Finish(self._guard(self._finish)))
 
     def _guard(self, work: Callable[..., None]) -> Callable[..., int | None]:
+        """Wraps a callback so that it returns its exception as a C string, or else None."""
+
         def guarded(*arguments: object) -> int | None:
             try:
                 work(*arguments)
@@ -90,5 +96,8 @@ def _connect(ranks: tuple[int, ...], world: object) -> tuple[Communicator, _Tran
 
 
 def connect(ranks: Sequence[int]) -> Communicator:
-    """Of these global ranks, all of which call. It lasts as long as the default process group."""
+    """Returns a communicator of these global ranks, all of which must make this call.
+
+    It lasts as long as the default process group does.
+    """
     return _connect(tuple(ranks), dist.group.WORLD)[0]

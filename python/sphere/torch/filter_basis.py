@@ -1,4 +1,4 @@
-"""The functions of which a DISCO filter is a combination."""
+"""The bases of DISCO convolutions: the fixed functions of which a filter is a combination."""
 
 import abc
 import base64
@@ -27,7 +27,16 @@ _KINDS: dict[str, BasisKind] = {
 
 
 class FilterBasis(abc.ABC):
-    """Subclass this for a basis of your own, and give an instance as a layer's `basis_type`."""
+    """The base class for a DISCO basis of your own.
+
+    Define `kernel_size` and `compute_support_vals` in a subclass, and pass an instance as a layer's
+    `basis_type`. The layer evaluates the basis once, in its constructor. Sphere knows no symmetry
+    of such a basis, so its Fourier algorithm needs twice the table and twice the stencil's work.
+
+    Args:
+        kernel_shape: The extents that size the basis. It is stored in the attribute of the same
+            name, and what it means is up to the subclass.
+    """
 
     def __init__(self, kernel_shape: int | Sequence[int]) -> None:
         self.kernel_shape = kernel_shape
@@ -35,31 +44,49 @@ class FilterBasis(abc.ABC):
     @property
     @abc.abstractmethod
     def kernel_size(self) -> int:
-        """The number of functions."""
+        """The number of functions in the basis."""
 
     @property
     def isotropic_mask(self) -> Sequence[bool]:
-        """The norm "modal" removes the mean of the others."""
+        """For each function, whether it depends on the distance from the centre alone.
+
+        By default none does. The norm `"modal"` removes the mean of each function that does not.
+        """
         return [False] * self.kernel_size
 
     @abc.abstractmethod
     def compute_support_vals(
         self, r: torch.Tensor, phi: torch.Tensor, r_cutoff: float
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """`r` and `phi` are matrices of distances up to `r_cutoff`, and of bearings from the south.
+        """Evaluates all functions of the basis at some points around the filter's centre.
 
-        Returns the [function, row, column] of each entry of the support, and its value.
+        Args:
+            r: A matrix of the points' distances from the centre, in radians, up to `r_cutoff`.
+            phi: A matrix of the same shape with their bearings, in radians from the south.
+            r_cutoff: The radius of the filter, which is 1.001 times the layer's `theta_cutoff`.
+
+        Returns:
+            A pair of tensors with an entry for each function and each point in its support. The
+            first, of integers and of the shape `[n, 3]`, has the function's number and the point's
+            row and column in `r`. The second, of the shape `[n]`, has the values, which must be
+            finite.
         """
 
 
 def _sample(
     basis: FilterBasis, points: NDArray[np.float64], radius: float
 ) -> tuple[str, list[int], str]:
-    """What stands for the basis in a graph."""
+    """Evaluates a user's basis at `points`, and returns the sampled basis that a graph takes.
+
+    The table's first row says which functions are isotropic, and each further row has their values
+    at one point. NaN marks a point outside a function's support.
+    """
     r, phi = torch.tensor(points.reshape(1, -1, 2)).unbind(-1)
     indices, values = basis.compute_support_vals(r.contiguous(), phi.contiguous(), r_cutoff=radius)
     if not values.isfinite().all():
-        raise ValueError(f"{type(basis).__name__} has a value that is not finite")
+        raise ValueError(
+            f"{type(basis).__name__}.compute_support_vals returned a value that is not finite"
+        )
     table = np.full((1 + r.numel(), basis.kernel_size), np.nan, "<f8")
     table[0] = getattr(basis, "isotropic_mask", False)
     table[1:][indices[:, 2].numpy(), indices[:, 0].numpy()] = values.detach().numpy()
@@ -67,6 +94,8 @@ def _sample(
 
 
 class _FilterBasis:
+    """Describes a built-in basis. The library evaluates its functions."""
+
     def __init__(self, kernel_shape: int | Sequence[int], basis_type: str) -> None:
         if basis_type not in _KINDS:
             raise ValueError(f"unknown basis {basis_type!r}; expected one of {', '.join(_KINDS)}")
@@ -93,7 +122,32 @@ class _FilterBasis:
 
 
 def get_filter_basis(kernel_shape: int | Sequence[int], basis_type: str) -> _FilterBasis:
-    """The result has `kernel_shape`, `kernel_size` and `isotropic_mask`."""
+    """Describes a built-in basis, for instance to learn how many functions it has.
+
+    With a `kernel_shape` of `(a, b)`, the bases and their numbers of functions `K` are:
+
+    - `"piecewise linear"`: hat functions at `a` nodes across the filter's diameter and `b` around
+      it, so `K = (a // 2) * b + a % 2`. An integer `a` means `(a, 1)`, which is isotropic.
+    - `"harmonic"`: windowed waves of unit norm, `a` southward by `b` eastward, so `K = a * b`.
+    - `"morlet"`: the same waves, but not normalised. It gives a `DeprecationWarning`.
+    - `"zernike"`: the Zernike polynomials of the degrees below `a`, so `K = a * (a + 1) // 2`. It
+      ignores `b`.
+    - `"fourier-bessel"`: Bessel functions up to zero number `a` of `J_0` and up to the order `b`.
+      For `a = b` from 1 to 4, `K` is 1, 6, 13 and 24.
+
+    For the harmonic, Morlet and Fourier-Bessel bases, an integer `a` means `(a, a)`.
+
+    Args:
+        kernel_shape: An integer or a pair of them, each at most 32.
+        basis_type: The name of the basis.
+
+    Returns:
+        An object with the attributes `kernel_shape`, `kernel_size` and `isotropic_mask`, which mean
+        what they do in `FilterBasis`. It cannot evaluate the functions.
+
+    Raises:
+        ValueError: If the basis is unknown, or `kernel_shape` does not suit it.
+    """
     if basis_type == "morlet":
         warnings.warn(
             "the basis 'morlet' is deprecated; 'harmonic' is its normalised form",

@@ -1,4 +1,8 @@
-"""Quadrature rules, and integration over the sphere. Nodes and weights are f64."""
+"""Quadrature rules, which turn sums into integrals, and a layer that integrates over the sphere.
+
+The functions return nodes and weights as `float64` tensors. A `grid` is one of the kinds that
+`sphere.torch` lists.
+"""
 
 import math
 import warnings
@@ -29,17 +33,32 @@ _MOST_FOR_PYTORCH = 1 << 14
 
 
 def precompute_latitudes(nlat: int, grid: str = "equiangular") -> _Rule:
-    """The colatitudes from north to south, and weights that sum to 2."""
+    """Returns where the rings of a grid lie, and their weights in an integral.
+
+    Args:
+        nlat: The number of rings.
+        grid: The kind of grid.
+
+    Returns:
+        Two tensors of the shape `[nlat]`. The first has the colatitudes, which are angles from the
+        north pole in radians, from north to south. The second has the weights for an integral over
+        the cosine of the colatitude, which sum to 2.
+    """
     colatitudes, weights, _ = read_grid(find_grid(grid, nlat, 1))
     return torch.tensor(colatitudes), torch.tensor(weights)
 
 
 def precompute_longitudes(nlon: int) -> torch.Tensor:
+    """Returns `nlon` evenly spaced longitudes in radians, from 0 up to but not including 2π."""
     return torch.tensor(read_grid(find_grid("legendre-gauss", 1, nlon))[2])
 
 
 def compute_latitude_spacing(nlat: int, grid: str = "equiangular") -> float:
-    """The widest gap between two neighbouring rings, in radians."""
+    """Returns the widest gap, in radians, between neighbouring rings of a grid of `nlat` rings.
+
+    Raises:
+        ValueError: If the grid is unknown, or has fewer than two rings.
+    """
     colatitudes = read_grid(find_grid(grid, nlat, 1))[0]
     if nlat < 2:
         raise ValueError("a grid of one ring has no spacing, and so no default theta_cutoff")
@@ -47,7 +66,19 @@ def compute_latitude_spacing(nlat: int, grid: str = "equiangular") -> float:
 
 
 def compute_theta_cutoff(nlat: int, grid: str = "equiangular", scale: float = 1.0) -> float:
-    """`scale` times that gap. It is the default cutoff of a filter centred on these rings."""
+    """Returns the default radius of a DISCO filter that is centred on the points of a grid.
+
+    It warns if the rings are unevenly spaced, because torch-harmonics 0.9.2 and earlier then had
+    another default, `π / (nlat - 1)`.
+
+    Args:
+        nlat: The number of rings, at least 2.
+        grid: The kind of grid.
+        scale: A factor on the result.
+
+    Returns:
+        `scale` times `compute_latitude_spacing(nlat, grid)`, in radians.
+    """
     spacing, even = compute_latitude_spacing(nlat, grid), math.pi / (nlat - 1)
     if not math.isclose(spacing, even, rel_tol=1e-9):
         warnings.warn(
@@ -67,22 +98,48 @@ def _map_rule(grid: str, n: int, a: float, b: float) -> _Rule:
 
 
 def clenshaw_curtiss_weights(n: int, a: float = -1.0, b: float = 1.0) -> _Rule:
-    """As for the other rules, the nodes ascend in [a, b] and the weights sum to b - a."""
+    """Returns the Clenshaw-Curtis rule, which is the quadrature of the equiangular grid.
+
+    It is exact for polynomials up to the degree `n - 1`.
+
+    Args:
+        n: The number of nodes.
+        a: The lower end of the interval.
+        b: Its upper end.
+
+    Returns:
+        The nodes, which ascend from `a` to `b`, and their weights, which sum to `b - a`. Both have
+        the shape `[n]`.
+    """
     return _map_rule("equiangular", n, a, b)
 
 
 def legendre_gauss_weights(n: int, a: float = -1.0, b: float = 1.0) -> _Rule:
+    """Returns the Gauss-Legendre rule, which is exact for polynomials up to the degree `2n - 1`.
+
+    The arguments and results are as for `clenshaw_curtiss_weights`, but no node lies at an end of
+    the interval.
+    """
     return _map_rule("legendre-gauss", n, a, b)
 
 
 def lobatto_weights(
     n: int, a: float = -1.0, b: float = 1.0, tol: float = 1e-16, maxiter: int = 100
 ) -> _Rule:
-    """The nodes are always found to rounding, whatever `tol` and `maxiter` are."""
+    """Returns the Gauss-Lobatto rule, which is exact for polynomials up to the degree `2n - 3`.
+
+    The arguments and results are as for `clenshaw_curtiss_weights`. `tol` and `maxiter` have no
+    effect, since the nodes are always found to full precision.
+    """
     return _map_rule("lobatto", n, a, b)
 
 
 def trapezoidal_weights(n: int, a: float = -1.0, b: float = 1.0, periodic: bool = False) -> _Rule:
+    """Returns the trapezoidal rule, whose nodes are evenly spaced.
+
+    The arguments and results are as for `clenshaw_curtiss_weights`. With `periodic`, the rule is
+    for a function of the period `b - a`, so there is no node at `b` and all weights are equal.
+    """
     step = (b - a) / (n if periodic else n - 1)
     weights = torch.full((n,), step, dtype=torch.float64)
     if not periodic:
@@ -92,12 +149,27 @@ def trapezoidal_weights(n: int, a: float = -1.0, b: float = 1.0, periodic: bool 
 
 @torch.fx.wrap
 def _give_two_axes(y: torch.Tensor) -> torch.Tensor:
-    """torch-harmonics broadcasts against its four axes of weights, and returns no view."""
+    """Gives a result at least two axes, without making it a view.
+
+    The results of torch-harmonics are like that, since it broadcasts against weights of four axes.
+    """
     return y if y.dim() >= 2 else y.reshape(1, y.numel()).clone()
 
 
 class QuadratureS2(Layer):
-    """Integrates the last two axes over the unit sphere, or with `normalize` takes their mean."""
+    """Integrates fields over the unit sphere, weighing each point by the area that it stands for.
+
+    It maps `[..., nlat, nlon]` to `[...]`, and matches the layer of this name in torch-harmonics.
+
+    Args:
+        img_shape: The numbers of rings and of longitudes, `(nlat, nlon)`.
+        grid: The kind of grid, from those that `sphere.torch` lists.
+        normalize: Whether to divide by the sphere's area, 4π, and so return the mean.
+
+    Attributes:
+        quad_weight: The weight of each point, as a `float32` buffer `[1, 1, nlat, nlon]`. It is
+            there for you to read, and changing it has no effect.
+    """
 
     quad_weight: torch.Tensor
 
@@ -121,6 +193,12 @@ class QuadratureS2(Layer):
         return ("real", "integer", "complex")
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Integrates `x`, which is real, integer or complex, over its last two axes.
+
+        Returns:
+            A tensor with the leading axes of `x`. If there are fewer than two of those, axes of
+            extent 1 are put in front to make two.
+        """
         if not is_compiling() and type(x) is torch.Tensor and x.is_cpu and not x.is_nested:
             shape, weights = x.shape, self._plain_weights.get(x.dtype)
             if (

@@ -1,4 +1,4 @@
-"""Interpolation from one grid onto another."""
+"""A layer that interpolates fields from one grid onto another."""
 
 import math
 
@@ -12,7 +12,28 @@ __all__ = ["ResampleS2"]
 
 
 class ResampleS2(Layer):
-    """Blends the two nearest rings, then the two nearest longitudes."""
+    """Interpolates fields from one grid onto another.
+
+    Each output point blends the two nearest rings of the input, and then the two nearest
+    longitudes. There is no low-pass filter, so a coarser output is aliased. A pole that the input
+    lacks takes the mean of its nearest ring. The layer has no parameters, and matches that of this
+    name in torch-harmonics.
+
+    Args:
+        nlat_in: The number of rings of the input.
+        nlon_in: The number of longitudes of the input.
+        nlat_out: The number of rings of the output.
+        nlon_out: The number of longitudes of the output.
+        grid_in: The kind of the input's grid, from those that `sphere.torch` lists.
+        grid_out: The kind of the output's grid.
+        mode: How two neighbours are blended. `"bilinear"` blends them linearly.
+            `"bilinear-spherical"` is for fields of angles in radians. It blends along the shorter
+            arc between the two angles, and does not wrap the result.
+
+    Raises:
+        ValueError: If a grid is unknown.
+        NotImplementedError: If the mode is unknown.
+    """
 
     _spherical_mode = "shortest_arc"
 
@@ -56,9 +77,18 @@ class ResampleS2(Layer):
         return ("real", "complex") if self.mode == "bilinear" else ("real",)
 
     def extra_repr(self) -> str:
+        """Returns the layer's shapes, for `print(layer)`."""
         return (
             f"in_shape={(self.nlat_in, self.nlon_in)}, out_shape={(self.nlat_out, self.nlon_out)}"
         )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Interpolates `x`, of the shape `[..., nlat_in, nlon_in]`.
+
+        In the mode `"bilinear"`, `x` may also be complex.
+
+        Returns:
+            A tensor of the shape `[..., nlat_out, nlon_out]`. If the two grids are the same, it is
+            `x` itself.
+        """
         return x if self.skip_resampling else self._evaluate(x)

@@ -1,4 +1,9 @@
-"""Spherical harmonic transforms. Coefficients are [..., lmax, mmax], or [..., 2, lmax, mmax]."""
+"""Spherical harmonic transforms, which split fields into waves and put them together again.
+
+The coefficients of a scalar field are a complex tensor `[..., lmax, mmax]`, indexed by the degree
+`l` and the order `m`. Those of a vector field are `[..., 2, lmax, mmax]`. The fields are real, so
+the negative orders follow from the positive ones and are not stored.
+"""
 
 import torch
 
@@ -55,30 +60,83 @@ class _Transform(Layer):
         return ("complex",) if self._is_inverse else ("real", "integer")
 
     def extra_repr(self) -> str:
+        """Returns the layer's settings, for `print(layer)`."""
         names = ("nlat", "nlon", "lmax", "mmax", "grid", "csphase")
         return ", ".join(f"{name}={getattr(self, name)}" for name in names)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Transforms the last axes of `x`, and keeps its leading axes. The class has the shapes."""
         return self._evaluate(x)
 
 
 class RealSHT(_Transform):
-    """The analysis of a scalar field."""
+    """Computes the spherical harmonic coefficients of real fields, which is called analysis.
+
+    The coefficient of the degree `l` and the order `m` is the integral over the sphere of the field
+    times the conjugate of the harmonic `Y_lm`, by the grid's quadrature. The layer has no
+    parameters, and matches that of this name in torch-harmonics.
+
+    It maps real or integer fields `[..., nlat, nlon]` to complex coefficients `[..., lmax, mmax]`.
+    The entries with `m > l` are zero.
+
+    Args:
+        nlat: The number of rings.
+        nlon: The number of longitudes.
+        lmax: The number of degrees, so the highest is `lmax - 1`. By default it is as many as the
+            grid resolves, which `truncate_sht` lists. More than that gives a warning at the first
+            call.
+        mmax: The number of orders, by default `nlon // 2 + 1`. Both `lmax` and `mmax` then become
+            the smaller of the two.
+        grid: The kind of grid, from those that `sphere.torch` lists.
+        norm: How the coefficients are scaled. With `"ortho"` the harmonics are orthonormal.
+            `"four-pi"` multiplies those coefficients by `sqrt(4π)`, and `"schmidt"` by
+            `sqrt(4π / (2l + 1))`. That is not what these names mean in geodesy.
+        csphase: Whether the harmonics include the Condon-Shortley phase `(-1)**m`.
+
+    Attributes:
+        lmax: The number of degrees in use.
+        mmax: The number of orders in use.
+
+    Raises:
+        ValueError: If the grid or the norm is unknown.
+    """
 
 
 class InverseRealSHT(_Transform):
-    """The synthesis of a scalar field."""
+    """Computes real fields from their spherical harmonic coefficients, which is called synthesis.
+
+    It adds up the harmonics, each times its coefficient, at the points of the grid. An order
+    `m > 0` also stands for `-m`, whose term is its conjugate. The entries with `m > l` are ignored,
+    and so are the imaginary parts at `m = 0`.
+
+    It maps complex coefficients `[..., lmax, mmax]` to real fields `[..., nlat, nlon]`. It takes
+    the arguments of `RealSHT`, which undoes it as long as the grid resolves all the degrees and
+    orders.
+    """
 
     _is_inverse = True
 
 
 class RealVectorSHT(_Transform):
-    """From a southward and an eastward component to spheroidal and toroidal coefficients."""
+    """Computes the vector spherical harmonic coefficients of tangent fields, such as winds.
+
+    It maps real fields `[..., 2, nlat, nlon]` to complex coefficients `[..., 2, lmax, mmax]`, and
+    takes the arguments of `RealSHT`.
+
+    The input's two components point **south** and east. The output's are the spheroidal
+    coefficients `S` and the toroidal coefficients `T`. On the unit sphere, the field's divergence
+    has the coefficients `-l (l + 1) S`, and its vorticity `l (l + 1) T`.
+    """
 
     _is_vector = True
 
 
 class InverseRealVectorSHT(_Transform):
-    """The synthesis of a vector field."""
+    """Computes tangent fields from their vector spherical harmonic coefficients.
+
+    This is the way back from `RealVectorSHT`, and takes the same arguments. It maps spheroidal and
+    toroidal coefficients `[..., 2, lmax, mmax]` to the southward and eastward components
+    `[..., 2, nlat, nlon]`.
+    """
 
     _is_inverse = _is_vector = True

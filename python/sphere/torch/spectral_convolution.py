@@ -1,4 +1,4 @@
-"""A mix of the channels for each degree."""
+"""A convolution with a global filter, which is applied to spherical harmonic coefficients."""
 
 import math
 from typing import Any
@@ -21,7 +21,37 @@ def _make_real(x: torch.Tensor) -> torch.Tensor:
 
 
 class SpectralConvS2(Layer):
-    """Analysis, mix and synthesis, as one graph. The bias scales with the input's integral."""
+    """A convolution with a global, isotropic filter, as in a spherical Fourier neural operator.
+
+    The layer computes the spherical harmonic coefficients of its input, mixes their channels by a
+    learned complex matrix for each degree, and synthesises the output from the result. It keeps as
+    many degrees as both grids resolve, by the rule of `truncate_sht`. It matches the layer of this
+    name in torch-harmonics, and compiles the three steps as one graph.
+
+    It maps `[..., in_channels, *in_shape]` to `[..., out_channels, *out_shape]`.
+
+    Args:
+        in_shape: The input's numbers of rings and of longitudes, `(nlat, nlon)`.
+        out_shape: The same for the output.
+        in_channels: The number of channels of the input.
+        out_channels: The number of channels of the output.
+        num_groups: The number of groups into which the channels are split. Each group is mixed on
+            its own. It must divide both numbers of channels.
+        grid_in: The kind of the input's grid, from those that `sphere.torch` lists.
+        grid_out: The kind of the output's grid.
+        bias: Whether to learn `spectral_bias`. It is no constant offset: it is multiplied by the
+            integral of each input channel, and added to that channel's coefficients before the mix.
+
+    Attributes:
+        weight: The complex matrices,
+            `[num_groups, in_channels // num_groups, out_channels // num_groups, lmax]`.
+        spectral_bias: The complex bias, `[1, in_channels, lmax, mmax]`. It exists only with `bias`.
+        lmax: The number of degrees that the layer keeps.
+        mmax: The number of orders, which is the same.
+
+    Raises:
+        ValueError: If a grid is unknown, or the groups do not divide the channels.
+    """
 
     _parts: Any = (RealSHT, InverseRealSHT, QuadratureS2)
 
@@ -39,7 +69,8 @@ class SpectralConvS2(Layer):
         super().__init__()
         if num_groups < 1 or in_channels % num_groups or out_channels % num_groups:
             raise ValueError(
-                f"{num_groups} groups do not divide {in_channels} and {out_channels} channels"
+                "expected a positive number of groups that divides both numbers of channels, "
+                f"but got {num_groups} groups for {in_channels} and {out_channels} channels"
             )
         self.in_channels, self.out_channels, self.num_groups = in_channels, out_channels, num_groups
         self.lmax = self.mmax = min(
@@ -66,6 +97,11 @@ class SpectralConvS2(Layer):
         self._define(formula, (in_channels, *in_shape), (out_channels, *out_shape))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Convolves fields of the shape `[..., in_channels, *in_shape]`.
+
+        Returns:
+            A tensor of the shape `[..., out_channels, *out_shape]`, and of the type of `x`.
+        """
         is_grouped = 1 < self.num_groups < max(self.in_channels, self.out_channels)
         weight = self._shield(self.weight, x) if is_grouped else self.weight
         # torch-harmonics casts any other type to f32, and the result back.

@@ -1,4 +1,4 @@
-"""How many degrees and orders a transform keeps."""
+"""The rule for how many degrees and orders a spherical harmonic transform keeps."""
 
 import warnings
 
@@ -12,7 +12,24 @@ def truncate_sht(
     mmax: int | None = None,
     grid: str = "equiangular",
 ) -> tuple[int, int]:
-    """Both bounds are exclusive, and both become the smaller of the two."""
+    """Returns the numbers of degrees and orders that a transform with these arguments keeps.
+
+    Args:
+        nlat: The number of rings.
+        nlon: The number of longitudes.
+        lmax: The number of degrees that is asked for. None or 0 takes the grid's default, which is
+            `nlat` for `"legendre-gauss"` and `nlat - 1` for `"lobatto"`. For the two equiangular
+            kinds it is `(nlat + 1) // 2`, and comes with a warning.
+        mmax: The number of orders that is asked for. None or 0 takes `nlon // 2 + 1`.
+        grid: The kind of grid.
+
+    Returns:
+        The pair `(lmax, mmax)`, in which both are the smaller of the two. They are counts, so the
+        highest degree is `lmax - 1`.
+
+    Raises:
+        ValueError: If `lmax` is left to the default of an unknown grid.
+    """
     resolved = {"legendre-gauss": nlat, "lobatto": nlat - 1}
     resolved |= dict.fromkeys(["equiangular", "equiangular-trapezoidal"], (nlat + 1) // 2)
     if not lmax and grid not in resolved:

@@ -1,1 +1,6 @@
-"""The back end of `torch.compile`, which hands stretches of a model to the compiler."""
+"""The back end "sphere" of `torch.compile`, which hands stretches of a model to the compiler.
+
+`backend` is the entry point. `partition` cuts a traced graph into stretches, after `obstacles` has
+said which ops sphere cannot run. A `Stretch` compiles a program for each set of shapes that it
+meets, from the graph that `recorder` builds with the rules in `translate`.
+"""

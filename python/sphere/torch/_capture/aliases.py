@@ -1,8 +1,9 @@
-"""Makes up for the places where AOTAutograd, which traces the gradients, mishandles views.
+"""Works around the cases in which AOTAutograd, which traces the gradients, mishandles views.
 
-It replays a graph's writes into its inputs after the graph has run. If a written input shares
-memory with another input, or a result is one of several pieces of it, that can raise, give wrong
-gradients, or return a copy in place of a view. Such a graph runs as Dynamo captured it.
+AOTAutograd replays a graph's writes into its inputs after the graph has run. If a written input
+shares memory with another input, or if a result is one of several pieces of it, that replay can
+raise, give wrong gradients, or return a copy in place of a view. Such a graph is therefore not
+compiled, and runs op by op as Dynamo captured it.
 """
 
 import warnings
@@ -45,15 +46,20 @@ def _returns_piece(module: GraphModule, written: Sequence[torch.Tensor]) -> bool
 
 
 def _warn(reason: str) -> None:
-    warnings.warn(f"sphere runs a part of the model op by op, because {reason}", stacklevel=1)
+    warnings.warn(f"PyTorch runs a part of the model op by op, because {reason}", stacklevel=1)
 
 
 def guard_writes(
     module: GraphModule, examples: Sequence[object], trace: Callable[[], Any], report: list[str]
 ) -> Any:
-    """What `trace` gives, except for the calls in which that could differ from eager code."""
+    """Returns the function that `trace` compiles, guarded against the faults described above.
+
+    A call in which that function could differ from eager code runs `module` op by op instead. If
+    that is known already for `examples`, nothing is compiled, and `report` gets a line that says
+    why.
+    """
     inputs = _list_examples(module.graph.find_nodes(op="placeholder"))
-    # Dynamo's examples start at version 0, and each write counts.
+    # Dynamo's example tensors start at version 0, and each write raises the version.
     written = [i for i, x in enumerate(inputs) if isinstance(x, torch.Tensor) and x._version]
     if not written:
         return trace()
@@ -61,7 +67,7 @@ def guard_writes(
     if is_shared or _returns_piece(module, [inputs[i] for i in written]):
         reason = _SHARED if is_shared else _PIECE
         _warn(reason)
-        report.append(f"op by op: {reason}")
+        report.append(f"PyTorch runs a part of the model op by op, because {reason}.")
         return module.forward
     traced = trace()
 

@@ -1,4 +1,4 @@
-"""`torch.compile(model, backend="sphere")`, and the function that shows what it does."""
+"""The entry point of `torch.compile(model, backend="sphere")`, and `explain`, its report."""
 
 import contextlib
 import functools
@@ -17,14 +17,16 @@ from sphere.torch._capture.unit_strides import keep_unit_strides
 
 
 def _compile_with(report: list[str], module: GraphModule, examples: Sequence[object]) -> Any:
+    """Compiles the forward and backward passes of `module`, and describes them in `report`."""
+
     def compile_half(title: str, half: GraphModule, _: object) -> Any:
         parted, lines = partition(half)
         report.append("\n  ".join([title, *lines]))
         return make_boxed_func(parted.forward)
 
     trace = aot_autograd(
-        fw_compiler=functools.partial(compile_half, "forward"),
-        bw_compiler=functools.partial(compile_half, "backward"),
+        fw_compiler=functools.partial(compile_half, "In the forward pass:"),
+        bw_compiler=functools.partial(compile_half, "In the backward pass:"),
     )
     return keep_unit_strides(
         module, lambda: guard_writes(module, examples, lambda: trace(module, examples), report)
@@ -34,20 +36,36 @@ def _compile_with(report: list[str], module: GraphModule, examples: Sequence[obj
 def compile_graph(
     module: GraphModule, examples: Sequence[object], *, mode: object = None, options: object = None
 ) -> Any:
-    """`mode` and `options` are settings of Inductor, and change nothing here."""
+    """Compiles a graph that Dynamo captured. This is the back end "sphere".
+
+    `mode` and `options` are settings of Inductor, PyTorch's default back end. They are accepted so
+    that a call of `torch.compile` need not change, and have no effect.
+    """
     return _compile_with([], module, examples)
 
 
 def register() -> None:
-    # An installed package has an entry point of that name already.
+    # If the package is installed, its entry point has taken the name, and Dynamo asserts.
     with contextlib.suppress(AssertionError):
         torch._dynamo.register_backend(compile_graph, name="sphere")
 
 
 def explain(model: Callable[..., Any], /, *args: object, **kwargs: object) -> str:
-    """Says which ops the back end "sphere" runs as one graph, and why the others stay with PyTorch.
+    """Reports which ops of a model the back end "sphere" compiles, and why it leaves the others.
 
-    It runs the model once, forwards and backwards, but leaves every `grad` alone.
+    Use it to find the ops that cut a model into many stretches, a stretch being a run of ops that
+    sphere compiles as one graph. It compiles the model and runs it once, forwards and, if a result
+    needs a gradient, backwards. No `grad` attribute changes.
+
+    Args:
+        model: A module, or any function that `torch.compile` takes.
+        *args: The positional arguments with which to call the model.
+        **kwargs: The keyword arguments with which to call it.
+
+    Returns:
+        Text for a person to read, whose wording may change. For the forward and the backward pass,
+        it has a line for each stretch, and then a line for each kind of op that stays with PyTorch,
+        with the reason.
     """
     report: list[str] = []
     results = torch.compile(model, backend=functools.partial(_compile_with, report))(

@@ -1,4 +1,4 @@
-"""ATen ops that are taken apart into ones that sphere has a rule for."""
+"""The ATen ops that are decomposed into simpler ones, for which `translate` has rules."""
 
 import functools
 from collections.abc import Callable
@@ -40,7 +40,7 @@ def _normalise_groups(
     groups: int,
     epsilon: float,
 ) -> Any:
-    """PyTorch's own decomposition reads strides."""
+    """Decomposes a group norm. PyTorch's own decomposition will not do, since it reads strides."""
     if x.dtype.itemsize < 4:
         return NotImplemented
     grouped = x.reshape(batch, groups, channels // groups, *x.shape[2:])

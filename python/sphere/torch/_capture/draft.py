@@ -1,4 +1,7 @@
-"""A graph that may hold more than its results need, so that a rule can translate one op blindly."""
+"""A graph whose unused ops are dropped at the end.
+
+A rule can therefore translate one op without knowing which of its results will be needed.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -11,9 +14,11 @@ _Recipe = tuple[Callable[..., Value], Sequence[Value]]
 
 
 class Draft(Graph):
+    """A graph that remembers how it made each value, so that `finish` can copy the needed ones."""
+
     def __init__(self) -> None:
         super().__init__()
-        # How to make each value in another graph, and from which operands.
+        # Each recipe says how to make its value again in another graph, and from which operands.
         self._recipes: dict[Value, _Recipe] = {}
         self._inputs: list[Value] = []
         self._viewed: dict[Value, Value] = {}
@@ -31,7 +36,11 @@ class Draft(Graph):
         )
 
     def view(self, x: Value, shape: Sequence[int]) -> Value:
-        """A run of views is at most one `reshape`. That one always gives a value of its own."""
+        """Reshapes `x`, so that a chain of views costs at most one `reshape` op.
+
+        The result may be `x` itself or an earlier value. Call `reshape` where a new value is
+        needed, as it is for the variable of a gradient.
+        """
         source = self._viewed.get(x, x)
         if source.shape == tuple(shape):
             return source
@@ -40,7 +49,7 @@ class Draft(Graph):
         return result
 
     def finish(self, results: Mapping[str, Value]) -> Graph:
-        """A graph with every input, and with the ops that `results` depend on."""
+        """Returns a graph with all the inputs, but with only the ops that `results` depend on."""
         needed = {*self._inputs, *results.values()}
         for value, (_, operands) in reversed(self._recipes.items()):
             if value in needed:

@@ -1,4 +1,4 @@
-"""A model's forward pass as one graph, which runs without PyTorch."""
+"""Turns a model's forward pass into one graph, which runs without PyTorch."""
 
 from typing import Any
 
@@ -12,10 +12,25 @@ from sphere.torch._capture.recorder import Recorder, faking
 
 
 def export(model: torch.nn.Module, /, *inputs: torch.Tensor) -> Graph:
-    """The forward pass for these shapes, as one graph; its `text()` is an `.mlir` file.
+    """Turns the forward pass of a model into one `sphere.Graph`, which runs without PyTorch.
 
-    The arguments are `input0`, `input1`, ..., then the parameters and buffers that it reads, under
-    their names in the model. The results are `output0`, `output1`, and so on.
+    The graph can be compiled, sharded with its methods `mesh`, `shard_input` and `shard_output`, or
+    saved as an `.mlir` file from its `text()`. The model is traced and not run, so its tensors and
+    the inputs may be on the `meta` device.
+
+    Args:
+        model: The module to export. Sphere must have all of its ops; `explain` lists those that it
+            lacks.
+        *inputs: Examples of the model's inputs. The graph is for their shapes and types only.
+
+    Returns:
+        The graph. Its arguments are `input0`, `input1` and so on, followed by the parameters and
+        buffers that the model reads, under their names in the model. Their values are not in the
+        graph. Its results are `output0`, `output1` and so on.
+
+    Raises:
+        RuntimeError: If sphere cannot run one of the ops, or if the model reads a tensor that is
+            not an input, a parameter or a buffer.
     """
     state = dict(model.named_parameters()) | dict(model.named_buffers())
 
@@ -35,11 +50,14 @@ def export(model: torch.nn.Module, /, *inputs: torch.Tensor) -> Graph:
     module.recompile()
     for node in module.graph.nodes:
         if node.op == "get_attr":
-            raise RuntimeError("the model reads a tensor that is no parameter, buffer or input")
+            raise RuntimeError(
+                "cannot export a model that reads a tensor other than its inputs, parameters "
+                "and buffers; make that tensor a buffer with register_buffer"
+            )
         if isinstance(node.target, torch._ops.OpOverload) and (
             obstacle := find_obstacle(node, devices=("cpu", "cuda", "meta"))
         ):
-            raise RuntimeError(f"cannot export {node.target}: {obstacle}")
+            raise RuntimeError(f"cannot export {node.target}, because {obstacle}")
     names = [*(f"input{i}" for i in range(len(inputs))), *state]
     with faking():
         recorder, examples = Recorder(), []

@@ -1,4 +1,4 @@
-"""Why a node of a traced graph stays with PyTorch. Sphere takes one only after a trial of it."""
+"""Finds out whether sphere can run a node of a traced graph, by translating it as a trial."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -21,13 +21,17 @@ def list_tensors(node: Node) -> list[Tensor]:
 
 
 def list_size_symbols(graph: torch.fx.Graph) -> set[object]:
-    """The unknowns in the shapes of the inputs. Another integer may change in every call."""
+    """Returns the symbols in the shapes of the graph's inputs.
+
+    A program is compiled for each value of these. Any other symbolic integer may change in every
+    call, and so must not become a constant of a program.
+    """
     inputs = [x for node in graph.find_nodes(op="placeholder") for x in list_tensors(node)]
     return {symbol for x in inputs for symbol in free_symbols(x.shape)}
 
 
 def _guess(number: Any) -> Any:
-    """Its value in the call that was traced. Asking for it directly would add a guard."""
+    """Returns the value that `number` had in the traced call, without adding a guard on it."""
     if not isinstance(number, SYMBOLIC):
         return number
     if number.node.hint is None:
@@ -74,11 +78,15 @@ def _try(node: Any, sizes: Collection[object], devices: Sequence[str]) -> None:
 def find_obstacle(
     node: Node, sizes: Collection[object] = (), devices: Sequence[str] = ("cpu", "cuda")
 ) -> str | None:
+    """Returns the reason why `node` must stay with PyTorch, or None if sphere can run it.
+
+    The reason is a clause that can follow "because". `sizes` comes from `list_size_symbols`.
+    """
     try:
         _try(node, sizes, devices)
     except UnsupportedError as reason:
         return str(reason)
-    # Whatever else goes wrong, PyTorch can run the op.
+    # Whatever else goes wrong in the trial, PyTorch can still run the op.
     except Exception:
-        return "sphere has no op for these arguments"
+        return "sphere does not support this op with these arguments"
     return None

@@ -1,7 +1,8 @@
-"""Cuts a traced graph into stretches that sphere runs, and what stays with PyTorch.
+"""Cuts a traced graph into the stretches that sphere runs and the ops that stay with PyTorch.
 
-Only PyTorch makes the views that it or the user will see, so aliases are those of eager code. A
-stretch gives tensors of their own, and repeats inside it the views that its ops read.
+Every view that PyTorch or the user will see is made by PyTorch, so tensors share memory exactly as
+they do in eager code. A stretch returns only new tensors, and repeats inside itself the views that
+its ops read.
 """
 
 import operator
@@ -22,7 +23,7 @@ from sphere.torch._capture.stretch import Stretch
 from sphere.torch._compiled import NUMPY_TYPES
 
 aten = torch.ops.aten
-# These touch no element: `_unsafe_view` is a view, and `empty` is taken only with no elements.
+# These touch no element: `_unsafe_view` is a view, and sphere takes only an `empty` of size 0.
 _WITHOUT_WORK = (aten._unsafe_view, aten.empty)
 _QUERIES = (aten.sym_size, aten.sym_numel)
 _ARITHMETIC = (aten.add, aten.sub, aten.mul, aten.div)
@@ -45,7 +46,11 @@ def _works_in_place(node: Node) -> bool:
 
 
 def _turn_numbers_into_tensors(graph: Graph) -> None:
-    """In `x * step`, the step becomes an input of the program, and not one of its constants."""
+    """Turns the changing numbers in arithmetic into tensors of no axes.
+
+    In `x * step`, the step then becomes an input of the program. As a constant, each of its values
+    would need a new program.
+    """
     for node in list(graph.nodes):
         if _get_packet(node) not in _ARITHMETIC or node.kwargs or not _is_number(node.args[-1]):
             continue
@@ -61,14 +66,18 @@ def _turn_numbers_into_tensors(graph: Graph) -> None:
 
 
 class _Partitioner:
-    """Goes through the graph once. PyTorch's ops keep their order, and pass the open stretch if
-    they do not need it."""
+    """Cuts a graph in one pass over its nodes.
+
+    The ops that sphere can run collect in the open stretch. PyTorch's ops keep their order. One
+    that needs a result of the open stretch, or that works in place, closes it; any other moves
+    ahead of it.
+    """
 
     def __init__(self, module: GraphModule) -> None:
         self._module, self._graph = module, Graph()
         self._sizes = list_size_symbols(module.graph)
         self._obstacles: dict[Node, str] = {}
-        # Views and sizes, which are made again wherever they are needed.
+        # Views and sizes cost nothing, so they are made again wherever they are needed.
         self._free: set[Node] = set()
         self._open: dict[Node, None] = {}
         self._outside: dict[Node, Any] = {}
@@ -93,8 +102,12 @@ class _Partitioner:
         return GraphModule(held | self.stretches, self._graph)
 
     def describe(self) -> list[str]:
-        left = [f"{_name(node)} ({reason})" for node, reason in self._obstacles.items()]
-        return self._lines + [f"PyTorch: {_count(left)}"] * bool(left)
+        """Returns the lines of `explain`: one for each stretch, then those for PyTorch's ops."""
+        left = Counter((_name(node), reason) for node, reason in self._obstacles.items())
+        return self._lines + [
+            f"PyTorch runs {_count([name] * count)}, because {reason}."
+            for (name, reason), count in left.items()
+        ]
 
     def _is_free(self, node: Node) -> bool:
         if node.op != "call_function":
@@ -118,6 +131,7 @@ class _Partitioner:
         self._open |= dict.fromkeys(user for user in node.users if user.target is operator.getitem)
 
     def _leave(self, node: Node) -> None:
+        """Leaves `node` to PyTorch, after closing the open stretch if that must run first."""
         if _works_in_place(node) or any(map(self._needs_open, node.all_input_nodes)):
             self._close()
         self._outside[node] = self._graph.node_copy(node, self._find_outside)
@@ -133,19 +147,23 @@ class _Partitioner:
         return self._outside[node]
 
     def _is_read_outside(self, node: Node) -> bool:
-        """The nodes that come later have no place yet, and views among them count as readers."""
+        """Returns whether an op outside the open stretch reads `node`, directly or by a view.
+
+        The nodes that come later have no place yet, so they all count as outside, even the views.
+        """
         return any(
             self._is_read_outside(user) if user in self._free else user not in self._open
             for user in node.users
         )
 
     def _close(self) -> None:
+        """Ends the open stretch, and adds a call of it to the new graph."""
         # An op gives None for a gradient that was not asked for.
         self._outside |= {node: None for node in self._open if not list_tensors(node)}
         results = [y for y in self._open if list_tensors(y) and self._is_read_outside(y)]
         work = [node for node in self._open if node.target is not operator.getitem]
         if all(_get_packet(node) is aten.clone for node in work):
-            # Copies alone gain nothing from a program.
+            # A stretch that only copies would gain nothing from being compiled.
             for node in self._open:
                 self._find_outside(node)
         elif results:
@@ -156,10 +174,11 @@ class _Partitioner:
             for i, node in enumerate(results):
                 self._outside[node] = self._graph.call_function(operator.getitem, (call, i))
             names = [_name(node) for node in work if _get_packet(node) is not aten.clone]
-            self._lines.append(f"sphere: {_count(names)}")
+            self._lines.append(f"Sphere runs one graph of {_count(names)}.")
         self._open = {}
 
     def _extract(self, results: list[Node]) -> tuple[GraphModule, list[Node]]:
+        """Copies the open stretch into a module, and returns that with the nodes that it reads."""
         graph, copies, operands = Graph(), dict[Node, Node](), list[Node]()
 
         def find(node: Node) -> Node:
@@ -200,7 +219,7 @@ def _name(node: Node) -> str:
 
 
 def partition(module: GraphModule) -> tuple[GraphModule, list[str]]:
-    """The module with each stretch as one call, and a line about each part."""
+    """Returns `module` with each stretch replaced by one call, and the lines of `explain`."""
     _turn_numbers_into_tensors(module.graph)
     partitioner = _Partitioner(module)
     return partitioner.run(), partitioner.describe()

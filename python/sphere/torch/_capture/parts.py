@@ -1,20 +1,20 @@
-"""Tensors of a graph in the making, as real parts: most ops of sphere are real."""
+"""Holds a complex tensor as its real and imaginary parts, since most ops of sphere are real."""
 
 from collections.abc import Sequence
 
 from sphere import Graph, Value
 from sphere.torch._capture.draft import Draft
 
-# One value, or the real and the imaginary part.
+# A real tensor is one value. A complex tensor is two: its real and its imaginary part.
 Parts = tuple[Value, ...]
 
 
 class UnsupportedError(Exception):
-    """The op stays with PyTorch. The message says why."""
+    """Raised for an op that must stay with PyTorch. The message can follow "because"."""
 
 
 class _Unstacked(tuple[Value, ...]):
-    """Parts that need not be stacked again."""
+    """Parts that remember the value that they came from, so that joining them adds no ops."""
 
     pairs: Value
     whole: Value | None = None
@@ -54,12 +54,12 @@ def copy(graph: Graph, x: Value) -> Value:
 
 def get_real(x: Parts) -> Value:
     if len(x) != 1:
-        raise UnsupportedError("it is complex")
+        raise UnsupportedError("sphere has this op only for real tensors")
     return x[0]
 
 
 def expand(graph: Draft, x: Value, shape: Sequence[int]) -> Value:
-    """By PyTorch's rules of broadcasting."""
+    """Broadcasts `x` to `shape` by PyTorch's rules."""
     if x.shape == tuple(shape):
         return x
     kept = [axis for axis in range(-len(x.shape), 0) if x.shape[axis] != 1]

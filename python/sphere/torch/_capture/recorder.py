@@ -22,7 +22,10 @@ from sphere.torch._compiled import NUMPY_TYPES
 
 
 def find_memory_order(x: Tensor) -> list[int] | None:
-    """The axes from the slowest to the fastest, unless the elements have gaps or overlap."""
+    """Returns the axes of `x` in the order of its memory, from the slowest to the fastest.
+
+    Returns None if the elements overlap or have gaps between them.
+    """
     if x.is_contiguous():
         return list(range(x.dim()))
     order = sorted(range(x.dim()), key=lambda axis: -x.stride(axis))
@@ -31,6 +34,7 @@ def find_memory_order(x: Tensor) -> list[int] | None:
 
 @contextmanager
 def faking() -> Iterator[None]:
+    """Makes new tensors fake, and turns off autograd, autocast and other dispatch modes."""
     with (
         _disable_current_modes(),
         torch.no_grad(),
@@ -42,16 +46,19 @@ def faking() -> Iterator[None]:
 
 
 class Recorder(TorchDispatchMode):
-    """Use it within `faking`. An op that sphere cannot run fails only the results that need it."""
+    """A dispatch mode that adds each op to a graph. Use it within `faking`.
+
+    An op that sphere cannot run raises only when a result that depends on it is read.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self._graph = Draft()
-        # Tensors hash by identity.
+        # Tensors hash by identity, so each fake tensor has an entry of its own.
         self._known: dict[Tensor, Parts | UnsupportedError] = {}
 
     def add_input(self, name: str, x: Tensor, order: Sequence[int] | None = None) -> None:
-        """The graph takes `x.permute(order)`."""
+        """Adds an argument for `x` to the graph, which takes it as `x.permute(order)`."""
         if x.dtype not in NUMPY_TYPES:
             raise UnsupportedError("an operand is not a tensor of f32 or f64")
         axes = list(order or range(x.dim()))
@@ -62,7 +69,7 @@ class Recorder(TorchDispatchMode):
         self._known[x] = parts
 
     def read(self, y: Tensor, order: Sequence[int] | None = None) -> Value:
-        """The value of `y.permute(order)`."""
+        """Returns the graph's value for `y.permute(order)`."""
         parts = self._known[y]
         if isinstance(parts, UnsupportedError):
             raise parts
@@ -101,7 +108,9 @@ class Recorder(TorchDispatchMode):
             except UnsupportedError:
                 raise
             except Exception as error:
-                raise UnsupportedError("sphere has no op for these arguments") from error
+                raise UnsupportedError(
+                    "sphere does not support this op with these arguments"
+                ) from error
             values = made if isinstance(made, list) else [made]
         else:
             with self:
@@ -116,7 +125,7 @@ class Recorder(TorchDispatchMode):
         ]
 
     def _find(self, x: Tensor) -> Parts:
-        parts = self._known.get(x, UnsupportedError("it reads a constant"))
+        parts = self._known.get(x, UnsupportedError("it reads a constant tensor"))
         if isinstance(parts, UnsupportedError):
             raise parts
         return parts

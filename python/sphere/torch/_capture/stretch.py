@@ -1,4 +1,7 @@
-"""Ops that sphere runs as one program. Programs have static shapes, so each set gets its own."""
+"""A run of ops that sphere executes as one program.
+
+A program has static shapes, so a stretch compiles one for each set of shapes that it meets.
+"""
 
 import threading
 import warnings
@@ -20,21 +23,22 @@ from sphere.torch._compiled import Compiled, Settings, find_settings
 from sphere.torch._op import is_plain
 from sphere.torch._programs import find_shelf
 
-# After this many programs, shapes must come back a few times before they get one.
+# After this many programs, a set of shapes must come back a few times before it gets one.
 _COMPILED_AT_ONCE = 16
 _CALLS_BEFORE_COMPILING = 4
 _MOST_REMEMBERED = 64
-# With this mode PyTorch looks for faulty custom ops in a graph's first call. It need not see ours.
+# PyTorch runs a graph's first call under this mode, to look for faulty custom ops. The mode need
+# not see the ops of a stretch, so it is no reason to run them one by one.
 _FIRST_CALL_MODE = "_AnalyzeCustomOpInputOutputMode"
 
 
 class _Variant:
-    """The program for one set of shapes and strides. Its results have the strides of eager ones."""
+    """The program for one set of shapes and strides. Its results have eager code's strides."""
 
     def __init__(
         self, module: GraphModule, operands: Sequence[Any], device: torch.device, settings: Settings
     ) -> None:
-        # A transposed input is read as it lies, and so needs no copy.
+        # A transposed input is read in the order of its memory, and so needs no copy.
         self._orders: dict[int, list[int] | None] = {}
         with faking():
             recorder, examples = Recorder(), list(operands)
@@ -69,10 +73,13 @@ class _Variant:
 
 
 class Stretch(torch.nn.Module):
+    """Runs the ops of `module` as a program, or op by op where a program is not possible."""
+
     def __init__(self, module: GraphModule, device: torch.device) -> None:
         super().__init__()
         self._module, self._device = module, device
-        # In the order of use: a program, the calls so far without one, or None after a failure.
+        # The entries are in the order of their last use. Each is a program, the number of calls
+        # so far without one, or None if compiling failed.
         self._variants = OrderedDict[object, _Variant | int | None]()
         self._compilations = 0
         self._lock = threading.Lock()
@@ -103,10 +110,12 @@ class Stretch(torch.nn.Module):
     def _admit(
         self, calls: int, operands: Sequence[Any], settings: Settings
     ) -> _Variant | int | None:
+        """Compiles a variant, or returns `calls` if it is not due yet, or None if that fails."""
         if self._compilations >= _COMPILED_AT_ONCE and calls < _CALLS_BEFORE_COMPILING:
             warnings.warn(
                 f"sphere has compiled one part of the model for {_COMPILED_AT_ONCE} sets of "
-                f"shapes; PyTorch runs each further set until its call {_CALLS_BEFORE_COMPILING}",
+                "shapes. From now on, PyTorch runs each new set until it has been seen "
+                f"{_CALLS_BEFORE_COMPILING} times",
                 stacklevel=1,
             )
             return calls
@@ -115,11 +124,18 @@ class Stretch(torch.nn.Module):
         try:
             return _Variant(self._module, operands, self._device, settings)
         except (Error, UnsupportedError) as error:
-            warnings.warn(f"PyTorch runs a part of the model instead: {error}", stacklevel=1)
+            warnings.warn(
+                f"PyTorch runs a part of the model that sphere could not compile: {error}",
+                stacklevel=1,
+            )
             return None
 
     def _follow_layers(self) -> None:
-        """`torch.compile` keeps a graph after its model has gone, but the tables must go."""
+        """Arranges for the programs to be dropped when a layer that they compute is freed.
+
+        `torch.compile` keeps a graph after its model has gone, which would keep the layers' tables
+        in memory.
+        """
         variants = self._variants
         calls = self._module.graph.find_nodes(
             op="call_function", target=torch.ops.sphere.evaluate.default

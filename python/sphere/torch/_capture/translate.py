@@ -1,4 +1,7 @@
-"""ATen ops as ops of sphere. Each rule has the arguments of the op that it stands for."""
+"""The rules that translate PyTorch's ATen ops into ops of sphere.
+
+Each rule takes the arguments of the ATen op that it stands for, with `Parts` in place of tensors.
+"""
 
 import math
 import operator
@@ -8,7 +11,7 @@ from typing import Any
 import torch
 
 from sphere import Value
-from sphere.torch import _op  # noqa: F401  It defines the op that one rule stands for.
+from sphere.torch import _op  # noqa: F401  Importing it defines `torch.ops.sphere.evaluate`.
 from sphere.torch._capture.draft import Draft
 from sphere.torch._capture.parts import (
     Parts,
@@ -43,7 +46,7 @@ def has_rule(op: Any) -> bool:
 
 
 class Translation:
-    """Of one call of an op, whose example of the result gives the shape."""
+    """Translates one call of an op. `example` is its fake result, which gives the shape."""
 
     def __init__(self, graph: Draft, op: Any, example: Any) -> None:
         self.graph, self.packet, self.example = graph, op.overloadpacket, example
@@ -56,6 +59,7 @@ class Translation:
         return tuple(self.example.shape)
 
     def _align(self, *operands: Operand) -> list[Parts]:
+        """Broadcasts tensors and numbers to the shape of the result."""
         like = expand(self.graph, next(x for x in operands if isinstance(x, tuple))[0], self.shape)
 
         def align(x: Operand) -> Parts:
@@ -68,7 +72,7 @@ class Translation:
 
     @_rule(aten.empty)
     def empty(self, shape: Sequence[int], **options: object) -> Parts:
-        """The stand-in for an operand that a gradient does not read."""
+        """Translates the empty tensor that stands in for an operand that no gradient reads."""
         if self.example.numel() or self.example.dtype not in NUMPY_TYPES:
             raise UnsupportedError("sphere has no such op")
         nothing = self.graph.constant(0, NUMPY_TYPES[self.example.dtype.to_real()])
@@ -80,7 +84,8 @@ class Translation:
             raise UnsupportedError("it runs on several ranks")
         values = [join(self.graph, x) for x in operands]
         if "op" not in read(formula):
-            # A derivative by one operand must not follow the others, which may depend on it.
+            # One operand may depend on another, and the derivative must not follow that path.
+            # Copies make the operands independent variables.
             values = [copy(self.graph, value) for value in values]
         return [split(self.graph, y) for y in build(self.graph, read(formula), values)]
 
@@ -132,7 +137,7 @@ class Translation:
     @_rule(aten.pow)
     def power(self, x: Operand, exponent: Any) -> Parts:
         if not isinstance(x, tuple) or exponent not in (1, 2, 3):
-            raise UnsupportedError("only small whole powers are faster in sphere")
+            raise UnsupportedError("only the powers 1, 2 and 3 of a tensor are faster in sphere")
         first, *others = [get_real(x)] * int(exponent)
         return (math.prod(others, start=first),)
 
@@ -174,7 +179,7 @@ class Translation:
     )
     def reshape(self, x: Parts, *arguments: object, memory_format: object = None) -> Parts:
         if any(isinstance(argument, torch.dtype) for argument in arguments):
-            raise UnsupportedError("it reads bits as another type")
+            raise UnsupportedError("it reinterprets the bits of a tensor as another type")
         return tuple(self.graph.view(part, self.shape) for part in x)
 
     @_rule(aten.expand)

@@ -1,7 +1,7 @@
 """Keeps the strides that a returned view has along its axes of extent 1.
 
-AOTAutograd renumbers them. They address nothing, but `cat`, `roll` and others choose the layout of
-their results by them.
+AOTAutograd changes those strides. They address no element, but `cat`, `roll` and other ops look at
+them to choose the layout of their results, which would then differ from eager code's.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,7 @@ def _list_unit_axes(result: object) -> list[int]:
 
 
 def keep_unit_strides(module: GraphModule, compile_module: Callable[[], Any]) -> Any:
-    """Makes `module` return those strides too, and sets them on the results of each call."""
+    """Makes `module` return those strides too, and restores them on the results of each call."""
     output = module.graph.output_node()
     results: Any = output.args[0]
     places = [(i, axis) for i, y in enumerate(results) for axis in _list_unit_axes(y)]

@@ -1,4 +1,4 @@
-"""K-FAC for any optimiser of PyTorch."""
+"""K-FAC, as a preconditioner for any optimiser of PyTorch."""
 
 from sphere.torch._kfac.preconditioner import KFAC
 

@@ -1,4 +1,7 @@
-"""The Kronecker factors of PyTorch's layers and of sphere's, by the library's ops."""
+"""Computes the Kronecker factors of PyTorch's layers and of sphere's, with the library's ops.
+
+A factor is symmetric, so it is kept packed as its lower triangle, with one row for each group.
+"""
 
 import math
 from typing import Any
@@ -14,6 +17,7 @@ _CONVOLUTIONS = (torch.nn.Conv1d, torch.nn.Conv2d, torch.nn.Conv3d)
 
 
 def find_obstacle(layer: torch.nn.Module) -> str | None:
+    """Returns the reason why K-FAC cannot precondition `layer`, or None if it can."""
     kinds = (torch.nn.Linear, _Convolution, *_CONVOLUTIONS)
     if not isinstance(layer, kinds):
         return f"K-FAC has no factors for a {type(layer).__name__}"
@@ -22,7 +26,7 @@ def find_obstacle(layer: torch.nn.Module) -> str | None:
     if isinstance(layer, _Convolution) and read(layer._formula)["placement"]:
         return "it runs on several ranks"
     if "weight" not in dict(layer.named_parameters(recurse=False)) or layer.weight.is_complex():
-        return "its weight is no real parameter"
+        return "its weight is complex, or is not a parameter of its own"
     return None if layer.weight.requires_grad else "its weight is not trained"
 
 
@@ -39,7 +43,7 @@ def _pack_shape(groups: int, rows: int) -> tuple[int, int]:
 
 
 def add_batch(layer: Any, x: Tensor) -> Tensor:
-    """In the precision of the weight, and at least f32."""
+    """Returns `x` detached, with a batch axis, and in the weight's precision but at least f32."""
     rank = 4 if isinstance(layer, _Convolution) else layer.weight.dim()
     x = x.detach().to(torch.promote_types(layer.weight.dtype, torch.float32))
     return x if x.dim() >= rank else x[None]

@@ -1,7 +1,7 @@
 """Collects a layer's factors from the backward passes that make up its gradient.
 
-The uses of a layer within one backward pass, as in a rollout, are more positions of the same
-samples. Further passes before a step bring more samples.
+Several uses of a layer within one backward pass, as in a rollout, count as more positions of the
+same samples. Further backward passes before a step count as more samples.
 """
 
 import warnings
@@ -19,7 +19,7 @@ _NO_PASS = -1
 
 @dataclass
 class _Use:
-    """One call of the layer."""
+    """What is remembered of one call of the layer until its error arrives."""
 
     input_factor: Tensor
     accumulator: torch.autograd.graph.Node
@@ -30,7 +30,7 @@ class _Use:
 
 @dataclass
 class _Sums:
-    """Of outer products, over all samples and positions."""
+    """The sums of the outer products of inputs, and of errors, over all samples and positions."""
 
     inputs: Any = 0
     errors: Any = 0
@@ -44,13 +44,16 @@ class _Sums:
 
 
 class Observer:
+    """Hooks into one layer, and sums its factors in the steps that refresh them."""
+
     def __init__(
         self, name: str, layer: Any, is_due: Callable[[], bool], unscale: Callable[[Tensor], Tensor]
     ) -> None:
         self.layer, self.weight = layer, layer.weight
         self.bias = layer.bias if factors.has_trained_bias(layer) else None
         self._name, self._is_due, self._unscale = name, is_due, unscale
-        # Passes that added to `weight.grad`, and those whose result the user may have put there.
+        # The first sums are of the passes that added to `weight.grad`. The second are of calls of
+        # `autograd.grad`, whose result the user may have stored there.
         self._accumulated, self._returned = _Sums(), _Sums()
         self.norm_after_backward: Tensor | None = None
         self.hooks = [
@@ -59,20 +62,21 @@ class Observer:
         ]
 
     def find_shapes(self, side: str) -> dict[str, tuple[int, ...]]:
-        """Of what K-FAC keeps for the factor "A" or "G"."""
+        """Returns the shapes of the tensors that K-FAC keeps for the factor "A" or "G"."""
         groups = getattr(self.layer, "groups", 1)
         inputs = self.weight[0].numel() + (self.bias is not None)
         n = inputs if side == "A" else len(self.weight) // groups
         return {"avg": (groups, n * (n + 1) // 2), "inv": (groups, n, n), "boost": (groups,)}
 
     def take_factors(self) -> dict[str, Tensor] | None:
-        """Those of the present gradient. The next step starts afresh."""
+        """Returns the factors of the current gradient, if any, and starts afresh for the next."""
         self._forget_if_cleared()
         sums = self._accumulated if self._accumulated.rows else self._returned
         self._accumulated, self._returned, self.norm_after_backward = _Sums(), _Sums(), None
         return sums.find_factors() if sums.rows and self.weight.grad is not None else None
 
     def _forget_if_cleared(self) -> None:
+        """Drops the sums if the gradient that they belong to was cleared, as by `zero_grad`."""
         gradient, norm = self.weight.grad, self.norm_after_backward
         if self._accumulated.rows and (gradient is None or (norm and not gradient.any())):
             self._accumulated = _Sums()
@@ -95,7 +99,7 @@ class Observer:
             torch.autograd.graph.get_gradient_edge(self.weight).node,
             torch._C._current_graph_task_id(),
         )
-        # A view would lose its hook to an op that works in place.
+        # A view would lose its hook if a later op changed it in place.
         y = y.clone() if y._is_view() else y
         y.register_hook(lambda error: self._add(use, error))
         return y
@@ -127,7 +131,7 @@ class Observer:
         sums.uses.add(use.identity)
 
     def _choose_sums(self, use: _Use) -> _Sums | None:
-        """None if this pass computes no gradient of the weight."""
+        """Returns the sums for this pass, or None if it computes no gradient of the weight."""
         try:
             will_accumulate = torch._C._will_engine_execute_node(use.accumulator)
         except RuntimeError:

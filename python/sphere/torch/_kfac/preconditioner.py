@@ -18,12 +18,62 @@ from sphere.torch._kfac.schedule import Damping, Intervals
 
 
 class KFAC:
-    """Call `step` between `loss.backward()` and `optimizer.step()`, for a loss that is a mean.
+    """Preconditions the gradients of a model by K-FAC, so that training needs fewer steps.
 
-    The options are those of docs/reference/kfac.md. `disable_layers` names modules, and `skipped` says which
-    keep their plain gradients, and why. With a `process_group`, the factors are averaged over its
-    ranks, whose gradients must be averaged already, as `DistributedDataParallel` does. If a
-    `GradScaler` scales the loss, give it as `grad_scaler`.
+    K-FAC stands for Kronecker-factored approximate curvature. It replaces a layer's gradient by
+    `G⁻¹ (gradient) A⁻¹`. The factor `A` is the second moment of the layer's inputs, and `G` that of
+    the errors, which are the loss's gradients at the layer's output. Any optimiser then takes the
+    step::
+
+        kfac = th.KFAC(model, optimizer, use_pi=True)
+        loss.backward()
+        kfac.step()
+        optimizer.step()
+
+    The loss must be a mean over the batch. K-FAC handles `Linear`, `Conv1d` to `Conv3d`, and the
+    DISCO layers that run on one rank. All other modules keep their plain gradients.
+
+    A step *refreshes* the factors and their inverses if its number, counted from 0, is a multiple
+    of both `compute_interval` and the update interval. Other steps reuse the last inverses.
+
+    Args:
+        model: The model, on whose layers K-FAC puts hooks.
+        optimizer: The model's optimiser. K-FAC reads its parameters and learning rates.
+        damping_act: The number that is added to the diagonal of `A` before it is inverted. A pair
+            `(first, last)` makes it fall geometrically from the first towards the last.
+        damping_err: The same for `G`.
+        damping_warmup_steps: How slowly a pair of dampings falls. Every `compute_interval` steps,
+            the distance to the last shrinks by the fraction
+            `2 * log10(first / last) / damping_warmup_steps`, which must be at most 1.
+        kronecker_decay: The weight of the past in the running averages of the factors, at least 0
+            and below 1. With 0, only the latest batch counts.
+        use_pi: Whether to balance the two dampings by the sizes of the factors. That of `A` is then
+            multiplied, and that of `G` divided, by the root of the ratio of their mean diagonals.
+            Turn this on for fields, where `A` is large and `G` is small.
+        use_eigen_decomposition: Whether to invert by eigenvalues and not by Cholesky's method. That
+            is slower, but accepts a factor that rounding has made indefinite.
+        learning_rate_factor: A number by which every preconditioned gradient is multiplied.
+        clip: Limits the norm of each preconditioned gradient to `sqrt(clip) / learning_rate`. While
+            the limit acts, a step of SGD has the same length whatever the learning rate is.
+            `math.inf` turns it off.
+        update_intervals: The update interval, in steps. A pair `(first, last)` makes it move
+            linearly from one to the other, rounded down.
+        update_interval_steps: The number of steps over which it moves. A pair needs this.
+        compute_interval: A second, fixed interval, as described above.
+        disable_layers: The modules that keep their plain gradients, by their names in
+            `model.named_modules()`.
+        process_group: The ranks over which the factors are averaged, in data-parallel training.
+            They need equal batches, and their gradients must be averaged already, as
+            `DistributedDataParallel` does.
+        grad_scaler: The `GradScaler` that scales the loss, if there is one. Call `step` before the
+            scaler's own `step`.
+
+    Attributes:
+        skipped: The names of the modules whose parameters keep their plain gradients, each with the
+            reason. `step` adds those that show only during training.
+
+    Raises:
+        ValueError: If an option is out of its range, or `disable_layers` names no module.
     """
 
     def __init__(
@@ -47,7 +97,10 @@ class KFAC:
         grad_scaler: torch.amp.GradScaler | None = None,
     ) -> None:
         if not 0 <= kronecker_decay < 1 or not clip > 0:
-            raise ValueError("expected a kronecker_decay in [0, 1), and a positive clip")
+            raise ValueError(
+                "expected a kronecker_decay in [0, 1) and a positive clip, "
+                f"but got {kronecker_decay} and {clip}"
+            )
         self._dampings = {
             "A": Damping.warm_up("damping_act", damping_act, damping_warmup_steps),
             "G": Damping.warm_up("damping_err", damping_err, damping_warmup_steps),
@@ -79,7 +132,7 @@ class KFAC:
             if not reason and any(owners[parameter] > 1 for parameter in own):
                 reason = "it shares a parameter with another module"
             if not reason and self._find_rate(module.weight) is None:
-                reason = "its weight is not the optimizer's"
+                reason = "its weight is not among the optimizer's parameters"
             if not reason:
                 is_due = partial(self._is_due, name)
                 self._layers[name] = Observer(name, module, is_due, self._scale.unscale)
@@ -97,6 +150,15 @@ class KFAC:
     @torch.autocast("cpu", enabled=False)
     @torch.autocast("cuda", enabled=False)
     def step(self) -> None:
+        """Replaces the gradients in place. Call it between `backward` and the optimiser's step.
+
+        With a `grad_scaler`, it first unscales the gradients unless you have, and leaves a step
+        that overflowed for the scaler to skip.
+
+        Numerical faults give a warning, and training goes on. A factor that is not finite is left
+        out of the average. If a factor cannot be inverted, its last inverse stays in use and its
+        damping is multiplied by 10. If a gradient is not finite, all gradients are set to zero.
+        """
         for layer in self._layers.values():
             self._scale.look_for_scaler(layer.weight, layer.norm_after_backward)
         seen = {name: layer.take_factors() for name, layer in self._layers.items()}
@@ -114,7 +176,9 @@ class KFAC:
                 preconditioned |= {layer.weight, layer.bias}
                 self._scale.expect_unchanged(layer.weight)
         if not _are_finite(gradients := self._list_gradients()):
-            warnings.warn("a gradient is not finite, so K-FAC sets all to zero", stacklevel=5)
+            warnings.warn(
+                "a gradient is not finite, so K-FAC sets all gradients to zero", stacklevel=5
+            )
             for gradient in gradients:
                 gradient.zero_()
         self._report_plain_gradients(preconditioned)
@@ -125,7 +189,11 @@ class KFAC:
         return [p.grad for p in parameters if p.grad is not None]
 
     def _report_plain_gradients(self, preconditioned: Collection[Tensor | None]) -> None:
-        """Some show only now, like a layer whose weight another module uses without calling it."""
+        """Updates `skipped`, and warns of modules that newly keep their plain gradients.
+
+        Some show only during training, such as a layer whose weight another module uses without
+        calling it.
+        """
         late: dict[str, str] = {}
         for path, parameter in self._model.named_parameters():
             name, _, own = path.rpartition(".")
@@ -138,7 +206,7 @@ class KFAC:
         self.skipped.update(self._skipped_from_the_start | late)
 
     def _share(self, layer: Observer, own: dict[str, Tensor] | None) -> dict[str, Tensor] | None:
-        """The factors of all ranks. A rank that did not use the layer has errors of zero."""
+        """Averages the factors over the ranks. One that did not use the layer has errors of 0."""
         if self._group is None:
             return own
         like = factors.add_batch(layer.layer, layer.weight)
@@ -206,6 +274,10 @@ class KFAC:
             gradient.copy_((part * (longest / part.norm()).clamp(max=1)).reshape(gradient.shape))
 
     def state_dict(self) -> dict[str, Any]:
+        """Returns a copy of the averages, the inverses and the count of steps, for a checkpoint.
+
+        The options are not part of it.
+        """
         layers = {
             name: {key: x.clone() for key, x in state.items()}
             for name, state in self._state.items()
@@ -213,17 +285,25 @@ class KFAC:
         return {"version": 1, "steps": self._steps, "layers": layers}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """One that does not fit is refused, and changes nothing."""
+        """Restores the state that `state_dict` returned.
+
+        Raises:
+            ValueError: If the state has another version, other layers or other shapes. Nothing has
+                then changed.
+        """
         if (
             state.get("version") != 1
             or state["layers"].keys() - self._skipped_from_the_start.keys() != self._layers.keys()
         ):
-            raise ValueError(f"expected version 1 of the state of the layers {list(self._layers)}")
+            raise ValueError(
+                f"expected a K-FAC state of version 1 for the layers {list(self._layers)}, "
+                "but got another version or other layers"
+            )
         loaded = {}
         for name, layer in self._layers.items():
             for key, x in state["layers"][name].items():
                 if key[:2] not in ("A_", "G_") or x.shape != layer.find_shapes(key[0]).get(key[2:]):
-                    raise ValueError(f"{key} of {name!r} does not fit the layer")
+                    raise ValueError(f"the saved {key} of {name!r} does not fit the layer")
             loaded[name] = {
                 key: x.to(layer.weight.device, copy=True)
                 for key, x in state["layers"][name].items()
@@ -231,7 +311,7 @@ class KFAC:
         self._state, self._steps = loaded, int(state["steps"])
 
     def remove(self) -> None:
-        """Takes the hooks off the model."""
+        """Removes K-FAC's hooks from the model and the optimiser. Call it to stop using K-FAC."""
         for hooks in (self._scale.hooks, *(layer.hooks for layer in self._layers.values())):
             for hook in hooks:
                 hook.remove()
@@ -239,5 +319,5 @@ class KFAC:
 
 def _are_finite(gradients: Sequence[Tensor]) -> bool:
     numbers = (each.coalesce().values() if each.is_sparse else each for each in gradients)
-    # A GPU is waited for only once all its checks are under way.
+    # The list starts every check before `all` waits for the first, so a GPU is never left idle.
     return all([each.isfinite().all() for each in numbers])  # noqa: C419

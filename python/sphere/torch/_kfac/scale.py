@@ -1,4 +1,4 @@
-"""K-FAC under a `GradScaler`, whose scale would otherwise enter the errors' factor squared."""
+"""Makes K-FAC work under a `GradScaler`, whose scale would otherwise enter `G` squared."""
 
 import warnings
 from typing import Any
@@ -12,12 +12,13 @@ _SUSPECT_SHRINKAGE = 100
 
 
 class LossScale:
-    """Removes the scale of the scaler that it is given, and warns of one that it was not given."""
+    """Removes the scale of the given scaler, or warns of a scaler that it was not given."""
 
     def __init__(self, scaler: Any, optimizer: torch.optim.Optimizer) -> None:
         self._scaler, self._optimizer = scaler, optimizer
         self.is_scaled = scaler is not None and scaler.is_enabled()
-        # Looking makes a GPU wait, so it ends with the first step of the optimizer.
+        # Looking for an undeclared scaler waits for the GPU, so it stops at the optimizer's first
+        # step.
         self._is_looking = scaler is None
         self._expected: tuple[Tensor, Tensor] | None = None
         self.hooks = [optimizer.register_step_pre_hook(self._look_a_last_time)]
@@ -26,7 +27,7 @@ class LossScale:
         return error / self._scaler.scale(error.new_ones(())) if self.is_scaled else error
 
     def unscale_gradients(self) -> None:
-        """Unless the user has."""
+        """Makes the scaler unscale the gradients, unless the user has done so already."""
         if self.is_scaled:
             stage = self._scaler._per_optimizer_states[id(self._optimizer)]["stage"]
             if stage is OptState.READY:

@@ -1,4 +1,4 @@
-"""When K-FAC refreshes its inverses, and with what dampings; see docs/reference/kfac.md."""
+"""Decides when K-FAC refreshes its inverses, and with what dampings. `KFAC` has the rules."""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +23,11 @@ class Damping:
         first, last = _as_pair(name, value)
         rate = 2 * math.log10(first / last) / steps if steps > 0 else math.inf
         if not 0 <= rate <= 1:
-            raise ValueError(f"{name} must not rise, nor fall too far for {steps} steps of warm-up")
+            raise ValueError(
+                f"{name} cannot go from {first} to {last} with damping_warmup_steps={steps}; "
+                "it must not rise, and the steps must be positive and at least "
+                "2 * log10(first / last)"
+            )
         return Damping(first, last, rate)
 
     def get(self, updates: int) -> float:
@@ -36,7 +40,8 @@ class Intervals:
         self._first, self._last = _as_pair("update_intervals", update)
         if min(self._first, self._last) < 1 or (self._first != self._last and steps <= 0):
             raise ValueError(
-                "update_intervals must be at least 1, and two need update_interval_steps"
+                "update_intervals must be at least 1, and two different intervals need a positive "
+                f"update_interval_steps, but got {update} and {steps}"
             )
 
     def refreshes(self, step: int) -> bool:

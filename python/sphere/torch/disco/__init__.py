@@ -1,4 +1,4 @@
-"""Discrete-continuous convolutions."""
+"""Discrete-continuous (DISCO) convolutions, the sphere's counterpart of an image's convolution."""
 
 from sphere.torch.disco.convolution import (
     DiscreteContinuousConvS2,

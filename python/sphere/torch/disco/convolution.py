@@ -1,4 +1,7 @@
-"""The two DISCO layers. Their tables live in the library, and are built at the first call."""
+"""The discrete-continuous (DISCO) convolution, and its transposed form.
+
+Their tables live in the library and not in the modules, and are built at the first call.
+"""
 
 import math
 import warnings
@@ -33,7 +36,7 @@ def _find_basis(
 def _find_norm(mode: str) -> str:
     if mode in _OLD_NORMS:
         warnings.warn(
-            f"basis_norm_mode {mode!r} is now {_OLD_NORMS[mode]!r}",
+            f"basis_norm_mode {mode!r} is deprecated; use its new name {_OLD_NORMS[mode]!r}",
             DeprecationWarning,
             stacklevel=3,
         )
@@ -64,7 +67,8 @@ class _Convolution(Layer):
         super().__init__()
         if groups < 1 or in_channels % groups or out_channels % groups:
             raise ValueError(
-                f"{groups} groups do not divide {in_channels} and {out_channels} channels"
+                "expected a positive number of groups that divides both numbers of channels, "
+                f"but got {groups} groups for {in_channels} and {out_channels} channels"
             )
         self.nlat_in, self.nlon_in = in_shape
         self.nlat_out, self.nlon_out = out_shape
@@ -77,7 +81,7 @@ class _Convolution(Layer):
         )
         centres = (self.nlat_in, grid_in) if self._is_transposed else (self.nlat_out, grid_out)
         self.theta_cutoff = self._find_cutoff(*centres) if theta_cutoff is None else theta_cutoff
-        # The arguments of `Graph.disco_conv`.
+        # These are the keyword arguments of `Graph.disco_conv`.
         self._filter: dict[str, Any] = {
             "source": find_grid(grid_in, *in_shape),
             "target": find_grid(grid_out, *out_shape),
@@ -93,11 +97,13 @@ class _Convolution(Layer):
         shape = (out_channels, self.groupsize, self.kernel_size)
         with raising_value_errors():
             if not isinstance(filter_basis, _FilterBasis):
-                # The points do not depend on the basis that stood in so far.
+                # A user's basis is sampled at the points that the filter covers. Those do not
+                # depend on the basis, so the placeholder above serves to find them.
                 points = read_table(f"[{self._spell_filter()}]")
                 self._filter["basis"] = _sample(
                     filter_basis, points, _RADIUS_BY_CUTOFF * self.theta_cutoff
                 )
+            # Building the op once makes the library check the arguments now, not at the first call.
             graph = Graph()
             graph.disco_conv(
                 graph.input("x", (in_channels, *in_shape)),
@@ -120,11 +126,22 @@ class _Convolution(Layer):
 
     @property
     def psi_idx(self) -> torch.Tensor:
-        """The function, the centre ring and the sample of each entry; computed at each read."""
+        """The indices of the entries of the filter's sparse table, as an `int64` tensor `[3, n]`.
+
+        The table holds the basis functions, centred on longitude 0 of each ring, at the points of
+        the other grid that they cover. The rows are the basis function, the ring of the centre, and
+        the covered point as `ring * nlon + longitude`. The entries are sorted by those three.
+
+        The tensor is computed each time that you read it, and changing it has no effect.
+        """
         return torch.tensor(self._list_entries()[:3], dtype=torch.int64, device=self.weight.device)
 
     @property
     def psi_vals(self) -> torch.Tensor:
+        """The values of the entries that `psi_idx` lists, as a `float64` tensor `[n]`.
+
+        They include the normalisation. They too are computed each time that you read them.
+        """
         return torch.tensor(self._list_entries()[3], device=self.weight.device)
 
     def _spell_filter(self) -> str:
@@ -146,6 +163,7 @@ class _Convolution(Layer):
         return entries[:, np.lexsort(entries[2::-1])]
 
     def extra_repr(self) -> str:
+        """Returns the layer's settings, for `print(layer)`."""
         return (
             f"in_shape={(self.nlat_in, self.nlon_in)}, out_shape={(self.nlat_out, self.nlon_out)}, "
             f"in_channels={self.groups * self.groupsize}, out_channels={len(self.weight)}, "
@@ -154,12 +172,64 @@ class _Convolution(Layer):
         )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Convolves real fields, whose shape is `[..., in_channels, *in_shape]`.
+
+        Returns:
+            A tensor of the shape `[..., out_channels, *out_shape]`.
+        """
         weight = self._shield(self.weight, x) if self._is_transposed else self.weight
         return self._evaluate(x, weight, self.bias)
 
 
 class DiscreteContinuousConvS2(_Convolution):
-    """Centres a filter on each output point. `optimized_kernel` and `fused` change nothing."""
+    """A convolution on the sphere, with a local filter that has the same shape at every latitude.
+
+    The filter is a continuous function on a small round cap. It is a learned combination of `K`
+    fixed functions, the basis, for each pair of an input and an output channel. The layer centres
+    the filter on each output point, and integrates it against the input by the input grid's
+    quadrature. That is a discrete-continuous (DISCO) convolution. It matches the layer of this name
+    in torch-harmonics.
+
+    It maps `[..., in_channels, *in_shape]` to `[..., out_channels, *out_shape]`. A NaN in the input
+    may spread over whole rings, since the layer may use an FFT.
+
+    Args:
+        in_channels: The number of channels of the input.
+        out_channels: The number of channels of the output.
+        in_shape: The input's numbers of rings and of longitudes, `(nlat, nlon)`.
+        out_shape: The same for the output. The input's `nlon` must be a whole multiple of the
+            output's.
+        kernel_shape: One or two extents, which set the number of basis functions.
+            `filter_basis.get_filter_basis` says what they mean for each basis.
+        basis_type: The basis: `"piecewise linear"`, `"harmonic"`, `"morlet"`, `"zernike"` or
+            `"fourier-bessel"`. It may also be a `filter_basis.FilterBasis` of your own, or a basis
+            object of torch-harmonics.
+        basis_norm_mode: What each basis function is divided by, at each output ring. `"nodal"`
+            takes the integral of its magnitude, and `"mean"` the mean of that over all rings.
+            `"modal"` is like `"nodal"`, but first removes the mean of each function that is not
+            isotropic. `"support"` takes the area of the function's support, `"geometric"` takes
+            `(1 - cos(theta_cutoff)) / 4`, and `"none"` does not divide. `"individual"` and
+            `"area ratio"` are deprecated names of `"nodal"` and `"geometric"`.
+        groups: The number of groups into which the channels are split, as in `torch.nn.Conv2d`. It
+            must divide both numbers of channels.
+        grid_in: The kind of the input's grid, from those that `sphere.torch` lists.
+        grid_out: The kind of the output's grid.
+        bias: Whether to add a learned number to each output channel.
+        theta_cutoff: The radius of the filter, in radians. By default it is the widest gap between
+            two neighbouring rings of the output. At that radius the windowed bases, such as
+            `"harmonic"`, almost vanish on all neighbours, so prefer a radius of several rings.
+        optimized_kernel: Has no effect, since the compiler chooses the implementation.
+        fused: Has no effect either.
+
+    Attributes:
+        weight: The coefficients of the filters, `[out_channels, in_channels // groups, K]`.
+        bias: The bias, `[out_channels]`, or None.
+        kernel_size: The number of basis functions, `K`.
+        theta_cutoff: The radius in use, also if it was left to the default.
+
+    Raises:
+        ValueError: If a name is unknown, or the groups or the longitudes do not divide as needed.
+    """
 
     def __init__(
         self,
@@ -184,7 +254,16 @@ class DiscreteContinuousConvS2(_Convolution):
 
 
 class DiscreteContinuousConvTransposeS2(_Convolution):
-    """Centres a filter on each input point. `optimized_kernel` changes nothing."""
+    """A transposed convolution on the sphere, which usually maps a coarse grid to a finer one.
+
+    It centres a filter on each input point, scales it by the input there, and adds all of those up
+    on the output grid. It normalises the basis for each ring of its own output, so it is not the
+    gradient of `DiscreteContinuousConvS2`. It matches the layer of this name in torch-harmonics.
+
+    The arguments, attributes and shapes are those of `DiscreteContinuousConvS2`, with three
+    differences. The output's `nlon` must be a whole multiple of the input's. The default
+    `theta_cutoff` comes from the rings of the input. There is no argument `fused`.
+    """
 
     _is_transposed = True
 

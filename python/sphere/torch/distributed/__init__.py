@@ -1,4 +1,16 @@
-"""The layers on a polar by azimuth mesh of `torch.distributed` ranks, on local shards."""
+"""The layers of `sphere.torch` for fields that are split among the ranks of `torch.distributed`.
+
+This module replaces `torch_harmonics.distributed`. The ranks form a mesh of two axes: the *polar*
+group splits a field's rings, and the *azimuth* group its longitudes. Every rank first calls `init`
+with its two groups, and then makes the layers.
+
+A layer's constructor takes the sizes of the whole field, but a call takes and returns this rank's
+shard. `compute_split_shapes` gives the extents of the shards, and the leading axes are not split.
+All ranks must make the same calls in the same order.
+
+As in torch-harmonics, **each rank gets only its own term of a parameter's gradient**. Your training
+loop must add those up over the ranks that hold the parameter.
+"""
 
 from sphere.torch.distributed import primitives, utils
 from sphere.torch.distributed._layers import (

@@ -1,4 +1,7 @@
-"""The serial layers, with shardings. The compiler inserts the communication."""
+"""The distributed layers, which are the serial ones with shardings added.
+
+They contain no communication of their own: the compiler inserts it.
+"""
 
 import json
 from collections.abc import Sequence
@@ -18,11 +21,15 @@ _Shards = tuple[list[int], list[int]]
 
 
 def tile(shards: _Shards) -> Layout:
+    """Returns the layout that splits the last two axes over the polar and the azimuth group."""
     return Layout([(-2, ["polar"], shards[0]), (-1, ["azimuth"], shards[1])])
 
 
 class _Distributed(Layer):
-    """Comes before a serial layer among the bases, and places it once it is made."""
+    """A mixin that shards a serial layer, once that layer's constructor has defined its formula.
+
+    It must come before the serial layer among the bases of a class.
+    """
 
     _split = staticmethod(compute_split_shapes)
 
@@ -43,6 +50,7 @@ class _Distributed(Layer):
     def _place(
         self, source: _Shards, target: _Shards | None, parameters: Sequence[Layout] = ()
     ) -> None:
+        """Adds the shardings to the formula. A `target` of None leaves the result whole."""
         mesh = {"polar": self.comm_size_polar, "azimuth": self.comm_size_azimuth}
         result = tile(target) if target else Layout()
         placement = write_placement(
@@ -71,9 +79,20 @@ class _BetweenGrids(_Distributed):
 
 
 class DistributedDiscreteContinuousConvS2(_BetweenGrids, disco.DiscreteContinuousConvS2):
-    """The parameters are replicated, and each rank gets its term of their gradients.
+    """`sphere.torch.DiscreteContinuousConvS2` on fields that are split among the ranks.
 
-    The compiler chooses the schedule, whatever `polar_mode` is.
+    It takes that layer's arguments, with the shapes of the whole fields, and maps this rank's shard
+    of the input to its shard of the output. Every rank holds all the parameters, which must be
+    equal on all of them, and gets its own term of their gradients.
+
+    The further argument `polar_mode` is `"halo-exchange"` or `"reduce-scatter"`. It has no effect,
+    since the compiler chooses how the ranks exchange rings.
+
+    Attributes:
+        lat_in_shapes: The number of input rings on each rank of the polar group.
+        lon_in_shapes: The number of input longitudes on each rank of the azimuth group.
+        lat_out_shapes: The same for the rings of the output.
+        lon_out_shapes: The same for the longitudes of the output.
     """
 
     def __init__(
@@ -95,7 +114,9 @@ class DistributedDiscreteContinuousConvS2(_BetweenGrids, disco.DiscreteContinuou
         polar_mode: str = "halo-exchange",
     ) -> None:
         if polar_mode not in ("halo-exchange", "reduce-scatter"):
-            raise ValueError(f"unknown polar_mode {polar_mode!r}")
+            raise ValueError(
+                f"unknown polar_mode {polar_mode!r}; expected halo-exchange or reduce-scatter"
+            )
         shapes = (in_channels, out_channels, in_shape, out_shape, kernel_shape)
         super().__init__(
             *shapes, basis_type, basis_norm_mode, groups, grid_in, grid_out, bias, theta_cutoff
@@ -105,11 +126,19 @@ class DistributedDiscreteContinuousConvS2(_BetweenGrids, disco.DiscreteContinuou
 class DistributedDiscreteContinuousConvTransposeS2(
     _BetweenGrids, disco.DiscreteContinuousConvTransposeS2
 ):
-    """The parameters are replicated, and each rank gets its term of their gradients."""
+    """`sphere.torch.DiscreteContinuousConvTransposeS2` on fields that are split among the ranks.
+
+    It takes that layer's arguments. Its shards, parameters and gradients are as for
+    `DistributedDiscreteContinuousConvS2`.
+    """
 
 
 class DistributedResampleS2(_BetweenGrids, resample.ResampleS2):
-    """Any leading axes will do."""
+    """`sphere.torch.ResampleS2` on fields that are split among the ranks.
+
+    It takes that layer's arguments, and an input with any leading axes. Its shards, and the
+    attributes that list them, are as for `DistributedDiscreteContinuousConvS2`.
+    """
 
 
 class _Transform(_Distributed, sht._Transform):
@@ -122,33 +151,66 @@ class _Transform(_Distributed, sht._Transform):
 
 
 class DistributedRealSHT(_Transform):
-    """Degrees are split over the polar group, and orders over the azimuth group."""
+    """`sphere.torch.RealSHT` on fields that are split among the ranks, with the same arguments.
+
+    It maps `[..., nlat_local, nlon_local]` to `[..., lmax_local, mmax_local]`. The polar group
+    splits the degrees of the coefficients, and the azimuth group their orders.
+
+    Attributes:
+        lat_shapes: The number of rings on each rank of the polar group.
+        lon_shapes: The number of longitudes on each rank of the azimuth group.
+        l_shapes: The number of degrees on each rank of the polar group.
+        m_shapes: The number of orders on each rank of the azimuth group.
+        nlat_local: The number of rings on this rank.
+        nlon_local: The number of longitudes on this rank.
+        lmax_local: The number of degrees on this rank.
+        mmax_local: The number of orders on this rank.
+    """
 
 
 class DistributedInverseRealSHT(_Transform):
-    """The synthesis of a scalar field."""
+    """`sphere.torch.InverseRealSHT` on coefficients that are split among the ranks.
+
+    It maps `[..., lmax_local, mmax_local]` to `[..., nlat_local, nlon_local]`, and has the
+    arguments and attributes of `DistributedRealSHT`.
+    """
 
     _is_inverse = True
 
 
 class DistributedRealVectorSHT(_Transform):
-    """The analysis of a vector field."""
+    """`sphere.torch.RealVectorSHT` on fields that are split among the ranks.
+
+    It maps `[..., 2, nlat_local, nlon_local]` to `[..., 2, lmax_local, mmax_local]`, and has the
+    arguments and attributes of `DistributedRealSHT`.
+    """
 
     _is_vector = True
 
 
 class DistributedInverseRealVectorSHT(_Transform):
-    """The synthesis of a vector field."""
+    """`sphere.torch.InverseRealVectorSHT` on coefficients that are split among the ranks.
+
+    It maps `[..., 2, lmax_local, mmax_local]` to `[..., 2, nlat_local, nlon_local]`, and has the
+    arguments and attributes of `DistributedRealSHT`.
+    """
 
     _is_inverse = _is_vector = True
 
 
 class DistributedQuadratureS2(_Distributed, quadrature.QuadratureS2):
-    """Every rank gets the whole integral."""
+    """`sphere.torch.QuadratureS2` on fields that are split among the ranks.
+
+    It takes that layer's arguments, but refuses the grid `"equiangular-trapezoidal"`. Each rank
+    passes its shard, and gets the integral over the whole sphere. `quad_weight` holds only the
+    weights of this rank's points.
+    """
 
     def _finish(self) -> None:
         if self.grid == "equiangular-trapezoidal":
-            raise ValueError("the distributed quadrature has no trapezoidal grid")
+            raise ValueError(
+                "DistributedQuadratureS2 does not support the grid 'equiangular-trapezoidal'"
+            )
         self.img_shape = self._source
         points = self.lat_shapes, self.lon_shapes = self._split_field(*self._source)
         rows = torch.split(self.quad_weight, self.lat_shapes, -2)[self.comm_rank_polar]
@@ -158,7 +220,16 @@ class DistributedQuadratureS2(_Distributed, quadrature.QuadratureS2):
 
 
 class DistributedSpectralConvS2(_Distributed, spectral_convolution.SpectralConvS2):
-    """The parameters hold this rank's degrees and orders. The weight's gradient is a term."""
+    """`sphere.torch.SpectralConvS2` on fields that are split among the ranks.
+
+    It takes that layer's arguments, and maps this rank's shard of the input to its shard of the
+    output. The parameters are split too. `weight` holds this rank's `lmax_local` degrees, and
+    `spectral_bias` those degrees and its `mmax_local` orders. They start as shards of the
+    parameters that the serial layer would get from the same seed.
+
+    The ranks of an azimuth group hold the same part of `weight`, and each gets its own term of that
+    part's gradient.
+    """
 
     _parts: Any = (DistributedRealSHT, DistributedInverseRealSHT, DistributedQuadratureS2)
 

@@ -1,4 +1,4 @@
-"""Padding of a DTensor, or of one rank's shard."""
+"""Pads a tensor that is split among ranks, given as a DTensor or as one rank's shard."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -13,14 +13,26 @@ from sphere.torch.distributed import utils
 
 
 def pad_split_shapes(shapes: Sequence[int], low: int, high: int) -> list[int]:
-    """The extents of the shards after a pad. Every element that is left stays on its rank."""
+    """Returns the extents that the shards of an axis have after `pad`.
+
+    Every element stays on its rank, so the first shard gains the low padding and the last the high.
+    A crop takes from the shards at that end, and may leave some of them empty.
+
+    Args:
+        shapes: The extent of each rank's shard before padding.
+        low: The number of entries that are added at the start of the axis; negative for a crop.
+        high: The same at its end.
+    """
     extent = max(sum(shapes) + low + high, 0)
     inner = (min(max(at + low, 0), extent) for at in itertools.accumulate(shapes[:-1]))
     return [end - begin for begin, end in itertools.pairwise([0, *inner, extent])]
 
 
 def _chunk(extent: int, counts: Sequence[int]) -> list[int]:
-    """A DTensor's shards, of which each mesh axis cuts those of the one before."""
+    """Returns the extents of a DTensor's shards along one axis.
+
+    `counts` has the sizes of the mesh axes that split it. Each cuts the shards of the one before.
+    """
     shards = [extent]
     for count in counts:
         shards = [
@@ -50,7 +62,10 @@ def _pad_whole(x: DTensor, options: dict[str, Any]) -> DTensor:
         if type(placement) is Shard:
             splitting.setdefault(placement.dim % x.dim() - x.dim(), []).append(name)
         elif placement not in (Replicate(), Partial()):
-            raise RuntimeError(f"cannot pad a DTensor with the placement {placement}")
+            raise RuntimeError(
+                f"cannot pad a DTensor with the placement {placement}; "
+                "expected Shard, Replicate or a Partial sum"
+            )
     terms = [
         name for name, placement in zip(mesh, x.placements, strict=True) if placement.is_partial()
     ]
@@ -91,11 +106,24 @@ def pad(
     vector_channels: Sequence[int] = (),
     splits: Mapping[str, tuple[int, Sequence[int]]] | None = None,
 ) -> torch.Tensor:
-    """`sphere.torch.pad` of the global tensor. Every rank calls.
+    """Pads a tensor that is split among the ranks, as `sphere.torch.pad` would pad the whole.
 
-    A DTensor gives one with the same placements. For a plain shard, `splits` has the axis that each
-    group splits and the extents of its shards, as in {"polar": (-2, [3, 2])}; those of the result
-    are `pad_split_shapes`.
+    Every rank must make this call. `pad`, `mode`, `value`, `pole_rows` and `vector_channels` are
+    the arguments of `sphere.torch.pad`, and refer to the whole tensor.
+
+    Args:
+        input: A `DTensor`, or this rank's shard as a plain tensor.
+        splits: How a plain shard was cut; leave it out for a `DTensor`. It maps `"polar"`,
+            `"azimuth"` or both to the axis that this group splits and the extents of all its
+            shards, as in `{"polar": (-2, [3, 2])}`. Shards may be uneven or empty.
+
+    Returns:
+        For a `DTensor`, one with the same placements. For a plain shard, this rank's shard of the
+        result, whose extents `pad_split_shapes` gives.
+
+    Raises:
+        ValueError: If `splits` is missing for a plain shard, is given for a `DTensor`, or does not
+            fit the groups.
     """
     options: dict[str, Any] = {
         "pad": pad,
@@ -105,12 +133,15 @@ def pad(
         "vector_channels": vector_channels,
     }
     if isinstance(input, DTensor) == (splits is not None):
-        raise ValueError("expected either a DTensor, or a shard and its splits")
+        raise ValueError("expected either a DTensor without splits, or a plain shard with splits")
     if splits is None:
         return _pad_whole(input, options)
     mesh = {"polar": utils.polar_group_size(), "azimuth": utils.azimuth_group_size()}
     if any(len(extents) != mesh.get(name) for name, (_, extents) in splits.items()):
-        raise ValueError(f"the splits {dict(splits)} do not fit the groups {mesh}")
+        raise ValueError(
+            f"the splits {dict(splits)} do not fit the groups {mesh}; "
+            "each must name a group, and list one extent for each of its ranks"
+        )
     source = Layout(
         [
             (axis % input.dim() - input.dim(), [name], list(extents))

@@ -1,4 +1,11 @@
-"""Collectives with gradients of any order. Without its group, each returns its input."""
+"""Collectives for writing distributed layers of your own, with gradients of any order.
+
+Each works among the ranks of the polar or of the azimuth group, all of which must call it. If
+`init` was not given that group, it returns its input. Axes are split by `compute_split_shapes`.
+
+`_gather`, `_reduce`, `_split` and `_transpose` are the helpers of those names in torch-harmonics.
+They take any process group, and have no gradients across ranks.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -54,7 +61,10 @@ _Map = Callable[[Tensor], Tensor]
 
 
 class _Linear(torch.autograd.Function):
-    """A linear map, and the one that stands for its adjoint."""
+    """Applies the linear map `forwards`, with `backwards` as its backward pass.
+
+    Each is in turn the backward pass of the other, which gives gradients of any order.
+    """
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, forwards: _Map, backwards: _Map) -> Tensor:
@@ -135,71 +145,128 @@ def _gather_on(
 def distributed_transpose_polar(
     input_: Tensor, dims_: Sequence[int], shapes_: Sequence[int]
 ) -> Tensor:
-    """Splits axis `dims_[0]`, and joins axis `dims_[1]`, of which the ranks hold `shapes_`."""
+    """Changes which axis of a tensor is split among the ranks of the polar group.
+
+    The order of the tensor's axes does not change.
+
+    Args:
+        input_: This rank's shard.
+        dims_: Two axes. The first is whole and becomes split; the second is split and becomes
+            whole.
+        shapes_: The extent of the second of those axes on each rank, before the call.
+
+    Returns:
+        This rank's new shard.
+    """
     return _transpose_on(polar_group(), input_, dims_, shapes_)
 
 
 def distributed_transpose_azimuth(
     input_: Tensor, dims_: Sequence[int], shapes_: Sequence[int]
 ) -> Tensor:
+    """Does what `distributed_transpose_polar` does, among the ranks of the azimuth group."""
     return _transpose_on(azimuth_group(), input_, dims_, shapes_)
 
 
 def copy_to_polar_region(input_: Tensor) -> Tensor:
-    """The input, whose gradient is summed over the ranks."""
+    """Returns `input_` unchanged, but sums its gradient over the ranks of the polar group.
+
+    Apply it to a tensor that is the same on all ranks, before each rank uses it on its own shard.
+    """
     return _sum_on(polar_group(), input_, is_forwards=False)
 
 
 def copy_to_azimuth_region(input_: Tensor) -> Tensor:
+    """Does what `copy_to_polar_region` does, among the ranks of the azimuth group."""
     return _sum_on(azimuth_group(), input_, is_forwards=False)
 
 
 def reduce_from_polar_region(input_: Tensor) -> Tensor:
-    """The sum over the ranks, each of which gets the gradient as it is."""
+    """Returns the sum of `input_` over the ranks of the polar group, on each of them.
+
+    The backward pass hands each rank's gradient on unchanged, which is right if all ranks compute
+    the same loss from the sum.
+    """
     return _sum_on(polar_group(), input_, is_forwards=True)
 
 
 def reduce_from_azimuth_region(input_: Tensor) -> Tensor:
+    """Does what `reduce_from_polar_region` does, among the ranks of the azimuth group."""
     return _sum_on(azimuth_group(), input_, is_forwards=True)
 
 
 def scatter_to_polar_region(input_: Tensor, dim_: int) -> Tensor:
-    """This rank's chunk. The gradient is gathered."""
+    """Returns this rank's shard of the axis `dim_` of a tensor that all polar ranks hold whole.
+
+    The backward pass gathers the gradient from all of them.
+    """
     return _scatter_on(polar_group(), input_, dim_, plain.take_own)
 
 
 def reduce_from_scatter_to_polar_region(input_: Tensor, dim_: int) -> Tensor:
-    """This rank's chunk of the sum. The gradient is gathered."""
+    """Sums `input_` over the polar group, and returns this rank's shard of the axis `dim_`.
+
+    The backward pass gathers the gradient from all ranks of the group.
+    """
     return _scatter_on(polar_group(), input_, dim_, plain.sum_own)
 
 
 def reduce_from_scatter_to_azimuth_region(input_: Tensor, dim_: int) -> Tensor:
+    """Does what `reduce_from_scatter_to_polar_region` does, in the azimuth group."""
     return _scatter_on(azimuth_group(), input_, dim_, plain.sum_own)
 
 
 def gather_from_polar_region(input_: Tensor, dim_: int, shapes_: Sequence[int] | None) -> Tensor:
-    """The chunks joined. Each rank keeps its own chunk of the gradient."""
+    """Joins the shards that the ranks of the polar group hold, and gives each rank the whole.
+
+    In the backward pass each rank keeps its own shard of its gradient, which is right if all ranks
+    compute the same loss from the whole.
+
+    Args:
+        input_: This rank's shard.
+        dim_: The axis that is split.
+        shapes_: The extent of that axis on each rank. With None, the ranks exchange these first.
+    """
     return _gather_on(polar_group(), input_, dim_, shapes_, plain.take_own)
 
 
 def gather_from_copy_to_polar_region(
     input_: Tensor, dim_: int, shapes_: Sequence[int] | None
 ) -> Tensor:
-    """The same, but the gradient is summed first."""
+    """Joins the shards as `gather_from_polar_region` does, but sums the gradient.
+
+    Use it if each rank does something else with the whole. The backward pass sums the gradient over
+    the polar group before each rank takes its shard.
+    """
     return _gather_on(polar_group(), input_, dim_, shapes_, plain.sum_own)
 
 
 @torch.compiler.disable
 def polar_halo_exchange(x: Tensor, r_lat: int) -> Tensor:
-    """Adds `r_lat` rings from the rank on each side, or zeros beyond a pole."""
+    """Extends this rank's shard by a halo: the nearest rings of its neighbours in the polar group.
+
+    Args:
+        x: This rank's shard, `[..., rings, longitudes]`.
+        r_lat: The number of rings to add on each side. Beyond a pole they hold zeros.
+
+    Returns:
+        A tensor `[..., r_lat + rings + r_lat, longitudes]`, or `x` itself if there is no polar
+        group.
+
+    Raises:
+        RuntimeError: If any rank holds fewer than `r_lat` rings.
+    """
     group, own = polar_group(), _find_rank(polar_group())
     if group is None or r_lat == 0:
         return x
     if min(plain.list_extents(x, -2, None, group)) < r_lat:
-        raise RuntimeError(f"a halo of {r_lat} rings is wider than a rank's own rings")
+        raise RuntimeError(
+            f"a halo of {r_lat} rings is wider than the smallest shard; "
+            "use a narrower halo or fewer polar ranks"
+        )
 
     def swap(edges: Tensor) -> Tensor:
-        """[north, south] of this rank for the south of the one before and the north of the next."""
+        """Sends this rank's northern and southern edge away, and returns those that face them."""
         blocks = [edges[:0]] * _count_ranks(group)
         neighbours = {own - 1: edges[0], own + 1: edges[1]}
         blocks = [neighbours.get(rank, block) for rank, block in enumerate(blocks)]
@@ -219,7 +286,20 @@ def polar_halo_exchange(x: Tensor, r_lat: int) -> Tensor:
 def flatten_and_pad_leading_dims(
     tensor: Tensor, min_leading_size: int, num_trailing_dims: int = 2
 ) -> tuple[Tensor, torch.Size, int]:
-    """One leading axis, with zeros up to the minimum; and the shape and size that it had."""
+    """Merges the leading axes into one, and pads that with zeros, so that it can be split.
+
+    Use it before a transpose onto an axis that may have fewer entries than there are ranks. It
+    sends no messages.
+
+    Args:
+        tensor: The tensor to flatten.
+        min_leading_size: The least extent that the merged axis must have.
+        num_trailing_dims: How many of the last axes stay as they are.
+
+    Returns:
+        The new tensor, the shape of the old leading axes, and their number of entries. The last two
+        are what `unpad_and_unflatten_leading_dims` needs.
+    """
     leading = tensor.shape[: tensor.dim() - num_trailing_dims]
     size = math.prod(leading)
     flat = tensor.reshape(size, *tensor.shape[len(leading) :])
@@ -231,6 +311,17 @@ def flatten_and_pad_leading_dims(
 def unpad_and_unflatten_leading_dims(
     tensor: Tensor, lead_shape: Sequence[int], lead_size: int, num_trailing_dims: int = 2
 ) -> Tensor:
+    """Undoes `flatten_and_pad_leading_dims`.
+
+    Args:
+        tensor: A tensor with one leading axis. Its other axes may have changed their extents.
+        lead_shape: The shape of the old leading axes.
+        lead_size: Their number of entries. Any entries beyond that are padding, and are dropped.
+        num_trailing_dims: How many axes follow the leading one.
+
+    Returns:
+        A tensor whose leading axes have the shape `lead_shape`.
+    """
     return tensor[:lead_size].reshape(
         (*lead_shape, *tensor.shape[tensor.dim() - num_trailing_dims :])
     )

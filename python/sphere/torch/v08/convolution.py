@@ -1,4 +1,4 @@
-"""The DISCO layers, normalised as in 0.8."""
+"""The DISCO convolutions, with the defaults and the normalisation of torch-harmonics 0.8."""
 
 from collections.abc import Sequence
 
@@ -30,7 +30,8 @@ class _OldConvolution(_EvenCutoff):
     ) -> None:
         if basis_norm_mode not in _NORMS:
             raise ValueError(
-                f"unknown basis_norm_mode {basis_norm_mode!r}; 0.8 has {', '.join(_NORMS)}"
+                f"unknown basis_norm_mode {basis_norm_mode!r}; "
+                f"torch-harmonics 0.8 has only {', '.join(_NORMS)}"
             )
         basis, norm = get_filter_basis(kernel_shape, basis_type), _NORMS[basis_norm_mode]
         shapes = (in_channels, out_channels, in_shape, out_shape, kernel_shape)
@@ -38,10 +39,25 @@ class _OldConvolution(_EvenCutoff):
 
 
 class DiscreteContinuousConvS2(_OldConvolution):
-    """Centres a filter on each output point."""
+    """`sphere.torch.DiscreteContinuousConvS2` as it was in torch-harmonics 0.8.
+
+    It differs in these ways:
+
+    - `basis_type` is `"piecewise linear"`, `"morlet"` or `"zernike"`, and cannot be an object.
+    - `basis_norm_mode` is `"mean"`, which is the default, `"individual"`, `"support"` or `"none"`.
+      `"individual"` is what later releases call `"nodal"`.
+    - Normalising adds 1e-9 to the divisor instead of clamping it, `"none"` leaves out the
+      quadrature weights too, and the Zernike functions do not have unit norm.
+    - The default `theta_cutoff` is `π / (nlat - 1)` for the output's `nlat`, on every kind of grid.
+    - There are no arguments `optimized_kernel` and `fused`.
+    """
 
 
 class DiscreteContinuousConvTransposeS2(_OldConvolution):
-    """Centres a filter on each input point."""
+    """`sphere.torch.DiscreteContinuousConvTransposeS2` as it was in torch-harmonics 0.8.
+
+    It differs as this module's `DiscreteContinuousConvS2` does, except that the default
+    `theta_cutoff` takes the input's `nlat`.
+    """
 
     _is_transposed = True

@@ -1,4 +1,8 @@
-"""The rules are those of 0.9. The faulty grid "equidistant" is not offered."""
+"""The rules of `sphere.torch.quadrature`, under the names that torch-harmonics 0.8 gives them.
+
+`_precompute_latitudes` and `_precompute_longitudes` are the functions that later lost their
+underscores. The grid `"equidistant"` of 0.8 is not offered, since its nodes and weights were wrong.
+"""
 
 from sphere.torch import quadrature as _current
 from sphere.torch.quadrature import (

@@ -1,4 +1,4 @@
-"""Resampling is the same in 0.8 and in 0.9.2."""
+"""The resampling of torch-harmonics 0.8, which is the same as that of `sphere.torch.v092`."""
 
 from sphere.torch.v092.resample import ResampleS2
 

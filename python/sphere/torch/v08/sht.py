@@ -1,4 +1,4 @@
-"""The transforms, with independent bounds and as many degrees as rings, as in 0.8."""
+"""The spherical harmonic transforms, with the degrees and orders of torch-harmonics 0.8."""
 
 from sphere.torch import sht as _current
 
@@ -20,16 +20,25 @@ class _OldTransform(_current._Transform):
 
 
 class RealSHT(_OldTransform, _current.RealSHT):
-    """The analysis of a scalar field."""
+    """`sphere.torch.RealSHT` with the degrees and orders of torch-harmonics 0.8.
+
+    `lmax` and `mmax` are independent: neither is lowered to the other. By default `mmax` is
+    `nlon // 2 + 1`, and `lmax` is `nlat`, or `nlat - 1` on a Lobatto grid. That is more degrees
+    than an equiangular grid resolves, so the first call on one gives a warning.
+    """
 
 
 class InverseRealSHT(_OldTransform, _current.InverseRealSHT):
-    """The synthesis of a scalar field."""
+    """`sphere.torch.InverseRealSHT` with the `lmax` and `mmax` of this module's `RealSHT`."""
 
 
 class RealVectorSHT(_OldTransform, _current.RealVectorSHT):
-    """The analysis of a vector field."""
+    """`sphere.torch.RealVectorSHT` with the `lmax` and `mmax` of this module's `RealSHT`.
+
+    With `norm="schmidt"`, it repeats a fault of torch-harmonics 0.8, so that models that were
+    trained with it keep their numbers.
+    """
 
 
 class InverseRealVectorSHT(_OldTransform, _current.InverseRealVectorSHT):
-    """The synthesis of a vector field."""
+    """`sphere.torch.InverseRealVectorSHT`, changed as this module's `RealVectorSHT` is."""

@@ -1,7 +1,11 @@
 """`sphere.torch` with the numbers of torch-harmonics 0.9.0 to 0.9.2.
 
-Two rules changed after those releases: the default cutoff of DISCO layers, and the mode
-"bilinear-spherical" of resampling. Every other name is that of `sphere.torch`.
+Two rules changed after those releases: the default `theta_cutoff` of the DISCO layers on grids that
+are not equiangular, and the mode `"bilinear-spherical"` of `ResampleS2`. Import this module if your
+model relies on either, and its weights were trained with the old rules. A `state_dict` does not
+record the rules, so it would load into the newer layers without a warning.
+
+Every other name here is the same object as in `sphere.torch`.
 """
 
 import sys

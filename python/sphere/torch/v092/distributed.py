@@ -1,4 +1,8 @@
-"""`sphere.torch.distributed`, with three layers of 0.9.2. All versions share their groups."""
+"""`sphere.torch.distributed` with the numbers of torch-harmonics 0.9.0 to 0.9.2.
+
+Only the two DISCO layers and the resampling differ. All versions share one pair of process groups,
+so a single call of `init` serves them all.
+"""
 
 from sphere.torch import distributed as _current
 from sphere.torch.distributed import *  # noqa: F403
@@ -13,16 +17,22 @@ __all__ = _current.__all__
 class DistributedDiscreteContinuousConvS2(  # type: ignore[no-redef]
     _current.DistributedDiscreteContinuousConvS2, _EvenCutoff
 ):
-    pass
+    """The layer of this name in `sphere.torch.distributed`, with the default cutoff of 0.9.2.
+
+    `sphere.torch.v092.DiscreteContinuousConvS2` describes that default.
+    """
 
 
 class DistributedDiscreteContinuousConvTransposeS2(  # type: ignore[no-redef]
     _current.DistributedDiscreteContinuousConvTransposeS2, _EvenCutoff
 ):
-    pass
+    """The layer of this name in `sphere.torch.distributed`, with the default cutoff of 0.9.2.
+
+    `sphere.torch.v092.DiscreteContinuousConvTransposeS2` describes that default.
+    """
 
 
 class DistributedResampleS2(  # type: ignore[no-redef]
     _current.DistributedResampleS2, resample.ResampleS2
 ):
-    pass
+    """`sphere.torch.v092.ResampleS2` on shards, which are as in `sphere.torch.distributed`."""

@@ -16,8 +16,15 @@ class _EvenCutoff(_current._Convolution):
 
 
 class DiscreteContinuousConvS2(_current.DiscreteContinuousConvS2, _EvenCutoff):
-    """Centres a filter on each output point."""
+    """`sphere.torch.DiscreteContinuousConvS2` with the default cutoff of torch-harmonics 0.9.2.
+
+    The default `theta_cutoff` is `π / (nlat - 1)` for the output's `nlat`, on every kind of grid.
+    That equals the newer default only on an equiangular grid.
+    """
 
 
 class DiscreteContinuousConvTransposeS2(_current.DiscreteContinuousConvTransposeS2, _EvenCutoff):
-    """Centres a filter on each input point."""
+    """`sphere.torch.DiscreteContinuousConvTransposeS2` with the default cutoff of 0.9.2.
+
+    The default `theta_cutoff` is `π / (nlat - 1)` for the input's `nlat`, on every kind of grid.
+    """

@@ -50,8 +50,9 @@ class Basis(NamedTuple):
     - `"morlet"`: the same waves, but not normalised.
     - `"zernike"`: the Zernike polynomials of the degrees below `a`, so `K = a * (a + 1) // 2`. It
       ignores `b`.
-    - `"fourier_bessel"`: Bessel functions up to zero number `a` of `J_0` and up to the order `b`.
-      For `a = b` from 1 to 4, `K` is 1, 6, 13 and 24.
+    - `"fourier_bessel"`: the modes in which a round drum vibrates, up to the frequency of the
+      `a`-th isotropic mode, and with at most `b` waves around the centre. For `a = b` from 1 to 4,
+      `K` is 1, 6, 13 and 24.
 
     For the harmonic, Morlet and Fourier-Bessel bases, a shape of `(a,)` means `(a, a)`.
 

@@ -134,7 +134,7 @@ class Builder:
 
         Args:
             values: An array, or anything that NumPy can turn into one. It is copied.
-            dtype: The floating-point type of the constant. By default it is the type that NumPy
+            dtype: The real or complex type of the constant. By default it is the type that NumPy
                 gives `values`, which for Python's floats is `float64`.
 
         Returns:

@@ -32,7 +32,7 @@ class Trainer:
     copied or pickled; use `save` and `load`.
 
     On a mesh, the arrays that the methods take and return are this rank's parts, and all ranks must
-    make the same calls in the same order. Only `get` may be called by one rank alone.
+    make the same calls in the same order. One rank may call `get` alone, however.
 
     Args:
         source: The graph, given as for `compile`. Its first result is the loss, a real scalar.

@@ -162,7 +162,7 @@ def test_shapes_that_never_come_back_stop_being_compiled(compilations, monkeypat
             x = torch.randn(size)
             assert_close(compiled(x), (x * x).tanh())
     assert len(compilations) == 3
-    assert sum("PyTorch runs each further set" in str(each.message) for each in seen) == 5
+    assert sum("PyTorch runs each new set" in str(each.message) for each in seen) == 5
 
 
 @pytest.mark.parametrize("option", [{"mode": "max-autotune"}, {"options": {"epilogue_fusion": 1}}])

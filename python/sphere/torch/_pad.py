@@ -85,9 +85,9 @@ def pad(
             the edge, `"reflect"` mirrors the tensor at its edge, and `"circular"` wraps around.
             `"geodesic"` is described above.
         value: For `"constant"`, the value of the new entries, by default 0.
-        pole_rows: For `"geodesic"`, whether the first and the last ring lie on a pole, as
-            `(north, south)`. Such a ring is not repeated. Give `(True, True)` for equiangular and
-            Lobatto grids, and `(False, False)` for Legendre-Gauss grids.
+        pole_rows: Required by `"geodesic"`. It says whether the first and the last ring lie on a
+            pole, as `(north, south)`. Such a ring is not repeated. Give `(True, True)` for
+            equiangular and Lobatto grids, and `(False, False)` for Legendre-Gauss grids.
         vector_channels: For `"geodesic"`, the entries of axis -3 that change sign beyond a pole.
             List both components of each vector, such as a wind.
 

@@ -132,8 +132,9 @@ def get_filter_basis(kernel_shape: int | Sequence[int], basis_type: str) -> _Fil
     - `"morlet"`: the same waves, but not normalised. It gives a `DeprecationWarning`.
     - `"zernike"`: the Zernike polynomials of the degrees below `a`, so `K = a * (a + 1) // 2`. It
       ignores `b`.
-    - `"fourier-bessel"`: Bessel functions up to zero number `a` of `J_0` and up to the order `b`.
-      For `a = b` from 1 to 4, `K` is 1, 6, 13 and 24.
+    - `"fourier-bessel"`: the modes in which a round drum vibrates, up to the frequency of the
+      `a`-th isotropic mode, and with at most `b` waves around the centre. For `a = b` from 1 to 4,
+      `K` is 1, 6, 13 and 24.
 
     For the harmonic, Morlet and Fourier-Bessel bases, an integer `a` means `(a, a)`.
 

@@ -15,7 +15,7 @@ class ResampleS2(Layer):
     """Interpolates fields from one grid onto another.
 
     Each output point blends the two nearest rings of the input, and then the two nearest
-    longitudes. There is no low-pass filter, so a coarser output is aliased. A pole that the input
+    longitudes. There is no low-pass filter, so a coarser output may alias. A pole that the input
     lacks takes the mean of its nearest ring. The layer has no parameters, and matches that of this
     name in torch-harmonics.
 

@@ -14,6 +14,9 @@ def truncate_sht(
 ) -> tuple[int, int]:
     """Returns the numbers of degrees and orders that a transform with these arguments keeps.
 
+    By default these are as many degrees as the grid resolves. The trapezoidal grid is an exception:
+    it has the equiangular grid's default, but only degree 0 comes out exactly on it.
+
     Args:
         nlat: The number of rings.
         nlon: The number of longitudes.

@@ -46,7 +46,7 @@ def _returns_piece(module: GraphModule, written: Sequence[torch.Tensor]) -> bool
 
 
 def _warn(reason: str) -> None:
-    warnings.warn(f"PyTorch runs a part of the model op by op, because {reason}", stacklevel=1)
+    warnings.warn(f"sphere runs a part of the model op by op, because {reason}", stacklevel=1)
 
 
 def guard_writes(
@@ -67,7 +67,7 @@ def guard_writes(
     if is_shared or _returns_piece(module, [inputs[i] for i in written]):
         reason = _SHARED if is_shared else _PIECE
         _warn(reason)
-        report.append(f"PyTorch runs a part of the model op by op, because {reason}.")
+        report.append(f"Sphere runs a part of the model op by op, because {reason}.")
         return module.forward
     traced = trace()
 

@@ -128,9 +128,11 @@ class _Convolution(Layer):
     def psi_idx(self) -> torch.Tensor:
         """The indices of the entries of the filter's sparse table, as an `int64` tensor `[3, n]`.
 
-        The table holds the basis functions, centred on longitude 0 of each ring, at the points of
-        the other grid that they cover. The rows are the basis function, the ring of the centre, and
-        the covered point as `ring * nlon + longitude`. The entries are sorted by those three.
+        The table holds the basis functions of a filter that is centred on longitude 0 of each ring,
+        at the points that this filter covers. The three rows are the basis function, the ring of
+        the centre, and the covered point as `ring * nlon + longitude`. The entries are sorted by
+        those. The centres lie on the output's grid and the covered points on the input's, or the
+        other way round in a transposed layer.
 
         The tensor is computed each time that you read it, and changing it has no effect.
         """

@@ -1,3 +1,5 @@
+// This file defines the grids and bases that users write, and the keywords that clauses take.
+
 #ifndef SPHERE_ATTRIBUTES_TD
 #define SPHERE_ATTRIBUTES_TD
 
@@ -8,6 +10,10 @@ include "mlir/IR/EnumAttr.td"
 class Sphere_Attr<string name, string attrMnemonic> : AttrDef<Sphere_Dialect, name> {
   let mnemonic = attrMnemonic;
 }
+
+// The op reference leaves out these attributes, since users never write them in a graph, or do so
+// only as a part of another attribute or op.
+class Sphere_InternalAttr<string name, string attrMnemonic> : Sphere_Attr<name, attrMnemonic>;
 
 class Sphere_Enum<string name, string summary, list<string> symbols, list<string> keywords>
     : I32Enum<name, summary,
@@ -45,7 +51,7 @@ def Sphere_AlgorithmAttr : EnumAttr<Sphere_Dialect, Sphere_Algorithm, "algorithm
 def Sphere_MixAttr : EnumAttr<Sphere_Dialect, Sphere_Mix, "mix">;
 def Sphere_ResampleModeAttr : EnumAttr<Sphere_Dialect, Sphere_ResampleMode, "resample_mode">;
 def Sphere_ScheduleAttr : EnumAttr<Sphere_Dialect, Sphere_Schedule, "schedule"> {
-  // The schedule of a kernel has the same mnemonic.
+  // The schedule of a kernel has the same mnemonic, so this one is parsed and printed by hand.
   let assemblyFormat = ?;
   let hasCustomAssemblyFormat = 1;
 }
@@ -57,21 +63,39 @@ def Sphere_ReductionAttr : EnumAttr<Sphere_Dialect, Sphere_Reduction, "reduction
 def Sphere_GridAttr : Sphere_Attr<"Grid", "grid"> {
   let summary = "A latitude-longitude grid";
   let description = [{
-    `#sphere.grid<legendre_gauss, 360 x 720>` has 360 rings from north to south, each of 720
-    points that start at longitude 0 and run east. With `H` rings, ring `j` has the colatitude θ:
+    A [grid](glossary.md#grid) says at which points a field is sampled. `<legendre_gauss, 360 x 720>`
+    has 360 [rings](glossary.md#ring), from north to south. Each ring has 720 evenly spaced points,
+    which start at longitude 0 and run east. [Grids](../explanation/grids.md) has pictures.
 
-    | Kind | θ | Quadrature | Exact to degree |
+    The kind of the grid sets the [colatitude](glossary.md#colatitude) θ of each ring, and the
+    [quadrature](glossary.md#quadrature). In the table, `H` is the number of rings, `j` counts them
+    from 0, and `P` is a Legendre polynomial. The last column gives the highest degree of a
+    polynomial in `cos θ` that the quadrature is sure to integrate exactly.
+
+    | Kind | Rings | Quadrature | Exact to degree |
     |---|---|---|---|
-    | `equiangular` | `πj / (H − 1)` | Clenshaw-Curtis | `H − 1` |
-    | `legendre_gauss` | zeros of `P_H(cos θ)` | Gauss | `2H − 1` |
-    | `lobatto` | the poles and the zeros of `P'_{H−1}(cos θ)` | Lobatto | `2H − 3` |
-    | `equiangular_trapezoidal` | `cos θ = 1 − 2j / (H − 1)` | trapezoidal | 1 |
-    | `cell_centred` | `π(j + ½) / H` | Fejér's first rule | `H − 1` |
-    | `equiangular_north_pole` | `πj / H` | Fejér's second rule; the pole has weight 0 | `H − 2` |
+    | `equiangular` | `θ = πj / (H − 1)` | Clenshaw-Curtis | `H − 1` |
+    | `legendre_gauss` | The zeros of `P_H(cos θ)` | Gauss | `2H − 1` |
+    | `lobatto` | The poles, and the zeros of `P'_{H−1}(cos θ)` | Lobatto | `2H − 3` |
+    | `equiangular_trapezoidal` | `cos θ = 1 − 2j / (H − 1)` | Trapezoidal | 1 |
+    | `cell_centred` | `θ = π(j + ½) / H` | Fejér's first rule | `H − 1` |
+    | `equiangular_north_pole` | `θ = πj / H` | Fejér's second rule, in which the pole has the weight 0 | `H − 2` |
 
-    The trapezoidal grid keeps its name from torch-harmonics, although it is even in `cos θ`.
-    Gauss and cell-centred grids need one ring and the others two. A grid has at most 16384 rings
-    and 65536 longitudes.
+    The trapezoidal grid keeps its name from torch-harmonics, although its rings are evenly spaced
+    in `cos θ` and not in θ. A `legendre_gauss` or `cell_centred` grid needs at least one ring, and
+    the others need two. A grid has at most 16384 rings and 65536 longitudes.
+
+    In an op, write a grid in the short form `<...>`, or by an alias as the example does. The long
+    form `#sphere.grid<...>` cannot stand directly before an op's colon, because MLIR would read the
+    type after the colon as part of the grid.
+
+    ```mlir
+    #fine = #sphere.grid<equiangular, 17 x 32>
+    func.func @coarsen(%x: tensor<17x32xf32>) -> tensor<8x16xf32> {
+      %y = sphere.resample %x from #fine to <legendre_gauss, 8 x 16> : tensor<17x32xf32> -> tensor<8x16xf32>
+      return %y : tensor<8x16xf32>
+    }
+    ```
   }];
   let parameters = (ins "::sphere::tables::GridKind":$kind, "int64_t":$nlat, "int64_t":$nlon);
   let hasCustomAssemblyFormat = 1;
@@ -82,21 +106,25 @@ def Sphere_GridAttr : Sphere_Attr<"Grid", "grid"> {
 }
 
 def Sphere_BasisAttr : Sphere_Attr<"Basis", "basis"> {
-  let summary = "The `K` functions of which a DISCO filter is a combination";
+  let summary = "The basis functions of a DISCO filter";
   let description = [{
-    `#sphere.basis<morlet, 3 x 3>` gives the kind and the `kernel_shape` of torch-harmonics,
-    whose functions these are, in the same order. Each extent is at most 32.
+    The [filter](glossary.md#filter-basis-and-cutoff) of a DISCO convolution is a learned combination
+    of `K` fixed functions, and the basis says which. In an op, write it as `<morlet, 3 x 3>`; for an
+    alias, write `#sphere.basis<morlet, 3 x 3>`. It gives a kind and a shape `a x b`, which
+    torch-harmonics calls `basis_type` and `kernel_shape`. The functions are those of
+    torch-harmonics, in the same order. Neither `a` nor `b` may exceed 32.
 
-    | Kind | `a x b` | A single `a` means | `K` |
+    | Kind | Functions for the shape `a x b` | A single `a` means | `K` |
     |---|---|---|---|
-    | `piecewise_linear` | nodes across the diameter, and around | `a x 1` | `⌊a/2⌋ b + a mod 2` |
-    | `harmonic` | windowed waves southward and eastward, of unit norm | `a x a` | `a b` |
-    | `morlet` | the same, not normalised | `a x a` | `a b` |
-    | `zernike` | degrees below `a`; `b` is ignored | `a x 1` | `a (a + 1) / 2` |
-    | `fourier_bessel` | up to zero `a` of `J_0`, and order `b` | `a x a` | 1, 6, 13, 24 for 1 to 4 |
+    | `piecewise_linear` | Hat functions, with `a` nodes across the diameter of the filter and `b` around it | `a x 1` | `⌊a/2⌋ b + a mod 2` |
+    | `harmonic` | Products of `a` southward and `b` eastward waves, under a window that fades to zero at the cutoff. Each has unit norm | `a x a` | `a b` |
+    | `morlet` | The same functions, not normalised | `a x a` | `a b` |
+    | `zernike` | The Zernike polynomials of the degrees below `a`. `b` is ignored | `a x 1` | `a (a + 1) / 2` |
+    | `fourier_bessel` | Bessel functions up to order `b`, whose radial frequency is at most the `a`-th zero of `J_0` | `a x a` | 1, 6, 13 and 24 for a single `a` from 1 to 4 |
 
-    `<sampled, K, "...">` is what `sphere.torch` writes for [a basis of your own](torch.md). It holds that
-    basis at the points of one layer's grids and cutoff, and fits no other. The interpreter does not run it.
+    For [a basis of your own](torch.md), `sphere.torch` writes `<sampled, K, "...">`. That form holds
+    the values of the basis at the points that one layer needs, so it fits no other grids and no
+    other cutoff. The interpreter does not run it.
   }];
   let parameters = (ins "::sphere::tables::BasisKind":$kind, "int64_t":$first, "int64_t":$second,
                         "::sphere::tables::BasisSamples":$samples);

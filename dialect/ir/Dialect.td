@@ -1,6 +1,9 @@
+// This file defines the dialect, and the classes and types that all its ops build on.
+
 #ifndef SPHERE_DIALECT_TD
 #define SPHERE_DIALECT_TD
 
+include "dialect/ir/Sections.td"
 include "mlir/IR/OpBase.td"
 
 def Sphere_Dialect : Dialect {
@@ -19,9 +22,17 @@ def Sphere_Dialect : Dialect {
   }];
 }
 
-class Sphere_Op<string mnemonic, list<Trait> traits = []> : Op<Sphere_Dialect, mnemonic, traits>;
+// Every op appears in the op reference, under its `section`, unless it is a `Sphere_InternalOp`.
+// Its summary also documents its method in Python and C++, so it must make sense alone. Its
+// description is Markdown, with links that are relative to docs/reference/.
+class Sphere_Op<string mnemonic, list<Trait> traits = []> : Op<Sphere_Dialect, mnemonic, traits> {
+  Sphere_Section section = Sphere_OtherSection;
+}
 
-// An attribute of a model op that only passes set. Hosts do not offer it.
+// This is an op that only passes create, and that users never write.
+class Sphere_InternalOp<string mnemonic, list<Trait> traits = []> : Sphere_Op<mnemonic, traits>;
+
+// This marks an attribute of a model op that only passes set. Hosts do not offer it.
 class Sphere_Internal<Attr attribute> : OptionalAttr<attribute>;
 
 def Sphere_FloatTensor : Type<StaticShapeTensorOf<[F32, F64]>.predicate,

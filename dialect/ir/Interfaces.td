@@ -1,3 +1,5 @@
+// These interfaces let verifiers and passes work on an op without knowing which op it is.
+
 #ifndef SPHERE_INTERFACES_TD
 #define SPHERE_INTERFACES_TD
 
@@ -5,13 +7,14 @@ include "mlir/IR/OpBase.td"
 
 def Sphere_ModelOpInterface : OpInterface<"ModelOp"> {
   let cppNamespace = "::sphere";
-  let description = "An op that users write.";
+  let description = "A model op is one that users write in a graph.";
   let methods = [
     InterfaceMethod<[{
       Checks the operands and attributes, and returns the shape of the result, whose precision
       is the operands'. It does not look at the result, so a builder can call it to learn the type.
     }], "::mlir::FailureOr<::sphere::Shape>", "inferShape">,
-    InterfaceMethod<"", "bool", "isResultComplex", (ins), "", "return false;">
+    InterfaceMethod<"Returns whether the result is a complex tensor.", "bool", "isResultComplex",
+                    (ins), "", "return false;">
   ];
   let verify = "return ::sphere::verifyModelOp($_op);";
   let verifyWithRegions = 1;
@@ -19,16 +22,16 @@ def Sphere_ModelOpInterface : OpInterface<"ModelOp"> {
 
 def Sphere_DiscoOpInterface : OpInterface<"DiscoOp"> {
   let cppNamespace = "::sphere";
-  let description = "A DISCO convolution, transposed or not.";
+  let description = "This gives passes one view of `disco_conv` and `disco_conv_transpose`.";
   let methods = [
     InterfaceMethod<"", "::mlir::TypedValue<::mlir::RankedTensorType>", "getInput">,
     InterfaceMethod<"", "::mlir::TypedValue<::mlir::RankedTensorType>", "getWeight">,
-    InterfaceMethod<"Null without a bias.", "::mlir::TypedValue<::mlir::RankedTensorType>",
-                    "getBias">,
+    InterfaceMethod<"Returns the bias, or null if there is none.",
+                    "::mlir::TypedValue<::mlir::RankedTensorType>", "getBias">,
     InterfaceMethod<"", "int64_t", "getGroupCount", (ins), "return $_op.getGroups();">,
-    InterfaceMethod<"The table, with every default filled in.", "::sphere::FilterAttr",
-                    "getFilter">,
-    InterfaceMethod<"The grid to which the op resamples its input first, or null.",
+    InterfaceMethod<"Returns the recipe of the stencil, with every default filled in.",
+                    "::sphere::FilterAttr", "getFilter">,
+    InterfaceMethod<"Returns the grid onto which the op first resamples its input, or null.",
       "::sphere::GridAttr", "getThroughAttr">,
     InterfaceMethod<"", "::std::optional<::sphere::Algorithm>", "getAlgorithm">,
     InterfaceMethod<"", "::std::optional<::sphere::Mix>", "getMix">,
@@ -43,27 +46,33 @@ def Sphere_DiscoOpInterface : OpInterface<"DiscoOp"> {
 
 def Sphere_PrimitiveInterface : OpInterface<"Primitive"> {
   let cppNamespace = "::sphere";
-  let description = "An op that kernels are made of. Passes know it only by these methods.";
+  let description = [{
+    A primitive is an op that kernels are made of. Fusion, sharding and memory planning know it only
+    by these methods.
+  }];
   let methods = [
-    InterfaceMethod<"What the op is like; see Traits.h.", "::sphere::Traits", "getTraits">,
-    InterfaceMethod<"How the axes of the operands and the result correspond.",
+    InterfaceMethod<"Returns the properties of the op that Traits.h describes.",
+                    "::sphere::Traits", "getTraits">,
+    InterfaceMethod<"Returns which axes of the operands and of the result correspond.",
                     "::sphere::IndexRule", "getIndexRule">,
-    InterfaceMethod<"Floating-point operations, with a multiply-add counted as two.", "double",
+    InterfaceMethod<"Counts the floating-point operations, with a multiply-add as two.", "double",
                     "countOperations">,
-    InterfaceMethod<"A few words for `--explain`.", "std::string", "summarise">,
-    InterfaceMethod<"The axes that the op indexes by a rule of its own.",
+    InterfaceMethod<"Describes the op in a few words for `--explain`.", "std::string", "summarise">,
+    InterfaceMethod<"Returns the axes that the op indexes in a way that the index rule cannot say.",
                     "::llvm::SmallVector<::sphere::AxisMap>", "getAxisMaps", (ins), "",
                     "return {};">,
     InterfaceMethod<[{
-      Whether the op can run on each term of the operands marked, and give the terms of its result.
-      There is no default, since a wrong yes is a wrong number. `sharding/Linearity.cpp` has the rule.
+      Returns whether the op is linear in the marked operands. If those are partial sums, each rank
+      can then run the op on its own terms, and so gets a term of the result. There is no default,
+      since a mistaken yes gives wrong numbers. `sharding/Linearity.cpp` has each op's answer.
     }], "bool", "isLinearIn", (ins "::llvm::ArrayRef<bool>":$operands)>,
-    InterfaceMethod<"Whether the result is the operand's memory, read with other strides.",
+    InterfaceMethod<"Returns whether the result is the operand's memory, read with other strides.",
       "bool", "isView", (ins), "", "return false;">,
-    InterfaceMethod<"The values of its own table that the op reads for all of its last axis.",
+    InterfaceMethod<"Counts the values of its table that the op reads to compute its whole last axis.",
       "double", "countTableValues", (ins), "", "return 0;">,
     InterfaceMethod<[{
-      Makes the attributes and the region those of `block`. The types are still the global ones.
+      Changes the attributes and the region so that the op computes only `block`, which is one
+      rank's part. The types are still those of the whole tensors.
     }], "void", "restrictTo", (ins "const ::sphere::LocalBlock &":$block), "", "return;">
   ];
   let extraClassDeclaration = [{

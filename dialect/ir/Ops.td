@@ -1,3 +1,6 @@
+// This file gathers all ops of the dialect. The C++ classes, the methods of the hosts and the op
+// reference are all generated from it.
+
 include "dialect/model/ModelOps.td"
 include "dialect/model/KfacOps.td"
 include "dialect/primitives/PrimitiveOps.td"

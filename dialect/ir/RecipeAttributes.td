@@ -1,12 +1,17 @@
-// Internal attributes that name tables.
+// A table is too large to keep in the IR, so an op holds only its recipe: the few numbers from which
+// the runtime builds it. These internal attributes are those recipes, and the indices of a `gather`.
 
 #ifndef SPHERE_RECIPE_ATTRIBUTES_TD
 #define SPHERE_RECIPE_ATTRIBUTES_TD
 
 include "dialect/sharding/Attributes.td"
 
-def Sphere_FilterAttr : Sphere_Attr<"Filter", "filter"> {
-  let summary = "The recipe of a DISCO table";
+def Sphere_FilterAttr : Sphere_InternalAttr<"Filter", "filter"> {
+  let summary = "The recipe of the table of a DISCO stencil";
+  let description = [{
+    The basis is centred on the points of `centres`, and evaluated at the points of `samples`. With
+    `through`, the table also includes a resampling of the input onto that grid.
+  }];
   let parameters = (ins Sphere_GridAttr:$centres, Sphere_GridAttr:$samples, Sphere_BasisAttr:$basis,
                         EnumParameter<Sphere_Norm>:$norm, "::mlir::FloatAttr":$cutoff,
                         EnumParameter<Sphere_Rules>:$rules, "bool":$transposed,
@@ -18,8 +23,8 @@ def Sphere_FilterAttr : Sphere_Attr<"Filter", "filter"> {
   }];
 }
 
-def Sphere_ProfileAttr : Sphere_Attr<"Profile", "profile"> {
-  let summary = "The recipe of one value for each ring or longitude of a grid";
+def Sphere_ProfileAttr : Sphere_InternalAttr<"Profile", "profile"> {
+  let summary = "The recipe of a table with one value for each ring or longitude of a grid";
   let parameters = (ins "::sphere::tables::Profile":$profile, Sphere_GridAttr:$from,
                         Sphere_GridAttr:$to);
   let hasCustomAssemblyFormat = 1;
@@ -30,29 +35,29 @@ def Sphere_ProfileAttr : Sphere_Attr<"Profile", "profile"> {
   }];
 }
 
-def Sphere_ExactWeightsAttr : Sphere_Attr<"ExactWeights", "exact_weights"> {
-  let summary = "The recipe of the matrices that stand for the weights in an exact analysis";
+def Sphere_ExactWeightsAttr : Sphere_InternalAttr<"ExactWeights", "exact_weights"> {
+  let summary = "The recipe of the matrices that replace the quadrature in an `exact` analysis";
   let parameters = (ins Sphere_GridAttr:$grid);
   let assemblyFormat = "`<` $grid `>`";
 }
 
-def Sphere_PointsAttr : Sphere_Attr<"Points", "points"> {
-  let summary = "The recipe of the Wigner functions at some rotations, three angles each";
+def Sphere_PointsAttr : Sphere_InternalAttr<"Points", "points"> {
+  let summary = "The recipe of the Wigner functions at a list of rotations, with three angles for each";
   let parameters = (ins "int64_t":$bandwidth, "bool":$on_sphere, "::mlir::DenseF64ArrayAttr":$angles);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
-def Sphere_RangeAttr : Sphere_Attr<"Range", "range"> {
+def Sphere_RangeAttr : Sphere_InternalAttr<"Range", "range"> {
   let summary = "Evenly spaced indices";
   let parameters = (ins "int64_t":$start, "int64_t":$step);
   let assemblyFormat = "`<` $start `step` $step `>`";
 }
 
-def Sphere_RunsAttr : Sphere_Attr<"Runs", "runs"> {
-  let summary = "Indices as a start, a step and a count for each run";
+def Sphere_RunsAttr : Sphere_InternalAttr<"Runs", "runs"> {
+  let summary = "Indices in evenly spaced runs, each given as a start, a step and a count";
   let description = [{
-    A start of -1 reads nothing. With `shift`, boundaries between shards move by that much, so that
-    each element stays on its rank.
+    A run that starts at -1 reads nothing. With `shift`, the boundaries between shards move by that
+    many entries, so that each element stays on its rank.
   }];
   let parameters = (ins "::mlir::DenseI64ArrayAttr":$triples,
                         OptionalParameter<"std::optional<int64_t>">:$shift);

@@ -1,4 +1,4 @@
-// What a graph is compiled for, and how each of its kernels runs there.
+// These attributes record what a graph is compiled for, and how each of its kernels runs there.
 
 #ifndef SPHERE_TARGET_ATTRIBUTES_TD
 #define SPHERE_TARGET_ATTRIBUTES_TD
@@ -18,8 +18,12 @@ class Sphere_Number : DefaultValuedParameter<"int64_t", "0">;
 class Sphere_Flag : DefaultValuedParameter<"bool", "false">;
 class Sphere_Numbers : OptionalParameter<"::mlir::DenseI64ArrayAttr">;
 
-def Sphere_TargetAttr : Sphere_Attr<"Target", "target"> {
-  let summary = "All that passes and emitters know of the machine; see docs/reference/schedules.md";
+def Sphere_TargetAttr : Sphere_InternalAttr<"Target", "target"> {
+  let summary = "The machine that a module is compiled for";
+  let description = [{
+    This is all that the passes and the back ends know of the machine. docs/reference/schedules.md
+    explains the fields.
+  }];
   let parameters = (ins EnumParameter<Sphere_BackEnd>:$back_end,
     Sphere_Number<>:$vector_bytes, Sphere_Number<>:$vector_registers,
     Sphere_Flag<>:$slow_far_cache, Sphere_Number<>:$arch,
@@ -34,16 +38,19 @@ def Sphere_TargetAttr : Sphere_Attr<"Target", "target"> {
   }]>];
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
-    /// Whether a kernel can keep a band of rings as it goes. Only then can a stencil take its
-    /// features from a channel mix without storing them.
+    /// Returns whether a kernel can keep a band of rings as it goes. Only then can a stencil take
+    /// its features from a channel mix without storing them.
     bool streamsRings() const { return getBackEnd() == BackEnd::Cpu; }
-    /// Whether kernels are made of vectors along the last axis, rather than of blocks of threads.
+    /// Returns whether kernels work on vectors along the last axis, and not in blocks of threads.
     bool hasVectors() const { return getVectorBytes() > 0; }
   }];
 }
 
-def Sphere_KernelScheduleAttr : Sphere_Attr<"KernelSchedule", "schedule"> {
-  let summary = "The decisions on how one kernel runs; see docs/reference/schedules.md";
+def Sphere_KernelScheduleAttr : Sphere_InternalAttr<"KernelSchedule", "schedule"> {
+  let summary = "How one kernel runs on the target";
+  let description = [{
+    docs/reference/schedules.md explains the routines and their fields.
+  }];
   let attrName = "sphere.kernel_schedule";
   let parameters = (ins EnumParameter<Sphere_Routine>:$routine, Sphere_Numbers<>:$tile,
     Sphere_Number<>:$lanes, Sphere_Number<>:$threads, Sphere_Numbers<>:$strips,
@@ -56,7 +63,8 @@ def Sphere_KernelScheduleAttr : Sphere_Attr<"KernelSchedule", "schedule"> {
     llvm::ArrayRef<int64_t> getTileSizes() const {
       return getTile() ? getTile().asArrayRef() : llvm::ArrayRef<int64_t>();
     }
-    /// The buffers of a kernel are its operands, and then its results.
+    /// Returns whether a buffer is stored one vector of columns after the other. The buffers of a
+    /// kernel are numbered through its operands and then its results.
     bool isInStrips(int64_t buffer) const {
       return getStrips() && llvm::is_contained(getStrips().asArrayRef(), buffer);
     }

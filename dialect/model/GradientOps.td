@@ -8,14 +8,23 @@ def Sphere_Differentiable : AnyTypeOf<[Sphere_FloatTensor, Sphere_ComplexTensor]
                                       "::mlir::RankedTensorType">;
 
 def Sphere_GradientOp : Sphere_ModelOp<"gradient"> {
-  let summary = "The derivative of one value by an earlier one";
+  let section = Sphere_TrainingSection;
+  let summary = "Computes the gradient of one value of a graph with respect to an earlier one";
   let description = [{
-    Gives `∂L/∂x` in the type of `x`, which is an argument or any other value. `L` is the first operand
-    `y` if that is a real scalar. With a `seed` of the type of `y`, it is `Re Σ conj(seed) y` with the
-    seed held constant. For a complex `x` the result is `∂L/∂Re x + i ∂L/∂Im x`, as in PyTorch.
+    The op puts a backward pass inside a graph, much as `torch.autograd.grad` does in PyTorch.
+    `sphere.gradient %y by %x` gives `∂L/∂x`, in the type of `x`. `x` may be an argument or any other
+    value.
 
-    Ops with the same `y` and seed share one backward pass. A gradient can be differentiated again.
-    The interpreter does not run this op. [Gradients](gradients.md) has more.
+    - Without a `seed`, `y` must be a real scalar, and `L` is `y`.
+    - With a `seed`, which has the type of `y`, `L` is `Re Σ conj(seed) y` with the seed held
+      constant. So the seed is the [cotangent](glossary.md#cotangent-and-tangent) of `y`, and the
+      result is a vector-Jacobian product.
+
+    For a complex `x`, the result is `∂L/∂Re x + i ∂L/∂Im x`, as in PyTorch.
+
+    Ops with the same `y` and the same seed share one backward pass. A gradient is an ordinary value,
+    and can be differentiated again. The interpreter does not run this op.
+    [Gradients](gradients.md) gives the conventions, and shows how to differentiate a whole graph.
 
     ```mlir
     func.func @slope(%x: tensor<9x16xf32>) -> tensor<9x16xf32> {

@@ -1,23 +1,42 @@
+// These model ops compute and invert the factors of K-FAC.
+
 #ifndef SPHERE_KFAC_OPS_TD
 #define SPHERE_KFAC_OPS_TD
 
 include "dialect/model/HarmonicOps.td"
 
 def Sphere_KfacFactorOp : Sphere_ModelOp<"kfac_factor"> {
-  let summary = "A Kronecker factor of a linear layer or a convolution";
+  let section = Sphere_KfacSection;
+  let summary = "Computes a K-FAC factor of a linear layer or a convolution";
   let description = [{
-    Of a layer's input it gives `A = (1/N) Σ ω_t a aᵀ`, and with `errors`, of the gradient at the layer's
-    output, `G = (N/T) Σ e eᵀ`. The sum runs over the `N` samples and the `T` positions. `axis`, by
-    default 1, is that of the channels. The samples are axis 0, unless the channels are, and all other axes
-    are positions.
+    A layer has two factors. `A` holds the second moments of the features `a` that the layer's weight
+    multiplies, and `G` those of the errors `e`, which are the gradient of the loss at the layer's
+    output:
 
-    With `kernel`, `a` is the patch that a `conv` of that size, `stride` and `dilation` reads along the
-    axes after the channels, in the order of its weight. `bias` appends a 1 to `a`. Each of the `groups`
-    has a factor of its own. The optional second operand is `ω`, which the op scales to a mean of 1. It
-    has the extents of the first axes of positions, and no negative entry.
+    $$
+    A = \frac{1}{N} \sum \omega_t \, a \, a^\top \qquad G = \frac{N}{T} \sum e \, e^\top
+    $$
 
-    The result is `[groups, d (d + 1) / 2]`: *packed*, the lower triangle column by column. Entry
-    `r ≥ c` is at `r + c (2d − c − 1) / 2`.
+    Pass the layer's input to get `A`, or pass the errors with the clause `errors` to get `G`. The
+    sums run over the `N` samples and the `T` positions `t`. The samples lie along axis 0, unless
+    the channels do, and then there is one sample. All other axes but the channels are positions.
+
+    The optional second operand holds `ω`, the weights of the positions, which the op scales to a
+    mean of 1. Its shape is that of the first axes of the positions, and no entry may be negative.
+
+    | Clause | Default | Meaning |
+    |---|---|---|
+    | `axis` | 1 | The axis of the channels. |
+    | `kernel` | None | The size of the window of a [`conv`](#sphereconv), for each axis after the channels. `a` is then the patch under that window, in the order of the convolution's weight. |
+    | `stride`, `dilation` | All 1 | Those of that convolution. |
+    | `groups` | 1 | The number of groups of channels. Each has a factor of its own. |
+    | `bias` | Off | Appends a 1 to `a`, for a layer that has a bias. |
+    | `errors` | Off | Computes `G`. It cannot be combined with `kernel`, `bias` or `ω`. |
+
+    A factor is a symmetric matrix of `d` rows, where `d` is the length of `a` or `e`, at most 32000.
+    The result is `[groups, d (d + 1) / 2]`, and holds each factor *packed*: only the lower triangle
+    is stored, column by column. The entry in row `r` and column `c ≤ r` is at
+    `r + c (2d − c − 1) / 2`.
 
     ```mlir
     func.func @of_patches(%x: tensor<8x4x11x18xf32>) -> tensor<2x190xf32> {
@@ -40,17 +59,24 @@ def Sphere_KfacFactorOp : Sphere_ModelOp<"kfac_factor"> {
     Shape getTaps() { return getKernel() ? Shape(*getKernel()) : Shape(); }
     Shape getStrides() { return getStride() ? Shape(*getStride()) : Shape(getTaps().size(), 1); }
     Shape getDilations() { return getDilation() ? Shape(*getDilation()) : Shape(getTaps().size(), 1); }
-    /// The shape of the input, with the number of windows along the axes of the kernel.
+    /// Returns the shape of the input, with the number of windows in place of each convolved extent.
     Shape getWindowCounts();
   }];
 }
 
 def Sphere_KfacDiscoFactorOp : Sphere_ModelOp<"kfac_disco_factor"> {
-  let summary = "The Kronecker factor of the input of a DISCO convolution";
+  let section = Sphere_KfacSection;
+  let summary = "Computes the K-FAC factor of the input of a DISCO convolution";
   let description = [{
-    This is `kfac_factor` of the layer's features, which are not stored: feature `c K + k` is basis
-    function `k` applied to channel `c` of the group. The grids and clauses are the layer's, but for `mix`
-    and `schedule`; `transposed` stands for `disco_conv_transpose`. `ω` has one entry for each ring of `to`.
+    The weight of a DISCO layer multiplies [features](glossary.md#stencil-features-and-mix), of which
+    there are `K` for each input channel. This op takes the layer's input, and computes the factor
+    `A` that [`kfac_factor`](#spherekfac_factor) would give for those features, without your having
+    to store them. Feature `c K + k` is basis function `k` applied to channel `c` of the group.
+
+    Give it the grids and the basis of the layer, and the layer's `norm`, `cutoff`, `groups`, `rules`
+    and `algorithm`. Add `transposed` if the layer is a `disco_conv_transpose`, and `bias` if it has
+    a bias. The optional second operand holds the weights `ω`, one for each ring of `to`. The result
+    is packed, as that of `kfac_factor` is.
 
     ```mlir
     func.func @of_features(%x: tensor<8x2x9x16xf32>) -> tensor<1x190xf32> {
@@ -76,12 +102,17 @@ def Sphere_KfacDiscoFactorOp : Sphere_ModelOp<"kfac_disco_factor"> {
 
 def Sphere_KfacInverseOp : Sphere_ModelOp<"kfac_inverse", [
     DeclareOpInterfaceMethods<Sphere_PrimitiveInterface>]> {
-  let summary = "Damped inverses of packed symmetric matrices";
+  let section = Sphere_KfacSection;
+  let summary = "Inverts packed symmetric matrices, such as K-FAC factors, with damping";
   let description = [{
-    Gives `(M + γ I)⁻¹`, packed, for each row `M` of the first operand and entry `γ` of the second. It
-    computes in `f64`, by a Cholesky factorisation, or with `eigen` from the eigenvalues of `M`. An inverse
-    that does not exist has an entry that is not finite: that of a matrix that is not finite, or without `eigen`, of one
-    that is not positive definite. Each rank inverts the rows that it holds.
+    For each matrix `M` and its damping `γ`, the op computes `(M + γ I)⁻¹`. The input and the result
+    are `[count, d (d + 1) / 2]`, with one [packed](#spherekfac_factor) matrix in each row, and the
+    damping is `[count]`. On a mesh, each rank inverts the matrices that it holds.
+
+    The op computes in `f64`. It uses a Cholesky factorisation, or with `eigen` the eigenvalues of
+    `M`. A matrix that cannot be inverted causes no error, but its result has an entry that is not
+    finite. That happens if the matrix is not finite, and without `eigen` also if it is not positive
+    definite.
 
     ```mlir
     func.func @invert(%a: tensor<2x190xf32>, %damping: tensor<2xf32>) -> tensor<2x190xf32> {
@@ -96,8 +127,13 @@ def Sphere_KfacInverseOp : Sphere_ModelOp<"kfac_inverse", [
 
 def Sphere_KfacUnpackOp : Sphere_ModelOp<"kfac_unpack", [
     DeclareOpInterfaceMethods<Sphere_PrimitiveInterface>]> {
-  let summary = "Writes packed symmetric matrices out in full";
+  let section = Sphere_KfacSection;
+  let summary = "Expands packed symmetric matrices, such as K-FAC factors, into full ones";
   let description = [{
+    The op turns `[count, d (d + 1) / 2]`, with one [packed](#spherekfac_factor) matrix in each row,
+    into `[count, d, d]`, which other ops can multiply by. The example applies the inverses of both
+    factors to a gradient.
+
     ```mlir
     func.func @precondition(%g: tensor<2x6xf32>, %gradient: tensor<2x3x19xf32>, %a: tensor<2x190xf32>)
         -> tensor<2x3x19xf32> {

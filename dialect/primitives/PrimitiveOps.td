@@ -1,4 +1,7 @@
-// Internal ops. `concat` and `reshape` are primitives as well as model ops.
+// Primitives are the few simple ops into which every model op is broken, so that gradients,
+// sharding, fusion and the back ends need to know only these. This file defines them, and the other
+// internal ops that kernels need. The model ops `concat`, `reshape`, `kfac_inverse` and
+// `kfac_unpack` are primitives too.
 
 #ifndef SPHERE_PRIMITIVE_OPS_TD
 #define SPHERE_PRIMITIVE_OPS_TD
@@ -9,7 +12,7 @@ include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 class Sphere_PrimitiveOp<string mnemonic, list<Trait> traits = [], list<string> overrides = []>
-    : Sphere_Op<mnemonic, !listconcat(traits, [
+    : Sphere_InternalOp<mnemonic, !listconcat(traits, [
         Pure, DeclareOpInterfaceMethods<Sphere_PrimitiveInterface, overrides>])> {
   let hasVerifier = 1;
 }
@@ -17,12 +20,16 @@ class Sphere_PrimitiveOp<string mnemonic, list<Trait> traits = [], list<string> 
 def Sphere_AxisListsAttr : TypedArrayAttrBase<DenseI64ArrayAttr, "one list of axes per operand">;
 
 def Sphere_FftOp : Sphere_PrimitiveOp<"fft", [SameOperandsAndResultElementType]> {
-  let summary = "Real Fourier transform of the last axis, or its adjoint";
+  let summary = "Takes the real Fourier transform of the last axis, or its adjoint";
   let description = [{
-    Maps `[..., N]` to `[..., 2s, M]`, where `s` divides `N` and `M ≤ N / 2s + 1`. Planes `2a` and
-    `2a + 1` of order `m` hold the real and imaginary part of `Σ x[p] exp(−2πi (m + aN/s) p / N)`.
-    `adjoint` is the exact adjoint, from planes to points: the scaling that would make it the
-    inverse belongs to the op that produces its operand.
+    The op maps `[..., N]` to `[..., 2s, M]`, where `s` divides `N` and `M ≤ N / 2s + 1`. The last
+    axis of the result holds the orders `m`, and the axis before it holds *planes* of real and
+    imaginary parts. Planes `2a` and `2a + 1` are the two parts of
+    `Σ x[p] exp(−2πi (m + aN/s) p / N)`. With `s = 1` that is the usual transform. A larger `s` lays
+    side by side the frequencies that a stride of `s` in longitude folds onto one order.
+
+    With `adjoint`, the op is the exact adjoint, from planes to points. It leaves the scaling that
+    would make it the inverse to the op that produces its operand.
   }];
   let arguments = (ins Sphere_FloatTensor:$input, UnitAttr:$adjoint);
   let results = (outs Sphere_FloatTensor:$result);
@@ -36,9 +43,10 @@ def Sphere_FftOp : Sphere_PrimitiveOp<"fft", [SameOperandsAndResultElementType]>
 }
 
 def Sphere_ColumnFftOp : Sphere_PrimitiveOp<"column_fft", [SameOperandsAndResultElementType]> {
-  let summary = "Complex Fourier transform of the axis before the planes, or its adjoint";
+  let summary = "Takes the complex Fourier transform of the axis before the planes, or its adjoint";
   let description = [{
-    Maps `[..., N, 2, columns]` to `[..., 2h + 1, 2, columns]`, the orders from `−h` to `h`, unscaled.
+    This is the transform over the angle α of a signal on SO(3). It maps `[..., N, 2, columns]` to
+    `[..., 2h + 1, 2, columns]`, which holds the orders from `−h` to `h`, and applies no scaling.
   }];
   let arguments = (ins Sphere_FloatTensor:$input, UnitAttr:$adjoint);
   let results = (outs Sphere_FloatTensor:$result);
@@ -52,10 +60,11 @@ def Sphere_ColumnFftOp : Sphere_PrimitiveOp<"column_fft", [SameOperandsAndResult
 }
 
 def Sphere_DftOp : Sphere_PrimitiveOp<"dft", [SameOperandsAndResultElementType]> {
-  let summary = "Unscaled Fourier transform as a library computes it";
+  let summary = "Takes an unscaled Fourier transform, in the layout of an FFT library";
   let description = [{
-    Maps `[..., N, 2]` to the same shape, or with `real` `[..., N]` to `[..., N / 2 + 1, 2]`, or back
-    with `inverse`. The real inverse needs a Hermitian operand, and overwrites it.
+    On a GPU this op replaces `fft` and `column_fft`, so that cuFFT can run them. It maps
+    `[..., N, 2]` to the same shape. With `real`, it maps `[..., N]` to `[..., N / 2 + 1, 2]`. With
+    `inverse`, it goes the other way. The real inverse needs a Hermitian operand, and overwrites it.
   }];
   let arguments = (ins Sphere_FloatTensor:$input, UnitAttr:$real, UnitAttr:$inverse);
   let results = (outs Sphere_FloatTensor:$result);
@@ -63,7 +72,7 @@ def Sphere_DftOp : Sphere_PrimitiveOp<"dft", [SameOperandsAndResultElementType]>
     oilist(`real` $real | `inverse` $inverse) $input attr-dict `:` type($input) `->` type($result)
   }];
   let extraClassDeclaration = [{
-    /// The batch axes, then N.
+    /// Returns the extents of the batch axes, followed by N.
     llvm::ArrayRef<int64_t> getPoints() {
       return getShape(getInverse() ? getResult() : getInput()).drop_back(getReal() ? 0 : 1);
     }
@@ -72,12 +81,18 @@ def Sphere_DftOp : Sphere_PrimitiveOp<"dft", [SameOperandsAndResultElementType]>
 
 def Sphere_WignerOp : Sphere_PrimitiveOp<"wigner", [SameOperandsAndResultElementType],
     ["countTableValues", "getAxisMaps", "restrictTo"]> {
-  let summary = "Ragged contraction of the rings with Wigner's functions, or its adjoint";
+  let summary = "Sums the rings against Wigner's functions, or applies the adjoint of that";
   let description = [{
-    Maps `[..., rings, 2, orders]` to `[..., degrees, 2, orders]` by `Σ_j d^l_mn(θ_j) x[j]`, where `m` is 0
-    and `n` counts from `first_order`. With `rows [first, step]`, both have an axis of `m` before the
-    planes. Entries with `l < max(|m|, n)` are written as zero, and ignored by the adjoint. With
-    `recurs`, kernels compute the functions instead of reading them.
+    This is the step in latitude of every harmonic transform. With `m = 0` it is the Legendre
+    transform of a scalar field, with `m = ±1` that of a vector field, and with every `m` the
+    transform on SO(3).
+
+    The op maps `[..., rings, 2, orders]` to `[..., degrees, 2, orders]` by `Σ_j d^l_mn(θ_j) x[j]`.
+    The order `n` counts from `first_order`, and `m` is 0. With `rows [first, step]`, `m` takes those
+    values instead, along a further axis before the planes of both tensors.
+
+    Entries with `l < max(|m|, n)` are written as zero, and the adjoint ignores them. With `recurs`,
+    kernels compute the functions by recurrence instead of reading them from a table.
   }];
   let arguments = (ins Sphere_FloatTensor:$input, Sphere_GridAttr:$grid, OptionalAttr<DenseI64ArrayAttr>:$rows,
                        DefaultValuedOptionalAttr<I64Attr, "0">:$first_order, UnitAttr:$adjoint, UnitAttr:$recurs);
@@ -92,26 +107,28 @@ def Sphere_WignerOp : Sphere_PrimitiveOp<"wigner", [SameOperandsAndResultElement
     int64_t getRowCount() { return getRows() ? getShape(getResult()).end()[-3] : 1; }
     int64_t getFirstRow() { return getRows() ? getRows()->front() : 0; }
     int64_t getRowStep() { return getRows() ? getRows()->back() : 1; }
-    /// For a kernel with vectors of `lanes`, and tiles of `tileOrders`.
+    /// Describes the table for a kernel with vectors of `lanes` and tiles of `tileOrders` orders.
     tables::WignerTable getTable(int64_t lanes, int64_t tileOrders);
-    /// The functions that are not zero, up to each order.
+    /// Returns, for each order, how many functions of the orders before it are not zero.
     std::vector<double> countFunctionsBefore();
-    
   }];
 }
 
 def Sphere_BandedOp : Sphere_PrimitiveOp<"banded", [SameOperandsAndResultElementType],
                                          ["getAxisMaps", "restrictTo"]> {
-  let summary = "Each output ring reads a run of input rings through a table";
+  let summary = "Applies a DISCO stencil, in which each output ring reads a band of input rings";
   let description = [{
-    Applies the `K` functions of a DISCO filter, from its samples to its centres, or back with
-    `adjoint`. Fields end in `[rings, longitudes]`, or with `fourier` in `[rings, planes, orders]`
-    as `fft` gives them. The result gains an axis of `K` before the rings; with `summing`, the
-    operand has that axis and it is summed. Flipping `adjoint` and `summing` gives the adjoint.
+    The op applies the `K` basis functions of a filter. It goes from the grid on which they are
+    sampled to the grid on which they are centred, or back with `adjoint`. Fields end in
+    `[rings, longitudes]`, or with `fourier` in `[rings, planes, orders]`, as `fft` gives them.
 
-    With `scatters`, each rank applies the table to its own input rings and the ranks add up their
-    results; otherwise it fetches the rings that its output rings read. On one rank, `rings` gives
-    the begin and end of the input rings, then of the output rings.
+    The result gains an axis of `K` before the rings. With `summing`, the operand has that axis
+    instead, and the op sums over it. Flipping both `adjoint` and `summing` gives the op's adjoint.
+
+    On a mesh, a rank normally fetches the input rings that its output rings read. With `scatters`,
+    it applies the stencil to its own input rings, and the ranks add up their results. In the program
+    of one rank, `rings` gives the begin and the end of the input rings, and then those of the output
+    rings.
   }];
   let arguments = (ins Sphere_FloatTensor:$input, Sphere_FilterAttr:$filter, UnitAttr:$fourier,
                        UnitAttr:$adjoint, UnitAttr:$summing, UnitAttr:$scatters,
@@ -124,11 +141,11 @@ def Sphere_BandedOp : Sphere_PrimitiveOp<"banded", [SameOperandsAndResultElement
   let builders = [OpBuilder<(ins "mlir::Value":$input, "FilterAttr":$filter, "bool":$fourier,
                                  "bool":$adjoint, "bool":$summing)>];
   let extraClassDeclaration = [{
-    /// The part of the table that the op applies.
+    /// Returns the part of the table that the op applies.
     tables::DiscoFilter getTable();
-    /// The number of axes from the rings on.
+    /// Returns the number of axes from that of the rings to the last.
     int64_t getFieldRank() { return getFourier() ? 3 : 2; }
-    /// The number of axes that the op treats alike, before all others.
+    /// Returns the number of leading axes, along which the op only repeats its work.
     int64_t getBatchRank() {
       return getInput().getType().getRank() - getFieldRank() - (getSumming() ? 1 : 0);
     }
@@ -136,11 +153,14 @@ def Sphere_BandedOp : Sphere_PrimitiveOp<"banded", [SameOperandsAndResultElement
 }
 
 def Sphere_ContractOp : Sphere_PrimitiveOp<"contract", [SameOperandsAndResultElementType]> {
-  let summary = "Batched matrix product";
+  let summary = "Computes a batched matrix product";
   let description = [{
-    Each axis has a label. Labels of the result are `0, 1, ...` in order; higher labels appear in
-    both operands and are summed. No operand repeats a label. Kernels broadcast the elements of
-    `lhs` against vectors of `rhs`, so `sphere-assign-layouts` gives `rhs` the result's last axis.
+    Each axis has a number as its label, as it has a letter in an einsum. The axes of the result are
+    labelled `0, 1, ...` in order. Higher labels appear in both operands, and are summed over. No
+    operand repeats a label.
+
+    Kernels multiply single elements of `lhs` by vectors of `rhs`, so `sphere-assign-layouts` arranges
+    for the last axis of the result to come from `rhs`.
   }];
   let arguments = (ins Sphere_FloatTensor:$lhs, Sphere_FloatTensor:$rhs,
                        DenseI64ArrayAttr:$lhs_labels, DenseI64ArrayAttr:$rhs_labels);
@@ -150,17 +170,20 @@ def Sphere_ContractOp : Sphere_PrimitiveOp<"contract", [SameOperandsAndResultEle
     type($result)
   }];
   let extraClassDeclaration = [{
-    /// Whether the last axis of the result is that of `rhs`, and is not in `lhs`.
+    /// Returns whether the last axis of the result is that of `rhs`, and is not in `lhs`.
     bool hasKernelLayout();
   }];
 }
 
 def Sphere_OuterSumOp : Sphere_PrimitiveOp<"outer_sum", [SameOperandsAndResultElementType]> {
-  let summary = "A `contract` over many points, which kernels accumulate in tiles";
+  let summary = "Computes a `contract` that sums over many points, in independent parts";
   let description = [{
-    Labels are as in `contract`, but no operand has label 0: along that axis the result holds parts of
-    the sum, which are computed independently. Both operands end in the same summed label. Without
-    `rhs`, it is `lhs` under other labels, and the products are symmetric.
+    The gradient of a weight is a small result that sums over all points of a field, so threads must
+    share out the sum and not the result. Labels are as in `contract`, except that no operand has the
+    label 0. Along that axis, the result holds parts of the sum, which are computed independently.
+
+    Both operands end in the same summed label. Without `rhs`, the second factor is `lhs` again, under
+    `rhs_labels`, and the products are symmetric.
   }];
   let arguments = (ins Sphere_FloatTensor:$lhs, Optional<Sphere_FloatTensor>:$rhs,
                        DenseI64ArrayAttr:$lhs_labels, DenseI64ArrayAttr:$rhs_labels);
@@ -192,10 +215,11 @@ class Sphere_ScalarRegionOp<string mnemonic, list<string> overrides = []>
 }
 
 def Sphere_MapOp : Sphere_ScalarRegionOp<"map"> {
-  let summary = "Evaluates a scalar region at each point";
+  let summary = "Computes each element of the result by a scalar formula";
   let description = [{
-    `%a[2, 0]` says that the axes of `%a` run along axes 2 and 0 of the result, which covers
-    broadcasts, transposes and diagonals.
+    The region takes one element of each operand, and yields one of the result. `%a[2, 0]` says that
+    the axes of `%a` run along axes 2 and 0 of the result. That notation also expresses broadcasts,
+    permutations of axes, and diagonals.
   }];
   let arguments = (ins Variadic<Sphere_Tensor>:$inputs, Sphere_AxisListsAttr:$operand_axes);
   let results = (outs Sphere_Tensor:$result);
@@ -206,7 +230,10 @@ def Sphere_MapOp : Sphere_ScalarRegionOp<"map"> {
 }
 
 def Sphere_MapReduceOp : Sphere_ScalarRegionOp<"map_reduce", ["restrictTo"]> {
-  let summary = "A `map` over `domain`, of which the `reduced` axes are then removed";
+  let summary = "Evaluates a scalar formula at each point, and reduces the values over some axes";
+  let description = [{
+    The op is a `map` onto the shape `domain`, followed by a reduction that removes the axes `reduced`.
+  }];
   let arguments = (ins Variadic<Sphere_Tensor>:$inputs, Sphere_AxisListsAttr:$operand_axes,
                        Sphere_ReductionAttr:$kind, DenseI64ArrayAttr:$domain,
                        DenseI64ArrayAttr:$reduced);
@@ -220,7 +247,11 @@ def Sphere_MapReduceOp : Sphere_ScalarRegionOp<"map_reduce", ["restrictTo"]> {
 
 def Sphere_GatherOp : Sphere_PrimitiveOp<"gather", [SameOperandsAndResultElementType],
     ["getAxisMaps", "isView", "restrictTo"]> {
-  let summary = "Indexed copy along one axis";
+  let summary = "Copies the entries at given indices along one axis";
+  let description = [{
+    Slices, pads and the neighbours of a resampling are all gathers. The indices are known at compile
+    time. Where they say to read nothing, the result has the value `fill`.
+  }];
   let arguments = (ins Sphere_Tensor:$input, I64Attr:$axis,
                        AnyAttrOf<[Sphere_RangeAttr, Sphere_RunsAttr, Sphere_ProfileAttr]>:$indices,
                        DefaultValuedOptionalAttr<F64Attr, "0">:$fill);
@@ -231,13 +262,17 @@ def Sphere_GatherOp : Sphere_PrimitiveOp<"gather", [SameOperandsAndResultElement
   let hasFolder = 1;
   let extraClassDeclaration = [{
     IndexRuns getRuns();
-    /// More runs than arithmetic can follow quickly, so that a CPU kernel lists the indices.
+    /// Returns whether a CPU kernel reads the indices from a list, because there are too many runs
+    /// to compute them quickly.
     bool listsIndices() { return getRuns().get().size() > 4; }
   }];
 }
 
 def Sphere_PackOp : Sphere_PrimitiveOp<"pack", [SameOperandsAndResultElementType]> {
-  let summary = "The upper triangles of `[count, d, d]` row by row, which `kfac_unpack` undoes";
+  let summary = "Packs symmetric matrices, by keeping one triangle of each";
+  let description = [{
+    The op reads the upper triangles of `[count, d, d]` row by row. `kfac_unpack` undoes it.
+  }];
   let arguments = (ins Sphere_FloatTensor:$input);
   let results = (outs Sphere_FloatTensor:$result);
   let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
@@ -245,10 +280,11 @@ def Sphere_PackOp : Sphere_PrimitiveOp<"pack", [SameOperandsAndResultElementType
 
 def Sphere_UnfoldOp : Sphere_PrimitiveOp<"unfold", [SameOperandsAndResultElementType],
     ["getAxisMaps", "isView"]> {
-  let summary = "The windows of a convolution, as a view";
+  let summary = "Views a tensor as the windows of a convolution";
   let description = [{
-    With `d` strides, maps `[..., n_1, ..., n_d]` to `[..., k_1, ..., k_d, o_1, ..., o_d]`. Along each
-    axis, entry `k` of window `o` is the element `o stride + k dilation`.
+    With `d` strides, the op maps `[..., n_1, ..., n_d]` to `[..., k_1, ..., k_d, o_1, ..., o_d]`
+    without copying it. Along each axis, entry `k` of window `o` is the element
+    `o stride + k dilation` of the input.
   }];
   let arguments = (ins Sphere_FloatTensor:$input, DenseI64ArrayAttr:$strides,
                        DenseI64ArrayAttr:$dilations);
@@ -261,8 +297,11 @@ def Sphere_UnfoldOp : Sphere_PrimitiveOp<"unfold", [SameOperandsAndResultElement
   }];
 }
 
-def Sphere_TableOp : Sphere_Op<"table", [Pure]> {
-  let summary = "A constant that the runtime builds from a recipe";
+def Sphere_TableOp : Sphere_InternalOp<"table", [Pure]> {
+  let summary = "Stands for a constant that the runtime builds from a recipe";
+  let description = [{
+    A table can be large, so the IR holds only its recipe, which is the few numbers that define it.
+  }];
   let arguments = (ins AnyAttrOf<[Sphere_ProfileAttr, Sphere_ExactWeightsAttr, Sphere_PointsAttr]>:$recipe);
   let results = (outs Sphere_FloatTensor:$result);
   let assemblyFormat = "$recipe attr-dict `->` type($result)";
@@ -272,24 +311,27 @@ def Sphere_TableOp : Sphere_Op<"table", [Pure]> {
   }];
 }
 
-def Sphere_TapOp : Sphere_Op<"tap", [AllTypesMatch<["input", "result"]>]> {
-  let summary = "Its operand, as a value that no rewrite looks through or merges with another";
+def Sphere_TapOp : Sphere_InternalOp<"tap", [AllTypesMatch<["input", "result"]>]> {
+  let summary = "Returns its operand, as a value that no rewrite looks through or merges with another";
   let description = [{
-    Marks what a `gradient` differentiates by, from decomposition to differentiation.
+    A tap marks the value by which a `gradient` differentiates, which simplification might otherwise
+    remove. It exists only from decomposition until differentiation.
   }];
   let arguments = (ins Sphere_FloatTensor:$input);
   let results = (outs Sphere_FloatTensor:$result);
   let assemblyFormat = "$input attr-dict `:` type($result)";
 }
 
-def Sphere_KernelOp : Sphere_Op<"kernel", [Pure, IsolatedFromAbove]> {
-  let summary = "Primitives that run as one pass over memory";
+def Sphere_KernelOp : Sphere_InternalOp<"kernel", [Pure, IsolatedFromAbove]> {
+  let summary = "Groups primitives that run as one pass over memory";
   let description = [{
-    The last op is the root, and gives the last result. Any block of that along the `tiled` axes can
-    be computed on its own, from blocks of the values inside, which are never stored whole unless
-    they are results too. If the body has a `banded` op, `streamed` is the axis of rings: neighbours
-    along it share input rings. `sphere-schedule` adds the schedule.
-    
+    The last primitive in the body is the *root*, which gives the kernel's last result. That result
+    can be cut into blocks along the `tiled` axes, and each block can be computed on its own, from
+    blocks of the values inside the kernel. Those values are never stored whole, unless they are
+    results too.
+
+    If the body has a `banded` op, `streamed` is the axis of the rings. Blocks that are neighbours
+    along it share input rings. The pass `sphere-schedule` adds the `schedule`.
   }];
   let arguments = (ins Variadic<Sphere_Tensor>:$inputs, DenseI64ArrayAttr:$tiled,
                        OptionalAttr<I64Attr>:$streamed, OptionalAttr<Sphere_KernelScheduleAttr>:$schedule);
@@ -307,9 +349,9 @@ def Sphere_KernelOp : Sphere_Op<"kernel", [Pure, IsolatedFromAbove]> {
   }];
 }
 
-def Sphere_YieldOp : Sphere_Op<"yield", [Pure, Terminator,
+def Sphere_YieldOp : Sphere_InternalOp<"yield", [Pure, Terminator,
                                          ParentOneOf<["MapOp", "MapReduceOp", "KernelOp"]>]> {
-  let summary = "Gives the values of a region";
+  let summary = "Ends a region, and gives its values";
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "$values attr-dict `:` type($values)";
 }

@@ -1,4 +1,4 @@
-// Internal ops that move tensors between ranks.
+// These internal ops move tensors between ranks. The sharding passes insert them.
 
 #ifndef SPHERE_COLLECTIVE_OPS_TD
 #define SPHERE_COLLECTIVE_OPS_TD
@@ -7,12 +7,15 @@ include "dialect/sharding/Attributes.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
-def Sphere_CollectiveOp : Sphere_Op<"collective", [Pure, AllTypesMatch<["input", "result"]>]> {
-  let summary = "Gives a tensor another sharding";
+def Sphere_CollectiveOp : Sphere_InternalOp<"collective", [Pure, AllTypesMatch<["input", "result"]>]> {
+  let summary = "Gives a tensor another sharding, by exchanging messages";
   let description = [{
     Each rank receives the elements that it lacks from the ranks that hold them, and adds up partial
-    sums in the order of the ranks. The kind only names the pattern; a `slice` sends nothing.
-    `pinned` marks a user's `reshard`. Neighbours of one `batch` travel in the same messages.
+    sums in the order of the ranks. The two shardings of the route decide the messages. Its kind only
+    names their pattern, and one of the kind `slice` sends nothing.
+
+    `pinned` marks a collective that comes from a user's `reshard`. Consecutive collectives with the
+    same `batch` travel in the same messages.
   }];
   let arguments = (ins Sphere_Tensor:$input, Sphere_RouteAttr:$route, UnitAttr:$pinned,
                        OptionalAttr<I64Attr>:$batch);
@@ -26,8 +29,8 @@ def Sphere_CollectiveOp : Sphere_Op<"collective", [Pure, AllTypesMatch<["input",
   }];
 }
 
-def Sphere_StartOp : Sphere_Op<"start"> {
-  let summary = "Starts the messages of some collectives, one route for each operand";
+def Sphere_StartOp : Sphere_InternalOp<"start"> {
+  let summary = "Starts the messages of some collectives, with one route for each operand";
   let arguments = (ins Variadic<Sphere_Tensor>:$inputs,
                        TypedArrayAttrBase<Sphere_RouteAttr, "routes">:$routes);
   let results = (outs NoneType:$token);
@@ -38,10 +41,10 @@ def Sphere_StartOp : Sphere_Op<"start"> {
   }];
 }
 
-def Sphere_WaitOp : Sphere_Op<"wait"> {
-  let summary = "Gives the results of a `start`, once its messages are through";
+def Sphere_WaitOp : Sphere_InternalOp<"wait"> {
+  let summary = "Waits for the messages of a `start`, and gives the tensors that they brought";
   let description = [{
-    In one rank's program, a result is empty if the rank receives nothing for it.
+    In the program of one rank, a result is empty if the rank receives nothing for it.
   }];
   let arguments = (ins NoneType:$token);
   let results = (outs Variadic<Sphere_Tensor>:$tensors);
@@ -52,10 +55,11 @@ def Sphere_WaitOp : Sphere_Op<"wait"> {
   }];
 }
 
-def Sphere_AssembleOp : Sphere_Op<"assemble", [Pure, SameOperandsAndResultElementType]> {
+def Sphere_AssembleOp : Sphere_InternalOp<"assemble", [Pure, SameOperandsAndResultElementType]> {
   let summary = "Joins the pieces of each rank's shard along one axis, without copying them";
   let description = [{
-    The kernel that computes a piece writes it straight to its place in the result.
+    The pieces are the interior and the edges that `sphere-overlap-collectives` makes. The kernel that
+    computes a piece writes it straight to its place in the result.
   }];
   let arguments = (ins Variadic<Sphere_Tensor>:$pieces, I64Attr:$axis);
   let results = (outs Sphere_Tensor:$result);

@@ -13,20 +13,25 @@ namespace sphere {
 #define GEN_PASS_DECL
 #include "passes/Passes.h.inc"
 
-// The parts of the pipeline, for a manager of modules. The first is the same on every rank.
+// The pipeline has three parts, which run in this order. Each takes a pass manager for modules.
+
+/// Adds the passes from model ops to primitives and collectives, which are the same on every rank.
 void buildGlobalPipeline(mlir::OpPassManager &manager);
+/// Adds the passes that cut the program of one rank out of the program of all.
 void buildRankPipeline(mlir::OpPassManager &manager, int64_t rank);
+/// Adds the passes that group primitives into kernels, schedule them and plan their memory.
 void buildKernelPipeline(mlir::OpPassManager &manager,
                          std::optional<int64_t> memoryBudget = std::nullopt);
 
 /// Registers each pass and the pipelines for the command line.
 void registerPasses();
 
-/// That of the module around `op`. Without one, it is this processor, or any GPU if a pass was
-/// given its option `cuda`.
+/// Returns the target of the module around `op`. If the module has none, the target is this
+/// processor, or any GPU if the pass was given its option `cuda`.
 TargetAttr getTarget(mlir::Operation *op, bool defaultsToCuda = false);
 
-/// A `start` sends from its operands until its `wait`.
+/// Returns the values whose memory `op` reads. A `wait` counts as reading the operands of its
+/// `start`, because messages are sent from them until then.
 inline mlir::ValueRange listRead(mlir::Operation *op) {
   if (auto wait = llvm::dyn_cast<WaitOp>(op))
     return wait.getStart().getInputs();

@@ -1,3 +1,6 @@
+// Many passes replace an op by primitives. This builder lets them say what to compute, mostly by
+// giving the axes of each tensor labels as an einsum does, and works out the types and attributes.
+
 #pragma once
 
 #include "dialect/ir/Dialect.h"
@@ -6,7 +9,7 @@
 
 namespace sphere {
 
-/// A tensor with a label for each axis.
+/// Pairs a tensor with a label for each of its axes.
 struct Labelled {
   mlir::Value value;
   Shape labels;
@@ -24,20 +27,22 @@ public:
   using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
   explicit PrimitiveBuilder(mlir::Operation *op) : ImplicitLocOpBuilder(op->getLoc(), op) {}
 
-  /// The labels of the operands are axes of `shape`.
+  /// Builds a `map` of the given shape. The labels of the operands are axes of `shape`.
   mlir::Value map(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<Labelled> operands, Body body);
+  /// Builds a `map_reduce`, which evaluates `body` over `domain` and removes the `reduced` axes.
   mlir::Value reduce(Reduction kind, llvm::ArrayRef<int64_t> domain,
                      llvm::ArrayRef<int64_t> reduced, llvm::ArrayRef<Labelled> operands, Body body);
-  /// Reduces the elements themselves.
+  /// Reduces the elements of `input` themselves, with no formula.
   mlir::Value reduce(Reduction kind, mlir::Value input, llvm::ArrayRef<int64_t> reduced);
 
-  /// Labels are any numbers, each in at least two of the three lists.
+  /// Builds a matrix product whose result has the axes `labels`. A label may be any number, and
+  /// must appear in at least two of the three lists.
   mlir::Value contract(const Labelled &lhs, const Labelled &rhs, llvm::ArrayRef<int64_t> labels);
-  /// The sum of the products of `factors` over the labels that `labels` lacks, as a `map` or a
-  /// `map_reduce`. Labels are any numbers, and may repeat.
+  /// Multiplies `factors` and sums over the labels that `labels` lacks, in a `map` or a
+  /// `map_reduce`. A label may be any number, and may repeat.
   mlir::Value sumProducts(llvm::ArrayRef<Labelled> factors, llvm::ArrayRef<int64_t> labels);
 
-  /// A map that changes nothing, for a value that needs memory of its own.
+  /// Builds a `map` that changes nothing, for a value that needs memory of its own.
   mlir::Value copy(mlir::Value input);
   /// Splits `axis` into [groups, channels of a group], unless there is one group.
   mlir::Value splitGroups(mlir::Value tensor, int64_t axis, int64_t groups);
@@ -45,13 +50,17 @@ public:
   mlir::Value fill(llvm::ArrayRef<int64_t> shape, mlir::Type element, double value);
   mlir::Value reshape(mlir::Value input, llvm::ArrayRef<int64_t> shape);
   mlir::Value gather(mlir::Value input, int64_t axis, mlir::Attribute indices, int64_t count);
-  /// Without a `shift`, shards follow a few runs that rise, and are otherwise even.
+  /// Gathers the indices `runs` along `axis`. With a `shift`, the boundaries between shards move by
+  /// that much. Without one, they follow the indices if those are a few rising runs, and otherwise
+  /// the result is split evenly.
   mlir::Value gather(mlir::Value input, int64_t axis, const IndexRuns &runs,
                      std::optional<int64_t> shift = std::nullopt, double fill = 0);
   mlir::Value table(mlir::Attribute recipe, mlir::Type element);
   mlir::Value constant(llvm::ArrayRef<int64_t> shape, mlir::Type element,
                        llvm::ArrayRef<double> values);
-  /// While a graph is decomposed, every complex value is an `as_complex`, which the end removes.
+  /// Views `parts` as a complex tensor. While a graph is being decomposed, every complex value is
+  /// the result of an `as_complex`, so `asReal` can look through it. Those ops are removed at the
+  /// end.
   mlir::Value asComplex(mlir::Value parts);
   static mlir::Value asReal(mlir::Value complex) {
     return complex.getDefiningOp<AsComplexOp>().getInput();

@@ -1,4 +1,5 @@
-// Writes the ops of a scalar region as formulas.
+// The region of a `map` consists of scalar ops, which are tedious to create one by one. `Scalar`
+// wraps a value with C++ operators, so that a pass can write such a region as a formula.
 
 #pragma once
 
@@ -13,17 +14,18 @@ struct Scalar {
     return {builder, Op::create(*builder, value, like(others).value...)};
   }
   [[nodiscard]] Scalar like(Scalar other) const { return other; }
+  /// Returns `number` as a constant of this value's type.
   [[nodiscard]] Scalar like(double number) const {
     return {builder, builder->scalar(value.getType(), number)};
   }
   template <typename Other> Scalar compare(Is predicate, Other other) const {
     return {builder, mlir::arith::CmpFOp::create(*builder, predicate, value, like(other).value)};
   }
-  /// Of a comparison.
+  /// Chooses between two values by this one, which must be the result of a comparison.
   [[nodiscard]] Scalar select(Scalar ifTrue, Scalar ifFalse) const {
     return apply<mlir::arith::SelectOp>(ifTrue, ifFalse);
   }
-  /// This where `condition` holds, and zero elsewhere.
+  /// Returns this value where `condition` holds, and zero elsewhere.
   [[nodiscard]] Scalar where(Scalar condition) const { return condition.select(*this, like(0)); }
 
   Scalar operator-() const { return apply<mlir::arith::NegFOp>(); }

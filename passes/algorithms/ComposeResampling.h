@@ -1,3 +1,6 @@
+// A decoder often resamples a field onto a finer grid and then convolves it. Both steps are linear,
+// so together they can be one stencil on the coarse grid, and the fine field is then never stored.
+
 #pragma once
 
 #include "dialect/ir/Dialect.h"

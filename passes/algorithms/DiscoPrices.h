@@ -1,4 +1,5 @@
-// Prices are in the operations that a dense matrix product would do in the same time.
+// To choose how to compute a DISCO convolution, the compiler estimates the time of each way. Such
+// an estimate is called a price. Its unit is one operation of a dense matrix product.
 
 #pragma once
 
@@ -6,11 +7,11 @@
 
 namespace sphere {
 
-/// What each way to compute a DISCO convolution costs on one rank.
+/// Estimates what each way to compute a DISCO convolution costs on one rank.
 class DiscoPrices {
 public:
   explicit DiscoPrices(DiscoOp op);
-  /// Of a stencil that sums the features which `mix` makes.
+  /// Prices a layer that is already decomposed, whose stencil sums the features that `mix` makes.
   DiscoPrices(BandedOp stencil, ContractOp mix);
 
   [[nodiscard]] double get(Algorithm algorithm, Mix mix) const;

@@ -1,3 +1,6 @@
+// Decomposition rewrites each model op as a few primitives. Gradients, sharding, fusion and the
+// back ends then work for every model op, although they know only the primitives.
+
 #pragma once
 
 #include "passes/PrimitiveBuilder.h"
@@ -9,10 +12,11 @@ namespace sphere {
 mlir::LogicalResult decomposeGraph(mlir::func::FuncOp function,
                                    llvm::function_ref<void(DiscoOp)> prepare = nullptr);
 
-/// The quadrature of a field, on a sphere whose rings have the length `circle`.
+/// Integrates a field by the quadrature of its grid. `circle` is the measure of all longitudes
+/// together, so 2π gives the integral over the unit sphere.
 mlir::Value integrate(PrimitiveBuilder &builder, mlir::Value field, GridAttr grid, double circle);
 
-// The decompositions that have a file of their own. Each returns the op's replacement.
+// These decompositions have source files of their own. Each returns the op's replacement.
 mlir::Value decomposeDisco(PrimitiveBuilder &builder, DiscoOp op, Algorithm algorithm, Mix mix);
 mlir::Value decompose(PrimitiveBuilder &builder, ResampleOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, EinsumOp op);

@@ -1,7 +1,9 @@
-// A real signal has F^l_{−m,−n} = (−1)^(m−n) conj(F^l_mn), so inside a graph a spectrum keeps only
-// the orders n ≥ 0, as [..., l, m, 2, n] with m from 1 − b to b − 1. On the sphere there is one m,
-// and n is the order. Any other spectrum is that of a real part plus i times that of an imaginary
-// part.
+// The spectrum of a real signal is symmetric: F^l_{−m,−n} = (−1)^(m−n) conj(F^l_mn). Inside a
+// graph, a spectrum therefore keeps only the orders n ≥ 0, which halves the work.
+//
+// Such a half spectrum is [..., l, m, 2, n], with m from 1 − b to b − 1 for the bandwidth b. On the
+// sphere there is only one m, and n is the order. A complex signal has two half spectra, one for
+// its real part and one for its imaginary part.
 
 #pragma once
 
@@ -12,7 +14,7 @@ namespace sphere {
 
 struct Spectrum {
   mlir::Value real;
-  /// Null if the signal is known to be real.
+  /// This is null if the signal is known to be real.
   mlir::Value imaginary{};
 };
 
@@ -21,14 +23,15 @@ public:
   HalfSpectra(PrimitiveBuilder &builder, Domain domain)
       : builder(builder), spectral(builder), domain(domain) {}
 
-  /// The degrees `wanted`, with the orders of the highest of them, and zeros where it has none.
+  /// Returns the degrees `wanted`, with as many orders as the highest of them has. Entries that
+  /// `half` lacks are zero.
   mlir::Value select(mlir::Value half, Interval wanted);
-  /// The same degrees with the orders of another bandwidth.
+  /// Returns the same degrees, with the orders of another bandwidth.
   mlir::Value resizeOrders(mlir::Value half, int64_t bandwidth);
-  /// With n from 1 − b to b − 1 too.
+  /// Returns the whole spectrum, in which n also runs from 1 − b to b − 1.
   mlir::Value expand(mlir::Value half);
 
-  // To and from s2cnn's [length, ..., 2].
+  // These convert to and from s2cnn's layout, [length, ..., 2].
   mlir::Value pack(const Spectrum &spectrum);
   Spectrum unpack(mlir::Value packed);
 
@@ -36,9 +39,10 @@ private:
   [[nodiscard]] int64_t getHighestRow(int64_t bandwidth) const {
     return domain == Domain::S2 ? 0 : bandwidth - 1;
   }
-  /// Times (−1)^(m − n), and conjugated. `firstOrder` is the n at the start of the last axis.
+  /// Conjugates `input` and multiplies it by (−1)^(m − n). `firstOrder` is the n at the start of
+  /// the last axis.
   mlir::Value reflect(mlir::Value input, int64_t firstOrder);
-  /// F^l_mn for n ≥ 0, or with a `sign` of −1, F^l_{−m,−n}.
+  /// Reads F^l_mn for n ≥ 0, or F^l_{−m,−n} if `sign` is −1.
   mlir::Value readHalf(mlir::Value packed, int64_t sign);
 
   PrimitiveBuilder &builder;

@@ -1,5 +1,6 @@
-// Inside a graph, complex values end in [..., 2, orders]: a plane of real parts and one of
-// imaginary parts, with vectors along the orders.
+// This builder makes the steps from which all harmonic transforms are put together. Primitives have
+// no complex type, so a complex value ends in [..., 2, orders]: one plane of real parts and one of
+// imaginary parts. The orders come last so that vectors can run along them.
 
 #pragma once
 
@@ -12,7 +13,7 @@ namespace sphere {
 class SpectralBuilder {
 public:
   using Complex = std::complex<double>;
-  /// A factor for each index of one axis, counted from the end.
+  /// Gives a factor for each index of one axis, which is counted from the end.
   struct Factors {
     int64_t axis;
     std::function<double(int64_t)> get;
@@ -20,36 +21,38 @@ public:
 
   explicit SpectralBuilder(PrimitiveBuilder &builder) : builder(builder) {}
 
-  /// The lowest `orders` of the last axis' real transform, and its adjoint.
+  /// Returns the lowest `orders` of the real Fourier transform of the last axis.
   mlir::Value fft(mlir::Value field, int64_t orders);
+  /// Applies the adjoint of `fft`, which gives a last axis of `points`.
   mlir::Value adjointFft(mlir::Value spectrum, int64_t points);
 
-  /// From rings to `degrees`, or with `adjoint` from the degrees that `input` has to the rings.
-  /// `rows` is empty or the first m and its step.
+  /// Transforms from the rings to `degrees` degrees, or with `adjoint` from the degrees that
+  /// `input` has to the rings. `rows` is either empty, or holds the first m and its step.
   mlir::Value wigner(mlir::Value input, const tables::Grid &grid, int64_t degrees,
                      llvm::ArrayRef<int64_t> rows, bool adjoint,
                      std::optional<Functions> functions);
 
   mlir::Value scale(mlir::Value input, llvm::ArrayRef<Factors> factors);
-  /// The quadrature weights of the rings on `axis`, times `factor`.
+  /// Returns the quadrature weights of the rings on `axis`, times `factor`.
   static Factors weighRings(int64_t axis, const tables::Grid &grid, double factor);
-  /// a + factor b.
+  /// Computes a + factor b.
   mlir::Value add(mlir::Value a, mlir::Value b, double factor = 1);
   mlir::Value conjugate(mlir::Value input) { return scale(input, Factors{-2, alternate}); }
   mlir::Value timesI(mlir::Value input);
-  /// The real matrix [out, plane, in, plane] of a complex one with `columns` columns.
+  /// Writes a complex matrix of `columns` columns as a real constant [out, plane, in, plane].
   mlir::Value getRealMatrix(llvm::ArrayRef<Complex> matrix, int64_t columns, mlir::Type element);
 
-  /// The entries `wanted` of an axis, counted from the end, with zeros where it has none.
+  /// Returns the entries `wanted` of `axis`, with zeros for those that it lacks. The axis is
+  /// counted from the end.
   mlir::Value window(mlir::Value input, int64_t axis, Interval wanted);
-  /// `count` entries of an axis, counted from the end, downwards from `first`.
+  /// Returns `count` entries of `axis`, going down from `first`. The axis is counted from the end.
   mlir::Value reverse(mlir::Value input, int64_t axis, int64_t first, int64_t count);
-  /// Axis i of the result is axis `order[i]` of the input.
+  /// Reorders the axes, so that axis i of the result is axis `order[i]` of the input.
   mlir::Value permute(mlir::Value input, llvm::ArrayRef<int64_t> order);
   mlir::Value swapLastAxes(mlir::Value input);
   mlir::Value concat(llvm::ArrayRef<mlir::Value> parts, int64_t axis);
 
-  /// (−1)^i.
+  /// Returns (−1)^i.
   static double alternate(int64_t i) { return i % 2 == 0 ? 1 : -1; }
 
   PrimitiveBuilder &builder;

@@ -1,5 +1,6 @@
-// A value that the graph returns must be stored, so it would end its kernel. If elementwise ops go
-// on from it, as a weight's update does from its moments, one kernel can store all of them.
+// A value that the graph returns must be stored, so it would normally end its kernel. But
+// elementwise ops may go on from it, as the update of a weight goes on from Adam's moments. One
+// kernel with several results can then compute and store them all.
 
 #pragma once
 
@@ -7,9 +8,10 @@
 
 namespace sphere {
 
-/// Primitives in program order; the last is the root.
+/// A cluster lists the primitives of one kernel in program order. The last gives the main result.
 using Cluster = llvm::SmallVector<mlir::Operation *>;
 
+/// Merges each elementwise cluster whose value the graph returns into one that reads that value.
 void joinReturnedValues(llvm::SmallVector<Cluster> &clusters);
 
 } // namespace sphere

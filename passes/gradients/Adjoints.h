@@ -1,4 +1,5 @@
-// A rule of the backward pass takes the cotangent of an op's result, and builds that of one
+// The backward pass is built from one rule for each primitive. A rule takes the cotangent of the
+// op's result, which is the gradient of the loss by that result, and builds the cotangent of one
 // operand. An op is `Differentiable` if Adjoints.cpp has an overload of `pullBack` for it.
 
 #pragma once
@@ -7,20 +8,25 @@
 
 namespace sphere {
 
+/// Holds the arguments of a rule: which operand it is asked about, and the result's cotangent.
 struct Pull {
   PrimitiveBuilder &builder;
   TargetAttr target;
   unsigned operand;
   mlir::Value cotangent;
-  /// The operand, unless the rule goes on to the value from which that comes.
+  /// This is the value whose cotangent the rule returns. It starts as the operand, and a rule that
+  /// also goes through the operand's producer changes it.
   mlir::Value receiver;
 };
 
 void registerAdjoints(mlir::DialectRegistry &registry);
 
-// The rules that have a file of their own.
+// The next two rules have source files of their own.
+
+/// Returns the cotangent of the input of a gather, as a sum of gathers.
 mlir::Value scatterBack(PrimitiveBuilder &builder, GatherOp op, mlir::Value cotangent);
-/// To the input of the `unfold` that is this operand; null unless `op` is a convolution.
+/// Returns the cotangent of the input of the `unfold` that produces this operand. Returns null
+/// unless `op` is a convolution.
 mlir::Value pullBackThroughWindows(PrimitiveBuilder &builder, ContractOp op, unsigned operand,
                                    mlir::Value cotangent);
 

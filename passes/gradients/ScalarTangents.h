@@ -1,3 +1,6 @@
+// The region of a `map` is a scalar formula. It is differentiated in forward mode, op by op, once
+// for each operand.
+
 #pragma once
 
 #include "passes/PrimitiveBuilder.h"
@@ -8,8 +11,9 @@ namespace sphere {
 mlir::Value inlineRegion(PrimitiveBuilder &builder, mlir::Region &region,
                          mlir::ValueRange arguments);
 
-/// `factor` times the derivative of `region` by its argument `index`, in that argument's type.
-/// The factor goes forwards through the ops, so a `select` drops a NaN of the side not taken.
+/// Returns `factor` times the derivative of `region` by its argument `index`, in that argument's
+/// type. The factor is carried forwards through the ops, so a `select` drops any NaN on the side
+/// that it does not take.
 mlir::Value differentiateRegion(PrimitiveBuilder &builder, mlir::Region &region,
                                 mlir::ValueRange arguments, unsigned index, mlir::Value factor);
 

@@ -1,13 +1,18 @@
+// A `gradient` op names the value that it differentiates by, but decomposition and simplification
+// may remove that value or merge it with an equal one. A `tap` protects it until the backward pass
+// has been built.
+
 #pragma once
 
 #include "dialect/ir/Dialect.h"
 
 namespace sphere {
 
-/// Makes each `gradient` op one of real tensors, by a `tap` that all other users read too.
+/// Puts a `tap` on each value that a `gradient` op differentiates by, and makes all users of the
+/// value read the tap. Afterwards, the `gradient` ops work only on real tensors.
 void insertTaps(mlir::func::FuncOp function);
 
-/// `tensor` itself, or its parts if it is complex.
+/// Returns `tensor` itself if it is real, and otherwise a view of its real and imaginary parts.
 mlir::Value viewAsReal(mlir::ImplicitLocOpBuilder &builder, mlir::Value tensor);
 
 } // namespace sphere

@@ -1,3 +1,9 @@
+// K-FAC is added to a graph as ordinary model ops. This builder has the small steps that those are
+// made of, for one layer and the rank that owns it.
+//
+// A graph has no control flow, so a failure is passed on as a probe: a tensor that is not finite
+// where something failed. `ifFinite` then selects by it.
+
 #pragma once
 
 #include "dialect/sharding/Mesh.h"
@@ -6,26 +12,28 @@
 
 namespace sphere::kfac {
 
-/// Builds model ops for one layer. A *probe* is a tensor that is not finite where something failed.
+/// Builds model ops for one layer.
 class LayerBuilder : public StepBuilder {
 public:
   LayerBuilder(mlir::func::FuncOp function, const Layer &layer);
 
+  /// Labels the ops that follow with the layer and the phase, for `--explain` and the report.
   void startPhase(Phase phase);
 
   [[nodiscard]] mlir::RankedTensorType getType(llvm::ArrayRef<int64_t> shape) const;
-  /// Its first axis has the groups.
+  /// Adds an argument for a part of the layer's state, whose first axis counts the groups. With
+  /// `isAtOwner`, only the layer's owner holds it.
   mlir::BlockArgument addState(const llvm::Twine &part, llvm::ArrayRef<int64_t> shape,
                                bool isAtOwner);
   void addReport(const llvm::Twine &part, mlir::Value value);
-  /// Pins all of `axis` to the layer's owner.
+  /// Shards `value` so that the layer's owner holds all of `axis`, and the other ranks nothing.
   mlir::Value sendToOwner(mlir::Value value, int64_t axis = 0);
   mlir::Value sendToAll(mlir::Value value);
 
   mlir::Value reshape(mlir::Value value, llvm::ArrayRef<int64_t> shape);
-  /// `value` runs along the first axes of `like`.
+  /// Broadcasts `value` to the shape of `like`, along whose first axes it runs.
   mlir::Value spread(mlir::Value value, mlir::Value like);
-  /// Over all but the first `kept` axes.
+  /// Sums over all but the first `kept` axes.
   mlir::Value sum(mlir::Value value, int64_t kept = 0);
   mlir::Value add(mlir::Value a, mlir::Value b) { return mlir::arith::AddFOp::create(*this, a, b); }
   mlir::Value multiply(mlir::Value a, mlir::Value b) {
@@ -36,7 +44,8 @@ public:
   mlir::Value unpack(mlir::Value packed);
 
 private:
-  /// Null on one rank. With no such axis, every rank has all.
+  /// Returns the sharding that gives all of `axis` to the owner, or null on one rank. If the shape
+  /// has no such axis, every rank holds the whole tensor.
   ShardingAttr getOwnerSharding(llvm::ArrayRef<int64_t> shape, int64_t axis);
 
   const Layer &layer;

@@ -1,30 +1,33 @@
+// For each layer, a step of K-FAC may compute the factors, average them and invert them, and then
+// preconditions the gradient. The caller builds each of those stages for all layers before it
+// builds the next, so that the ranks that own different layers invert at the same time.
+
 #pragma once
 
 #include "passes/kfac/LayerBuilder.h"
 
 namespace sphere::kfac {
 
-/// One layer's share of a step. The stages come in this order, each for all layers before the next,
-/// so that the owners invert at the same time.
+/// Builds one layer's share of a step. Call the stages in the order in which they are declared.
 class LayerStep {
 public:
   LayerStep(mlir::func::FuncOp function, const Layer &layer, const Options &options);
 
-  // For a step that refreshes.
+  // Only a step that refreshes the factors has these four stages.
   mlir::LogicalResult computeFactors();
   void average();
   void invert();
-  /// Keeps the old ones where the new ones failed, and gives them to the ranks that apply them.
+  /// Gives the inverses to the ranks that apply them. Where an inversion failed, the old one stays.
   void adoptInverses();
 
-  /// Returns a scalar probe for the layer's gradients.
+  /// Sets the two directions below, and returns a scalar that is finite if they are.
   mlir::Value computeDirections(bool preconditions);
 
-  /// What is to replace the gradients. That of the bias may be null.
+  /// These values replace the gradients. The second is null if the layer has no trained bias.
   mlir::Value weightDirection, biasDirection;
 
 private:
-  /// What belongs to A, or to G.
+  /// Holds what belongs to one factor: A for the inputs, or G for the errors.
   struct Side {
     llvm::StringRef letter;
     int64_t order;
@@ -38,7 +41,7 @@ private:
   void adoptInverse(Side &side);
   mlir::BlockArgument addPackedState(const Side &side, llvm::StringRef part, bool isAtOwner);
   mlir::Value precondition();
-  /// Adds the squared length to `probe`.
+  /// Limits the length of `direction`, and adds its squared length to `probe`.
   mlir::Value clip(mlir::Value direction, mlir::Value &probe);
 
   const Layer &layer;

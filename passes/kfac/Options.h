@@ -1,4 +1,5 @@
-// The options of K-FAC, which docs/reference/kfac.md explains.
+// This file holds the options of K-FAC, and reads them from text. docs/reference/kfac.md explains
+// what each one does.
 
 #pragma once
 
@@ -11,7 +12,7 @@ namespace sphere::kfac {
 enum class Strategy : uint8_t { All, Each, Root, Cost };
 
 struct Damping {
-  /// The share of the way to `last` that each update covers.
+  /// Returns the share of the remaining way to `last` that each update covers.
   [[nodiscard]] double getRate(int64_t warmUpSteps) const {
     return 2 * std::log10(first / last) / double(warmUpSteps);
   }
@@ -24,11 +25,11 @@ struct Options {
   static bool isName(llvm::StringRef name);
   static std::string listNames();
 
-  /// These two return what is wrong, or an empty string.
+  /// These two return a message that says what is wrong, or an empty string if nothing is.
   [[nodiscard]] std::string set(llvm::StringRef name, llvm::StringRef value);
   [[nodiscard]] std::string checkTogether() const;
 
-  // What the graph of a step depends on.
+  // These options change the graph of a step.
   double kroneckerDecay = 0.99;
   bool usesPi = false;
   bool usesEigenvalues = false;
@@ -37,12 +38,12 @@ struct Options {
   Strategy strategy = Strategy::All;
   bool ownersPrecondition = false;
   std::vector<std::string> disabledLayers;
-  /// The name of an argument, by that of a layer.
+  /// Maps the name of a layer to that of the argument which weighs its positions.
   std::map<std::string, std::string> positionWeights;
-  /// The mesh axis whose last ranks do nothing but K-FAC; empty without such a group.
+  /// This names the mesh axis whose last ranks do nothing but K-FAC, or is empty if there is none.
   std::string group;
 
-  // The schedule, which the host follows.
+  // These options do not change the graph. The trainer follows them from step to step.
   Damping ofInputs, ofErrors;
   int64_t warmUpSteps = 100;
   Shape updateIntervals = {1};

@@ -1,4 +1,5 @@
-// K-FAC's part of a training step.
+// K-FAC adds arguments, ops and results to a training step. This file has the function that adds
+// them, and the names by which the trainer finds them again.
 
 #pragma once
 
@@ -6,11 +7,11 @@
 
 namespace sphere::kfac {
 
-/// The scalars of a step that refreshes.
+/// These name the two dampings, which the trainer passes to a step that refreshes the factors.
 inline constexpr llvm::StringLiteral kInputDampingName = "sphere.kfac.damping_act";
 inline constexpr llvm::StringLiteral kErrorDampingName = "sphere.kfac.damping_err";
 
-/// Of a layer's state and reports. With X for A or G, `part` is one of:
+/// Returns the name of a layer's state or report. With X for A or G, `part` is one of these:
 ///
 ///   X_avg, X_inv   state: packed matrices, one for each group
 ///   X_scale        state: what failures have multiplied the damping by; 0 before the first factor
@@ -24,9 +25,10 @@ inline std::string getTensorName(llvm::StringRef layer, const llvm::Twine &part)
 enum Fault : uint8_t { kFactorNotFinite = 1, kNoInverse = 2 };
 
 enum class Phase : uint8_t { Factors, Inverses, Preconditioning };
-/// The note on the steps of a plan that do that for a layer.
+/// Returns the note that marks the steps of a plan which do this phase for this layer.
 std::string getNote(llvm::StringRef layer, Phase phase);
 
+/// A graph has no control flow, so each kind of step is compiled as a variant of its own.
 struct Variant {
   auto operator<=>(const Variant &) const = default;
 
@@ -34,7 +36,7 @@ struct Variant {
   bool preconditions = true;
 };
 
-/// For a verified graph.
+/// Adds K-FAC to `function`, which must be a verified graph, and returns the layers that it found.
 mlir::FailureOr<Model> addToStep(mlir::func::FuncOp function, const Options &options,
                                  Variant variant);
 

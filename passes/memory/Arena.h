@@ -1,4 +1,5 @@
-// When the intermediate results of a plan hold memory, and where.
+// The tensors that pass between kernels share one block of memory, the arena. This file finds when
+// each of them is alive, and places them so that no two that are alive together overlap.
 
 #pragma once
 
@@ -8,17 +9,19 @@ namespace sphere {
 
 struct Lifetime {
   mlir::OpResult value;
-  /// Positions in the block: of the first op that writes it, and of all that read it.
+  /// `start` is the position in the block of the first op that writes the value, and `reads` holds
+  /// the positions of all ops that read it.
   int64_t start;
   Shape reads;
 
   [[nodiscard]] int64_t getEnd() const { return reads.empty() ? start : reads.back(); }
 };
 
-/// In the order of their starts. What the graph returns is in the caller's memory, and not listed.
+/// Returns the lifetimes in the order of their starts. Values that the graph returns live in the
+/// caller's memory, so they are not listed.
 std::vector<Lifetime> listLifetimes(mlir::Block &body);
 
-/// Each value gets the lowest offset that is free during its lifetime.
+/// Gives each value the lowest offset that is free throughout its lifetime.
 struct Arena {
   explicit Arena(llvm::ArrayRef<Lifetime> lifetimes);
 

@@ -1,5 +1,6 @@
-// A schedule holds every decision on how a kernel runs, so the emitters choose nothing that it
-// names. A target fills in the schedules that are missing, and checks those that are given.
+// A schedule records the decisions on how a kernel runs, such as the size of its tiles. The back
+// ends only follow it, so a user can read those decisions in the IR and change them. Each target
+// fills in the schedules that are missing, and checks those that are given.
 
 #pragma once
 
@@ -7,8 +8,8 @@
 
 namespace sphere {
 
-/// The pass `sphere-schedule`. Afterwards every kernel with elements has a schedule that it can
-/// follow.
+/// Runs the pass `sphere-schedule`. Afterwards, every kernel that has elements to compute has a
+/// schedule that it can follow.
 mlir::LogicalResult scheduleKernels(mlir::func::FuncOp function);
 
 namespace cpu {

@@ -1,5 +1,8 @@
-// What the sharding passes share. Prices are in the operations that a dense matrix product would do
-// in the same time.
+// The sharding passes give each primitive a placement, insert a collective wherever a value is not
+// where its user needs it, and then make those collectives cheaper. This file has what they share.
+//
+// They compare choices by price, which is an estimate of time. Its unit is one operation of a dense
+// matrix product.
 
 #pragma once
 
@@ -9,56 +12,62 @@
 
 namespace sphere {
 
-// The passes, for a verified function on several ranks.
+// These run the passes of the same names, on a verified function for several ranks.
 void propagateShardings(mlir::func::FuncOp function);
 void insertCollectives(mlir::func::FuncOp function);
 void optimiseCollectives(mlir::func::FuncOp function);
 
-// Their larger steps.
+// The next three are the larger steps of the sharding passes.
+
 /// Moves `root` ahead of the ops that produce its operand, if that is cheaper.
 void hoistCollective(CollectiveOp root, Layouts &layouts);
+/// Lets small collectives that do not depend on each other travel in the same messages.
 void batchCollectives(mlir::Block &body, Layouts &layouts);
 /// Splits the ops after a halo into an interior and edges, where that pays.
 void splitInterior(CollectiveOp halo, Layouts &layouts);
 
 /// Refuses a function that has been through the sharding passes already.
 mlir::LogicalResult verifyUnsharded(mlir::func::FuncOp function);
-/// Checks that a function has only primitives, each with a placement that it can have.
+/// Checks that a function has only primitives, and that each has a legal placement.
 mlir::LogicalResult verifyPlaced(mlir::func::FuncOp function, Layouts &layouts);
-/// The same, and that each value is sharded as its users need it.
+/// Checks the same, and also that each value is sharded as its users need it.
 mlir::LogicalResult verifyConnected(mlir::func::FuncOp function, Layouts &layouts);
 
-/// The layouts that the operands of a primitive, a collective or the return must have.
+/// Returns the layouts that the operands of a primitive, a collective or the return must have.
 llvm::SmallVector<Layout> getNeeds(mlir::Operation *op, Layouts &layouts);
 
 RouteAttr makeRoute(const Layouts &layouts, const Layout &from, const Layout &to);
-/// `value` in the layout `to`: itself, or a new collective in front of `user`.
+/// Returns `value` in the layout `to`. If it has another, this adds a collective in front of
+/// `user`.
 mlir::Value bring(Layouts &layouts, mlir::Value value, const Layout &to, mlir::Operation *user);
-/// Makes `op` take `input`, from the layout that this has.
+/// Makes `op` take `input`, and changes its route to start from the layout of `input`.
 void reroute(Layouts &layouts, CollectiveOp op, mlir::Value input);
 
-/// Spared ranks may be late, so their messages do not travel with those that the others need soon.
+/// Returns whether `op` involves the spared ranks, which do nothing but K-FAC. Those may be late,
+/// so their messages must not travel with the ones that other ranks need soon.
 bool reachesSparedRanks(CollectiveOp op, Layouts &layouts);
 
-/// The first op of the block that uses one of `values`, or else its terminator.
+/// Returns the first op of the block that uses one of `values`, or else the block's terminator.
 mlir::Operation *findFirstUser(mlir::ValueRange values);
 
-/// A core does 80 GFLOP/s, against 2 GB/s over the network and 8 GB/s to or from its memory.
+/// These prices assume a core that computes 80 GFLOP/s, and moves 2 GB/s over the network and 8
+/// GB/s to or from its memory.
 inline constexpr double kNetworkBytePrice = 40;
 inline constexpr double kStoredBytePrice = 10;
 
-/// The time that the busiest rank spends receiving.
+/// Prices the time that the busiest rank spends receiving.
 double priceMessages(const Route &route, mlir::Value tensor);
-/// The same with the copies, for a tensor that is or is not in memory anyway. Infinite if there is
-/// no such route.
+/// Prices the messages and also the copies. `isStored` says whether the tensor would be in memory
+/// even without the collective. The price is infinite if no route leads from `from` to `to`.
 double priceCollective(const Mesh &mesh, const Layout &from, const Layout &to, mlir::Value tensor,
                        bool isStored);
-/// What covers two needs of a tensor in the layout `from`, if that sends no more than both do.
+/// Returns one layout that covers both `a` and `b`, if bringing a tensor there from `from` sends no
+/// more than bringing it to each of them.
 std::optional<Layout> uniteNeeds(const Mesh &mesh, const Layout &from, const Layout &a,
                                  const Layout &b);
 
 struct ProgramPrice {
-  /// Of the busiest rank.
+  /// This is the share of all operations that the busiest rank does.
   double shareOfWork;
   double communication;
 };

@@ -17,11 +17,12 @@ namespace sphere {
 inline constexpr llvm::StringLiteral kReservedPrefix = "sphere.";
 
 inline constexpr llvm::StringLiteral kLearningRateName = "sphere.learning_rate";
-/// Adam's `learning rate / (1 − β1^t)` and `√(1 − β2^t)`, in step `t` from 1.
+/// These name Adam's scalars `learning rate / (1 − β1^t)` and `√(1 − β2^t)`, where `t` counts the
+/// steps from 1.
 inline constexpr llvm::StringLiteral kStepSizeName = "sphere.step_size";
 inline constexpr llvm::StringLiteral kSecondCorrectionName = "sphere.second_correction";
 
-/// Adds ops in front of the return of a verified graph, and tensors to its boundary.
+/// Extends a verified graph with arguments, results, and ops in front of its return.
 class StepBuilder : public mlir::ImplicitLocOpBuilder {
 public:
   explicit StepBuilder(mlir::func::FuncOp function);
@@ -30,13 +31,15 @@ public:
 
   mlir::BlockArgument addArgument(const llvm::Twine &name, mlir::Type type,
                                   mlir::Attribute sharding = nullptr);
-  /// The scalar of that name, which is added if need be, in the shape and type of `like`.
+  /// Returns the scalar argument of that name, in the shape and type of `like`. The argument is
+  /// added if the function lacks it.
   mlir::Value getScalar(llvm::StringRef name, mlir::Value like);
-  /// Returns the number of the result.
+  /// Adds a result, and returns its number.
   unsigned addResult(const llvm::Twine &name, mlir::Value value);
+  /// Adds `value` as the result that updates `argument`.
   void addUpdate(mlir::BlockArgument argument, mlir::Value value);
 
-  /// `number` everywhere, in the type of `like`.
+  /// Returns a tensor of the type of `like` that is filled with `number`.
   mlir::Value fill(double number, mlir::Value like);
 
 private:

@@ -1,6 +1,6 @@
 // An FFT works on whole rows, and a Legendre transform on a few columns of all rows. In row-major
-// order the second would touch a new page every few cache lines, so a tensor between the two is
-// stored one vector of columns after the other.
+// order, the Legendre transform would touch a new page every few cache lines. A tensor between the
+// two is therefore stored in strips: one vector of columns for all rows, and then the next.
 
 #pragma once
 
@@ -10,8 +10,8 @@ namespace sphere::cpu {
 
 inline bool holdsWigner(KernelOp kernel) { return !kernel.getBody().getOps<WignerOp>().empty(); }
 
-/// Whether the writer of `tensor` and all its readers, with the lanes of their schedules, can use
-/// that layout and gain by it.
+/// Returns whether the writer of `tensor` and all its readers can use strips, given the lanes of
+/// their schedules, and whether they gain by it.
 bool suitsStrips(mlir::Value tensor);
 
 } // namespace sphere::cpu

@@ -1,5 +1,6 @@
-// The processor of this machine. Passes and emitters see only its `describe`, and LLVM turns what
-// they make of that into the processor's own instructions.
+// This file detects the processor of this machine. The passes and the CPU back end see only the few
+// facts that `describe` puts into the target attribute. LLVM then turns their code into the
+// processor's own instructions.
 
 #pragma once
 
@@ -27,7 +28,7 @@ struct Target {
   /// give right results on any processor, which lets one machine test the shapes of all.
   int64_t vectorBytes = 16;
   int64_t vectorRegisters = 16;
-  /// One core of a Xeon reads the shared cache little faster than memory.
+  /// This is set if one core reads the shared cache little faster than memory, as on a Xeon.
   bool hasSlowFarCache = false;
 };
 

@@ -1,6 +1,6 @@
-// One work item of a CPU kernel computes one tile of its result. Tiles do not depend on the number
-// of threads, so neither do the kernel and its results. These functions read the rest of the
-// kernel's schedule.
+// A CPU kernel cuts its result into tiles, and the threads share those out. These functions choose
+// the size of a tile, given the rest of the kernel's schedule. The size does not depend on the
+// number of threads, so neither do the kernel's code and its results.
 
 #pragma once
 
@@ -8,10 +8,10 @@
 
 namespace sphere::cpu {
 
-/// In place of a unit: a tile has one entry of that axis.
+/// This stands in place of a unit for an axis of which a tile must have exactly one entry.
 inline constexpr int64_t kSingle = 0;
 
-/// Along each axis, a tile is the whole extent or a multiple of this unit.
+/// Returns a unit for each axis. A tile must span either the whole axis or a multiple of its unit.
 Shape findTileUnits(KernelOp kernel);
 
 Shape chooseTileSizes(KernelOp kernel, TargetAttr target);

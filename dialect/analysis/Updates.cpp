@@ -58,7 +58,8 @@ LogicalResult verifyUpdates(func::FuncOp function) {
     auto sharding = function.getResultAttrOfType<ShardingAttr>(result, kShardingAttr);
     if (updated && sharding && layouts.get(sharding, getShape(updated)) != layouts.get(updated))
       return function.emitError() << "result " << result << " updates argument "
-                                  << updated.getArgNumber() << ", so it must have its sharding";
+                                  << updated.getArgNumber()
+                                  << ", so both must have the same sharding";
   }
   return success();
 }

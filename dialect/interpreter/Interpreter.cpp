@@ -129,7 +129,8 @@ LogicalResult verifyInterpretable(func::FuncOp function) {
   for (Operation &op : function.getBody().front().without_terminator()) {
 
     if (isa<GradientOp>(op))
-      return op.emitOpError("is derived by the compiler; the interpreter has no gradients");
+      return op.emitOpError(
+          "cannot run in the interpreter, which has no gradients; use the target cpu or cuda");
     if ((!isa<Interpretable>(op) && !isElementwise(&op)) ||
         (isa<DiscoOp>(op) && cast<DiscoOp>(op).getThroughAttr()))
       return op.emitOpError(

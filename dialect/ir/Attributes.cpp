@@ -159,8 +159,10 @@ LogicalResult FilterAttr::verify(EmitError emitError, GridAttr centres, GridAttr
   if (!std::isfinite(radians) || radians <= 0)
     return emitError() << "expects a positive, finite cutoff, but got " << radians;
   if (samples.getNlon() % centres.getNlon() != 0)
-    return emitError() << "expects an integer longitude ratio, but the filters are centred on "
-                       << centres.getNlon() << " longitudes and sampled on " << samples.getNlon();
+    return emitError() << "expects the " << samples.getNlon() << " longitudes of the "
+                       << (transposed ? "output" : "input")
+                       << " grid to be a whole multiple of the " << centres.getNlon() << " of the "
+                       << (transposed ? "input" : "output") << " grid";
   if (through && (!transposed || through.getNlon() % samples.getNlon() != 0))
     return emitError() << "cannot be composed with a resampling to " << through;
   tables::DiscoFilter filter{
@@ -171,7 +173,7 @@ LogicalResult FilterAttr::verify(EmitError emitError, GridAttr centres, GridAttr
   int64_t pairs = std::max(tables::countRingPairs(filter), tables::countRingPairs(evaluated));
   if (pairs > tables::kMaxRingPairs)
     return emitError() << "the cutoff couples " << pairs << " pairs of rings, but the limit is "
-                       << tables::kMaxRingPairs;
+                       << tables::kMaxRingPairs << "; use a smaller cutoff or coarser grids";
   if (basis.getKind() == tables::BasisKind::Sampled &&
       std::ssize(filter.basis.samples.get()) !=
           (1 + tables::DiscoGeometry(evaluated).getPointCount()) * basis.getFirst())

@@ -54,7 +54,7 @@ FailureOr<Einsum> parseEinsum(EinsumOp op) {
   left.split(texts, ',');
   if (texts.size() != op.getInputs().size())
     return op.emitOpError() << "has " << op.getInputs().size() << " operands, but its equation has "
-                            << texts.size();
+                            << texts.size() << " terms for operands";
 
   SmallVector<Symbols> operands;
   std::map<int64_t, int64_t> extents;
@@ -66,15 +66,16 @@ FailureOr<Einsum> parseEinsum(EinsumOp op) {
       return failure();
     int64_t unnamed = getRank(input) - std::ssize(term->letters);
     if (unnamed < 0 || (unnamed > 0 && !term->ellipsis))
-      return op.emitOpError() << "the term '" << text.trim() << "' does not fit "
-                              << input.getType();
+      return op.emitOpError() << "the term '" << text.trim() << "' does not fit " << input.getType()
+                              << "; a term needs one letter for each axis, or '...'";
     ellipsisRank = std::max(ellipsisRank, unnamed);
     operands.push_back(term->expand(unnamed));
     for (auto [symbol, extent] : llvm::zip(operands.back(), getShape(input))) {
       ++uses[symbol];
       if (extents.try_emplace(symbol, extent).first->second != extent)
         return op.emitOpError() << nameSymbol(symbol) << " has the extents " << extents[symbol]
-                                << " and " << extent;
+                                << " and " << extent
+                                << ", but axes with the same label must have the same extent";
     }
   }
 

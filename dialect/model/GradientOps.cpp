@@ -9,7 +9,8 @@ FailureOr<Shape> GradientOp::inferShape() {
     return emitOpError() << "expects a seed of type " << getOutput().getType() << ", but got "
                          << getSeed().getType();
   if (!getSeed() && (getRank(getOutput()) != 0 || isComplex(getOutput())))
-    return emitOpError() << "expects a real scalar or a seed, but got " << getOutput().getType();
+    return emitOpError() << "expects to differentiate a real scalar unless it has a seed, but got "
+                         << getOutput().getType();
   return Shape(getShape(getInput()));
 }
 

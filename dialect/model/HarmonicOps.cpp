@@ -27,13 +27,14 @@ LogicalResult verifyFunctions(Operation *op, std::optional<Functions> functions,
     return success();
   return op->emitOpError() << "can use the recurrence for at most "
                            << tables::kMostDegreesPerRing * rings << " degrees on " << rings
-                           << " rings";
+                           << " rings, but got " << degrees << "; use 'functions table'";
 }
 
 template <typename Op> LogicalResult verifyHarmonics(Op op, int64_t degrees, int64_t orders) {
   ArrayRef<int64_t> shape = getShape(op.getInput());
   if (op.getVector() && (shape.size() < 3 || shape.end()[-3] != 2))
-    return op.emitOpError() << "expects an axis of 2 components before the last two, but got "
+    return op.emitOpError() << "expects an axis of 2 components before the last two axes, since it "
+                               "has 'vector', but got "
                             << op.getInput().getType();
   return failure(failed(verifyCount(op, "a number of degrees", degrees, kMaxDegrees)) ||
                  failed(verifyCount(op, "a number of orders", orders, tables::kMaxLongitudes)) ||
@@ -52,9 +53,10 @@ FailureOr<int64_t> takeSignalAxes(Operation *op, Domain domain, bool isReal, Sha
       return failure();
     return bandwidth;
   }
-  return op->emitOpError() << "expects a signal that ends in " << angles << " equal, even extents"
-                           << (isReal ? "" : " and then 2, for the real and imaginary part")
-                           << ", but got " << op->getOperand(0).getType();
+  return op->emitOpError()
+         << "expects a signal that ends in " << angles << " equal, even extents"
+         << (isReal ? "" : " and then 2 for the real and imaginary part, since it lacks 'real'")
+         << ", but got " << op->getOperand(0).getType();
 }
 
 /// Returns its bandwidth.
@@ -67,7 +69,8 @@ FailureOr<int64_t> verifySpectrum(Operation *op, Domain domain, Value spectrum) 
   if (getSpectrumLength(domain, bandwidth) != shape[0])
     return op->emitOpError() << "has a spectrum of the impossible length " << shape[0]
                              << ": bandwidth " << bandwidth << " has "
-                             << getSpectrumLength(domain, bandwidth) << " entries, and the next "
+                             << getSpectrumLength(domain, bandwidth)
+                             << " entries, and the next bandwidth has "
                              << getSpectrumLength(domain, bandwidth + 1);
   if (failed(verifyCount(op, "a bandwidth", bandwidth, getMaxBandwidth(domain))))
     return failure();
@@ -91,8 +94,8 @@ template <typename Op> FailureOr<Shape> inferForward(Op op, Domain domain) {
     return failure();
   auto bandwidth = int64_t(op.getBandwidth().value_or(*grid));
   if (domain == Domain::S2 && bandwidth > *grid)
-    return op.emitOpError() << "cannot give bandwidth " << bandwidth << " from a grid of bandwidth "
-                            << *grid;
+    return op.emitOpError() << "expects a bandwidth of at most " << *grid
+                            << ", which is that of its grid, but got " << bandwidth;
   if (failed(verifyFunctions(op, op.getFunctions(), bandwidth, 2 * *grid)))
     return failure();
   return getSpectrumShape(op, domain, bandwidth, batch);
@@ -106,8 +109,8 @@ template <typename Op> FailureOr<Shape> inferInverse(Op op, Domain domain) {
   if (failed(verifyCount(op, "a bandwidth", grid, getMaxBandwidth(domain))))
     return failure();
   if (domain == Domain::S2 && grid < *bandwidth)
-    return op.emitOpError() << "cannot put bandwidth " << *bandwidth << " on a grid of bandwidth "
-                            << grid;
+    return op.emitOpError() << "expects a bandwidth of at least " << *bandwidth
+                            << ", which is that of its spectrum, but got " << grid;
   Shape shape(getShape(op.getInput()).drop_front().drop_back());
   shape.append(getDimension(domain), 2 * grid);
   if (!op.getReal())
@@ -148,7 +151,8 @@ template <typename Op> FailureOr<Shape> inferPointTransform(Op op, Domain domain
   ArrayRef<int64_t> shape = getShape(op.getInput());
   if (shape.empty() || shape.back() != int64_t(op.getPoints().size()))
     return op.emitOpError() << "expects a last axis of " << op.getPoints().size()
-                            << ", one weight a point, but got " << op.getInput().getType();
+                            << ", with one weight for each point, but got "
+                            << op.getInput().getType();
   return getSpectrumShape(op, domain, int64_t(op.getBandwidth()), shape.drop_back());
 }
 
@@ -181,7 +185,8 @@ bool AsComplexOp::isResultComplex() { return true; }
 FailureOr<Shape> AsComplexOp::inferShape() {
   ArrayRef<int64_t> shape = getShape(getInput());
   if (shape.empty() || shape.back() != 2)
-    return emitOpError() << "expects a last axis of 2, but got " << getInput().getType();
+    return emitOpError() << "expects a last axis of 2, for the real and imaginary part, but got "
+                         << getInput().getType();
   return Shape(shape.drop_back());
 }
 

@@ -10,7 +10,7 @@ namespace {
 FailureOr<Shape> inferFactorShape(Operation *op, int64_t channels, double featuresPerChannel,
                                   int64_t groups, bool hasBias) {
   if (countElements(op->getOperand(0)) == 0)
-    return op->emitOpError() << "has no mean over the empty " << op->getOperand(0).getType();
+    return op->emitOpError() << "cannot take a mean over the empty " << op->getOperand(0).getType();
   if (groups < 1 || channels % groups != 0)
     return op->emitOpError() << "expects the number of groups to divide the " << channels
                              << " channels, but got " << groups;
@@ -31,16 +31,18 @@ LogicalResult verifyWindows(KfacFactorOp op) {
   for (auto [name, steps] : {std::pair("kernel", taps), std::pair("stride", op.getStrides()),
                              std::pair("dilation", op.getDilations())})
     if (steps.size() != taps.size() || llvm::any_of(steps, [](int64_t step) { return step < 1; }))
-      return op.emitOpError() << "expects a " << name << " of " << taps.size()
-                              << " positive numbers";
+      return op.emitOpError() << "expects the " << name
+                              << " to have one positive number for each of the " << taps.size()
+                              << " convolved axes, but got [" << ArrayRef(steps) << "]";
   for (auto [count, dilation, extent] : llvm::zip(taps, op.getDilations(), extents))
     if (count - 1 > (extent - 1) / dilation)
-      return op.emitOpError() << "cannot fit a kernel of " << count << " with dilation " << dilation
-                              << " into " << extent << " entries";
+      return op.emitOpError() << "cannot fit a window of " << count << " weights with dilation "
+                              << dilation << " into " << extent << " entries";
   Shape windows = op.getWindowCounts();
   llvm::append_range(windows, taps);
   windows.push_back(1); // For the groups.
-  return verifySize(windows, [&] { return op.emitOpError("has too many windows: "); });
+  return verifySize(
+      windows, [&] { return op.emitOpError("has too many windows, which count as one tensor: "); });
 }
 
 FailureOr<int64_t> verifyPacked(Operation *op, Value packed) {
@@ -80,9 +82,11 @@ Shape KfacFactorOp::getWindowCounts() {
 FailureOr<Shape> KfacFactorOp::inferShape() {
   int64_t rank = getRank(getInput());
   if (auto axis = int64_t(getAxis()); axis < -rank || axis >= rank)
-    return emitOpError() << "axis " << axis << " is out of range for rank " << rank;
+    return emitOpError() << "axis " << axis << " is out of range for a tensor with " << rank
+                         << " axes";
   if (getErrors() && (getBias() || getKernel() || getPositionWeights()))
-    return emitOpError("takes no kernel, bias or weights of positions for a factor of errors");
+    return emitOpError("cannot combine 'errors' with 'kernel', 'bias' or position weights, which "
+                       "apply only to a layer's input");
   if (failed(verifyWindows(*this)))
     return failure();
   Shape positions = getWindowCounts();
@@ -91,7 +95,7 @@ FailureOr<Shape> KfacFactorOp::inferShape() {
     positions.erase(positions.begin());
   if (Value weights = getPositionWeights();
       weights && ArrayRef(positions).take_front(getRank(weights)) != getShape(weights))
-    return emitOpError() << "expects weights for the first axes of the positions, which are "
+    return emitOpError() << "expects weights for the first axes of the positions, whose shape is "
                          << formatShape(positions) << ", but got " << weights.getType();
   return inferFactorShape(*this, getShape(getInput())[getChannelAxis()],
                           double(ShapedType::getNumElements(getTaps())), int64_t(getGroups()),
@@ -102,8 +106,9 @@ FailureOr<Shape> KfacDiscoFactorOp::inferShape() {
   if (failed(verifyOnGrid(*this, getInput(), getFrom())) || !getFilter())
     return failure();
   if (getRank(getInput()) < 3 || getRank(getInput()) > kMaxRank - 3)
-    return emitOpError() << "expects a channel axis before the grid's two, and at most "
-                         << kMaxRank - 3 << " axes, but got " << getInput().getType();
+    return emitOpError()
+           << "expects an input of shape [..., channels, rings, longitudes] with at most "
+           << kMaxRank - 3 << " axes, but got " << getInput().getType();
   if (Value weights = getPositionWeights();
       weights && !getShape(weights).equals({getTo().getNlat()}))
     return emitOpError() << "expects a weight for each of the " << getTo().getNlat()

@@ -8,7 +8,7 @@ namespace sphere {
 
 static FailureOr<Shape> inferMean(Operation *op) {
   if (countElements(op->getOperand(0)) == 0)
-    return op->emitOpError() << "has no mean over the empty " << op->getOperand(0).getType();
+    return op->emitOpError() << "cannot take a mean over the empty " << op->getOperand(0).getType();
   return Shape();
 }
 
@@ -25,7 +25,8 @@ FailureOr<Shape> SquaredErrorOp::inferShape() {
 FailureOr<Shape> CrossEntropyOp::inferShape() {
   int64_t rank = getRank(getLogits());
   if (auto axis = int64_t(getAxis()); axis < -rank || axis >= rank)
-    return emitOpError() << "axis " << axis << " is out of range for rank " << rank;
+    return emitOpError() << "axis " << axis << " is out of range for a tensor with " << rank
+                         << " axes";
   Shape positions(getShape(getLogits()));
   positions.erase(positions.begin() + getClassAxis());
   if (getTarget().getType() != getLogits().getType() && !getShape(getTarget()).equals(positions))
@@ -33,7 +34,8 @@ FailureOr<Shape> CrossEntropyOp::inferShape() {
                          << " or probabilities of shape " << formatShape(getShape(getLogits()))
                          << ", but got " << getTarget().getType();
   if (hasIndices() && getElementType(getLogits()).isF32() && getClassCount() > (1 << 24))
-    return emitOpError() << "cannot tell " << getClassCount() << " class indices apart in f32";
+    return emitOpError() << "cannot tell " << getClassCount()
+                         << " class indices apart in f32; use f64, or give probabilities";
   return inferMean(*this);
 }
 

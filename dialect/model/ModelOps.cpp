@@ -62,7 +62,8 @@ LogicalResult verifyOnGrid(Operation *op, Value field, GridAttr grid) {
 
 static FailureOr<int64_t> verifyAxis(Operation *op, int64_t axis, int64_t rank) {
   if (axis < -rank || axis >= rank)
-    return op->emitOpError() << "axis " << axis << " is out of range for rank " << rank;
+    return op->emitOpError() << "axis " << axis << " is out of range for a tensor with " << rank
+                             << " axes";
   return resolveAxis(axis, rank);
 }
 
@@ -115,8 +116,9 @@ template <typename Op> static FailureOr<Shape> inferDiscoShape(Op op) {
     return failure();
   Shape shape(getShape(op.getInput()));
   if (shape.size() < 3)
-    return op.emitOpError() << "expects a channel axis before the grid's two, but got "
-                            << op.getInput().getType();
+    return op.emitOpError()
+           << "expects an input of shape [..., channels, rings, longitudes], but got "
+           << op.getInput().getType();
   ArrayRef<int64_t> weight = getShape(op.getWeight());
   if (weight.size() != 3)
     return op.emitOpError() << "expects a weight of shape [outputs, inputs / groups, functions], "
@@ -128,8 +130,8 @@ template <typename Op> static FailureOr<Shape> inferDiscoShape(Op op) {
   Shape expected = {weight[0], inputs / groups, op.getBasis().getFunctionCount()};
   if (!weight.equals(expected))
     return op.emitOpError() << "expects a weight of shape " << formatShape(expected) << " for "
-                            << expected[1] << " input channels a group and the " << expected[2]
-                            << " functions of " << op.getBasis() << ", but got "
+                            << expected[1] << " input channels in each group and the "
+                            << expected[2] << " functions of " << op.getBasis() << ", but got "
                             << op.getWeight().getType();
   if (failed(verifyBias(op, op.getBias(), weight[0])))
     return failure();
@@ -188,32 +190,36 @@ FailureOr<Shape> ConvOp::inferShape() {
   int64_t channels = std::ssize(shape) - spatial - 1;
   if (channels < 0)
     return emitOpError() << "expects a channel axis before the " << spatial
-                         << " that it convolves, but got " << getInput().getType();
+                         << " axes that it convolves, but got " << getInput().getType();
   auto groups = int64_t(getGroups());
   if (failed(verifyGroups(*this, groups, shape[channels], weight[0])) ||
       failed(verifyBias(*this, getBias(), weight[0])))
     return failure();
   if (weight[1] != shape[channels] / groups)
     return emitOpError() << "expects a weight for " << shape[channels] / groups
-                         << " input channels a group, but got " << getWeight().getType();
+                         << " input channels in each group, but got " << getWeight().getType();
   Shape strides = getStrides();
   Shape dilations = getDilations();
   for (auto [name, steps] : {std::pair("stride", &strides), std::pair("dilation", &dilations)})
     if (std::ssize(*steps) != spatial || *llvm::min_element(*steps) < 1)
-      return emitOpError() << "expects a " << name << " of " << spatial << " positive numbers";
+      return emitOpError() << "expects one positive " << name << " for each of the " << spatial
+                           << " axes that it convolves, but got [" << ArrayRef(*steps) << "]";
   shape[channels] = weight[0];
   for (int64_t i = 0; i < spatial; ++i) {
     int64_t &extent = shape[channels + 1 + i];
     int64_t taps = weight[2 + i];
     if (taps < 1 || extent < 1 || taps - 1 > (extent - 1) / dilations[i])
-      return emitOpError() << "cannot fit a kernel of " << taps << " with dilation " << dilations[i]
-                           << " into the " << extent << " entries of axis " << channels + 1 + i;
+      return emitOpError() << "cannot fit a window of " << taps << " weights with dilation "
+                           << dilations[i] << " into the " << extent << " entries of axis "
+                           << channels + 1 + i;
     extent = (extent - 1 - dilations[i] * (taps - 1)) / strides[i] + 1;
   }
   Shape windows = shape;
   windows[channels] = getShape(getInput())[channels];
   llvm::append_range(windows, weight.drop_front(2));
-  if (failed(verifySize(windows, [&] { return emitOpError("has too many windows: "); })))
+  if (failed(verifySize(windows, [&] {
+        return emitOpError("has too many windows, which count as one tensor: ");
+      })))
     return failure();
   return shape;
 }
@@ -272,8 +278,8 @@ FailureOr<Shape> ReduceOp::inferShape() {
     if (!llvm::is_contained(*axes, int64_t(axis)))
       shape.push_back(extent);
     else if (extent == 0 && (getKind() == Reduction::Max || getKind() == Reduction::Min))
-      return emitOpError() << "has no " << stringifyReduction(getKind()) << " over the empty axis "
-                           << axis;
+      return emitOpError() << "cannot take the " << stringifyReduction(getKind()) << " over axis "
+                           << axis << ", which is empty";
   }
   return shape;
 }
@@ -294,8 +300,8 @@ FailureOr<Shape> ReshapeOp::inferShape() {
   if (failed(verifySize(getShape(getResult()), [&] { return emitError(); })))
     return failure();
   if (countElements(getInput()) != countElements(getResult()))
-    return emitOpError() << "cannot turn " << countElements(getInput()) << " elements into "
-                         << countElements(getResult());
+    return emitOpError() << "expects the result to have the " << countElements(getInput())
+                         << " elements of the input, but it has " << countElements(getResult());
   return Shape(getShape(getResult()));
 }
 

@@ -18,26 +18,27 @@ LogicalResult verifyAxis(PadOp op, int64_t axis) {
                             << stringifyPadMode(op.getMode()) << ": ";
   };
   if (std::min(low, high) < -kMaxElements || std::max(low, high) > kMaxElements)
-    return fail() << "the limit is 2^44";
+    return fail() << "an amount is past the limit of 2^44";
   int64_t kept = extent + std::min<int64_t>(low, 0) + std::min<int64_t>(high, 0);
   if (op.getMode() == PadMode::Constant || op.getMode() == PadMode::Circular) {
     if (kept < 0)
       return fail() << "the crop is longer than the axis";
     if (op.getMode() == PadMode::Circular && std::max(low, high) > kept)
-      return fail() << "it wraps more than the " << kept << " that it keeps";
+      return fail() << "an amount exceeds the " << kept << " entries that there are to wrap around";
     return success();
   }
   if (extent == 0 || extent + low + high < 1)
     return fail() << "the axis must not be or become empty";
   if (op.getMode() == PadMode::Reflect && std::max(low, high) >= extent)
-    return fail() << "there are only " << extent - 1 << " to reflect";
+    return fail() << "there are only " << extent - 1 << " entries to reflect";
   return success();
 }
 
 LogicalResult verifyVectorChannels(PadOp op) {
   ArrayRef<int64_t> channels = op.getVectorChannels().value_or(ArrayRef<int64_t>());
   if (!channels.empty() && getRank(op.getInput()) < 3)
-    return op.emitOpError("needs a channel axis before the grid's two for vector_channels");
+    return op.emitOpError("expects an input of shape [..., channels, rings, longitudes], since it "
+                          "has vector_channels");
   DenseSet<int64_t> seen;
   for (int64_t channel : channels) {
     int64_t count = getShape(op.getInput()).end()[-3];
@@ -61,14 +62,15 @@ LogicalResult verifyGeodesic(PadOp op) {
   int64_t rings = getShape(op.getInput()).end()[-2];
   int64_t longitudes = getShape(op.getInput()).back();
   if (std::max(amounts[0], amounts[1]) > kMaxGeodesicColumns)
-    return op.emitOpError("wraps more than the limit of 2^20 longitudes");
+    return op.emitOpError("cannot add more than 2^20 longitudes on a side");
   for (auto [rows, hasPole] : llvm::zip(amounts.take_back(2), poles)) {
     if (rows > rings - int64_t(hasPole))
       return op.emitOpError() << "cannot add " << rows << " rows beyond a pole: the grid has only "
-                              << rings - int64_t(hasPole) << " to mirror";
+                              << rings - int64_t(hasPole) << " rows to mirror";
     if (rows > 0 && longitudes % 2 != 0)
-      return op.emitOpError() << "cannot cross a pole with " << longitudes
-                              << " longitudes: half a turn falls between two columns";
+      return op.emitOpError()
+             << "cannot cross a pole with " << longitudes
+             << " longitudes: half a turn falls between two columns unless their number is even";
   }
   return verifyVectorChannels(op);
 }

@@ -20,7 +20,7 @@ public:
                            : Twine("there is no such sphere.mesh"));
     if (sharding.getSplits().size() != shape.size())
       return fail() << "has " << sharding.getSplits().size() << " entries, but the tensor has "
-                    << shape.size() << " axes";
+                    << shape.size() << " axes; write {} for an axis that is not split";
     for (auto [axis, split] : llvm::enumerate(sharding.getSplits())) {
       FailureOr<int64_t> shards = claim(split.getAxes());
       if (failed(shards) || failed(verifyShards(split, int64_t(axis), shape[axis], *shards)))
@@ -104,7 +104,8 @@ LogicalResult verifyOp(Layouts &layouts, Operation *op) {
   if (!sharding)
     return success();
   if (!isa<Primitive, AssembleOp>(op))
-    return op->emitOpError("cannot carry a sharding; pin that of its result with sphere.reshard");
+    return op->emitOpError(
+        "cannot carry a sharding; to shard its result, pass that to sphere.reshard");
   if (failed(ShardingCheck(mesh, op->getLoc()).run(sharding, getShape(op->getResult(0)))))
     return failure();
   auto reduced = op->getAttrOfType<ShardingAttr>(kReducedAttr);

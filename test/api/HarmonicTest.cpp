@@ -103,7 +103,7 @@ TEST(Harmonic, ALayerNamesItsMistake) {
   EXPECT_CONTAINS(tryShortcut(weights, 2), "has no weights");
   EXPECT_CONTAINS(tryShortcut({}, 1), "needs weights");
   EXPECT_CONTAINS(getMessage([&] { so3Convolution(graph, x, weights, 2, so3SoftGrid(1)); }),
-                  "one weight a point");
+                  "one weight for each point");
   EXPECT_EQ(so3Shortcut(graph, x, {}, 2).id, x.id);
 }
 

@@ -9,7 +9,7 @@ func.func @off_grid(%x: tensor<4x16x9xf32>, %w: tensor<4x4x4xf32>) {
 // -----
 
 func.func @no_channels(%x: tensor<9x16xf32>, %w: tensor<4x4x4xf32>) {
-  // expected-error @below {{expects a channel axis before the grid's two}}
+  // expected-error @below {{expects an input of shape [..., channels, rings, longitudes]}}
   %y = sphere.disco_conv %x, %w from <equiangular, 9 x 16> to <equiangular, 9 x 16> basis <morlet, 2> : tensor<9x16xf32>, tensor<4x4x4xf32> -> tensor<4x9x16xf32>
   return
 }
@@ -65,7 +65,7 @@ func.func @no_default_cutoff(%x: tensor<4x9x16xf32>, %w: tensor<4x4x4xf32>) {
 // -----
 
 func.func @uneven_ratio(%x: tensor<4x9x16xf32>, %w: tensor<4x4x4xf32>) {
-  // expected-error @below {{expects an integer longitude ratio, but the filters are centred on 12 longitudes and sampled on 16}}
+  // expected-error @below {{expects the 16 longitudes of the input grid to be a whole multiple of the 12 of the output grid}}
   %y = sphere.disco_conv %x, %w from <equiangular, 9 x 16> to <equiangular, 9 x 12> basis <morlet, 2> : tensor<4x9x16xf32>, tensor<4x4x4xf32> -> tensor<4x9x12xf32>
   return
 }
@@ -73,7 +73,7 @@ func.func @uneven_ratio(%x: tensor<4x9x16xf32>, %w: tensor<4x4x4xf32>) {
 // -----
 
 func.func @transpose_that_shrinks(%x: tensor<4x9x16xf32>, %w: tensor<4x4x4xf32>) {
-  // expected-error @below {{centred on 16 longitudes and sampled on 8}}
+  // expected-error @below {{the 8 longitudes of the output grid to be a whole multiple of the 16 of the input grid}}
   %y = sphere.disco_conv_transpose %x, %w from <equiangular, 9 x 16> to <equiangular, 9 x 8> basis <morlet, 2> : tensor<4x9x16xf32>, tensor<4x4x4xf32> -> tensor<4x9x8xf32>
   return
 }
@@ -97,7 +97,7 @@ func.func @weight_rank(%x: tensor<4x9x16xf32>, %w: tensor<4x4xf32>) {
 // -----
 
 func.func @weight_functions(%x: tensor<4x9x16xf32>, %w: tensor<4x4x9xf32>) {
-  // expected-error @below {{expects a weight of shape 4x4x4 for 4 input channels a group and the 4 functions}}
+  // expected-error @below {{expects a weight of shape 4x4x4 for 4 input channels in each group and the 4 functions}}
   %y = sphere.disco_conv %x, %w from <equiangular, 9 x 16> to <equiangular, 9 x 16> basis <morlet, 2> : tensor<4x9x16xf32>, tensor<4x4x9xf32> -> tensor<4x9x16xf32>
   return
 }

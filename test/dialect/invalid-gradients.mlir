@@ -1,7 +1,7 @@
 // RUN: sphere-opt %s --split-input-file --verify-diagnostics
 
 func.func @no_seed(%x: tensor<3xf32>) {
-  // expected-error @+1 {{expects a real scalar or a seed, but got 'tensor<3xf32>'}}
+  // expected-error @+1 {{expects to differentiate a real scalar unless it has a seed, but got 'tensor<3xf32>'}}
   %g = sphere.gradient %x by %x : tensor<3xf32>, tensor<3xf32> -> tensor<3xf32>
   return
 }

@@ -153,7 +153,7 @@ func.func @unequal_grid(%x: tensor<4x4x6x2xf32>) {
 // -----
 
 func.func @s2_fft_past_grid(%x: tensor<4x4xf32>) {
-  // expected-error @below {{cannot give bandwidth 3 from a grid of bandwidth 2}}
+  // expected-error @below {{expects a bandwidth of at most 2, which is that of its grid, but got 3}}
   %0 = sphere.s2_fft %x real bandwidth 3 : tensor<4x4xf32> -> tensor<9x2xf32>
   return
 }
@@ -161,7 +161,7 @@ func.func @s2_fft_past_grid(%x: tensor<4x4xf32>) {
 // -----
 
 func.func @s2_ifft_below_spectrum(%x: tensor<9x2xf32>) {
-  // expected-error @below {{cannot put bandwidth 3 on a grid of bandwidth 2}}
+  // expected-error @below {{expects a bandwidth of at least 3, which is that of its spectrum, but got 2}}
   %0 = sphere.s2_ifft %x real bandwidth 2 : tensor<9x2xf32> -> tensor<4x4xf32>
   return
 }
@@ -185,7 +185,7 @@ func.func @spectrum_without_pairs(%x: tensor<10x3xf32>) {
 // -----
 
 func.func @impossible_so3_length(%x: tensor<11x2xf32>) {
-  // expected-error @below {{impossible length 11: bandwidth 2 has 10 entries, and the next 35}}
+  // expected-error @below {{impossible length 11: bandwidth 2 has 10 entries, and the next bandwidth has 35}}
   %0 = sphere.so3_ifft %x real : tensor<11x2xf32> -> tensor<4x4x4xf32>
   return
 }
@@ -193,7 +193,7 @@ func.func @impossible_so3_length(%x: tensor<11x2xf32>) {
 // -----
 
 func.func @impossible_s2_length(%x: tensor<8x1x1x2xf32>, %y: tensor<8x1x1x2xf32>) {
-  // expected-error @below {{impossible length 8: bandwidth 2 has 4 entries, and the next 9}}
+  // expected-error @below {{impossible length 8: bandwidth 2 has 4 entries, and the next bandwidth has 9}}
   %0 = sphere.s2_mm %x, %y : tensor<8x1x1x2xf32>, tensor<8x1x1x2xf32> -> tensor<10x1x1x2xf32>
   return
 }
@@ -225,7 +225,7 @@ func.func @point_of_two_angles(%x: tensor<1xf32>) {
 // -----
 
 func.func @weights_and_points(%x: tensor<2xf32>) {
-  // expected-error @below {{expects a last axis of 1, one weight a point}}
+  // expected-error @below {{expects a last axis of 1, with one weight for each point}}
   %0 = sphere.s2_rft %x bandwidth 2 points [[0.5, 1]] : tensor<2xf32> -> tensor<4x2xf32>
   return
 }

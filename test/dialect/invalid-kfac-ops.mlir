@@ -1,7 +1,7 @@
 // RUN: sphere-opt %s --split-input-file --verify-diagnostics
 
 func.func @factor_axis(%x: tensor<2x3xf32>) {
-  // expected-error @below {{axis 2 is out of range for rank 2}}
+  // expected-error @below {{axis 2 is out of range for a tensor with 2 axes}}
   %y = sphere.kfac_factor %x axis 2 : tensor<2x3xf32> -> tensor<1x6xf32>
   return
 }
@@ -17,7 +17,7 @@ func.func @factor_groups(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @factor_of_nothing(%x: tensor<0x3xf32>) {
-  // expected-error @below {{has no mean over the empty 'tensor<0x3xf32>'}}
+  // expected-error @below {{cannot take a mean over the empty 'tensor<0x3xf32>'}}
   %y = sphere.kfac_factor %x : tensor<0x3xf32> -> tensor<1x6xf32>
   return
 }
@@ -33,7 +33,7 @@ func.func @factor_too_large(%x: tensor<1x32000xf32>) {
 // -----
 
 func.func @errors_with_a_bias(%x: tensor<2x3xf32>) {
-  // expected-error @below {{takes no kernel, bias or weights of positions for a factor of errors}}
+  // expected-error @below {{cannot combine 'errors' with 'kernel', 'bias' or position weights}}
   %y = sphere.kfac_factor %x bias errors : tensor<2x3xf32> -> tensor<1x10xf32>
   return
 }
@@ -49,7 +49,7 @@ func.func @kernel_rank(%x: tensor<2x3x5x5xf32>) {
 // -----
 
 func.func @stride_of_zero(%x: tensor<2x3x5xf32>) {
-  // expected-error @below {{expects a stride of 1 positive numbers}}
+  // expected-error @below {{expects the stride to have one positive number for each of the 1 convolved axes}}
   %y = sphere.kfac_factor %x kernel [3] stride [0] : tensor<2x3x5xf32> -> tensor<1x45xf32>
   return
 }
@@ -57,7 +57,7 @@ func.func @stride_of_zero(%x: tensor<2x3x5xf32>) {
 // -----
 
 func.func @kernel_too_long(%x: tensor<2x3x5xf32>) {
-  // expected-error @below {{cannot fit a kernel of 3 with dilation 3 into 5 entries}}
+  // expected-error @below {{cannot fit a window of 3 weights with dilation 3 into 5 entries}}
   %y = sphere.kfac_factor %x kernel [3] dilation [3] : tensor<2x3x5xf32> -> tensor<1x45xf32>
   return
 }
@@ -73,7 +73,7 @@ func.func @too_many_windows(%x: tensor<1x1x4398046511104xf32>) {
 // -----
 
 func.func @weights_of_the_input_rows(%x: tensor<2x3x5xf32>, %o: tensor<5xf32>) {
-  // expected-error @below {{expects weights for the first axes of the positions, which are 3, but got 'tensor<5xf32>'}}
+  // expected-error @below {{expects weights for the first axes of the positions, whose shape is 3, but got 'tensor<5xf32>'}}
   %y = sphere.kfac_factor %x, %o kernel [3] : tensor<2x3x5xf32>, tensor<5xf32> -> tensor<1x45xf32>
   return
 }
@@ -81,7 +81,7 @@ func.func @weights_of_the_input_rows(%x: tensor<2x3x5xf32>, %o: tensor<5xf32>) {
 // -----
 
 func.func @disco_without_channels(%x: tensor<5x8xf32>) {
-  // expected-error @below {{expects a channel axis before the grid's two}}
+  // expected-error @below {{expects an input of shape [..., channels, rings, longitudes]}}
   %y = sphere.kfac_disco_factor %x from <equiangular, 5 x 8> to <equiangular, 5 x 8> basis <morlet, 2 x 2> : tensor<5x8xf32> -> tensor<1x10xf32>
   return
 }

@@ -17,7 +17,7 @@ func.func @integrate_off_grid(%x: tensor<16xf32>) {
 // -----
 
 func.func @linear_axis(%x: tensor<2x3xf32>, %w: tensor<4x3xf32>) {
-  // expected-error @below {{axis 2 is out of range for rank 2}}
+  // expected-error @below {{axis 2 is out of range for a tensor with 2 axes}}
   %y = sphere.linear %x, %w axis 2 : tensor<2x3xf32>, tensor<4x3xf32> -> tensor<2x4xf32>
   return
 }
@@ -113,7 +113,7 @@ func.func @reduce_twice(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @max_of_nothing(%x: tensor<0xf32>) {
-  // expected-error @below {{has no max over the empty axis 0}}
+  // expected-error @below {{cannot take the max over axis 0, which is empty}}
   %y = sphere.reduce max %x axes [0] : tensor<0xf32> -> tensor<f32>
   return
 }
@@ -129,7 +129,7 @@ func.func @broadcast_extent(%x: tensor<3xf32>) {
 // -----
 
 func.func @reshape_count(%x: tensor<6xf32>) {
-  // expected-error @below {{cannot turn 6 elements into 8}}
+  // expected-error @below {{expects the result to have the 6 elements of the input, but it has 8}}
   %y = sphere.reshape %x : tensor<6xf32> -> tensor<2x4xf32>
   return
 }

@@ -42,7 +42,7 @@ func.func @poles_without_geodesic(%x: tensor<5xf32>) {
 // -----
 
 func.func @huge_amount(%x: tensor<5xf32>) {
-  // expected-error @below {{the limit is 2^44}}
+  // expected-error @below {{an amount is past the limit of 2^44}}
   %y = sphere.pad %x [9223372036854775807, 1] : tensor<5xf32> -> tensor<5xf32>
   return
 }
@@ -58,7 +58,7 @@ func.func @crop_too_long(%x: tensor<5xf32>) {
 // -----
 
 func.func @wraps_what_is_cropped(%x: tensor<6xf32>) {
-  // expected-error @below {{it wraps more than the 2 that it keeps}}
+  // expected-error @below {{an amount exceeds the 2 entries that there are to wrap around}}
   %y = sphere.pad %x [3, -4] mode circular : tensor<6xf32> -> tensor<6xf32>
   return
 }
@@ -74,7 +74,7 @@ func.func @nothing_to_replicate(%x: tensor<0xf32>) {
 // -----
 
 func.func @reflects_too_far(%x: tensor<5xf32>) {
-  // expected-error @below {{there are only 4 to reflect}}
+  // expected-error @below {{there are only 4 entries to reflect}}
   %y = sphere.pad %x [5, 0] mode reflect : tensor<5xf32> -> tensor<5xf32>
   return
 }
@@ -98,7 +98,7 @@ func.func @geodesic_needs_pole_rows(%x: tensor<3x4xf32>) {
 // -----
 
 func.func @too_many_turns(%x: tensor<3x4xf32>) {
-  // expected-error @below {{limit of 2^20 longitudes}}
+  // expected-error @below {{cannot add more than 2^20 longitudes on a side}}
   %y = sphere.pad %x [2000000, 0, 0, 0] mode geodesic pole_rows [true, false] : tensor<3x4xf32> -> tensor<3x4xf32>
   return
 }
@@ -106,7 +106,7 @@ func.func @too_many_turns(%x: tensor<3x4xf32>) {
 // -----
 
 func.func @too_far_over_a_pole(%x: tensor<3x4xf32>) {
-  // expected-error @below {{cannot add 3 rows beyond a pole: the grid has only 2 to mirror}}
+  // expected-error @below {{cannot add 3 rows beyond a pole: the grid has only 2 rows to mirror}}
   %y = sphere.pad %x [0, 0, 3, 3] mode geodesic pole_rows [true, false] : tensor<3x4xf32> -> tensor<3x4xf32>
   return
 }
@@ -122,7 +122,7 @@ func.func @odd_longitudes(%x: tensor<3x5xf32>) {
 // -----
 
 func.func @vectors_without_channels(%x: tensor<3x4xf32>) {
-  // expected-error @below {{needs a channel axis}}
+  // expected-error @below {{expects an input of shape [..., channels, rings, longitudes]}}
   %y = sphere.pad %x [0, 0, 0, 0] mode geodesic pole_rows [true, false] vector_channels [0] : tensor<3x4xf32> -> tensor<3x4xf32>
   return
 }
@@ -154,7 +154,7 @@ func.func @no_kernel_extent(%x: tensor<2x5xf32>, %w: tensor<2x2xf32>) {
 // -----
 
 func.func @no_channel_axis(%x: tensor<5x5xf32>, %w: tensor<1x1x3x3xf32>) {
-  // expected-error @below {{expects a channel axis before the 2 that it convolves}}
+  // expected-error @below {{expects a channel axis before the 2 axes that it convolves}}
   %y = sphere.conv %x, %w : tensor<5x5xf32>, tensor<1x1x3x3xf32> -> tensor<5x5xf32>
   return
 }
@@ -170,7 +170,7 @@ func.func @groups_do_not_divide(%x: tensor<3x5xf32>, %w: tensor<2x1x3xf32>) {
 // -----
 
 func.func @wrong_input_channels(%x: tensor<4x5xf32>, %w: tensor<2x4x3xf32>) {
-  // expected-error @below {{expects a weight for 2 input channels a group}}
+  // expected-error @below {{expects a weight for 2 input channels in each group}}
   %y = sphere.conv %x, %w groups 2 : tensor<4x5xf32>, tensor<2x4x3xf32> -> tensor<4x5xf32>
   return
 }
@@ -178,7 +178,7 @@ func.func @wrong_input_channels(%x: tensor<4x5xf32>, %w: tensor<2x4x3xf32>) {
 // -----
 
 func.func @stride_of_another_rank(%x: tensor<1x5xf32>, %w: tensor<1x1x3xf32>) {
-  // expected-error @below {{expects a stride of 1 positive numbers}}
+  // expected-error @below {{expects one positive stride for each of the 1 axes that it convolves}}
   %y = sphere.conv %x, %w stride [1, 1] : tensor<1x5xf32>, tensor<1x1x3xf32> -> tensor<1x5xf32>
   return
 }
@@ -186,7 +186,7 @@ func.func @stride_of_another_rank(%x: tensor<1x5xf32>, %w: tensor<1x1x3xf32>) {
 // -----
 
 func.func @zero_dilation(%x: tensor<1x5xf32>, %w: tensor<1x1x3xf32>) {
-  // expected-error @below {{expects a dilation of 1 positive numbers}}
+  // expected-error @below {{expects one positive dilation for each of the 1 axes that it convolves}}
   %y = sphere.conv %x, %w dilation [0] : tensor<1x5xf32>, tensor<1x1x3xf32> -> tensor<1x5xf32>
   return
 }
@@ -194,7 +194,7 @@ func.func @zero_dilation(%x: tensor<1x5xf32>, %w: tensor<1x1x3xf32>) {
 // -----
 
 func.func @kernel_too_long(%x: tensor<1x5xf32>, %w: tensor<1x1x3xf32>) {
-  // expected-error @below {{cannot fit a kernel of 3 with dilation 3 into the 5 entries of axis 1}}
+  // expected-error @below {{cannot fit a window of 3 weights with dilation 3 into the 5 entries of axis 1}}
   %y = sphere.conv %x, %w dilation [3] : tensor<1x5xf32>, tensor<1x1x3xf32> -> tensor<1x5xf32>
   return
 }

@@ -131,7 +131,7 @@ func.func @bad_reshard(%x: tensor<6xf32>) {
 
 sphere.mesh @mesh <a = 2, b = 3>
 func.func @sharding_on_a_model_op(%x: tensor<6xf32>) {
-  // expected-error @below {{pin that of its result with sphere.reshard}}
+  // expected-error @below {{to shard its result, pass that to sphere.reshard}}
   %y = math.exp %x {sphere.sharding = #sphere.sharding<@mesh, [{a}]>} : tensor<6xf32>
   return
 }

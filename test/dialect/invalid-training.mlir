@@ -13,13 +13,13 @@ func.func @other_target(%y: tensor<2x5x8xf32>, %t: tensor<5x8xf32>) {
 }
 // -----
 func.func @no_classes(%x: tensor<4x0xf32>, %t: tensor<4xf32>) {
-  // expected-error @below {{has no mean over the empty}}
+  // expected-error @below {{cannot take a mean over the empty}}
   %0 = sphere.cross_entropy %x, %t : tensor<4x0xf32>, tensor<4xf32> -> tensor<f32>
   return
 }
 // -----
 func.func @no_axis(%x: tensor<4x3xf32>) {
-  // expected-error @below {{axis 2 is out of range for rank 2}}
+  // expected-error @below {{axis 2 is out of range for a tensor with 2 axes}}
   %0 = sphere.cross_entropy %x, %x axis 2 : tensor<4x3xf32>, tensor<4x3xf32> -> tensor<f32>
   return
 }
@@ -52,7 +52,7 @@ func.func @twice(%w: tensor<f32>) -> (tensor<f32> {sphere.updates = 0}, tensor<f
 }
 // -----
 sphere.mesh @mesh <polar = 2>
-// expected-error @below {{result 0 updates argument 0, so it must have its sharding}}
+// expected-error @below {{result 0 updates argument 0, so both must have the same sharding}}
 func.func @moved(%w: tensor<4xf32>)
     -> (tensor<4xf32> {sphere.updates = 0, sphere.sharding = #sphere.sharding<@mesh, [{polar}]>}) {
   return %w : tensor<4xf32>

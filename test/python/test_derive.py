@@ -59,7 +59,7 @@ def test_value_and_gradient():
         ({"derive": ["jvp"] * 5}, "more than 4"),
         ({"wrt": "x"}, "need the option derive"),
         ({"derive": "vjp", "gradients": "mean"}, "expected summed or partial"),
-        ({"derive": "vjp", "target": "interpreter"}, "the interpreter has no gradients"),
+        ({"derive": "vjp", "target": "interpreter"}, "interpreter, which has no gradients"),
     ],
 )
 def test_errors(options, message):

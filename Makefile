@@ -2,7 +2,7 @@
 
 SHELL := bash
 .DELETE_ON_ERROR:
-.PHONY: build demo check test test-torch fuzz lint format docs bench bench-ranks gpu-bundle gpu-check clean
+.PHONY: build demo check test test-torch fuzz lint format docs site bench bench-ranks gpu-bundle gpu-check clean
 
 IN_ENV := source build/env.sh &&
 SOURCE_FOLDERS := api cmake codegen dialect driver examples io passes runtime test tools
@@ -50,8 +50,25 @@ format: build/env.sh
 	@$(IN_ENV) clang-format -i $(C_FILES) && ruff check --select I --fix && ruff format
 
 docs: build
-	cp build/docs/ops.md build/docs/passes.md docs/
-	python3 bench/chart.py >docs/speed.svg
+	cp build/docs/ops.md build/docs/passes.md docs/reference/
+	$(IN_ENV) PYTHONPATH=python python tools/manual/pictures.py docs/images
+	$(IN_ENV) build/bin/sphere-run examples/geoid.mlir --input "geoid=$$SPHERE_GEOID" \
+	  --plot docs/images/geoid.png
+	$(IN_ENV) sed -n '/^func.func @smooth(.*f32>) ->/,/^}/p' docs/tutorials/data-file.md | \
+	  build/bin/sphere-run - --input "geoid=$$SPHERE_GEOID" --plot docs/images/smooth.png
+
+# Sphinx imports sphere.torch to read its docstrings, so it lives beside PyTorch.
+build/peers/sphinx-installed: tools/manual/requirements.txt build/peers/torch-installed
+	build/peers/bin/python -m pip install -q -r tools/manual/requirements.txt
+	touch $@
+
+# Sphinx reports a broken link only in a page that it reads anew, so it starts from nothing.
+site: build build/peers/sphinx-installed
+	rm -rf build/site build/site-cache
+	$(IN_ENV) doxygen tools/manual/Doxyfile
+	build/peers/bin/sphinx-build --quiet --fail-on-warning --conf-dir tools/manual \
+	  --doctree-dir build/site-cache/doctrees . build/site
+	@echo "Open build/site/index.html"
 
 build/peers/torch-installed: test/torch/requirements.txt | build/env.sh
 	$(IN_ENV) python -m venv build/peers
@@ -72,7 +89,8 @@ build/peers/installed: bench/requirements.txt build/peers/torch-installed
 bench: build build/peers/installed
 	$(MAKE) bench-ranks; missed=$$?; \
 	for script in "compare.py $(WORKLOADS)" "training.py $(WORKLOADS)" layers.py choices.py \
-	    models.py "models.py --step"; do \
+	    models.py "models.py --size wide" "models.py --size wide --autocast" \
+	    "models.py --step"; do \
 	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=python \
 	    build/peers/bin/python bench/$$script || missed=1; \
 	done; exit $$missed

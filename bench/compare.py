@@ -30,7 +30,7 @@ COLUMNS = (
     "sphere, ms",
     "Peer, ms",
     "Speed-up",
-    "Must",
+    "Required",
     "Goal",
     "Through PyTorch",
     "Other peers, ms",

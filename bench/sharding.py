@@ -39,7 +39,7 @@ def start_table(*columns: str) -> None:
 
 
 def measure_bytes() -> Iterator[str]:
-    start_table("Mesh", "Sent, MB", "Must", "By reduce-scatter, MB")
+    start_table("Mesh", "Sent, MB", "Required", "By reduce-scatter, MB")
     for mesh, most in MOST_MEGABYTES_SENT.items():
         sent, scattered = (
             max(run(4, mesh, clauses)["bytes_sent"]) / 1e6
@@ -51,7 +51,9 @@ def measure_bytes() -> Iterator[str]:
 
 
 def measure_speed() -> Iterator[str]:
-    start_table("Workload", "Mesh", "Two ranks, ms", "Two threads, ms", "Relative speed", "Must")
+    start_table(
+        "Workload", "Mesh", "Two ranks, ms", "Two threads, ms", "Relative speed", "Required"
+    )
     axes = ("polar", "azimuth")
     for name in ("disco_local", "sht_roundtrip"):
         command = [sys.executable, ROOT / "bench" / "two_ranks.py", GRAPH.with_stem(name), *axes]

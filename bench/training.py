@@ -21,7 +21,7 @@ COLUMNS = (
     "Backward, ms",
     "Peer, both, ms",
     "Speed-up",
-    "Must",
+    "Required",
     "Through PyTorch",
     "Difference",
 )

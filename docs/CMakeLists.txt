@@ -1,7 +1,7 @@
 # This generates the op reference and the pass reference in the build folder. `make docs` copies
 # them to docs/reference/.
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-set(writer ${PROJECT_SOURCE_DIR}/tools/write_reference.py)
+set(writer ${PROJECT_SOURCE_DIR}/tools/manual/write_reference.py)
 set(passes ${PROJECT_SOURCE_DIR}/passes/Passes.td)
 file(GLOB definitions CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/dialect/*/*.td)
 set(dump ${LLVM_TOOLS_BINARY_DIR}/llvm-tblgen --dump-json -I ${PROJECT_SOURCE_DIR})

@@ -15,6 +15,7 @@ PACKAGES = [
         "ccache",
         "cmake",
         "dlpack",
+        "doxygen",
         "graphviz",
         "gtest",
         "libnetcdf",

@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 build=$PWD/build
 scope=${1:-all}
 
-packages=(ccache clang-22 clang-format-22 clang-tidy-22 cmake ferret-datasets g++ graphviz
+packages=(ccache clang-22 clang-format-22 clang-tidy-22 cmake doxygen ferret-datasets g++ graphviz
   libclang-rt-22-dev libdlpack-dev libgtest-dev libmlir-22-dev libncarg-data libopenblas0-serial
   libpng-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools netcdf-bin ninja-build
   openmpi-bin proj-data python3-venv zlib1g-dev)

@@ -21,6 +21,9 @@ class Error(Exception):
     for a fault in a graph, its place in the source. The wording may change between releases.
     """
 
+    # Tracebacks should show the public name.
+    __module__ = "sphere"
+
 
 DataType = c.DLDataType
 Tensor = c.DLTensor

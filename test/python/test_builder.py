@@ -14,7 +14,9 @@ FINE, COARSE = Grid("equiangular", 9, 16), Grid("legendre_gauss", 4, 8)
 
 
 def test_it_has_every_model_op():
-    names = re.findall(r"^#+ `sphere\.(\w+)`", (ROOT / "docs" / "ops.md").read_text(), re.MULTILINE)
+    names = re.findall(
+        r"^#+ `sphere\.(\w+)`", (ROOT / "docs" / "reference" / "ops.md").read_text(), re.MULTILINE
+    )
     assert len(names) > 30
     assert [name for name in names if not hasattr(Graph, name)] == ["disco_conv_transpose"]
 

@@ -7,15 +7,18 @@ import sys
 
 import pytest
 
+import manual
 import sphere
 from conftest import BUILD, ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 GRAPHS = [
-    pytest.param(text, id=f"{page.name}-{index}")
-    for page in PAGES
-    for index, text in enumerate(re.findall(r"```mlir\n(.*?)```", page.read_text(), re.DOTALL))
+    pytest.param(block["body"], id=f"{manual.name_page(page)}-{index}")
+    for page in manual.PAGES
+    for index, block in enumerate(manual.list_blocks(page))
+    if block["language"] == "mlir" and not block["file"]
 ]
+# These install, build, or need a real GPU.
+NOT_RUN = re.compile(r"(make|cmake|source|export|pip|python3 gpu-check\.pyz)\b")
 
 
 @pytest.mark.parametrize(
@@ -35,12 +38,65 @@ def test_examples(command, expected):
 @pytest.mark.parametrize("name", ["ops.md", "passes.md"])
 def test_the_reference_is_current(name):
     generated = (BUILD / "docs" / name).read_text()
-    assert (ROOT / "docs" / name).read_text() == generated, "run 'make docs'"
+    assert (ROOT / "docs" / "reference" / name).read_text() == generated, "run 'make docs'"
 
 
-def test_the_chart_is_current():
-    drawn = subprocess.check_output([sys.executable, ROOT / "bench" / "chart.py"], text=True)
-    assert (ROOT / "docs" / "speed.svg").read_text() == drawn, "run 'make docs'"
+def test_the_pictures_are_current(tmp_path):
+    command = [sys.executable, ROOT / "tools" / "manual" / "pictures.py", tmp_path]
+    subprocess.check_call(command, env={**os.environ, "PYTHONPATH": str(ROOT / "python")})
+    drawn, kept = (
+        {path.name: path.read_text() for path in folder.glob("*.svg")}
+        for folder in (tmp_path, ROOT / "docs" / "images")
+    )
+    assert drawn.keys() == kept.keys()
+    assert [name for name in drawn if drawn[name] != kept[name]] == [], "run 'make docs'"
+
+
+@pytest.mark.parametrize("page", manual.list_pages(with_torch=False), ids=manual.name_page)
+def test_a_page_shows_what_its_examples_print(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    manual.check_page(page)
+
+
+def test_no_example_escapes_the_tests():
+    for page in manual.PAGES:
+        blocks = manual.list_blocks(page)
+        for before, block in zip([None, *blocks], blocks, strict=False):
+            if block["language"] == "sh":
+                assert all(map(NOT_RUN.match, block["body"].splitlines())), page
+            elif block["language"] == "text" and page.name not in ("ops.md", "passes.md"):
+                assert before["language"] == "python", page
+            else:
+                known = ("cmake", "console", "mlir", "python", "text")
+                assert block["file"] or block["language"] in known, page
+
+
+@pytest.mark.parametrize(
+    ("shown", "printed", "is_match"),
+    [
+        ("loss 0.25", "loss 0.26", True),
+        ("loss 0.25", "loss 0.28", False),
+        ("sent 138 kB", "sent 139 kB", False),
+        ("shape 8x16", "shape 8x32", False),
+        ("differs by 1e-07", "differs by 4e-07", True),
+        ("differs by 0", "differs by 0.001", False),
+        ("run 1.4 ms", "run 90.2 ms", True),
+        ("a\n...\nd ... f", "a\nb\nc\nd e f", True),
+        ("a\n...\nd", "a\nb\nc", False),
+        ("a", "a\nwarning", False),
+        ("", "anything", False),
+    ],
+)
+def test_how_output_is_compared(shown, printed, is_match):
+    assert manual.matches(shown, printed) == is_match
+
+
+def test_a_page_with_wrong_output_or_a_failing_command_is_caught(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = tmp_path / "page.md"
+    page.write_text("```console\n$ echo 1\n1\n$ echo 2\n3\n$ false\n```\n```python\n1 / 0\n```\n")
+    wrong = [example.code.strip() for example, _ in manual.find_wrong_outputs(page)]
+    assert wrong == ["echo 2", "false", "1 / 0"]
 
 
 @pytest.mark.parametrize("text", GRAPHS)
@@ -61,20 +117,3 @@ def test_no_benchmark_stores_an_intermediate_field(path):
     spectra = {"sht_roundtrip": "133 MB", "sht_large": "134 MB", "global_block": "199 MB"}
     spectra["kfac_conv"] = "39.5 MB"
     assert re.search(rf"arena ({spectra.get(path.stem, '[0-9.]+ k?B')}),", plan)
-
-
-@pytest.mark.parametrize(
-    ("page", "printed"),
-    [
-        ("README.md", "(32, 180, 360) target: cpu"),
-        ("docs/reference/files.md", "Grid(kind='legendre_gauss', nlat=90, nlon=180)"),
-        ("docs/reference/gradients.md", "(2, 4, 4)"),
-        ("docs/reference/hosts.md", "(3,) module"),
-        ("docs/reference/kfac.md", "K-FAC of w: disco_conv, groups 1, A of order 8"),
-    ],
-)
-def test_the_example_of_a_page_runs(page, printed, capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    exec(code, {})
-    assert capsys.readouterr().out.startswith(printed)

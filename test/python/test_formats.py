@@ -83,7 +83,9 @@ def test_stored_graphs_give_the_numbers_of_their_release(folder):
 
 def test_every_model_op_is_stored():
     stored = set().union(*(list_ops((folder / "ops.mlir").read_text()) for folder in FOLDERS))
-    documented = re.findall(r"### `sphere\.(\w+)", (ROOT / "docs" / "ops.md").read_text())
+    documented = re.findall(
+        r"### `sphere\.(\w+)", (ROOT / "docs" / "reference" / "ops.md").read_text()
+    )
     assert set(documented) <= stored
 
 

@@ -43,7 +43,9 @@ def make_cache():
 
 
 def make_graph():
-    manual = (ROOT / "docs" / "ops.md").read_text() + (ROOT / "docs" / "sharding.md").read_text()
+    manual = (ROOT / "docs" / "reference" / "ops.md").read_text() + (
+        ROOT / "docs" / "reference" / "sharding.md"
+    ).read_text()
     return [text.encode() for text in re.findall(r"```mlir\n(.*?)```", manual, re.DOTALL)]
 
 

@@ -136,6 +136,6 @@ def test_the_hosts_offer_the_options_of_the_table():
 
 def test_the_manual_has_the_flags_of_the_help():
     text = subprocess.check_output([BUILD / "bin" / "sphere-run", "--help"], text=True)
-    page = (ROOT / "docs" / "tools.md").read_text().split("## sphere-opt")[0]
+    page = (ROOT / "docs" / "reference" / "tools.md").read_text().split("## sphere-opt")[0]
     listed = re.findall(r"`(--[\w-]+)", "".join(re.findall(r"^\| `--.*? \| ", page, re.MULTILINE)))
     assert sorted(re.findall(r"^  (--[\w-]+)", text, re.MULTILINE)) == sorted([*listed, "--help"])

@@ -1,7 +1,6 @@
 """What users install works outside the checkout."""
 
 import os
-import re
 import subprocess
 import sys
 import zipfile
@@ -70,8 +69,7 @@ def test_the_wheel_runs_the_readme_in_a_clean_environment(tmp_path):
         clean = {"PATH": str(python.parent), "HOME": str(tmp_path)}
         return subprocess.check_output(command, cwd=tmp_path, input=given, text=True, env=clean)
 
-    code = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[0]
-    assert run("python", "-c", code).startswith("(32, 180, 360) target: cpu")
+    assert "[90.   78.75 67.5 ]" in run("python", ROOT / "examples" / "refine.py")
     graph = run(
         "sphere-opt", "--sphere-pipeline", given=(ROOT / "examples" / "difference.mlir").read_text()
     )

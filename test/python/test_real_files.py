@@ -14,7 +14,7 @@ from conftest import ROOT
 GEOID = Path(os.environ.get("SPHERE_GEOID", "/usr/share/proj/egm96_15.gtx"))
 TABLE = re.findall(
     r"^\| `(\S+)` \| (?:`(\S+)` )?\| (.*) \|$",
-    (ROOT / "docs" / "files.md").read_text().partition("## Real files")[2],
+    (ROOT / "docs" / "reference" / "files.md").read_text().partition("## Real files")[2],
     re.MULTILINE,
 )
 

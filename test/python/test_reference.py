@@ -1,63 +1,156 @@
-"""The op reference, which the build generates, covers all that users may write."""
+"""DISCO, resampling, quadrature and padding against torch-harmonics and PyTorch."""
 
-import re
-import subprocess
-import sys
+import json
 
+import numpy as np
 import pytest
 
-from conftest import BUILD, ROOT
+from graphs import MESHES, VARIANTS, Grid
+from reference import (
+    CUDA,
+    ENGINES,
+    REFERENCE,
+    Case,
+    cases,
+    meshes,
+    needs_reference,
+    spell,
+)
 
-PAGE = (BUILD / "docs" / "ops.md").read_text()
-ENTRIES = dict(re.findall(r"^### `sphere\.(\w+)`\n(.*?)(?=^##|\Z)", PAGE, re.DOTALL | re.MULTILINE))
-NEW_DEFINITIONS = """
-include "dialect/ir/Ops.td"
-def Sphere_WindowAttr : Sphere_Attr<"Window", "window">;
-def Sphere_BlurOp : Sphere_ModelOp<"blur"> {
-  let arguments = (ins Sphere_FloatTensor:$input, OptionalAttr<Sphere_WindowAttr>:$window);
-  let assemblyFormat = "$input (`by` $window^)?" # signature;
-}
-def Sphere_SmearOp : Sphere_PrimitiveOp<"smear">;
-"""
+pytestmark = [needs_reference, pytest.mark.usefixtures("without_real_nvrtc")]
 
 
-def test_it_has_exactly_the_public_ops_of_the_dialect():
-    classes = re.findall(
-        r"^class \w+ : public ::mlir::Op<([^\n]*).*?StringLiteral\(\"sphere\.(\w+)\"\)",
-        (BUILD / "dialect" / "Ops.h.inc").read_text(),
-        re.DOTALL | re.MULTILINE,
+def add_disco(case, variant):
+    args = case.args
+    legacy = case.spec["source"].endswith("0.8.0")
+    shape = " x ".join(map(str, np.atleast_1d(args["kernel_shape"])))
+    clauses = f"basis <{spell(args['basis_type'])}, {shape}> groups {args['groups']} {variant}"
+    if legacy:
+        clauses += " rules v08"
+    norm = args["basis_norm_mode"].replace("individual", "nodal")
+    if norm != ("mean" if legacy else "nodal"):
+        clauses += f" norm {norm}"
+    if args["theta_cutoff"]:
+        clauses += f" cutoff {args['theta_cutoff']}"
+    return case.graph.disco(
+        *(case.values.get(name) for name in ("x", "weight", "bias")),
+        Grid(spell(args["grid_in"]), *args["in_shape"]),
+        Grid(spell(args["grid_out"]), *args["out_shape"]),
+        clauses,
+        transposed="Transpose" in case.spec["op"],
     )
-    model_ops = {name for traits, name in classes if "::sphere::ModelOp::Trait" in traits}
-    assert set(ENTRIES) == model_ops | {"mesh"}
 
 
-def test_it_has_the_attributes_that_users_write():
-    assert re.findall(r"^### (\w+)$", PAGE, re.MULTILINE) == ["Basis", "Grid", "Sharding"]
-
-
-@pytest.mark.parametrize("name", ENTRIES)
-def test_an_entry_explains_each_clause_and_has_an_example(name):
-    _, syntax, description = re.split(r"```text\n(.*?)```", ENTRIES[name], flags=re.DOTALL)
-    prose, example = description.split("```mlir\n")
-    assert f"sphere.{name} " in example
-    if name != "disco_conv_transpose":  # It refers to `disco_conv` for all of its clauses.
-        for clause in re.findall(r"^ +\((\w+)", syntax, re.MULTILINE):
-            assert re.search(rf"`{clause}\b", prose), clause
-
-
-def test_new_definitions_appear_unless_they_are_internal(tmp_path):
-    (tmp_path / "New.td").write_text(NEW_DEFINITIONS)
-    mlir = subprocess.check_output(["llvm-config", "--includedir"], text=True).strip()
-    dump = ["llvm-tblgen", "--dump-json", "New.td", "-I", ROOT, "-I", mlir, "-o", "ops.json"]
-    subprocess.check_call(dump, cwd=tmp_path)
-    writer = [
-        ROOT / "tools" / "write_reference.py",
-        "ops.json",
-        BUILD / "docs" / "passes.json",
-        ".",
+def check_resample(case, **options):
+    args = case.args
+    grids = [
+        Grid(spell(args[f"grid_{s}"]), args[f"nlat_{s}"], args[f"nlon_{s}"]) for s in ("in", "out")
     ]
-    subprocess.check_call([sys.executable, *writer], cwd=tmp_path)
-    page = (tmp_path / "ops.md").read_text()
-    assert "### Window\n" in page
-    assert "sphere.blur %input\n    (by WINDOW)?\n" in page.split("\n## Other ops\n")[1]
-    assert "smear" not in page
+    is_arc = args["mode"] != "bilinear" and case.spec["source"].endswith("0.9.4")
+    mode = "shortest_arc" if is_arc else spell(args["mode"])
+    result = case.graph.resample(case.values["x"], *grids, mode)
+    case.check(result, linear=args["mode"] == "bilinear", **options)
+
+
+def add_quadrature(case):
+    x = case.values["x"]
+    clauses = f"on {Grid(spell(case.args['grid']), *case.args['img_shape'])}"
+    if case.args["normalize"]:
+        clauses += " mean"
+    return case.graph.op("integrate", [x], clauses, x.shape[:-2])
+
+
+def add_pad(case):
+    args = case.args
+    clauses = f"mode {args['mode']}"
+    if args["value"] is not None:
+        clauses += f" value {float(args['value'])}"
+    for name in ("pole_rows", "vector_channels"):
+        if name in args:
+            clauses += f" {name} {json.dumps(args[name])}"
+    return case.graph.pad(case.values["x"], args["pad"], clauses)
+
+
+def check_pad(case, target, mesh=None):
+    result = add_pad(case)
+    if mesh:
+        case.graph.tile(mesh, case.values["x"])
+    out = case.run(result, target)
+    np.testing.assert_array_equal(out, case.load("out").astype(out.dtype))
+
+
+@cases("disco", "disco_transpose")
+@pytest.mark.parametrize(
+    ("target", "dtype", "variant"),
+    [
+        (*ENGINES[0], ""),
+        (*CUDA, "algorithm direct"),
+        (*CUDA, "algorithm fourier"),
+        *((*engine, variant) for engine in ENGINES[1:] for variant in VARIANTS),
+    ],
+)
+def test_disco(folder, target, dtype, variant):
+    case = Case(folder, dtype)
+    case.check(add_disco(case, variant), target)
+
+
+@cases("disco", "disco_transpose")
+@meshes()
+def test_disco_on_a_mesh(folder, target, mesh):
+    """Each case meets each variant on some mesh, and the other schedule on one."""
+    case = Case(folder, np.float64)
+    turn = MESHES.index(mesh) + len(folder.name)
+    schedule = " schedule reduce_scatter" if mesh == (2, 2) and turn % 2 else ""
+    case.check(add_disco(case, [*VARIANTS, ""][turn % 5] + schedule), target=target, mesh=mesh)
+
+
+@cases("resample", "0.9.4/released/resample-")
+@pytest.mark.parametrize(("target", "dtype"), [*ENGINES, CUDA])
+def test_resample(folder, target, dtype):
+    check_resample(Case(folder, dtype), target=target)
+
+
+@cases("resample", "0.9.4/released/resample-")
+@meshes()
+def test_resample_on_a_mesh(folder, target, mesh):
+    check_resample(Case(folder, np.float64), target=target, mesh=mesh)
+
+
+@cases("quadrature")
+@pytest.mark.parametrize(("target", "dtype"), [*ENGINES, CUDA])
+def test_quadrature(folder, target, dtype):
+    case = Case(folder, dtype)
+    case.check(add_quadrature(case), target)
+
+
+@cases("quadrature")
+@meshes()
+def test_quadrature_on_a_mesh(folder, target, mesh):
+    case = Case(folder, np.float64)
+    case.check(add_quadrature(case), target=target, mesh=mesh)
+
+
+@cases("pad")
+@pytest.mark.parametrize(("target", "dtype"), [*ENGINES, CUDA])
+def test_pad(folder, target, dtype):
+    check_pad(Case(folder, dtype), target=target)
+
+
+@cases("pad")
+@meshes()
+def test_pad_on_a_mesh(folder, target, mesh):
+    check_pad(Case(folder, np.float64), target=target, mesh=mesh)
+
+
+@pytest.mark.parametrize("folder", sorted(REFERENCE.glob("grid/*split*")), ids=lambda f: f.name)
+def test_split(folder):
+    """The default is the rule of torch-harmonics 0.9, and that of 0.8 is given as boundaries."""
+    case = Case(folder, np.float64)
+    expected = case.load("shapes").astype(int).tolist()
+    graph = case.graph
+    x = graph.input(np.arange(case.args["size"]))
+    graph.mesh = {"polar": case.args["num_chunks"]}
+    at = f" at {[0, *np.cumsum(expected).tolist()]}" if "v08" in folder.name else ""
+    graph.argument_shardings[x] = f"[{{polar{at}}}]"
+    graph.check(graph.map("arith.negf", x))
+    assert [program.outputs[0].shape[0] for program in graph.programs] == expected

@@ -68,10 +68,3 @@ def test_digits_learnt_upright_are_known_rotated():
     upright, rotated = map(float, re.findall(r"(\S+)% of 1000", output))
     np.testing.assert_array_less(40, [upright, rotated])
     assert count_curves("digits.svg") == 2
-
-
-def test_the_code_of_the_manual_runs(capsys):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/training.md").read_text(), re.DOTALL)
-    exec(code, {})
-    assert capsys.readouterr().out == "0.000 (2, 2, 4)\n"
-    assert Path("fit.safetensors").exists()

@@ -1,6 +1,5 @@
 """`torch.compile(backend="sphere")`, `explain` and `export`."""
 
-import re
 import subprocess
 import warnings
 
@@ -14,7 +13,7 @@ from torch.testing import assert_close
 
 import sphere
 import sphere.torch as th
-from conftest import BUILD, ROOT
+from conftest import BUILD
 from sphere.torch import _programs
 from sphere.torch._capture import stretch
 
@@ -231,13 +230,3 @@ def test_an_exported_graph_runs_without_pytorch(tmp_path):
     assert np.load(tmp_path / "output0.npy").shape == (2, 3, *SHAPE)
     with pytest.raises(RuntimeError, match=r"cannot export aten\.convolution"):
         th.export(Mixed(), x.float())
-
-
-def test_the_example_of_the_manual(capsys):
-    (code,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / "torch.md").read_text(), re.DOTALL
-    )
-    exec(code, {})
-    assert capsys.readouterr().out.startswith(
-        "In the forward pass:\n  Sphere runs one graph of disco_conv"
-    )

@@ -1,4 +1,4 @@
-"""Times FourCastNet 3 and SFNO beside torch-harmonics, by the method of docs/reference/performance.md."""
+"""Times FourCastNet 3 and SFNO beside torch-harmonics, for docs/reference/performance.md."""
 
 import argparse
 import json

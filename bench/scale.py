@@ -1,4 +1,4 @@
-"""Computes what the busiest rank of FourCastNet 3 does, by the method of docs/reference/performance.md."""
+"""Computes what the busiest rank of FourCastNet 3 does, for docs/reference/performance.md."""
 
 import functools
 import math

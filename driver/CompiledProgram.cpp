@@ -75,7 +75,8 @@ void CompiledProgram::checkRankCount(func::FuncOp function, int ranks) {
   if (!mesh.getOp())
     workbench->fail(function.getLoc(), "a graph without a sphere.mesh needs 1 rank" + started);
   workbench->fail(mesh.getOp().getLoc(), "the mesh " + mesh.describe() + " needs " +
-                                             Twine(mesh.getRankCount()) + " ranks" + started);
+                                             Twine(mesh.getRankCount()) + " ranks" + started +
+                                             "; the option mesh (--mesh) sets other sizes");
 }
 
 } // namespace sphere

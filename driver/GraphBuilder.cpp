@@ -85,6 +85,9 @@ std::pair<unsigned, ShardingAttr> GraphBuilder::parseSharding(ArrayRef<runtime::
                                  suggest(name, llvm::map_range(tensors, [](const auto &other) {
                                            return other.name;
                                          })));
+  if (!Mesh::of(function).getOp())
+    workbench.fail(location,
+                   "the graph has no mesh yet; declare one before you shard '" + name + "'");
   auto parsed = cast_or_null<ShardingAttr>(
       workbench.parseAttribute("#sphere.sharding<@mesh, " + sharding + ">"));
   if (!parsed)
@@ -152,6 +155,23 @@ int64_t GraphBuilder::addOp(StringRef name, ArrayRef<int64_t> operands, StringRe
   return append(std::move(op));
 }
 
+/// MLIR's own verifier would reject the same operands, but without saying what to do about them.
+static LogicalResult verifyElementwise(Operation *op) {
+  for (Value operand : op->getOperands()) {
+    if (isa<ComplexType>(getElementTypeOrSelf(operand)))
+      return op->emitOpError("expects real operands, but got ")
+             << operand.getType()
+             << "; compute on the parts that as_real gives, and join them again with as_complex";
+    if (getShape(operand) != getShape(op->getOperand(0)))
+      return op->emitOpError("expects operands of one shape, but got ")
+             << op->getOperand(0).getType() << " and " << operand.getType()
+             << "; use broadcast to repeat one of them";
+  }
+  if (!isElementwise(op))
+    return op->emitOpError("is not supported in a sphere graph");
+  return success();
+}
+
 LogicalResult GraphBuilder::inferType(Operation *op, Attribute shape, Attribute element) {
   Value result = op->getResult(0);
   auto type = cast<RankedTensorType>(result.getType());
@@ -175,8 +195,8 @@ LogicalResult GraphBuilder::inferType(Operation *op, Attribute shape, Attribute 
                                               : getRealType(result));
   result.setType(type);
 
-  if (!isa<ModelOp>(op) && !isElementwise(op))
-    return op->emitOpError("is not supported in a sphere graph");
+  if (!isa<ModelOp>(op) && failed(verifyElementwise(op)))
+    return failure();
   if (isa<ModelOp>(op)) {
     if (failed(op->getName().verifyInvariants(op)))
       return failure();

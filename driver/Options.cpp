@@ -91,9 +91,9 @@ std::span<const OptionInfo> listCompileOptions() {
                        "'");
        }},
       {"vector_bytes", Command, "N", "",
-       [](auto &to,
-          auto
-              &given) { to.cpu.vectorBytes = llvm::bit_floor(unsigned(given.asInteger(16, 64))); }},
+       [](auto &to, auto &given) {
+         to.cpu.vectorBytes = llvm::bit_floor(unsigned(given.asInteger(16, 64)));
+       }},
       {"vector_registers", Command, "N", "",
        [](auto &to, auto &given) { to.cpu.vectorRegisters = given.asInteger(16, 32); }},
       {"wide_indices", Tests, "N", "",

@@ -181,9 +181,11 @@ def AssignLayouts : Pass<"sphere-assign-layouts", "mlir::func::FuncOp"> {
     The pass swaps the operands, and reorders the axes of the right operand or of the result, until it
     does.
 
-    Two kinds of product become other primitives. One that would need such a reordering, but uses
-    each element of an operand only once, becomes a `map_reduce`. One that sums over the points of
-    both operands, as the gradient of a weight does, becomes an `outer_sum`.
+    Two kinds of product become other [primitives](../architecture.md#the-primitives). If a product
+    uses each element of an operand only once, reordering that operand would cost as much as the
+    product does, so it becomes a `map_reduce`, a plain sum. The gradient of a weight multiplies two
+    fields and sums over all their points. There the vectors are best run along the summed axis,
+    so it becomes an `outer_sum`.
   }];
   let options = [CudaOption];
   let dependentDialects = ["SphereDialect"];

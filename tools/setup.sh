@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 build=$PWD/build
 scope=${1:-all}
 
-packages=(ccache clang-22 clang-format-22 clang-tidy-22 cmake doxygen ferret-datasets g++ graphviz
+packages=(ccache clang-22 clang-format-22 clang-tidy-22 cmake ferret-datasets g++ graphviz
   libclang-rt-22-dev libdlpack-dev libgtest-dev libmlir-22-dev libncarg-data libopenblas0-serial
   libpng-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools netcdf-bin ninja-build
   openmpi-bin proj-data python3-venv zlib1g-dev)
@@ -21,7 +21,7 @@ as_root() {
 install_with_apt() {
   command -v apt-get >/dev/null || return 1
   local package missing=()
-  for package in "${packages[@]}"; do
+  for package in "$@"; do
     [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
       missing+=("$package")
   done
@@ -45,9 +45,11 @@ install_with_conda() {
 
 mkdir -p "$build"
 route=${SPHERE_SETUP:-$([ -d "$build/conda" ] && echo conda || echo auto)}
-if [ "$route" != conda ] && install_with_apt; then
+if [ "$route" != conda ] && install_with_apt "${packages[@]}"; then
   prefix=/usr
   tools=/usr/lib/llvm-22/bin
+  # Only `make site` needs Doxygen, so its absence must not decide the route.
+  [ "$scope" != all ] || install_with_apt doxygen || echo "setup: 'make site' will need doxygen" >&2
 elif [ "$route" != apt ]; then
   install_with_conda
   prefix=$build/conda

@@ -19,8 +19,9 @@ public:
                     << (op ? "the function uses the mesh @" + op.getSymName()
                            : Twine("there is no such sphere.mesh"));
     if (sharding.getSplits().size() != shape.size())
-      return fail() << "has " << sharding.getSplits().size() << " entries, but the tensor has "
-                    << shape.size() << " axes; write {} for an axis that is not split";
+      return fail() << "has " << sharding.getSplits().size()
+                    << " entries, but its tensor of shape [" << shape << "] has " << shape.size()
+                    << " axes; write {} for an axis that is not split";
     for (auto [axis, split] : llvm::enumerate(sharding.getSplits())) {
       FailureOr<int64_t> shards = claim(split.getAxes());
       if (failed(shards) || failed(verifyShards(split, int64_t(axis), shape[axis], *shards)))

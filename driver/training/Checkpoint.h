@@ -1,4 +1,5 @@
-// What sphere keeps in a safetensors file. docs/reference/training.md gives the format, which is public.
+// What sphere keeps in a safetensors file. docs/reference/training.md gives the format, which is
+// public.
 
 #pragma once
 

@@ -76,7 +76,9 @@ def join(**attributes: str | None) -> str:
 def word(text: str) -> str:
     """Returns `text` if it is a single word, which cannot break out of the attribute around it."""
     if not isinstance(text, str) or not re.fullmatch(r"\w+", text, re.ASCII):
-        raise Error(f"expected a word of letters, digits and '_', but got {text!r}")
+        respelt = re.sub(r"[- ]", "_", str(text))
+        hint = f"; did you mean {respelt!r}?" if respelt != str(text) else ""
+        raise Error(f"expected a word of letters, digits and '_', but got {text!r}{hint}")
     return text
 
 

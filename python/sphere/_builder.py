@@ -90,6 +90,8 @@ def _locate_caller() -> Location:
 
 
 def _encode(text: str) -> bytes:
+    if not isinstance(text, str):
+        raise Error(f"expected a name or other text as a string, but got {text!r}")
     if "\0" in text:
         raise Error(f"expected text without a null character, but got {text!r}")
     return text.encode()
@@ -147,6 +149,11 @@ class Builder:
     def fill(self, number: complex, like: Value) -> Value:
         """Returns a tensor that holds `number` everywhere, and has the shape and type of `like`."""
         scalar = np.array([number], like.dtype)
+        if scalar.ndim != 1:
+            raise Error(
+                f"expected a single number, but got an array of shape {scalar.shape[1:]};"
+                " Graph.constant turns an array into a value"
+            )
         if like.dtype.kind != "c":
             return self.broadcast(self.constant(scalar[0]), like.shape, [])
         parts = self.constant(scalar.view(scalar.real.dtype))
@@ -178,7 +185,8 @@ class Builder:
             name: The op's full name, such as `"math.tanh"` or `"arith.maximumf"`.
             *operands: Its operands, which are values of this graph.
             attributes: Its attributes, as the text between the braces of an MLIR dictionary. For
-                `"arith.cmpf"`, for instance, `"predicate = 2"` means "greater than".
+                `"arith.cmpf"`, write `"predicate = N"`, where N is 1 for `==`, 2 for `>`, 3 for
+                `>=`, 4 for `<`, 5 for `<=` and 13 for `!=`.
 
         Returns:
             The op's result, whose shape and type are inferred.
@@ -192,7 +200,7 @@ class Builder:
         )
 
     def mesh(self, axes: Mapping[str, int]) -> None:
-        """Declares the mesh of ranks on which the graph runs.
+        """Declares the mesh of ranks on which the graph runs. Do so before you shard anything.
 
         Args:
             axes: The name of each axis of the mesh and its number of ranks, as in
@@ -242,7 +250,10 @@ class Builder:
 
     def _identify(self, value: Value) -> int:
         if not isinstance(value, Value) or value._graph is not self:
-            raise Error(f"expected a value of this graph, but got {value!r}")
+            raise Error(
+                f"expected a value of this graph, but got {value!r}; the graph's methods make"
+                " values, as fill does from a number and constant from an array"
+            )
         return value._id
 
     def _model_op(self, name: str, /, *operands: Value | None, **attributes: str | None) -> Value:

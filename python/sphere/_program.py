@@ -319,6 +319,11 @@ def _bind(
 
 def _read(source: str | os.PathLike[str]) -> tuple[bytes, str]:
     """Returns the bytes of a graph, and the file name that its error messages should give."""
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(
+            f"expected MLIR text or the path of a file, but got a {type(source).__name__};"
+            " a Graph gives its text with text()"
+        )
     if isinstance(source, str) and ("\n" in source or not source.endswith((".mlir", ".mlirbc"))):
         return source.encode(errors="replace"), "<graph>"
     try:

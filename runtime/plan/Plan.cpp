@@ -192,9 +192,9 @@ std::string describe(const Plan &plan, int threads) {
     out << ", scratch " << threads << " x " << formatBytes(plan.getScratchBytes());
   out << ")\n";
   if (auto busiest = std::ranges::max_element(plan.bytesSent); isSharded)
-    out << "sent: " << formatBytes(*busiest) << " (" << *busiest << " bytes) by the busiest rank, "
-        << busiest - plan.bytesSent.begin() << "; " << formatBytes(plan.bytesSent[plan.rank])
-        << " by this rank; "
+    out << "sent: " << formatBytes(*busiest) << " (" << *busiest
+        << " bytes) by the busiest rank, which is rank " << busiest - plan.bytesSent.begin() << "; "
+        << formatBytes(plan.bytesSent[plan.rank]) << " by this rank; "
         << formatBytes(std::reduce(plan.bytesSent.begin(), plan.bytesSent.end())) << " by all\n";
   return out.str();
 }

@@ -63,7 +63,7 @@ TEST(Ranks, TheBuilderRefusesBadShardingsAtTheirCall) {
     EXPECT_NE(message.find(cause), std::string::npos) << message;
     EXPECT_NE(message.find("RanksTest.cpp"), std::string::npos) << message;
   };
-  expectError(getError([&] { graph.shardInput("x", "[{a}, {}]"); }), "no such sphere.mesh");
+  expectError(getError([&] { graph.shardInput("x", "[{a}, {}]"); }), "has no mesh yet");
   expectError(getError([&] { graph.mesh("a = 0"); }), "positive size");
   graph.mesh("a = 2");
   expectError(getError([&] { graph.mesh("b = 2"); }), "has a mesh already");

@@ -49,7 +49,7 @@ func.func @another_mesh(%x: tensor<4x6xf32> {sphere.sharding = #sphere.sharding<
 // -----
 
 sphere.mesh @mesh <a = 2, b = 3>
-// expected-error @below {{has 1 entries, but the tensor has 2 axes}}
+// expected-error @below {{has 1 entries, but its tensor of shape [4, 6] has 2 axes}}
 func.func @too_few_entries(%x: tensor<4x6xf32> {sphere.sharding = #sphere.sharding<@mesh, [{a}]>}) {
   return
 }

@@ -43,9 +43,8 @@ def make_cache():
 
 
 def make_graph():
-    manual = (ROOT / "docs" / "reference" / "ops.md").read_text() + (
-        ROOT / "docs" / "reference" / "sharding.md"
-    ).read_text()
+    pages = ("reference/ops.md", "how-to/shard.md", "architecture.md")
+    manual = "".join((ROOT / "docs" / page).read_text() for page in pages)
     return [text.encode() for text in re.findall(r"```mlir\n(.*?)```", manual, re.DOTALL)]
 
 

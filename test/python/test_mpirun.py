@@ -134,6 +134,7 @@ def test_a_mesh_that_does_not_match_the_ranks():
     error = fail_on_the_last_rank(lambda command: command, ranks=4)
     assert (
         error == "g.mlir:1:1: error: the mesh polar=3, azimuth=1 needs 3 ranks, but 4 are running"
+        "; the option mesh (--mesh) sets other sizes"
     )
 
 

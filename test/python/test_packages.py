@@ -49,7 +49,7 @@ def test_c_and_cpp_hosts_find_the_installed_package(tmp_path):
 
 @pytest.mark.skipif(BUILD != ROOT / "build", reason="the wheel takes the release build")
 @pytest.mark.slow
-def test_the_wheel_runs_the_readme_in_a_clean_environment(tmp_path):
+def test_the_wheel_runs_an_example_in_a_clean_environment(tmp_path):
     subprocess.check_call(
         [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, ROOT]
     )

@@ -6,6 +6,7 @@ The grids, the filters and the halo come from sphere itself, so the pictures sho
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from sphere._tables import read_table
 from svg import BLUE, INK, ORANGE, PALE, arrow, box, circle, label, line, picture
 
 Array = NDArray[np.float64]
-KINDS = (
+KINDS: Final = (
     "equiangular",
     "legendre_gauss",
     "lobatto",

@@ -5,11 +5,13 @@ import shutil
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy.typing as npt
 from docutils import nodes
 from latex2mathml.converter import convert
 from pygments import token
 from pygments.lexer import RegexLexer
 from sphinx.application import Sphinx
+from sphinx.util.typing import stringify_annotation
 from sphinx.writers.html5 import HTML5Translator
 
 
@@ -45,6 +47,18 @@ def prepare_page(app: Sphinx, name: str, source: list[str]) -> None:
     )
 
 
+def shorten_types(
+    app: Sphinx, kind: str, name: str, member: object, options: object, *parts: str | None
+) -> tuple[str | None, ...]:
+    """Puts back the names of NumPy's type aliases, which autodoc writes out in full."""
+    aliases = {
+        stringify_annotation(getattr(npt, n), "smart"): n for n in ("ArrayLike", "DTypeLike")
+    }
+    for long, short in aliases.items():
+        parts = tuple(part and part.replace(long, short) for part in parts)
+    return parts
+
+
 def write_mathml(writer: HTML5Translator, node: nodes.Element) -> None:
     """Browsers draw MathML themselves, so the site needs no script from the network."""
     is_block = isinstance(node, nodes.math_block)
@@ -61,4 +75,5 @@ def setup(app: Sphinx) -> None:
     app.add_lexer("mlir", MlirLexer)
     app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
     app.connect("source-read", prepare_page)
+    app.connect("autodoc-process-signature", shorten_types)
     app.connect("build-finished", add_index_page)

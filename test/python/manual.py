@@ -31,6 +31,7 @@ NUMBER = r"(?<![\w.%])-?\d+(?:\.\d*)?(?:e[-+]\d+)?"
 VARYING = re.compile(
     r"[\d.]+ (?:ms|µs|s|CPU seconds)\b|\w+, \d+-bit vectors, threads \d+|LLVM [\d.]+"
     r"|tiles of [\dx]+|\d+ work items?|[\d.]+ [kMG]?B of scratch|scratch \d+ x [\d.]+ [kMG]?B"
+    r"|[\d.]+ [kMG]?B moved|tables [\d.]+ [kMG]?B|(?<=, )[\d.]+ [kMG]?B$"
     r"|peak memory: [\d.]+ [kMG]?B|#sphere\.target<[^>]*>|schedule <[^>]*>"
 )
 ROUNDING_NOISE = 5e-6
@@ -110,6 +111,9 @@ def _run_command(example):
         "SPHERE_GEOID": "/usr/share/proj/egm96_15.gtx",
         **os.environ,
         "ROOT": str(ROOT),
+        "PYTEST_ADDOPTS": "",
+        # Where a container forbids this way of copying, Open MPI prints a line for each message.
+        "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
         "PATH": f"{Path(sys.executable).parent}:{BUILD / 'bin'}:{os.environ['PATH']}",
         "PYTHONPATH": str(ROOT / "python"),
         "CPATH": os.environ.get("CMAKE_PREFIX_PATH", "/usr") + "/include",

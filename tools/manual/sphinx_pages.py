@@ -9,7 +9,7 @@ import numpy.typing as npt
 from docutils import nodes
 from latex2mathml.converter import convert
 from pygments import token
-from pygments.lexer import RegexLexer
+from pygments.lexer import RegexLexer, bygroups
 from sphinx.application import Sphinx
 from sphinx.util.typing import stringify_annotation
 from sphinx.writers.html5 import HTML5Translator
@@ -24,6 +24,17 @@ class MlirLexer(RegexLexer):
             (r"[#!@][\w.]+", token.Name.Decorator),
             (r"[a-z]+\.\w+|return\b", token.Keyword),
             (r"\w+|\W", token.Text),
+        ]
+    }
+
+
+class ConsoleLexer(RegexLexer):
+    """Pygments' own would take the % and # that start lines of MLIR for prompts."""
+
+    tokens: ClassVar[dict[str, Any]] = {
+        "root": [
+            (r"(\$ )((?:.*\\\n)*.*\n)", bygroups(token.Generic.Prompt, token.Generic.Strong)),
+            (r".*\n", token.Generic.Output),
         ]
     }
 
@@ -73,6 +84,7 @@ def add_index_page(app: Sphinx, error: Exception | None) -> None:
 
 def setup(app: Sphinx) -> None:
     app.add_lexer("mlir", MlirLexer)
+    app.add_lexer("console", ConsoleLexer)
     app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
     app.connect("source-read", prepare_page)
     app.connect("autodoc-process-signature", shorten_types)

@@ -6,7 +6,7 @@ The grids, the filters and the halo come from sphere itself, so the pictures sho
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Final
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +14,11 @@ from numpy.typing import NDArray
 import sphere
 from speed_chart import draw_speed
 from sphere import _attributes
+from sphere._generated_keywords import GridKind
 from sphere._tables import read_table
 from svg import BLUE, INK, ORANGE, PALE, arrow, box, circle, label, line, picture
 
 Array = NDArray[np.float64]
-KINDS: Final = (
-    "equiangular",
-    "legendre_gauss",
-    "lobatto",
-    "cell_centred",
-    "equiangular_north_pole",
-    "equiangular_trapezoidal",
-)
 RANK_COLOURS = (BLUE, "#fdd0a2", "#c7e9c0")
 
 
@@ -44,7 +37,7 @@ def view_globe(colatitude: float, longitudes: Array, centre: complex) -> list[tu
 
 
 def draw_grids() -> Iterator[str]:
-    for i, kind in enumerate(KINDS):
+    for i, kind in enumerate(get_args(GridKind)):
         grid = sphere.Grid(kind, 9, 16)
         centre = complex(105 + 240 * (i % 3), 115 + 205 * (i // 3))
         yield label(centre.real + 15, centre.imag - 97, kind, "middle")
@@ -116,7 +109,7 @@ def draw_halo() -> Iterator[str]:
     read = np.flatnonzero(read_filters(grid, 0.3, outputs)[0].any(axis=1))
     titles = ("The input, split by rings", "What rank 1 reads", "What rank 1 computes")
     for column, (title, rings) in enumerate(
-        zip(titles, (range(grid.nlat), read, shards[1]), strict=True)
+        zip(titles, (np.arange(grid.nlat), read, shards[1]), strict=True)
     ):
         x = left + 250 * column
         yield label(x + width / 2, 20, title, "middle")

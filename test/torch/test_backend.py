@@ -84,11 +84,11 @@ def test_it_gives_the_eager_results(kind):
 def test_a_block_is_one_graph_each_way(kind):
     model = kind().double()
     report = th.explain(model, torch.randn(2, 4, *SHAPE, dtype=torch.float64).requires_grad_())
-    assert [line.split(" of ")[0].strip() for line in report.splitlines()] == [
-        "In the forward pass:",
-        "Sphere runs one graph",
-        "In the backward pass:",
-        "Sphere runs one graph",
+    assert [line.split(":")[0].strip() for line in report.splitlines()] == [
+        "forward",
+        "sphere",
+        "backward",
+        "sphere",
     ], report
     assert all(parameter.grad is None for parameter in model.parameters())
 
@@ -96,8 +96,7 @@ def test_a_block_is_one_graph_each_way(kind):
 def test_it_says_what_stays_and_why():
     with torch.no_grad():
         report = th.explain(Mixed(), torch.randn(2, 4, *SHAPE))
-    assert "PyTorch runs convolution, because only 1 x 1 convolutions are faster" in report
-    assert "PyTorch runs cumsum, because " in report
+    assert "PyTorch: convolution (only 1 x 1 convolutions are faster in sphere), cumsum (" in report
 
 
 def attend(x):

@@ -67,7 +67,7 @@ def guard_writes(
     if is_shared or _returns_piece(module, [inputs[i] for i in written]):
         reason = _SHARED if is_shared else _PIECE
         _warn(reason)
-        report.append(f"Sphere runs a part of the model op by op, because {reason}.")
+        report.append(f"op by op: {reason}")
         return module.forward
     traced = trace()
 

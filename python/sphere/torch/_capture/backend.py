@@ -25,8 +25,8 @@ def _compile_with(report: list[str], module: GraphModule, examples: Sequence[obj
         return make_boxed_func(parted.forward)
 
     trace = aot_autograd(
-        fw_compiler=functools.partial(compile_half, "In the forward pass:"),
-        bw_compiler=functools.partial(compile_half, "In the backward pass:"),
+        fw_compiler=functools.partial(compile_half, "forward"),
+        bw_compiler=functools.partial(compile_half, "backward"),
     )
     return keep_unit_strides(
         module, lambda: guard_writes(module, examples, lambda: trace(module, examples), report)
@@ -63,9 +63,9 @@ def explain(model: Callable[..., Any], /, *args: object, **kwargs: object) -> st
         **kwargs: The keyword arguments with which to call it.
 
     Returns:
-        Text for a person to read, whose wording may change. For the forward and the backward pass,
-        it has a line for each stretch, and then a line for each kind of op that stays with PyTorch,
-        with the reason.
+        Text with the headings `forward` and `backward`. Under each, a line that starts with
+        `sphere:` lists the ops of one stretch. A line that starts with `PyTorch:` lists the ops
+        that stay with PyTorch, each with the reason in brackets.
     """
     report: list[str] = []
     results = torch.compile(model, backend=functools.partial(_compile_with, report))(

@@ -102,12 +102,10 @@ class _Partitioner:
         return GraphModule(held | self.stretches, self._graph)
 
     def describe(self) -> list[str]:
-        """Returns the lines of `explain`: one for each stretch, then those for PyTorch's ops."""
-        left = Counter((_name(node), reason) for node, reason in self._obstacles.items())
-        return self._lines + [
-            f"PyTorch runs {_count([name] * count)}, because {reason}."
-            for (name, reason), count in left.items()
-        ]
+        """Returns the lines of `explain`: one for each stretch, then one for PyTorch's ops."""
+        # Scripts look for "PyTorch:" to learn whether a model compiled whole.
+        left = [f"{_name(node)} ({reason})" for node, reason in self._obstacles.items()]
+        return self._lines + [f"PyTorch: {_count(left)}"] * bool(left)
 
     def _is_free(self, node: Node) -> bool:
         if node.op != "call_function":
@@ -174,7 +172,7 @@ class _Partitioner:
             for i, node in enumerate(results):
                 self._outside[node] = self._graph.call_function(operator.getitem, (call, i))
             names = [_name(node) for node in work if _get_packet(node) is not aten.clone]
-            self._lines.append(f"Sphere runs one graph of {_count(names)}.")
+            self._lines.append(f"sphere: {_count(names)}")
         self._open = {}
 
     def _extract(self, results: list[Node]) -> tuple[GraphModule, list[Node]]:

@@ -69,7 +69,6 @@ public:
   }
 
   [[nodiscard]] std::string explain() const override {
-
     return "target: cuda" + (home ? " on " + home->describe() : "") + ", precision " +
            stringifyRounding(Rounding(options.precision)).str() + describeTransport() + "\n" +
            describe(generated.plan, 0);

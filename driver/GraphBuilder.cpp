@@ -195,8 +195,6 @@ LogicalResult GraphBuilder::inferType(Operation *op, Attribute shape, Attribute 
                                               : getRealType(result));
   result.setType(type);
 
-  if (!isa<ModelOp>(op) && failed(verifyElementwise(op)))
-    return failure();
   if (isa<ModelOp>(op)) {
     if (failed(op->getName().verifyInvariants(op)))
       return failure();
@@ -204,6 +202,8 @@ LogicalResult GraphBuilder::inferType(Operation *op, Attribute shape, Attribute 
     if (failed(inferred))
       return failure();
     result.setType(*inferred);
+  } else if (failed(verifyElementwise(op))) {
+    return failure();
   }
   return verify(op);
 }

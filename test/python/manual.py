@@ -22,7 +22,7 @@ from conftest import BUILD, ROOT, STAND_INS
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(
-    r"(?:`(?P<file>[\w.]+\.(?:mlir|py|c|cpp|txt))`:\n\n)?^```(?P<language>\w*)\n(?P<body>.*?)^```\n",
+    r"(?:`(?P<file>[\w.]+\.(?:mlir|py|c|cpp))`:\n\n)?^```(?P<language>\w*)\n(?P<body>.*?)^```\n",
     re.DOTALL | re.MULTILINE,
 )
 COMMAND = re.compile(r"^\$ (?P<command>(?:.*\\\n)*.*)\n(?P<shown>(?:(?!\$ ).*\n)*)", re.MULTILINE)
@@ -32,7 +32,7 @@ VARYING = re.compile(
     r"[\d.]+ (?:ms|µs|s|CPU seconds)\b|\w+, \d+-bit vectors, threads \d+|LLVM [\d.]+"
     r"|tiles of [\dx]+|\d+ work items?|[\d.]+ [kMG]?B of scratch|scratch \d+ x [\d.]+ [kMG]?B"
     r"|[\d.]+ [kMG]?B moved|tables [\d.]+ [kMG]?B|(?<=, )[\d.]+ [kMG]?B$"
-    r"|peak memory: [\d.]+ [kMG]?B|#sphere\.target<[^>]*>|schedule <[^>]*>"
+    r"|peak memory: [\d.]+ [kMG]?B|schedule <[^>]*>"
 )
 ROUNDING_NOISE = 5e-6
 # A reader's commands, as they must be started on a machine for tests.
@@ -76,7 +76,7 @@ def _is_close(shown, printed):
     a, b = float(shown), float(printed)
     digits, _, exponent = shown.partition("e")
     if "." not in shown + printed and not exponent:
-        return a == b or max(abs(a), abs(b)) < ROUNDING_NOISE
+        return a == b
     last_digit = 10.0 ** (int(exponent or 0) - len(digits.partition(".")[2]))
     tolerance = max(1.01 * last_digit if "." in digits else 0, 1e-4 * abs(a))
     return abs(a - b) <= tolerance or max(abs(a), abs(b)) < ROUNDING_NOISE
@@ -149,7 +149,7 @@ def _skip_without_needs(code):
             pytest.skip(f"the page reads {path}")
     if "mlir-opt" in code and subprocess.getstatusoutput("mlir-opt --version")[0]:
         pytest.skip("conda-forge's toolchain has no working mlir-opt")
-    if "cuda" in code and "--explain" not in code and not STAND_INS.is_dir():
+    if "cuda" in code and not STAND_INS.is_dir():
         pytest.skip("the stand-ins for CUDA need its toolkit")
 
 
@@ -168,7 +168,7 @@ def _list_examples(block, following):
 
 def find_wrong_outputs(page):
     """Follows the page in the current folder. Gives each example that printed something else."""
-    for name in ("api", "bench", "examples", "test"):
+    for name in ("api", "examples", "test"):
         Path(name).symlink_to(ROOT / name)
     Path("build").symlink_to(BUILD)
     blocks, namespace = list_blocks(page), {"__name__": "__main__"}

@@ -77,7 +77,7 @@ def test_shardings_and_gradients():
     ("build", "message"),
     [
         (lambda g, x: g.integrate(x, FINE), r"(?s)test_builder\.py:\d+:1: error: .*9x16"),
-        (lambda g, x: g.reduce("sum>, axes = array<i64", x, []), "expected a word"),
+        (lambda g, x: g.reduce("sum>, axes = array<i64", x, []), "expected a word.*i64'$"),
         (lambda g, x: g.einsum('i" : ', x), "einsum"),
         (lambda g, x: x + Graph().input("y", [3]), "a value of this graph"),
         (lambda g, x: g.op("arith.maximumf", x, 0.0), "as fill does from a number"),

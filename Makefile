@@ -84,16 +84,20 @@ build/peers/installed: bench/requirements.txt build/peers/torch-installed
 	build/peers/bin/python -m pip install -q shtns || echo "SHTns needs FFTW's headers; going on without it"
 	touch $@
 
+BENCHMARKS = machine.py wide.py "models.py --autocast" "compare.py $(WORKLOADS)" \
+  "training.py $(WORKLOADS)" layers.py ordinary.py choices.py models.py "models.py --step"
+
 # Some machines set these two variables to slow OpenBLAS kernels, which would flatter the limit.
 # A missed target fails the run only after the other benchmarks.
 bench: build build/peers/installed
-	$(MAKE) bench-ranks; missed=$$?; \
-	for script in "compare.py $(WORKLOADS)" "training.py $(WORKLOADS)" layers.py choices.py \
-	    models.py "models.py --size wide" "models.py --size wide --autocast" \
-	    "models.py --step"; do \
+	@failed=(); for script in $(BENCHMARKS); do \
+	  echo; echo "## bench/$$script"; \
 	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=python \
-	    build/peers/bin/python bench/$$script || missed=1; \
-	done; exit $$missed
+	    build/peers/bin/python bench/$$script || failed+=("bench/$$script"); \
+	done; \
+	echo; echo "## make bench-ranks"; \
+	$(MAKE) --silent bench-ranks || failed+=("make bench-ranks"); \
+	echo; for name in "$${failed[@]}"; do echo "Failed: $$name"; done; (( ! $${#failed[@]} ))
 
 bench-ranks: build
 	$(IN_ENV) PYTHONPATH=python python bench/sharding.py

@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator
 
 import sphere
-from compare import Machine, draw_arrays, print_row
+from compare import draw_arrays
+from machine import find_limit, get_yardsticks
+from report import finish, print_row, start_table
 from timing import time_in_turns
 from workloads import WORKLOADS
 
@@ -51,7 +53,7 @@ def list_layers() -> Iterator[tuple[str, str]]:
         )
 
 
-def measure(name: str, graph: str, machine: Machine) -> bool:
+def measure(name: str, graph: str, yardsticks: dict[str, float]) -> bool:
     default = sphere.compile(graph, threads=1)
     plan = default.explain()
     prices = {way: float(price) for way, price in re.findall(r"(\w+/\w+) ([\d.]+)", plan)}
@@ -72,7 +74,7 @@ def measure(name: str, graph: str, machine: Machine) -> bool:
         name,
         chosen,
         f"{1e3 * own:.1f}",
-        f"{machine.get_limit(default) / own:.0%}",
+        f"{find_limit(default, yardsticks) / own:.0%}",
         other,
         f"{1e3 * times[other]:.1f}" if other else "",
         f"{1e3 * own * prices[other]:.1f}" if other and chosen in prices else "",
@@ -82,11 +84,10 @@ def measure(name: str, graph: str, machine: Machine) -> bool:
 
 
 def main() -> None:
-    machine = Machine.measure()
-    print_row(*COLUMNS)
-    print_row(*["---"] * len(COLUMNS))
-    if missed := [name for name, graph in list_layers() if not measure(name, graph, machine)]:
-        raise SystemExit("\nChosen badly:\n" + "\n".join(missed))
+    yardsticks = time_in_turns(get_yardsticks())
+    start_table(*COLUMNS)
+    bad = [name for name, graph in list_layers() if not measure(name, graph, yardsticks)]
+    finish([f"{name}: the choice of algorithm" for name in bad])
 
 
 if __name__ == "__main__":

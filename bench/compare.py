@@ -1,30 +1,32 @@
 """Times each workload beside its peers, by the method of docs/reference/performance.md."""
 
 import argparse
+import importlib.util
 import json
 import math
 import os
-import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
 import sphere
+from accuracy import TOLERANCE
 from layers import build_layers
+from machine import CORES, describe_processor, find_limit, get_product, get_yardsticks
 from peers import build_peers, restate_for_fme
+from report import finish, format_milliseconds, list_missed, name_verdict, print_row, start_table
 from timing import time_in_turns
 from workloads import WORKLOADS, Workload
 
-TOLERANCE = 1e-4
-CORES = len(os.sched_getaffinity(0))
+# Ratios differ by a factor of two between processors, so this share of the limit meets a goal too.
+SHARE_THAT_MEETS_A_GOAL = 0.9
+LEAST_SHARE_OF_BLAS_GAIN = 0.85
 COLUMNS = (
     "Workload",
     "sphere, ms",
@@ -32,51 +34,17 @@ COLUMNS = (
     "Speed-up",
     "Required",
     "Goal",
+    "Verdict",
     "Through PyTorch",
     "Other peers, ms",
     "Share of limit",
     f"Gain on {CORES} threads",
+    "Gain of BLAS",
     "First call, s",
     "Cached, s",
     "Extra memory, MB",
     "Difference",
 )
-
-
-@dataclass(frozen=True)
-class Machine:
-    flops: float
-    bandwidth: float
-    blas_gain: float
-
-    @staticmethod
-    def measure() -> "Machine":
-        matrix = np.ones((3072, 3072), np.float32)
-        source, copy = np.ones(1 << 26, np.float32), np.ones(1 << 26, np.float32)
-
-        def multiply(threads: int) -> object:
-            with threadpool_limits(threads):
-                return matrix @ matrix
-
-        times = time_in_turns(
-            {
-                "one": lambda: multiply(1),
-                "all": lambda: multiply(CORES),
-                "copy": lambda: np.copyto(copy, source),
-            }
-        )
-        flops = 2 * len(matrix) ** 3 / times["one"]
-        return Machine(flops, 2 * source.nbytes / times["copy"], times["one"] / times["all"])
-
-    def get_limit(self, program: sphere.Program) -> float:
-        amount, prefix = re.findall(r"total: ([\d.]+) (\w?)FLOP", program.explain())[0]
-        operations = float(amount) * 1000.0 ** ["", "k", "M", "G", "T"].index(prefix)
-        size = sum(
-            int(np.prod(t.shape)) * t.dtype.itemsize for t in program.inputs + program.outputs
-        )
-        # A vector holds half as many doubles.
-        operations *= program.inputs[0].dtype.itemsize / 4
-        return max(operations / self.flops, size / self.bandwidth)
 
 
 def draw_arrays(tensors: Sequence[Any]) -> list[Any]:
@@ -96,7 +64,7 @@ def measure_first_calls(workload: Workload) -> list[dict[str, float]]:
     return [runs[0], min(runs[1:], key=lambda run: run["seconds"])]
 
 
-def measure(workload: Workload, machine: Machine) -> list[str]:
+def measure(workload: Workload) -> list[str]:
     """Prints the workload's row, and returns the targets that it missed."""
     cold, cached = measure_first_calls(workload)
     serial, parallel = (sphere.compile(workload.graph, threads=n) for n in (1, CORES))
@@ -120,6 +88,9 @@ def measure(workload: Workload, machine: Machine) -> list[str]:
 
     times = time_in_turns(
         {
+            # Its threads spin for a while after it, so no contender comes next.
+            "product on all": get_product(threads=CORES),
+            **get_yardsticks(),
             "one": lambda: serial(*arrays),
             "all": lambda: parallel(*arrays),
             "layers": layers,
@@ -128,38 +99,40 @@ def measure(workload: Workload, machine: Machine) -> list[str]:
     )
     rival = min((name for name in workload.rivals if name in times), key=times.__getitem__)
     speed_up, gain = times[rival] / times["one"], times["one"] / times["all"]
+    over_shtns = times.get("SHTns", math.inf) / times["one"]
+    blas_gain = times["product"] / times["product on all"]
+    share = find_limit(serial, times) / times["one"]
+    first_call = workload.first_call_seconds or math.inf
+    targets = {
+        "speed-up": speed_up >= workload.must,
+        "speed-up through PyTorch": times[rival] >= workload.must * times["layers"],
+        "speed-up over SHTns": over_shtns >= workload.over_shtns[0],
+        "gain on all threads": CORES == 1 or gain >= LEAST_SHARE_OF_BLAS_GAIN * blas_gain,
+        "first call": cold["seconds"] <= first_call,
+        "first call from the cache": cached["seconds"] <= first_call / 5,
+        "memory": cold["megabytes"] <= (workload.extra_megabytes or math.inf),
+    }
+    missed = list_missed(workload.name, targets)
+    meets_goal = speed_up >= workload.goal and over_shtns >= workload.over_shtns[1]
     print_row(
         f"`{workload.name}`",
-        f"{1e3 * times['one']:.0f}",
-        f"{rival} {1e3 * times[rival]:.0f}",
+        format_milliseconds(times["one"]),
+        f"{rival} {format_milliseconds(times[rival])}",
         f"{speed_up:.1f}",
         f"{workload.must:g}",
         f"{workload.goal:g}",
+        name_verdict(missed, meets_goal or share >= SHARE_THAT_MEETS_A_GOAL),
         f"{times[rival] / times['layers']:.1f}",
-        ", ".join(f"{name} {1e3 * times[name]:.0f}" for name in peers if name != rival),
-        f"{machine.get_limit(serial) / times['one']:.0%}",
+        ", ".join(f"{name} {format_milliseconds(times[name])}" for name in peers if name != rival),
+        f"{share:.0%}",
         f"{gain:.2f}",
+        f"{blas_gain:.2f}",
         f"{cold['seconds']:.2f}",
         f"{cached['seconds']:.2f}",
         f"{cold['megabytes']:.0f}",
         f"{differences[rival]:.0e}",
     )
-    first_call = workload.first_call_seconds or float("inf")
-    targets = {
-        "speed-up": speed_up >= workload.must,
-        "speed-up through PyTorch": times[rival] >= workload.must * times["layers"],
-        "speed-up over SHTns": times.get("SHTns", math.inf)
-        >= workload.must_over_shtns * times["one"],
-        "gain on all threads": gain >= 0.85 * machine.blas_gain,
-        "first call": cold["seconds"] <= first_call,
-        "first call from the cache": cached["seconds"] <= first_call / 5,
-        "memory": cold["megabytes"] <= (workload.extra_megabytes or float("inf")),
-    }
-    return [f"{workload.name}: {target}" for target, is_met in targets.items() if not is_met]
-
-
-def print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
+    return missed
 
 
 def choose_workloads(description: str) -> list[Workload]:
@@ -177,19 +150,11 @@ def main() -> None:
     workloads = choose_workloads(__doc__)
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
-
-    machine = Machine.measure()
-    print(
-        f"One core: BLAS {machine.flops / 1e9:.0f} GFLOP/s,"
-        f" copy {machine.bandwidth / 1e9:.0f} GB/s."
-        f" BLAS gains {machine.blas_gain:.2f} on {CORES} threads. torch {torch.__version__}.\n"
-    )
-    print_row(*COLUMNS)
-    print_row(*["---"] * len(COLUMNS))
-    missed = [target for workload in workloads for target in measure(workload, machine)]
-    if missed:
-        raise SystemExit("\nMissed:\n" + "\n".join(missed))
-    print("\nEvery required target is met.")
+    print(f"{describe_processor()}.")
+    if not importlib.util.find_spec("shtns"):
+        print("SHTns is not installed, so no target is checked against it.")
+    start_table(*COLUMNS)
+    finish([target for workload in workloads for target in measure(workload)])
 
 
 if __name__ == "__main__":

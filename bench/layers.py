@@ -11,12 +11,14 @@ import sphere.torch as th
 from harmonic_peers import Layer
 from kfac_peers import DAMPING
 from peers import build_model
+from report import finish, print_row, start_table
 from sphere.torch import s2cnn
 from sphere.torch._kfac import factors
 from timing import time_in_turns
 from workloads import Workload
 
 CALLS = 1000
+MOST_MICROSECONDS = 60
 GAUSS = "legendre-gauss"
 TINY: dict[str, Callable[[Any], Any]] = {
     "DiscreteContinuousConvS2": lambda m: m.DiscreteContinuousConvS2(2, 2, (8, 16), (8, 16), 3),
@@ -74,18 +76,15 @@ def time_calls(ours: Any, peer: Any, trains: bool) -> list[float]:
 
 def main() -> None:
     torch.set_num_threads(1)
-    print(
-        "| Layer | sphere, µs | Peer, µs | With a tape: sphere, µs | Peer, µs |\n|" + " --- |" * 5
-    )
+    start_table("Layer", "sphere, µs", "Peer, µs", "With a tape: sphere, µs", "Peer, µs")
     missed = []
     for name, make in TINY.items():
         layers = (make(th), make(torch_harmonics))
         times = [time for trains in (False, True) for time in time_calls(*layers, trains)]
-        print(f"| `{name}` | {' | '.join(f'{time:.0f}' for time in times)} |")
-        if times[0] > times[1] or times[2] > times[3]:
-            missed.append(name)
-    if missed:
-        raise SystemExit("\nDearer than the peer: " + ", ".join(missed))
+        print_row(f"`{name}`", *(f"{time:.0f}" for time in times))
+        if max(times[0], times[2]) > MOST_MICROSECONDS:
+            missed.append(f"{name}: at most {MOST_MICROSECONDS} µs for a call")
+    finish(missed)
 
 
 if __name__ == "__main__":

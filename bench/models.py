@@ -7,35 +7,42 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
 sys.path.append(str(Path(__file__).parents[1] / "examples" / "weather"))
 
+from accuracy import MOST_AUTOCAST_DISTANCE, TOLERANCE, find_distance
 from agreement import Case, find_largest_difference
-from compare import CORES, TOLERANCE, print_row
+from machine import CORES, PRODUCT_OPERATIONS, get_product
+from peers import load_torch_harmonics
+from report import finish, list_missed, name_verdict, print_row, start_table
 from scale import explain, read_quantity
-from sharding import SPHERE_RUN, start_table
+from sharding import SPHERE_RUN
 from timing import time_in_turns
 from weather import MODELS, SIZES, export_graph
 
 MOST_GIGABYTES, LEAST_SHARE_OF_BLAS, MOST_COMPILE_SECONDS = 10, 0.65, 30
-WAYS = ("torch-harmonics", "torch-harmonics, compiled", "sphere.torch", 'Back end "sphere"')
+# Of training under autocast, at the sizes that have at least 192 channels.
+REQUIRED_SPEED_UP, GOAL, JUDGED_SIZES = 2.5, 5, ("medium", "wide", "full")
+PEER, COMPILED_PEER = "torch-harmonics", "torch-harmonics, compiled"
+EAGER, BACK_END = "sphere.torch", 'Back end "sphere"'
+AUTOCAST = torch.autocast("cpu", torch.bfloat16)
 
 
-def list_forms(case: Case) -> list[torch.nn.Module]:
-    """In the order of `WAYS`."""
-    return [
-        case.peer,
-        torch.compile(case.peer, dynamic=False),
-        case.model,
-        torch.compile(case.model, backend="sphere", fullgraph=True, dynamic=False),
-    ]
+def make_forms(case: Case, ways: list[str]) -> dict[str, torch.nn.Module]:
+    torch.compiler.reset()
+    forms = {
+        PEER: case.peer,
+        COMPILED_PEER: torch.compile(case.peer, dynamic=False),
+        EAGER: case.model,
+        BACK_END: torch.compile(case.model, backend="sphere", fullgraph=True, dynamic=False),
+    }
+    return {way: forms[way] for way in ways}
 
 
 def infer(case: Case, model: torch.nn.Module) -> torch.Tensor:
@@ -43,62 +50,83 @@ def infer(case: Case, model: torch.nn.Module) -> torch.Tensor:
         return model(*case.inputs)
 
 
-def print_times(
-    name: str, title: str, calls: Iterable[Callable[[], object]], difference: float
-) -> None:
-    times = list(time_in_turns(dict(zip(WAYS, calls, strict=True))).values())
-    cells = (f"{1e3 * time:.0f}" for time in times)
-    speed_up = min(times[:2]) / times[-1]
-    print_row(f"`{name}`", title, *cells, f"{speed_up:.1f}", f"{difference:.0e}")
+def time_ways(calls: Mapping[str, Callable[[], object]]) -> tuple[list[str], float]:
+    """The cells of the times and of the speed-up, and the speed-up over the eager peer."""
+    times = time_in_turns(calls)
+    peer = min(times[PEER], times.get(COMPILED_PEER, times[PEER]))
+    cells = [f"{1e3 * time:.0f}" for time in times.values()]
+    return [*cells, f"{peer / times[BACK_END]:.1f}"], times[PEER] / times[BACK_END]
 
 
-def compare(name: str, size: str) -> None:
+def compare(name: str, size: str, ways: list[str]) -> None:
     """Prints the model's two rows."""
     case = Case.draw(name, size)
-    forms = list_forms(case)
-    expected, *others = map(case.differentiate, forms)
-    results = dict(zip(WAYS[2:], others[1:], strict=True))
+    forms = make_forms(case, ways)
+    everyone = {way: case.differentiate(model) for way, model in forms.items()}
+    expected, results = everyone[PEER], {way: everyone[way] for way in (EAGER, BACK_END)}
     results["a 2 x 2 mesh"] = case.differentiate_on_mesh(2, 2)
 
     # Without a tape, a compiled model is another graph.
-    inferred = [{"output0": infer(case, model)} for model in forms]
-    results['back end "sphere" without a tape'] = inferred[-1]
+    inferred = {way: {"output0": infer(case, model)} for way, model in forms.items()}
+    results['back end "sphere" without a tape'] = inferred[BACK_END]
     forward, both = 0.0, 0.0
     for way, got in results.items():
         share, tensor = find_largest_difference(got, {key: expected[key] for key in got})
         if share > TOLERANCE:
             raise SystemExit(f"{name}, {way}: {tensor} differs by {share:.1e}")
-        forward = max(forward, find_largest_difference(got, inferred[0])[0])
+        forward = max(forward, find_largest_difference(got, inferred[PEER])[0])
         both = max(both, share)
-    del expected, others, results
+    del expected, everyone, results
 
-    print_times(name, "Forward", (partial(infer, case, model) for model in forms), forward)
-    calls = (partial(case.differentiate, model) for model in forms)
-    print_times(name, "Forward and backward", calls, both)
+    cells, _ = time_ways({way: partial(infer, case, model) for way, model in forms.items()})
+    print_row(f"`{name}`", "Forward", *cells, f"{forward:.0e}")
+    cells, _ = time_ways({way: partial(case.differentiate, model) for way, model in forms.items()})
+    print_row(f"`{name}`", "Forward and backward", *cells, f"{both:.0e}")
 
 
-def compare_under_autocast(name: str, size: str) -> None:
-    """Prints the same rows for bf16, with the difference from the peer's f32 output."""
+def run_under_autocast(case: Case, model: torch.nn.Module, trains: bool) -> list[torch.Tensor]:
+    """Returns the gradients if it trains, and otherwise the output."""
+    with torch.set_grad_enabled(trains), AUTOCAST:
+        output = model(*case.inputs)
+    if not trains:
+        return [output]
+    leaves = [*case.inputs, *model.parameters()]
+    return list(torch.autograd.grad(output, leaves, case.cotangent.to(output.dtype)))
+
+
+def compare_under_autocast(name: str, size: str, ways: list[str]) -> list[str]:
+    """Prints the same rows for bf16, and returns the targets that they missed."""
     case = Case.draw(name, size)
-    forms = list_forms(case)
-    autocast = torch.autocast("cpu", torch.bfloat16)
-    inferring = [partial(infer, case, autocast(model)) for model in forms]
-    expected = {"output0": infer(case, case.peer)}
-    difference, _ = find_largest_difference({"output0": inferring[-1]()}, expected)
-
-    def train(model: torch.nn.Module) -> object:
-        output = autocast(model)(*case.inputs)
-        leaves = [*case.inputs, *model.parameters()]
-        return torch.autograd.grad(output, leaves, case.cotangent.to(output.dtype))
-
-    print_times(name, "Forward", inferring, difference)
-    print_times(name, "Forward and backward", (partial(train, m) for m in forms), difference)
+    forms = make_forms(case, ways)
+    output, *gradients = case.differentiate(case.peer).values()
+    all_missed = []
+    for title, trains in (("Forward", False), ("Forward and backward", True)):
+        calls = {way: partial(run_under_autocast, case, m, trains) for way, m in forms.items()}
+        expected = gradients if trains else [output]
+        distances = {way: find_distance(call(), expected) for way, call in calls.items()}
+        cells, speed_up = time_ways(calls)
+        is_judged = trains and size in JUDGED_SIZES
+        targets = {
+            f"accuracy of {way}": distances[way] <= MOST_AUTOCAST_DISTANCE * distances[PEER]
+            for way in (EAGER, BACK_END)
+        }
+        targets["speed-up"] = not is_judged or speed_up >= REQUIRED_SPEED_UP
+        missed = list_missed(f"{name}, {title.lower()}", targets)
+        print_row(
+            f"`{name}`",
+            title,
+            *cells,
+            *(f"{target:g}" if is_judged else "" for target in (REQUIRED_SPEED_UP, GOAL)),
+            name_verdict(missed, is_judged and speed_up >= GOAL),
+            f"{distances[BACK_END]:.1e}",
+            f"{distances[PEER]:.1e}",
+        )
+        all_missed += missed
+    return all_missed
 
 
 def measure_blas_rate(threads: int) -> float:
-    matrix = np.ones((3072, 3072), np.float32)
-    with threadpool_limits(threads):
-        return 2 * len(matrix) ** 3 / time_in_turns({"blas": lambda: matrix @ matrix})["blas"]
+    return PRODUCT_OPERATIONS / time_in_turns({"product": get_product(threads=threads)})["product"]
 
 
 def measure_step(size: str, threads: int) -> list[str]:
@@ -142,7 +170,7 @@ def measure_step(size: str, threads: int) -> list[str]:
         "memory": gigabytes <= MOST_GIGABYTES,
         "share of the BLAS rate": share >= LEAST_SHARE_OF_BLAS,
     }
-    return [target for target, is_met in targets.items() if not is_met and size == "full"]
+    return list_missed("a step of fcn3", targets) if size == "full" else []
 
 
 def main() -> None:
@@ -151,19 +179,33 @@ def main() -> None:
         "--step", action="store_true", help="instead, one step of FourCastNet 3 in a fresh process"
     )
     parser.add_argument("--autocast", action="store_true", help="time the models in bf16")
-    parser.add_argument("--size", choices=SIZES, help="by default reduced, and full for --step")
+    parser.add_argument(
+        "--compile-peer",
+        action="store_true",
+        help="also time torch-harmonics under PyTorch's own compiler, which takes long to start",
+    )
+    parser.add_argument(
+        "--size", choices=SIZES, help="by default reduced, medium for --autocast, full for --step"
+    )
     parser.add_argument("--threads", type=int, help="by default one, and all cores for --step")
     options = parser.parse_args()
     if options.step:
-        if missed := measure_step(options.size or "full", options.threads or CORES):
-            raise SystemExit("\nMissed: " + ", ".join(missed))
+        finish(measure_step(options.size or "full", options.threads or CORES))
         return
+    load_torch_harmonics()
     torch.set_num_threads(options.threads or 1)
     # The peer deprecates the Morlet basis, which FourCastNet 3 has.
     warnings.filterwarnings("ignore", message=".*[Mm]orlet")
-    start_table("Model", "Pass", *(f"{way}, ms" for way in WAYS), "Speed-up", "Difference")
+    ways = [PEER, *([COMPILED_PEER] if options.compile_peer else []), EAGER, BACK_END]
+    columns = ["Model", "Pass", *(f"{way}, ms" for way in ways), "Speed-up"]
+    if options.autocast:
+        start_table(*columns, "Required", "Goal", "Verdict", "Distance", "Peer's distance")
+        size = options.size or "medium"
+        finish([target for name in MODELS for target in compare_under_autocast(name, size, ways)])
+        return
+    start_table(*columns, "Difference")
     for name in MODELS:
-        (compare_under_autocast if options.autocast else compare)(name, options.size or "reduced")
+        compare(name, options.size or "reduced", ways)
 
 
 if __name__ == "__main__":

@@ -16,9 +16,27 @@ from kfac_peers import build_kfac_peers
 from workloads import ERA5, GAUSS, Workload
 
 
-def build_peers(workload: Workload, leaves: list[Any]) -> dict[str, Layer]:
+class Block(torch.nn.Module):
+    """x + scale * mlp(convolution(x)), where the MLP has biases and GELU."""
+
+    def __init__(self, convolution: Any, w1: Any, b1: Any, w2: Any, b2: Any, scale: Any) -> None:
+        super().__init__()
+        self.convolution = convolution
+        self.w1, self.b1, self.w2, self.b2, self.scale = w1, b1, w2, b2, scale
+
+    def forward(self, x: Any) -> Any:
+        hidden = functional.conv2d(self.convolution(x), self.w1[..., None, None], self.b1)
+        y = functional.conv2d(functional.gelu(hidden), self.w2[..., None, None], self.b2)
+        return x + self.scale[:, None, None] * y
+
+
+def load_torch_harmonics() -> Any:
     if not optimized_kernels_is_available():
         raise SystemExit("torch-harmonics lacks its compiled kernels, so the ratios would be false")
+    return torch_harmonics
+
+
+def build_peers(workload: Workload, leaves: list[Any]) -> dict[str, Layer]:
     x, *weights = leaves
     if workload.name.startswith("sht_"):
         return build_sht_peers(x, with_tables="torch-harmonics" in workload.rivals)
@@ -26,7 +44,7 @@ def build_peers(workload: Workload, leaves: list[Any]) -> dict[str, Layer]:
         return build_so3_peers(x)
     if workload.name.startswith("kfac_"):
         return build_kfac_peers(*leaves)
-    models = {"torch-harmonics": build_model(torch_harmonics, workload, weights)}
+    models = {"torch-harmonics": build_model(load_torch_harmonics(), workload, weights)}
     disco, fme = workload.disco, _import_fme_convolution()
     if fme and disco and workload.name.startswith("disco_") and not disco.transposed:
         models["fme"] = disco.build(fme, "morlet")
@@ -49,12 +67,7 @@ def build_model(library: Any, workload: Workload, weights: list[Any]) -> Any:
         layers.append(library.SpectralConvS2(GAUSS[1], GAUSS[1], 64, 64, 1, GAUSS[0], GAUSS[0]))
         layers[-1].weight = weights[0]
     model = torch.nn.Sequential(*layers)
-    return functools.partial(_run_block, model, *weights[1:]) if workload.is_block else model
-
-
-def _run_block(convolve: Any, w1: Any, b1: Any, w2: Any, b2: Any, scale: Any, x: Any) -> Any:
-    hidden = functional.gelu(functional.conv2d(convolve(x), w1[..., None, None], b1))
-    return x + scale[:, None, None] * functional.conv2d(hidden, w2[..., None, None], b2)
+    return Block(model, *weights[1:]) if workload.is_block else model
 
 
 def restate_for_fme(graph: str) -> str:

@@ -16,7 +16,8 @@ import torch
 sys.path.append(str(Path(__file__).parents[1] / "examples" / "weather"))
 
 import sphere.torch as th
-from sharding import SPHERE_RUN, start_table
+from report import start_table
+from sharding import SPHERE_RUN
 from weather import build_model, draw_inputs, export_graph
 
 MESHES = ((4, 1), (2, 2), (16, 1), (4, 4), (64, 1), (8, 8), (64, 4), (16, 16))

@@ -10,6 +10,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from report import finish, start_table
+
 ROOT = Path(__file__).resolve().parents[1]
 GRAPH = ROOT / "bench" / "graphs" / "disco_local.mlir"
 SPHERE_RUN = ROOT / "build" / "bin" / "sphere-run"
@@ -29,10 +31,6 @@ def run(ranks: int, mesh: str, clauses: str = "") -> Any:
         options = ["--mesh", mesh, "--threads", 1, "--random-inputs", 0, "--report", report]
         mpirun(ranks, SPHERE_RUN, graph, *options)
         return json.loads(report.read_text())
-
-
-def start_table(*columns: str) -> None:
-    print(f"\n| {' | '.join(columns)} |\n|{' --- |' * len(columns)}")
 
 
 # Each of these prints a table, and yields the targets that it missed.
@@ -83,9 +81,8 @@ def main() -> None:
     missed = [*measure_bytes(), *measure_speed(), *measure_memory()]
     start = time.perf_counter()
     subprocess.check_output([SPHERE_RUN, GRAPH, "--explain", "--mesh", "polar=32,azimuth=32"])
-    print(f"\nExplaining 32 x 32 ranks takes {time.perf_counter() - start:.2f} s.\n")
-    if missed:
-        raise SystemExit("Missed:\n" + "\n".join(missed))
+    print(f"\nExplaining 32 x 32 ranks takes {time.perf_counter() - start:.2f} s.")
+    finish(missed)
 
 
 if __name__ == "__main__":

@@ -7,10 +7,12 @@ import numpy as np
 import torch
 
 import sphere
-from compare import TOLERANCE, choose_workloads, draw_arrays, print_row
+from accuracy import TOLERANCE
+from compare import choose_workloads, draw_arrays
 from harmonic_peers import Layer, build_ducc0_adjoint
 from layers import build_layers
 from peers import build_peers
+from report import finish, format_milliseconds, print_row, start_table
 from timing import time_in_turns
 from workloads import Workload
 
@@ -76,9 +78,9 @@ def measure(workload: Workload) -> bool:
     speed_up = times[rival] / (times["forward"] + times["backward"])
     print_row(
         f"`{workload.name}`",
-        f"{1e3 * times['forward']:.0f}",
-        f"{1e3 * times['backward']:.0f}",
-        f"{rival} {1e3 * times[rival]:.0f}",
+        format_milliseconds(times["forward"]),
+        format_milliseconds(times["backward"]),
+        f"{rival} {format_milliseconds(times[rival])}",
         f"{speed_up:.1f}",
         f"{SHARE_OF_MUST * workload.must:.3g}",
         f"{times[rival] / times['layers']:.1f}",
@@ -90,10 +92,8 @@ def measure(workload: Workload) -> bool:
 def main() -> None:
     workloads = [workload for workload in choose_workloads(__doc__) if workload.has_gradients]
     torch.set_num_threads(1)
-    print_row(*COLUMNS)
-    print_row(*["---"] * len(COLUMNS))
-    if missed := [workload.name for workload in workloads if not measure(workload)]:
-        raise SystemExit("\nMissed in training: " + ", ".join(missed))
+    start_table(*COLUMNS)
+    finish([f"{workload.name}: training" for workload in workloads if not measure(workload)])
 
 
 if __name__ == "__main__":

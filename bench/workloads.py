@@ -42,7 +42,10 @@ class Disco:
 
 @dataclass(frozen=True)
 class Workload:
-    """`must` and `goal` are speed-ups on one thread, over the fastest of `rivals`."""
+    """`must` and `goal` are speed-ups on one thread, over the fastest of `rivals`.
+
+    `over_shtns` has the same two for SHTns, where that is not a rival.
+    """
 
     name: str
     must: float
@@ -52,7 +55,7 @@ class Workload:
     first_call_seconds: float | None = None
     extra_megabytes: float | None = None
     rivals: tuple[str, ...] = ("torch-harmonics",)
-    must_over_shtns: float = 0
+    over_shtns: tuple[float, float] = (0, 0)
     has_gradients: bool = True
     is_block: bool = False
 
@@ -65,31 +68,33 @@ _LOCAL = 4 * math.pi / 359
 WORKLOADS = (
     Workload(
         "disco_local",
-        8,
         10,
+        30,
         Disco(GAUSS, GAUSS, 64, 64, _LOCAL),
         first_call_seconds=1.5,
         extra_megabytes=100,
     ),
-    Workload("disco_depthwise", 18, 40, Disco(GAUSS, GAUSS, 64, 64, _LOCAL, groups=64)),
-    Workload("disco_wide", 35, 80, Disco(GAUSS, GAUSS, 16, 16, 12 * math.pi / 359)),
-    Workload("disco_small", 2.5, 3.5, Disco(DEGREE, DEGREE, 64, 64, 0.017)),
-    Workload("disco_up", 7, 15, Disco(COARSE, GAUSS, 32, 32, 2 * math.pi / 179, transposed=True)),
-    Workload("resample", 10, 25, resamples=True),
+    Workload("disco_depthwise", 20, 100, Disco(GAUSS, GAUSS, 64, 64, _LOCAL, groups=64)),
+    Workload("disco_wide", 45, 200, Disco(GAUSS, GAUSS, 16, 16, 12 * math.pi / 359)),
+    Workload("disco_small", 2.5, 6, Disco(DEGREE, DEGREE, 64, 64, 0.017)),
+    Workload("disco_up", 8, 30, Disco(COARSE, GAUSS, 32, 32, 2 * math.pi / 179, transposed=True)),
+    Workload("resample", 10, 45, resamples=True),
     Workload("encoder", 10, 30, Disco(ERA5, GAUSS, 5, 45, math.pi / 360, groups=5)),
     Workload(
         "decoder",
-        30,
-        150,
+        100,
+        500,
         Disco(ERA5, ERA5, 45, 5, math.pi / 360, groups=5),
         resamples=True,
         first_call_seconds=4,
     ),
-    Workload("sht_roundtrip", 4, 9, rivals=("torch-harmonics", "ducc0"), must_over_shtns=1.5),
+    Workload("sht_roundtrip", 5.5, 9, rivals=("torch-harmonics", "ducc0"), over_shtns=(2.5, 5)),
     # A gigabyte, less the input and the output.
-    Workload("sht_large", 0.5, 1.2, extra_megabytes=865, rivals=("ducc0", "SHTns")),
+    Workload("sht_large", 1, 1.3, extra_megabytes=865, rivals=("ducc0", "SHTns")),
+    Workload("sht_small", 1.2, 2, rivals=("ducc0",)),
+    Workload("sht_small_128", 1.2, 2, rivals=("ducc0",)),
     Workload("so3_roundtrip", 4, 10, rivals=("PyTorch",)),
-    Workload("local_block", 6, 8, Disco(GAUSS, GAUSS, 64, 64, _LOCAL), is_block=True),
-    Workload("global_block", 3.5, 5, is_block=True),
+    Workload("local_block", 6, 25, Disco(GAUSS, GAUSS, 64, 64, _LOCAL), is_block=True),
+    Workload("global_block", 3.5, 14, is_block=True),
     Workload("kfac_conv", 1.5, 2.5, rivals=("PyTorch", "PyTorch by sample"), has_gradients=False),
 )

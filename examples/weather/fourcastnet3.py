@@ -35,6 +35,7 @@ class Size:
 SIZES = {
     "full": Size(721, 13),
     "wide": Size(91, 13),
+    "medium": Size(91, 3),
     "reduced": Size(91, 2),
     "tiny": Size(17, 2, 2, 1, 1),
 }

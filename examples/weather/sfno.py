@@ -19,6 +19,7 @@ class Size:
 SIZES = {
     "full": Size((240, 480), 73, 384),
     "wide": Size((96, 192), 73, 384),
+    "medium": Size((96, 192), 73, 192),
     "reduced": Size((96, 192), 73, 45),
     "tiny": Size((9, 18), 3, 5),
 }

@@ -12,7 +12,7 @@ import sphere
 import sphere.torch as th
 
 MODELS = ("fcn3", "sfno")
-SIZES = ("full", "wide", "reduced", "tiny")
+SIZES = ("full", "wide", "medium", "reduced", "tiny")
 TILES = "[{}, {}, {polar}, {azimuth}]"
 # Spectral weights are as large as a field, so no rank holds a whole one.
 BY_DEGREE = "[{}, {}, {}, {polar, azimuth}]"

@@ -16,7 +16,7 @@ MARKS = {"Required": INK, "Goal": ORANGE}
 
 def read_rows() -> list[dict[str, str]]:
     lines = PAGE.read_text().splitlines()
-    start = next(i for i, line in enumerate(lines) if line.startswith("| Workload |"))
+    start = next(i for i, line in enumerate(lines) if line.startswith("| Workload | sphere, ms |"))
     names, _, *rows = (
         [cell.strip("` ") for cell in line.split("|")[1:-1]]
         for line in takewhile(bool, lines[start:])
@@ -43,7 +43,7 @@ def draw_rows(rows: list[dict[str, str]]) -> Iterator[str]:
         yield box(LEFT, y - 7, place(float(row["Speed-up"])) - LEFT, 14, BLUE)
         for column, colour in MARKS.items():
             yield box(place(float(row[column])) - 1, y - 9, 3, 18, colour)
-        peer = re.sub(r" \d+$", "", row["Peer, ms"])
+        peer = re.sub(r" [\d.]+$", "", row["Peer, ms"])
         yield label(RIGHT + 40, y, row["Speed-up"], "end") + label(RIGHT + 48, y, peer)
 
 

@@ -19,7 +19,9 @@ sphere_mlir_library(SphereCodegen
   cpu/KernelEmitter.cpp
   cpu/LowerKernels.cpp
   cpu/Primitives.cpp
+  cpu/builder/Approximation.cpp
   cpu/builder/Builder.cpp
+  cpu/builder/Logarithms.cpp
   cpu/builder/Memory.cpp
   cpu/builder/RegisterTile.cpp
   cpu/builder/Transpose.cpp

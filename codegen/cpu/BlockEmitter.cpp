@@ -3,8 +3,6 @@
 #include "codegen/cpu/builder/VectorMath.h"
 #include "passes/schedule/cpu/StripLayout.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
-
 using namespace mlir;
 
 #include "codegen/BlockSource.cpp.inc"
@@ -36,7 +34,7 @@ Box getOperandBox(Operation *op, unsigned operand, const Box &result) {
 Operation *getInlinedOp(Value value) { return value.hasOneUse() ? value.getDefiningOp() : nullptr; }
 
 bool isSlow(MapOp op) {
-  return llvm::any_of(op.getBody().front(), llvm::IsaPred<math::ExpOp, math::TanhOp, math::ErfOp>);
+  return llvm::any_of(llvm::make_pointer_range(op.getBody().front()), isLongChain);
 }
 
 BlockEmitter::BlockEmitter(Builder &b, KernelOp kernel, const StreamPosition &position)

@@ -1,11 +1,13 @@
-// exp, tanh, erf, sin and cos on vectors of f32 and f64, to a few units in the last place. Their
-// polynomials are fitted here, in long double, so there are no tables of coefficients to trust.
+// The elementary functions on vectors of f32 and f64, to a few units in the last place.
 
 #include "codegen/cpu/builder/VectorMath.h"
+
+#include "codegen/cpu/builder/Logarithms.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -17,44 +19,14 @@ using namespace mlir;
 namespace sphere::cpu {
 namespace {
 
-using Real = long double;
-
-/// The coefficients, in powers of x - centre, of the interpolant at Chebyshev nodes.
-std::vector<Real> fitPolynomial(Real (*function)(Real), Real low, Real high, Real centre,
-                                int degree) {
-  std::vector<Real> nodes;
-  std::vector<Real> differences;
-  for (int i = 0; i <= degree; ++i) {
-    Real angle = std::numbers::pi_v<Real> * (Real(i) + 0.5L) / Real(degree + 1);
-    nodes.push_back((low + high) / 2 + (high - low) / 2 * std::cos(angle));
-    differences.push_back(function(nodes.back()));
-  }
-  for (int order = 1; order <= degree; ++order)
-    for (int i = degree; i >= order; --i)
-      differences[i] = (differences[i] - differences[i - 1]) / (nodes[i] - nodes[i - order]);
-  std::vector<Real> coefficients(degree + 1);
-  for (int i = degree; i >= 0; --i)
-    for (int power = degree; power >= 0; --power)
-      coefficients[power] = (power > 0 ? coefficients[power - 1] : differences[i]) -
-                            (nodes[i] - centre) * coefficients[power];
-  return coefficients;
-}
-
-/// The leading `bits` of `value`: its product with a small integer is exact.
-double keepBits(double value, int bits) {
-  int exponent = 0;
-  return std::ldexp(std::trunc(std::ldexp(std::frexp(value, &exponent), bits)),
-                    std::ilogb(value) + 1 - bits);
-}
-
 /// Three pieces of `bits` each, and the rest.
 std::array<double, 4> splitPi(int bits) {
   std::array<double, 4> pieces{};
   // The sine of the number nearest to pi is what that number lacks.
-  Real head = std::numbers::pi;
-  Real tail = std::sin(head);
+  long double head = std::numbers::pi;
+  long double tail = std::sin(head);
   for (double &piece : std::span(pieces).first(3)) {
-    piece = keepBits(double(head + tail), bits);
+    piece = Approximation::keepBits(double(head + tail), bits);
     head -= piece;
   }
   pieces.back() = double(head + tail);
@@ -71,28 +43,42 @@ Value callPerLane(Builder &b, StringRef name, ValueRange arguments) {
   return vector::FromElementsOp::create(b, arguments.front().getType(), results);
 }
 
-class VectorMath {
+class VectorMath : private Approximation {
 public:
-  VectorMath(Builder &b, Value x)
-      : b(b), x(x), element(getElementTypeOrSelf(x)), isSingle(element.isF32()),
-        integer(b.getIntegerType(element.getIntOrFloatBitWidth())),
-        fractionBits(isSingle ? 23 : 52) {}
+  VectorMath(Builder &b, Value x) : Approximation(b, getElementTypeOrSelf(x)), x(x) {}
 
-  /// The power of two is applied in halves, so that results overflow and underflow as they should.
-  Value exp() {
-    double limit = isSingle ? 110 : 760;
-    Reduced reduced = reduceExponent(atLeast(atMost(x, limit), -limit));
-    Value half = arith::ShRSIOp::create(b, reduced.power, b.splat(integer, 1));
-    Value scaled = scaleOnePlus(reduced.expm1, getPowerOfTwo(half));
-    return b.mul(scaled, getPowerOfTwo(arith::SubIOp::create(b, reduced.power, half)));
+  Value exp() { return assemble(reduceAnyExponent(x)); }
+
+  Value exp2() {
+    double limit = bias + fractionBits + 8;
+    Value clamped = atLeast(atMost(x, limit), -limit);
+    Rounded power = round(clamped);
+    Value rest = b.mul(b.sub(clamped, power.value), constant(std::numbers::ln2));
+    return assemble({power.integer, expm1NearZero(rest)});
+  }
+
+  Value expm1() { return select(compare(Is::OLT, abs(x), 1e-20), x, expm1Of(x)); }
+
+  Value cosh() {
+    Value half = halveExp(abs(x));
+    return b.add(half, divide(constant(0.25), half));
+  }
+
+  /// (e + e / (e + 1)) / 2 with e = expm1(|x|), until exp(-|x|) no longer counts.
+  Value sinh() {
+    Value size = abs(x);
+    Value e = expm1Of(size);
+    Value near = b.mul(b.add(e, divide(e, b.add(e, constant(1)))), constant(0.5));
+    Value result = copySign(select(compare(Is::OGT, size, 40), halveExp(size), near), x);
+    return select(compare(Is::OLT, size, 1e-20), x, result);
   }
 
   /// e / (e + 2) with e = expm1(2 |x|), which keeps its digits near zero.
   Value tanh() {
     Value size = atMost(math::AbsFOp::create(b, x), 20);
     Reduced reduced = reduceExponent(b.add(size, size));
-    Value scale = getPowerOfTwo(reduced.power);
-    Value e = b.fma(reduced.expm1, scale, b.sub(scale, constant(1)));
+    Value factor = getPowerOfTwo(reduced.power);
+    Value e = b.fma(reduced.expm1, factor, b.sub(factor, constant(1)));
     return math::CopySignOp::create(b, arith::DivFOp::create(b, e, b.add(e, constant(2))), x);
   }
 
@@ -106,11 +92,11 @@ public:
     Value large = constant(std::ldexp(1.5, fractionBits) + 127);
     Value sum = b.add(exponent, large);
     Value rest = b.sub(exponent, b.sub(sum, large));
-    Value scale = toFloat(arith::ShLIOp::create(b, toBits(sum), b.splat(integer, fractionBits)));
+    Value factor = toFloat(arith::ShLIOp::create(b, toBits(sum), b.splat(integer, fractionBits)));
     auto overX = [](Real r) { return std::expm1(r * std::numbers::ln2_v<Real>) / r; };
     Value series = evaluate(fitPolynomial(overX, -0.5, 0.5, 0, 5), rest);
-    return math::CopySignOp::create(b, b.fma(series, b.mul(rest, scale), b.sub(scale, constant(1))),
-                                    x);
+    return math::CopySignOp::create(
+        b, b.fma(series, b.mul(rest, factor), b.sub(factor, constant(1))), x);
   }
 
   /// A series below 1, and 1 - exp(log erfc) from there to where erf rounds to 1.
@@ -128,7 +114,7 @@ public:
         evaluate(fitPolynomial(logErfc, 1, limit, centre, 25), b.sub(clamped, constant(centre))));
     Value erfc = scaleOnePlus(tail.expm1, getPowerOfTwo(tail.power));
     Value far = math::CopySignOp::create(b, b.sub(constant(1), erfc), x);
-    return arith::SelectOp::create(b, compare(arith::CmpFPredicate::OGE, size, 1), far, near);
+    return arith::SelectOp::create(b, compare(Is::OGE, size, 1), far, near);
   }
 
   /// The multiple of pi is removed in pieces whose products are exact. Past the range in which
@@ -147,8 +133,7 @@ public:
                                        b.splat(integer, integer.getIntOrFloatBitWidth() - 1));
     Value near = toFloat(arith::XOrIOp::create(b, toBits(b.mul(rest, series)), sign));
 
-    Value isFar = compare(arith::CmpFPredicate::OGT, math::AbsFOp::create(b, x),
-                          std::ldexp(1, pieceBits - 2));
+    Value isFar = compare(Is::OGT, math::AbsFOp::create(b, x), std::ldexp(1, pieceBits - 2));
     // Lane by lane, so that a result does not depend on its neighbours.
     auto mendFarLanes = [&]() -> Value {
       return arith::SelectOp::create(b, isFar, callPerLane(b, isCosine ? "cos" : "sin", x), near);
@@ -158,82 +143,74 @@ public:
   }
 
 private:
-  struct Rounded {
-    Value value, integer;
-  };
-  /// exp(x) = 2^power (1 + expm1).
-  struct Reduced {
-    Value power, expm1;
-  };
+  Value scaleOnePlus(Value v, Value factor) { return b.fma(v, factor, factor); }
 
-  Value constant(double value) { return b.splat(element, value); }
-  Value toBits(Value v) { return arith::BitcastOp::create(b, b.getVectorType(integer), v); }
-  Value toFloat(Value v) { return arith::BitcastOp::create(b, b.getVectorType(element), v); }
-  Value compare(arith::CmpFPredicate predicate, Value v, double bound) {
-    return arith::CmpFOp::create(b, predicate, v, constant(bound));
-  }
-  // A NaN passes through both.
-  Value atMost(Value v, double bound) {
-    Value isAbove = compare(arith::CmpFPredicate::OGT, v, bound);
-    return arith::SelectOp::create(b, isAbove, constant(bound), v);
-  }
-  Value atLeast(Value v, double bound) {
-    Value isBelow = compare(arith::CmpFPredicate::OLT, v, bound);
-    return arith::SelectOp::create(b, isBelow, constant(bound), v);
-  }
-  Value scaleOnePlus(Value v, Value scale) { return b.fma(v, scale, scale); }
-
-  Value evaluate(ArrayRef<Real> coefficients, Value at) {
-    Value sum = constant(double(coefficients.back()));
-    for (Real coefficient : llvm::reverse(coefficients.drop_back()))
-      sum = b.fma(sum, at, constant(double(coefficient)));
-    return sum;
+  Reduced reduceAnyExponent(Value v) {
+    double limit = isSingle ? 110 : 760;
+    return reduceExponent(atLeast(atMost(v, limit), -limit));
   }
 
-  /// Adding a large number pushes the fraction out, and leaves the integer in the low bits.
-  Rounded round(Value v) {
-    Value large = constant(std::ldexp(1.5, fractionBits));
-    Value sum = b.add(v, large);
-    Value bits = toBits(sum);
-    return {b.sub(sum, large), arith::SubIOp::create(b, bits, toBits(large))};
+  /// The power of two is applied in halves, so that results overflow and underflow as they should.
+  Value assemble(Reduced reduced) {
+    Value half = arith::ShRSIOp::create(b, reduced.power, b.splat(integer, 1));
+    Value scaled = scaleOnePlus(reduced.expm1, getPowerOfTwo(half));
+    return b.mul(scaled, getPowerOfTwo(arith::SubIOp::create(b, reduced.power, half)));
   }
 
-  Value getPowerOfTwo(Value power) {
-    Value biased = arith::AddIOp::create(b, power, b.splat(integer, isSingle ? 127 : 1023));
-    return toFloat(arith::ShLIOp::create(b, biased, b.splat(integer, fractionBits)));
+  Reduced halve(Reduced reduced) {
+    return {arith::SubIOp::create(b, reduced.power, b.splat(integer, 1)), reduced.expm1};
   }
 
-  Reduced reduceExponent(Value v) {
-    Rounded power = round(b.mul(v, constant(std::numbers::log2e)));
-    double leading = keepBits(std::numbers::ln2, isSingle ? 14 : 32);
-    Value rest = b.fma(power.value, constant(-leading), v);
-    rest = b.fma(power.value, constant(double(leading - std::numbers::ln2_v<Real>)), rest);
-    auto curvature = [](Real r) { return (std::expm1(r) - r) / (r * r); };
-    // Odd degrees, since an even one would put a node at zero.
-    Value series = evaluate(fitPolynomial(curvature, -0.35, 0.35, 0, isSingle ? 5 : 11), rest);
-    return {power.integer, b.fma(series, b.mul(rest, rest), rest)};
+  Value halveExp(Value v) { return assemble(halve(reduceAnyExponent(v))); }
+
+  /// Half of it is computed first, since the last power of two that it needs is out of range.
+  Value expm1Of(Value v) {
+    Reduced reduced = halve(reduceExponent(atLeast(atMost(v, isSingle ? 89 : 710), -40)));
+    Value factor = getPowerOfTwo(reduced.power);
+    Value half = b.fma(reduced.expm1, factor, b.sub(factor, constant(0.5)));
+    return b.add(half, half);
   }
 
-  Builder &b;
   Value x;
-  Type element;
-  bool isSingle;
-  Type integer;
-  int fractionBits;
 };
+
+/// The commonest exponents are a few products.
+Value emitPower(Builder &b, math::PowFOp op, Value x, Value y) {
+  if (FloatAttr known; matchPattern(op.getRhs(), m_Constant(&known))) {
+    double exponent = known.getValueAsDouble();
+    if (exponent == 1)
+      return x;
+    if (exponent == 2 || exponent == 3)
+      return b.mul(exponent == 2 ? x : b.mul(x, x), x);
+  }
+  return Logarithms(b, getElementTypeOrSelf(x)).pow(x, y);
+}
 
 Value emitOp(Builder &b, Operation *op, const Values &x) {
   if (isComputedPerElement(op)) {
     StringRef name = op->getName().stripDialect();
-    return callPerLane(b, name == "remf" ? "fmod" : name == "powf" ? "pow" : name, x);
+    return callPerLane(b, name == "remf" ? "fmod" : name, x);
   }
   VectorType type = b.getVectorType(op->getResult(0).getType());
+  auto logarithms = [&] { return Logarithms(b, type.getElementType()); };
   return llvm::TypeSwitch<Operation *, Value>(op)
       .Case([&](arith::ConstantOp constant) {
         return arith::ConstantOp::create(
             b, DenseElementsAttr::get(type, ArrayRef<Attribute>(constant.getValue())));
       })
       .Case([&](math::ExpOp) { return VectorMath(b, x[0]).exp(); })
+      .Case([&](math::Exp2Op) { return VectorMath(b, x[0]).exp2(); })
+      .Case([&](math::ExpM1Op) { return VectorMath(b, x[0]).expm1(); })
+      .Case([&](math::SinhOp) { return VectorMath(b, x[0]).sinh(); })
+      .Case([&](math::CoshOp) { return VectorMath(b, x[0]).cosh(); })
+      .Case([&](math::LogOp) { return logarithms().log(x[0]); })
+      .Case([&](math::Log2Op) { return logarithms().log2(x[0]); })
+      .Case([&](math::Log10Op) { return logarithms().log10(x[0]); })
+      .Case([&](math::Log1pOp) { return logarithms().log1p(x[0]); })
+      .Case([&](math::AsinhOp) { return logarithms().asinh(x[0]); })
+      .Case([&](math::AcoshOp) { return logarithms().acosh(x[0]); })
+      .Case([&](math::AtanhOp) { return logarithms().atanh(x[0]); })
+      .Case([&](math::PowFOp power) { return emitPower(b, power, x[0], x[1]); })
       .Case([&](math::TanhOp) { return VectorMath(b, x[0]).tanh(); })
       .Case([&](math::ErfOp) { return VectorMath(b, x[0]).erf(); })
       .Case([&](math::SinOp) { return VectorMath(b, x[0]).sine(/*isCosine=*/false); })
@@ -259,9 +236,13 @@ Value emitOp(Builder &b, Operation *op, const Values &x) {
 
 bool isComputedPerElement(Operation *op) {
   using namespace math;
-  return isa<arith::RemFOp, CbrtOp, PowFOp, Exp2Op, ExpM1Op, LogOp, Log2Op, Log10Op, Log1pOp, TanOp,
-             AsinOp, AcosOp, AtanOp, Atan2Op, SinhOp, CoshOp, AsinhOp, AcoshOp, AtanhOp, ErfcOp>(
-      op);
+  return isa<arith::RemFOp, CbrtOp, TanOp, AsinOp, AcosOp, AtanOp, Atan2Op, ErfcOp>(op);
+}
+
+bool isLongChain(Operation *op) {
+  using namespace math;
+  return isa<ExpOp, Exp2Op, ExpM1Op, SinhOp, CoshOp, TanhOp, ErfOp, LogOp, Log2Op, Log10Op, Log1pOp,
+             AsinhOp, AcoshOp, AtanhOp, PowFOp>(op);
 }
 
 Value emitScalarRegion(Builder &b, Region &region, ValueRange arguments) {

@@ -23,6 +23,8 @@ sphere_mlir_library(SpherePasses
   fusion/Fuse.cpp
   fusion/OuterSums.cpp
   fusion/SeveralResults.cpp
+  fusion/SplitReductions.cpp
+  fusion/WorkItems.cpp
   fusion/cuda/Clusters.cpp
   fusion/cuda/KernelForms.cpp
   fusion/cuda/PrepareForCuda.cpp

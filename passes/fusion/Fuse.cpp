@@ -3,6 +3,8 @@
 #include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"
 #include "passes/fusion/SeveralResults.h"
+#include "passes/fusion/SplitReductions.h"
+#include "passes/fusion/WorkItems.h"
 #include "passes/fusion/cuda/Clusters.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -126,7 +128,8 @@ private:
       return false;
     llvm::sort(merged, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
     std::optional<Tiling> tiling = findTiling(merged);
-    if (!tiling || !hasSmallTiles(*tiling) || rereadsLargeTable(*tiling))
+    if (!tiling || !hasSmallTiles(*tiling) || rereadsLargeTable(*tiling) ||
+        starvesThreads(merged, clusters[producer], clusters[root]))
       return false;
     for (Operation *op : merged)
       roots[op] = root;
@@ -231,14 +234,14 @@ struct FusePass final : impl::FuseBase<FusePass> {
       return;
     }
     Block &body = getOperation().getBody().front();
+    bool isForCuda = getTarget(getOperation(), defaultsToCuda).getBackEnd() == BackEnd::Cuda;
+    if (!isForCuda)
+      splitLargeReductions(body);
     recomputeExpandedValues(body);
     copySharedResults(body.getTerminator());
     llvm::for_each(body.getOps<AssembleOp>(), copySharedPieces);
     llvm::for_each(body.getOps<Primitive>(), copyOverwrittenOperand);
-    SmallVector<Cluster> clusters =
-        getTarget(getOperation(), defaultsToCuda).getBackEnd() == BackEnd::Cuda
-            ? cuda::findClusters(body)
-            : Clustering(body).run();
+    SmallVector<Cluster> clusters = isForCuda ? cuda::findClusters(body) : Clustering(body).run();
     joinReturnedValues(clusters);
     llvm::for_each(clusters, outline);
   }

@@ -2,6 +2,7 @@
 
 #include "runtime/AvailableMemory.h"
 #include "runtime/Executable.h"
+#include "runtime/cpu/BusyThreads.h"
 #include "runtime/cpu/Lapack.h"
 #include "runtime/cpu/ThreadPool.h"
 #include "runtime/cpu/Triangles.h"
@@ -13,8 +14,6 @@
 namespace sphere::runtime {
 namespace {
 
-/// Waking a worker takes longer than a step with fewer operations and bytes than this.
-constexpr double kSmallestParallelStep = 5e5;
 constexpr int64_t kPollsPerStep = 32;
 
 /// A fresh output has no pages yet. Threads that share out its rings would all fault on the same
@@ -66,7 +65,7 @@ private:
 
   CpuCode code;
   int threads = options.threads;
-  /// The arena, the staging area, then each thread's scratch.
+  /// The arena, the staging area, then the scratch of each thread that is busy in a step.
   int64_t workspaceBytes = plan.getWorkingBytes(threads) - plan.getTableBytes();
   std::vector<std::shared_ptr<const HostBuffer>> tables;
   std::mutex mutex;
@@ -131,26 +130,25 @@ private:
     std::vector<uint8_t> isFirstCall(executable.threads, 1);
     std::byte *scratch = workspace + plan.arenaBytes + plan.stagingBytes;
     std::exception_ptr failure;
-    bool isSmall = step.operations + step.trafficBytes < kSmallestParallelStep;
+    int busy = countBusyThreads(step, executable.threads);
+    // A small step is over before a poll would help.
+    bool polls = !inFlight.empty() && !isSmall(step);
     if (const auto *call = std::get_if<TriangleCall>(&step.call)) {
-      runtime::run(*call, arguments, scratch, isSmall ? 1 : executable.threads);
+      runtime::run(*call, arguments, scratch, busy);
       return;
     }
-    parallelFor(isSmall ? 1 : executable.threads, step.itemCount,
-                [&](int thread, int64_t begin, int64_t end) {
-                  // MPI moves messages only while it is called, so the caller's thread polls
-                  // between items.
-                  int64_t grain = inFlight.empty() || isSmall
-                                      ? end - begin
-                                      : std::max<int64_t>(1, step.itemCount / kPollsPerStep);
-                  for (; begin < end; begin += grain) {
-                    callKernel(executable.code.kernels[step.index], arguments.data(),
-                               scratch + thread * scratchBytes, begin, std::min(end, begin + grain),
-                               std::exchange(isFirstCall[thread], 0));
-                    if (thread == 0 && !failure)
-                      failure = pollAll();
-                  }
-                });
+    parallelFor(busy, step.itemCount, [&](int thread, int64_t begin, int64_t end) {
+      // MPI moves messages only while it is called, so the caller's thread polls
+      // between items.
+      int64_t grain = polls ? std::max<int64_t>(1, step.itemCount / kPollsPerStep) : end - begin;
+      for (; begin < end; begin += grain) {
+        callKernel(executable.code.kernels[step.index], arguments.data(),
+                   scratch + thread * step.scratchBytes, begin, std::min(end, begin + grain),
+                   std::exchange(isFirstCall[thread], 0));
+        if (thread == 0 && !failure)
+          failure = pollAll();
+      }
+    });
     if (failure)
       std::rethrow_exception(failure);
   }
@@ -197,7 +195,6 @@ private:
   Buffers inputs, outputs;
   std::byte *workspace;
   Communicator *communicator = executable.options.communicator.get();
-  int64_t scratchBytes = plan.getScratchBytes();
   std::map<int64_t, std::unique_ptr<Transfer>> inFlight;
 };
 

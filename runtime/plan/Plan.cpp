@@ -1,5 +1,6 @@
 #include "runtime/plan/Plan.h"
 
+#include "runtime/cpu/BusyThreads.h"
 #include "runtime/cpu/Triangles.h"
 
 #include <algorithm>
@@ -102,6 +103,22 @@ void describeKernel(std::ostream &out, const Plan &plan, size_t index) {
     out << "  " << note << "\n";
 }
 
+struct Scratch {
+  [[nodiscard]] int64_t getBytes() const { return threads * bytesEach; }
+
+  int threads;
+  int64_t bytesEach;
+};
+
+Scratch findLargestScratch(const Plan &plan, int threads) {
+  Scratch largest{threads, 0};
+  for (const Step &step : plan.steps)
+    if (step.kind == Step::Kind::Kernel)
+      largest = std::ranges::max(largest, {countBusyThreads(step, threads), step.scratchBytes}, {},
+                                 &Scratch::getBytes);
+  return largest;
+}
+
 } // namespace
 
 int64_t TensorInfo::getElementCount() const {
@@ -129,15 +146,8 @@ int64_t Plan::getTableBytes() const {
   return bytes;
 }
 
-int64_t Plan::getScratchBytes() const {
-  int64_t bytes = 0;
-  for (const Step &step : steps)
-    bytes = std::max(bytes, step.scratchBytes);
-  return bytes;
-}
-
 int64_t Plan::getWorkingBytes(int threads) const {
-  int64_t scratch = threads * getScratchBytes();
+  int64_t scratch = findLargestScratch(*this, threads).getBytes();
   for (const Step &step : steps)
     if (const auto *call = std::get_if<TriangleCall>(&step.call))
       scratch = std::max(scratch, runtime::getScratchBytes(*call));
@@ -188,8 +198,8 @@ std::string describe(const Plan &plan, int threads) {
       << formatBytes(plan.getPeakBytes(threads) - plan.getWorkingBytes(threads)) << ", tables "
       << formatBytes(plan.getTableBytes()) << ", arena " << formatBytes(plan.arenaBytes)
       << (isSharded ? ", messages " + formatBytes(plan.stagingBytes) : "");
-  if (threads > 0)
-    out << ", scratch " << threads << " x " << formatBytes(plan.getScratchBytes());
+  if (Scratch scratch = findLargestScratch(plan, threads); threads > 0)
+    out << ", scratch " << scratch.threads << " x " << formatBytes(scratch.bytesEach);
   out << ")\n";
   if (auto busiest = std::ranges::max_element(plan.bytesSent); isSharded)
     out << "sent: " << formatBytes(*busiest) << " (" << *busiest

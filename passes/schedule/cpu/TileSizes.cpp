@@ -6,6 +6,7 @@
 #include "dialect/analysis/Kernels.h"
 #include "dialect/analysis/Tiling.h"
 #include "dialect/analysis/Updates.h"
+#include "passes/fusion/WorkItems.h"
 #include "passes/schedule/cpu/StripLayout.h"
 #include "passes/schedule/cpu/UnreadOrders.h"
 #include "runtime/tables/FourierStencil.h"
@@ -27,18 +28,13 @@ constexpr double kPrefetchedRowCycles = 40;
 constexpr double kItemCycles = 200;
 /// Having only this many work items counts as doubling the time.
 constexpr double kScarceItems = 3;
+/// A large kernel may take this much longer on one thread, in order to have enough work items.
+constexpr double kPriceOfSharing = 1.25;
 
 double getBytesPerCycle(double workingSet) {
   if (workingSet <= kNearCacheBytes)
     return kNearBytesPerCycle;
   return workingSet <= kFarCacheBytes ? kFarBytesPerCycle : kMemoryBytesPerCycle;
-}
-
-/// Whether vectors run along `axis` of the root in some stage.
-bool isColumns(const Tiling &tiling, int64_t axis) {
-  return llvm::any_of(llvm::make_second_range(tiling.follows), [&](const Shape &follows) {
-    return !follows.empty() && follows.back() == axis;
-  });
 }
 
 class TileModel {
@@ -71,7 +67,24 @@ public:
     }
   }
 
-  Shape search() {
+  Shape choose() {
+    Shape sizes = search(1);
+    double work = 0;
+    for (const Stage &stage : stages)
+      work += stage.operations + double(countBytes(stage.op->getResult(0)));
+    if (work < kLargeKernel || countItems(sizes) >= kEnoughItems)
+      return sizes;
+    Shape finer = search(kEnoughItems);
+    auto getTotal = [&](ArrayRef<int64_t> tile) { return estimateItem(tile) * countItems(tile); };
+    return getTotal(finer) <= kPriceOfSharing * getTotal(sizes) ? finer : sizes;
+  }
+
+private:
+  /// Fewer than `threads` items take as long as that many.
+  Shape search(double threads) {
+    auto estimate = [&](ArrayRef<int64_t> tile) {
+      return estimateItem(tile) * (std::max(countItems(tile), threads) + kScarceItems);
+    };
     Shape sizes(root);
     Shape axes;
     for (int64_t axis : tiling.tiled) {
@@ -97,7 +110,6 @@ public:
     return sizes;
   }
 
-private:
   struct Stage {
     Operation *op;
     IndexRule rule;
@@ -173,7 +185,7 @@ private:
     return bytes / std::min(functionBytesPerCycle, getBytesPerCycle(distinct));
   }
 
-  double estimate(ArrayRef<int64_t> sizes) {
+  double estimateItem(ArrayRef<int64_t> sizes) {
     double cycles = kItemCycles;
     for (auto [result, value] : llvm::zip(kernel.getResults(), kernel.getYielded()))
       cycles += estimateTransfer(result, getShares(value, sizes));
@@ -218,13 +230,16 @@ private:
     }
     if (tiling.streamed)
       cycles += tableBytes / double(root[*tiling.streamed]) / getBytesPerCycle(tableBytes);
-    cycles += 2 * scratchBytes / getBytesPerCycle(scratchBytes);
+    return cycles + 2 * scratchBytes / getBytesPerCycle(scratchBytes);
+  }
+
+  [[nodiscard]] double countItems(ArrayRef<int64_t> sizes) const {
     double items = 1;
     for (auto [extent, size] : llvm::zip(root, sizes))
       items *= double(divideUp(extent, size));
     if (unread)
       items *= unread->getShareRead(root, sizes);
-    return cycles * (items + kScarceItems);
+    return items;
   }
 
   /// The rows that are transformed together: those of one ring, in a streamed kernel.
@@ -267,8 +282,13 @@ Shape findTileUnits(KernelOp kernel) {
     return units;
   }
 
-  for (int64_t axis : tiling.tiled)
-    units[axis] = isColumns(tiling, axis) ? (holdsWigner(kernel) ? 2 : 4) * lanes : 1;
+  // A `wigner` takes as few orders as fill a cache line.
+  bool fillsLine = lanes * getElementBytes(getElementType(kernel.getRootResult())) >= 64;
+  int64_t columns = lanes * (holdsWigner(kernel) ? (fillsLine ? 1 : 2) : 4);
+  for (int64_t axis : tiling.tiled) {
+    bool hasFewRows = countsRows(tiling, axis) && units[axis] < kEnoughItems * columns;
+    units[axis] = isColumns(tiling, axis) && !hasFewRows ? columns : 1;
+  }
   // A gather of columns by a table is fast only on whole rows.
   for (GatherOp gather : kernel.getOps<GatherOp>())
     if (int64_t axis = tiling.follows[gather].back();
@@ -283,7 +303,7 @@ Shape findTileUnits(KernelOp kernel) {
 Shape chooseTileSizes(KernelOp kernel, TargetAttr target) {
   if (auto sum = dyn_cast<OuterSumOp>(kernel.getRoot()))
     return chooseOuterSumTile(kernel, sum, kernel.getScheduleAttr().getLanes());
-  return TileModel(kernel, target).search();
+  return TileModel(kernel, target).choose();
 }
 
 } // namespace sphere::cpu

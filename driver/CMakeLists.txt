@@ -18,5 +18,9 @@ sphere_mlir_library(SphereDriver
   training/KfacSchedule.cpp
   training/Method.cpp
   training/Shards.cpp
-  training/Trainer.cpp)
+  training/Trainer.cpp
+  tuning/Search.cpp
+  tuning/Stopwatch.cpp
+  tuning/TrialTensors.cpp
+  tuning/Tuner.cpp)
 target_link_libraries(SphereDriver PUBLIC SphereCodegen SphereIo SphereInterpreter MLIRParser)

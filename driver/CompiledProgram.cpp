@@ -3,6 +3,7 @@
 #include "dialect/analysis/Graph.h"
 #include "dialect/sharding/Mesh.h"
 #include "dialect/sharding/Verify.h"
+#include "driver/tuning/Tuner.h"
 #include "passes/Passes.h"
 #include "runtime/Error.h"
 
@@ -35,7 +36,14 @@ CompiledProgram::CompiledProgram(ParsedGraph graph, const CompileOptions &compil
     buildRankPipeline(passes, communicator ? communicator->getRank() : options.plannedRank);
   }
   buildKernelPipeline(passes, options.memoryBudget);
+  // sphere-run first plans a mesh without its ranks, only to count them.
+  bool isUsed = communicator || options.onlyPlans || Mesh::of(function).getRankCount() == 1;
+  bool tunes = options.tunes && options.target == "cpu" && isUsed;
+  if (tunes)
+    tuning::markGivenSchedules(function);
   workbench->check(passes.run(*module));
+  if (tunes)
+    tuning::tuneKernels(function, options);
   if (auto origin = function->getAttrOfType<StringAttr>(kOriginAttr))
     fingerprint =
         SPHERE_VERSION + options.target + std::to_string(int(options.transport)) + origin.str();

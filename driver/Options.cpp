@@ -62,6 +62,10 @@ std::span<const OptionInfo> listCompileOptions() {
        "Limit each rank's intermediate results to SIZE, such as 2.5GB. Results that do not fit are "
        "dropped, and computed again when they are needed.",
        [](auto &to, auto &given) { to.memoryBudget = parseBytes(given.option.key, given.text); }},
+      {"tune", All, "false|true",
+       "Time other schedules for the CPU's kernels, use the fastest, and keep them in the cache. "
+       "The first such compile may take two minutes, and results may be rounded differently.",
+       [](auto &to, auto &given) { to.tunes = given.asChoice() == 1; }},
       {"workspace", Hosts, "own|lent",
        "Choose whether the program allocates its workspace, which is the default, or the host "
        "lends one to each run.",
@@ -96,6 +100,8 @@ std::span<const OptionInfo> listCompileOptions() {
        }},
       {"vector_registers", Command, "N", "",
        [](auto &to, auto &given) { to.cpu.vectorRegisters = given.asInteger(16, 32); }},
+      {"made_up_times", Tests, "SEED", "",
+       [](auto &to, auto &given) { to.madeUpTimes = given.asInteger(0, INT32_MAX); }},
       {"wide_indices", Tests, "N", "",
        [](auto &to, auto &given) { to.widensIndices = given.asInteger(0, 1) == 1; }}};
   return table;

@@ -37,6 +37,9 @@ struct CompileOptions {
   bool reservesWorkspace = true;
   /// For the intermediate results of a rank, in bytes.
   std::optional<int64_t> memoryBudget;
+  bool tunes = false;
+  /// For tests: the seed from which the tuner makes up its times.
+  std::optional<int> madeUpTimes;
   /// Without a communicator the plan is that of this rank, and can be loaded only if there is no
   /// other.
   int64_t plannedRank = 0;
@@ -58,6 +61,9 @@ struct OptionInfo {
   /// Who offers the option. `CompileOptions::set` takes all of them, for the tests.
   enum Users : uint8_t { Tests = 0, Hosts = 1, Command = 2, Trainers = 4, All = 7 };
   struct Given;
+
+  /// On a command line, such an option is a flag without a value.
+  [[nodiscard]] bool isSwitch() const { return values == "false|true"; }
 
   std::string key;
   int users;

@@ -123,6 +123,9 @@ std::unique_ptr<Program> Program::plan(std::string_view source, const std::strin
   if (options.rewrite && !options.rewrite(*graph.module))
     graph.workbench->check(failure());
   std::string warnings = graph.workbench->collectWarnings(getFunction(*graph.module));
+  if (options.tunes && options.target != "cpu")
+    warnings += "warning: the option tune has no effect on the target " + options.target +
+                ", since only the kernels of the target cpu can be tuned\n";
   derive(graph, options);
   FieldGrids grids = FieldGrids::trace(getFunction(*graph.module));
   if (options.target == "interpreter" && options.communicator &&

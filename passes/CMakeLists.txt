@@ -51,6 +51,7 @@ sphere_mlir_library(SpherePasses
   memory/Recompute.cpp
   schedule/ScheduleKernels.cpp
   schedule/SetTarget.cpp
+  schedule/cpu/Alternatives.cpp
   schedule/cpu/OuterSumTiles.cpp
   schedule/cpu/Schedules.cpp
   schedule/cpu/StripLayout.cpp

@@ -4,6 +4,7 @@ find_program(SPHERE_PYTEST pytest HINTS ${PROJECT_SOURCE_DIR}/build/venv/bin REQ
 
 add_executable(unit-tests
   driver/DiskCacheTest.cpp
+  driver/StopwatchTest.cpp
   runtime/AvailableMemoryTest.cpp
   runtime/BlockCopyTest.cpp
   runtime/FilterBasisTest.cpp

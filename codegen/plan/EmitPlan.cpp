@@ -202,13 +202,17 @@ private:
 
 } // namespace
 
-FailureOr<GeneratedPlan> emitPlan(func::FuncOp function) {
+void loadEmitter(func::FuncOp function) {
   DialectRegistry registry;
   (getTarget(function).getBackEnd() == BackEnd::Cuda ? cuda::registerEmitter
                                                      : cpu::registerEmitter)(registry);
   function.getContext()->appendDialectRegistry(registry);
   for (StringRef name : registry.getDialectNames())
     function.getContext()->getOrLoadDialect(name);
+}
+
+FailureOr<GeneratedPlan> emitPlan(func::FuncOp function) {
+  loadEmitter(function);
   return PlanEmitter(function).run();
 }
 

@@ -33,6 +33,9 @@ struct GeneratedPlan {
   std::vector<GeneratedKernel> kernels;
 };
 
+/// Gives the context what the back end of the function's target needs. `emitPlan` calls it.
+void loadEmitter(mlir::func::FuncOp function);
+
 /// For a function that has been through the whole pipeline, and the target of its module.
 mlir::FailureOr<GeneratedPlan> emitPlan(mlir::func::FuncOp function);
 

@@ -232,6 +232,7 @@ def compile(
     wrt: str | Sequence[str] | None = None,
     gradients: str = "summed",
     memory_budget: int | str | None = None,
+    tune: bool = False,
 ) -> Program:
     """Compiles a graph into a program that you can call.
 
@@ -271,6 +272,9 @@ def compile(
         memory_budget: The most memory that one rank's intermediate results may take, in bytes or as
             text such as `"2.5GB"`. Results that do not fit are dropped and computed again. By
             default there is no limit.
+        tune: Whether to time other schedules for the CPU's kernels, and use the fastest. The first
+            such compile may take two minutes, and later ones find the winners in the disk cache.
+            Results may be rounded differently.
 
     Returns:
         The program.
@@ -285,8 +289,8 @@ def compile(
     options = {"target": target, "threads": threads, "function": function, "mesh": sizes}
     for_cuda = {"precision": precision, "device": device, "transport": transport}
     derived = {"derive": _join(derive), "wrt": _join(wrt), "gradients": gradients}
-    limits = {"memory_budget": memory_budget}
-    return Program(text, name, {**options, **for_cuda, **derived, **limits}, communicator)
+    planning = {"memory_budget": memory_budget, "tune": str(tune).lower()}
+    return Program(text, name, {**options, **for_cuda, **derived, **planning}, communicator)
 
 
 def _join(words: str | Sequence[str] | None) -> str | None:

@@ -41,7 +41,7 @@ class Trainer:
             `load` before the first step.
         mesh: Sizes that replace those of the graph's mesh, as for `compile`.
         communicator: This rank's communicator, which is needed if the mesh has several ranks.
-        **options: The keywords below, and `target`, `threads`, `function`, `memory_budget`,
+        **options: The keywords below, and `target`, `threads`, `function`, `memory_budget`, `tune`,
             `precision`, `device` and `transport` as for `compile`.
 
     Keyword Args:

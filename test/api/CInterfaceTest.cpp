@@ -80,8 +80,8 @@ TEST_F(CInterface, RefusesMissingArguments) {
   std::array<const char *, 2> options = {"thread=2", nullptr};
   EXPECT_EQ(takeMessage(sphere_compile("", 0, nullptr, options.data(), &program)),
             "unknown option 'thread'; expected target, threads, function, mesh, derive, wrt, "
-            "gradients, memory_budget, workspace, precision, device or transport; did you mean "
-            "'threads'?");
+            "gradients, memory_budget, tune, workspace, precision, device or transport; did you "
+            "mean 'threads'?");
 }
 
 } // namespace

@@ -105,9 +105,11 @@ std::vector<Flag> listFlags(CommandLine &line) {
   for (const OptionInfo &option : listCompileOptions()) {
     std::string name = "--" + option.key;
     std::ranges::replace(name, '_', '-');
-    if (option.users & OptionInfo::Command)
-      flags.push_back({name, option.values, option.help,
-                       [&](Text value) { line.compile.set(option.key, value); }});
+    if (!(option.users & OptionInfo::Command))
+      continue;
+    flags.push_back({name, option.isSwitch() ? "" : option.values, option.help, [&](Text value) {
+                       line.compile.set(option.key, option.isSwitch() ? "true" : value);
+                     }});
   }
   return flags;
 }

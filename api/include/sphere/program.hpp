@@ -195,6 +195,9 @@ struct Options {
   /// With `"own"`, the program allocates its workspace when it is compiled. With `"lent"` it does
   /// not, which suits a host that calls Program::runIn() or Program::launchIn().
   std::string workspace = "own";
+  /// Times other schedules for the CPU's kernels, uses the fastest, and keeps them in the disk
+  /// cache. The first such compile may take two minutes, and results may be rounded differently.
+  bool tune = false;
 };
 
 namespace detail {
@@ -213,6 +216,8 @@ inline std::vector<std::string> spell(const Options &options) {
     words.push_back("memory_budget=" + std::to_string(*options.memoryBudget));
   if (options.workspace != "own")
     words.push_back("workspace=" + options.workspace);
+  if (options.tune)
+    words.emplace_back("tune=true");
   if (options.device)
     words.push_back("device=" + std::to_string(*options.device));
   if (options.threads != 0)

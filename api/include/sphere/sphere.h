@@ -144,6 +144,9 @@ SPHERE_API void sphere_error_destroy(sphere_error *error);
  *   of them hold. With `partial`, each rank gets only its own term of that sum.
  * - `"memory_budget=2.5GB"` limits the memory for each rank's intermediate results. Results that do
  *   not fit are dropped, and computed again when they are needed.
+ * - `"tune=false"` is the default. With `true`, the compile times other schedules for the CPU's
+ *   kernels, uses the fastest, and keeps them in the disk cache. The first such compile may take
+ *   two minutes, and results may be rounded differently.
  * - `"workspace=own"` is the default: the program allocates its workspace when it is compiled. With
  *   `lent` it does not, which suits a host that calls sphere_program_run_in() or
  *   sphere_program_launch_in().

@@ -143,7 +143,7 @@ class Contest:
             compiled = torch.compile(block, backend="sphere", fullgraph=True, dynamic=False)
             return self.prepare(compiled, kind, trains)
         # PyTorch's switch for this precision is for matrix products, and not for convolutions.
-        program = sphere.compile(th.export(block, self.x), threads=1, precision="high")
+        program = sphere.compile(th.export(block, self.x).text(), threads=1, precision="high")
         named = {"input0": self.x, **dict(block.named_parameters())}
         inputs = [named[info.name].detach() for info in program.inputs]
         return lambda: [torch.as_tensor(program(*inputs))]

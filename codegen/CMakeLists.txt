@@ -23,6 +23,7 @@ sphere_mlir_library(SphereCodegen
   cpu/builder/Builder.cpp
   cpu/builder/Logarithms.cpp
   cpu/builder/Memory.cpp
+  cpu/builder/NarrowTypes.cpp
   cpu/builder/RegisterTile.cpp
   cpu/builder/Transpose.cpp
   cpu/builder/VectorMath.cpp

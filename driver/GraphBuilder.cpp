@@ -29,8 +29,7 @@ Value GraphBuilder::getValue(int64_t value) const {
 
 RankedTensorType GraphBuilder::getType(const runtime::TensorInfo &type, Location location) {
   workbench.check(verifySize(type.shape, [&] { return emitError(location); }));
-  Builder builder(getContext());
-  Type real = type.element == ElementType::F32 ? builder.getF32Type() : builder.getF64Type();
+  Type real = toType(type.element, getContext());
   return RankedTensorType::get(type.getHostShape(), type.isComplex ? ComplexType::get(real) : real);
 }
 
@@ -57,7 +56,7 @@ void GraphBuilder::addOutput(StringRef name, int64_t value, Location location) {
   Value result = getValue(value);
   DictionaryAttr attributes = makeName(name, getSignature(function).outputs, location);
   if (getElementType(result).isInteger())
-    workbench.fail(location, "a result must be a tensor of f32 or f64, but this is a mask; convert "
+    workbench.fail(location, "a result must be a tensor of numbers, but this is a mask; convert "
                              "it with arith.uitofp");
   workbench.check(function.insertResult(function.getNumResults(), result.getType(), attributes));
   getReturn()->insertOperands(getReturn()->getNumOperands(), result);
@@ -186,12 +185,12 @@ LogicalResult GraphBuilder::inferType(Operation *op, Attribute shape, Attribute 
   if (auto wanted = dyn_cast_or_null<TypeAttr>(element); wanted && wanted.getValue().isFloat())
     type = type.clone(wanted.getValue());
   else if (element)
-    return op->emitOpError("expects 'type' to be f32 or f64");
+    return op->emitOpError("expects 'type' to be f32, f64, bf16 or f16");
   if (isa<arith::CmpFOp, math::IsNaNOp, math::IsInfOp, math::IsFiniteOp>(op))
     type = type.clone(IntegerType::get(getContext(), 1));
   // Enough for the op's constraints, which come before its shape rule.
   if (auto model = dyn_cast<ModelOp>(op); model && !isa<IntegerType>(type.getElementType()))
-    type = type.clone(model.isResultComplex() ? ComplexType::get(getRealType(result))
+    type = type.clone(model.isResultComplex() ? ComplexType::get(widen(getRealType(result)))
                                               : getRealType(result));
   result.setType(type);
 

@@ -54,6 +54,9 @@ def Decompose : Pass<"sphere-decompose", "mlir::func::FuncOp"> {
     | `pad` | One `gather` for each axis |
     | `conv` | An `unfold` that views the windows, and a `contract` |
     | `einsum` | Contractions of two operands at a time, starting with the pair whose result is smallest |
+
+    An op that computes on `bf16` or `f16` does so in `f32`, between `map` ops that convert. Its
+    channel products get a `precision`, which lets kernels round their factors.
   }];
   let dependentDialects = ["SphereDialect"];
 }
@@ -63,7 +66,8 @@ def Simplify : Pass<"sphere-simplify", "mlir::func::FuncOp"> {
   let description = [{
     The pass moves a `map`, the primitive for elementwise work, into the `map` or `map_reduce` that
     uses it, unless a value would then be computed more than once. It removes copies, repeated and
-    unused operands, duplicate ops and ops whose results are unused.
+    unused operands, duplicate ops and ops whose results are unused. A tensor of 16 bits between wider
+    ones stays a value, since it is the cheapest one to store.
 
     An inverse FFT whose only user is a forward FFT nearly cancels with it. The pass replaces the two
     by a scaling, which zeroes the imaginary parts at the orders 0 and N/2, since no real signal has
@@ -297,6 +301,7 @@ def AddGradients : Pass<"sphere-add-gradients", "mlir::func::FuncOp"> {
     A [trainer](training.md) builds its step with this pass and the next two, none of which
     `--sphere-pipeline` runs. The loss is the function's first result, and must be a real scalar. The
     gradients follow the function's own results, and each is marked with the number of its weight.
+    A weight of 16 bits becomes an argument of `f32`, which the function rounds.
   }];
   let options = [ListOption<"weights", "weights", "std::string", "The names of the arguments to train">];
   let dependentDialects = ["SphereDialect"];

@@ -1,5 +1,9 @@
 #include "passes/PrimitiveBuilder.h"
 
+#include "dialect/analysis/Graph.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
 using namespace mlir;
 
 namespace sphere {
@@ -33,12 +37,52 @@ struct Renumbered {
 
 } // namespace
 
+Rounding PrimitiveBuilder::getPrecision(Operation *op) {
+  return llvm::TypeSwitch<Operation *, Rounding>(op)
+      .Case<ContractOp, OuterSumOp>([](auto product) { return product.getPrecision(); })
+      .Default(Rounding::Full);
+}
+
+Value PrimitiveBuilder::convertScalar(Value input, Type element) {
+  Type from = input.getType();
+  if (from == element)
+    return input;
+  // There is no direct way between the types of 16 bits, or between them and f64.
+  if (!from.isF32() && !element.isF32())
+    return convertScalar(convertScalar(input, getF32Type()), element);
+  if (from.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth())
+    return arith::ExtFOp::create(*this, element, input);
+  return arith::TruncFOp::create(*this, element, input);
+}
+
+void PrimitiveBuilder::widenArithmetic(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
+    if (!hasNarrowType(&op) || isa<arith::ConstantOp>(op))
+      continue;
+    Value result = op.getResult(0);
+    Type type = result.getType();
+    setInsertionPoint(&op);
+    if (isa<arith::ExtFOp, arith::TruncFOp>(op)) {
+      result.replaceAllUsesWith(convertScalar(op.getOperand(0), type));
+    } else {
+      for (OpOperand &operand : op.getOpOperands())
+        operand.set(convertScalar(operand.get(), sphere::widen(operand.get().getType())));
+      Value wide = clone(op)->getResult(0);
+      wide.setType(sphere::widen(type));
+      result.replaceAllUsesWith(convertScalar(wide, type));
+    }
+    op.erase();
+  }
+}
+
 Type PrimitiveBuilder::buildRegion(Region &region, ArrayRef<Labelled> operands, Body body) {
   InsertionGuard guard(*this);
   Block *block = createBlock(&region);
   for (const Labelled &operand : operands)
     block->addArgument(getElementType(operand.value), getLoc());
-  return YieldOp::create(*this, body(block->getArguments())).getOperand(0).getType();
+  Type type = YieldOp::create(*this, body(block->getArguments())).getOperand(0).getType();
+  widenArithmetic(*block);
+  return type;
 }
 
 ArrayAttr PrimitiveBuilder::getAxisLists(ArrayRef<Labelled> operands) {
@@ -83,7 +127,7 @@ Value PrimitiveBuilder::contract(const Labelled &lhs, const Labelled &rhs,
   if (llvm::is_contained(all.extents, 0))
     return fill(shape, element, 0);
   return ContractOp::create(*this, RankedTensorType::get(shape, element), lhs.value, rhs.value,
-                            all.operands[0].labels, all.operands[1].labels);
+                            all.operands[0].labels, all.operands[1].labels, precision);
 }
 
 Value PrimitiveBuilder::sumProducts(ArrayRef<Labelled> factors, ArrayRef<int64_t> labels) {
@@ -111,6 +155,13 @@ Value PrimitiveBuilder::sumProducts(ArrayRef<Labelled> factors, ArrayRef<int64_t
 
 Value PrimitiveBuilder::copy(Value input) {
   return map(getShape(input), Labelled::inOrder(input), getFirst);
+}
+
+Value PrimitiveBuilder::convert(Value input, Type element) {
+  if (getElementType(input) == element)
+    return input;
+  return map(getShape(input), Labelled::inOrder(input),
+             [&](ValueRange x) { return convertScalar(x[0], element); });
 }
 
 Value PrimitiveBuilder::splitGroups(Value tensor, int64_t axis, int64_t groups) {

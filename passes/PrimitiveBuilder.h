@@ -25,9 +25,14 @@ public:
   using Body = llvm::function_ref<mlir::Value(mlir::ValueRange)>;
 
   using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
-  explicit PrimitiveBuilder(mlir::Operation *op) : ImplicitLocOpBuilder(op->getLoc(), op) {}
+  explicit PrimitiveBuilder(mlir::Operation *op)
+      : ImplicitLocOpBuilder(op->getLoc(), op), precision(getPrecision(op)) {}
 
-  /// Builds a `map` of the given shape. The labels of the operands are axes of `shape`.
+  /// Returns how far `op` lets the factors of its products be rounded.
+  static Rounding getPrecision(mlir::Operation *op);
+
+  /// Builds a `map` of the given shape. The labels of the operands are axes of `shape`. An op of
+  /// `body` on values of 16 bits is computed in f32, and its result is rounded.
   mlir::Value map(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<Labelled> operands, Body body);
   /// Builds a `map_reduce`, which evaluates `body` over `domain` and removes the `reduced` axes.
   mlir::Value reduce(Reduction kind, llvm::ArrayRef<int64_t> domain,
@@ -44,6 +49,14 @@ public:
 
   /// Builds a `map` that changes nothing, for a value that needs memory of its own.
   mlir::Value copy(mlir::Value input);
+  /// Builds a `map` that converts to `element`, unless `input` has that type.
+  mlir::Value convert(mlir::Value input, mlir::Type element);
+  /// Converts a tensor of 16 bits to f32, and returns any other as it is.
+  mlir::Value widen(mlir::Value input) {
+    return convert(input, sphere::widen(getElementType(input)));
+  }
+  /// Converts a scalar of a region from one floating-point type to another.
+  mlir::Value convertScalar(mlir::Value input, mlir::Type element);
   /// Splits `axis` into [groups, channels of a group], unless there is one group.
   mlir::Value splitGroups(mlir::Value tensor, int64_t axis, int64_t groups);
   mlir::Value addBias(mlir::Value input, mlir::Value bias, int64_t axis);
@@ -67,7 +80,11 @@ public:
   }
   mlir::Value scalar(mlir::Type element, double value);
 
+  /// What `contract` gives its products. It starts as that of the op that the builder is made at.
+  Rounding precision = Rounding::Full;
+
 private:
+  void widenArithmetic(mlir::Block &block);
   mlir::Type buildRegion(mlir::Region &region, llvm::ArrayRef<Labelled> operands, Body body);
   mlir::ArrayAttr getAxisLists(llvm::ArrayRef<Labelled> operands);
 };

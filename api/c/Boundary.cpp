@@ -7,19 +7,29 @@ using sphere::runtime::TensorInfo;
 
 namespace sphere::c {
 
+DLDataType describeType(ElementType element, bool isComplex) {
+  auto bits = uint8_t(8 * getBytes(element));
+  if (isComplex)
+    return {kDLComplex, uint8_t(2 * bits), 1};
+  if (element == ElementType::Bool)
+    return {kDLUInt, 1, 1};
+  return {uint8_t(element == ElementType::BF16 ? kDLBfloat : kDLFloat), bits, 1};
+}
+
 TensorInfo readType(DLDataType dtype, int ndim, const int64_t *shape, const std::string &role) {
   bool isComplex = dtype.code == kDLComplex;
-  int bits = isComplex ? dtype.bits / 2 : dtype.bits;
-  if ((dtype.code != kDLFloat && !isComplex) || (bits != 32 && bits != 64) || dtype.lanes != 1)
-    throw Error(role + " must hold f32 or f64, real or complex");
+  constexpr std::array kElements{ElementType::F32, ElementType::F64, ElementType::BF16,
+                                 ElementType::F16};
+  const auto *element = llvm::find_if(kElements, [&](ElementType candidate) {
+    DLDataType spelt = describeType(candidate, isComplex);
+    return spelt.code == dtype.code && spelt.bits == dtype.bits;
+  });
+  if (element == kElements.end() || (isComplex && isNarrow(*element)) || dtype.lanes != 1)
+    throw Error(role + " must hold f32 or f64, real or complex, or real bf16 or f16");
   if (ndim < 0)
     throw Error(role + " has a negative number of axes");
   std::span extents = requireList(shape, ndim, "a shape");
-  TensorInfo type{"",
-                  bits == 32 ? ElementType::F32 : ElementType::F64,
-                  {extents.begin(), extents.end()},
-                  {},
-                  isComplex};
+  TensorInfo type{"", *element, {extents.begin(), extents.end()}, {}, isComplex};
   if (isComplex)
     type.shape.push_back(2);
   return type;
@@ -108,9 +118,7 @@ static const TensorInfo &getTensor(const std::vector<TensorInfo> &tensors, size_
 
 sphere_tensor_info describe(const std::vector<TensorInfo> &tensors, size_t index) {
   const TensorInfo &tensor = getTensor(tensors, index);
-  int64_t bits = 8 * getBytes(tensor.element);
-  DLDataType dtype{uint8_t(tensor.isComplex ? kDLComplex : kDLFloat),
-                   uint8_t(tensor.isComplex ? 2 * bits : bits), 1};
+  DLDataType dtype = describeType(tensor.element, tensor.isComplex);
   return {tensor.name.c_str(), dtype, int32_t(tensor.getHostShape().size()), tensor.shape.data()};
 }
 

@@ -67,6 +67,7 @@ template <typename T> std::span<T> requireList(T *pointer, size_t count, const c
   return count == 0 ? std::span<T>() : std::span(&require(pointer, name), count);
 }
 
+DLDataType describeType(ElementType element, bool isComplex);
 runtime::TensorInfo readType(DLDataType dtype, int ndim, const int64_t *shape,
                              const std::string &role);
 

@@ -1,3 +1,4 @@
+#include "dialect/analysis/Graph.h"
 #include "api/c/Boundary.h"
 #include "driver/GraphBuilder.h"
 
@@ -100,11 +101,7 @@ sphere_error *sphere_graph_get_type(const sphere_graph *graph, sphere_value valu
                                     sphere_tensor_info *info) {
   return guard([&] {
     mlir::Value tensor = require(graph, "graph").builder.getValue(value);
-    mlir::Type element = getRealType(tensor);
-    DLDataType dtype{uint8_t(element.isInteger() ? kDLUInt : kDLFloat),
-                     uint8_t(element.getIntOrFloatBitWidth()), 1};
-    if (isComplex(tensor))
-      dtype = {kDLComplex, uint8_t(2 * dtype.bits), 1};
+    DLDataType dtype = describeType(toElementType(getRealType(tensor)), isComplex(tensor));
     require(info, "info") = {"", dtype, int32_t(getRank(tensor)), getShape(tensor).data()};
   });
 }

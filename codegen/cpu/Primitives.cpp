@@ -12,9 +12,14 @@ using namespace mlir;
 namespace sphere::cpu {
 namespace {
 
+/// A copy may convert once between f32 and 16 bits.
 bool isCopy(MapOp op) {
-  Block &body = op.getBody().front();
-  return op.getNumOperands() == 1 && body.back().getOperand(0) == body.getArgument(0);
+  Value source = op.getBody().front().back().getOperand(0);
+  if (Operation *cast = source.getDefiningOp();
+      isa_and_present<arith::ExtFOp, arith::TruncFOp>(cast) &&
+      widen(cast->getOperand(0).getType()) == widen(source.getType()))
+    source = cast->getOperand(0);
+  return op.getNumOperands() == 1 && isa<BlockArgument>(source);
 }
 
 /// `domain` are the extents of the block that the region is evaluated on.

@@ -81,7 +81,7 @@ template <typename Op> static GeneratedStep generateProduct(Spec spec, Op op) {
   int64_t step = element.isF32() && labels.count(labels.depth) > 8 ? 16 : 8;
 
   spec.setElement(element);
-  spec.setPrecision(element);
+  spec.setPrecision(op);
   spec.set("kRows", rows);
   spec.set("kColumns", columns);
   spec.set("kDepth", labels.count(labels.depth));
@@ -105,7 +105,7 @@ GeneratedStep generateAround(Spec spec, ContractOp op) {
     return generateProduct(std::move(spec), op);
   runtime::ProductCall call = *findLibraryProduct(op);
   if (call.element == ElementType::F32)
-    call.precision = runtime::ProductPrecision(spec.getTarget().getPrecision());
+    call.precision = runtime::ProductPrecision(spec.getPrecision(op));
   return {.step = {.call = call}};
 }
 

@@ -240,7 +240,7 @@ private:
 
   GeneratedStep finishWideMix(ContractOp mix, const ProductLabels &labels) {
     ProductTile tile(spec);
-    spec.setPrecision(element);
+    spec.setPrecision(mix);
     auto countSharedBytes = [&](int64_t stepChannels) {
       return int64_t(llvm::alignTo(stepChannels * functions, spec.hasTensorCores() ? 8 : 1)) *
              (tile.rows + tile.columns + 16) * getElementBytes(element);
@@ -266,7 +266,7 @@ private:
     int64_t columnTiles = divideCeilSigned(channels, tile.columns / functions);
     int64_t stepChannels = divideCeilSigned(channels, columnTiles);
     int64_t rowTiles = isSymmetric ? columnTiles : divideCeilSigned(rows, tile.rows);
-    spec.setPrecision(element);
+    spec.setPrecision(listAnchors(spec.getKernel()).back());
     spec.set("kStepChannels", stepChannels);
     spec.set("kThreadChannels",
              std::gcd(stepChannels, std::min<int64_t>(2, countThreadFields(2 * functions, 2))));

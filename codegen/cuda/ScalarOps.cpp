@@ -69,6 +69,8 @@ std::string spellOp(Operation *op, ArrayRef<std::string> operands) {
     return number ? spellNumber(number.getValueAsDouble(), type)
                   : (cast<IntegerAttr>(constant.getValue()).getValue().isZero() ? "false" : "true");
   }
+  if (isNarrow(type))
+    return llvm::formatv("{0}({1})", spellStoredType(type), operands.front());
   StringRef name = op->getName().stripDialect();
   auto comparison = dyn_cast<arith::CmpFOp>(op);
   StringRef formula =
@@ -85,10 +87,16 @@ std::string spellOp(Operation *op, ArrayRef<std::string> operands) {
 } // namespace
 
 StringRef spellType(Type element) {
-  return element.isF32() ? "float" : element.isF64() ? "double" : "bool";
+  return widen(element).isF32() ? "float" : element.isF64() ? "double" : "bool";
+}
+
+StringRef spellStoredType(Type element) {
+  return element.isBF16() ? "BFloat16" : element.isF16() ? "Float16" : spellType(element);
 }
 
 std::string spellNumber(double value, Type element) {
+  if (isNarrow(element))
+    return spellNumber(FloatAttr::get(element, float(value)).getValueAsDouble(), widen(element));
   if (element.isF32())
     value = float(value);
   if (!std::isfinite(value))

@@ -4,6 +4,7 @@
 #include "dialect/analysis/Tiling.h"
 #include "dialect/analysis/Updates.h"
 #include "passes/Passes.h"
+#include "passes/PrimitiveBuilder.h"
 #include "passes/fusion/cuda/KernelForms.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -17,7 +18,8 @@ namespace sphere::cuda {
 Spec::Spec(KernelOp kernel, TargetAttr target) : kernel(kernel), target(target) {
   auto add = [&](const std::string &name, Value tensor) {
     Type element = getElementType(tensor);
-    buffers.push_back({name, spellType(element).str(), countElements(tensor), getWidest(element)});
+    buffers.push_back(
+        {name, spellStoredType(element).str(), countElements(tensor), getWidest(element)});
   };
   for (auto [number, operand] : llvm::enumerate(kernel.getInputs()))
     add("operand" + std::to_string(number), operand);
@@ -61,9 +63,14 @@ void Spec::setFlag(StringRef name, bool value) {
   constants += formatv("  static constexpr bool {0} = {1};\n", name, value);
 }
 
-void Spec::setPrecision(Type element) {
-  usesTensorCores = element.isF32() && target.getPrecision() != Rounding::Full;
-  StringRef rounded = target.getPrecision() == Rounding::Tf32 ? "Tf32" : "Bf16";
+Rounding Spec::getPrecision(Operation *anchor) const {
+  return std::max(target.getPrecision(), PrimitiveBuilder::getPrecision(anchor));
+}
+
+void Spec::setPrecision(Operation *anchor) {
+  Rounding precision = getPrecision(anchor);
+  usesTensorCores = getElementType(anchor->getResult(0)).isF32() && precision >= Rounding::Tf32;
+  StringRef rounded = precision == Rounding::Tf32 ? "Tf32" : "Bf16";
   constants +=
       formatv("  static constexpr Precision kPrecision = {0}Precision::Full;\n",
               usesTensorCores ? ("kHasTensorCores ? Precision::" + rounded + " : ").str() : "");
@@ -94,7 +101,7 @@ GeneratedStep Spec::finish(StringRef header, StringRef function, int64_t blocks,
   bool isWide = target.getWideIndices() || largest > kMaxNarrowIndex;
   // Two large blocks on a multiprocessor hide each other's loads. Where it is not told how many
   // there are to be, the assembler spills to fit one more.
-  int residents = threads > 128 && getElementType(kernel.getRootResult()).isF32() ? 2 : 1;
+  int residents = threads > 128 && widen(getElementType(kernel.getRootResult())).isF32() ? 2 : 1;
   llvm::raw_string_ostream(generated.kernel.text)
       << "#include \"" << header
       << "\"\n\nstruct Spec {\n  using Index = " << (isWide ? "long long" : "int") << ";\n"

@@ -41,8 +41,9 @@ public:
   void setElement(mlir::Type element);
   void set(llvm::StringRef name, int64_t value);
   void setFlag(llvm::StringRef name, bool value);
-  void setPrecision(mlir::Type element);
-  [[nodiscard]] TargetAttr getTarget() const { return target; }
+  /// The looser of what `anchor` and the target permit.
+  [[nodiscard]] Rounding getPrecision(mlir::Operation *anchor) const;
+  void setPrecision(mlir::Operation *anchor);
   [[nodiscard]] bool hasTensorCores() const { return usesTensorCores; }
   void addMember(const std::string &text) { members += text; }
   void addNote(const std::string &note) { generated.step.notes.push_back(note); }

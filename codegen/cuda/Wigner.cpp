@@ -67,13 +67,12 @@ GeneratedStep generateAround(Spec spec, WignerOp op) {
   addTransform(spec, op, table, fields);
 
   if (!table.recurs) {
-    Type element = getElementType(op);
     int64_t tileFields = spec.getSchedule().getTileSizes().front();
     // The blocks of degrees start at each strip's first, so they can be one more.
     int64_t outputBlocks = op.getAdjoint()
                                ? table.countRingBlocks()
                                : divideCeilSigned(table.degrees, table.getPanelSpan()) + 1;
-    spec.setPrecision(element);
+    spec.setPrecision(op);
     spec.set("kTileFields", tileFields);
     spec.set("kOutputBlocks", outputBlocks);
     return std::move(spec).finish("WignerTable.cuh", "wignerByTable",

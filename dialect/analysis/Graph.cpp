@@ -14,7 +14,9 @@ using namespace mlir;
 namespace sphere {
 namespace {
 
-bool isSupportedElement(Type type) { return type.isF32() || type.isF64() || type.isInteger(1); }
+bool isSupportedElement(Type type) {
+  return type.isF32() || type.isF64() || isNarrow(type) || type.isInteger(1);
+}
 
 LogicalResult verifyTensor(Type type, Location location, const Twine &role, bool isBoundary) {
   auto tensor = dyn_cast<RankedTensorType>(type);
@@ -27,9 +29,10 @@ LogicalResult verifyTensor(Type type, Location location, const Twine &role, bool
   if (!tensor || tensor.getEncoding() ||
       !(isComplex || isSupportedElement(tensor.getElementType())) ||
       (isBoundary && tensor.getElementType().isInteger()))
-    return emitError(location) << role
-                               << " must be a tensor of f32 or f64, real or complex, but is "
-                               << type;
+    return emitError(location)
+           << role
+           << " must be a tensor of f32 or f64, real or complex, or of real bf16 or f16, but is "
+           << type;
   return verifySize(tensor.getShape(), [&] { return emitError(location); });
 }
 
@@ -113,6 +116,18 @@ bool isElementwise(Operation *op) {
              SqrtOp, RsqrtOp, CbrtOp, PowFOp, ExpOp, Exp2Op, ExpM1Op, LogOp, Log2Op, Log10Op,
              Log1pOp, SinOp, CosOp, TanOp, AsinOp, AcosOp, AtanOp, Atan2Op, SinhOp, CoshOp, TanhOp,
              AsinhOp, AcoshOp, AtanhOp, ErfOp, ErfcOp, IsNaNOp, IsInfOp, IsFiniteOp>(op);
+}
+
+bool hasNarrowType(Operation *op) {
+  auto hasFewBits = [](Type type) { return isNarrow(type); };
+  return llvm::any_of(op->getOperandTypes(), hasFewBits) ||
+         llvm::any_of(op->getResultTypes(), hasFewBits);
+}
+
+Type toType(ElementType element, MLIRContext *context) {
+  Builder builder(context);
+  return std::array<Type, 5>{builder.getF32Type(), builder.getF64Type(), builder.getI1Type(),
+                             builder.getBF16Type(), builder.getF16Type()}[size_t(element)];
 }
 
 LogicalResult verifyGraph(func::FuncOp function) {

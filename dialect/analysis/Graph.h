@@ -18,6 +18,9 @@ mlir::LogicalResult verifyNesting(llvm::StringRef text, llvm::StringRef name,
 /// Whether `op` is a constant or one of the `arith` and `math` ops that graphs may use.
 bool isElementwise(mlir::Operation *op);
 
+/// Whether an operand or a result of the scalar op `op` has 16 bits.
+bool hasNarrowType(mlir::Operation *op);
+
 /// Checks what the op verifiers cannot: static float tensors at the boundary, one block, only
 /// ops that sphere knows, and shardings that fit their tensors and the mesh.
 mlir::LogicalResult verifyGraph(mlir::func::FuncOp function);
@@ -28,8 +31,12 @@ void reportWarnings(mlir::func::FuncOp function);
 inline ElementType toElementType(mlir::Type element) {
   if (element.isInteger(1))
     return ElementType::Bool;
+  if (isNarrow(element))
+    return element.isBF16() ? ElementType::BF16 : ElementType::F16;
   return element.isF32() ? ElementType::F32 : ElementType::F64;
 }
+
+mlir::Type toType(ElementType element, mlir::MLIRContext *context);
 
 /// Arguments and results without a `sphere.name` are called input0, ... and output0, ...
 runtime::Signature getSignature(mlir::func::FuncOp function);

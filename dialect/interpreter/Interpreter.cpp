@@ -4,6 +4,8 @@
 #include "dialect/interpreter/Evaluate.h"
 #include "dialect/model/Einsum.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 #include <numbers>
 
 using namespace mlir;
@@ -151,6 +153,12 @@ Tensor interpret(Operation *op, Operands operands) {
     interpretable.interpret(operands, result);
   else
     evaluateElementwise(op, operands, result);
+  // A kernel has the result in f32, and rounds that.
+  if (Type element = getElementTypeOrSelf(value); isNarrow(element))
+    withStoredType(toElementType(element), [&]<typename T>(T) {
+      for (double &number : result.values)
+        number = T(float(number));
+    });
   return result;
 }
 

@@ -35,13 +35,17 @@ class Sphere_InternalOp<string mnemonic, list<Trait> traits = []> : Sphere_Op<mn
 // This marks an attribute of a model op that only passes set. Hosts do not offer it.
 class Sphere_Internal<Attr attribute> : OptionalAttr<attribute>;
 
-def Sphere_FloatTensor : Type<StaticShapeTensorOf<[F32, F64]>.predicate,
+def Sphere_FloatTensor : Type<StaticShapeTensorOf<[F32, F64, BF16, F16]>.predicate,
+    "a tensor of f32, f64, bf16 or f16 with a static shape", "::mlir::RankedTensorType">;
+
+// These are the types in which sphere computes. Those of 16 bits are only stored and moved.
+def Sphere_WideTensor : Type<StaticShapeTensorOf<[F32, F64]>.predicate,
     "a tensor of f32 or f64 with a static shape", "::mlir::RankedTensorType">;
 
 def Sphere_ComplexTensor : Type<StaticShapeTensorOf<[Complex<F32>, Complex<F64>]>.predicate,
     "a tensor of complex<f32> or complex<f64> with a static shape", "::mlir::RankedTensorType">;
 
-def Sphere_Tensor : Type<StaticShapeTensorOf<[F32, F64, I1]>.predicate,
-    "a tensor of f32, f64 or i1 with a static shape", "::mlir::RankedTensorType">;
+def Sphere_Tensor : Type<StaticShapeTensorOf<[F32, F64, BF16, F16, I1]>.predicate,
+    "a tensor of f32, f64, bf16, f16 or i1 with a static shape", "::mlir::RankedTensorType">;
 
 #endif

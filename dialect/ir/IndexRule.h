@@ -61,6 +61,15 @@ inline mlir::Type getRealType(mlir::Value tensor) {
 
 inline bool isComplex(mlir::Value tensor) { return getRealType(tensor) != getElementType(tensor); }
 
+/// Whether `element` is bf16 or f16, in which values are stored but nothing is computed.
+inline bool isNarrow(mlir::Type element) { return element.isBF16() || element.isF16(); }
+inline bool isNarrow(mlir::Value tensor) { return isNarrow(getElementType(tensor)); }
+
+/// The type in which values of `element` are computed.
+inline mlir::Type widen(mlir::Type element) {
+  return isNarrow(element) ? mlir::Float32Type::get(element.getContext()) : element;
+}
+
 /// With a last axis of 2 if the tensor is complex.
 inline Shape getStoredShape(mlir::Value tensor) {
   Shape shape(getShape(tensor));

@@ -14,6 +14,8 @@ def Sphere_Routine : Sphere_Enum<"Routine", "way to run a kernel",
   ["Loops", "Library", "Map", "Reduce", "Product", "Stencil", "StencilProduct", "Wigner"],
   ["loops", "library", "map", "reduce", "product", "stencil", "stencil_product", "wigner"]>;
 
+def Sphere_RoundingAttr : EnumAttr<Sphere_Dialect, Sphere_Rounding, "rounding">;
+
 class Sphere_Number : DefaultValuedParameter<"int64_t", "0">;
 class Sphere_Flag : DefaultValuedParameter<"bool", "false">;
 class Sphere_Numbers : OptionalParameter<"::mlir::DenseI64ArrayAttr">;

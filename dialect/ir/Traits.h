@@ -37,6 +37,8 @@ struct Traits {
   double fill = 0;
   /// The result is many times as large as the operand, so it is made again rather than stored.
   bool expands = false;
+  /// It only converts 16 bits to a wider type, so its operand is the one to store, save or send.
+  bool widens = false;
   /// It sums products, and so reads each element of an operand many times.
   bool isProduct = false;
   /// Its tiles cut the reduced factors too, so it can only be the last op of a kernel.

@@ -4,7 +4,7 @@
 include "dialect/model/ModelOps.td"
 
 def Sphere_Differentiable : AnyTypeOf<[Sphere_FloatTensor, Sphere_ComplexTensor],
-                                      "tensor of f32 or f64, real or complex",
+                                      "tensor of floating-point numbers, real or complex",
                                       "::mlir::RankedTensorType">;
 
 def Sphere_GradientOp : Sphere_ModelOp<"gradient"> {

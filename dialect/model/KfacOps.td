@@ -46,7 +46,7 @@ def Sphere_KfacFactorOp : Sphere_ModelOp<"kfac_factor"> {
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, Optional<Sphere_FloatTensor>:$position_weights,
+  let arguments = (ins Sphere_WideTensor:$input, Optional<Sphere_WideTensor>:$position_weights,
                        DefaultValuedOptionalAttr<I64Attr, "1">:$axis,
                        OptionalAttr<DenseI64ArrayAttr>:$kernel, OptionalAttr<DenseI64ArrayAttr>:$stride,
                        OptionalAttr<DenseI64ArrayAttr>:$dilation,
@@ -86,7 +86,7 @@ def Sphere_KfacDiscoFactorOp : Sphere_ModelOp<"kfac_disco_factor"> {
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, Optional<Sphere_FloatTensor>:$position_weights,
+  let arguments = (ins Sphere_WideTensor:$input, Optional<Sphere_WideTensor>:$position_weights,
                        Sphere_GridAttr:$from, Sphere_GridAttr:$to, Sphere_BasisAttr:$basis,
                        OptionalAttr<Sphere_NormAttr>:$norm, OptionalAttr<F64Attr>:$cutoff,
                        DefaultValuedOptionalAttr<I64Attr, "1">:$groups,
@@ -121,7 +121,7 @@ def Sphere_KfacInverseOp : Sphere_ModelOp<"kfac_inverse", [
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, Sphere_FloatTensor:$damping, UnitAttr:$eigen);
+  let arguments = (ins Sphere_WideTensor:$input, Sphere_WideTensor:$damping, UnitAttr:$eigen);
   let assemblyFormat = "$input `,` $damping (`eigen` $eigen^)?" # signature;
 }
 
@@ -145,7 +145,7 @@ def Sphere_KfacUnpackOp : Sphere_ModelOp<"kfac_unpack", [
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input);
+  let arguments = (ins Sphere_WideTensor:$input);
   let assemblyFormat = "$input" # signature;
 }
 

@@ -33,9 +33,11 @@ FailureOr<Shape> CrossEntropyOp::inferShape() {
     return emitOpError() << "expects class indices of shape " << formatShape(positions)
                          << " or probabilities of shape " << formatShape(getShape(getLogits()))
                          << ", but got " << getTarget().getType();
-  if (hasIndices() && getElementType(getLogits()).isF32() && getClassCount() > (1 << 24))
-    return emitOpError() << "cannot tell " << getClassCount()
-                         << " class indices apart in f32; use f64, or give probabilities";
+  auto element = cast<FloatType>(getElementType(getLogits()));
+  if (hasIndices() && getClassCount() > (int64_t(1) << element.getFPMantissaWidth()))
+    return emitOpError() << "cannot tell " << getClassCount() << " class indices apart in "
+                         << (element.isF32() ? "f32; use f64" : "16 bits; use f32")
+                         << ", or give probabilities";
   return inferMean(*this);
 }
 

@@ -21,7 +21,9 @@ FailureOr<RankedTensorType> inferResultType(Operation *op) {
   for (Value operand : op->getOperands()) {
     if (failed(verifySize(getShape(operand), emitError)))
       return failure();
-    if (getRealType(operand) != getRealType(op->getOperand(0)))
+    // A field of 16 bits has coefficients of complex<f32>.
+    Type first = getRealType(op->getOperand(0));
+    if (getRealType(operand) != (isComplex(operand) ? widen(first) : first))
       return op->emitOpError() << "expects operands of one element type, but got "
                                << getElementType(op->getOperand(0)) << " and "
                                << getElementType(operand);
@@ -30,8 +32,8 @@ FailureOr<RankedTensorType> inferResultType(Operation *op) {
   if (failed(shape) || failed(verifySize(*shape, emitError)))
     return failure();
   Type real = getRealType(op->getOperand(0));
-  return RankedTensorType::get(*shape,
-                               cast<ModelOp>(op).isResultComplex() ? ComplexType::get(real) : real);
+  return RankedTensorType::get(
+      *shape, cast<ModelOp>(op).isResultComplex() ? ComplexType::get(widen(real)) : real);
 }
 
 LogicalResult verifyModelOp(Operation *op) {

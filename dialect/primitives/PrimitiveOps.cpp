@@ -215,15 +215,21 @@ template <typename Op> static LogicalResult verifyScalarRegion(Op op, ArrayRef<i
   auto yield = dyn_cast<YieldOp>(body.back());
   if (!yield || !llvm::equal(yield.getOperandTypes(), ArrayRef(getElementType(op.getResult()))))
     return op.emitOpError() << "expects its region to yield " << getElementType(op.getResult());
-  for (Operation &scalar : body.without_terminator())
+  for (Operation &scalar : body.without_terminator()) {
     if (!isElementwise(&scalar) || isa<ShapedType>(scalar.getResult(0).getType()))
       return scalar.emitOpError("is not a supported scalar operation");
+    if (hasNarrowType(&scalar) && !isa<arith::ConstantOp, arith::ExtFOp, arith::TruncFOp>(scalar))
+      return scalar.emitOpError(
+          "computes in 16 bits, but a region may only convert from and to them");
+  }
   return success();
 }
 
+/// Conversions from and to 16 bits count as a part of a load or a store.
 static double countScalarOps(Region &body) {
-  return double(llvm::count_if(body.front().without_terminator(),
-                               [](Operation &op) { return !isa<arith::ConstantOp>(op); }));
+  return double(llvm::count_if(body.front().without_terminator(), [](Operation &op) {
+    return !isa<arith::ConstantOp>(op) && !hasNarrowType(&op);
+  }));
 }
 
 static std::string listScalarOps(Region &body) {

@@ -31,8 +31,8 @@ def Sphere_FftOp : Sphere_PrimitiveOp<"fft", [SameOperandsAndResultElementType]>
     With `adjoint`, the op is the exact adjoint, from planes to points. It leaves the scaling that
     would make it the inverse to the op that produces its operand.
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, UnitAttr:$adjoint);
-  let results = (outs Sphere_FloatTensor:$result);
+  let arguments = (ins Sphere_WideTensor:$input, UnitAttr:$adjoint);
+  let results = (outs Sphere_WideTensor:$result);
   let assemblyFormat = [{
     (`adjoint` $adjoint^)? $input attr-dict `:` type($input) `->` type($result)
   }];
@@ -48,8 +48,8 @@ def Sphere_ColumnFftOp : Sphere_PrimitiveOp<"column_fft", [SameOperandsAndResult
     This is the transform over the angle α of a signal on SO(3). It maps `[..., N, 2, columns]` to
     `[..., 2h + 1, 2, columns]`, which holds the orders from `−h` to `h`, and applies no scaling.
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, UnitAttr:$adjoint);
-  let results = (outs Sphere_FloatTensor:$result);
+  let arguments = (ins Sphere_WideTensor:$input, UnitAttr:$adjoint);
+  let results = (outs Sphere_WideTensor:$result);
   let assemblyFormat = [{
     (`adjoint` $adjoint^)? $input attr-dict `:` type($input) `->` type($result)
   }];
@@ -66,8 +66,8 @@ def Sphere_DftOp : Sphere_PrimitiveOp<"dft", [SameOperandsAndResultElementType]>
     `[..., N, 2]` to the same shape. With `real`, it maps `[..., N]` to `[..., N / 2 + 1, 2]`. With
     `inverse`, it goes the other way. The real inverse needs a Hermitian operand, and overwrites it.
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, UnitAttr:$real, UnitAttr:$inverse);
-  let results = (outs Sphere_FloatTensor:$result);
+  let arguments = (ins Sphere_WideTensor:$input, UnitAttr:$real, UnitAttr:$inverse);
+  let results = (outs Sphere_WideTensor:$result);
   let assemblyFormat = [{
     oilist(`real` $real | `inverse` $inverse) $input attr-dict `:` type($input) `->` type($result)
   }];
@@ -94,9 +94,9 @@ def Sphere_WignerOp : Sphere_PrimitiveOp<"wigner", [SameOperandsAndResultElement
     Entries with `l < max(|m|, n)` are written as zero, and the adjoint ignores them. With `recurs`,
     kernels compute the functions by recurrence instead of reading them from a table.
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, Sphere_GridAttr:$grid, OptionalAttr<DenseI64ArrayAttr>:$rows,
+  let arguments = (ins Sphere_WideTensor:$input, Sphere_GridAttr:$grid, OptionalAttr<DenseI64ArrayAttr>:$rows,
                        DefaultValuedOptionalAttr<I64Attr, "0">:$first_order, UnitAttr:$adjoint, UnitAttr:$recurs);
-  let results = (outs Sphere_FloatTensor:$result);
+  let results = (outs Sphere_WideTensor:$result);
   let assemblyFormat = [{
     oilist(`adjoint` $adjoint | `recurs` $recurs) $input `on` $grid (`rows` $rows^)?
     (`first_order` $first_order^)? attr-dict `:` type($input) `->` type($result)
@@ -130,10 +130,10 @@ def Sphere_BandedOp : Sphere_PrimitiveOp<"banded", [SameOperandsAndResultElement
     of one rank, `rings` gives the begin and the end of the input rings, and then those of the output
     rings.
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, Sphere_FilterAttr:$filter, UnitAttr:$fourier,
+  let arguments = (ins Sphere_WideTensor:$input, Sphere_FilterAttr:$filter, UnitAttr:$fourier,
                        UnitAttr:$adjoint, UnitAttr:$summing, UnitAttr:$scatters,
                        OptionalAttr<DenseI64ArrayAttr>:$rings);
-  let results = (outs Sphere_FloatTensor:$result);
+  let results = (outs Sphere_WideTensor:$result);
   let assemblyFormat = [{
     oilist(`fourier` $fourier | `adjoint` $adjoint | `summing` $summing | `scatters` $scatters)
     $input `by` $filter (`rings` $rings^)? attr-dict `:` type($input) `->` type($result)
@@ -152,6 +152,8 @@ def Sphere_BandedOp : Sphere_PrimitiveOp<"banded", [SameOperandsAndResultElement
   }];
 }
 
+def Sphere_FactorPrecision : DefaultValuedOptionalAttr<Sphere_RoundingAttr, "::sphere::Rounding::Full">;
+
 def Sphere_ContractOp : Sphere_PrimitiveOp<"contract", [SameOperandsAndResultElementType]> {
   let summary = "Computes a batched matrix product";
   let description = [{
@@ -161,13 +163,17 @@ def Sphere_ContractOp : Sphere_PrimitiveOp<"contract", [SameOperandsAndResultEle
 
     Kernels multiply single elements of `lhs` by vectors of `rhs`, so `sphere-assign-layouts` arranges
     for the last axis of the result to come from `rhs`.
+
+    `precision` permits a kernel to round the factors, as the target's `precision` does. The looser of
+    the two counts.
   }];
-  let arguments = (ins Sphere_FloatTensor:$lhs, Sphere_FloatTensor:$rhs,
-                       DenseI64ArrayAttr:$lhs_labels, DenseI64ArrayAttr:$rhs_labels);
-  let results = (outs Sphere_FloatTensor:$result);
+  let arguments = (ins Sphere_WideTensor:$lhs, Sphere_WideTensor:$rhs,
+                       DenseI64ArrayAttr:$lhs_labels, DenseI64ArrayAttr:$rhs_labels,
+                       Sphere_FactorPrecision:$precision);
+  let results = (outs Sphere_WideTensor:$result);
   let assemblyFormat = [{
-    $lhs `` $lhs_labels `,` $rhs `` $rhs_labels attr-dict `:` type($lhs) `,` type($rhs) `->`
-    type($result)
+    $lhs `` $lhs_labels `,` $rhs `` $rhs_labels (`precision` $precision^)? attr-dict `:`
+    type($lhs) `,` type($rhs) `->` type($result)
   }];
   let extraClassDeclaration = [{
     /// Returns whether the last axis of the result is that of `rhs`, and is not in `lhs`.
@@ -183,14 +189,15 @@ def Sphere_OuterSumOp : Sphere_PrimitiveOp<"outer_sum", [SameOperandsAndResultEl
     label 0. Along that axis, the result holds parts of the sum, which are computed independently.
 
     Both operands end in the same summed label. Without `rhs`, the second factor is `lhs` again, under
-    `rhs_labels`, and the products are symmetric.
+    `rhs_labels`, and the products are symmetric. `precision` is that of `contract`.
   }];
-  let arguments = (ins Sphere_FloatTensor:$lhs, Optional<Sphere_FloatTensor>:$rhs,
-                       DenseI64ArrayAttr:$lhs_labels, DenseI64ArrayAttr:$rhs_labels);
-  let results = (outs Sphere_FloatTensor:$result);
+  let arguments = (ins Sphere_WideTensor:$lhs, Optional<Sphere_WideTensor>:$rhs,
+                       DenseI64ArrayAttr:$lhs_labels, DenseI64ArrayAttr:$rhs_labels,
+                       Sphere_FactorPrecision:$precision);
+  let results = (outs Sphere_WideTensor:$result);
   let assemblyFormat = [{
-    $lhs $lhs_labels `by` ($rhs^):(`itself`)? $rhs_labels attr-dict `:` type(operands) `->`
-    type($result)
+    $lhs $lhs_labels `by` ($rhs^):(`itself`)? $rhs_labels (`precision` $precision^)? attr-dict `:`
+    type(operands) `->` type($result)
   }];
 }
 
@@ -219,7 +226,8 @@ def Sphere_MapOp : Sphere_ScalarRegionOp<"map"> {
   let description = [{
     The region takes one element of each operand, and yields one of the result. `%a[2, 0]` says that
     the axes of `%a` run along axes 2 and 0 of the result. That notation also expresses broadcasts,
-    permutations of axes, and diagonals.
+    permutations of axes, and diagonals. The region does no arithmetic on types of 16 bits, but only
+    converts from and to them.
   }];
   let arguments = (ins Variadic<Sphere_Tensor>:$inputs, Sphere_AxisListsAttr:$operand_axes);
   let results = (outs Sphere_Tensor:$result);
@@ -237,7 +245,7 @@ def Sphere_MapReduceOp : Sphere_ScalarRegionOp<"map_reduce", ["restrictTo"]> {
   let arguments = (ins Variadic<Sphere_Tensor>:$inputs, Sphere_AxisListsAttr:$operand_axes,
                        Sphere_ReductionAttr:$kind, DenseI64ArrayAttr:$domain,
                        DenseI64ArrayAttr:$reduced);
-  let results = (outs Sphere_FloatTensor:$result);
+  let results = (outs Sphere_WideTensor:$result);
   let assemblyFormat = [{
     $kind `axes` $reduced `of` $domain
     `(` custom<IndexedOperands>($inputs, type($inputs), $operand_axes) `)` `->` type($result)
@@ -273,8 +281,8 @@ def Sphere_PackOp : Sphere_PrimitiveOp<"pack", [SameOperandsAndResultElementType
   let description = [{
     The op reads the upper triangles of `[count, d, d]` row by row. `kfac_unpack` undoes it.
   }];
-  let arguments = (ins Sphere_FloatTensor:$input);
-  let results = (outs Sphere_FloatTensor:$result);
+  let arguments = (ins Sphere_WideTensor:$input);
+  let results = (outs Sphere_WideTensor:$result);
   let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
 }
 
@@ -303,7 +311,7 @@ def Sphere_TableOp : Sphere_InternalOp<"table", [Pure]> {
     A table can be large, so the IR holds only its recipe, which is the few numbers that define it.
   }];
   let arguments = (ins AnyAttrOf<[Sphere_ProfileAttr, Sphere_ExactWeightsAttr, Sphere_PointsAttr]>:$recipe);
-  let results = (outs Sphere_FloatTensor:$result);
+  let results = (outs Sphere_WideTensor:$result);
   let assemblyFormat = "$recipe attr-dict `->` type($result)";
   let hasVerifier = 1;
   let extraClassDeclaration = [{

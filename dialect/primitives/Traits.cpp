@@ -11,7 +11,6 @@ Traits ConcatOp::getTraits() { return {Access::Copy}; }
 Traits FftOp::getTraits() { return {Access::Blockwise}; }
 Traits KfacInverseOp::getTraits() { return {.access = Access::Alone, .staysWithOperands = true}; }
 Traits KfacUnpackOp::getTraits() { return {Access::Alone}; }
-Traits MapOp::getTraits() { return {Access::Pointwise}; }
 Traits PackOp::getTraits() { return {.access = Access::Alone, .compresses = true}; }
 Traits ReshapeOp::getTraits() { return {Access::Alias}; }
 Traits UnfoldOp::getTraits() { return {.access = Access::Copy, .expands = true}; }
@@ -28,6 +27,12 @@ Traits DftOp::getTraits() {
 }
 Traits GatherOp::getTraits() {
   return {.access = Access::Copy, .fill = getFillAttr() ? getFillAttr().getValueAsDouble() : 0};
+}
+Traits MapOp::getTraits() {
+  auto cast = getBody().front().back().getOperand(0).getDefiningOp<arith::ExtFOp>();
+  return {.access = Access::Pointwise,
+          .widens = cast && isa<BlockArgument>(cast.getIn()) && getNumOperands() == 1 &&
+                    isNarrow(getOperand(0)) && getAxesOf(0).equals(countUp(0, getRank(*this)))};
 }
 Traits MapReduceOp::getTraits() {
   return {Access::Blockwise, getKind() == Reduction::Mean ? Reduction::Sum : getKind()};

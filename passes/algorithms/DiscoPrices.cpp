@@ -61,7 +61,7 @@ DiscoPrices::DiscoPrices(FilterAttr table, bool adjoint, int64_t inputs, int64_t
       ringPairs(double(tables::countRingPairs(filter))) {
   double bandLength = ringPairs * double(output.longitudes) / output.points;
   bandBytes = double(outputsOfGroup) * functions * bandLength *
-              double(input.longitudes * getElementBytes(element));
+              double(input.longitudes * getElementBytes(widen(element)));
 }
 
 double DiscoPrices::get(Algorithm algorithm, Mix mix) const {

@@ -113,8 +113,7 @@ Value decomposeElementwise(PrimitiveBuilder &builder, Operation *op) {
 }
 
 /// Returns the op's own result if it is to stay, and null after an error.
-Value findReplacement(Operation *op, So3Decomposer &so3) {
-  PrimitiveBuilder builder(op);
+Value findReplacement(PrimitiveBuilder &builder, Operation *op, So3Decomposer &so3) {
   Value result = op->getResult(0);
   if (countElements(result) == 0) {
     Value empty = builder.fill(getStoredShape(result), getRealType(result), 0);
@@ -139,6 +138,31 @@ Value findReplacement(Operation *op, So3Decomposer &so3) {
       .Default([&](Operation *) {
         return isElementwise(op) ? decomposeElementwise(builder, op) : result;
       });
+}
+
+/// Replaces `op` as `findReplacement` says. If it computes on tensors of 16 bits, it does so in f32
+/// between two conversions, which later fuse into loads and stores.
+LogicalResult replace(Operation *op, So3Decomposer &so3) {
+  PrimitiveBuilder builder(op);
+  Value result = op->getResult(0);
+  Type element = getElementType(result);
+  bool keepsType = isElementwise(op) ||
+                   isa<SliceOp, ConcatOp, ReshapeOp, BroadcastOp, PadOp, ReshardOp, GradientOp>(op);
+  if (!keepsType && isNarrow(op->getOperand(0))) {
+    // The factors have no more bits than that. Those inside a transform do, and are not rounded.
+    if (isa<LinearOp, ConvOp, EinsumOp, DiscoOp, SpectralConvOp, S2MmOp, So3MmOp>(op))
+      builder.precision =
+          getElementType(op->getOperand(0)).isBF16() ? Rounding::Bf16 : Rounding::Tf32;
+    for (OpOperand &operand : op->getOpOperands())
+      operand.set(builder.widen(operand.get()));
+    result.setType(cast<RankedTensorType>(result.getType()).clone(widen(element)));
+  }
+  Value replacement = findReplacement(builder, op, so3);
+  if (replacement && replacement != result) {
+    result.replaceAllUsesWith(builder.convert(replacement, element));
+    op->erase();
+  }
+  return success(replacement != nullptr);
 }
 
 /// Gives a complex argument or result a last axis of 2, which is never split.
@@ -214,13 +238,8 @@ LogicalResult decomposeGraph(func::FuncOp function, function_ref<void(DiscoOp)> 
       continue;
     if (auto disco = dyn_cast<DiscoOp>(op); disco && prepare)
       prepare(disco);
-    Value replacement = findReplacement(&op, so3);
-    if (!replacement)
+    if (failed(replace(&op, so3)))
       return failure();
-    if (replacement != op.getResult(0)) {
-      op.getResult(0).replaceAllUsesWith(replacement);
-      op.erase();
-    }
   }
   splitComplexResults(function);
   return success();

@@ -176,11 +176,11 @@ void outline(const Cluster &cluster) {
 
 /// Two layers with the same input and filter share their K features, which would force those into
 /// memory. Any value beside a window that is larger than its operands is cheaper to make again,
-/// and a view costs nothing.
+/// as is one that is only widened, and a view costs nothing.
 void recomputeExpandedValues(Block &body) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body))) {
-    if (!isa<Primitive>(op) ||
-        (!isView(&op) && !hasWindow(&op) && llvm::none_of(op.getUsers(), hasWindow)))
+    if (!isa<Primitive>(op) || (!isView(&op) && !getTraits(&op).widens && !hasWindow(&op) &&
+                                llvm::none_of(op.getUsers(), hasWindow)))
       continue;
     Value result = op.getResult(0);
     auto isSmaller = [&](Value operand) { return countBytes(operand) < countBytes(result); };

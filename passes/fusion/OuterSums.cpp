@@ -79,7 +79,8 @@ Value accumulateInTiles(ContractOp op, TargetAttr target) {
   Shape shape = {countParts(op, terms, target)};
   llvm::append_range(shape, getShape(op));
   Value parts = OuterSumOp::create(builder, op.getType().clone(shape), lhs.value,
-                                   symmetric ? Value() : rhs.value, lhs.labels, rhs.labels);
+                                   symmetric ? Value() : rhs.value, lhs.labels, rhs.labels,
+                                   op.getPrecision());
   return shape.front() == 1 ? builder.reshape(parts, getShape(op))
                             : builder.reduce(Reduction::Sum, parts, 0);
 }

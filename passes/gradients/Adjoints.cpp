@@ -57,8 +57,9 @@ Value pullBackRegion(PrimitiveBuilder &builder, Op op, ArrayRef<int64_t> domain,
   Value terms = builder.map(domain, operands, [&](ValueRange x) {
     return differentiateRegion(builder, op.getBody(), x.drop_back(), operand, x.back());
   });
-  return embed(builder, {builder.reduce(Reduction::Sum, terms, broadcast), kept}, axes,
-               getShape(op.getOperand(operand)));
+  Value sum = embed(builder, {builder.reduce(Reduction::Sum, terms, broadcast), kept}, axes,
+                    getShape(op.getOperand(operand)));
+  return builder.convert(sum, getElementType(op.getOperand(operand)));
 }
 
 /// The cotangent of each term of a reduction.
@@ -176,6 +177,7 @@ Value mixAfter(PrimitiveBuilder &builder, BandedOp stencil, ContractOp mix) {
   features.labels.insert(features.labels.end() - stencil.getFieldRank(), function);
   Shape labels = countUp(0, getRank(mix));
   labels.erase(labels.begin() + function);
+  builder.precision = mix.getPrecision();
   return builder.contract({mix.getLhs(), Shape(mix.getLhsLabels())}, features, labels);
 }
 
@@ -251,11 +253,14 @@ struct AdjointModel : Differentiable::ExternalModel<AdjointModel<Op>, Op> {
 } // namespace
 
 Value addAll(PrimitiveBuilder &builder, ArrayRef<Value> terms) {
-  Value sum = terms.front();
+  if (terms.size() == 1)
+    return terms.front();
+  Value sum = builder.widen(terms.front());
   for (Value term : terms.drop_front())
-    sum = builder.map(getShape(sum), {Labelled::inOrder(sum), Labelled::inOrder(term)},
-                      [&](ValueRange x) { return arith::AddFOp::create(builder, x[0], x[1]); });
-  return sum;
+    sum =
+        builder.map(getShape(sum), {Labelled::inOrder(sum), Labelled::inOrder(builder.widen(term))},
+                    [&](ValueRange x) { return arith::AddFOp::create(builder, x[0], x[1]); });
+  return builder.convert(sum, getElementType(terms.front()));
 }
 
 void registerAdjoints(DialectRegistry &registry) { attachModels<AdjointModel>(registry); }

@@ -107,16 +107,23 @@ private:
     return llvm::map_to_vector(ports, [](const Port &port) { return port.value; });
   }
 
+  Value viewAsWide(Value tensor) {
+    if (!isNarrow(tensor))
+      return viewAsReal(builder, tensor);
+    return arith::ExtFOp::create(
+        builder, RankedTensorType::get(getShape(tensor), builder.getF32Type()), tensor);
+  }
+
   /// The sum of the inner products, in the widest of their precisions.
   Value pairUp(ArrayRef<Value> left, ArrayRef<Value> right) {
     bool isWide = llvm::any_of(left, [](Value value) { return getRealType(value).isF64(); });
     auto type = RankedTensorType::get({}, isWide ? builder.getF64Type() : builder.getF32Type());
     Value sum;
     for (auto [a, b] : llvm::zip(left, right)) {
-      Value real = viewAsReal(builder, a);
-      Value products = arith::MulFOp::create(builder, real, viewAsReal(builder, b));
-      Value term = ReduceOp::create(builder, type.clone(getRealType(a)), products, Reduction::Sum,
-                                    countUp(0, getRank(products)));
+      Value real = viewAsWide(a);
+      Value products = arith::MulFOp::create(builder, real, viewAsWide(b));
+      Value term = ReduceOp::create(builder, type.clone(getElementType(real)), products,
+                                    Reduction::Sum, countUp(0, getRank(products)));
       if (term.getType() != type)
         term = arith::ExtFOp::create(builder, type, term);
       sum = sum ? arith::AddFOp::create(builder, sum, term) : term;

@@ -59,6 +59,7 @@ private:
 
   LogicalResult visit(Operation *op) {
     builder.setLoc(op->getLoc());
+    builder.precision = PrimitiveBuilder::getPrecision(op);
     // No op with several results has a rule, so any of their cotangents leads to the error.
     Value cotangent;
     for (Value result : op->getResults())

@@ -17,12 +17,9 @@ namespace {
 using Is = Scalar::Is;
 using std::numbers::ln10, std::numbers::ln2;
 
+/// The tangent of a value of 16 bits has 32. It is a partial product, which f16 might not hold.
 Scalar convert(Scalar number, Type type) {
-  if (number.value.getType() == type)
-    return number;
-  PrimitiveBuilder &builder = *number.builder;
-  return {&builder, type.isF64() ? Value(arith::ExtFOp::create(builder, type, number.value))
-                                 : arith::TruncFOp::create(builder, type, number.value)};
+  return {number.builder, number.builder->convertScalar(number.value, widen(type))};
 }
 
 Scalar timesSign(Scalar t, Scalar x) {
@@ -147,7 +144,8 @@ Value differentiateRegion(PrimitiveBuilder &builder, Region &region, ValueRange 
     }
   }
   auto found = tangents.find(region.front().back().getOperand(0));
-  return found == tangents.end() ? builder.scalar(type, 0) : convert(found->second, type).value;
+  return found == tangents.end() ? builder.scalar(widen(type), 0)
+                                 : convert(found->second, type).value;
 }
 
 } // namespace sphere

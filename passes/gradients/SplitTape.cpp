@@ -20,7 +20,7 @@ bool isCheaperToRepeat(Operation *op) {
   auto isSmaller = [&](Value operand) { return countElements(operand) < countElements(result); };
   Traits traits = getTraits(op);
   return (traits.onlyMoves() && op->getNumOperands() == 1) || !getElementType(result).isFloat() ||
-         traits.expands || op->getNumOperands() == 0 ||
+         traits.expands || traits.widens || op->getNumOperands() == 0 ||
          (traits.access == Access::Pointwise && llvm::all_of(op->getOperands(), isSmaller));
 }
 

@@ -50,6 +50,8 @@ public:
       if (!isLayer(&op) || !leadToLoss.contains(&op))
         continue;
       Value weight = op.getOperand(kWeightOperand);
+      if (failed(checkPrecision(&op)))
+        return failure();
       if (!gradients.contains(weight) || !findObstacle(weight).empty())
         continue;
       const Layer &layer = model.layers.emplace_back(describeLayer(&op));
@@ -114,6 +116,20 @@ private:
             .groups = groups,
             .inputs = ShapedType::getNumElements(getShape(weight).drop_front()) + (ofBias ? 1 : 0),
             .outputs = getShape(weight).front() / groups};
+  }
+
+  /// A layer of 16 bits would otherwise be left to the plain optimiser, which nobody asked for.
+  LogicalResult checkPrecision(Operation *layer) {
+    Value weight = layer->getOperand(kWeightOperand);
+    if (!isNarrow(weight))
+      return success();
+    if (auto rounded = weight.getDefiningOp<arith::TruncFOp>())
+      weight = rounded.getIn();
+    if (!gradients.contains(weight) || llvm::is_contained(options.disabledLayers, getName(weight)))
+      return success();
+    return layer->emitError() << "K-FAC needs f32 or f64, but the layer of '" << getName(weight)
+                              << "' computes in " << getElementType(layer->getResult(0))
+                              << "; give it f32, or list it in disable_layers";
   }
 
   LogicalResult checkDisabledLayers() {

@@ -1,4 +1,5 @@
 #include "passes/Passes.h"
+#include "passes/PrimitiveBuilder.h"
 #include "passes/sharding/Collectives.h"
 
 using namespace mlir;
@@ -18,6 +19,22 @@ Value supply(Layouts &layouts, Value value, const Layout &need, Operation *user)
   return bring(layouts, bring(layouts, value, combined, user), need, user);
 }
 
+/// Terms of 16 bits are added in f32, and their sum is rounded once. Rounding is not linear, so
+/// only an argument can bring such terms.
+void widenPartialSums(func::FuncOp function, Layouts &layouts) {
+  PrimitiveBuilder builder(&function.front().front());
+  for (BlockArgument terms : function.getArguments()) {
+    const Layout &held = layouts.get(terms);
+    if (!isNarrow(terms) || held.partial.empty() || terms.use_empty())
+      continue;
+    Value wide = builder.widen(terms);
+    Value sum = builder.convert(wide, getElementType(terms));
+    wide.getDefiningOp()->setAttr(kShardingAttr, layouts.getAttr(held));
+    sum.getDefiningOp()->setAttr(kShardingAttr, layouts.getAttr(held.withoutPartial()));
+    terms.replaceAllUsesExcept(sum, wide.getDefiningOp());
+  }
+}
+
 struct InsertCollectivesPass final : impl::InsertCollectivesBase<InsertCollectivesPass> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();
@@ -35,6 +52,7 @@ struct InsertCollectivesPass final : impl::InsertCollectivesBase<InsertCollectiv
 
 void insertCollectives(func::FuncOp function) {
   Layouts layouts(function);
+  widenPartialSums(function, layouts);
   for (Operation &op : llvm::make_early_inc_range(function.getBody().front())) {
     for (auto [operand, need] : llvm::zip(op.getOpOperands(), getNeeds(&op, layouts)))
       operand.set(supply(layouts, operand.get(), need, &op));

@@ -28,6 +28,19 @@ template <typename Op> Value appendOperand(Op op, Value operand, ArrayRef<int64_
   return op.getBody().addArgument(getElementType(operand), op.getLoc());
 }
 
+/// A tensor of 16 bits between wider ones is the best one to store, to save for the backward pass
+/// or to send, so it stays a value. A kernel may still hold the maps on both sides of it.
+bool isNarrowestLink(MapOp producer, Operation *user) {
+  if (!isNarrow(producer))
+    return false;
+  auto isWide = [](Value tensor) { return getElementBytes(getElementType(tensor)) > 2; };
+  return llvm::any_of(producer.getInputs(),
+                      [&](Value input) {
+                        return isWide(input) && countBytes(input) > countBytes(producer);
+                      }) ||
+         (producer.countOperations() > 0 && isa<MapOp>(user) && isWide(user->getResult(0)));
+}
+
 /// f(g(x)) -> (f . g)(x), which saves storing g(x). It pays if each element of g(x) is used once,
 /// or if g only moves elements or makes a constant.
 template <typename Op> struct MergeProducer final : OpRewritePattern<Op> {
@@ -46,6 +59,8 @@ template <typename Op> struct MergeProducer final : OpRewritePattern<Op> {
   }
 
   static bool isWorthMerging(MapOp producer, Op user) {
+    if (isNarrowestLink(producer, user))
+      return false;
     size_t scalarOps = producer.getBody().front().getOperations().size() +
                        user.getBody().front().getOperations().size();
     return producer.countOperations() == 0 ||

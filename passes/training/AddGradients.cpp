@@ -38,6 +38,18 @@ bool dependsOn(Value value, Value source) {
   return reached.contains(value);
 }
 
+/// Most updates are too small to change a number of 16 bits. So the step holds a master copy of the
+/// weight in f32, and the graph gets that copy rounded.
+void holdInF32(func::FuncOp function, BlockArgument weight) {
+  auto builder = OpBuilder::atBlockBegin(weight.getOwner());
+  auto type = cast<RankedTensorType>(weight.getType());
+  weight.setType(type.clone(builder.getF32Type()));
+  auto rounded = arith::TruncFOp::create(builder, weight.getLoc(), type, weight);
+  weight.replaceAllUsesExcept(rounded, rounded);
+  function.setType(
+      builder.getFunctionType(weight.getOwner()->getArgumentTypes(), function.getResultTypes()));
+}
+
 LogicalResult addGradient(func::FuncOp function, BlockArgument weight) {
   StepBuilder builder(function);
   std::string name = builder.getName(weight);
@@ -52,7 +64,10 @@ LogicalResult addGradient(func::FuncOp function, BlockArgument weight) {
   if (!dependsOn(loss, weight))
     emitWarning(weight.getLoc()) << "the loss does not depend on the weight '" << name << "'";
 
+  if (isNarrow(weight))
+    holdInF32(function, weight);
   builder.setLoc(weight.getLoc());
+  loss = function.getBody().front().getTerminator()->getOperand(0);
   Value gradient = GradientOp::create(builder, loss, weight);
   function.setResultAttr(builder.addResult(kReservedPrefix + "gradient." + name, gradient),
                          kGradientOfAttr, builder.getI64IntegerAttr(weight.getArgNumber()));

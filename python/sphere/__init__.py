@@ -15,6 +15,7 @@ from sphere._graph import Graph
 from sphere._library import Error
 from sphere._program import Program, Shard, TensorInfo, compile
 from sphere._trainer import Trainer
+from sphere._types import bfloat16
 
 __version__ = _library.version()
 
@@ -31,6 +32,7 @@ __all__ = [
     "TensorInfo",
     "Trainer",
     "Value",
+    "bfloat16",
     "compile",
     "read_field",
     "write_fields",

@@ -13,8 +13,6 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from sphere import _attributes as spell
 from sphere._library import (
-    TYPE_COMPLEX,
-    TYPE_FLOAT,
     Error,
     Info,
     Location,
@@ -22,7 +20,8 @@ from sphere._library import (
     destroy_with,
     library,
 )
-from sphere._program import Program, _describe, compile, describe_type
+from sphere._program import Program, _describe, compile
+from sphere._types import describe_type, make_array, read_type, spell_type, to_dtype
 
 _PACKAGE = str(Path(__file__).parent) + os.sep
 
@@ -53,6 +52,22 @@ class Value:
         return graph.op(
             name, *(x if isinstance(x, Value) else graph.fill(x, self) for x in operands)
         )
+
+    def astype(self, dtype: DTypeLike) -> "Value":
+        """Returns this real tensor in another type, rounded to the nearest numbers of that type.
+
+        Args:
+            dtype: `float32`, `float64`, `float16` or `sphere.bfloat16`.
+        """
+        wanted = to_dtype(dtype)
+        spelt = f"type = {spell_type(wanted)}"
+        if wanted == self.dtype:
+            return self
+        if wanted.itemsize == self.dtype.itemsize == 2:
+            return self.astype(np.float32).astype(wanted)
+        name = "extf" if wanted.itemsize > self.dtype.itemsize else "truncf"
+        name = "uitofp" if self.dtype == bool else name
+        return self._graph.op(f"arith.{name}", self, attributes=spelt)
 
     def __neg__(self) -> "Value":
         return self._combine("arith.negf", self)
@@ -111,13 +126,13 @@ class Builder:
         Args:
             name: The name by which a call of the program may pass it.
             shape: Its extents, which are fixed. On a mesh, give those of the whole tensor.
-            dtype: `float32`, `float64`, `complex64` or `complex128`.
+            dtype: `float32`, `float64`, `float16`, `sphere.bfloat16`, `complex64` or `complex128`.
 
         Returns:
             The argument's value. A program takes its arguments in the order of these calls.
         """
         extents = (ctypes.c_int64 * len(shape))(*shape)
-        info = Info(_encode(name), describe_type(np.dtype(dtype)), len(shape), extents)
+        info = Info(_encode(name), describe_type(to_dtype(dtype)), len(shape), extents)
         return self._add(library.sphere_graph_add_input, ctypes.byref(info))
 
     def output(self, name: str, value: Value) -> None:
@@ -142,20 +157,21 @@ class Builder:
         Returns:
             A value of the shape of `values`.
         """
-        array = np.asarray(values, dtype)
-        array = np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
+        array = make_array(values, dtype)
+        native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
+        array = np.require(array, native, ["C", "A"])
         return self._add(library.sphere_graph_add_constant, _describe([array]))
 
     def fill(self, number: complex, like: Value) -> Value:
         """Returns a tensor that holds `number` everywhere, and has the shape and type of `like`."""
-        scalar = np.array([number], like.dtype)
+        scalar = make_array([number], like.dtype)
         if scalar.ndim != 1:
             raise Error(
                 f"expected a single number, but got an array of shape {scalar.shape[1:]};"
                 " Graph.constant turns an array into a value"
             )
         if like.dtype.kind != "c":
-            return self.broadcast(self.constant(scalar[0]), like.shape, [])
+            return self.broadcast(self.constant(scalar.reshape(())), like.shape, [])
         parts = self.constant(scalar.view(scalar.real.dtype))
         return self.op("sphere.as_complex", self.broadcast(parts, (*like.shape, 2), [-1]))
 
@@ -267,6 +283,4 @@ class Builder:
         number, info = ctypes.c_int64(), Info()
         check(function(self._handle, *arguments, _locate_caller(), ctypes.byref(number)))
         check(library.sphere_graph_get_type(self._handle, number, ctypes.byref(info)))
-        family = {TYPE_FLOAT: "float", TYPE_COMPLEX: "complex"}.get(info.dtype.code)
-        dtype = np.dtype(f"{family}{info.dtype.bits}" if family else bool)
-        return Value(tuple(info.shape[: info.ndim]), dtype, self, number.value)
+        return Value(tuple(info.shape[: info.ndim]), read_type(info.dtype), self, number.value)

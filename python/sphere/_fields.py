@@ -15,6 +15,7 @@ from sphere._attributes import Grid
 from sphere._library import Error, check, library
 from sphere._program import _describe
 from sphere._tables import read_table
+from sphere._types import bfloat16, widen
 
 # Python notices Ctrl-C only between two calls of the library, so a field is read in pieces.
 _VALUES_A_CALL = 1 << 22
@@ -137,6 +138,8 @@ def _encode(name: str | os.PathLike[str]) -> bytes:
 
 def _to_floats(name: str, values: NDArray[Any]) -> NDArray[Any]:
     array = np.ma.asarray(values)
+    if array.dtype == bfloat16:
+        array = np.ma.array(widen(array.data), mask=np.ma.getmask(array).astype(bool))
     if array.dtype.kind not in "biuf":
         raise Error(f"field '{name}' must hold real numbers, not {array.dtype}")
     element = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64

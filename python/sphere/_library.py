@@ -34,7 +34,9 @@ NcclId = c.sphere_nccl_id
 
 DEVICE_CPU = 1
 DEVICE_CUDA = 2
+TYPE_UINT = 1
 TYPE_FLOAT = 2
+TYPE_BFLOAT = 4
 TYPE_COMPLEX = 5
 
 # PREFIX holds lib/ and bin/. It is the package itself if that is installed, and otherwise the

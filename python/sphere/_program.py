@@ -15,12 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sphere._communicator import Communicator
-from sphere._dlpack import borrow, get_stream, is_lazily_negated
+from sphere._dlpack import borrow, get_stream, view_on_cpu
 from sphere._library import (
     DEVICE_CPU,
-    TYPE_COMPLEX,
-    TYPE_FLOAT,
-    DataType,
     Error,
     Info,
     ShardInfo,
@@ -29,6 +26,8 @@ from sphere._library import (
     destroy_with,
     library,
 )
+from sphere._types import describe_type as describe_type
+from sphere._types import get_type_name, read_type
 
 Array = NDArray[np.inexact[Any]]
 
@@ -66,7 +65,7 @@ class TensorInfo:
     Attributes:
         name: Its name in the graph.
         shape: The shape of the array. On a mesh, this is the shape of this rank's part.
-        dtype: The NumPy type of the array.
+        dtype: The NumPy type of the array. For `bf16` it is `sphere.bfloat16`.
         shard: Where this rank's part lies in the whole tensor.
     """
 
@@ -302,9 +301,7 @@ def _read_info(info: Info, place: ShardInfo) -> TensorInfo:
     index = tuple(slice(place.offset[i], place.offset[i] + n) for i, n in enumerate(shape))
     whole = tuple(place.global_shape[: info.ndim])
     shard = Shard(whole, index, place.term, place.terms, place.replica)
-    family = "complex" if info.dtype.code == TYPE_COMPLEX else "float"
-    dtype = np.dtype(f"{family}{info.dtype.bits}")
-    return TensorInfo(info.name.decode(), shape, dtype, shard)
+    return TensorInfo(info.name.decode(), shape, read_type(info.dtype), shard)
 
 
 def _bind(
@@ -355,12 +352,13 @@ def _to_array(value: Any, info: TensorInfo) -> Array:
         raise Error(f"input '{info.name}' has masked values; fill them first")
     if not isinstance(value, np.ndarray | np.generic):
         try:
-            value = np.from_dlpack(value.resolve_neg() if is_lazily_negated(value) else value)
+            value = view_on_cpu(value)
         except (AttributeError, BufferError, RuntimeError, TypeError, ValueError) as error:
             message = f"input '{info.name}' must be a NumPy array or a DLPack tensor on the CPU"
             raise Error(f"{message}: {error}") from error
-    if value.dtype.newbyteorder("=") != info.dtype:
-        raise Error(f"input '{info.name}' must hold {info.dtype}, but holds {value.dtype}")
+    if value.dtype != info.dtype and value.dtype.newbyteorder("=") != info.dtype:
+        wanted, held = get_type_name(info.dtype), get_type_name(value.dtype)
+        raise Error(f"input '{info.name}' must hold {wanted}, but holds {held}")
     return np.require(value, info.dtype, ["C", "A", "E"])
 
 
@@ -369,12 +367,6 @@ def _allocate(info: TensorInfo) -> Array:
     size = math.prod(info.shape) * info.dtype.itemsize
     raw = np.empty(size + _CACHE_LINE, np.uint8)
     return np.ndarray(info.shape, info.dtype, raw, -raw.ctypes.data % _CACHE_LINE)
-
-
-def describe_type(dtype: np.dtype[Any]) -> DataType:
-    if dtype.kind not in "fc" or dtype.itemsize > 16:
-        raise Error(f"a tensor must hold float32, float64, complex64 or complex128, not {dtype}")
-    return DataType(TYPE_COMPLEX if dtype.kind == "c" else TYPE_FLOAT, 8 * dtype.itemsize, 1)
 
 
 def _describe(arrays: Sequence[Array]) -> "ctypes.Array[Tensor]":

@@ -5,11 +5,13 @@ import os
 import threading
 import warnings
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import numpy as np
 
 from sphere._communicator import Communicator
+from sphere._dlpack import view_on_cpu
 from sphere._library import Error, Info, ShardInfo, check, destroy_with, library
 from sphere._program import (
     Array,
@@ -22,6 +24,7 @@ from sphere._program import (
     _read_info,
     _to_array,
 )
+from sphere._types import bfloat16, get_type_name, make_array, widen
 
 
 class Trainer:
@@ -60,7 +63,8 @@ class Trainer:
         inputs: A `TensorInfo` for each argument that `step` takes. These are the graph's arguments
             that the trainer does not hold.
         outputs: A `TensorInfo` for each result that `step` returns.
-        weights: A `TensorInfo` for each weight.
+        weights: A `TensorInfo` for each weight. One that the graph declares in 16 bits is held in
+            `float32`, and may be given in either type.
         state: A `TensorInfo` for each of the optimiser's tensors, and for each argument that the
             graph itself updates.
 
@@ -175,7 +179,7 @@ class Trainer:
             Error: If the trainer holds no tensor of that name, or the array does not fit it.
         """
         with _failing_together(self._communicator):
-            array = _to_array(value, self._find(name))
+            array = _to_held(value, self._find(name))
         self._call(library.sphere_trainer_set, name.encode(), _describe([array]))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -303,9 +307,17 @@ def _spell(value: object) -> str:
     return str(value)
 
 
+def _to_held(value: Any, info: TensorInfo) -> Array:
+    """A weight of 16 bits is held in `float32`, but may be given as the graph declares it."""
+    with suppress(AttributeError, BufferError, RuntimeError, TypeError, ValueError):
+        array = value if isinstance(value, np.ndarray | np.generic) else view_on_cpu(value)
+        value = widen(array) if info.dtype == np.float32 else array
+    return _to_array(value, info)
+
+
 def _cut(whole: object, info: TensorInfo) -> Array:
     """Returns this rank's part of a whole weight."""
-    array = _to_array(whole, info)
+    array = _to_held(whole, info)
     if array.shape != info.shard.global_shape:
         expected = info.shard.global_shape
         raise Error(f"the weight '{info.name}' must have shape {expected}, but has {array.shape}")
@@ -319,7 +331,8 @@ def _convert_integers(value: Any, info: TensorInfo) -> object:
         return value  # `_to_array` says what is wrong with it.
     if array.dtype.kind not in "iu":
         return array
-    limit = 2 ** (np.finfo(info.dtype.name).nmant + 1)
+    limit = 2 ** (8 if info.dtype == bfloat16 else np.finfo(info.dtype.name).nmant + 1)
     if array.size and max(int(array.max()), -int(array.min())) > limit:
-        raise Error(f"input '{info.name}' has integers that {info.dtype} cannot hold exactly")
-    return array.astype(info.dtype)
+        name = get_type_name(info.dtype)
+        raise Error(f"input '{info.name}' has integers that {name} cannot hold exactly")
+    return make_array(array, info.dtype)

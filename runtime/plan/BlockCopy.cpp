@@ -127,9 +127,10 @@ std::vector<int64_t> BlockCopy::encode(bool areAligned) const {
   for (size_t i = 1; i < axes.size(); ++i)
     common = std::gcd(common, std::gcd(axes[i].fromStride, axes[i].toStride));
   int64_t unit = areAligned && elementBytes > 1 && common % 16 == 0 ? 16 : elementBytes;
-  std::vector<int64_t> layout = {
-      getBytes() / unit, unit, elementBytes, int64_t(combiner), fromOffset / unit, toOffset / unit,
-      std::ssize(axes)};
+  std::vector<int64_t> layout = {getBytes() / unit, unit,
+                                 int64_t(element),  int64_t(combiner),
+                                 fromOffset / unit, toOffset / unit,
+                                 std::ssize(axes)};
   for (const Axis &axis : axes) {
     int64_t perUnit = &axis == axes.data() ? unit / elementBytes : 1;
     layout.insert(layout.end(), {axis.count / perUnit, axis.fromStride * perUnit / unit,
@@ -175,7 +176,7 @@ void BlockCopy::combine(const char *from, char *to, int64_t count) const {
   else if (combiner == Combiner::Replace)
     std::memcpy(to, from, count * elementBytes);
   else
-    withFloatType(element, [&]<typename T>(T) {
+    withStoredType(element, [&]<typename T>(T) {
       combineRow(combiner, reinterpret_cast<const T *>(from), reinterpret_cast<T *>(to), count);
     });
 }

@@ -41,8 +41,8 @@ public:
   void run(const void *from, void *to, int threads) const;
 
   /// For a GPU, whose threads each take one unit: an element, or 16 bytes if the copy allows it and
-  /// both tensors `areAligned` to that. It lists the number of units, their bytes, an element's,
-  /// the combiner, the two offsets and the number of axes; then for each axis its count, two
+  /// both tensors `areAligned` to that. It lists the number of units, their bytes, the element
+  /// type, the combiner, the two offsets and the number of axes; then for each axis its count, two
   /// strides and number of segments, and each segment as from, to and count. All of those are in
   /// units.
   [[nodiscard]] std::vector<int64_t> encode(bool areAligned) const;

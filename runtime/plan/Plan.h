@@ -44,9 +44,9 @@ struct TensorInfo {
   /// For example "f32[64, 360, 720]".
   [[nodiscard]] std::string getTypeName() const;
 
-  /// Calls `use` with `data` as a span of float or of double.
+  /// Calls `use` with `data` as a span of the C++ type of the elements.
   template <typename Use> auto visit(void *data, Use use) const {
-    return withFloatType(element, [&]<typename T>(T) {
+    return withStoredType(element, [&]<typename T>(T) {
       return use(std::span(static_cast<T *>(data), getElementCount()));
     });
   }

@@ -59,7 +59,7 @@ TEST_F(CInterface, RefusesTensorsThatDoNotFit) {
   (x = good).shape = transposed.data();
   EXPECT_EQ(run(), "input 'x' must be f32[2, 3], but is f32[1, 2]");
   (x = good).dtype.code = kDLInt;
-  EXPECT_EQ(run(), "input 'x' must hold f32 or f64, real or complex");
+  EXPECT_EQ(run(), "input 'x' must hold f32 or f64, real or complex, or real bf16 or f16");
   (x = good).device.device_type = kDLCUDA;
   EXPECT_EQ(run(), "input 'x' is not in CPU memory");
   (x = good).data = nullptr;

@@ -47,6 +47,23 @@ TEST(Graph, BuildsEveryOp) {
   EXPECT_NEAR(compiled, interpreted, 1e-9);
 }
 
+TEST(Graph, ComputesOnSixteenBits) {
+  Graph graph;
+  Value x = graph.input<BFloat16>("x", {2});
+  Value sum = graph.op("arith.addf", {x, graph.fill(1, x)});
+  graph.output("half", graph.cast<Float16>(sum));
+  graph.output("wide", graph.cast<double>(sum));
+
+  // These are 2 and 2^-8, and the sum of the second is a tie.
+  std::array<BFloat16, 2> input = {{{0x4000}, {0x3b80}}};
+  std::array<Float16, 2> half{};
+  std::array<double, 2> wide{};
+  graph.compile().run({View(input.data(), {2})}, {View(half.data(), {2}), View(wide.data(), {2})});
+  EXPECT_EQ(wide, (std::array{3.0, 1.0}));
+  EXPECT_EQ(half[0].bits, 0x4200);
+  EXPECT_EQ(half[1].bits, 0x3c00);
+}
+
 TEST(Graph, Differentiates) {
   Graph graph;
   Value x = graph.input<double>("x", {});

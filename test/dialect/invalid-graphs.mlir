@@ -5,12 +5,12 @@ func.func @dynamic(%x: tensor<?x4xf32>) { return }
 
 // -----
 
-// expected-error @below {{argument 0 must be a tensor of f32 or f64, real or complex, but is 'tensor<4xf16>'}}
-func.func @half(%x: tensor<4xf16>) { return }
+// expected-error @below {{argument 0 must be a tensor of f32 or f64, real or complex, or of real bf16 or f16, but is 'tensor<4xcomplex<f16>>'}}
+func.func @complex_half(%x: tensor<4xcomplex<f16>>) { return }
 
 // -----
 
-// expected-error @below {{argument 0 must be a tensor of f32 or f64, real or complex, but is 'f32'}}
+// expected-error @below {{argument 0 must be a tensor of f32 or f64, real or complex, or of real bf16 or f16, but is 'f32'}}
 func.func @scalar(%x: f32) { return }
 
 // -----
@@ -21,7 +21,7 @@ func.func private @declared()
 // -----
 
 func.func @scalar_constant() {
-  // expected-error @below {{the result must be a tensor of f32 or f64, real or complex, but is 'f32'}}
+  // expected-error @below {{the result must be a tensor of f32 or f64, real or complex, or of real bf16 or f16, but is 'f32'}}
   %y = arith.constant 1.0 : f32
   return
 }

@@ -17,8 +17,8 @@ from graphs import (
 class RandomGraph(Graph):
     """Every value is a field [batch, channels, rings, longitudes] of moderate size."""
 
-    def __init__(self, rng):
-        super().__init__()
+    def __init__(self, rng, dtype=np.float64):
+        super().__init__(dtype)
         self.rng = rng
         self.grids = {}
         grid = random_grid(rng, pick(rng, [4, 6, 9, 20, 35]))
@@ -160,6 +160,35 @@ class HarmonicGraph(RandomGraph):
             parts = self.map("math.tanh", self.op("as_real", [c], "", (*c.shape, 2)))
             damped = self.op("as_complex", [parts], "", c.shape, self.complex)
             self.keep(self.isht(pick(self.rng, [c, damped]), target), target)
+
+
+class NarrowGraph(HarmonicGraph):
+    """Its fields are bf16 or f16. NumPy cannot add up bf16, so the graph converts those itself."""
+
+    def __init__(self, rng):
+        self.narrow = pick(rng, ["bf16", "f16"])
+        super().__init__(rng, np.float32 if self.narrow == "bf16" else np.float16)
+
+    def convert(self, x, element):
+        name = "extf" if element == "f32" else "truncf"
+        text = f"arith.{name} {x.name} : {x.type} to TYPE"
+        return x if x.element == element else self.add(text, x.shape, element)
+
+    def random(self, *shape):
+        self.element, self.complex = f"f{8 * self.dtype.itemsize}", "complex<f32>"
+        # Numbers of few bits can be cut into the terms of a partial sum exactly.
+        x = self.input(self.rng.integers(-64, 65, size=shape) / 64)
+        self.element = self.narrow
+        return self.convert(x, self.narrow)
+
+    def op(self, head, operands, clauses, shape, element=None):
+        element = element or ("f32" if head in ("isht", "as_real") else None)
+        result = super().op(head, operands, clauses, shape, element)
+        return self.convert(result, self.narrow) if element == "f32" else result
+
+    def finish(self, seed):
+        results = super().finish(seed | 1)  # A sum of squares could overflow in f16.
+        return [self.convert(y, f"f{8 * self.dtype.itemsize}") for y in results]
 
 
 def make_sharded_graph(seed, kind=RandomGraph):

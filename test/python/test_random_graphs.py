@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from graphs import random_options
-from random_graph import HarmonicGraph, RandomGraph, make_sharded_graph
+from random_graph import HarmonicGraph, NarrowGraph, RandomGraph, make_sharded_graph
 
 FIRST = int(os.environ.get("SPHERE_FIRST_SEED", "0"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("SPHERE_RANDOM_GRAPHS", "160")))
@@ -35,3 +35,22 @@ def test_transforms_among_other_ops_match_the_interpreter(seed):
         graph = HarmonicGraph(rng)
         results = graph.finish(seed)
     graph.check(*results, tolerance=1e-9, **random_options(rng))
+
+
+@pytest.mark.parametrize(
+    ("target", "seed"),
+    [(t, s) for t, step in (("cpu", 4), ("cuda", 32)) for s in SEEDS[: len(SEEDS) // step]],
+)
+@pytest.mark.filterwarnings("ignore:(?s).*(resolves|holds) only")
+@pytest.mark.usefixtures("without_real_nvrtc")
+def test_graph_of_16_bits_matches_the_interpreter(target, seed):
+    rng = np.random.default_rng(seed)
+    if seed % 2:
+        graph, results = make_sharded_graph(seed, NarrowGraph)
+    else:
+        graph = NarrowGraph(rng)
+        results = graph.finish(seed)
+    # A value near a tie may round the other way, and later ops pass that on.
+    tolerance = 4 * {"bf16": 2**-7, "f16": 2**-10}[graph.narrow]
+    options = random_options(rng) if target == "cpu" else {"target": target}
+    graph.check(*results, tolerance=tolerance, **options)

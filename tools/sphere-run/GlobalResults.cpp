@@ -25,6 +25,21 @@ std::string_view fromBytes(std::string_view bytes, T *values, size_t count = 1) 
   return bytes.substr(bytes.copy(reinterpret_cast<char *>(values), count * sizeof(T)));
 }
 
+std::string convert(std::string_view bytes, ElementType from, ElementType to) {
+  if (from == to)
+    return std::string(bytes);
+  return withStoredType(from, [&]<typename From>(From) {
+    std::vector<From> values(bytes.size() / sizeof(From));
+    fromBytes(bytes, values.data(), values.size());
+    return withStoredType(to, [&]<typename To>(To) {
+      std::vector<To> converted;
+      for (double value : values)
+        converted.push_back(To(value));
+      return toBytes(converted.data(), converted.size());
+    });
+  });
+}
+
 struct Extremes {
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
@@ -98,13 +113,16 @@ std::string GlobalResults::answer(const Request &request) const {
       return "";
     return toBytes(part.shape.data(), part.shape.size()) +
            toBytes(part.shard.offset.data(), part.shape.size()) + toBytes(&part.shard.term) +
-           toBytes(&elements[local.begin], local.size());
+           convert(toBytes(&elements[local.begin], local.size()), part.element,
+                   widen(part.element));
   });
 }
 
-/// The first term of a block comes from a lower rank than its others.
+/// The first term of a block comes from a lower rank than its others. Numbers of 16 bits come as
+/// f32.
 std::string GlobalResults::assemble(size_t result, Interval positions) {
   TensorInfo part = parts[result];
+  part.element = widen(part.element);
   std::string bytes(positions.size() * getBytes(part.element), 0);
   for (const std::string &answer : ask({Request::Kind::Elements, result, positions})) {
     std::string_view rest = fromBytes(answer, part.shape.data(), part.shape.size());
@@ -116,7 +134,7 @@ std::string GlobalResults::assemble(size_t result, Interval positions) {
         for (auto &element : elements.subspan(global - positions.begin, row.size())) {
           auto value = element;
           rest = fromBytes(rest, &value);
-          element = part.shard.term == 0 ? value : element + value;
+          element = part.shard.term == 0 ? value : decltype(value)(element + value);
         }
       });
     });
@@ -124,25 +142,25 @@ std::string GlobalResults::assemble(size_t result, Interval positions) {
   return bytes;
 }
 
-void GlobalResults::read(size_t result, Interval positions,
+void GlobalResults::read(size_t result, Interval positions, ElementType element,
                          const std::function<void(std::string_view)> &take) {
   const TensorInfo &part = parts[result];
   bool holdsAll = part.shape == part.shard.globalShape && part.shard.terms == 1;
   for (int64_t begin = positions.begin; begin < positions.end; begin += kStretch) {
     Interval stretch = positions.intersect({begin, begin + kStretch});
-    if (holdsAll)
+    if (holdsAll && element == part.element)
       take({static_cast<char *>(data[result]) + begin * getBytes(part.element),
             size_t(stretch.size() * getBytes(part.element))});
     else
-      take(assemble(result, stretch));
+      take(convert(assemble(result, stretch), widen(part.element), element));
   }
 }
 
 std::vector<double> GlobalResults::readValues(size_t result, Interval positions) {
   std::vector<double> values;
-  read(result, positions, [&](std::string_view bytes) {
-    TensorInfo flat{
-        "", parts[result].element, {std::ssize(bytes) / getBytes(parts[result].element)}};
+  ElementType element = parts[result].element;
+  read(result, positions, element, [&](std::string_view bytes) {
+    TensorInfo flat{"", element, {std::ssize(bytes) / getBytes(element)}};
     flat.visit(const_cast<char *>(bytes.data()), [&](auto elements) {
       values.insert(values.end(), elements.begin(), elements.end());
     });

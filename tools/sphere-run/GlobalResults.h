@@ -15,8 +15,9 @@ public:
                     const std::vector<runtime::TensorInfo> &parts, std::span<void *const> data,
                     const std::function<void(GlobalResults &)> &use);
 
-  /// Passes the bytes of some positions of a result to `take`, in order.
-  void read(size_t result, Interval positions, const std::function<void(std::string_view)> &take);
+  /// Passes the bytes of some positions of a result to `take`, in order and as `element`.
+  void read(size_t result, Interval positions, ElementType element,
+            const std::function<void(std::string_view)> &take);
   std::vector<double> readValues(size_t result, Interval positions);
 
   /// The values of a small result; the range of a large one.

@@ -120,8 +120,9 @@ void ResultFiles::choosePlot() {
 std::vector<files::OutputVariable> ResultFiles::select(const std::vector<size_t> &indices) const {
   std::vector<files::OutputVariable> selected;
   selected.reserve(indices.size());
+  // NetCDF has no floating-point type of 16 bits.
   for (size_t index : indices)
-    selected.push_back(outputs[index]);
+    selected.emplace_back(outputs[index]).tensor.element = widen(outputs[index].tensor.element);
   return selected;
 }
 
@@ -144,15 +145,21 @@ std::vector<std::string> ResultFiles::publish(GlobalResults &results, const std:
     return staged.emplace_back(path);
   };
   for (const auto &[path, indices] : collections)
-    files::writeNetCdf(
-        stage(path), path, select(indices), [&](size_t variable, Interval positions) {
-          std::string bytes;
-          results.read(indices[variable], positions, [&](std::string_view some) { bytes += some; });
-          return bytes;
-        });
+    files::writeNetCdf(stage(path), path, select(indices),
+                       [&](size_t variable, Interval positions) {
+                         std::string bytes;
+                         results.read(indices[variable], positions,
+                                      widen(outputs[indices[variable]].tensor.element),
+                                      [&](std::string_view some) { bytes += some; });
+                         return bytes;
+                       });
   for (const auto &[index, path] : arrays) {
-    stage(path).write(files::makeNpyHeader(outputs[index].tensor));
-    results.read(index, {0, outputs[index].tensor.getElementCount()},
+    // NumPy has no bf16, and f32 holds each such number exactly.
+    runtime::TensorInfo stored = outputs[index].tensor;
+    if (stored.element == ElementType::BF16)
+      stored.element = ElementType::F32;
+    stage(path).write(files::makeNpyHeader(stored));
+    results.read(index, {0, stored.getElementCount()}, stored.element,
                  [&](std::string_view bytes) { staged.back().write(bytes); });
   }
   if (!line.plot.empty()) {

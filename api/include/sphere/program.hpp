@@ -27,6 +27,19 @@ public:
   using std::runtime_error::runtime_error;
 };
 
+/// The bits of a `bf16` number. It names that element type, as in `graph.input<BFloat16>()`, and
+/// has no arithmetic. Cast a pointer to your own type of these 16 bits to make a View of it.
+struct BFloat16 {
+  /// The upper half of the bits of the `float` of the same value.
+  uint16_t bits;
+};
+
+/// The bits of an `f16` number. It is used as BFloat16 is.
+struct Float16 {
+  /// The number in IEEE's format `binary16`.
+  uint16_t bits;
+};
+
 /// This namespace is internal, and may change in any release.
 namespace detail {
 
@@ -38,8 +51,12 @@ inline void check(sphere_error *error) {
 
 template <typename T>
   requires std::is_same_v<T, float> || std::is_same_v<T, double> ||
-               std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>
-inline constexpr DLDataType kDataType = {std::is_floating_point_v<T> ? kDLFloat : kDLComplex,
+               std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>> ||
+               std::is_same_v<T, BFloat16> || std::is_same_v<T, Float16>
+inline constexpr DLDataType kDataType = {std::is_same_v<T, BFloat16> ? kDLBfloat
+                                         : std::is_floating_point_v<T> || std::is_same_v<T, Float16>
+                                             ? kDLFloat
+                                             : kDLComplex,
                                          8 * sizeof(T), 1};
 
 } // namespace detail
@@ -48,9 +65,9 @@ inline constexpr DLDataType kDataType = {std::is_floating_point_v<T> ? kDLFloat 
 /// nor copies the data, which must outlive it.
 class View {
 public:
-  /// Views `data` as a CPU tensor that is contiguous in row-major order. `T` is `float`, `double`
-  /// or a `std::complex` of either, and may be const for an input. The view keeps its own copy of
-  /// `shape`, which is empty for a scalar.
+  /// Views `data` as a CPU tensor that is contiguous in row-major order. `T` is `float`, `double`,
+  /// a `std::complex` of either, BFloat16 or Float16, and may be const for an input. The view keeps
+  /// its own copy of `shape`, which is empty for a scalar.
   template <typename T>
   View(T *data, std::vector<int64_t> shape)
       : tensor{const_cast<std::remove_const_t<T> *>(data),

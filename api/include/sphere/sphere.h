@@ -66,7 +66,10 @@ typedef int64_t sphere_value;
 typedef struct {
   /** The name that the graph gives to the tensor. */
   const char *name;
-  /** The element type: `kDLFloat` of 32 or 64 bits, or `kDLComplex` of 64 or 128 bits. */
+  /**
+   * The element type: `kDLFloat` of 16, 32 or 64 bits, `kDLBfloat` of 16 bits, or `kDLComplex` of
+   * 64 or 128 bits.
+   */
   DLDataType dtype;
   /** The number of axes. */
   int32_t ndim;
@@ -398,7 +401,7 @@ SPHERE_API sphere_error *sphere_graph_add_constant(sphere_graph *graph, const DL
  *
  * - `sphere.reshape` and `sphere.broadcast` need the shape of the result, as in
  *   `shape = array<i64: 2, 3>`.
- * - A conversion, such as `arith.extf`, needs `type = f32` or `type = f64`.
+ * - A conversion, such as `arith.extf`, needs `type = f32`, or `f64`, `bf16` or `f16`.
  */
 SPHERE_API sphere_error *sphere_graph_add_op(sphere_graph *graph, const char *name,
                                              const sphere_value *operands, size_t operand_count,

@@ -41,9 +41,9 @@ public:
     handle.reset(graph);
   }
 
-  /// Adds an input, whose element type `T` is `float`, `double` or a `std::complex` of either. The
-  /// program takes its inputs in the order in which they were added. No two inputs may have the
-  /// same name.
+  /// Adds an input, whose element type `T` is `float`, `double`, a `std::complex` of either,
+  /// BFloat16 or Float16. The program takes its inputs in the order in which they were added. No
+  /// two inputs may have the same name.
   template <typename T = float>
   Value input(const std::string &name, const Shape &shape, Where where = Where::current()) {
     sphere_tensor_info info{name.c_str(), detail::kDataType<T>, static_cast<int32_t>(shape.size()),
@@ -120,13 +120,22 @@ public:
     std::array<double, 2> doubles = {number, 0};
     std::array<float, 2> singles = {static_cast<float>(number), 0};
     if (type.code != kDLComplex) {
-      View scalar = type.bits == 32 ? View(singles.data(), {}) : View(doubles.data(), {});
-      return broadcast(constant(scalar, where), extents, {}, where);
+      View scalar = type.bits == 64 ? View(doubles.data(), {}) : View(singles.data(), {});
+      Value value = constant(scalar, where);
+      return broadcast(type.bits == 16 ? convert(value, type, where) : value, extents, {}, where);
     }
     View parts = type.bits == 64 ? View(singles.data(), {2}) : View(doubles.data(), {2});
     extents.push_back(2);
     return asComplex(broadcast(constant(parts, where), extents, {std::ssize(extents) - 1}, where),
                      where);
+  }
+
+  /// Returns the real tensor `x` with the element type `T`, rounded to the nearest numbers of that
+  /// type. `T` is `float`, `double`, BFloat16 or Float16.
+  template <typename T>
+    requires(detail::kDataType<T>.code != kDLComplex)
+  Value cast(Value x, Where where = Where::current()) {
+    return convert(x, detail::kDataType<T>, where);
   }
 
   // The build generates the methods of the other model ops.
@@ -178,6 +187,17 @@ public:
 private:
   static sphere_location locate(Where where) {
     return {where.file_name(), where.line(), where.column()};
+  }
+
+  Value convert(Value x, DLDataType to, Where where) {
+    DLDataType from = getType(x).dtype;
+    if (from.code == to.code && from.bits == to.bits)
+      return x;
+    if (from.bits == 16 && to.bits == 16)
+      return convert(cast<float>(x, where), to, where);
+    std::string name = from.bits < to.bits ? "arith.extf" : "arith.truncf";
+    return op(from.code == kDLUInt ? "arith.uitofp" : name, {x},
+              (to.code == kDLBfloat ? "type = bf" : "type = f") + std::to_string(to.bits), where);
   }
 
   /// Lists operands, each of which is a value, an optional one, or several.

@@ -1,5 +1,7 @@
 #include "codegen/cpu/builder/Builder.h"
 
+#include "codegen/cpu/builder/NarrowTypes.h"
+
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -12,7 +14,9 @@ namespace sphere::cpu {
 static constexpr int64_t kCacheLine = 64;
 
 static Type getStorageType(Type element) {
-  return element.isInteger(1) ? IntegerType::get(element.getContext(), 8) : element;
+  if (element.isInteger(1) || isNarrow(element))
+    return IntegerType::get(element.getContext(), 8 * getElementBytes(element));
+  return element;
 }
 
 //===- Indices and pointers -------------------------------------------------------------------===//
@@ -196,13 +200,17 @@ Value Builder::getAddress(Pointer pointer) {
 }
 
 Value Builder::fromStorage(Value stored, Type element) {
+  if (isNarrow(element))
+    return unpackNarrow(*this, stored, element);
   if (!element.isInteger(1))
     return stored;
   return arith::TruncIOp::create(
       *this, isa<VectorType>(stored.getType()) ? getVectorType(element) : element, stored);
 }
 
-Value Builder::toStorage(Value value) {
+Value Builder::toStorage(Value value, Type element) {
+  if (isNarrow(element))
+    return packNarrow(*this, value, element);
   if (!getElementTypeOrSelf(value).isInteger(1))
     return value;
   Type byte = getI8Type();
@@ -225,7 +233,7 @@ Value Builder::load(Pointer pointer, int64_t count) {
 
 void Builder::store(Value vector, Pointer pointer, int64_t count) {
   Value address = getAddress(pointer);
-  Value stored = toStorage(vector);
+  Value stored = toStorage(vector, pointer.element);
   if (count == lanes)
     LLVM::StoreOp::create(*this, stored, address, getElementBytes(pointer.element));
   else
@@ -247,14 +255,18 @@ Value Builder::loadScalar(Pointer pointer) {
 
 void Builder::storeScalar(Value scalar, Pointer pointer) {
   Value address = getAddress(pointer);
-  LLVM::StoreOp::create(*this, toStorage(scalar), address);
+  LLVM::StoreOp::create(*this, toStorage(scalar, pointer.element), address);
 }
 
 Value Builder::splat(Value scalar) {
   return vector::BroadcastOp::create(*this, getVectorType(scalar.getType()), scalar);
 }
 
+Value Builder::round(Value vector, Type element) { return roundToNarrow(*this, vector, element); }
+
 Value Builder::splat(Type element, double value) {
+  if (isNarrow(element))
+    return splat(getF32Type(), getFloatAttr(element, float(value)).getValueAsDouble());
   Attribute scalar = element.isInteger() ? Attribute(getIntegerAttr(element, int64_t(value)))
                                          : getFloatAttr(element, value);
   return arith::ConstantOp::create(*this, DenseElementsAttr::get(getVectorType(element), scalar));

@@ -51,10 +51,11 @@ public:
   Builder(mlir::ModuleOp module, TargetAttr target, int64_t lanes, int64_t bufferCount);
 
   TargetAttr getTarget() const { return target; }
-  /// Every vector of a kernel has this many lanes, whatever its element type.
+  /// Every vector of a kernel has this many lanes, whatever its element type. A value of 16 bits
+  /// is held as the f32 that equals it, so loads and stores convert.
   int64_t getLanes() const { return lanes; }
   mlir::VectorType getVectorType(mlir::Type element) {
-    return mlir::VectorType::get(lanes, element);
+    return mlir::VectorType::get(lanes, widen(element));
   }
 
   // What the kernel is called with.
@@ -95,6 +96,8 @@ public:
   mlir::Value loadSplat(Pointer pointer) { return splat(loadScalar(pointer)); }
   mlir::Value splat(mlir::Value scalar);
   mlir::Value splat(mlir::Type element, double value);
+  /// Rounds a vector to the nearest values of `element`, which has 16 bits.
+  mlir::Value round(mlir::Value vector, mlir::Type element);
   mlir::Value getMask(int64_t count);
   mlir::Value add(mlir::Value a, mlir::Value b) { return mlir::arith::AddFOp::create(*this, a, b); }
   mlir::Value sub(mlir::Value a, mlir::Value b) { return mlir::arith::SubFOp::create(*this, a, b); }
@@ -136,7 +139,7 @@ private:
   mlir::LLVM::LLVMFuncOp addFunction(llvm::StringRef name, mlir::Type result,
                                      mlir::TypeRange arguments);
   mlir::Value fromStorage(mlir::Value stored, mlir::Type element);
-  mlir::Value toStorage(mlir::Value value);
+  mlir::Value toStorage(mlir::Value value, mlir::Type element);
 
   mlir::ModuleOp module;
   TargetAttr target;

@@ -64,7 +64,8 @@ bool copyTransposed(Builder &b, const Memory &source, const Memory &destination)
           Values square = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t i) {
             Pointer from = start + written.findOffset(source, column + i);
             b.prefetch(from + 2 * lanes, 1);
-            return b.load(from);
+            Type to = destination.base.element;
+            return isNarrow(to) && to != from.element ? b.round(b.load(from), to) : b.load(from);
           });
           for (auto [vector, row] : llvm::zip(b.transpose(square), rows))
             b.store(vector, row + column);

@@ -3,6 +3,7 @@
 #include "codegen/cpu/builder/VectorMath.h"
 
 #include "codegen/cpu/builder/Logarithms.h"
+#include "dialect/analysis/Graph.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -186,11 +187,23 @@ Value emitPower(Builder &b, math::PowFOp op, Value x, Value y) {
   return Logarithms(b, getElementTypeOrSelf(x)).pow(x, y);
 }
 
+/// A constant of 16 bits, or a conversion from or to them.
+Value emitNarrowOp(Builder &b, Operation *op, const Values &x) {
+  Type element = op->getResult(0).getType();
+  if (auto constant = dyn_cast<arith::ConstantOp>(op))
+    return b.splat(element, cast<FloatAttr>(constant.getValue()).getValueAsDouble());
+  if (isNarrow(element))
+    return b.round(x[0], element);
+  return element.isF32() ? x[0] : arith::ExtFOp::create(b, b.getVectorType(element), x[0]);
+}
+
 Value emitOp(Builder &b, Operation *op, const Values &x) {
   if (isComputedPerElement(op)) {
     StringRef name = op->getName().stripDialect();
     return callPerLane(b, name == "remf" ? "fmod" : name, x);
   }
+  if (hasNarrowType(op))
+    return emitNarrowOp(b, op, x);
   VectorType type = b.getVectorType(op->getResult(0).getType());
   auto logarithms = [&] { return Logarithms(b, type.getElementType()); };
   return llvm::TypeSwitch<Operation *, Value>(op)

@@ -65,7 +65,7 @@ Rows fillColumns(Builder &b, GatherOp op, const Rows &gathered, Index first) {
     flags.push_back(double(index < 0));
   flags.resize(flags.size() + b.getLanes());
   Type element = getElementType(op);
-  Pointer table = b.addConstants(flags, element) + first;
+  Pointer table = b.addConstants(flags, widen(element)) + first;
   return [=, &b, fill = op.getFill().convertToDouble()](const Indices &indices) -> Row {
     return [=, &b, row = gathered(indices)](Lanes lanes) -> Value {
       Value isFilled = arith::CmpFOp::create(b, arith::CmpFPredicate::OGT,
@@ -97,8 +97,7 @@ public:
       return;
     isFilled = b.compare(arith::CmpIPredicate::slt, index, 0);
     this->index = b.choose(isFilled, 0, index);
-    fill = arith::ConstantOp::create(
-        b, b.getFloatAttr(getElementType(op), op.getFill().convertToDouble()));
+    fill = b.splat(getElementType(op), op.getFill().convertToDouble());
   }
 
   /// One that is safe to load from.
@@ -107,8 +106,9 @@ public:
   Value apply(Value loaded) const {
     if (!isFilled)
       return loaded;
-    return arith::SelectOp::create(
-        b, isFilled, isa<VectorType>(loaded.getType()) ? b.splat(fill) : fill, loaded);
+    Value other =
+        isa<VectorType>(loaded.getType()) ? fill : b.createOrFold<vector::ExtractOp>(fill, 0);
+    return arith::SelectOp::create(b, isFilled, other, loaded);
   }
 
 private:

@@ -11,6 +11,29 @@ constexpr unsigned kAllLanes = 0xffffffff;
 
 enum class Precision { Full, Tf32, Bf16 };
 
+// Tensors hold these two types. Kernels compute in float, and round to nearest even on the way
+// back.
+
+struct BFloat16 {
+  BFloat16() = default;
+  DEVICE BFloat16(float value) {
+    unsigned word = __float_as_uint(value);
+    if constexpr (kHasTensorCores)
+      bits = (unsigned short)packBf16(value, 0);
+    else
+      bits = (unsigned short)(value != value ? 0x7fff : (word + 0x7fff + (word >> 16 & 1)) >> 16);
+  }
+  DEVICE operator float() const { return __uint_as_float(unsigned(bits) << 16); }
+  unsigned short bits;
+};
+
+struct Float16 {
+  Float16() = default;
+  DEVICE Float16(float value) : bits(packF16(value)) {}
+  DEVICE operator float() const { return unpackF16(bits); }
+  unsigned short bits;
+};
+
 /// The elements of a 128-bit access.
 template <typename T> constexpr int kWidest = 16 / int(sizeof(T));
 

@@ -8,6 +8,9 @@
 constexpr int kCopyThreads = 256;
 constexpr long long kUnknownCount = 1LL << 59;
 
+/// In the order of runtime/ElementType.h.
+enum class Element { F32, F64, Bool, BF16, F16 };
+
 /// runtime/cuda/Copies.h has its twin.
 struct Copies {
   struct {
@@ -19,8 +22,8 @@ struct Copies {
 };
 
 template <typename T> DEVICE T combine(long long combiner, T a, T b) {
-  return combiner == 1   ? a + b
-         : combiner == 2 ? a * b
+  return combiner == 1   ? T(a + b)
+         : combiner == 2 ? T(a * b)
          : combiner == 3 ? maximum(a, b)
                          : minimum(a, b);
 }
@@ -40,6 +43,16 @@ DEVICE void copyUnit(const void *from, void *to, long long source, long long tar
   Target<T, kUnknownCount>{static_cast<T *>(to)}.store(target * kWidth, unit);
 }
 
+/// A unit is one element, or as many as fill 16 bytes.
+template <typename T>
+DEVICE void copyUnitOf(long long unitBytes, const void *from, void *to, long long source,
+                       long long target, long long combiner) {
+  if (unitBytes == 16)
+    copyUnit<T, kWidest<T>>(from, to, source, target, combiner);
+  else
+    copyUnit<T, 1>(from, to, source, target, combiner);
+}
+
 DEVICE void copyBlocks(const Copies &copies) {
   long long index = blockIdx.x;
   long long block = peel(index, copies.blocksEach);
@@ -47,7 +60,8 @@ DEVICE void copyBlocks(const Copies &copies) {
   void *to = copies.at[index].to;
   Source<long long, kUnknownCount> layout{copies.at[index].layout};
   long long units = loadOne(layout, 0), unitBytes = loadOne(layout, 1);
-  long long elementBytes = loadOne(layout, 2), combiner = loadOne(layout, 3);
+  auto element = Element(loadOne(layout, 2));
+  long long combiner = loadOne(layout, 3);
   for (long long unit = block * kCopyThreads + threadIdx.x; unit < units;
        unit += copies.blocksEach * kCopyThreads) {
     long long rest = unit, source = loadOne(layout, 4), target = loadOne(layout, 5);
@@ -60,15 +74,15 @@ DEVICE void copyBlocks(const Copies &copies) {
       target += (loadOne(layout, segment + 1) + position) * loadOne(layout, axis + 2);
       axis += 4 + 3 * loadOne(layout, axis + 3);
     }
-    if (elementBytes == 1)
-      copyUnit<unsigned char, 1>(from, to, source, target, 0);
-    else if (elementBytes == 4 && unitBytes == 4)
-      copyUnit<float, 1>(from, to, source, target, combiner);
-    else if (elementBytes == 4)
-      copyUnit<float, 4>(from, to, source, target, combiner);
-    else if (unitBytes == 8)
-      copyUnit<double, 1>(from, to, source, target, combiner);
+    if (element == Element::F32)
+      copyUnitOf<float>(unitBytes, from, to, source, target, combiner);
+    else if (element == Element::F64)
+      copyUnitOf<double>(unitBytes, from, to, source, target, combiner);
+    else if (element == Element::BF16)
+      copyUnitOf<BFloat16>(unitBytes, from, to, source, target, combiner);
+    else if (element == Element::F16)
+      copyUnitOf<Float16>(unitBytes, from, to, source, target, combiner);
     else
-      copyUnit<double, 2>(from, to, source, target, combiner);
+      copyUnit<unsigned char, 1>(from, to, source, target, 0);
   }
 }

@@ -1,5 +1,5 @@
-// All that the kernels ask of the hardware beyond CUDA C++ itself: global memory and tensor cores.
-// The tests put a file of their own in its place, to run the other sources on a CPU.
+// All that the kernels ask of the hardware beyond CUDA C++ itself: global memory, conversions and
+// tensor cores. The tests put a file of their own in its place, to run the other sources on a CPU.
 
 #ifndef SPHERE_CUDA_PLATFORM
 #define SPHERE_CUDA_PLATFORM
@@ -40,6 +40,18 @@ DEVICE unsigned packBf16(float low, float high) {
   unsigned bits;
   asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
   return bits;
+}
+
+DEVICE unsigned short packF16(float value) {
+  unsigned short bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+
+DEVICE float unpackF16(unsigned short bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
 }
 
 // A warp adds a product of 16 rows by 8 columns to `c`. The registers are PTX's fragments.

@@ -80,6 +80,9 @@ private:
       Operation *user = *value.user_begin();
       if (owners.contains(user) || (getFusedStencil(user) != anchor && !canFinish(user, value)))
         return;
+      // The next kernel widens as it loads, which a library cannot do.
+      if (getTraits(user).widens && llvm::none_of(user->getUsers(), isLibraryCall))
+        return;
       next.push_back(user);
       value = user->getResult(0);
       if (isAlias(user))

@@ -103,6 +103,23 @@ inline unsigned packBf16(float low, float high) {
   return round(high) << 16 | round(low);
 }
 
+// `_Float16` would need a library of the compiler.
+inline unsigned short packF16(float value) {
+  unsigned sign = __float_as_uint(value) >> 16 & 0x8000;
+  unsigned size = __float_as_uint(value) & 0x7fffffff;
+  if (size >= __float_as_uint(65536))
+    return sign | (value != value ? 0x7fff : 0x7c00);
+  if (size < __float_as_uint(0x1p-14f))
+    return sign | (__float_as_uint(__uint_as_float(size) + 0.5f) - __float_as_uint(0.5f));
+  return sign | ((size - (112 << 23) + 0xfff + (size >> 13 & 1)) >> 13);
+}
+
+inline float unpackF16(unsigned short bits) {
+  unsigned word = (bits & 0x8000U) << 16 | (bits & 0x7fffU) << 13;
+  return (bits & 0x7c00) == 0x7c00 ? __uint_as_float(word | 0x7f800000)
+                                   : __uint_as_float(word) * 0x1p112f;
+}
+
 /// The fragments of `mma.sync.m16n8k*` as the PTX manual lays them out. Lane 4g + t holds rows g
 /// and g + 8 of A, column g of B, and columns 2t and 2t + 1 of those rows of C. A register holds
 /// `kPacked` neighbouring depths, the next four lanes' follow, and then the next register's.

@@ -25,13 +25,16 @@ void widenPartialSums(func::FuncOp function, Layouts &layouts) {
   PrimitiveBuilder builder(&function.front().front());
   for (BlockArgument terms : function.getArguments()) {
     const Layout &held = layouts.get(terms);
-    if (!isNarrow(terms) || held.partial.empty() || terms.use_empty())
+    if (!isNarrow(terms) || held.partial.empty() || held.reduction != Reduction::Sum ||
+        terms.use_empty())
       continue;
     Value wide = builder.widen(terms);
     Value sum = builder.convert(wide, getElementType(terms));
     wide.getDefiningOp()->setAttr(kShardingAttr, layouts.getAttr(held));
     sum.getDefiningOp()->setAttr(kShardingAttr, layouts.getAttr(held.withoutPartial()));
-    terms.replaceAllUsesExcept(sum, wide.getDefiningOp());
+    // The users were placed for terms, so they get the sum as one term and zeros as the others.
+    terms.replaceAllUsesExcept(bring(layouts, sum, held, &*builder.getInsertionPoint()),
+                               wide.getDefiningOp());
   }
 }
 

@@ -221,18 +221,23 @@ def test_halos_and_gathered_results_travel_as_16_bits(name, target):
 @both_types
 @both_targets
 def test_the_terms_of_a_partial_sum_are_rounded_once(name, target):
-    graph = build(lambda _, x: x, draw(name, (3,)))
+    def model(graph, x):
+        return x, graph.reduce("sum", x.astype(np.float32), [0]), graph.concat([x, x], 0)
+
+    graph = build(model, draw(name, (3,)))
     graph.mesh({"polar": 3})
     graph.shard_input("x0", "[{}], partial {polar}")
-    graph.shard_output("y0", "[{}]")
+    for result, sharding in {"y0": "[{}]", "y1": "[]", "y2": "[{}]"}.items():
+        graph.shard_output(result, sharding)
     text = graph.text()
 
     def work(end):
         program = sphere.compile(text, communicator=end, target=target, transport="host")
         term = STEP[name] / 2 if end.rank else 1
-        return widen(program(narrow([term] * 3, name))).tolist()
+        return [widen(result).tolist() for result in program(narrow([term] * 3, name))]
 
-    assert on_threads(3, work) == [[1 + STEP[name]] * 3] * 3
+    total = 1 + STEP[name]
+    assert on_threads(3, work) == [[[total] * 3, 3 * total, [total] * 6]] * 3
 
 
 def make_regression(dtype):
@@ -278,6 +283,25 @@ def test_master_weights_come_from_an_array_or_a_file_of_16_bits(name, tmp_path):
 def test_kfac_refuses_a_layer_of_16_bits():
     with pytest.raises(sphere.Error, match="the layer of 'w' computes in 'bf16'"):
         sphere.Trainer(make_regression("bfloat16"), weights=["w"], kfac=True)
+
+
+def test_kfac_takes_the_layers_in_f32_beside_one_of_16_bits():
+    graph = sphere.Graph()
+    x, w = graph.input("x", (8, 4), "bfloat16"), graph.input("w", (3, 4), "bfloat16")
+    y = graph.linear(graph.linear(x, w).astype(np.float32), graph.input("v", (2, 3)))
+    graph.output("loss", graph.reduce("mean", y * y, [0, 1]).astype("bfloat16"))
+    x, w, v = draw("bf16", (8, 4), (3, 4), (2, 3))
+    options = {"kfac": True, "disable_layers": "w", "learning_rate": 0.05}
+    trainer = sphere.Trainer(graph.text(), {"w": w, "v": widen(v)}, **options)
+    losses = [widen(trainer.step(x)) for _ in range(10)]
+    assert losses[-1] < losses[0] / 2
+
+
+@both_types
+def test_write_fields_takes_16_bits(name, tmp_path):
+    (x,) = draw(name, (9, 20))
+    sphere.write_fields(tmp_path / "x.nc", {"x": sphere.Field(x, GRID)})
+    np.testing.assert_array_equal(sphere.read_field(tmp_path / "x.nc").values, widen(x))
 
 
 @pytest.mark.parametrize(("name", "stored"), [("bf16", np.float32), ("f16", np.float16)])

@@ -50,6 +50,13 @@ bool isTransposedBy(OpOperand &use) {
          llvm::is_contained(producer.getIndexRule().factors, FactorKind::Reduced);
 }
 
+/// The windows of a convolution need whole fields, so widening those in a kernel would leave it no
+/// good tiles. They are stored in f32 instead, by the kernel before.
+bool isWidenedForWindows(OpOperand &use) {
+  return getTraits(use.get().getDefiningOp()).widens && getTraits(use.getOwner()).expands &&
+         isView(use.getOwner());
+}
+
 bool hasSmallTiles(const Tiling &tiling) {
   return tiling.streamed || llvm::all_of(tiling.follows, [](const auto &entry) {
            const auto &[value, follows] = entry;
@@ -118,7 +125,7 @@ private:
     Operation *root = value.use_empty() ? nullptr : roots.lookup(*value.user_begin());
     if (!root || !llvm::all_of(value.getUses(), [&](OpOperand &use) {
           return roots.lookup(use.getOwner()) == root && !isSharedByColumns(use) &&
-                 !isTransposedBy(use);
+                 !isTransposedBy(use) && !isWidenedForWindows(use);
         }))
       return false;
 
@@ -177,12 +184,14 @@ void outline(const Cluster &cluster) {
 /// Two layers with the same input and filter share their K features, which would force those into
 /// memory. Any value beside a window that is larger than its operands is cheaper to make again,
 /// as is one that is only widened, and a view costs nothing.
-void recomputeExpandedValues(Block &body) {
+void recomputeExpandedValues(Block &body, bool isForCuda) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body))) {
     if (!isa<Primitive>(op) || (!isView(&op) && !getTraits(&op).widens && !hasWindow(&op) &&
                                 llvm::none_of(op.getUsers(), hasWindow)))
       continue;
     Value result = op.getResult(0);
+    if (!isForCuda && llvm::any_of(result.getUses(), isWidenedForWindows))
+      continue;
     auto isSmaller = [&](Value operand) { return countBytes(operand) < countBytes(result); };
     while (result.hasNUsesOrMore(2) && (isView(&op) || llvm::all_of(op.getOperands(), isSmaller))) {
       OpOperand &use = *result.use_begin();
@@ -237,7 +246,7 @@ struct FusePass final : impl::FuseBase<FusePass> {
     bool isForCuda = getTarget(getOperation(), defaultsToCuda).getBackEnd() == BackEnd::Cuda;
     if (!isForCuda)
       splitLargeReductions(body);
-    recomputeExpandedValues(body);
+    recomputeExpandedValues(body, isForCuda);
     copySharedResults(body.getTerminator());
     llvm::for_each(body.getOps<AssembleOp>(), copySharedPieces);
     llvm::for_each(body.getOps<Primitive>(), copyOverwrittenOperand);

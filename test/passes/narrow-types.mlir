@@ -61,6 +61,23 @@ func.func @gradients_keep_the_precision(%x: tensor<4x9x400xbf16>, %w: tensor<3x4
 
 // -----
 
+// KERNELS-LABEL: @the_input_of_a_convolution_is_widened_once
+// KERNELS: sphere.yield %{{.*}} : tensor<2x9x40xf32>
+// KERNELS-NOT: arith.extf %{{.*}} : f16 to f32
+// KERNELS: sphere.unfold
+// KERNELS-NOT: -> tensor<2x9x40xf32>
+// KERNELS: sphere.unfold
+func.func @the_input_of_a_convolution_is_widened_once(%x: tensor<2x9x40xf16>, %w: tensor<3x2x3x3xf32>,
+    %seed: tensor<3x7x38xf32>) -> (tensor<3x7x38xf32>, tensor<3x2x3x3xf32>) {
+  %wide = arith.extf %x : tensor<2x9x40xf16> to tensor<2x9x40xf32>
+  %y = sphere.conv %wide, %w : tensor<2x9x40xf32>, tensor<3x2x3x3xf32> -> tensor<3x7x38xf32>
+  %dw = sphere.gradient %y by %w seed %seed
+      : tensor<3x7x38xf32>, tensor<3x2x3x3xf32>, tensor<3x7x38xf32> -> tensor<3x2x3x3xf32>
+  return %y, %dw : tensor<3x7x38xf32>, tensor<3x2x3x3xf32>
+}
+
+// -----
+
 func.func @rejects_arithmetic_in_a_region(%x: tensor<5xbf16>) {
   %y = sphere.map(%x[0] : tensor<5xbf16>) -> tensor<5xbf16> {
   ^bb0(%a: bf16):

@@ -122,3 +122,20 @@ def test_traffic_is_within_twice_the_cost_model(name, tmp_path):
     print(name, [f"{a / b:.2f}" for a, b in zip(counted, predicted, strict=True)])
     for got, expected in [*zip(counted, predicted, strict=True), (sum(counted), sum(predicted))]:
         assert expected < 1e6 or expected / 2 < got < 2 * expected
+
+
+@pytest.mark.parametrize(("element", "factors"), [("bf16", "bf16"), ("f16", "tf32")])
+def test_16_bits_move_in_wide_packs_and_take_tensor_cores(element, factors, tmp_path):
+    x, w = f"tensor<64x4096x{element}>", f"tensor<64x64x{element}>"
+    (tmp_path / "graph.mlir").write_text(
+        f"""func.func @f(%x: {x}, %w: {w}) -> ({x}, {x}) {{
+              %y = sphere.linear %x, %w axis 0 : {x}, {w} -> {x}
+              %z = math.tanh %x : {x}
+              return %y, %z : {x}, {x}
+            }}"""
+    )
+    product, elementwise = kernels = emit(tmp_path / "graph.mlir", tmp_path)
+    assert_no_spills(kernels)
+    assert re.search(rf"mma\.sync\.aligned\.m16n8k\d+\.row\.col\.f32\.{factors}", product[1])
+    for access in ("ld", "st"):
+        assert re.search(access + r"\.global(\.nc)?\.(v4\.[fbu]32|v2\.[fbu]64)", elementwise[1])

@@ -30,13 +30,17 @@ sphere_mlir_library(SphereCodegen
   cpu/machine/Instrument.cpp
   cpu/machine/Jit.cpp
   cpu/machine/Lowering.cpp
-  cpu/primitives/Contract.cpp
+  cpu/machine/MatrixModel.cpp
   cpu/primitives/DirectStencil.cpp
   cpu/primitives/FourierStencil.cpp
   cpu/primitives/Gather.cpp
-  cpu/primitives/OuterSum.cpp
   cpu/primitives/Reduce.cpp
   cpu/primitives/RingBuffer.cpp
+  cpu/products/ComplexContract.cpp
+  cpu/products/Contract.cpp
+  cpu/products/MicroKernel.cpp
+  cpu/products/OuterSum.cpp
+  cpu/products/PackedProduct.cpp
   cpu/transforms/ColumnFft.cpp
   cpu/transforms/ComplexFft.cpp
   cpu/transforms/RealFft.cpp

@@ -30,6 +30,7 @@ sphere_mlir_library(SphereDialect
   model/ModelOps.cpp
   model/PadOp.cpp
   primitives/Canonicalise.cpp
+  primitives/ComplexContractOp.cpp
   primitives/HarmonicPrimitives.cpp
   primitives/IndexRuns.cpp
   primitives/OuterSumOp.cpp

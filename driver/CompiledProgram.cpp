@@ -57,10 +57,12 @@ void CompiledProgram::settleTarget(ModuleOp module) {
   TargetAttr asked = options.target == "cuda"
                          ? TargetAttr::get(module.getContext(), options.architecture.value_or(0),
                                            Rounding(options.precision), options.widensIndices)
-                         : options.cpu.describe(module.getContext());
+                         : options.cpu.describe(module.getContext(), Rounding(options.precision));
   auto own = module->getAttrOfType<TargetAttr>(kTargetAttr);
-  if (!own)
+  if (!own) {
+    options.cpu.matrixUnit = asked.getMatrixUnit();
     return module->setAttr(kTargetAttr, asked);
+  }
   if (own.getBackEnd() != asked.getBackEnd() ||
       (asked.getArch() != 0 && own.getArch() != 0 && own.getArch() != asked.getArch()) ||
       (asked.getPrecision() != Rounding::Full && own.getPrecision() != asked.getPrecision()))
@@ -71,8 +73,10 @@ void CompiledProgram::settleTarget(ModuleOp module) {
   options.precision = runtime::ProductPrecision(own.getPrecision());
   if (own.getArch() != 0)
     options.architecture = int(own.getArch());
-  if (own.hasVectors())
+  if (own.hasVectors()) {
     options.cpu.vectorBytes = own.getVectorBytes();
+    options.cpu.matrixUnit = own.getMatrixUnit();
+  }
 }
 
 void CompiledProgram::checkRankCount(func::FuncOp function, int ranks) {

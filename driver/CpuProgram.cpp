@@ -18,8 +18,9 @@ public:
 
   [[nodiscard]] std::string explain() const override {
     return "target: cpu " + options.cpu.name + ", " + std::to_string(8 * options.cpu.vectorBytes) +
-           "-bit vectors, threads " + std::to_string(options.threads) + "\n" +
-           describe(generated.plan, options.threads);
+           "-bit vectors, threads " + std::to_string(options.threads) +
+           (options.cpu.modelsMatrixUnit() ? ", with a software model of its matrix unit" : "") +
+           "\n" + describe(generated.plan, options.threads);
   }
 
   [[nodiscard]] Files printKernels() const override {

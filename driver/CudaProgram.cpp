@@ -98,7 +98,7 @@ public:
         generated.plan, runtime::CudaCode{std::move(sources), fetch, options.architecture},
         getLoadOptions(options), report);
     home = executable->getContext();
-    if (options.precision != runtime::ProductPrecision::Full &&
+    if (options.precision >= runtime::ProductPrecision::Tf32 &&
         home->architecture < kFirstTensorCoreArchitecture)
       warnings += "warning: " + home->describe() +
                   " has no tensor cores for tf32 or bf16, so it computes in f32\n";

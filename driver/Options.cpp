@@ -70,9 +70,9 @@ std::span<const OptionInfo> listCompileOptions() {
        "Choose whether the program allocates its workspace, which is the default, or the host "
        "lends one to each run.",
        [](auto &to, auto &given) { to.reservesWorkspace = given.asChoice() == 0; }},
-      {"precision", All, "full|tf32|bf16",
-       "On a GPU, let tensor cores round the f32 factors of products to tf32 or bf16. The default, "
-       "full, does not round them.",
+      {"precision", All, "full|high|tf32|bf16",
+       "Let matrix hardware round the f32 factors of products to 16 bits (high), 11 (tf32) or 8 "
+       "(bf16), where that is faster. The default, full, does not round them.",
        [](auto &to, auto &given) { to.precision = runtime::ProductPrecision(given.asChoice()); }},
       {"device", All, "N",
        "Run on GPU number N. By default, the ranks on a machine take its GPUs in turn.",
@@ -102,6 +102,8 @@ std::span<const OptionInfo> listCompileOptions() {
        [](auto &to, auto &given) { to.cpu.vectorRegisters = given.asInteger(16, 32); }},
       {"made_up_times", Tests, "SEED", "",
        [](auto &to, auto &given) { to.madeUpTimes = given.asInteger(0, INT32_MAX); }},
+      {"matrix_unit", Command, "none|avx512_bf16|amx", "",
+       [](auto &to, auto &given) { to.cpu.setMatrixUnit(MatrixUnit(given.asChoice())); }},
       {"wide_indices", Tests, "N", "",
        [](auto &to, auto &given) { to.widensIndices = given.asInteger(0, 1) == 1; }}};
   return table;

@@ -20,6 +20,7 @@ sphere_mlir_library(SpherePasses
   decompose/HalfSpectra.cpp
   decompose/SpectralBuilder.cpp
   fusion/AssignLayouts.cpp
+  fusion/ComplexProducts.cpp
   fusion/Fuse.cpp
   fusion/OuterSums.cpp
   fusion/SeveralResults.cpp
@@ -52,7 +53,9 @@ sphere_mlir_library(SpherePasses
   schedule/ScheduleKernels.cpp
   schedule/SetTarget.cpp
   schedule/cpu/Alternatives.cpp
+  schedule/cpu/ComplexProductTiles.cpp
   schedule/cpu/OuterSumTiles.cpp
+  schedule/cpu/ProductUnits.cpp
   schedule/cpu/Schedules.cpp
   schedule/cpu/StripLayout.cpp
   schedule/cpu/Target.cpp

@@ -39,7 +39,8 @@ struct Renumbered {
 
 Rounding PrimitiveBuilder::getPrecision(Operation *op) {
   return llvm::TypeSwitch<Operation *, Rounding>(op)
-      .Case<ContractOp, OuterSumOp>([](auto product) { return product.getPrecision(); })
+      .Case<ContractOp, ComplexContractOp, OuterSumOp>(
+          [](auto product) { return product.getPrecision(); })
       .Default(Rounding::Full);
 }
 
@@ -128,6 +129,18 @@ Value PrimitiveBuilder::contract(const Labelled &lhs, const Labelled &rhs,
     return fill(shape, element, 0);
   return ContractOp::create(*this, RankedTensorType::get(shape, element), lhs.value, rhs.value,
                             all.operands[0].labels, all.operands[1].labels, precision);
+}
+
+Value PrimitiveBuilder::contractComplex(const Labelled &lhs, const Labelled &rhs,
+                                        ArrayRef<int64_t> labels, int64_t parts) {
+  Renumbered all({lhs, rhs}, labels);
+  ArrayRef<int64_t> shape = ArrayRef(all.extents).take_front(labels.size());
+  Type element = getElementType(lhs.value);
+  if (llvm::is_contained(all.extents, 0))
+    return fill(shape, element, 0);
+  return ComplexContractOp::create(*this, RankedTensorType::get(shape, element), lhs.value,
+                                   rhs.value, all.operands[0].labels, all.operands[1].labels,
+                                   llvm::find(labels, parts) - labels.begin(), nullptr, precision);
 }
 
 Value PrimitiveBuilder::sumProducts(ArrayRef<Labelled> factors, ArrayRef<int64_t> labels) {

@@ -43,6 +43,9 @@ public:
   /// Builds a matrix product whose result has the axes `labels`. A label may be any number, and
   /// must appear in at least two of the three lists.
   mlir::Value contract(const Labelled &lhs, const Labelled &rhs, llvm::ArrayRef<int64_t> labels);
+  /// The same for complex numbers, whose parts have the label `parts` in all three lists.
+  mlir::Value contractComplex(const Labelled &lhs, const Labelled &rhs,
+                              llvm::ArrayRef<int64_t> labels, int64_t parts);
   /// Multiplies `factors` and sums over the labels that `labels` lacks, in a `map` or a
   /// `map_reduce`. A label may be any number, and may repeat.
   mlir::Value sumProducts(llvm::ArrayRef<Labelled> factors, llvm::ArrayRef<int64_t> labels);

@@ -2,8 +2,8 @@
 
 #include "codegen/cpu/BlockEmitter.h"
 
-#include "codegen/cpu/primitives/Contract.h"
 #include "codegen/cpu/primitives/Stencil.h"
+#include "codegen/cpu/products/Contract.h"
 
 using namespace mlir;
 
@@ -30,17 +30,17 @@ bool comesInStrips(Value value) {
   return isa_and_present<ContractOp, BandedOp>(getInlinedOp(value)) || findMappedStrips(value);
 }
 
-int64_t chooseGroup(Operation *op, const Box &box) {
+int64_t chooseGroup(Builder &b, Operation *op, const Box &box) {
   Value source = findMappedStrips(op->getResult(0));
   int64_t group = 1;
   Box from = box;
   if (auto contraction = dyn_cast<ContractOp>(op)) {
-    group = chooseStripGroup(contraction, getOperandBox(op, 0, box).extents);
+    group = chooseStripGroup(b, contraction, getOperandBox(op, 0, box).extents);
     source = contraction.getRhs();
     from = getOperandBox(op, 1, box);
   }
   return source && comesInStrips(source)
-             ? std::max(group, chooseGroup(source.getDefiningOp(), from))
+             ? std::max(group, chooseGroup(b, source.getDefiningOp(), from))
              : group;
 }
 
@@ -132,7 +132,7 @@ StripGroups BlockEmitter::makeMappedStrips(MapOp op, const Box &box, StripShape 
 void BlockEmitter::computeStrips(Operation *op, const Box &box, const Memory &destination) {
   int64_t width = destination.stripWidth ? destination.stripWidth : getStripWidth(op->getResult(0));
   int64_t strips = divideUp(box.extents.back(), width);
-  int64_t groups = divideUp(strips, chooseGroup(op, box));
+  int64_t groups = divideUp(strips, chooseGroup(b, op, box));
   StripShape shape{width, divideUp(strips, groups)};
   StripGroups compute = makeStripsOfOp(op, box, shape);
   b.loop(0, groups, [&](Index group) {

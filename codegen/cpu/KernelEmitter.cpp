@@ -4,10 +4,11 @@
 
 #include "codegen/cpu/BlockEmitter.h"
 #include "codegen/cpu/builder/VectorMath.h"
-#include "codegen/cpu/primitives/OuterSum.h"
+#include "codegen/cpu/products/OuterSum.h"
 #include "codegen/plan/TriangleSteps.h"
 #include "dialect/analysis/Kernels.h"
 #include "dialect/analysis/Tiling.h"
+#include "passes/schedule/cpu/ProductUnits.h"
 #include "passes/schedule/cpu/StripLayout.h"
 #include "passes/schedule/cpu/UnreadOrders.h"
 
@@ -211,6 +212,9 @@ FailureOr<GeneratedStep> generate(KernelOp kernel, TargetAttr target) {
     generated.share = unread->getShareRead(getShape(kernel.getRootResult()), tile);
   if (generated.share < 1)
     generated.step.notes.emplace_back("skips the orders above each degree");
+  for (Operation *op : listPrimitives(kernel))
+    if (std::string unit = describeUnit(op, target, schedule.getLanes()); !unit.empty())
+      generated.step.notes.push_back(cast<Primitive>(op).summarise() + ": " + unit);
   SetVector<StringRef> slowOps;
   kernel.walk([&](Operation *scalar) {
     if (isComputedPerElement(scalar))

@@ -5,7 +5,9 @@
 #include "codegen/cpu/builder/Transpose.h"
 #include "codegen/cpu/primitives/Gather.h"
 #include "codegen/cpu/primitives/Reduce.h"
+#include "codegen/cpu/products/ComplexContract.h"
 #include "codegen/cpu/transforms/Wigner.h"
+#include "dialect/primitives/ProductLabels.h"
 
 using namespace mlir;
 
@@ -169,6 +171,20 @@ bool canComputeInto(BlockEmitter &e, WritesStrips auto op, const Memory &destina
 
 StringRef findObstacle(ContractOp op) {
   return op.hasKernelLayout() ? "" : "has no axis to vectorise; run --sphere-assign-layouts first";
+}
+
+void compute(BlockEmitter &e, ComplexContractOp op, const Box &box, const Memory &destination) {
+  Memory lhs = e.locate(op.getLhs(), getOperandBox(op, 0, box));
+  emitComplexContraction(e.b, op, lhs, e.locate(op.getRhs(), getOperandBox(op, 1, box)),
+                         destination, box.origin);
+}
+
+StringRef findObstacle(ComplexContractOp op) {
+  ProductLabels roles(op);
+  return (op.mixesColumns() || (op.sumsColumns() && !roles.columns.empty())) &&
+                 !roles.rows.empty() && !roles.depth.empty()
+             ? ""
+             : "has no axis to vectorise; run --sphere-assign-layouts first";
 }
 
 template <typename Op>

@@ -56,7 +56,8 @@ private:
   bool visit(Operation *op) {
     bool accumulates = getTraits(ops.back()).accumulates;
     if ((getTraits(op).accumulates && op != ops.back()) ||
-        (getTraits(op).hasOwnTiles && accumulates))
+        (getTraits(op).hasOwnTiles && accumulates) ||
+        (getTraits(op).fusesWithNothing && ops.size() > 1))
       return false;
     // A value that no later op uses is a further result, which is cut as the root is.
     if (!demands.contains(op->getResult(0)) && getShape(op->getResult(0)) != getShape(root))

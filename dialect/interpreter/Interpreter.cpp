@@ -59,10 +59,17 @@ static void evaluate(ConvOp op, Operands operands, Tensor &result) {
 static void evaluate(EinsumOp op, Operands operands, Tensor &result) {
   Einsum einsum = getEinsum(op);
   forEachIndex(einsum.extents, [&](const Shape &index) {
-    double product = 1;
-    for (auto [operand, labels] : llvm::zip(operands, einsum.operandLabels))
-      product *= at(*operand, pick(index, labels));
-    at(result, ArrayRef(index).take_front(einsum.resultRank)) += product;
+    auto sumInto = [&]<typename Number>(Number product) {
+      auto locate = [](const Tensor &tensor, Shape place) {
+        place.resize(tensor.shape.size(), 0);
+        return reinterpret_cast<const Number *>(&at(tensor, place));
+      };
+      for (auto [operand, labels] : llvm::zip(operands, einsum.operandLabels))
+        product *= *locate(*operand, pick(index, labels));
+      *const_cast<Number *>(locate(result, Shape(ArrayRef(index).take_front(einsum.resultRank)))) +=
+          product;
+    };
+    isComplex(op) ? sumInto(Complex(1)) : sumInto(1.0);
   });
 }
 

@@ -1,6 +1,7 @@
 // The primitives, each from the formula in its description.
 
 #include "dialect/interpreter/Evaluate.h"
+#include "dialect/primitives/ProductLabels.h"
 
 #include <numbers>
 
@@ -159,6 +160,22 @@ static void evaluate(BandedOp op, Operands operands, Tensor &result) {
 
 static void evaluate(ContractOp op, Operands operands, Tensor &result) {
   sumProducts(op, operands, result.shape, result);
+}
+
+static void evaluate(ComplexContractOp op, Operands operands, Tensor &result) {
+  Shape extents = result.shape;
+  llvm::append_range(extents, ArrayRef(ProductLabels(op).extents).drop_front(extents.size()));
+  forEachIndex(extents, [&](Shape index) {
+    // Part p of the result has the terms lhs[q] rhs[p xor q], of which i times i is negative.
+    int64_t part = index[op.getParts()];
+    double &sum = at(result, ArrayRef(index).take_front(result.shape.size()));
+    for (int64_t left : {0, 1}) {
+      index[op.getParts()] = left;
+      double factor = at(*operands[0], pick(index, op.getLhsLabels()));
+      index[op.getParts()] = part ^ left;
+      sum += (left > part ? -factor : factor) * at(*operands[1], pick(index, op.getRhsLabels()));
+    }
+  });
 }
 
 /// The op does not say which terms a part holds, so here the first holds them all.

@@ -45,6 +45,10 @@ def Sphere_WideTensor : Type<StaticShapeTensorOf<[F32, F64]>.predicate,
 def Sphere_ComplexTensor : Type<StaticShapeTensorOf<[Complex<F32>, Complex<F64>]>.predicate,
     "a tensor of complex<f32> or complex<f64> with a static shape", "::mlir::RankedTensorType">;
 
+def Sphere_Differentiable : AnyTypeOf<[Sphere_FloatTensor, Sphere_ComplexTensor],
+                                      "tensor of floating-point numbers, real or complex",
+                                      "::mlir::RankedTensorType">;
+
 def Sphere_Tensor : Type<StaticShapeTensorOf<[F32, F64, BF16, F16, I1]>.predicate,
     "a tensor of f32, f64, bf16, f16 or i1 with a static shape", "::mlir::RankedTensorType">;
 

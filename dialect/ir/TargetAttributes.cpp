@@ -19,9 +19,9 @@ void ScheduleAttr::print(AsmPrinter &printer) const { printer << ' ' << stringif
 
 LogicalResult TargetAttr::verify(function_ref<InFlightDiagnostic()> emitError, BackEnd backEnd,
                                  int64_t vectorBytes, int64_t vectorRegisters, bool slowFarCache,
-                                 int64_t arch, Rounding precision, bool wideIndices) {
+                                 MatrixUnit matrixUnit, int64_t arch, Rounding, bool wideIndices) {
   if (backEnd == BackEnd::Cuda) {
-    if (vectorBytes != 0 || vectorRegisters != 0 || slowFarCache || !llvm::isUInt<16>(arch))
+    if (vectorBytes != 0 || vectorRegisters != 0 || slowFarCache || matrixUnit != MatrixUnit::None || !llvm::isUInt<16>(arch))
       return emitError()
              << "the target cuda has only an arch such as 90, a precision and wide_indices";
     return success();
@@ -30,8 +30,10 @@ LogicalResult TargetAttr::verify(function_ref<InFlightDiagnostic()> emitError, B
       vectorRegisters > 32)
     return emitError() << "the target cpu needs vector_bytes of 16, 32 or 64, and vector_registers "
                           "from 16 to 32";
-  if (arch != 0 || precision != Rounding::Full || wideIndices)
-    return emitError() << "the target cpu has no arch, precision or wide_indices";
+  if (matrixUnit != MatrixUnit::None && (vectorBytes != 64 || vectorRegisters != 32))
+    return emitError() << "a matrix_unit needs vector_bytes of 64 and 32 vector_registers";
+  if (arch != 0 || wideIndices)
+    return emitError() << "the target cpu has no arch or wide_indices";
   return success();
 }
 

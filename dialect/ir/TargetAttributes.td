@@ -7,8 +7,12 @@ include "dialect/ir/RecipeAttributes.td"
 
 def Sphere_BackEnd : Sphere_Enum<"BackEnd", "back end", ["Cpu", "Cuda"], ["cpu", "cuda"]>;
 
+// Each value permits what those before it do.
 def Sphere_Rounding : Sphere_Enum<"Rounding", "precision of the factors of a product",
-  ["Full", "Tf32", "Bf16"], ["full", "tf32", "bf16"]>;
+  ["Full", "High", "Tf32", "Bf16"], ["full", "high", "tf32", "bf16"]>;
+
+def Sphere_MatrixUnit : Sphere_Enum<"MatrixUnit", "set of instructions for products in bf16",
+  ["None", "Avx512Bf16", "Amx"], ["none", "avx512_bf16", "amx"]>;
 
 def Sphere_Routine : Sphere_Enum<"Routine", "way to run a kernel",
   ["Loops", "Library", "Map", "Reduce", "Product", "Stencil", "StencilProduct", "Wigner"],
@@ -28,15 +32,17 @@ def Sphere_TargetAttr : Sphere_InternalAttr<"Target", "target"> {
   }];
   let parameters = (ins EnumParameter<Sphere_BackEnd>:$back_end,
     Sphere_Number<>:$vector_bytes, Sphere_Number<>:$vector_registers,
-    Sphere_Flag<>:$slow_far_cache, Sphere_Number<>:$arch,
+    Sphere_Flag<>:$slow_far_cache,
+    DefaultValuedParameter<"::sphere::MatrixUnit", "MatrixUnit::None">:$matrix_unit,
+    Sphere_Number<>:$arch,
     DefaultValuedParameter<"::sphere::Rounding", "Rounding::Full">:$precision,
     Sphere_Flag<>:$wide_indices);
   let assemblyFormat = [{
-    `<` $back_end (`,` struct($vector_bytes, $vector_registers, $slow_far_cache, $arch, $precision,
-    $wide_indices)^)? `>`
+    `<` $back_end (`,` struct($vector_bytes, $vector_registers, $slow_far_cache, $matrix_unit, $arch,
+    $precision, $wide_indices)^)? `>`
   }];
   let builders = [AttrBuilder<(ins "int64_t":$arch, "Rounding":$precision, "bool":$wideIndices), [{
-    return $_get($_ctxt, BackEnd::Cuda, 0, 0, false, arch, precision, wideIndices);
+    return $_get($_ctxt, BackEnd::Cuda, 0, 0, false, MatrixUnit::None, arch, precision, wideIndices);
   }]>];
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{

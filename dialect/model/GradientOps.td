@@ -3,10 +3,6 @@
 
 include "dialect/model/ModelOps.td"
 
-def Sphere_Differentiable : AnyTypeOf<[Sphere_FloatTensor, Sphere_ComplexTensor],
-                                      "tensor of floating-point numbers, real or complex",
-                                      "::mlir::RankedTensorType">;
-
 def Sphere_GradientOp : Sphere_ModelOp<"gradient"> {
   let section = Sphere_TrainingSection;
   let summary = "Computes the gradient of one value of a graph with respect to an earlier one";

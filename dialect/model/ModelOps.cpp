@@ -228,7 +228,12 @@ FailureOr<Shape> ConvOp::inferShape() {
 
 FailureOr<Shape> ReshardOp::inferShape() { return Shape(getShape(getInput())); }
 
+bool EinsumOp::isResultComplex() { return isComplex(getOperand(0)); }
+
 FailureOr<Shape> EinsumOp::inferShape() {
+  if (!llvm::all_equal(llvm::map_range(getInputs(), isComplex)))
+    return emitOpError("expects all its operands to be real, or all to be complex; sphere.as_real "
+                       "gives the parts of a complex one");
   FailureOr<Einsum> einsum = parseEinsum(*this);
   if (failed(einsum))
     return failure();

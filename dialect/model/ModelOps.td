@@ -410,7 +410,8 @@ def Sphere_ReshardOp : Sphere_ModelOp<"reshard"> {
   }];
 }
 
-def Sphere_EinsumOp : Sphere_ModelOp<"einsum"> {
+def Sphere_EinsumOp : Sphere_Op<"einsum", [
+    Pure, DeclareOpInterfaceMethods<Sphere_ModelOpInterface, ["isResultComplex"]>]> {
   let section = Sphere_TensorSection;
   let summary = "Multiplies tensors and sums over axes, as an equation in Einstein notation says";
   let description = [{
@@ -420,7 +421,7 @@ def Sphere_EinsumOp : Sphere_ModelOp<"einsum"> {
 
     The notation is that of `numpy.einsum`: `...` stands for any further axes, a letter may repeat
     within an operand, and `->` is optional. Unlike there, an extent of 1 is not broadcast, so axes
-    with the same label must have the same extent.
+    with the same label must have the same extent. The operands may be complex, if all of them are.
 
     ```mlir
     func.func @scale(%x: tensor<4x9x16xf32>, %s: tensor<4xf32>) -> tensor<4x9x16xf32> {
@@ -429,8 +430,9 @@ def Sphere_EinsumOp : Sphere_ModelOp<"einsum"> {
     }
     ```
   }];
-  let arguments = (ins Variadic<Sphere_FloatTensor>:$inputs, StrAttr:$equation);
-  let assemblyFormat = "$equation $inputs" # signature;
+  let arguments = (ins Variadic<Sphere_Differentiable>:$inputs, StrAttr:$equation);
+  let results = (outs Sphere_Differentiable:$result);
+  let assemblyFormat = "$equation $inputs attr-dict `:` type(operands) `->` type($result)";
 }
 
 def Sphere_SliceOp : Sphere_ModelOp<"slice"> {

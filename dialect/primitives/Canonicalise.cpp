@@ -81,6 +81,18 @@ OpFoldResult PadOp::fold(FoldAdaptor) {
 }
 
 OpFoldResult GatherOp::fold(FoldAdaptor) {
+  // A slice may take off just what a pad has added.
+  if (auto pad = getInput().getDefiningOp<GatherOp>();
+      pad && pad.getAxis() == getAxis() && pad.getInput().getType() == getType()) {
+    IndexRuns taken = getRuns();
+    IndexRuns padded = pad.getRuns();
+    auto startsWithAll = [&](const IndexRuns &runs) {
+      return !runs.get().empty() && runs.get().front().start == 0 && runs.get().front().step == 1 &&
+             runs.get().front().count == getShape(*this)[getAxis()];
+    };
+    if (startsWithAll(taken) && startsWithAll(padded))
+      return pad.getInput();
+  }
   if (getInput().getType() != getType())
     return {};
   IndexRuns runs = getRuns();

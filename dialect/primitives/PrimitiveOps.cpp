@@ -1,7 +1,7 @@
 // What each primitive tells the passes: its index rule, its cost and its name.
 
 #include "dialect/analysis/Graph.h"
-#include "dialect/ir/Dialect.h"
+#include "dialect/primitives/ProductLabels.h"
 #include "runtime/tables/FourierStencil.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -152,26 +152,12 @@ std::string BandedOp::summarise() { return getFourier() ? "Fourier stencil" : "d
 //===- contract -------------------------------------------------------------------------------===//
 
 LogicalResult ContractOp::verify() {
-  int64_t rank = getRank(getResult());
-  DenseMap<int64_t, int64_t> extents;
-  for (auto [label, extent] : llvm::enumerate(getShape(getResult()))) {
-    extents[int64_t(label)] = extent;
-    if (!llvm::is_contained(getLhsLabels(), label) && !llvm::is_contained(getRhsLabels(), label))
-      return emitOpError() << "has no operand with the label " << label;
-  }
-  auto fits = [&](Value operand, ArrayRef<int64_t> labels, ArrayRef<int64_t> others) {
-    return std::ssize(labels) == getRank(operand) &&
-           llvm::all_of_zip(labels, getShape(operand), [&](int64_t label, int64_t extent) {
-             return label >= 0 && label < rank + std::ssize(labels) &&
-                    llvm::count(labels, label) == 1 &&
-                    (label < rank || llvm::is_contained(others, label)) &&
-                    extents.try_emplace(label, extent).first->second == extent;
-           });
-  };
-  if (!fits(getLhs(), getLhsLabels(), getRhsLabels()) ||
-      !fits(getRhs(), getRhsLabels(), getLhsLabels()))
-    return emitOpError("has labels that do not fit its operands");
-  return success();
+  Type element = getElementType(getResult());
+  if (getElementType(getRhs()) != element ||
+      (getElementType(getLhs()) != element &&
+       !(getElementType(getLhs()).isBF16() && element.isF32())))
+    return emitOpError("expects one element type, but for a left operand of bf16 beside f32");
+  return verifyProductLabels(*this, getLhsLabels(), getRhsLabels());
 }
 
 bool ContractOp::hasKernelLayout() {

@@ -154,7 +154,7 @@ def Sphere_BandedOp : Sphere_PrimitiveOp<"banded", [SameOperandsAndResultElement
 
 def Sphere_FactorPrecision : DefaultValuedOptionalAttr<Sphere_RoundingAttr, "::sphere::Rounding::Full">;
 
-def Sphere_ContractOp : Sphere_PrimitiveOp<"contract", [SameOperandsAndResultElementType]> {
+def Sphere_ContractOp : Sphere_PrimitiveOp<"contract"> {
   let summary = "Computes a batched matrix product";
   let description = [{
     Each axis has a number as its label, as it has a letter in an einsum. The axes of the result are
@@ -165,9 +165,9 @@ def Sphere_ContractOp : Sphere_PrimitiveOp<"contract", [SameOperandsAndResultEle
     for the last axis of the result to come from `rhs`.
 
     `precision` permits a kernel to round the factors, as the target's `precision` does. The looser of
-    the two counts.
+    the two counts. `lhs` may have been rounded to bf16 already.
   }];
-  let arguments = (ins Sphere_WideTensor:$lhs, Sphere_WideTensor:$rhs,
+  let arguments = (ins Sphere_FloatTensor:$lhs, Sphere_WideTensor:$rhs,
                        DenseI64ArrayAttr:$lhs_labels, DenseI64ArrayAttr:$rhs_labels,
                        Sphere_FactorPrecision:$precision);
   let results = (outs Sphere_WideTensor:$result);
@@ -178,6 +178,35 @@ def Sphere_ContractOp : Sphere_PrimitiveOp<"contract", [SameOperandsAndResultEle
   let extraClassDeclaration = [{
     /// Returns whether the last axis of the result is that of `rhs`, and is not in `lhs`.
     bool hasKernelLayout();
+  }];
+}
+
+def Sphere_ComplexContractOp : Sphere_PrimitiveOp<"complex_contract",
+                                                  [SameOperandsAndResultElementType]> {
+  let summary = "Computes a batched matrix product of complex numbers";
+  let description = [{
+    Labels and `precision` are as in `contract`. All three tensors have the label `parts`, whose axis
+    holds the real and the imaginary part.
+
+    `triangle [degrees, first]` is for spectra, whose orders run along the last axis of `rhs` and start
+    at `first`. It promises that the terms whose order exceeds the index of the label `degrees` are
+    zero, or that nothing reads them. Kernels may then leave them out.
+  }];
+  let arguments = (ins Sphere_WideTensor:$lhs, Sphere_WideTensor:$rhs,
+                       DenseI64ArrayAttr:$lhs_labels, DenseI64ArrayAttr:$rhs_labels,
+                       ConfinedAttr<I64Attr, [IntNonNegative]>:$parts,
+                       OptionalAttr<DenseI64ArrayAttr>:$triangle, Sphere_FactorPrecision:$precision);
+  let results = (outs Sphere_WideTensor:$result);
+  let assemblyFormat = [{
+    $lhs `` $lhs_labels `,` $rhs `` $rhs_labels `parts` $parts (`triangle` $triangle^)?
+    (`precision` $precision^)? attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    int64_t getPartLabel() { return int64_t(getParts()); }
+    /// Returns whether `rhs` and the result end in planes of columns, which `lhs` lacks.
+    bool mixesColumns();
+    /// Returns whether both operands end in planes of columns, over which the op sums.
+    bool sumsColumns();
   }];
 }
 

@@ -1,8 +1,33 @@
 #include "dialect/primitives/ProductLabels.h"
 
+using namespace mlir;
+
 namespace sphere {
 
-ProductLabels::ProductLabels(ContractOp op) : extents(getShape(op)) {
+LogicalResult verifyProductLabels(Operation *op, ArrayRef<int64_t> lhs, ArrayRef<int64_t> rhs) {
+  int64_t rank = getRank(op->getResult(0));
+  DenseMap<int64_t, int64_t> extents;
+  for (auto [label, extent] : llvm::enumerate(getShape(op->getResult(0)))) {
+    extents[int64_t(label)] = extent;
+    if (!llvm::is_contained(lhs, label) && !llvm::is_contained(rhs, label))
+      return op->emitOpError() << "has no operand with the label " << label;
+  }
+  auto fits = [&](Value operand, ArrayRef<int64_t> labels, ArrayRef<int64_t> others) {
+    return std::ssize(labels) == getRank(operand) &&
+           llvm::all_of_zip(labels, getShape(operand), [&](int64_t label, int64_t extent) {
+             return label >= 0 && label < rank + std::ssize(labels) &&
+                    llvm::count(labels, label) == 1 &&
+                    (label < rank || llvm::is_contained(others, label)) &&
+                    extents.try_emplace(label, extent).first->second == extent;
+           });
+  };
+  if (!fits(op->getOperand(0), lhs, rhs) || !fits(op->getOperand(1), rhs, lhs))
+    return op->emitOpError("has labels that do not fit its operands");
+  return success();
+}
+
+template <typename Op> void ProductLabels::assignRoles(Op op) {
+  extents = Shape(getShape(op));
   int64_t rank = getRank(op);
   for (int64_t label = 0; label < rank; ++label) {
     bool inLhs = llvm::is_contained(op.getLhsLabels(), label);
@@ -18,6 +43,13 @@ ProductLabels::ProductLabels(ContractOp op) : extents(getShape(op)) {
       extents[label] = extent;
     }
   }
+}
+
+ProductLabels::ProductLabels(ContractOp op) { assignRoles(op); }
+
+ProductLabels::ProductLabels(ComplexContractOp op) {
+  assignRoles(op);
+  llvm::erase(batch, op.getPartLabel());
 }
 
 ProductLabels::ProductLabels(OuterSumOp op) : parts{0}, extents(getFactorExtents(op)) {

@@ -7,6 +7,8 @@ namespace sphere {
 /// The labels of a contraction by their role, each list in the order in which it is flattened.
 struct ProductLabels {
   explicit ProductLabels(ContractOp op);
+  /// The label of the real and imaginary parts is in no list.
+  explicit ProductLabels(ComplexContractOp op);
   /// Rows and columns are in the order of their operands, so they correspond if it is symmetric.
   explicit ProductLabels(OuterSumOp op);
 
@@ -19,6 +21,13 @@ struct ProductLabels {
   Shape batch, rows, columns, depth, parts;
   /// By label.
   Shape extents;
+
+private:
+  template <typename Op> void assignRoles(Op op);
 };
+
+/// Checks the labels of a product of two operands, whose result has the labels 0, 1, ...
+mlir::LogicalResult verifyProductLabels(mlir::Operation *op, llvm::ArrayRef<int64_t> lhs,
+                                        llvm::ArrayRef<int64_t> rhs);
 
 } // namespace sphere

@@ -19,6 +19,12 @@ Traits WignerOp::getTraits() { return {.access = Access::Blockwise, .hasOwnTiles
 Traits BandedOp::getTraits() {
   return {.access = Access::Blockwise, .combiner = Reduction::Sum, .expands = !getSumming()};
 }
+Traits ComplexContractOp::getTraits() {
+  return {.access = Access::Blockwise,
+          .combiner = Reduction::Sum,
+          .isProduct = true,
+          .fusesWithNothing = true};
+}
 Traits ContractOp::getTraits() {
   return {.access = Access::Blockwise, .combiner = Reduction::Sum, .isProduct = true};
 }

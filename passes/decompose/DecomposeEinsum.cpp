@@ -1,5 +1,6 @@
 #include "dialect/model/Einsum.h"
 #include "passes/decompose/Decompose.h"
+#include "passes/decompose/SpectralBuilder.h"
 
 using namespace mlir;
 
@@ -9,13 +10,13 @@ namespace {
 class PairwiseProduct {
 public:
   PairwiseProduct(PrimitiveBuilder &builder, EinsumOp op)
-      : builder(builder), einsum(getEinsum(op)) {
+      : builder(builder), einsum(getEinsum(op)), hasParts(isComplex(op)) {
     for (auto [input, labels] : llvm::zip(op.getInputs(), einsum.operandLabels))
-      factors.push_back({input, labels});
+      factors.push_back({hasParts ? builder.asReal(input) : input, withParts(labels)});
   }
 
   Value build() {
-    Shape resultLabels = countUp(0, einsum.resultRank);
+    Shape resultLabels = withParts(countUp(0, einsum.resultRank));
     if (factors.size() == 1)
       return builder.sumProducts(factors, resultLabels);
     // A contraction takes neither a diagonal nor a label that only one operand has.
@@ -27,13 +28,44 @@ public:
     while (factors.size() > 2) {
       auto [i, j] = findSmallestPair();
       Shape kept = findSurvivors(i, j);
-      factors[i] = {builder.contract(factors[i], factors[j], kept), kept};
+      factors[i] = {multiply(factors[i], factors[j], kept), kept};
       factors.erase(factors.begin() + j);
     }
-    return builder.contract(factors[0], factors[1], resultLabels);
+    return multiply(factors[0], factors[1], resultLabels);
   }
 
 private:
+  /// The label of the real and imaginary parts, which are on the last axis.
+  static constexpr int64_t kParts = -1;
+
+  [[nodiscard]] Shape withParts(Shape labels) const {
+    labels.append(hasParts ? 1 : 0, kParts);
+    return labels;
+  }
+
+  /// The tensors that end in the axis along which vectors will run are held as two planes. The
+  /// harmonic transforms have that layout, so the swaps cancel with theirs.
+  Value multiply(Labelled lhs, Labelled rhs, const Shape &labels) {
+    if (!hasParts)
+      return builder.contract(lhs, rhs, labels);
+    auto getLast = [](const Shape &some) { return some.size() > 1 ? some.end()[-2] : kParts; };
+    int64_t columns = getLast(lhs.labels) == getLast(rhs.labels) &&
+                              !llvm::is_contained(labels, getLast(lhs.labels))
+                          ? getLast(lhs.labels)
+                          : getLast(labels);
+    SpectralBuilder spectral(builder);
+    Labelled result{{}, labels};
+    for (Labelled *tensor : {&lhs, &rhs, &result}) {
+      if (columns == kParts || getLast(tensor->labels) != columns)
+        continue;
+      std::swap(tensor->labels.back(), tensor->labels.end()[-2]);
+      if (tensor->value)
+        tensor->value = spectral.swapLastAxes(tensor->value);
+    }
+    Value product = builder.contractComplex(lhs, rhs, result.labels, kParts);
+    return result.labels == labels ? product : spectral.swapLastAxes(product);
+  }
+
   /// The labels of two factors that the result or another factor has too.
   [[nodiscard]] Shape findSurvivors(size_t i, size_t j) const {
     Shape kept;
@@ -41,10 +73,10 @@ private:
       bool isNeeded = label < einsum.resultRank;
       for (size_t other = 0; other < factors.size(); ++other)
         isNeeded |= other != i && other != j && llvm::is_contained(factors[other].labels, label);
-      if (isNeeded && !llvm::is_contained(kept, label))
+      if (isNeeded && label != kParts && !llvm::is_contained(kept, label))
         kept.push_back(label);
     }
-    return kept;
+    return withParts(kept);
   }
 
   [[nodiscard]] std::pair<size_t, size_t> findSmallestPair() const {
@@ -54,7 +86,7 @@ private:
       for (size_t i = 0; i < j; ++i) {
         double size = 1;
         for (int64_t label : findSurvivors(i, j))
-          size *= double(einsum.extents[label]);
+          size *= label == kParts ? 1 : double(einsum.extents[label]);
         if (size < smallest) {
           smallest = size;
           best = {i, j};
@@ -66,13 +98,15 @@ private:
 
   PrimitiveBuilder &builder;
   Einsum einsum;
+  bool hasParts;
   SmallVector<Labelled> factors;
 };
 
 } // namespace
 
 Value decompose(PrimitiveBuilder &builder, EinsumOp op) {
-  return PairwiseProduct(builder, op).build();
+  Value product = PairwiseProduct(builder, op).build();
+  return isComplex(op) ? builder.asComplex(product) : product;
 }
 
 } // namespace sphere

@@ -197,9 +197,7 @@ Value decompose(PrimitiveBuilder &builder, IshtOp op) {
       .synthesise(SpectralBuilder(builder).swapLastAxes(builder.asReal(op.getInput())));
 }
 
-// The weight's real part meets the coefficients, and its imaginary part i times them.
 Value decompose(PrimitiveBuilder &builder, SpectralConvOp op) {
-  SpectralBuilder spectral(builder);
   ArrayRef<int64_t> weightShape = getShape(op.getWeight());
   if (weightShape[1] == 0)
     return builder.fill(getShape(op), getElementType(op), 0);
@@ -208,17 +206,7 @@ Value decompose(PrimitiveBuilder &builder, SpectralConvOp op) {
   if (op.getBias())
     coefficients = addSpectralBias(builder, op, coefficients);
 
-  enum Label : uint8_t {
-    kGroup,
-    kInput,
-    kOutput,
-    kDegree,
-    kPart,
-    kPlane,
-    kInputPlane,
-    kOrder,
-    kFirstBatch
-  };
+  enum Label : uint8_t { kGroup, kInput, kOutput, kDegree, kPart, kOrder, kFirstBatch };
   int64_t channels = getRank(op) - 3;
   int64_t groups = weightShape[0];
   auto withGroup = [&](int64_t batchRank, ArrayRef<int64_t> inner) {
@@ -227,20 +215,13 @@ Value decompose(PrimitiveBuilder &builder, SpectralConvOp op) {
     llvm::append_range(labels, inner);
     return labels;
   };
-  Value parts = builder.reshape(spectral.getRealMatrix({1, kI}, 1, getElementType(op)), {2, 2, 2});
-  Labelled both{{}, withGroup(channels, {kDegree, kPart, kInput, kPlane, kOrder})};
-  both.value = builder.contract({parts, {kPart, kPlane, kInputPlane}},
-                                {builder.splitGroups(coefficients, channels, groups),
-                                 withGroup(channels, {kInput, kDegree, kInputPlane, kOrder})},
-                                both.labels);
   Value stored = builder.asReal(op.getWeight());
-  Labelled weight{{}, withGroup(0, {kDegree, kOutput, kPart, kInput})};
-  weight.value = builder.sumProducts(
-      {{builder.reshape(stored, getShape(stored).drop_front(groups > 1 ? 0 : 1)),
-        withGroup(0, {kInput, kOutput, kDegree, kPart})}},
-      weight.labels);
-  Value mixed =
-      builder.contract(weight, both, withGroup(channels, {kOutput, kDegree, kPlane, kOrder}));
+  Value mixed = builder.contractComplex(
+      {builder.reshape(stored, getShape(stored).drop_front(groups > 1 ? 0 : 1)),
+       withGroup(0, {kInput, kOutput, kDegree, kPart})},
+      {builder.splitGroups(coefficients, channels, groups),
+       withGroup(channels, {kInput, kDegree, kPart, kOrder})},
+      withGroup(channels, {kOutput, kDegree, kPart, kOrder}), kPart);
   return builder.reshape(Harmonics(builder, op.getTo()).synthesise(mixed), getShape(op));
 }
 

@@ -1,6 +1,9 @@
+#include "dialect/primitives/ProductLabels.h"
 #include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"
+#include "passes/fusion/ComplexProducts.h"
 #include "passes/fusion/OuterSums.h"
+#include "passes/schedule/cpu/ProductUnits.h"
 
 using namespace mlir;
 
@@ -50,12 +53,98 @@ Value assignLayout(ContractOp op) {
   return column == last ? product : builder.sumProducts({{product, order}}, labels);
 }
 
+/// Short rows would leave most lanes of a wide product idle, so all its columns become one axis.
+/// That ends its fusion, which costs little beside the product.
+void joinShortRows(ContractOp op, TargetAttr target) {
+  constexpr int64_t kWide = 96;
+  constexpr double kLeastGain = 1.5;
+  ProductLabels roles(op);
+  int64_t width = 2 * target.getVectorBytes() / getElementBytes(getElementType(op));
+  int64_t columns = roles.count(roles.columns);
+  int64_t length = getShape(op).back();
+  // The two planes of a spectrum share a strip.
+  int64_t planes = getRank(op) > 1 && getShape(op).end()[-2] == 2 ? 2 : 1;
+  auto countLanes = [&](int64_t extent) { return double(roundUp(extent, width / planes)); };
+  if (std::min(roles.count(roles.rows), roles.count(roles.depth)) < kWide || columns == 0 ||
+      countLanes(length) / double(length) < kLeastGain * countLanes(columns) / double(columns))
+    return;
+  PrimitiveBuilder builder(op);
+  auto join = [&](ArrayRef<int64_t> own) {
+    Shape labels = llvm::to_vector(llvm::concat<const int64_t>(roles.batch, own));
+    Shape all = labels;
+    all.append(roles.columns);
+    labels.push_back(roles.columns.back());
+    return std::pair(all, labels);
+  };
+  auto [rhsOrder, rhsLabels] = join(roles.depth);
+  auto [order, labels] = join(roles.rows);
+  Shape shape = roles.getExtents(rhsLabels);
+  shape.back() = columns;
+  Value rhs = builder.reshape(
+      builder.sumProducts({{op.getRhs(), Shape(op.getRhsLabels())}}, rhsOrder), shape);
+  Value product =
+      builder.contract({op.getLhs(), Shape(op.getLhsLabels())}, {rhs, rhsLabels}, labels);
+  op.replaceAllUsesWith(builder.sumProducts(
+      {{builder.reshape(product, roles.getExtents(order)), order}}, countUp(0, getRank(op))));
+  op.erase();
+}
+
+/// A product with a table or a constant is part of a transform, which stays above bf16.
+template <typename Op> void permitRounding(Op op, TargetAttr target) {
+  bool isTransform = llvm::any_of(op->getOperands(), [](Value operand) {
+    return isa_and_present<TableOp, arith::ConstantOp>(getStorage(operand).getDefiningOp());
+  });
+  Rounding permitted =
+      std::min(target.getPrecision(), isTransform ? Rounding::Tf32 : Rounding::Bf16);
+  if (permitted > op.getPrecision())
+    op.setPrecision(permitted);
+}
+
+/// Each work item of a packed product reads all weights, so they are turned and rounded only once.
+void arrangeWeights(ContractOp op, TargetAttr target) {
+  std::optional<cpu::ProductUnit> unit = cpu::choosePackedUnit(
+      op, target, target.getVectorBytes() / getElementBytes(getElementType(op)));
+  if (!unit)
+    return;
+  PrimitiveBuilder builder(op);
+  Value weights = op.getLhs();
+  if (Operation *cast = weights.getDefiningOp();
+      getTraits(cast).widens && getElementType(cast->getOperand(0)).isBF16())
+    weights = cast->getOperand(0);
+  else if (cpu::roundsToBf16(*unit))
+    weights = builder.convert(weights, builder.getBF16Type());
+  ProductLabels roles(op);
+  Shape order = llvm::to_vector(llvm::concat<int64_t>(roles.batch, roles.rows, roles.depth));
+  auto dropUnits = [&](ArrayRef<int64_t> labels) {
+    return llvm::filter_to_vector(labels, [&](int64_t label) { return roles.extents[label] > 1; });
+  };
+  if (!ArrayRef(dropUnits(op.getLhsLabels()))
+           .take_back(dropUnits(roles.depth).size())
+           .equals(dropUnits(roles.depth))) {
+    Shape axes = llvm::map_to_vector(op.getLhsLabels(), [&](int64_t label) -> int64_t {
+      return llvm::find(order, label) - order.begin();
+    });
+    weights =
+        builder.map(roles.getExtents(order), {{weights, axes}}, [](ValueRange x) { return x[0]; });
+    op.setLhsLabels(order);
+  }
+  op.getLhsMutable().assign(weights);
+}
+
 struct AssignLayoutsPass final : impl::AssignLayoutsBase<AssignLayoutsPass> {
   using AssignLayoutsBase::AssignLayoutsBase;
 
   void runOnOperation() override {
     TargetAttr target = getTarget(getOperation(), defaultsToCuda);
+    for (ComplexContractOp op : llvm::to_vector(getOperation().getOps<ComplexContractOp>())) {
+      permitRounding(op, target);
+      if (Value replacement = arrangeComplexProduct(op, target); replacement != op) {
+        op.replaceAllUsesWith(replacement);
+        op.erase();
+      }
+    }
     for (ContractOp op : llvm::to_vector(getOperation().getOps<ContractOp>())) {
+      permitRounding(op, target);
       Value replacement = accumulateInTiles(op, target);
       if (!replacement && target.hasVectors() && !sums(op))
         replacement = PrimitiveBuilder(op).sumProducts(
@@ -66,6 +155,11 @@ struct AssignLayoutsPass final : impl::AssignLayoutsBase<AssignLayoutsPass> {
         op.erase();
       }
     }
+    if (!target.hasVectors())
+      return;
+    for (auto arrange : {joinShortRows, arrangeWeights})
+      for (ContractOp op : llvm::to_vector(getOperation().getOps<ContractOp>()))
+        arrange(op, target);
   }
 };
 

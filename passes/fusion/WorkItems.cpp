@@ -10,14 +10,23 @@ constexpr int64_t kColumnUnitBytes = 256;
 /// The same for an op that has tiles of its own.
 constexpr int64_t kOwnColumnUnitBytes = 64;
 constexpr double kOperationsPerByte = 4;
+/// A smaller result of an op that accumulates has as many parts as its work is worth.
+constexpr int64_t kLargeSums = 1 << 19;
+constexpr int64_t kSummedRows = 64;
 
 /// With the smallest tiles, up to `kEnoughItems`.
 int64_t countWorkItems(ArrayRef<Operation *> ops) {
-  // An op that accumulates comes with its own number of parts.
-  if (getTraits(ops.back()).accumulates)
-    return kEnoughItems;
   Tiling tiling = *findTiling(ops);
   Value root = ops.back()->getResult(0);
+  // An op that accumulates has its parts on the first axis, and cuts only a large result.
+  if (getTraits(ops.back()).accumulates) {
+    int64_t items = getShape(root).front();
+    if (countElements(root) / items < kLargeSums)
+      return kEnoughItems;
+    for (int64_t axis : tiling.tiled)
+      items *= axis < getRank(root) ? divideUp(getShape(root)[axis], kSummedRows) : 1;
+    return std::min(items, kEnoughItems);
+  }
   bool hasOwnTiles = llvm::any_of(ops, [](Operation *op) { return getTraits(op).hasOwnTiles; });
   int64_t columns = (hasOwnTiles ? kOwnColumnUnitBytes : kColumnUnitBytes) /
                     std::max<int64_t>(getElementBytes(getElementType(root)), sizeof(float));

@@ -154,6 +154,25 @@ Value pullBack(Pull &pull, ContractOp op) {
   return builder.contract(other, result, labels);
 }
 
+/// The cotangent meets the conjugate of the other factor. If that one's parts are interleaved, as a
+/// weight's are, the cotangent and the product are conjugated instead, which their neighbours do.
+Value pullBack(Pull &pull, ComplexContractOp op) {
+  PrimitiveBuilder &builder = pull.builder;
+  int64_t parts = op.getPartLabel();
+  auto conjugate = [&](const Labelled &input) -> Labelled {
+    Value signs = builder.constant({2}, getElementType(op), {1, -1});
+    return {builder.sumProducts({input, {signs, {parts}}}, input.labels), input.labels};
+  };
+  Shape labels(pull.operand == 0 ? op.getLhsLabels() : op.getRhsLabels());
+  Labelled other{op.getOperand(1 - pull.operand),
+                 Shape(pull.operand == 0 ? op.getRhsLabels() : op.getLhsLabels())};
+  Labelled result = Labelled::inOrder(pull.cotangent);
+  if (other.labels.back() != parts)
+    return builder.contractComplex(conjugate(other), result, labels, parts);
+  return conjugate({builder.contractComplex(other, conjugate(result), labels, parts), labels})
+      .value;
+}
+
 /// The product that makes the K features which `stencil` sums, if it treats all points alike.
 ContractOp findMixBefore(BandedOp stencil) {
   auto mix = stencil.getInput().getDefiningOp<ContractOp>();

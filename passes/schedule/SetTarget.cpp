@@ -30,7 +30,7 @@ TargetAttr getTarget(Operation *op, bool defaultsToCuda) {
     if (auto target = around->getAttrOfType<TargetAttr>(kTargetAttr))
       return target;
   return defaultsToCuda ? TargetAttr::get(op->getContext(), 0, Rounding::Full, false)
-                        : cpu::Target::detectHost().describe(op->getContext());
+                        : cpu::Target::detectHost().describe(op->getContext(), Rounding::Full);
 }
 
 } // namespace sphere

@@ -49,7 +49,7 @@ public:
   static constexpr int kFloat = 0;
   static constexpr int kDouble = 1;
   /// By `ProductPrecision`.
-  static constexpr std::array<int, 3> kFloatSums = {68, 77, 75};
+  static constexpr std::array<int, 4> kFloatSums = {68, 68, 77, 75};
   static constexpr int kDoubleSums = 70;
   static constexpr int kDefaultAlgorithm = -1;
   /// What NVIDIA recommends for Hopper and later; earlier GPUs need less.

@@ -10,7 +10,7 @@
 namespace sphere::runtime {
 
 /// What the factors of an f32 product may be rounded to. Sums are always f32.
-enum class ProductPrecision : uint8_t { Full, Tf32, Bf16 };
+enum class ProductPrecision : uint8_t { Full, High, Tf32, Bf16 };
 
 /// Unscaled transforms of dense rows, from the step's first buffer to its second.
 struct FftCall {

@@ -29,7 +29,7 @@ static_assert(Cufft::kTypes[0] == std::array<int, 3>{CUFFT_R2C, CUFFT_C2R, CUFFT
 static_assert(Cufft::kTypes[1] == std::array<int, 3>{CUFFT_D2Z, CUFFT_Z2D, CUFFT_Z2Z});
 static_assert(Cufft::kForward == CUFFT_FORWARD && Cufft::kInverse == CUFFT_INVERSE);
 static_assert(Cublas::kFloat == CUDA_R_32F && Cublas::kDouble == CUDA_R_64F && CUBLAS_OP_T == 1);
-static_assert(Cublas::kFloatSums == std::array<int, 3>{CUBLAS_COMPUTE_32F,
+static_assert(Cublas::kFloatSums == std::array<int, 4>{CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_32F,
                                                        CUBLAS_COMPUTE_32F_FAST_TF32,
                                                        CUBLAS_COMPUTE_32F_FAST_16BF});
 static_assert(Cublas::kDoubleSums == CUBLAS_COMPUTE_64F &&

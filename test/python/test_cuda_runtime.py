@@ -200,7 +200,7 @@ def test_tensors_that_a_launch_cannot_use(layer):
         (lambda: program.launch(inputs, outputs, stream="fast"), "expected a CUDA stream"),
         (lambda: sphere.compile(layer.text).launch(inputs, outputs), "with the target cuda"),
         (lambda: layer.compile(device=1000), "there is no GPU 1000"),
-        (lambda: layer.compile(precision="fp8"), "expected full, tf32 or bf16"),
+        (lambda: layer.compile(precision="fp8"), "expected full, high, tf32 or bf16"),
     ]:
         with pytest.raises(sphere.Error, match=message):
             call()

@@ -89,6 +89,7 @@ public:
   mlir::Value load(Pointer pointer, int64_t count);
   void store(mlir::Value vector, Pointer pointer) { store(vector, pointer, lanes); }
   void store(mlir::Value vector, Pointer pointer, int64_t count);
+  mlir::Value getAddress(Pointer pointer);
   /// Asks for the cache lines of `count` elements, which need not exist.
   void prefetch(Pointer pointer, int64_t count);
   mlir::Value loadScalar(Pointer pointer);
@@ -134,7 +135,6 @@ public:
   mlir::Value callLibrary(llvm::StringRef name, mlir::ValueRange arguments);
 
 private:
-  mlir::Value getAddress(Pointer pointer);
   Pointer addGlobal(mlir::DenseElementsAttr values);
   mlir::LLVM::LLVMFuncOp addFunction(llvm::StringRef name, mlir::Type result,
                                      mlir::TypeRange arguments);

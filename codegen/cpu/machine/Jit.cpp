@@ -1,8 +1,10 @@
 #include "codegen/cpu/machine/Jit.h"
 
 #include "codegen/cpu/builder/Builder.h"
+#include "codegen/cpu/machine/MatrixModel.h"
 #include "runtime/Error.h"
 
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/Object/SymbolSize.h"
@@ -52,6 +54,11 @@ runtime::CpuKernel Jit::load(const std::string &object) {
   llvm::orc::JITDylib &library = check(linker->createJITDylib(std::to_string(objectCount++)));
   // A host need not have the maths library among its global symbols.
   library.addGenerator(check(llvm::orc::DynamicLibrarySearchGenerator::Load(LIBM_SO, '\0')));
+  llvm::orc::SymbolMap model;
+  for (const auto &function : getMatrixModel())
+    model[linker->mangleAndIntern(function.first())] =
+        llvm::orc::ExecutorSymbolDef::fromPtr(function.second, llvm::JITSymbolFlags::Exported);
+  check(library.define(llvm::orc::absoluteSymbols(std::move(model))));
   check(linker->addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
   llvm::orc::ExecutorAddr entry = check(linker->lookup(library, kKernelSymbol));
   if (std::getenv("SPHERE_PERF_MAP"))

@@ -1,6 +1,7 @@
 #include "codegen/cpu/machine/Lowering.h"
 
 #include "codegen/cpu/machine/Instrument.h"
+#include "codegen/cpu/machine/MatrixModel.h"
 #include "runtime/Error.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -44,7 +45,7 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target) {
 
 /// Kernels are generated in their final shape, so LLVM's optimiser is not run.
 std::unique_ptr<llvm::Module> translate(ModuleOp kernel, llvm::LLVMContext &context,
-                                        const llvm::TargetMachine &machine) {
+                                        const llvm::TargetMachine &machine, const Target &target) {
   OwningOpRef<ModuleOp> lowered = kernel.clone();
   std::string problem;
   ScopedDiagnosticHandler handler(kernel.getContext(),
@@ -72,6 +73,8 @@ std::unique_ptr<llvm::Module> translate(ModuleOp kernel, llvm::LLVMContext &cont
       function.addFnAttr("target-features", machine.getTargetFeatureString());
     }
   }
+  if (target.modelsMatrixUnit())
+    useMatrixModel(*module);
   instrument(*module);
   return module;
 }
@@ -88,14 +91,14 @@ void registerTranslations(DialectRegistry &registry) {
 std::string printKernel(ModuleOp kernel, const Target &target) {
   llvm::LLVMContext context;
   std::string text;
-  llvm::raw_string_ostream(text) << *translate(kernel, context, *createMachine(target));
+  llvm::raw_string_ostream(text) << *translate(kernel, context, *createMachine(target), target);
   return text;
 }
 
 std::string compileKernel(ModuleOp kernel, const Target &target) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(target);
-  auto object = llvm::orc::SimpleCompiler(*machine)(*translate(kernel, context, *machine));
+  auto object = llvm::orc::SimpleCompiler(*machine)(*translate(kernel, context, *machine, target));
   if (!object)
     throw Error("cannot compile a kernel: " + llvm::toString(object.takeError()));
   return (*object)->getBuffer().str();
@@ -104,7 +107,8 @@ std::string compileKernel(ModuleOp kernel, const Target &target) {
 std::string describeCompiler(const Target &target) {
   return "sphere " SPHERE_VERSION " lowering " + std::to_string(kLoweringRevision) +
          " LLVM " LLVM_VERSION_STRING " " + target.triple + " " + target.name + " " +
-         target.features + (kChecksAddresses ? " asan" : "");
+         target.features + (target.modelsMatrixUnit() ? " modelled" : "") +
+         (kChecksAddresses ? " asan" : "");
 }
 
 } // namespace sphere::cpu

@@ -3,11 +3,17 @@
 
 #include "passes/schedule/cpu/TileSizes.h"
 
+#include "passes/Passes.h"
+#include "passes/schedule/cpu/ProductUnits.h"
+
 namespace sphere::cpu {
 
 /// Of one row of a step: the rows of a register tile stay in the first-level cache.
 static constexpr int64_t kRowBytes = 3 << 10;
 static constexpr int64_t kSummedPanelBytes = 900 << 10;
+/// A packed product takes its panels from the far cache, and shorter rows of them.
+static constexpr int64_t kPackedRowBytes = 2 << 10;
+static constexpr int64_t kPackedRows = 768;
 /// An FFT wants this many fields for its lanes; more only take cache.
 static constexpr int64_t kBatchBytes = 200 << 10;
 
@@ -17,6 +23,8 @@ Shape chooseOuterSumTile(KernelOp kernel, OuterSumOp op, int64_t lanes) {
   auto canCut = [&](int64_t label) { return llvm::is_contained(kernel.getTiled(), label); };
   int64_t rank = getRank(op);
 
+  bool isPacked = choosePackedUnit(op, getTarget(kernel), lanes).has_value();
+  int64_t wantedBytes = isPacked ? kPackedRowBytes : kRowBytes;
   int64_t rowBytes = getElementBytes(getElementType(op));
   for (int64_t label : llvm::reverse(op.getRhsLabels())) {
     if (label < rank)
@@ -26,8 +34,8 @@ Shape chooseOuterSumTile(KernelOp kernel, OuterSumOp op, int64_t lanes) {
     // rings is taken along.
     if (canCut(label) && kernel.getStreamed())
       tile[label] = 1;
-    else if (canCut(label) && tile[label] * rowBytes > 3 * kRowBytes / 2)
-      tile[label] = splitEvenly(tile[label], kRowBytes / rowBytes, isColumns ? lanes : 1);
+    else if (canCut(label) && tile[label] * rowBytes > 3 * wantedBytes / 2)
+      tile[label] = splitEvenly(tile[label], wantedBytes / rowBytes, isColumns ? lanes : 1);
     rowBytes *= isColumns ? roundUp(tile[label], lanes) : tile[label];
   }
 
@@ -39,8 +47,9 @@ Shape chooseOuterSumTile(KernelOp kernel, OuterSumOp op, int64_t lanes) {
       if (llvm::is_contained(other, label))
         continue;
       if (canCut(label))
-        tile[label] =
-            splitEvenly(tile[label], kSummedPanelBytes / bytes, kernel.getStreamed() ? lanes : 1);
+        tile[label] = splitEvenly(tile[label],
+                                  (isPacked ? kPackedRows * rowBytes : kSummedPanelBytes) / bytes,
+                                  kernel.getStreamed() ? lanes : 1);
       bytes *= tile[label];
     }
     largest = std::max(largest, bytes);

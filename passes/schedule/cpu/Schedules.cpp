@@ -26,7 +26,8 @@ bool servesWigner(KernelOp kernel) {
   };
   if (holdsWigner(kernel))
     return true;
-  if (llvm::any_of(listPrimitives(kernel), llvm::IsaPred<ContractOp, BandedOp, OuterSumOp>))
+  if (llvm::any_of(listPrimitives(kernel),
+                   llvm::IsaPred<ContractOp, ComplexContractOp, BandedOp, OuterSumOp>))
     return false;
   return llvm::any_of(kernel->getUsers(), isWignerKernel) ||
          llvm::any_of(kernel->getOperands(),

@@ -13,13 +13,19 @@ class MLIRContext;
 
 namespace sphere {
 class TargetAttr;
+enum class MatrixUnit : uint32_t;
+enum class Rounding : uint32_t;
 }
 
 namespace sphere::cpu {
 
 struct Target {
   static Target detectHost();
-  TargetAttr describe(mlir::MLIRContext *context) const;
+  TargetAttr describe(mlir::MLIRContext *context, Rounding precision) const;
+  /// Takes the vectors that the unit needs, too.
+  void setMatrixUnit(MatrixUnit unit);
+  /// Returns whether the processor lacks the matrix unit, so that a software model stands in.
+  [[nodiscard]] bool modelsMatrixUnit() const;
 
   std::string triple;
   std::string name;
@@ -30,6 +36,9 @@ struct Target {
   int64_t vectorRegisters = 16;
   /// This is set if one core reads the shared cache little faster than memory, as on a Xeon.
   bool hasSlowFarCache = false;
+  /// The kernels use the first, and the processor offers the second and those before it.
+  MatrixUnit matrixUnit{};
+  MatrixUnit bestMatrixUnit{};
 };
 
 } // namespace sphere::cpu

@@ -7,6 +7,7 @@
 #include "dialect/analysis/Tiling.h"
 #include "dialect/analysis/Updates.h"
 #include "passes/fusion/WorkItems.h"
+#include "passes/schedule/cpu/ProductUnits.h"
 #include "passes/schedule/cpu/StripLayout.h"
 #include "passes/schedule/cpu/UnreadOrders.h"
 #include "runtime/tables/FourierStencil.h"
@@ -26,6 +27,8 @@ constexpr double kRowStartCycles = 150;
 /// The same in a kernel with a `wigner`, which asks for its rows ahead.
 constexpr double kPrefetchedRowCycles = 40;
 constexpr double kItemCycles = 200;
+/// For each vector of the right factor of a packed product, which is staged and then packed.
+constexpr double kPackingCycles = 12;
 /// Having only this many work items counts as doubling the time.
 constexpr double kScarceItems = 3;
 /// A large kernel may take this much longer on one thread, in order to have enough work items.
@@ -55,7 +58,8 @@ public:
                         primitive.getTraits().access == Access::Copy && op->getNumOperands() == 1
                             ? primitive.getAxisMaps()
                             : SmallVector<AxisMap>(),
-                        primitive.countTableValues()});
+                        primitive.countTableValues(),
+                        choosePackedUnit(op, target, lanes).has_value()});
       if (auto banded = dyn_cast<BandedOp>(op); banded) {
         tables::DiscoFilter filter = banded.getTable();
         auto pairs = double(tables::countRingPairs(filter));
@@ -117,6 +121,7 @@ private:
     SmallVector<AxisMap, 0> maps;
     /// Of the functions of a `wigner`.
     double values = 0;
+    bool isPacked = false;
   };
 
   /// The last tile overlaps the one before, so sizes that nearly divide the extent waste least.
@@ -226,6 +231,9 @@ private:
           scratchBytes += bytes * bandLength;
         if (isa<ContractOp>(stage.op) && use.getOperandNumber() == 1)
           scratchBytes += bytes;
+        if (stage.isPacked && use.getOperandNumber() == 1)
+          cycles += double(countElements(use.get())) * llvm::product_of(operandShares) /
+                    double(lanes) * kPackingCycles;
       }
     }
     if (tiling.streamed)
@@ -303,6 +311,8 @@ Shape findTileUnits(KernelOp kernel) {
 Shape chooseTileSizes(KernelOp kernel, TargetAttr target) {
   if (auto sum = dyn_cast<OuterSumOp>(kernel.getRoot()))
     return chooseOuterSumTile(kernel, sum, kernel.getScheduleAttr().getLanes());
+  if (auto product = dyn_cast<ComplexContractOp>(kernel.getRoot()))
+    return chooseComplexProductTile(product, kernel.getScheduleAttr().getLanes());
   return TileModel(kernel, target).choose();
 }
 

@@ -16,5 +16,6 @@ Shape findTileUnits(KernelOp kernel);
 
 Shape chooseTileSizes(KernelOp kernel, TargetAttr target);
 Shape chooseOuterSumTile(KernelOp kernel, OuterSumOp op, int64_t lanes);
+Shape chooseComplexProductTile(ComplexContractOp op, int64_t lanes);
 
 } // namespace sphere::cpu

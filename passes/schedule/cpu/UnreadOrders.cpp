@@ -30,6 +30,8 @@ std::optional<UnreadOrders> findInUses(Value value) {
 
 } // namespace
 
+std::optional<UnreadOrders> UnreadOrders::find(Value value) { return findInUses(value); }
+
 std::optional<UnreadOrders> UnreadOrders::find(KernelOp kernel) {
   // A stream of rings relies on the items before.
   return getTraits(kernel.getRoot()).accumulates || kernel.getStreamed() ||

@@ -11,6 +11,7 @@ namespace sphere::cpu {
 /// Says where the orders that nothing reads lie in the result of a kernel.
 struct UnreadOrders {
   static std::optional<UnreadOrders> find(KernelOp kernel);
+  static std::optional<UnreadOrders> find(mlir::Value value);
   static std::optional<UnreadOrders> of(KernelScheduleAttr schedule) {
     mlir::DenseI64ArrayAttr pair = schedule.getUnreadOrders();
     return pair ? std::optional(UnreadOrders{pair[0], pair[1]}) : std::nullopt;

@@ -4,6 +4,7 @@
 
 #include "codegen/cpu/builder/Memory.h"
 #include "dialect/primitives/ProductLabels.h"
+#include "passes/schedule/cpu/ProductUnits.h"
 
 namespace sphere::cpu {
 
@@ -29,6 +30,7 @@ private:
   };
 
   [[nodiscard]] int64_t count(llvm::ArrayRef<int64_t> labels) const;
+  void addPackedProducts(ProductUnit unit);
   void addRegisterTile(Pointer lhs, Pointer rhs, Pointer to, int64_t rowCount, int64_t columnCount);
 
   Builder &b;

@@ -6,7 +6,7 @@
 namespace sphere::cpu {
 
 /// How many strips should pass together, so that `lhs` is not fetched from afar for each.
-int64_t chooseStripGroup(ContractOp op, llvm::ArrayRef<int64_t> lhsExtents);
+int64_t chooseStripGroup(Builder &b, ContractOp op, llvm::ArrayRef<int64_t> lhsExtents);
 
 /// Computes the first `strips` strips of `result` from a block of `lhs` and the same strips of
 /// `rhs`.

@@ -3,9 +3,11 @@
 // that stay in the first-level cache while all rows of the left operand pass over them. A left
 // operand that outgrows the second-level cache goes in blocks, each of which meets several strips.
 
-#include "codegen/cpu/primitives/Contract.h"
+#include "codegen/cpu/products/Contract.h"
 
 #include "codegen/cpu/builder/RegisterTile.h"
+#include "codegen/cpu/builder/Transpose.h"
+#include "codegen/cpu/products/PackedProduct.h"
 
 #include <map>
 
@@ -19,6 +21,7 @@ constexpr int64_t kUnroll = 4;
 constexpr int64_t kCachedLhsBytes = int64_t(256) << 10;
 constexpr int64_t kLhsBlockBytes = int64_t(160) << 10;
 constexpr int64_t kStripsOfGroup = 10;
+constexpr int64_t kPackedStrips = 8;
 
 /// One label. A tensor without it has stride 0.
 struct Axis {
@@ -106,7 +109,49 @@ public:
     });
   }
 
+  void emitPacked(const Cursor &start, ProductUnit unit) {
+    Axes outer = llvm::to_vector(llvm::concat<Axis>(batch, otherColumns, otherSummed, otherRows));
+    int64_t mostColumns = divideUp(kPackedVectors, strips.extent * stripVectors);
+    loopOver(outer, start, [&](const Cursor &block) {
+      Matrix lhs = findRows(block.lhs);
+      b.loopInEvenBlocks(columns.extent, mostColumns, [&](Index column, int64_t columnCount) {
+        multiplyPacked(lhs, block.advance(columns, column), columnCount * stripVectors, unit);
+      });
+    });
+  }
+
 private:
+  /// The left operand with its rows along the sum, as `sphere-assign-layouts` has mostly left it.
+  Matrix findRows(Pointer lhs) {
+    if (summed.lhs == 1 || summed.extent == 1)
+      return {lhs, rows.lhs};
+    Shape extents = {rows.extent, summed.extent};
+    Memory source{lhs, extents, {rows.lhs, summed.lhs}, summed.extent};
+    Memory turned = Memory::allocateRows(b, lhs.element, extents, b.getLanes());
+    if (!copyTransposed(b, source, turned))
+      copyRows(b, readRows(b, source), turned);
+    return {turned.base, turned.strides.front()};
+  }
+
+  /// Each strip has `vectors` vectors.
+  void multiplyPacked(const Matrix &lhs, const Cursor &start, int64_t vectors, ProductUnit unit) {
+    auto readRows = [&](const Indices &terms, PackedProduct::Put put) {
+      b.loop(0, stripCount, [&](Index strip) {
+        Cursor at = start.advance(strips, strip);
+        for (int64_t vector = 0; vector < vectors; ++vector)
+          put(strip * vectors + vector, llvm::map_to_vector(terms, [&](Index term) {
+                return b.load(toVector(at.advance(summed, term), vector).rhs);
+              }));
+      });
+    };
+    auto locate = [&](Index vector) {
+      return toVector(start.advance(strips, vector / vectors), vector % vectors).result;
+    };
+    PackedProduct(b, unit, element, rows.extent, summed.extent)
+        .multiply(lhs, readRows, {stripCount * vectors, strips.extent * vectors},
+                  {locate, rows.result, start.depth});
+  }
+
   void loopOver(ArrayRef<Axis> axes, const Cursor &at, function_ref<void(const Cursor &)> body) {
     if (axes.empty())
       body(at);
@@ -132,7 +177,7 @@ private:
     });
   }
 
-  Cursor toVector(const Cursor &at, int64_t vector) {
+  Cursor toVector(const Cursor &at, Index vector) {
     Axis withinStrip{stripVectors, 0, b.getLanes(), b.getLanes()};
     return at.advance(columns, vector / stripVectors).advance(withinStrip, vector % stripVectors);
   }
@@ -173,7 +218,9 @@ private:
 
 } // namespace
 
-int64_t chooseStripGroup(ContractOp op, ArrayRef<int64_t> lhsExtents) {
+int64_t chooseStripGroup(Builder &b, ContractOp op, ArrayRef<int64_t> lhsExtents) {
+  if (choosePackedUnit(op, b.getTarget(), b.getLanes()))
+    return kPackedStrips;
   int64_t bytes = product(lhsExtents) * getElementBytes(getElementType(op));
   return bytes > kCachedLhsBytes ? kStripsOfGroup : 1;
 }
@@ -181,7 +228,9 @@ int64_t chooseStripGroup(ContractOp op, ArrayRef<int64_t> lhsExtents) {
 void emitContraction(Builder &b, ContractOp op, const Memory &lhs, const Memory &rhs,
                      const Memory &result, Index strips, int64_t width) {
   ContractionEmitter emitter(b, op, lhs, rhs, result, strips, width);
-  b.outline("contract", [&] { emitter.emit({lhs.base, rhs.base, result.base}); });
+  Cursor start{lhs.base, rhs.base, result.base};
+  std::optional<ProductUnit> unit = choosePackedUnit(op, b.getTarget(), b.getLanes());
+  b.outline("contract", [&] { unit ? emitter.emitPacked(start, *unit) : emitter.emit(start); });
 }
 
 } // namespace sphere::cpu

@@ -2,9 +2,10 @@
 // of a few rows of each, and its lanes are added at the end of a step. Nothing is transposed, and a
 // result of 1 x 9 fills the lanes as well as a large one.
 
-#include "codegen/cpu/primitives/OuterSum.h"
+#include "codegen/cpu/products/OuterSum.h"
 
 #include "codegen/cpu/builder/RegisterTile.h"
+#include "codegen/cpu/products/PackedProduct.h"
 #include "dialect/analysis/Tiling.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -140,7 +141,31 @@ void OuterSumTile::addRegisterTile(Pointer lhs, Pointer rhs, Pointer to, int64_t
   }
 }
 
+/// The product runs along whole rows of the panels, so the gaps between their segments are cleared.
+void OuterSumTile::addPackedProducts(ProductUnit unit) {
+  int64_t points = tile[roles.depth.back()];
+  int64_t rowCount = count(roles.rows);
+  int64_t columnCount = count(roles.columns);
+  int64_t rowStride = panels.front().rowStride;
+  int64_t segments = count(ArrayRef(roles.depth).drop_back());
+  int64_t segmentStride = rowStride / segments;
+  b.outline("outer_products", [&] {
+    for (const Panel &panel : panels)
+      if (segments > 1 && points < segmentStride)
+        clearColumns(b, panel.memory, {points, segmentStride});
+    b.loop(0, count(roles.batch), [&](Index entry) {
+      PackedProduct(b, unit, element, rowCount, rowStride - segmentStride + points)
+          .multiplyByTransposed(
+              {panels[0].memory.base + entry * (rowCount * rowStride), rowStride},
+              {panels[1].memory.base + entry * (columnCount * rowStride), rowStride}, columnCount,
+              {sums + entry * (rowCount * sumStride), sumStride}, 1);
+    });
+  });
+}
+
 void OuterSumTile::addProducts() {
+  if (std::optional<ProductUnit> unit = choosePackedUnit(op, b.getTarget(), b.getLanes()))
+    return addPackedProducts(*unit);
   int64_t points = tile[roles.depth.back()];
   int64_t rowCount = count(roles.rows);
   int64_t columnCount = count(roles.columns);

@@ -1,0 +1,14 @@
+// A `complex_contract` keeps a complex product whole through gradients and sharding. The CPU has a
+// kernel for the wide ones that mix spectra, and for their gradients. All others become two real
+// products.
+
+#pragma once
+
+#include "dialect/ir/Dialect.h"
+
+namespace sphere {
+
+/// Returns the value that replaces `op`: one of the CPU's forms, or two `contract` ops.
+mlir::Value arrangeComplexProduct(ComplexContractOp op, TargetAttr target);
+
+} // namespace sphere

@@ -5,7 +5,7 @@ import difflib
 import math
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -104,7 +104,7 @@ class Program:
         `_is_agreed` says that all ranks have compiled this graph together before, so that this rank
         may now compile it again alone.
         """
-        words = [f"{key}={value}".encode() for key, value in _options.items() if value is not None]
+        words = [f"{k}={_spell(v)}".encode() for k, v in _options.items() if v is not None]
         options = (ctypes.c_char_p * (len(words) + 1))(*words, None)
         self._handle = ctypes.c_void_p()
         handle = ctypes.byref(self._handle)
@@ -287,13 +287,18 @@ def compile(
         text, name = _read(source)
     options = {"target": target, "threads": threads, "function": function, "mesh": sizes}
     for_cuda = {"precision": precision, "device": device, "transport": transport}
-    derived = {"derive": _join(derive), "wrt": _join(wrt), "gradients": gradients}
-    planning = {"memory_budget": memory_budget, "tune": str(tune).lower()}
+    derived = {"derive": derive, "wrt": wrt, "gradients": gradients}
+    planning = {"memory_budget": memory_budget, "tune": tune}
     return Program(text, name, {**options, **for_cuda, **derived, **planning}, communicator)
 
 
-def _join(words: str | Sequence[str] | None) -> str | None:
-    return words if words is None or isinstance(words, str) else ",".join(words)
+def _spell(value: object) -> str:
+    """Returns the value of an option as the C interface takes it."""
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return ",".join(map(_spell, value))
+    return str(value)
 
 
 def _read_info(info: Info, place: ShardInfo) -> TensorInfo:

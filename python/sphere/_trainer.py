@@ -22,6 +22,7 @@ from sphere._program import (
     _failing_together,
     _read,
     _read_info,
+    _spell,
     _to_array,
 )
 from sphere._types import bfloat16, get_type_name, make_array, widen
@@ -297,14 +298,6 @@ class Trainer:
 
 def _point_to(numbers: Array) -> tuple[object, int]:
     return numbers.ctypes.data_as(ctypes.POINTER(ctypes.c_double)), numbers.size
-
-
-def _spell(value: object) -> str:
-    if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        return ",".join(map(_spell, value))
-    return str(value)
 
 
 def _to_held(value: Any, info: TensorInfo) -> Array:

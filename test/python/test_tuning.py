@@ -22,7 +22,7 @@ from test_updates import check_in_place
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*(resolves|holds) only")
 
 SEEDS = range(int(os.environ.get("SPHERE_RANDOM_GRAPHS", "160")) // 40)
-WINNING = {"tune": "true", "made_up_times": 1, "threads": 2}
+WINNING = {"tune": True, "made_up_times": 1, "threads": 2}
 
 
 @pytest.fixture(autouse=True)
@@ -61,7 +61,7 @@ def test_a_winner_is_used_and_then_comes_from_the_cache():
 def test_the_default_stays_if_nothing_is_faster():
     graph, y = make_layer()
     for when in ("now", "before"):
-        plan = graph.explain(y, tune="true", made_up_times=0)
+        plan = graph.explain(y, tune=True, made_up_times=0)
         (note,) = list_notes(plan)
         assert re.fullmatch(
             rf"tuned {when}: the default stays; other schedules timed: [1-9]\d*", note

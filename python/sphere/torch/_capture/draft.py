@@ -1,16 +1,23 @@
 """A graph whose unused ops are dropped at the end.
 
 A rule can therefore translate one op without knowing which of its results will be needed.
+Views cost nothing until they are read: each is made from its base, and not from the view before it.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import functools
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
 from sphere import Graph, Value
+from sphere.torch._capture.arrangement import Arrangement, Groups, Product
 
 _Recipe = tuple[Callable[..., Value], Sequence[Value]]
+# The library takes 16 axes, and a complex tensor needs one for its parts.
+_MOST_AXES = 15
 
 
 class Draft(Graph):
@@ -21,7 +28,11 @@ class Draft(Graph):
         # Each recipe says how to make its value again in another graph, and from which operands.
         self._recipes: dict[Value, _Recipe] = {}
         self._inputs: list[Value] = []
-        self._viewed: dict[Value, Value] = {}
+        self._arrangements: dict[Value, Arrangement] = {}
+        self._views: dict[Arrangement, Value] = {}
+        self._reshaped: dict[Value, Value] = {}
+        self._turned: dict[Value, Value] = {}
+        self._products: dict[Value, Product] = {}
 
     def input(self, name: str, shape: Sequence[int], dtype: DTypeLike = "float32") -> Value:
         self._inputs.append(self._add_by(lambda graph: Graph.input(graph, name, shape, dtype)))
@@ -36,24 +47,65 @@ class Draft(Graph):
         )
 
     def view(self, x: Value, shape: Sequence[int]) -> Value:
-        """Reshapes `x`, so that a chain of views costs at most one `reshape` op.
+        """Reshapes `x`, which may be complex.
 
         The result may be `x` itself or an earlier value. Call `reshape` where a new value is
         needed, as it is for the variable of a gradient.
         """
-        source = self._viewed.get(x, x)
-        if source.shape == tuple(shape):
-            return source
-        result = self.reshape(source, shape)
-        self._viewed[result] = source
-        return result
+        if x.shape == tuple(shape):
+            return x
+        known = self._find_arrangement(x)
+        regrouped = known.regroup(shape) if math.prod(shape) else None
+        if regrouped and len(regrouped[0]) <= _MOST_AXES:
+            return self._arrange(self._rebase(known.base, regrouped[0]), regrouped[1])
+        return self._rebase(known.base if known.axes == sorted(known.axes) else x, shape)
+
+    def permute(self, x: Value, order: Sequence[int]) -> Value:
+        """Returns `x.permute(order)`. `x` may be complex."""
+        base, groups = self._find_arrangement(x)
+        return self._arrange(base, tuple(groups[axis] for axis in order))
+
+    def turn(self, x: Value) -> Value:
+        """Returns `as_real` of a complex value, or `as_complex` of a real one, without a detour."""
+        if x not in self._turned:
+            y = self.as_real(x) if x.dtype.kind == "c" else self.as_complex(x)
+            self._turned[x], self._turned[y] = y, x
+        return self._turned[x]
+
+    def conjugate(self, x: Value) -> Value:
+        base, groups = self._find_arrangement(x)
+        pairs = self.turn(base)
+        signs = self.broadcast(self.constant([1, -1], pairs.dtype), pairs.shape, [-1])
+        return self._arrange(self.turn(pairs * signs), groups)
+
+    def multiply(self, a: Value, b: Value) -> Value:
+        """Returns `a @ b` for equal leading axes, as one `einsum` of their bases if possible."""
+        plain = Product.of(Arrangement.of(a), Arrangement.of(b))
+        product = Product.of(self._find_arrangement(a), self._find_arrangement(b)) or plain
+        if not product or 0 in a.shape + b.shape:
+            return self.einsum("...ij,...jk->...ik", a, b)
+        apart = tuple((label,) for group in product.groups for label in group)
+        y = self._add_by(functools.partial(product.build, apart), *product.operands)
+        self._products[y] = product
+        return self._arrange(y, product.groups)
+
+    def find_order(self, x: Value) -> list[int]:
+        """Returns the order of the axes of `x` in which an op reads it without a transpose."""
+        known = self._find_arrangement(x)
+        # A product writes any order at the same price.
+        return list(range(len(x.shape))) if known.base in self._products else known.find_order()
 
     def finish(self, results: Mapping[str, Value]) -> Graph:
         """Returns a graph with all the inputs, but with only the ops that `results` depend on."""
-        needed = {*self._inputs, *results.values()}
-        for value, (_, operands) in reversed(self._recipes.items()):
-            if value in needed:
-                needed.update(operands)
+        needed = self._list_needed(results.values())
+        uses = Counter([*results.values(), *(x for y in needed for x in self._recipes[y][1])])
+        for y in needed & self._arrangements.keys():
+            base, groups = self._arrangements[y]
+            if base in self._products and uses[base] == 1:
+                product = self._products[base]
+                make = functools.partial(_build_arranged, product, groups, y.shape)
+                self._recipes[y] = (make, product.operands)
+        needed = self._list_needed(results.values())
         graph, copies = Graph(), dict[Value, Any]()
         for value, (make, operands) in self._recipes.items():
             if value in needed:
@@ -62,7 +114,53 @@ class Draft(Graph):
             graph.output(name, copies[value])
         return graph
 
+    def _list_needed(self, results: Iterable[Value]) -> set[Value]:
+        needed = {*self._inputs, *results}
+        for value, (_, operands) in reversed(self._recipes.items()):
+            if value in needed:
+                needed.update(operands)
+        return needed
+
+    def _find_arrangement(self, x: Value) -> Arrangement:
+        return self._arrangements.get(x) or Arrangement.of(x)
+
+    def _arrange(self, base: Value, groups: Groups) -> Value:
+        wanted = Arrangement(base, groups)
+        if wanted == Arrangement.of(base):
+            return base
+        source = self._reshaped.get(base)
+        if source and source.shape == wanted.shape and wanted.axes == sorted(wanted.axes):
+            return source
+        if wanted not in self._views:
+            self._views[wanted] = self._add_by(wanted.build, base)
+            self._arrangements[self._views[wanted]] = wanted
+        return self._views[wanted]
+
+    def _rebase(self, x: Value, shape: Sequence[int]) -> Value:
+        """Reshapes `x` into a value that later views take as their base."""
+        if x.shape == tuple(shape):
+            return x
+        source = self._reshaped.get(x, x)
+        y = _reshape(self, source, shape)
+        if y is not source:
+            self._reshaped[y] = source
+        return y
+
     def _add_by(self, make: Callable[..., Value], *operands: Value) -> Value:
         value = make(self, *operands)
         self._recipes[value] = (make, operands)
         return value
+
+
+def _reshape(graph: Graph, x: Value, shape: Sequence[int]) -> Value:
+    if x.shape == tuple(shape):
+        return x
+    if x.dtype.kind != "c":
+        return graph.reshape(x, shape)
+    return graph.as_complex(graph.reshape(graph.as_real(x), (*shape, 2)))
+
+
+def _build_arranged(
+    product: Product, groups: Groups, shape: Sequence[int], graph: Graph, *operands: Value
+) -> Value:
+    return _reshape(graph, product.build(groups, graph, *operands), shape)

@@ -1,6 +1,6 @@
 """Holds a complex tensor as its real and imaginary parts, since most ops of sphere are real."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from sphere import Graph, Value
 from sphere.torch._capture.draft import Draft
@@ -13,39 +13,53 @@ class UnsupportedError(Exception):
     """Raised for an op that must stay with PyTorch. The message can follow "because"."""
 
 
-class _Unstacked(tuple[Value, ...]):
-    """Parts that remember the value that they came from, so that joining them adds no ops."""
+class _Split(tuple[Value, ...]):
+    """Parts that remember the complex value that they came from, so that joining adds no ops."""
 
-    pairs: Value
-    whole: Value | None = None
+    whole: Value
 
 
-def split(graph: Graph, x: Value) -> Parts:
+def _remember(parts: Iterable[Value], whole: Value) -> Parts:
+    remembered = _Split(parts)
+    remembered.whole = whole
+    return remembered
+
+
+def split(graph: Draft, x: Value) -> Parts:
     if x.dtype.kind != "c":
         return (x,)
-    parts = unstack(graph, graph.as_real(x))
-    parts.whole = x
-    return parts
+    pairs = graph.turn(x)
+    return _remember((graph.reshape(graph.slice(pairs, -1, i, i + 1), x.shape) for i in (0, 1)), x)
 
 
-def join(graph: Graph, x: Parts) -> Value:
-    if isinstance(x, _Unstacked) and x.whole:
+def join(graph: Draft, x: Parts) -> Value:
+    if isinstance(x, _Split):
         return x.whole
-    return graph.as_complex(stack(graph, x)) if len(x) == 2 else x[0]
+    if len(x) == 1:
+        return x[0]
+    return graph.turn(graph.concat([graph.reshape(part, (*part.shape, 1)) for part in x], -1))
 
 
-def unstack(graph: Graph, pairs: Value) -> _Unstacked:
-    parts = _Unstacked(
-        graph.reshape(graph.slice(pairs, -1, i, i + 1), pairs.shape[:-1]) for i in (0, 1)
-    )
-    parts.pairs = pairs
-    return parts
+def view(graph: Draft, x: Parts, shape: Sequence[int]) -> Parts:
+    return _rearrange(x, lambda part: graph.view(part, shape))
 
 
-def stack(graph: Graph, x: Parts) -> Value:
-    if isinstance(x, _Unstacked):
-        return x.pairs
-    return graph.concat([graph.reshape(part, (*part.shape, 1)) for part in x], -1)
+def permute(graph: Draft, x: Parts, order: Sequence[int]) -> Parts:
+    return _rearrange(x, lambda part: graph.permute(part, order))
+
+
+def invert(order: Sequence[int]) -> list[int]:
+    return sorted(range(len(order)), key=order.__getitem__)
+
+
+def _rearrange(x: Parts, change: Callable[[Value], Value]) -> Parts:
+    parts = tuple(map(change, x))
+    return _remember(parts, change(x.whole)) if isinstance(x, _Split) else parts
+
+
+def conjugate(graph: Draft, x: Parts) -> Parts:
+    parts = (x[0], *(-part for part in x[1:]))
+    return _remember(parts, graph.conjugate(x.whole)) if isinstance(x, _Split) else parts
 
 
 def copy(graph: Graph, x: Value) -> Value:

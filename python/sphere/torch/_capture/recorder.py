@@ -3,7 +3,7 @@
 The fake results say what shapes, types and strides eager PyTorch would give.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,7 +16,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from sphere import Graph, Value
 from sphere.torch._capture.decompositions import list_decompositions
 from sphere.torch._capture.draft import Draft
-from sphere.torch._capture.parts import Parts, UnsupportedError, join, split
+from sphere.torch._capture.parts import Parts, UnsupportedError, invert, join, permute, split
 from sphere.torch._capture.translate import Translation, has_rule
 from sphere.torch._compiled import NUMPY_TYPES
 
@@ -63,26 +63,17 @@ class Recorder(TorchDispatchMode):
             raise UnsupportedError("an operand is not a tensor of f32 or f64")
         axes = list(order or range(x.dim()))
         given = self._graph.input(name, [x.shape[axis] for axis in axes], NUMPY_TYPES[x.dtype])
-        parts = split(self._graph, given)
-        if axes != sorted(axes):
-            parts = tuple(self._graph.broadcast(part, x.shape, axes) for part in parts)
-        self._known[x] = parts
+        self._known[x] = permute(self._graph, split(self._graph, given), invert(axes))
 
     def read(self, y: Tensor, order: Sequence[int] | None = None) -> Value:
         """Returns the graph's value for `y.permute(order)`."""
         parts = self._known[y]
         if isinstance(parts, UnsupportedError):
             raise parts
-        if order and list(order) != sorted(order):
-            shape, places = [y.shape[axis] for axis in order], map(order.index, range(y.dim()))
-            parts = tuple(map(self._permute(shape, list(places)), parts))
-        return join(self._graph, parts)
+        return join(self._graph, permute(self._graph, parts, order) if order else parts)
 
     def finish(self, results: Sequence[Value]) -> Graph:
         return self._graph.finish({f"output{i}": y for i, y in enumerate(results)})
-
-    def _permute(self, shape: Sequence[int], places: Sequence[int]) -> Callable[[Value], Value]:
-        return lambda part: self._graph.broadcast(part, shape, places)
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         options = kwargs or {}

@@ -3,10 +3,11 @@
 Each rule takes the arguments of the ATen op that it stands for, with `Parts` in place of tensors.
 """
 
+import functools
 import math
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeGuard
 
 import torch
 
@@ -16,13 +17,15 @@ from sphere.torch._capture.draft import Draft
 from sphere.torch._capture.parts import (
     Parts,
     UnsupportedError,
+    conjugate,
     copy,
     expand,
     get_real,
+    invert,
     join,
+    permute,
     split,
-    stack,
-    unstack,
+    view,
 )
 from sphere.torch._compiled import NUMPY_TYPES
 from sphere.torch._formula import build, read
@@ -30,15 +33,42 @@ from sphere.torch._layout import find_placement
 
 aten = torch.ops.aten
 Operand = Parts | float | complex
-_RULES: dict[object, Callable[..., Any]] = {}
+Rule = Callable[..., Any]
+_RULES: dict[object, Rule] = {}
 
 
-def _rule(*ops: object) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    def register(function: Callable[..., Any]) -> Callable[..., Any]:
-        _RULES.update(dict.fromkeys(ops, function))
+def _rule(*ops: object, through: Rule | None = None) -> Callable[[Rule], Rule]:
+    """Registers a rule. `through` is a method that prepares the operands, and calls the rule."""
+
+    def register(function: Rule) -> Rule:
+        rule = functools.partial(through, function) if through else function
+        _RULES.update(dict.fromkeys(ops, rule))
         return function
 
     return register
+
+
+def _is_tensor(x: object) -> TypeGuard[Parts]:
+    return isinstance(x, tuple) and bool(x) and isinstance(x[0], Value)
+
+
+def _compute_by_element(rule: Rule, call: "Translation", *operands: Any, **options: Any) -> Parts:
+    """Applies an elementwise rule in the order in which its largest operand lies in memory.
+
+    A chain of such ops on a transposed or `channels_last` tensor then has no transpose in it.
+    """
+    graph, rank = call.graph, len(call.shape)
+    padded = [
+        view(graph, x, (1,) * (rank - len(x[0].shape)) + x[0].shape) if _is_tensor(x) else x
+        for x in operands
+    ]
+    order = call.find_order(filter(_is_tensor, padded))
+    call.shape = tuple(call.shape[axis] for axis in order)
+    ordered = [permute(graph, x, order) if _is_tensor(x) else x for x in padded]
+    return permute(graph, rule(call, *ordered, **options), invert(order))
+
+
+_elementwise = functools.partial(_rule, through=_compute_by_element)
 
 
 def has_rule(op: Any) -> bool:
@@ -50,13 +80,14 @@ class Translation:
 
     def __init__(self, graph: Draft, op: Any, example: Any) -> None:
         self.graph, self.packet, self.example = graph, op.overloadpacket, example
+        self.shape: tuple[int, ...] = tuple(getattr(example, "shape", ()))
 
     def apply(self, arguments: Sequence[object], options: dict[str, object]) -> Any:
         return _RULES[self.packet](self, *arguments, **options)
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.example.shape)
+    def find_order(self, operands: Iterable[Parts]) -> list[int]:
+        """Returns the axes of the largest operand, in the order in which they are best read."""
+        return self.graph.find_order(max((x[0] for x in operands), key=lambda x: math.prod(x.shape)))
 
     def _align(self, *operands: Operand) -> list[Parts]:
         """Broadcasts tensors and numbers to the shape of the result."""
@@ -89,7 +120,7 @@ class Translation:
             values = [copy(self.graph, value) for value in values]
         return [split(self.graph, y) for y in build(self.graph, read(formula), values)]
 
-    @_rule(aten.add, aten.sub)
+    @_elementwise(aten.add, aten.sub)
     def add(self, a: Operand, b: Operand, alpha: float = 1) -> Parts:
         a, b = self._align(a, b)
         b = tuple(part if alpha == 1 else part * alpha for part in b)
@@ -103,38 +134,38 @@ class Translation:
             return tuple(product(x, y) for x in a for y in b)
         return product(a[0], b[0]) - product(a[1], b[1]), product(a[0], b[1]) + product(a[1], b[0])
 
-    @_rule(aten.mul)
+    @_elementwise(aten.mul)
     def mul(self, a: Operand, b: Operand) -> Parts:
         a, b = self._align(a, b)
         return self._multiply(a, b, operator.mul)
 
-    @_rule(aten.div)
+    @_elementwise(aten.div)
     def div(self, a: Operand, b: Operand) -> Parts:
         a, b = self._align(a, b)
         return tuple(part / get_real(b) for part in a)
 
-    @_rule(aten.neg)
+    @_elementwise(aten.neg)
     def neg(self, x: Parts) -> Parts:
         return tuple(-part for part in x)
 
     @_rule(aten._conj, aten.conj_physical)
     def conj(self, x: Parts) -> Parts:
-        return (x[0], *(-part for part in x[1:]))
+        return conjugate(self.graph, x)
 
-    @_rule(aten.exp, aten.tanh, aten.erf, aten.sin, aten.cos, aten.sqrt, aten.rsqrt, aten.abs)
+    @_elementwise(aten.exp, aten.tanh, aten.erf, aten.sin, aten.cos, aten.sqrt, aten.rsqrt, aten.abs)
     def function(self, x: Parts) -> Parts:
         name = str(self.packet).removeprefix("aten.").replace("abs", "absf")
         return (self.graph.op(f"math.{name}", get_real(x)),)
 
-    @_rule(aten.sigmoid)
+    @_elementwise(aten.sigmoid)
     def sigmoid(self, x: Parts) -> Parts:
         return (1 / (1 + self.graph.op("math.exp", -get_real(x))),)
 
-    @_rule(aten.reciprocal)
+    @_elementwise(aten.reciprocal)
     def reciprocal(self, x: Parts) -> Parts:
         return (1 / get_real(x),)
 
-    @_rule(aten.pow)
+    @_elementwise(aten.pow)
     def power(self, x: Operand, exponent: Any) -> Parts:
         if not isinstance(x, tuple) or exponent not in (1, 2, 3):
             raise UnsupportedError("only the powers 1, 2 and 3 of a tensor are faster in sphere")
@@ -146,19 +177,19 @@ class Translation:
         is_at_most = self.graph.op("arith.cmpf", x[0], bound, attributes="predicate = 5")
         return (self.graph.op("arith.select", is_at_most, at_most, above),)
 
-    @_rule(aten.relu)
+    @_elementwise(aten.relu)
     def relu(self, x: Parts) -> Parts:
         return self._choose(x, 0, self.graph.fill(0, x[0]), x[0])
 
-    @_rule(aten.threshold_backward)
+    @_elementwise(aten.threshold_backward)
     def threshold_backward(self, gradient: Parts, x: Parts, threshold: float) -> Parts:
         return self._choose(x, threshold, self.graph.fill(0, x[0]), gradient[0])
 
-    @_rule(aten.leaky_relu)
+    @_elementwise(aten.leaky_relu)
     def leaky_relu(self, x: Parts, slope: float = 0.01) -> Parts:
         return self._choose(x, 0, x[0] * slope, x[0])
 
-    @_rule(aten.leaky_relu_backward)
+    @_elementwise(aten.leaky_relu_backward)
     def leaky_relu_backward(
         self, gradient: Parts, x: Parts, slope: float, is_result: bool
     ) -> Parts:
@@ -180,11 +211,11 @@ class Translation:
     def reshape(self, x: Parts, *arguments: object, memory_format: object = None) -> Parts:
         if any(isinstance(argument, torch.dtype) for argument in arguments):
             raise UnsupportedError("it reinterprets the bits of a tensor as another type")
-        return tuple(self.graph.view(part, self.shape) for part in x)
+        return view(self.graph, x, self.shape)
 
     @_rule(aten.expand)
     def expand(self, x: Parts, shape: object) -> Parts:
-        return self._align(x)[0]
+        return x if x[0].shape == self.shape else self._align(x)[0]
 
     @_rule(aten.repeat)
     def repeat(self, x: Parts, counts: Sequence[int]) -> Parts:
@@ -200,8 +231,7 @@ class Translation:
 
     @_rule(aten.permute)
     def permute(self, x: Parts, order: Sequence[int]) -> Parts:
-        places = sorted(range(len(order)), key=lambda i: order[i] % len(order))
-        return tuple(self.graph.broadcast(part, self.shape, places) for part in x)
+        return permute(self.graph, x, order)
 
     @_rule(aten.transpose, aten.t)
     def transpose(self, x: Parts, first: int = 0, second: int = -1) -> Parts:
@@ -210,13 +240,14 @@ class Translation:
             order[first], order[second] = order[second], order[first]
         return self.permute(x, order)
 
-    @_rule(aten.view_as_real)
-    def view_as_real(self, x: Parts) -> Parts:
-        return (stack(self.graph, x),)
-
-    @_rule(aten.view_as_complex)
-    def view_as_complex(self, x: Parts) -> Parts:
-        return unstack(self.graph, x[0])
+    @_rule(aten.view_as_real, aten.view_as_complex)
+    def turn(self, x: Parts) -> Parts:
+        # The parts stay last, behind the other axes in the order of their memory.
+        rank = len(self.shape) - (len(x) == 2)
+        order = [axis for axis in self.find_order([x]) if axis < rank]
+        before, after = ([], [rank]) if len(x) == 2 else ([rank], [])
+        y = self.graph.turn(join(self.graph, permute(self.graph, x, order + before)))
+        return permute(self.graph, split(self.graph, y), invert(order) + after)
 
     @_rule(aten.slice)
     def cut(
@@ -228,7 +259,12 @@ class Translation:
         step: int = 1,
     ) -> Parts:
         start, end, _ = slice(start, end).indices(x[0].shape[axis])
-        return tuple(self.graph.slice(part, axis, start, max(start, end), step) for part in x)
+        if end - start == x[0].shape[axis] and step == 1:
+            return x
+        order = self.find_order([x])
+        bounds = (order.index(axis % len(order)), start, max(start, end), step)
+        parts = tuple(self.graph.slice(part, *bounds) for part in permute(self.graph, x, order))
+        return permute(self.graph, parts, invert(order))
 
     @_rule(aten.select)
     def select(self, x: Parts, axis: int, index: int) -> Parts:
@@ -245,7 +281,7 @@ class Translation:
     @_rule(aten.unbind)
     def unbind(self, x: Parts, axis: int = 0) -> list[Parts]:
         return [
-            tuple(self.graph.view(part, example.shape) for part in self.cut(x, axis, i, i + 1))
+            view(self.graph, self.cut(x, axis, i, i + 1), example.shape)
             for i, example in enumerate(self.example)
         ]
 
@@ -254,7 +290,8 @@ class Translation:
         self, gradient: Parts, shape: Sequence[int], axis: int, start: int, end: int, step: int
     ) -> Parts:
         zeros = self.graph.broadcast(self.graph.constant(0, gradient[0].dtype), shape, [])
-        (piece,) = self.cut((zeros,), axis, start, end, step)
+        start, end, _ = slice(start, end).indices(shape[axis])
+        piece = self.graph.slice(zeros, axis, start, max(start, end), step)
         return tuple(
             self.graph.gradient(piece, zeros, self.graph.reshape(part, piece.shape))
             for part in gradient
@@ -269,7 +306,19 @@ class Translation:
 
     @_rule(aten.cat)
     def cat(self, pieces: Sequence[Parts], axis: int = 0) -> Parts:
-        return tuple(self.graph.concat(parts, axis) for parts in zip(*pieces, strict=True))
+        order = self.find_order(pieces)
+        ordered = zip(*(permute(self.graph, x, order) for x in pieces), strict=True)
+        parts = tuple(self.graph.concat(each, order.index(axis % len(order))) for each in ordered)
+        return permute(self.graph, parts, invert(order))
+
+    def _order_reduction(
+        self, x: Parts, axes: Sequence[int] | None
+    ) -> tuple[Parts, list[int], list[int]]:
+        """Returns `x` in the order of its memory, `axes` in that, and how to reorder the rest."""
+        order = self.find_order([x])
+        reduced = [order.index(axis % len(order)) for axis in axes or order]
+        kept = [axis for i, axis in enumerate(order) if i not in reduced]
+        return permute(self.graph, x, order), reduced, invert(kept)
 
     @_rule(aten.sum, aten.mean)
     def reduce(
@@ -280,9 +329,9 @@ class Translation:
         dtype: object = None,
     ) -> Parts:
         kind: Any = "sum" if self.packet is aten.sum else "mean"
-        return self.reshape(
-            tuple(self.graph.reduce(kind, part, axes or range(len(part.shape))) for part in x)
-        )
+        x, reduced, order = self._order_reduction(x, axes)
+        parts = tuple(self.graph.reduce(kind, part, reduced) for part in x)
+        return self.reshape(permute(self.graph, parts, order))
 
     @_rule(aten.var_mean)
     def var_mean(
@@ -293,8 +342,8 @@ class Translation:
         correction: float | None = None,
         keepdim: bool = False,
     ) -> list[Parts]:
+        x, reduced, order = self._order_reduction(x, axes)
         values = get_real(x)
-        reduced = [axis % len(values.shape) for axis in axes or range(len(values.shape))]
         kept = [axis for axis in range(len(values.shape)) if axis not in reduced]
         mean = self.graph.reduce("mean", values, reduced)
         centred = values - self.graph.broadcast(mean, values.shape, kept)
@@ -302,52 +351,53 @@ class Translation:
             1 if correction is None else correction
         )
         variance = self.graph.reduce("sum", centred * centred, reduced) / max(count, 0)
-        return [(self.graph.view(y, self.example[0].shape),) for y in (variance, mean)]
+        results = (self.graph.permute(y, order) for y in (variance, mean))
+        return [(self.graph.view(y, self.example[0].shape),) for y in results]
 
     @_rule(aten.mm, aten.bmm)
     def matmul(self, a: Parts, b: Parts) -> Parts:
-        return self._multiply(a, b, lambda x, y: self.graph.einsum("...ij,...jk->...ik", x, y))
+        return self._multiply(a, b, self.graph.multiply)
 
     @_rule(aten.convolution)
-    def convolution(
-        self,
-        x: Parts,
-        weight: Parts,
-        bias: Parts | None,
-        stride: Sequence[int],
-        padding: Sequence[int],
-        dilation: Sequence[int],
-        transposed: bool,
-        output_padding: object,
-        groups: int,
-    ) -> Parts:
-        if (
-            transposed
-            or set(get_real(weight).shape[2:]) != {1}
-            or any(padding)
-            or set(stride) != {1}
-        ):
-            raise UnsupportedError("only 1 x 1 convolutions are faster in sphere")
-        operands = (x[0], weight[0], bias[0] if bias else None)
+    def convolution(self, x: Parts, weight: Parts, bias: Parts | None, *arguments: Any) -> Parts:
+        *options, groups = arguments
+        _check_pointwise(weight, *options)
+        order = self._order_convolution(x, groups)
+        y = self._mix(self.graph.permute(x[0], order), weight[0], bias[0] if bias else None, groups, order)
+        return (self.graph.permute(y, invert(order)),)
+
+    def _order_convolution(self, x: Parts, groups: int) -> list[int]:
+        return self.find_order([x]) if groups == 1 else list(range(len(x[0].shape)))
+
+    def _mix(
+        self, x: Value, weight: Value, bias: Value | None, groups: int, order: list[int]
+    ) -> Value:
         if groups > 1:
-            return (self.graph.conv(*operands, groups=groups),)
-        return (
-            self.graph.linear(
-                x[0], self.graph.reshape(weight[0], weight[0].shape[:2]), operands[2], 1
-            ),
-        )
+            return self.graph.conv(x, weight, bias, groups=groups)
+        return self.graph.linear(x, self.graph.view(weight, weight.shape[:2]), bias, order.index(1))
 
     @_rule(aten.convolution_backward)
     def convolution_backward(
         self, gradient: Parts, x: Parts, weight: Parts, bias_shape: object, *arguments: Any
     ) -> list[Parts | None]:
-        *options, wanted = arguments
-        zeros = self.graph.broadcast(
-            self.graph.constant(0, get_real(x).dtype), weight[0].shape[:1], []
-        )
-        variables = [self.graph.reshape(value, value.shape) for value in (x[0], weight[0], zeros)]
-        (y,) = self.convolution(*((variable,) for variable in variables), *options)
-        return [
-            (self.graph.gradient(y, v, gradient[0]),) if is_wanted else None
-            for v, is_wanted in zip(variables, wanted, strict=True)
-        ]
+        *options, groups, wanted = arguments
+        _check_pointwise(weight, *options)
+        graph, order = self.graph, self._order_convolution(x, groups)
+        zeros = graph.broadcast(graph.constant(0, get_real(x).dtype), weight[0].shape[:1], [])
+        variables = [copy(graph, each) for each in (graph.permute(x[0], order), weight[0], zeros)]
+        y = self._mix(variables[0], variables[1], variables[2], groups, order)
+        gradients = [graph.gradient(y, v, graph.permute(gradient[0], order)) for v in variables]
+        gradients[0] = graph.permute(gradients[0], invert(order))
+        return [(y,) if is_wanted else None for y, is_wanted in zip(gradients, wanted, strict=True)]
+
+
+def _check_pointwise(
+    weight: Parts,
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: object,
+    transposed: bool,
+    output_padding: object,
+) -> None:
+    if transposed or set(get_real(weight).shape[2:]) != {1} or any(padding) or set(stride) != {1}:
+        raise UnsupportedError("only 1 x 1 convolutions are faster in sphere")

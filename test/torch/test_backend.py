@@ -15,7 +15,7 @@ import sphere
 import sphere.torch as th
 from conftest import BUILD
 from sphere.torch import _programs
-from sphere.torch._capture import stretch
+from sphere.torch._capture import costs, stretch
 
 SHAPE, GAUSS = (4, 8), "legendre-gauss"
 
@@ -60,7 +60,9 @@ class Mixed(nn.Module):
 
 
 @pytest.fixture(autouse=True)
-def _fresh():
+def _fresh(monkeypatch):
+    # These tensors are tiny, so the ops would otherwise stay with PyTorch.
+    monkeypatch.setattr(costs, "DISPATCH", 1e9)
     torch.manual_seed(0)
     torch.compiler.reset()
 

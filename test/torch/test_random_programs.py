@@ -6,6 +6,8 @@ import pytest
 import torch
 from random_program import draw, make_layers, observe
 
+from sphere.torch._capture import costs
+
 
 @pytest.fixture(scope="module")
 def layers():
@@ -14,8 +16,11 @@ def layers():
 
 @pytest.mark.filterwarnings("error:.*PyTorch runs")
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SPHERE_RANDOM_PROGRAMS", "8"))))
-def test_a_random_program_behaves_as_in_eager_mode(seed, layers):
+def test_a_random_program_behaves_as_in_eager_mode(seed, layers, monkeypatch):
     torch.compiler.reset()
+    if seed % 4:
+        # Sphere then takes every op that it can.
+        monkeypatch.setattr(costs, "DISPATCH", 1e9)
     program, source, calls = draw(seed, layers)
     compiled = torch.compile(program, backend="sphere")
     for call in calls:

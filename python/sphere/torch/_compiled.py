@@ -5,10 +5,9 @@ use depends on the largest program, and not on how many there are.
 """
 
 import ctypes
-import functools
 import mmap
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,6 +15,7 @@ import torch
 from sphere import Communicator, Graph, Program
 from sphere._library import DEVICE_CPU, DEVICE_CUDA, Tensor, check, library
 from sphere._program import describe_type
+from sphere.torch._settings import Settings
 
 _HUGE_PAGE = 1 << 21
 _DEVICE_ALIGNMENT = 16
@@ -34,23 +34,6 @@ _WORDS = ctypes.sizeof(Tensor) // 8
 _CALL = (ctypes.c_void_p, ctypes.c_void_p, *[ctypes.c_void_p, ctypes.c_size_t] * 3)
 _run = ctypes.CFUNCTYPE(*_CALL)(("sphere_program_run_in", library))
 _launch = ctypes.CFUNCTYPE(*_CALL, ctypes.c_void_p)(("sphere_program_launch_in", library))
-
-
-class Settings(NamedTuple):
-    threads: int
-    precision: str
-
-
-# Every call of a layer needs these, and a lookup in a cache costs less than reading a device's
-# type or making a new tuple.
-_is_gpu = functools.cache(lambda device: device.type == "cuda")
-_make_settings = functools.cache(Settings)
-
-
-def find_settings(device: torch.device) -> Settings:
-    """Returns PyTorch's current number of threads, and its precision for matrix products."""
-    rounds = _is_gpu(device) and torch.backends.cuda.matmul.allow_tf32
-    return _make_settings(torch.get_num_threads(), "tf32" if rounds else "full")
 
 
 def _ask_for_huge_pages(x: torch.Tensor) -> torch.Tensor:
@@ -90,11 +73,13 @@ class Compiled:
         settings: Settings,
         communicator: Communicator | None = None,
         is_agreed: bool = False,
+        tunes: bool = False,
     ) -> None:
         """Compiles `graph`. If `is_agreed`, all ranks have compiled it together before."""
         self._idle = _idle
         self.device, self.is_on_gpu = device, device.type == "cuda"
         options = {"target": device.type, "device": device.index, "workspace": "lent"}
+        options |= {"tune": True} if tunes else {}
         self.program = Program(
             graph.text().encode(), "<graph>", options | settings._asdict(), communicator, is_agreed
         )

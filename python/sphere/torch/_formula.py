@@ -49,6 +49,11 @@ def write_op(
     )
 
 
+def write_chain(first: str, second: str) -> str:
+    """Returns the formula that applies the op `first` to the first operand of the op `second`."""
+    return json.dumps(read(second) | {"first": read(first)})
+
+
 @functools.lru_cache(4096)
 def write_derivative(
     kind: str, formula: str, count: int, variables: tuple[int, ...], unread: tuple[int, ...] = ()
@@ -77,9 +82,11 @@ def read(formula: str) -> Any:
 
 @functools.lru_cache(4096)
 def find_root(formula: str) -> str:
-    """Returns the formula of the op that `formula` is a derivative of, or else `formula` itself."""
+    """Returns the formula of the layer that `formula` is a derivative or a chain of, if it is."""
     node = read(formula)
-    return formula if "op" in node else find_root(json.dumps(node.get("pull") or node["push"]))
+    if "op" not in node:
+        return find_root(json.dumps(node.get("pull") or node["push"]))
+    return json.dumps({key: node[key] for key in node if key != "first"})
 
 
 def describe_results(
@@ -100,6 +107,8 @@ def describe_results(
 def build(graph: Graph, node: Any, operands: Sequence[Value]) -> list[Value]:
     """Adds the ops of a parsed formula to `graph`, and returns its results."""
     if "op" in node:
+        if "first" in node:
+            operands = [*build(graph, node["first"], operands[:1]), *operands[1:]]
         return [getattr(graph, node["op"])(*operands, **node["arguments"])]
     own, seeds = list(operands[: node["count"]]), operands[node["count"] :]
     for i in node.get("unread", ()):

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 import torch
 
 from sphere import Error, Graph
-from sphere.torch._compiled import NUMPY_TYPES, Compiled, Settings, find_settings
+from sphere.torch._compiled import NUMPY_TYPES, Compiled
 from sphere.torch._formula import build, find_root, read
 from sphere.torch._layout import find_layouts, find_placement
+from sphere.torch._settings import Settings, find_settings
 from sphere.torch._transport import connect
 
 # Programs share their tables and their workspace, so each cached one costs only its kernels.
@@ -20,7 +21,7 @@ Signature = tuple[tuple[torch.Size, torch.dtype, torch.device], ...]
 
 # The ranks of a mesh compile a graph together once. After that, each may drop its program and
 # compile it again alone, provided that it uses the settings that are recorded here.
-_agreed: dict[tuple[str, Signature, object], Settings] = {}
+_agreed: dict[tuple[str, Signature, object, str], Settings] = {}
 
 
 def _build_graph(formula: str, signature: Signature) -> Graph:
@@ -58,7 +59,7 @@ def _compile(
     check_devices([each for _, _, each in signature])
     if device.type not in ("cpu", "cuda"):
         raise RuntimeError(f"expected tensors on the CPU or on a GPU, but got {device}")
-    placement, key = find_placement(read(formula)), (formula, signature, world)
+    placement, key = find_placement(read(formula)), (formula, signature, world, settings.precision)
     try:
         communicator = connect(placement["ranks"]) if placement else None
         graph = _build_graph(formula, signature)
@@ -102,7 +103,7 @@ def run(formula: str, operands: Sequence[torch.Tensor]) -> list[torch.Tensor]:
     if not find_placement(read(formula)):
         return find_shelf(formula).find(formula, signature, settings).run(operands)
     world = torch.distributed.group.WORLD
-    settings = _agreed.get((formula, signature, world), settings)
+    settings = _agreed.get((formula, signature, world, settings.precision), settings)
     # Sending a message calls back into Python, whose garbage collector could then destroy another
     # program of this mesh in the middle of the run. These references prevent that.
     _alive = list(_shelves.values())

@@ -9,7 +9,6 @@ import warnings
 
 import numpy as np
 import torch
-from torch.compiler import is_compiling
 
 from sphere.torch._checks import find_grid, read_grid
 from sphere.torch._formula import write_op
@@ -28,8 +27,6 @@ __all__ = [
 ]
 
 _Rule = tuple[torch.Tensor, torch.Tensor]
-# Up to this many numbers, two of PyTorch's ops take less time than the call of a program.
-_MOST_FOR_PYTORCH = 1 << 14
 
 
 def precompute_latitudes(nlat: int, grid: str = "equiangular") -> _Rule:
@@ -182,11 +179,6 @@ class QuadratureS2(Layer):
         weights = read_grid(points)[1] * (0.5 if normalize else 2 * math.pi) / points.nlon
         rings = torch.tensor(weights, dtype=torch.float32).reshape(1, 1, -1, 1)
         self.register_buffer("quad_weight", rings.repeat(1, 1, 1, points.nlon), persistent=False)
-        self._plain_weights = {
-            dtype: torch.tensor(weights[:, None].repeat(points.nlon, 1), dtype=dtype, device="cpu")
-            for dtype in (torch.float32, torch.float64)
-            if points.nlat * points.nlon <= _MOST_FOR_PYTORCH
-        }
         self._define(write_op("integrate", grid=points, mean=bool(normalize)), img_shape, ())
 
     def _list_input_kinds(self) -> tuple[str, ...]:
@@ -199,16 +191,5 @@ class QuadratureS2(Layer):
             A tensor with the leading axes of `x`. If there are fewer than two of those, axes of
             extent 1 are put in front to make two.
         """
-        if not is_compiling() and type(x) is torch.Tensor and x.is_cpu and not x.is_nested:
-            shape, weights = x.shape, self._plain_weights.get(x.dtype)
-            if (
-                weights is not None
-                and len(shape) >= 4
-                and (shape[-2], shape[-1]) == self._source
-                and x.numel() <= _MOST_FOR_PYTORCH
-                and weights.is_cpu
-                and not torch._C._len_torch_dispatch_stack()
-            ):
-                return x.mul(weights).sum((-2, -1))
         y: torch.Tensor = _give_two_axes(self._evaluate(x))
         return y

@@ -12,25 +12,53 @@ from torch.fx import GraphModule
 from torch.utils._pytree import tree_leaves
 
 from sphere.torch._capture.aliases import guard_writes
+from sphere.torch._capture.chains import chain_layers
 from sphere.torch._capture.partition import partition
+from sphere.torch._capture.saving import split_passes
 from sphere.torch._capture.unit_strides import keep_unit_strides
 
 
-def _compile_with(report: list[str], module: GraphModule, examples: Sequence[object]) -> Any:
-    """Compiles the forward and backward passes of `module`, and describes them in `report`."""
+def _trace(
+    report: list[str] | None, module: GraphModule, examples: Sequence[object], tunes: bool
+) -> Any:
+    """Compiles both passes of `module`, unless its forward pass would gain nothing.
 
-    def compile_half(title: str, half: GraphModule, _: object) -> Any:
-        parted, lines = partition(half)
-        report.append("\n  ".join([title, *lines]))
-        return make_boxed_func(parted.forward)
+    It then runs as it is, since PyTorch's own autograd costs less than a traced backward pass.
+    """
+    is_used = True
+    backward: list[GraphModule] = []
 
-    trace = aot_autograd(
+    def split(*arguments: Any, **options: Any) -> Any:
+        halves = split_passes(*arguments, **options)
+        backward.append(halves[1])
+        return halves
+
+    def compile_half(title: str, half: GraphModule, _: object = None) -> Any:
+        nonlocal is_used
+        parted = partition(half, tunes)
+        is_used &= title == "backward" or parted.is_worth_tracing
+        if report is not None:
+            report.append("\n  ".join([title, *parted.describe(is_used)]))
+        return make_boxed_func(parted.module.forward)
+
+    traced = aot_autograd(
         fw_compiler=functools.partial(compile_half, "forward"),
         bw_compiler=functools.partial(compile_half, "backward"),
-    )
-    return keep_unit_strides(
-        module, lambda: guard_writes(module, examples, lambda: trace(module, examples), report)
-    )
+        partition_fn=split,
+    )(module, examples)
+    if not is_used and backward and report is not None:
+        compile_half("backward", backward[-1])
+    return traced if is_used else module.forward
+
+
+def _compile_with(
+    report: list[str] | None, module: GraphModule, examples: Sequence[object], tunes: bool = False
+) -> Any:
+    """Compiles the forward and backward passes of `module`, and describes them in `report`."""
+    chain_layers(module)
+    trace = functools.partial(_trace, report, module, examples, tunes)
+    lines = [] if report is None else report
+    return keep_unit_strides(module, lambda: guard_writes(module, examples, trace, lines))
 
 
 def compile_graph(
@@ -38,10 +66,11 @@ def compile_graph(
 ) -> Any:
     """Compiles a graph that Dynamo captured. This is the back end "sphere".
 
-    `mode` and `options` are settings of Inductor, PyTorch's default back end. They are accepted so
-    that a call of `torch.compile` need not change, and have no effect.
+    The modes "max-autotune" and "max-autotune-no-cudagraphs" tune each stretch. The other modes and
+    `options` are settings of Inductor, PyTorch's default back end. They are accepted so that a call
+    of `torch.compile` need not change, and have no effect.
     """
-    return _compile_with([], module, examples)
+    return _compile_with(None, module, examples, str(mode).startswith("max-autotune"))
 
 
 def register() -> None:

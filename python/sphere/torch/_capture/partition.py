@@ -7,12 +7,13 @@ its ops read.
 
 import operator
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import torch
 from torch.fx import Graph, GraphModule, Node
 
+from sphere.torch._capture.costs import CALL, Costs, get_packet, is_layer, is_view
 from sphere.torch._capture.obstacles import (
     SYMBOLIC,
     find_obstacle,
@@ -21,24 +22,18 @@ from sphere.torch._capture.obstacles import (
 )
 from sphere.torch._capture.stretch import Stretch
 from sphere.torch._compiled import NUMPY_TYPES
+from sphere.torch._formula import read
 
 aten = torch.ops.aten
-# These touch no element: `_unsafe_view` is a view, and sphere takes only an `empty` of size 0.
-_WITHOUT_WORK = (aten._unsafe_view, aten.empty)
 _QUERIES = (aten.sym_size, aten.sym_numel)
 _ARITHMETIC = (aten.add, aten.sub, aten.mul, aten.div)
-
-
-def _get_packet(node: Node) -> object:
-    return getattr(node.target, "overloadpacket", node.target)
+# The tracer turns a write into a part of a tensor into one of these, which copies the whole.
+_SCATTERS = (aten.slice_scatter, aten.select_scatter, aten.as_strided_scatter, aten.index_put)
+_NO_GAIN = "compiling it with its neighbours would gain nothing"
 
 
 def _is_number(node: object) -> bool:
     return isinstance(node, Node) and isinstance(node.meta.get("val"), (*SYMBOLIC, int, float))
-
-
-def _is_view(node: Node) -> bool:
-    return getattr(node.target, "is_view", False) or _get_packet(node) in _WITHOUT_WORK
 
 
 def _works_in_place(node: Node) -> bool:
@@ -52,7 +47,7 @@ def _turn_numbers_into_tensors(graph: Graph) -> None:
     would need a new program.
     """
     for node in list(graph.nodes):
-        if _get_packet(node) not in _ARITHMETIC or node.kwargs or not _is_number(node.args[-1]):
+        if get_packet(node) not in _ARITHMETIC or node.kwargs or not _is_number(node.args[-1]):
             continue
         (y,), number = list_tensors(node), node.args[-1]
         if y.dtype in NUMPY_TYPES and len(node.args) == 2 and not _is_number(node.args[0]):
@@ -68,17 +63,21 @@ def _turn_numbers_into_tensors(graph: Graph) -> None:
 class _Partitioner:
     """Cuts a graph in one pass over its nodes.
 
-    The ops that sphere can run collect in the open stretch. PyTorch's ops keep their order. One
+    The ops that sphere should run collect in the open stretch. PyTorch's ops keep their order. One
     that needs a result of the open stretch, or that works in place, closes it; any other moves
     ahead of it.
     """
 
-    def __init__(self, module: GraphModule) -> None:
-        self._module, self._graph = module, Graph()
-        self._sizes = list_size_symbols(module.graph)
-        self._obstacles: dict[Node, str] = {}
+    def __init__(self, module: GraphModule, tunes: bool) -> None:
+        self._module, self._graph, self._tunes = module, Graph(), tunes
+        self._sizes, self._costs = list_size_symbols(module.graph), Costs()
         # Views and sizes cost nothing, so they are made again wherever they are needed.
         self._free: set[Node] = set()
+        # The reasons for the ops that sphere cannot run, and for those that it could.
+        self._obstacles: dict[Node, str] = {}
+        self._declined: dict[Node, str] = {}
+        self._work: list[Node] = []
+        self._gain = 0.0
         self._open: dict[Node, None] = {}
         self._outside: dict[Node, Any] = {}
         self._lines: list[str] = []
@@ -86,12 +85,20 @@ class _Partitioner:
 
     def run(self) -> GraphModule:
         for node in self._module.graph.nodes:
-            if node in self._open or node in self._outside:
-                continue
             if self._is_free(node):
                 self._free.add(node)
             elif node.op == "call_function" and node.target is not operator.getitem:
-                self._place(node)
+                if obstacle := find_obstacle(node, self._sizes):
+                    self._obstacles[node] = obstacle
+                else:
+                    self._work.append(node)
+        self._declined = self._costs.find_losers(self._work)
+        taken = set(self._work) - self._declined.keys()
+        for node in self._module.graph.nodes:
+            if node in self._open or node in self._outside or node in self._free:
+                continue
+            if node in taken:
+                self._take(node)
             else:
                 self._leave(node)
         held = {
@@ -101,11 +108,24 @@ class _Partitioner:
         }
         return GraphModule(held | self.stretches, self._graph)
 
-    def describe(self) -> list[str]:
+    def is_worth_tracing(self) -> bool:
+        """Returns whether the stretches gain more than the traced graph loses to the model."""
+        copies = [node for node in self._obstacles if get_packet(node) in _SCATTERS]
+        return bool(self.stretches) and self._gain + CALL > 2 * self._costs.time_passes(copies)
+
+    def describe(self, is_used: bool) -> list[str]:
         """Returns the lines of `explain`: one for each stretch, then one for PyTorch's ops."""
+        declined = self._declined
+        if not is_used:
+            declined = dict.fromkeys(self._work, _NO_GAIN) | declined
+        left = [
+            f"{name} ({reason})"
+            for node, reason in (self._obstacles | declined).items()
+            if list_tensors(node) and (node in self._obstacles or get_packet(node) is not aten.clone)
+            for name in _list_names(node)
+        ]
         # Scripts look for "PyTorch:" to learn whether a model compiled whole.
-        left = [f"{_name(node)} ({reason})" for node, reason in self._obstacles.items()]
-        return self._lines + [f"PyTorch: {_count(left)}"] * bool(left)
+        return self._lines * is_used + [f"PyTorch: {_count(left)}"] * bool(left)
 
     def _is_free(self, node: Node) -> bool:
         if node.op != "call_function":
@@ -114,15 +134,10 @@ class _Partitioner:
             return node.args[0] in self._free
         if _is_number(node):
             is_arithmetic = all(map(_is_number, node.all_input_nodes)) and not node.is_impure()
-            return is_arithmetic or _get_packet(node) in _QUERIES
-        return _is_view(node) and not find_obstacle(node, self._sizes)
+            return is_arithmetic or get_packet(node) in _QUERIES
+        return is_view(node) and not find_obstacle(node, self._sizes)
 
-    def _place(self, node: Node) -> None:
-        if obstacle := find_obstacle(node, self._sizes):
-            if list_tensors(node):
-                self._obstacles[node] = obstacle
-            self._leave(node)
-            return
+    def _take(self, node: Node) -> None:
         if self._open and _find_device(next(iter(self._open))) != _find_device(node):
             self._close()
         self._open[node] = None
@@ -160,18 +175,21 @@ class _Partitioner:
         self._outside |= {node: None for node in self._open if not list_tensors(node)}
         results = [y for y in self._open if list_tensors(y) and self._is_read_outside(y)]
         work = [node for node in self._open if node.target is not operator.getitem]
-        if all(_get_packet(node) is aten.clone for node in work):
-            # A stretch that only copies would gain nothing from being compiled.
+        gain = self._costs.estimate_stretch(self._open, results)
+        # A stretch that only copies has nothing to fuse.
+        if gain <= 0 or all(get_packet(node) is aten.clone for node in work):
+            self._declined |= dict.fromkeys(work, _NO_GAIN)
             for node in self._open:
                 self._find_outside(node)
         elif results:
+            self._gain += gain
             module, operands = self._extract(results)
             name = f"stretch{len(self.stretches)}"
-            self.stretches[name] = Stretch(module, _find_device(work[0]))
+            self.stretches[name] = Stretch(module, _find_device(work[0]), self._tunes)
             call = self._graph.call_module(name, tuple(map(self._find_outside, operands)))
             for i, node in enumerate(results):
                 self._outside[node] = self._graph.call_function(operator.getitem, (call, i))
-            names = [_name(node) for node in work if _get_packet(node) is not aten.clone]
+            names = [name for x in work if get_packet(x) is not aten.clone for name in _list_names(x)]
             self._lines.append(f"sphere: {_count(names)}")
         self._open = {}
 
@@ -208,16 +226,26 @@ def _count(names: Iterable[str]) -> str:
     )
 
 
-def _name(node: Node) -> str:
-    if _get_packet(node) is torch.ops.sphere.evaluate:
-        formula = str(node.args[0])
-        op = formula.partition('"op": "')[2].partition('"')[0]
-        return f"{op} gradient" if '"pull"' in formula else op
-    return str(_get_packet(node)).removeprefix("aten.")
+def _list_names(node: Node) -> list[str]:
+    if not is_layer(node):
+        return [str(get_packet(node)).removeprefix("aten.")]
+    formula, is_gradient = read(str(node.args[0])), False
+    while "op" not in formula:
+        is_gradient |= "pull" in formula
+        formula = formula.get("pull") or formula["push"]
+    names = [each["op"] for each in (formula.get("first"), formula) if each]
+    return [f"{name} gradient" for name in reversed(names)] if is_gradient else names
 
 
-def partition(module: GraphModule) -> tuple[GraphModule, list[str]]:
-    """Returns `module` with each stretch replaced by one call, and the lines of `explain`."""
+class Partition(NamedTuple):
+    # The graph, with each stretch replaced by one call.
+    module: GraphModule
+    is_worth_tracing: bool
+    # Gives the lines of `explain`, for the case that the graph is used or that it is not.
+    describe: Callable[[bool], list[str]]
+
+
+def partition(module: GraphModule, tunes: bool = False) -> Partition:
     _turn_numbers_into_tensors(module.graph)
-    partitioner = _Partitioner(module)
-    return partitioner.run(), partitioner.describe()
+    partitioner = _Partitioner(module, tunes)
+    return Partition(partitioner.run(), partitioner.is_worth_tracing(), partitioner.describe)

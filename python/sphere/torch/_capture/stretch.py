@@ -13,15 +13,17 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
-from torch.fx import GraphModule
+from torch.fx import GraphModule, Interpreter, Node
 from torch.utils._python_dispatch import _get_current_dispatch_mode, _pop_mode_temporarily
 
 from sphere import Error
+from sphere.torch._capture.costs import CONVOLUTIONS, MATRIX_PRODUCTS, Costs, get_packet, is_layer
 from sphere.torch._capture.parts import UnsupportedError
 from sphere.torch._capture.recorder import Recorder, faking, find_memory_order
-from sphere.torch._compiled import Compiled, Settings, find_settings
+from sphere.torch._compiled import Compiled
 from sphere.torch._op import is_plain
 from sphere.torch._programs import find_shelf
+from sphere.torch._settings import Settings, find_settings
 
 # After this many programs, a set of shapes must come back a few times before it gets one.
 _COMPILED_AT_ONCE = 16
@@ -32,21 +34,31 @@ _MOST_REMEMBERED = 64
 _FIRST_CALL_MODE = "_AnalyzeCustomOpInputOutputMode"
 
 
+def _fake(x: Any) -> Any:
+    if not isinstance(x, Tensor):
+        return x
+    return torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device=x.device)
+
+
+def _find_switch(node: Node) -> str | None:
+    """Returns which of PyTorch's switches for precision governs `node`, if any does."""
+    if get_packet(node) in CONVOLUTIONS:
+        return "conv"
+    return "matmul" if is_layer(node) or get_packet(node) in MATRIX_PRODUCTS else None
+
+
 class _Variant:
     """The program for one set of shapes and strides. Its results have eager code's strides."""
 
     def __init__(
-        self, module: GraphModule, operands: Sequence[Any], device: torch.device, settings: Settings
+        self, module: GraphModule, operands: Sequence[Any], device: torch.device, settings: Settings, tunes: bool
     ) -> None:
         # A transposed input is read in the order of its memory, and so needs no copy.
         self._orders: dict[int, list[int] | None] = {}
         with faking():
-            recorder, examples = Recorder(), list(operands)
+            recorder, examples = Recorder(), list(map(_fake, operands))
             for i, x in enumerate(operands):
                 if isinstance(x, Tensor):
-                    examples[i] = torch.empty_strided(
-                        x.shape, x.stride(), dtype=x.dtype, device=x.device
-                    )
                     order = None if x.is_contiguous() else find_memory_order(examples[i])
                     recorder.add_input(f"x{i}", examples[i], order)
                     self._orders[i] = order
@@ -57,7 +69,7 @@ class _Variant:
                 raise UnsupportedError("a result has gaps between its elements")
             graph = recorder.finish(list(map(recorder.read, results, orders)))
         self._results = [(y.shape, y.stride(), y.dtype) for y in results]
-        self._program = Compiled(graph, device, settings)
+        self._program = Compiled(graph, device, settings, None, False, tunes)
 
     def run(self, operands: Sequence[Any]) -> list[Tensor]:
         inputs = [
@@ -73,13 +85,14 @@ class _Variant:
 
 
 class Stretch(torch.nn.Module):
-    """Runs the ops of `module` as a program, or op by op where a program is not possible."""
+    """Runs the ops of `module` as a program, or op by op where one is impossible or slower."""
 
-    def __init__(self, module: GraphModule, device: torch.device) -> None:
+    def __init__(self, module: GraphModule, device: torch.device, tunes: bool) -> None:
         super().__init__()
-        self._module, self._device = module, device
+        self._module, self._device, self._tunes = module, device, tunes
+        self._switches = set(filter(None, map(_find_switch, module.graph.nodes)))
         # The entries are in the order of their last use. Each is a program, the number of calls
-        # so far without one, or None if compiling failed.
+        # so far without one, or None if PyTorch runs these shapes.
         self._variants = OrderedDict[object, _Variant | int | None]()
         self._compilations = 0
         self._lock = threading.Lock()
@@ -96,7 +109,7 @@ class Stretch(torch.nn.Module):
         return variant.run(operands) if variant else self._module.forward(*operands)
 
     def _find_variant(self, operands: Sequence[Any]) -> _Variant | None:
-        settings = find_settings(self._device)
+        settings = find_settings(self._device, self._switches)
         key = (settings, *[(x.shape, x.stride()) if isinstance(x, Tensor) else x for x in operands])
         with self._lock:
             variant = self._variants.pop(key, 0)
@@ -110,7 +123,9 @@ class Stretch(torch.nn.Module):
     def _admit(
         self, calls: int, operands: Sequence[Any], settings: Settings
     ) -> _Variant | int | None:
-        """Compiles a variant, or returns `calls` if it is not due yet, or None if that fails."""
+        """Compiles a variant, or returns `calls` if it is not due yet, or None to go without."""
+        if calls == 1 and not self._gains_on(operands):
+            return None
         if self._compilations >= _COMPILED_AT_ONCE and calls < _CALLS_BEFORE_COMPILING:
             warnings.warn(
                 f"sphere has compiled one part of the model for {_COMPILED_AT_ONCE} sets of "
@@ -122,13 +137,25 @@ class Stretch(torch.nn.Module):
         self._compilations += 1
         self._follow_layers()
         try:
-            return _Variant(self._module, operands, self._device, settings)
+            return _Variant(self._module, operands, self._device, settings, self._tunes)
         except (Error, UnsupportedError) as error:
             warnings.warn(
                 f"PyTorch runs a part of the model that sphere could not compile: {error}",
                 stacklevel=1,
             )
             return None
+
+    def _gains_on(self, operands: Sequence[Any]) -> bool:
+        """Asks the cost model again, since the graph may have been traced with other shapes."""
+        graph = self._module.graph
+        if any(map(is_layer, graph.nodes)):
+            return True
+        interpreter = Interpreter(self._module, garbage_collect_values=False)
+        with faking():
+            interpreter.run(*map(_fake, operands))
+        nodes = [node for node in graph.nodes if node.op == "call_function"]
+        costs = Costs(interpreter.env.get)
+        return costs.estimate_stretch(nodes, graph.output_node().all_input_nodes) > 0
 
     def _follow_layers(self) -> None:
         """Arranges for the programs to be dropped when a layer that they compute is freed.

@@ -87,7 +87,12 @@ class Translation:
 
     def find_order(self, operands: Iterable[Parts]) -> list[int]:
         """Returns the axes of the largest operand, in the order in which they are best read."""
-        return self.graph.find_order(max((x[0] for x in operands), key=lambda x: math.prod(x.shape)))
+        largest = max((x[0] for x in operands), key=lambda x: math.prod(x.shape))
+        order = self.graph.find_order(largest)
+        # Vectors run along the last axis, so it should not be one of extent 1.
+        if largest.shape[-1:] == (1,):
+            order.sort(key=lambda axis: largest.shape[axis] != 1)
+        return order
 
     def _align(self, *operands: Operand) -> list[Parts]:
         """Broadcasts tensors and numbers to the shape of the result."""

@@ -215,7 +215,6 @@ class DistributedQuadratureS2(_Distributed, quadrature.QuadratureS2):
         points = self.lat_shapes, self.lon_shapes = self._split_field(*self._source)
         rows = torch.split(self.quad_weight, self.lat_shapes, -2)[self.comm_rank_polar]
         self.quad_weight = rows[..., : self._take_own(points)[1]].contiguous()
-        self._plain_weights = {}
         self._place(points, None)
 
 

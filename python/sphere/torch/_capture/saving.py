@@ -1,0 +1,113 @@
+"""Splits the joint graph into a forward and a backward pass, without saving needless copies.
+
+A layer saves a copy of its input in case that changes in place, which cannot happen inside the
+graph. PyTorch saves the operands of an `einsum` as it has transposed them for its `bmm`, whereas
+sphere's product reads the originals where they lie.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch._functorch.partitioners import default_partition
+from torch.fx import GraphModule, Node
+from torch.multiprocessing.reductions import StorageWeakRef
+
+from sphere.torch._capture.costs import get_packet, is_layer
+from sphere.torch._capture.obstacles import list_tensors
+
+aten = torch.ops.aten
+_REARRANGEMENTS = (
+    aten._conj,
+    aten._unsafe_view,
+    aten.clone,
+    aten.expand,
+    aten.permute,
+    aten.squeeze,
+    aten.transpose,
+    aten.unsqueeze,
+    aten.view,
+    aten.view_as_complex,
+)
+
+
+def _trace_back(node: Any) -> list[Any]:
+    """Returns the tensor that `node` rearranges, and then each step up to `node`."""
+    steps = [node]
+    while get_packet(steps[0]) in _REARRANGEMENTS:
+        steps.insert(0, steps[0].args[0])
+    return steps
+
+
+def _is_next_to_layer(node: Node) -> bool:
+    if get_packet(node) is not aten.bmm:
+        return False
+    sources = (_trace_back(x)[0] for x in node.args)
+    return any(is_layer(x) for source in sources for x in source.all_input_nodes)
+
+
+def _is_forward(node: Node) -> bool:
+    return node.meta.get("partitioner_tag") == "is_forward"
+
+
+def _list_storages(nodes: Sequence[object]) -> set[StorageWeakRef]:
+    tensors = [x for node in nodes if isinstance(node, Node) for x in list_tensors(node)]
+    return {StorageWeakRef(x.untyped_storage()) for x in tensors if x.layout == torch.strided}
+
+
+def _repeat_copies(product: Any, changeable: set[StorageWeakRef]) -> None:
+    """Makes the backward pass rearrange the operands of `product` again, instead of saving them."""
+    for operand in product.args:
+        source, *steps = _trace_back(operand)
+        readers = [user for user in operand.users if user.op != "output" and not _is_forward(user)]
+        if not readers or _list_storages([source]) & changeable:
+            continue
+        with product.graph.inserting_before(min(readers)):
+            copy = source
+            for step in steps:
+                copy = product.graph.call_function(step.target, (copy, *step.args[1:]), step.kwargs)
+                copy.meta = step.meta | {"partitioner_tag": "is_backward"}
+        for reader in readers:
+            reader.replace_input_with(operand, copy)
+
+
+def _lay_out_like(gradient: Any, weight: Node) -> Node:
+    """Returns `gradient` in its weight's layout, into which autograd would otherwise copy it."""
+    (y,), (x,) = list_tensors(gradient), list_tensors(weight)
+    if y.is_contiguous() or not x.is_contiguous():
+        return gradient  # type: ignore[no-any-return]
+    options = {"memory_format": torch.contiguous_format}
+    with gradient.graph.inserting_after(gradient):
+        copy: Node = gradient.graph.call_function(aten.clone.default, (gradient,), options)
+    copy.meta = gradient.meta | {"val": y.clone(**options)}
+    return copy
+
+
+def _drop_copies(layer: Any, changeable: set[StorageWeakRef]) -> None:
+    while get_packet(copy := layer.args[2][0]) is aten.clone:
+        source = copy.args[0]
+        is_shield = _list_storages([copy, source]) & changeable
+        if is_shield or not all(list_tensors(x)[0].is_contiguous() for x in (copy, source)):
+            return
+        copy.replace_all_uses_with(source)
+        layer.graph.erase_node(copy)
+
+
+def split_passes(joint: GraphModule, examples: Any, **options: Any) -> Any:
+    """Serves as the `partition_fn` of AOTAutograd."""
+    output: Any = joint.graph.output_node()
+    inputs, results = joint.graph.find_nodes(op="placeholder"), list(output.args[0])
+    count, weights = options["num_fwd_outputs"], options.get("static_lifetime_input_indices") or ()
+    # The caller may write into these before the backward pass, which a saved copy allows.
+    changeable = _list_storages([x for i, x in enumerate(inputs) if i not in weights])
+    changeable |= _list_storages(results[:count])
+    for layer in [node for node in joint.graph.nodes if is_layer(node) and _is_forward(node)]:
+        _drop_copies(layer, changeable | _list_storages(inputs))
+    products = list(filter(_is_next_to_layer, joint.graph.nodes))
+    for product in filter(_is_forward, products):
+        _repeat_copies(product, changeable)
+    for i, y in enumerate(results[count:]):
+        if i in weights and y is not None and _trace_back(y)[0] in products:
+            output.replace_input_with(y, _lay_out_like(y, inputs[i]))
+    joint.recompile()
+    return default_partition(joint, examples, **options)

@@ -1,0 +1,56 @@
+"""Reads PyTorch's switches for threads and precision. Sphere has no settings of its own here."""
+
+import contextlib
+import functools
+from collections.abc import Collection
+from typing import NamedTuple
+
+import torch
+
+# This is what the `fp32_precision` attributes call. The older switches set those too, but reading
+# an older one raises an error once a newer one has been set.
+_read_switch = torch._C._get_fp32_precision_getter
+_FROM_EXACT_TO_ROUGH = ("full", "high", "tf32", "bf16")
+
+
+class Settings(NamedTuple):
+    threads: int
+    precision: str
+
+
+# Every call of a layer needs these, and a lookup in a cache costs less than reading a device's
+# type or making a new tuple.
+_is_gpu = functools.cache(lambda device: device.type == "cuda")
+_make_settings = functools.cache(Settings)
+
+
+def _find_precision(is_gpu: bool, kind: str) -> str:
+    backend = "cuda" if is_gpu else "mkldnn"
+    switch = _read_switch(backend, kind)
+    if switch == "none" and kind == "conv":
+        # A 1 x 1 convolution is a matrix product too.
+        return _find_precision(is_gpu, "matmul")
+    if switch != "tf32":
+        return "bf16" if switch == "bf16" else "full"
+    if not is_gpu:
+        return "high"
+    # CUDA's switch has no value for "medium", which shows in the CPU's.
+    if kind == "matmul" and _read_switch("mkldnn", kind) == "bf16":
+        with contextlib.suppress(RuntimeError):
+            return "bf16" if torch.get_float32_matmul_precision() == "medium" else "tf32"
+    return "tf32"
+
+
+def find_settings(device: torch.device, kinds: Collection[str] = ()) -> Settings:
+    """Returns PyTorch's current number of threads, and its precision for products.
+
+    `kinds` are the switches that govern a program: "matmul", which is the default, or "conv". A
+    program has one precision, so it takes the most exact of theirs.
+    """
+    is_gpu = _is_gpu(device)
+    if kinds:
+        choices = [_find_precision(is_gpu, kind) for kind in kinds]
+        precision = min(choices, key=_FROM_EXACT_TO_ROUGH.index)
+    else:
+        precision = _find_precision(is_gpu, "matmul")
+    return _make_settings(torch.get_num_threads(), precision)

@@ -99,7 +99,7 @@ def is_view(node: Node) -> bool:
 
 def _find_base(node: Any) -> Any:
     is_piece = node.target is operator.getitem and is_view(node.args[0])
-    is_based = is_piece or (is_view(node) and get_packet(node) is not aten.empty)
+    is_based = (is_piece or is_view(node)) and isinstance(node.args[0], Node)
     return _find_base(node.args[0]) if is_based else node
 
 

@@ -34,7 +34,7 @@ _REARRANGEMENTS = (
 def _trace_back(node: Any) -> list[Any]:
     """Returns the tensor that `node` rearranges, and then each step up to `node`."""
     steps = [node]
-    while get_packet(steps[0]) in _REARRANGEMENTS:
+    while get_packet(steps[0]) in _REARRANGEMENTS and isinstance(steps[0].args[0], Node):
         steps.insert(0, steps[0].args[0])
     return steps
 

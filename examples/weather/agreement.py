@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,10 +35,11 @@ class Case:
         inputs = [x.requires_grad_() for x in draw_inputs(model, batch)]
         return Case(name, size, peer, model, inputs, torch.randn_like(inputs[0]))
 
-    def differentiate(self, model: torch.nn.Module) -> Results:
+    def differentiate(self, model: torch.nn.Module, autocast: torch.dtype | None = None) -> Results:
         """`model` is one of the two, or a compiled form of it."""
         leaves = self._name_leaves(model)
-        output = model(*self.inputs)
+        with torch.autocast("cpu", autocast) if autocast else nullcontext():
+            output = model(*self.inputs)
         gradients = torch.autograd.grad(output, list(leaves.values()), self.cotangent)
         names = ["output0", *(f"grad_{name}" for name in leaves)]
         return dict(zip(names, (output.detach(), *gradients), strict=True))

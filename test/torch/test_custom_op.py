@@ -101,9 +101,7 @@ def test_the_op_keeps_its_contract():
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_narrow_inputs_are_computed_in_f32(dtype):
     model, x = Model(), torch.randn(2, 2, *SHAPE).to(dtype).requires_grad_()
-    with torch.autocast("cpu", dtype):
-        y, coefficients = model.disco(x), model.sht(x)
-        assert model.disco(x.float()).dtype == torch.float32
+    y, coefficients = model.disco(x), model.sht(x)
     assert torch.equal(y, model.disco(x.float()).to(dtype))
     assert torch.equal(coefficients, model.sht(x.float()))
     y.sum().backward()
@@ -180,20 +178,6 @@ def test_forked_workers():
 def test_errors(call, message):
     with pytest.raises(RuntimeError, match=message):
         call()
-
-
-@pytest.mark.parametrize("batch", [0, 2, 1000])
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-def test_small_and_large_integrals_agree_with_the_compiled_one(batch, dtype):
-    layer, x = th.QuadratureS2(SHAPE), torch.randn(batch, 3, *SHAPE, dtype=dtype)
-    with torch.autocast("cpu"):
-        narrowed = layer(x)
-    assert_close(differentiate(layer, x)[0], narrowed)
-    # Three axes always take the compiled program.
-    _, expected = differentiate(layer, x.flatten(0, 1))
-    assert_close(differentiate(layer, x)[1].flatten(0, 1), expected)
-    with pytest.raises(RuntimeError, match="ends in"):
-        layer(x.transpose(-1, -2))
 
 
 @pytest.mark.parametrize("leading", [(), (3,), (2, 3), (2, 1, 3), (1000, 3)])

@@ -14,9 +14,10 @@ longitudes going east from 0. The argument `grid` of a layer says where the ring
 - `"equiangular-trapezoidal"`: evenly spaced in the cosine of the colatitude, from pole to pole.
 
 A layer compiles at its first call with each set of shapes. It computes in the precision of its
-input, `float32` or `float64`; narrower floats are computed in `float32`. It has derivatives of any
-order. A bad argument of a constructor raises `ValueError`, and an input of the wrong shape, type or
-device raises `RuntimeError`.
+input, `float32` or `float64`; narrower floats are summed in `float32`. It follows autocast and
+PyTorch's switches for the precision of products, and has derivatives of any order. A bad argument
+of a constructor raises `ValueError`, and an input of the wrong shape, type or device raises
+`RuntimeError`.
 
 `sphere.torch.distributed` has the layers for several ranks, `sphere.torch.v092` and
 `sphere.torch.v08` those of older releases of torch-harmonics, and `sphere.torch.s2cnn` those of

@@ -12,14 +12,16 @@ from typing import Any
 import numpy as np
 import torch
 
-from sphere import Communicator, Graph, Program
+from sphere import Communicator, Graph, Program, bfloat16
 from sphere._library import DEVICE_CPU, DEVICE_CUDA, Tensor, check, library
-from sphere._program import describe_type
+from sphere._types import describe_type
 from sphere.torch._settings import Settings
 
 _HUGE_PAGE = 1 << 21
 _DEVICE_ALIGNMENT = 16
 NUMPY_TYPES: dict[torch.dtype, np.dtype[Any]] = {
+    torch.bfloat16: bfloat16,
+    torch.float16: np.dtype(np.float16),
     torch.float32: np.dtype(np.float32),
     torch.float64: np.dtype(np.float64),
     torch.complex64: np.dtype(np.complex64),
@@ -79,7 +81,7 @@ class Compiled:
         self._idle = _idle
         self.device, self.is_on_gpu = device, device.type == "cuda"
         options = {"target": device.type, "device": device.index, "workspace": "lent"}
-        options |= {"tune": True} if tunes else {}
+        options |= {"tune": "true"} if tunes else {}
         self.program = Program(
             graph.text().encode(), "<graph>", options | settings._asdict(), communicator, is_agreed
         )

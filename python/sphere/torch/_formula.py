@@ -11,12 +11,15 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 from sphere import Graph, Value
 from sphere.torch._layout import find_layouts, find_placement
 
 Description = tuple[Sequence[int], torch.dtype]
+# These ops take tensors of 16 bits as they are, if all have one type. The others compute in f32.
+_NARROW_OPS = ("disco_conv", "pad", "resample")
 
 
 def write_op(
@@ -33,7 +36,8 @@ def write_op(
     Args:
         method: The name of the method.
         result: "same" if the result has the type of the first operand, "real" if it is real and
-            that operand is complex, and "complex" for the reverse.
+            that operand is complex, and "complex" for the reverse. "wide" is like "same", but gives
+            f32 for a narrower operand.
         batched: Whether any leading axes of the first operand simply carry over to the result.
         placement: On a mesh, the shardings that `write_placement` returns.
         **arguments: The method's arguments, other than its operands.
@@ -99,7 +103,9 @@ def describe_results(
     if "push" in node:
         return describe_results(node["push"], operands, shape)
     dtype = operands[0].dtype
-    if node["result"] != "same":
+    if node["result"] != "same" and dtype.itemsize == 2:
+        dtype = torch.float32
+    if node["result"] in ("real", "complex"):
         dtype = dtype.to_real() if node["result"] == "real" else dtype.to_complex()
     return [(shape, dtype)]
 
@@ -107,9 +113,7 @@ def describe_results(
 def build(graph: Graph, node: Any, operands: Sequence[Value]) -> list[Value]:
     """Adds the ops of a parsed formula to `graph`, and returns its results."""
     if "op" in node:
-        if "first" in node:
-            operands = [*build(graph, node["first"], operands[:1]), *operands[1:]]
-        return [getattr(graph, node["op"])(*operands, **node["arguments"])]
+        return [_apply(graph, node, operands)]
     own, seeds = list(operands[: node["count"]]), operands[node["count"] :]
     for i in node.get("unread", ()):
         own[i] = _widen_stand_in(graph, own[i])
@@ -125,6 +129,16 @@ def build(graph: Graph, node: Any, operands: Sequence[Value]) -> list[Value]:
     results = build(graph, node["push"], own)
     cotangents = [graph.fill(0, result) for result in results]
     return _pull_back(graph, _pull_back(graph, results, cotangents, variables), seeds, cotangents)
+
+
+def _apply(graph: Graph, node: Any, operands: Sequence[Value]) -> Value:
+    dtype = operands[0].dtype
+    if node["op"] not in _NARROW_OPS or any(x.dtype != dtype for x in operands):
+        operands = [x.astype(np.float32) if x.dtype.itemsize == 2 else x for x in operands]
+    if "first" in node:
+        operands = [_apply(graph, node["first"], operands[:1]), *operands[1:]]
+    y: Value = getattr(graph, node["op"])(*operands, **node["arguments"])
+    return y.astype(dtype) if dtype.itemsize == 2 and node["result"] == "same" else y
 
 
 def _widen_stand_in(graph: Graph, x: Value) -> Value:

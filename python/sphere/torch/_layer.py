@@ -16,6 +16,7 @@ def apply_formula(
     takes: tuple[str, ...],
     x: torch.Tensor,
     *parameters: torch.Tensor | None,
+    cast: torch.dtype | None = None,
 ) -> torch.Tensor:
     """Checks `x` and applies a layer's formula. `torch.fx` records this as a single call."""
     check_dense(x)
@@ -28,7 +29,7 @@ def apply_formula(
     shape = (*x.shape[:leading], *target)
     given = [parameter for parameter in parameters if parameter is not None]
     if kind == takes[0]:
-        return evaluate(formula, shape, x, *given)
+        return evaluate(formula, shape, x, *given, cast=cast)
     if kind == "integer":
         return evaluate(formula, shape, x.float(), *given)
     return torch.complex(*[evaluate(formula, shape, part, *given) for part in (x.real, x.imag)])

@@ -163,11 +163,13 @@ torch.library.register_fake(_op, _describe, lib=_library)
 torch.library.register_vmap(_op, _batching.map_over_batch, lib=_library)
 
 _COMPLEX = {torch.float32: torch.complex64, torch.float64: torch.complex128}
+_NARROW = (torch.bfloat16, torch.float16)
 
 
 def _convert(x: torch.Tensor, real: torch.dtype) -> torch.Tensor:
     dtype = _COMPLEX[real] if x.is_complex() else real
-    return x if x.dtype == dtype else x.to(dtype)
+    is_taken = x.dtype == dtype or (dtype == torch.float32 and x.dtype in _NARROW)
+    return x if is_taken else x.to(dtype)
 
 
 def check_dense(x: torch.Tensor) -> None:
@@ -175,18 +177,21 @@ def check_dense(x: torch.Tensor) -> None:
         raise RuntimeError("expected a dense tensor, but got a sparse or a nested one")
 
 
-def evaluate(formula: str, shape: Sequence[int], *operands: torch.Tensor) -> torch.Tensor:
+def evaluate(
+    formula: str, shape: Sequence[int], *operands: torch.Tensor, cast: torch.dtype | None = None
+) -> torch.Tensor:
     """Returns the single result of `formula`, which has the shape `shape`.
 
     It is computed in the precision of the first operand. If that is narrower than f32, it is
-    computed in f32, and a real result is then rounded to the operand's type.
+    computed in f32, and a real result is then rounded to the operand's type. `cast` is a type of 16
+    bits to which all operands are rounded first, as autocast does.
     """
     x = operands[0]
     dtype = x.dtype
     if not (dtype.is_floating_point or dtype.is_complex):
         raise RuntimeError(f"expected a floating-point tensor, but got {dtype}")
     real = torch.float64 if dtype in (torch.float64, torch.complex128) else torch.float32
-    converted = [_convert(each, real) for each in operands]
+    converted = [each.to(cast) if cast else _convert(each, real) for each in operands]
     is_tracing = torch.jit.is_tracing()
     is_direct = not (is_tracing or torch.compiler.is_compiling()) and is_plain(converted)
     if converted[0] is x and (is_tracing or torch.is_grad_enabled()):
@@ -201,5 +206,5 @@ def evaluate(formula: str, shape: Sequence[int], *operands: torch.Tensor) -> tor
     if is_tracing:
         shape = list(map(int, shape))
     result: torch.Tensor = (_call_directly if is_direct else _op)(formula, shape, converted)[0]
-    is_rounded = dtype.is_floating_point and dtype.itemsize < 4 and not result.is_complex()
+    is_rounded = dtype.itemsize == 1 and not cast and not result.is_complex()
     return result.to(dtype) if is_rounded else result

@@ -153,6 +153,13 @@ def _give_two_axes(y: torch.Tensor) -> torch.Tensor:
     return y if y.dim() >= 2 else y.reshape(1, y.numel()).clone()
 
 
+@torch.fx.wrap
+def _promote(y: torch.Tensor, x: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """Gives the integral of a tensor of 16 bits the type of its product with the weights."""
+    is_narrow = x.dtype.itemsize == 2 and x.is_floating_point()
+    return y.to(torch.promote_types(x.dtype, weights.dtype)) if is_narrow else y
+
+
 class QuadratureS2(Layer):
     """Integrates fields over the unit sphere, weighing each point by the area that it stands for.
 
@@ -179,7 +186,8 @@ class QuadratureS2(Layer):
         weights = read_grid(points)[1] * (0.5 if normalize else 2 * math.pi) / points.nlon
         rings = torch.tensor(weights, dtype=torch.float32).reshape(1, 1, -1, 1)
         self.register_buffer("quad_weight", rings.repeat(1, 1, 1, points.nlon), persistent=False)
-        self._define(write_op("integrate", grid=points, mean=bool(normalize)), img_shape, ())
+        formula = write_op("integrate", result="wide", grid=points, mean=bool(normalize))
+        self._define(formula, img_shape, ())
 
     def _list_input_kinds(self) -> tuple[str, ...]:
         return ("real", "integer", "complex")
@@ -191,5 +199,5 @@ class QuadratureS2(Layer):
             A tensor with the leading axes of `x`. If there are fewer than two of those, axes of
             extent 1 are put in front to make two.
         """
-        y: torch.Tensor = _give_two_axes(self._evaluate(x))
+        y: torch.Tensor = _give_two_axes(_promote(self._evaluate(x), x, self.quad_weight))
         return y

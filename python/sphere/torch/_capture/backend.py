@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
+from torch._functorch import config
 from torch._functorch.aot_autograd import make_boxed_func
 from torch.fx import GraphModule
 from torch.utils._pytree import tree_leaves
@@ -41,11 +42,16 @@ def _trace(
             report.append("\n  ".join([title, *parted.describe(is_used)]))
         return make_boxed_func(parted.module.forward)
 
-    traced = aot_autograd(
+    trace = aot_autograd(
         fw_compiler=functools.partial(compile_half, "forward"),
         bw_compiler=functools.partial(compile_half, "backward"),
         partition_fn=split,
-    )(module, examples)
+    )
+    # PyTorch would trace the backward pass under the forward pass's autocast. Eager code runs it
+    # without, so that a part of the model that turned autocast off keeps its precision there too.
+    autocast = config.backward_pass_autocast
+    with config.patch(backward_pass_autocast="off" if autocast == "same_as_forward" else autocast):
+        traced = trace(module, examples)
     if not is_used and backward and report is not None:
         compile_half("backward", backward[-1])
     return traced if is_used else module.forward

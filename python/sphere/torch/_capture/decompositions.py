@@ -7,13 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._decomp import get_decompositions
+from torch.utils._pytree import tree_map_only
 
 aten = torch.ops.aten
 
 _BY_PYTORCH = (
     aten._native_batch_norm_legit,
     aten.addcmul,
-    aten.addmm,
     aten.gelu,
     aten.gelu_backward,
     aten.native_batch_norm,
@@ -25,8 +25,13 @@ _BY_PYTORCH = (
     aten.sigmoid_backward,
     aten.silu,
     aten.silu_backward,
-    aten.stack,
     aten.tanh_backward,
+)
+_NORMS = (
+    aten._native_batch_norm_legit,
+    aten.native_batch_norm,
+    aten.native_group_norm,
+    aten.native_layer_norm,
 )
 
 
@@ -41,8 +46,6 @@ def _normalise_groups(
     epsilon: float,
 ) -> Any:
     """Decomposes a group norm. PyTorch's own decomposition will not do, since it reads strides."""
-    if x.dtype.itemsize < 4:
-        return NotImplemented
     grouped = x.reshape(batch, groups, channels // groups, *x.shape[2:])
     variance, mean = torch.var_mean(
         grouped, list(range(2, grouped.dim())), correction=0, keepdim=True
@@ -55,6 +58,41 @@ def _normalise_groups(
     return y, mean.reshape(batch, groups), scale.reshape(batch, groups)
 
 
+def _add_product(bias: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
+    """Decomposes `addmm`. PyTorch's own decomposition would widen factors of 16 bits."""
+    product = a.mm(b) if alpha == 1 else a.mm(b) * alpha
+    return product if beta == 0 else product.add(bias, alpha=beta)
+
+
+def _compute_wide(decomposition: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    """Keeps what lies between the steps of an op in f32, as PyTorch's kernel for it does."""
+    args, options = tree_map_only(
+        Tensor, lambda x: x.float() if x.dtype.itemsize == 2 else x, (args, options)
+    )
+    return decomposition(*args, **options)
+
+
 @functools.cache
 def list_decompositions() -> dict[Any, Callable[..., Any]]:
-    return {**get_decompositions(_BY_PYTORCH), aten.native_group_norm.default: _normalise_groups}
+    """Returns the decompositions, whose results may be wider than those of their ops."""
+    wide = {**get_decompositions(_BY_PYTORCH), aten.native_group_norm.default: _normalise_groups}
+    return {
+        **{op: functools.partial(_compute_wide, each) for op, each in wide.items()},
+        **get_decompositions([aten.stack]),
+        aten.addmm.default: _add_product,
+    }
+
+
+def correct_types(op: Any, args: Any, results: Any) -> Any:
+    """Gives the fake results of a norm the types of the real ones.
+
+    They differ for an input of 16 bits with weights of f32, as under autocast on the CPU. The real
+    kernels then keep their statistics in f32, and give the input a gradient of its own type.
+    """
+    if op.overloadpacket in _NORMS and any(
+        isinstance(x, Tensor) and x.dtype == torch.float32 for x in args
+    ):
+        return (results[0], *(y.float() for y in results[1:]))
+    if op.overloadpacket is aten.native_group_norm_backward and results[0] is not None:
+        return (results[0].to(args[1].dtype), *results[1:])
+    return results

@@ -51,8 +51,10 @@ def _turn_numbers_into_tensors(graph: Graph) -> None:
             continue
         (y,), number = list_tensors(node), node.args[-1]
         if y.dtype in NUMPY_TYPES and len(node.args) == 2 and not _is_number(node.args[0]):
-            options = {"dtype": y.dtype.to_real(), "device": y.device}
-            if [x.dtype for x in list_tensors(node.args[0])] == [y.dtype]:
+            options = {"dtype": torch.promote_types(y.dtype.to_real(), torch.float32), "device": y.device}
+            # The number would widen a result of 16 bits that has no axes either.
+            keeps_type = y.dim() > 0 or y.dtype.itemsize > 2
+            if keeps_type and [x.dtype for x in list_tensors(node.args[0])] == [y.dtype]:
                 with graph.inserting_before(node):
                     scalar = graph.call_function(aten.scalar_tensor.default, (number,), options)
                 with y.fake_mode:

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+import torch
+
 from sphere import Graph, Value
 from sphere.torch._capture.draft import Draft
+from sphere.torch._compiled import NUMPY_TYPES
 
 # A real tensor is one value. A complex tensor is two: its real and its imaginary part.
 Parts = tuple[Value, ...]
@@ -55,6 +58,19 @@ def invert(order: Sequence[int]) -> list[int]:
 def _rearrange(x: Parts, change: Callable[[Value], Value]) -> Parts:
     parts = tuple(map(change, x))
     return _remember(parts, change(x.whole)) if isinstance(x, _Split) else parts
+
+
+def convert(x: Parts, dtype: torch.dtype) -> Parts:
+    """Converts each part of `x` to the real type that belongs to `dtype`."""
+    if dtype not in NUMPY_TYPES:
+        raise UnsupportedError("it changes the type of its elements")
+    real = NUMPY_TYPES[dtype.to_real()]
+    return x if x[0].dtype == real else tuple(part.astype(real) for part in x)
+
+
+def widen(x: Parts, dtype: torch.dtype) -> Parts:
+    """Converts `x` to the type in which PyTorch computes a result of the type `dtype`."""
+    return convert(x, torch.float32 if dtype.itemsize == 2 else dtype)
 
 
 def conjugate(graph: Draft, x: Parts) -> Parts:

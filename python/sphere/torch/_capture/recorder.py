@@ -14,7 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from sphere import Graph, Value
-from sphere.torch._capture.decompositions import list_decompositions
+from sphere.torch._capture.decompositions import correct_types, list_decompositions
 from sphere.torch._capture.draft import Draft
 from sphere.torch._capture.parts import Parts, UnsupportedError, invert, join, permute, split
 from sphere.torch._capture.translate import Translation, has_rule
@@ -60,7 +60,7 @@ class Recorder(TorchDispatchMode):
     def add_input(self, name: str, x: Tensor, order: Sequence[int] | None = None) -> None:
         """Adds an argument for `x` to the graph, which takes it as `x.permute(order)`."""
         if x.dtype not in NUMPY_TYPES:
-            raise UnsupportedError("an operand is not a tensor of f32 or f64")
+            raise UnsupportedError("an operand does not hold floats of 16 to 64 bits")
         axes = list(order or range(x.dim()))
         given = self._graph.input(name, [x.shape[axis] for axis in axes], NUMPY_TYPES[x.dtype])
         self._known[x] = permute(self._graph, split(self._graph, given), invert(axes))
@@ -79,7 +79,7 @@ class Recorder(TorchDispatchMode):
         options = kwargs or {}
         if op._schema.is_mutable:
             raise UnsupportedError("it works in place")
-        results = op(*args, **options)
+        results = correct_types(op, args, op(*args, **options))
         examples = [y for y in tree_leaves(results) if isinstance(y, Tensor)]
         if not examples:
             return results
@@ -106,11 +106,11 @@ class Recorder(TorchDispatchMode):
         else:
             with self:
                 made = list_decompositions().get(op, op.decompose)(*args, **options)
-            if made is NotImplemented:
-                raise UnsupportedError("sphere has no such op")
-            values = [
-                self._known.get(y) for y in (made if isinstance(made, list | tuple) else [made])
-            ]
+                if made is NotImplemented:
+                    raise UnsupportedError("sphere has no such op")
+                pairs = zip(made if isinstance(made, list | tuple) else [made], examples, strict=True)
+                rounded = [_round_like(x, y) for x, y in pairs]
+            values = list(map(self._known.get, rounded))
         return [
             _check(value, y) for value, y in zip(values, examples, strict=True) if y is not None
         ]
@@ -120,6 +120,11 @@ class Recorder(TorchDispatchMode):
         if isinstance(parts, UnsupportedError):
             raise parts
         return parts
+
+
+def _round_like(x: Any, example: Any) -> Any:
+    is_wider = x is not None and example is not None and x.dtype != example.dtype
+    return x.to(example.dtype) if is_wider else x
 
 
 def _check(parts: Parts | UnsupportedError | None, example: Tensor) -> Parts | UnsupportedError:

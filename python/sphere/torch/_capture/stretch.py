@@ -110,7 +110,8 @@ class Stretch(torch.nn.Module):
 
     def _find_variant(self, operands: Sequence[Any]) -> _Variant | None:
         settings = find_settings(self._device, self._switches)
-        key = (settings, *[(x.shape, x.stride()) if isinstance(x, Tensor) else x for x in operands])
+        kinds = [(x.shape, x.stride(), x.dtype) if isinstance(x, Tensor) else x for x in operands]
+        key = (settings, *kinds)
         with self._lock:
             variant = self._variants.pop(key, 0)
             if isinstance(variant, int):

@@ -18,6 +18,7 @@ from sphere.torch._capture.parts import (
     Parts,
     UnsupportedError,
     conjugate,
+    convert,
     copy,
     expand,
     get_real,
@@ -26,6 +27,7 @@ from sphere.torch._capture.parts import (
     permute,
     split,
     view,
+    widen,
 )
 from sphere.torch._compiled import NUMPY_TYPES
 from sphere.torch._formula import build, read
@@ -55,17 +57,18 @@ def _is_tensor(x: object) -> TypeGuard[Parts]:
 def _compute_by_element(rule: Rule, call: "Translation", *operands: Any, **options: Any) -> Parts:
     """Applies an elementwise rule in the order in which its largest operand lies in memory.
 
-    A chain of such ops on a transposed or `channels_last` tensor then has no transpose in it.
+    A chain of such ops on a transposed or `channels_last` tensor then has no transpose in it. As in
+    PyTorch, the rule computes in at least f32, and its result is rounded once.
     """
-    graph, rank = call.graph, len(call.shape)
+    graph, rank, dtype = call.graph, len(call.shape), call.example.dtype
     padded = [
         view(graph, x, (1,) * (rank - len(x[0].shape)) + x[0].shape) if _is_tensor(x) else x
         for x in operands
     ]
     order = call.find_order(filter(_is_tensor, padded))
     call.shape = tuple(call.shape[axis] for axis in order)
-    ordered = [permute(graph, x, order) if _is_tensor(x) else x for x in padded]
-    return permute(graph, rule(call, *ordered, **options), invert(order))
+    ordered = [widen(permute(graph, x, order), dtype) if _is_tensor(x) else x for x in padded]
+    return permute(graph, convert(rule(call, *ordered, **options), dtype), invert(order))
 
 
 _elementwise = functools.partial(_rule, through=_compute_by_element)
@@ -148,6 +151,10 @@ class Translation:
     def div(self, a: Operand, b: Operand) -> Parts:
         a, b = self._align(a, b)
         return tuple(part / get_real(b) for part in a)
+
+    @_elementwise(aten._to_copy, torch.ops.prims.convert_element_type)
+    def change_type(self, x: Parts, *arguments: object, **options: object) -> Parts:
+        return x
 
     @_elementwise(aten.neg)
     def neg(self, x: Parts) -> Parts:
@@ -312,8 +319,9 @@ class Translation:
     @_rule(aten.cat)
     def cat(self, pieces: Sequence[Parts], axis: int = 0) -> Parts:
         order = self.find_order(pieces)
-        ordered = zip(*(permute(self.graph, x, order) for x in pieces), strict=True)
-        parts = tuple(self.graph.concat(each, order.index(axis % len(order))) for each in ordered)
+        ordered = [convert(permute(self.graph, x, order), self.example.dtype) for x in pieces]
+        axis = order.index(axis % len(order))
+        parts = tuple(self.graph.concat(each, axis) for each in zip(*ordered, strict=True))
         return permute(self.graph, parts, invert(order))
 
     def _order_reduction(
@@ -335,8 +343,8 @@ class Translation:
     ) -> Parts:
         kind: Any = "sum" if self.packet is aten.sum else "mean"
         x, reduced, order = self._order_reduction(x, axes)
-        parts = tuple(self.graph.reduce(kind, part, reduced) for part in x)
-        return self.reshape(permute(self.graph, parts, order))
+        parts = tuple(self.graph.reduce(kind, part, reduced) for part in widen(x, self.example.dtype))
+        return self.reshape(permute(self.graph, convert(parts, self.example.dtype), order))
 
     @_rule(aten.var_mean)
     def var_mean(
@@ -348,7 +356,8 @@ class Translation:
         keepdim: bool = False,
     ) -> list[Parts]:
         x, reduced, order = self._order_reduction(x, axes)
-        values = get_real(x)
+        dtype = self.example[0].dtype
+        values = get_real(widen(x, dtype))
         kept = [axis for axis in range(len(values.shape)) if axis not in reduced]
         mean = self.graph.reduce("mean", values, reduced)
         centred = values - self.graph.broadcast(mean, values.shape, kept)
@@ -356,8 +365,8 @@ class Translation:
             1 if correction is None else correction
         )
         variance = self.graph.reduce("sum", centred * centred, reduced) / max(count, 0)
-        results = (self.graph.permute(y, order) for y in (variance, mean))
-        return [(self.graph.view(y, self.example[0].shape),) for y in results]
+        results = (permute(self.graph, convert((y,), dtype), order) for y in (variance, mean))
+        return [view(self.graph, y, self.example[0].shape) for y in results]
 
     @_rule(aten.mm, aten.bmm)
     def matmul(self, a: Parts, b: Parts) -> Parts:

@@ -16,7 +16,7 @@ from sphere import _attributes as spell
 from sphere._tables import read_table
 from sphere.torch._checks import find_grid, raising_value_errors
 from sphere.torch._formula import write_op
-from sphere.torch._layer import Layer
+from sphere.torch._layer import Layer, apply_formula
 from sphere.torch.filter_basis import FilterBasis, _FilterBasis, _sample, get_filter_basis
 from sphere.torch.quadrature import compute_theta_cutoff
 
@@ -43,6 +43,34 @@ def _find_norm(mode: str) -> str:
     elif mode not in _NORMS:
         raise ValueError(f"unknown basis_norm_mode {mode!r}; expected one of {', '.join(_NORMS)}")
     return _OLD_NORMS.get(mode, mode)
+
+
+def _find_autocast_type(x: torch.Tensor) -> torch.dtype | None:
+    """Returns the type to which autocast rounds `x`, if it does. It never rounds f64."""
+    if not torch._C._is_any_autocast_enabled() or x.dtype == torch.float64:
+        return None
+    kind = x.device.type
+    is_on = kind in ("cpu", "cuda") and torch.is_autocast_enabled(kind)
+    return torch.get_autocast_dtype(kind) if is_on else None
+
+
+@torch.fx.wrap
+def _convolve(
+    formula: str,
+    source: tuple[int, ...],
+    target: tuple[int, ...],
+    x: torch.Tensor,
+    weight: torch.Tensor,
+    bias: torch.Tensor | None,
+) -> torch.Tensor:
+    cast = _find_autocast_type(x)
+    layer = (formula, source, target, ("real",))
+    if cast is None or bias is None or bias.dtype == cast:
+        y: torch.Tensor = apply_formula(*layer, x, weight, bias, cast=cast)
+        return y
+    # torch-harmonics adds the bias in its own type, which the result then has too.
+    y = apply_formula(*layer, x, weight, cast=cast)
+    return y + bias[:, None, None]
 
 
 class _Convolution(Layer):
@@ -177,10 +205,12 @@ class _Convolution(Layer):
         """Convolves real fields, whose shape is `[..., in_channels, *in_shape]`.
 
         Returns:
-            A tensor of the shape `[..., out_channels, *out_shape]`.
+            A tensor of the shape `[..., out_channels, *out_shape]`. Under autocast it has the
+            autocast type, unless the layer has a bias of a wider type.
         """
         weight = self._shield(self.weight, x) if self._is_transposed else self.weight
-        return self._evaluate(x, weight, self.bias)
+        y: torch.Tensor = _convolve(self._formula, self._source, self._target, x, weight, self.bias)
+        return y
 
 
 class DiscreteContinuousConvS2(_Convolution):

@@ -32,6 +32,7 @@ class Draft(Graph):
         self._views: dict[Arrangement, Value] = {}
         self._reshaped: dict[Value, Value] = {}
         self._turned: dict[Value, Value] = {}
+        self._conjugates: dict[Value, Value] = {}
         self._products: dict[Value, Product] = {}
 
     def input(self, name: str, shape: Sequence[int], dtype: DTypeLike = "float32") -> Value:
@@ -74,9 +75,11 @@ class Draft(Graph):
 
     def conjugate(self, x: Value) -> Value:
         base, groups = self._find_arrangement(x)
-        pairs = self.turn(base)
-        signs = self.broadcast(self.constant([1, -1], pairs.dtype), pairs.shape, [-1])
-        return self._arrange(self.turn(pairs * signs), groups)
+        if base not in self._conjugates:
+            y = self._add_by(_conjugate, base)
+            self._conjugates[y] = base
+            return self._arrange(y, groups)
+        return self._arrange(self._conjugates[base], groups)
 
     def multiply(self, a: Value, b: Value) -> Value:
         """Returns `a @ b` for equal leading axes, as one `einsum` of their bases if possible."""
@@ -100,11 +103,10 @@ class Draft(Graph):
         needed = self._list_needed(results.values())
         uses = Counter([*results.values(), *(x for y in needed for x in self._recipes[y][1])])
         for y in needed & self._arrangements.keys():
-            base, groups = self._arrangements[y]
+            base = self._arrangements[y].base
             if base in self._products and uses[base] == 1:
-                product = self._products[base]
-                make = functools.partial(_build_arranged, product, groups, y.shape)
-                self._recipes[y] = (make, product.operands)
+                is_result = {y, self._turned.get(y)} & {*results.values()}
+                self._recipes[y] = self._merge(self._products[base], y, not is_result)
         needed = self._list_needed(results.values())
         graph, copies = Graph(), dict[Value, Any]()
         for value, (make, operands) in self._recipes.items():
@@ -113,6 +115,30 @@ class Draft(Graph):
         for name, value in results.items():
             graph.output(name, copies[value])
         return graph
+
+    def _merge(self, product: Product, y: Value, is_read: bool) -> _Recipe:
+        """Returns the recipe by which `product` writes its arrangement `y` at once.
+
+        Conjugating an input would copy it. If an op reads `y`, the other factor and the result are
+        conjugated instead, since that fuses into the ops on both sides.
+        """
+        sources = [self._conjugates.get(x) for x in product.operands]
+        inputs = {*self._inputs, *map(self._turned.get, self._inputs)} - {None}
+        is_input = [x in inputs for x in sources]
+        moves = is_read and is_input.count(True) == 1 and not inputs & {*product.operands}
+        spared = is_input.index(True) if moves else None
+        groups = self._arrangements[y].groups
+
+        def make(graph: Graph, *operands: Value) -> Value:
+            if spared is not None:
+                operands = tuple(
+                    x if i == spared else _conjugate(graph, x) for i, x in enumerate(operands)
+                )
+            result = _reshape(graph, product.build(groups, graph, *operands), y.shape)
+            return result if spared is None else _conjugate(graph, result)
+
+        operands = product.operands
+        return make, [self._conjugates[x] if i == spared else x for i, x in enumerate(operands)]
 
     def _list_needed(self, results: Iterable[Value]) -> set[Value]:
         needed = {*self._inputs, *results}
@@ -160,7 +186,7 @@ def _reshape(graph: Graph, x: Value, shape: Sequence[int]) -> Value:
     return graph.as_complex(graph.reshape(graph.as_real(x), (*shape, 2)))
 
 
-def _build_arranged(
-    product: Product, groups: Groups, shape: Sequence[int], graph: Graph, *operands: Value
-) -> Value:
-    return _reshape(graph, product.build(groups, graph, *operands), shape)
+def _conjugate(graph: Graph, x: Value) -> Value:
+    pairs = graph.as_real(x)
+    signs = graph.broadcast(graph.constant([1, -1], pairs.dtype), pairs.shape, [-1])
+    return graph.as_complex(pairs * signs)

@@ -60,15 +60,20 @@ def _compute_by_element(rule: Rule, call: "Translation", *operands: Any, **optio
     A chain of such ops on a transposed or `channels_last` tensor then has no transpose in it. As in
     PyTorch, the rule computes in at least f32, and its result is rounded once.
     """
-    graph, rank, dtype = call.graph, len(call.shape), call.example.dtype
-    padded = [
-        view(graph, x, (1,) * (rank - len(x[0].shape)) + x[0].shape) if _is_tensor(x) else x
-        for x in operands
-    ]
+    graph, shape, dtype = call.graph, call.shape, call.example.dtype
+    # Vectors run along the last axis, so it should not be one of extent 1.
+    kept = [axis for axis, extent in enumerate(shape) if extent != 1 or shape[-1] != 1]
+
+    def align(x: Parts) -> Parts:
+        extents = (1,) * (len(shape) - len(x[0].shape)) + x[0].shape
+        return view(graph, x, [extents[axis] for axis in kept])
+
+    padded = [align(x) if _is_tensor(x) else x for x in operands]
     order = call.find_order(filter(_is_tensor, padded))
-    call.shape = tuple(call.shape[axis] for axis in order)
+    call.shape = tuple(shape[kept[axis]] for axis in order)
     ordered = [widen(permute(graph, x, order), dtype) if _is_tensor(x) else x for x in padded]
-    return permute(graph, convert(rule(call, *ordered, **options), dtype), invert(order))
+    y = convert(rule(call, *ordered, **options), dtype)
+    return view(graph, permute(graph, y, invert(order)), shape)
 
 
 _elementwise = functools.partial(_rule, through=_compute_by_element)
@@ -92,7 +97,6 @@ class Translation:
         """Returns the axes of the largest operand, in the order in which they are best read."""
         largest = max((x[0] for x in operands), key=lambda x: math.prod(x.shape))
         order = self.graph.find_order(largest)
-        # Vectors run along the last axis, so it should not be one of extent 1.
         if largest.shape[-1:] == (1,):
             order.sort(key=lambda axis: largest.shape[axis] != 1)
         return order
@@ -136,16 +140,12 @@ class Translation:
             return (*map(operator.sub, a, b), *a[len(b) :], *self.neg(b[len(a) :]))
         return (*map(operator.add, a, b), *a[len(b) :], *b[len(a) :])
 
-    @staticmethod
-    def _multiply(a: Parts, b: Parts, product: Callable[[Value, Value], Value]) -> Parts:
-        if len(a) == 1 or len(b) == 1:
-            return tuple(product(x, y) for x in a for y in b)
-        return product(a[0], b[0]) - product(a[1], b[1]), product(a[0], b[1]) + product(a[1], b[0])
-
     @_elementwise(aten.mul)
     def mul(self, a: Operand, b: Operand) -> Parts:
         a, b = self._align(a, b)
-        return self._multiply(a, b, operator.mul)
+        if len(a) == 1 or len(b) == 1:
+            return tuple(x * y for x in a for y in b)
+        return a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]
 
     @_elementwise(aten.div)
     def div(self, a: Operand, b: Operand) -> Parts:
@@ -370,7 +370,7 @@ class Translation:
 
     @_rule(aten.mm, aten.bmm)
     def matmul(self, a: Parts, b: Parts) -> Parts:
-        return self._multiply(a, b, self.graph.multiply)
+        return split(self.graph, self.graph.multiply(join(self.graph, a), join(self.graph, b)))
 
     @_rule(aten.convolution)
     def convolution(self, x: Parts, weight: Parts, bias: Parts | None, *arguments: Any) -> Parts:

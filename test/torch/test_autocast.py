@@ -170,7 +170,10 @@ def test_a_small_model_trains_to_the_loss_of_torch_harmonics():
 @pytest.fixture
 def switches():
     """Puts PyTorch's switches back after the test."""
-    names = [("generic", "all"), *((b, op) for b in ("cuda", "mkldnn") for op in ("matmul", "conv"))]
+    names = [
+        ("generic", "all"),
+        *((b, op) for b in ("cuda", "mkldnn") for op in ("matmul", "conv")),
+    ]
     before = [torch._C._get_fp32_precision_getter(*name) for name in names]
     yield torch.backends
     torch.set_float32_matmul_precision("highest")

@@ -94,7 +94,9 @@ def test_a_graph_that_gains_nothing_keeps_the_autograd_of_pytorch():
 def test_a_stretch_is_cut_at_an_op_that_loses():
     linear = nn.Linear(2048, 2048)
     with torch.no_grad():
-        report = th.explain(lambda x: linear((x * x + x).tanh().mean(0)[None]), torch.empty(512, 2048))
+        report = th.explain(
+            lambda x: linear((x * x + x).tanh().mean(0)[None]), torch.empty(512, 2048)
+        )
     assert report.splitlines()[1:] == [
         "  sphere: mul, add, tanh, mean",
         "  PyTorch: addmm (it has too few rows for sphere)",
@@ -154,7 +156,9 @@ class Mix(nn.Module):
 @pytest.mark.parametrize("batch", [1, 2])
 @pytest.mark.parametrize("is_complex", [False, True])
 @pytest.mark.parametrize("equation", ["bixy,iox->boxy", "iol,bilm->bolm"])
-def test_a_spectral_mix_is_one_einsum_of_the_tensors_as_they_lie(equation, is_complex, batch, graphs):
+def test_a_spectral_mix_is_one_einsum_of_the_tensors_as_they_lie(
+    equation, is_complex, batch, graphs
+):
     model = Mix(equation, is_complex)
     gradient = check_compiled(model, torch.randn(batch, 4, *SHAPE, dtype=torch.float64))[-1]
     assert gradient.is_contiguous()

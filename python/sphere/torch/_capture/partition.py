@@ -51,7 +51,10 @@ def _turn_numbers_into_tensors(graph: Graph) -> None:
             continue
         (y,), number = list_tensors(node), node.args[-1]
         if y.dtype in NUMPY_TYPES and len(node.args) == 2 and not _is_number(node.args[0]):
-            options = {"dtype": torch.promote_types(y.dtype.to_real(), torch.float32), "device": y.device}
+            options = {
+                "dtype": torch.promote_types(y.dtype.to_real(), torch.float32),
+                "device": y.device,
+            }
             # The number would widen a result of 16 bits that has no axes either.
             keeps_type = y.dim() > 0 or y.dtype.itemsize > 2
             if keeps_type and [x.dtype for x in list_tensors(node.args[0])] == [y.dtype]:
@@ -123,7 +126,8 @@ class _Partitioner:
         left = [
             f"{name} ({reason})"
             for node, reason in (self._obstacles | declined).items()
-            if list_tensors(node) and (node in self._obstacles or get_packet(node) is not aten.clone)
+            if list_tensors(node)
+            and (node in self._obstacles or get_packet(node) is not aten.clone)
             for name in _list_names(node)
         ]
         # Scripts look for "PyTorch:" to learn whether a model compiled whole.
@@ -191,7 +195,9 @@ class _Partitioner:
             call = self._graph.call_module(name, tuple(map(self._find_outside, operands)))
             for i, node in enumerate(results):
                 self._outside[node] = self._graph.call_function(operator.getitem, (call, i))
-            names = [name for x in work if get_packet(x) is not aten.clone for name in _list_names(x)]
+            names = [
+                name for x in work if get_packet(x) is not aten.clone for name in _list_names(x)
+            ]
             self._lines.append(f"sphere: {_count(names)}")
         self._open = {}
 

@@ -108,7 +108,9 @@ class Recorder(TorchDispatchMode):
                 made = list_decompositions().get(op, op.decompose)(*args, **options)
                 if made is NotImplemented:
                     raise UnsupportedError("sphere has no such op")
-                pairs = zip(made if isinstance(made, list | tuple) else [made], examples, strict=True)
+                pairs = zip(
+                    made if isinstance(made, list | tuple) else [made], examples, strict=True
+                )
                 rounded = [_round_like(x, y) for x, y in pairs]
             values = list(map(self._known.get, rounded))
         return [

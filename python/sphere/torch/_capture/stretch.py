@@ -51,7 +51,12 @@ class _Variant:
     """The program for one set of shapes and strides. Its results have eager code's strides."""
 
     def __init__(
-        self, module: GraphModule, operands: Sequence[Any], device: torch.device, settings: Settings, tunes: bool
+        self,
+        module: GraphModule,
+        operands: Sequence[Any],
+        device: torch.device,
+        settings: Settings,
+        tunes: bool,
     ) -> None:
         # A transposed input is read in the order of its memory, and so needs no copy.
         self._orders: dict[int, list[int] | None] = {}

@@ -164,7 +164,9 @@ class Translation:
     def conj(self, x: Parts) -> Parts:
         return conjugate(self.graph, x)
 
-    @_elementwise(aten.exp, aten.tanh, aten.erf, aten.sin, aten.cos, aten.sqrt, aten.rsqrt, aten.abs)
+    @_elementwise(
+        aten.exp, aten.tanh, aten.erf, aten.sin, aten.cos, aten.sqrt, aten.rsqrt, aten.abs
+    )
     def function(self, x: Parts) -> Parts:
         name = str(self.packet).removeprefix("aten.").replace("abs", "absf")
         return (self.graph.op(f"math.{name}", get_real(x)),)
@@ -343,7 +345,9 @@ class Translation:
     ) -> Parts:
         kind: Any = "sum" if self.packet is aten.sum else "mean"
         x, reduced, order = self._order_reduction(x, axes)
-        parts = tuple(self.graph.reduce(kind, part, reduced) for part in widen(x, self.example.dtype))
+        parts = tuple(
+            self.graph.reduce(kind, part, reduced) for part in widen(x, self.example.dtype)
+        )
         return self.reshape(permute(self.graph, convert(parts, self.example.dtype), order))
 
     @_rule(aten.var_mean)
@@ -377,7 +381,9 @@ class Translation:
         *options, groups = arguments
         _check_pointwise(weight, *options)
         order = self._order_convolution(x, groups)
-        y = self._mix(self.graph.permute(x[0], order), weight[0], bias[0] if bias else None, groups, order)
+        y = self._mix(
+            self.graph.permute(x[0], order), weight[0], bias[0] if bias else None, groups, order
+        )
         return (self.graph.permute(y, invert(order)),)
 
     def _order_convolution(self, x: Parts, groups: int) -> list[int]:

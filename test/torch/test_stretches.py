@@ -258,12 +258,12 @@ def test_the_caller_may_change_the_input_before_the_backward_pass(kind):
     assert_close(torch.autograd.grad(y.sum(), model.parameters()), expected)
 
 
-@pytest.mark.parametrize("mode", [None, "max-autotune", "max-autotune-no-cudagraphs"])
+@pytest.mark.parametrize("mode", [None, "max-autotune", "reduce-overhead"])
 def test_max_autotune_tunes(mode, monkeypatch):
     seen, make = [], sphere.Program
     target = "sphere.torch._compiled.Program"
     monkeypatch.setattr(target, lambda *c: seen.append(c[2].get("tune")) or make(*c))
     layer, x = th.QuadratureS2(SHAPE), torch.randn(2, 3, *SHAPE)
     y = torch.compile(layer, backend="sphere", mode=mode)(x)
-    assert seen == ["true" if mode else None]
+    assert seen == ["true" if mode == "max-autotune" else None]
     assert_close(y, layer(x))

@@ -75,7 +75,7 @@ def _lay_out_like(gradient: Any, weight: Node) -> Node:
     """Returns `gradient` in its weight's layout, into which autograd would otherwise copy it."""
     (y,), (x,) = list_tensors(gradient), list_tensors(weight)
     if y.is_contiguous() or not x.is_contiguous():
-        return gradient  # type: ignore[no-any-return]
+        return gradient
     options = {"memory_format": torch.contiguous_format}
     with gradient.graph.inserting_after(gradient):
         copy: Node = gradient.graph.call_function(aten.clone.default, (gradient,), options)

@@ -16,6 +16,7 @@ import sphere
 from conftest import BUILD
 from graphs import Graph, Grid, assert_close
 from random_graph import HarmonicGraph, RandomGraph, make_sharded_graph
+from sphere._types import make_array, widen
 from test_schedules import print_pipeline
 from test_updates import check_in_place
 
@@ -199,3 +200,26 @@ def test_a_bad_value_is_refused():
     graph, y = make_layer((3, 4))
     with pytest.raises(sphere.Error, match="tune 'yes'; expected false or true"):
         sphere.compile(graph.text(y), tune="yes")
+
+
+@pytest.mark.parametrize(
+    ("element", "precision", "tolerance"),
+    [("f32", "full", 1e-5), ("f32", "bf16", 1e-2), ("bf16", "full", 1e-2)],
+)
+@pytest.mark.slow
+def test_wide_products_and_their_gradients_are_tuned(element, precision, tolerance):
+    text = f"""!x = tensor<1x131x9x150x{element}>
+    !y = tensor<1x140x9x150x{element}>
+    !w = tensor<140x131x{element}>
+    func.func @f(%x: !x, %w: !w) -> !y {{
+      %y = sphere.linear %x, %w axis 1 : !x, !w -> !y
+      return %y : !y
+    }}""".encode()
+    options = {"derive": "vjp", "precision": precision}
+    plain, tuned = (sphere.Program(text, "<test>", options | more) for more in ({}, WINNING))
+    assert "times as fast" in tuned.explain()
+    assert "refused" not in tuned.explain()
+    rng = np.random.default_rng(0)
+    arrays = [make_array(rng.normal(size=info.shape), info.dtype) for info in plain.inputs]
+    for got, expected in zip(tuned(*arrays), plain(*arrays), strict=True):
+        assert_close(widen(got), widen(expected), tolerance)

@@ -3,6 +3,7 @@
 #include "dialect/analysis/Tiling.h"
 #include "dialect/analysis/Updates.h"
 #include "passes/schedule/Schedules.h"
+#include "passes/schedule/cpu/ProductUnits.h"
 #include "passes/schedule/cpu/TileSizes.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -39,6 +40,14 @@ int64_t countMostLanes(KernelOp kernel, TargetAttr target) {
   for (Operation *op : listPrimitives(kernel))
     widest = std::max(widest, getElementBytes(getElementType(op->getResult(0))));
   return target.getVectorBytes() / widest;
+}
+
+/// Matrix instructions need whole registers. Without them a product is slower, and rounds
+/// otherwise.
+bool keepsProductUnits(KernelOp kernel, TargetAttr target, int64_t lanes, int64_t otherLanes) {
+  return llvm::all_of(listPrimitives(kernel), [&](Operation *op) {
+    return choosePackedUnit(op, target, lanes) == choosePackedUnit(op, target, otherLanes);
+  });
 }
 
 } // namespace
@@ -78,6 +87,7 @@ SmallVector<KernelScheduleAttr> listAlternatives(KernelOp kernel, KernelSchedule
     for (auto [size, unit] : llvm::zip(whole, units))
       size = unit == kSingle ? 1 : size;
     if (lanes == 0 || lanes > countMostLanes(kernel, target) ||
+        !keepsProductUnits(kernel, target, around.getLanes(), lanes) ||
         !canFollow(kernel, changeSchedule(around, whole, lanes), target))
       continue;
     kernel.setScheduleAttr(changeSchedule(around, whole, lanes));

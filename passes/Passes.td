@@ -190,6 +190,11 @@ def AssignLayouts : Pass<"sphere-assign-layouts", "mlir::func::FuncOp"> {
     product does, so it becomes a `map_reduce`, a plain sum. The gradient of a weight multiplies two
     fields and sums over all their points. There the vectors are best run along the summed axis,
     so it becomes an `outer_sum`.
+
+    A `complex_contract` becomes two real products, unless the CPU has a kernel for it. The pass then
+    finds out whether it may skip the orders above each degree. Each product also gets the `precision`
+    that the target permits it. On the CPU, the weights of a wide product are transposed and rounded
+    beforehand as its kernel wants them, and short rows of points are joined into one.
   }];
   let options = [CudaOption];
   let dependentDialects = ["SphereDialect"];

@@ -1,6 +1,8 @@
 #include "codegen/cpu/BlockEmitter.h"
 
 #include "codegen/cpu/builder/VectorMath.h"
+#include "dialect/analysis/Kernels.h"
+#include "passes/schedule/cpu/ProductUnits.h"
 #include "passes/schedule/cpu/StripLayout.h"
 
 using namespace mlir;
@@ -38,7 +40,27 @@ bool isSlow(MapOp op) {
 }
 
 BlockEmitter::BlockEmitter(Builder &b, KernelOp kernel, const StreamPosition &position)
-    : b(b), kernel(kernel), position(position), hasWigner(holdsWigner(kernel)) {}
+    : b(b), kernel(kernel), position(position), hasWigner(holdsWigner(kernel)),
+      hasPackedProduct(llvm::any_of(listPrimitives(kernel), [&](Operation *op) {
+        return choosePackedUnit(op, b.getTarget(), b.getLanes()).has_value();
+      })) {}
+
+/// A tile of a wide product takes a short run from each of many channels. The processor does not
+/// fetch those ahead by itself.
+static int64_t findLaterRow(const Memory &block, Value tensor) {
+  constexpr int64_t kLargestCachedBytes = 2 << 20;
+  constexpr int64_t kBytesAhead = 4 << 10;
+  int64_t run = 1;
+  for (auto [extent, stride] : llvm::reverse(llvm::zip(block.extents, block.strides))) {
+    int64_t bytes = run * getElementBytes(block.base.element);
+    if (extent > 1 && stride != run)
+      return countBytes(tensor) > kLargestCachedBytes && bytes <= 2 * kBytesAhead
+                 ? divideUp(kBytesAhead, bytes) * stride
+                 : 0;
+    run *= extent;
+  }
+  return 0;
+}
 
 Memory BlockEmitter::locateBuffer(Value value, int64_t buffer, const Box &box) {
   Pointer base = b.getBuffer(buffer, getElementType(value));
@@ -47,6 +69,8 @@ Memory BlockEmitter::locateBuffer(Value value, int64_t buffer, const Box &box) {
   Memory memory = Memory::dense(base, getShapeWithColumns(value));
   for (int64_t axis = 0; axis < std::ssize(box.extents); ++axis)
     memory = memory.slice(axis, box.origin[axis], box.extents[axis]);
+  if (hasPackedProduct)
+    memory.laterRow = findLaterRow(memory, value);
   int64_t orders = getRank(value) - (holdsPairs(b, memory) ? 2 : 1);
   memory.isScattered = hasWigner && orders >= 1 && box.extents[orders] < getShape(value)[orders] &&
                        box.extents[orders] <= 16 * b.getLanes();

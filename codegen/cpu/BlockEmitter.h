@@ -66,6 +66,9 @@ private:
   StripGroups makeStrips(mlir::Value value, const Box &box, StripShape shape);
   Memory allocateGroup(mlir::Operation *op, Shape extents, StripShape shape);
   StripGroups makeStripsOfOp(mlir::Operation *op, const Box &box, StripShape shape);
+  Strips prepareStencil(BandedOp op, const Box &box, int64_t width);
+  StripGroups makeMixedFeatures(ContractOp op, const Memory &weights, const Box &box,
+                                StripShape shape);
   StripGroups makeStencilStrips(BandedOp op, const Box &box, StripShape shape);
   StripGroups makeMappedStrips(MapOp op, const Box &box, StripShape shape);
 
@@ -75,6 +78,7 @@ private:
   KernelOp kernel;
   const StreamPosition &position;
   bool hasWigner;
+  bool hasPackedProduct;
   llvm::DenseMap<mlir::Value, Memory> located;
 };
 

@@ -4,6 +4,8 @@
 
 #include "codegen/cpu/primitives/Stencil.h"
 #include "codegen/cpu/products/Contract.h"
+#include "dialect/primitives/ProductLabels.h"
+#include "passes/schedule/cpu/ProductUnits.h"
 
 using namespace mlir;
 
@@ -44,6 +46,19 @@ int64_t chooseGroup(Builder &b, Operation *op, const Box &box) {
              : group;
 }
 
+/// Whether a packed product sums just over the channels and functions of a stencil, in their order.
+bool mixesFeatures(Builder &b, ContractOp op, const Memory &weights, const Box &box) {
+  auto stencil = dyn_cast_or_null<BandedOp>(getInlinedOp(op.getRhs()));
+  if (!stencil || stencil.getSumming() || stencil.getBatchRank() == 0 ||
+      !choosePackedUnit(op, b.getTarget(), b.getLanes()))
+    return false;
+  int64_t channels = stencil.getBatchRank() - 1;
+  ArrayRef<int64_t> summed = op.getRhsLabels().slice(channels, 2);
+  return summed.equals(ProductLabels(op).depth) && op.getLhsLabels().take_back(2) == summed &&
+         ArrayRef(weights.strides).take_back(2).equals({weights.getColumns(), 1}) &&
+         product(ArrayRef(getOperandBox(op, 1, box).extents).take_front(channels)) == 1;
+}
+
 } // namespace
 
 /// A register tile is two vectors wide, or four narrow ones; the planes of a spectrum count.
@@ -80,6 +95,8 @@ StripGroups BlockEmitter::makeStripsOfOp(Operation *op, const Box &box, StripSha
     return makeMappedStrips(map, box, shape);
   auto contraction = cast<ContractOp>(op);
   Memory lhs = locate(contraction.getLhs(), getOperandBox(op, 0, box));
+  if (mixesFeatures(b, contraction, lhs, box))
+    return makeMixedFeatures(contraction, lhs, box, shape);
   StripGroups rhs = makeStrips(contraction.getRhs(), getOperandBox(op, 1, box), shape);
   return [=, this](Index first, Index count, const Memory *destination) {
     Memory result = destination ? *destination : allocateGroup(op, box.extents, shape);
@@ -88,7 +105,37 @@ StripGroups BlockEmitter::makeStripsOfOp(Operation *op, const Box &box, StripSha
   };
 }
 
-StripGroups BlockEmitter::makeStencilStrips(BandedOp op, const Box &box, StripShape shape) {
+/// All the features of a wide layer would outgrow the cache. So the stencil makes those of a few
+/// channels at a time, just as the product packs them.
+StripGroups BlockEmitter::makeMixedFeatures(ContractOp op, const Memory &weights, const Box &box,
+                                            StripShape shape) {
+  constexpr int64_t kChannels = 6;
+  auto stencil = op.getRhs().getDefiningOp<BandedOp>();
+  Box from = getOperandBox(op, 1, box);
+  Strips strips = prepareStencil(stencil, from, shape.width);
+  int64_t axis = stencil.getBatchRank() - 1;
+  int64_t channels = from.extents[axis];
+  int64_t some = from.extents[axis] = std::min(channels, kChannels);
+  int64_t functions = from.extents[axis + 1];
+  return [=, this](Index first, Index count, const Memory *destination) {
+    Memory result = destination ? *destination : allocateGroup(op, box.extents, shape);
+    Memory features = allocateGroup(stencil, from.extents, shape);
+    auto fetch = [&](Index term) {
+      Index channel = b.minimum(term / (some * functions) * some, channels - some);
+      b.when(b.compare(arith::CmpIPredicate::eq, term % (some * functions), 0), [&] {
+        b.loop(0, count,
+               [&](Index i) { strips(first + i, channel, features.getStrip(i, shape.width)); });
+      });
+      return channel * functions;
+    };
+    Memory all = features;
+    all.extents[axis] = channels;
+    emitContraction(b, op, weights, all, result, count, shape.width, fetch);
+    return result;
+  };
+}
+
+Strips BlockEmitter::prepareStencil(BandedOp op, const Box &box, int64_t width) {
   Box from = getOperandBox(op, 0, box);
   from.extents.end()[-op.getFieldRank()] = 1;
   auto storeRing = [&](Index ring, const Memory &destination) {
@@ -96,22 +143,30 @@ StripGroups BlockEmitter::makeStencilStrips(BandedOp op, const Box &box, StripSh
     store(op.getInput(), from, destination);
   };
   auto prepare = op.getFourier() ? prepareFourierStencil : prepareDirectStencil;
-  Strips strips = prepare(b, {op, from.extents, box.extents, shape.width, position}, storeRing);
+  return prepare(b, {op, from.extents, box.extents, width, position}, storeRing);
+}
+
+StripGroups BlockEmitter::makeStencilStrips(BandedOp op, const Box &box, StripShape shape) {
+  Strips strips = prepareStencil(op, box, shape.width);
   return [=, this](Index first, Index count, const Memory *destination) {
     Memory result = destination ? *destination : allocateGroup(op, box.extents, shape);
-    b.loop(0, count, [&](Index i) { strips(first + i, result.getStrip(i, shape.width)); });
+    b.loop(0, count, [&](Index i) { strips(first + i, 0, result.getStrip(i, shape.width)); });
     return result;
   };
 }
 
-/// This is how the hidden layer of an MLP stays in the cache.
+/// This is how the hidden layer of an MLP stays in the cache. A chain of maps takes one pass.
 StripGroups BlockEmitter::makeMappedStrips(MapOp op, const Box &box, StripShape shape) {
-  Value mapped = findMappedStrips(op);
-  SmallVector<Rows> operands;
-  for (auto [index, operand] : llvm::enumerate(op.getInputs()))
-    operands.push_back(operand == mapped ? Rows()
-                                         : readAlong(operand, getOperandBox(op, index, box),
-                                                     op.getAxesOf(index), box.extents));
+  SmallVector<std::pair<MapOp, SmallVector<Rows>>> chain;
+  Value mapped = op;
+  for (MapOp map = op; map; map = mapped.getDefiningOp<MapOp>()) {
+    mapped = findMappedStrips(map);
+    SmallVector<Rows> &operands = chain.emplace_back(map, SmallVector<Rows>()).second;
+    for (auto [index, operand] : llvm::enumerate(map.getInputs()))
+      operands.push_back(operand == mapped ? Rows()
+                                           : readAlong(operand, getOperandBox(map, index, box),
+                                                       map.getAxesOf(index), box.extents));
+  }
   StripGroups source = makeStrips(mapped, box, shape);
   return [=, this](Index first, Index count, const Memory *destination) {
     Memory input = source(first, count, nullptr);
@@ -120,10 +175,13 @@ StripGroups BlockEmitter::makeMappedStrips(MapOp op, const Box &box, StripShape 
                         ? input
                         : allocateGroup(op, box.extents, shape);
     b.loop(0, count, [&](Index i) {
-      SmallVector<Rows> all = operands;
-      *llvm::find(all, nullptr) = readRows(b, input.getStrip(i, shape.width));
-      copyRows(b, applyRegion(MapOp(op).getBody(), all), result.getStrip(i, shape.width),
-               isSlow(op));
+      Rows rows = readRows(b, input.getStrip(i, shape.width));
+      for (auto [map, operands] : llvm::reverse(chain)) {
+        *llvm::find(operands, nullptr) = rows;
+        rows = applyRegion(map.getBody(), operands);
+      }
+      copyRows(b, rows, result.getStrip(i, shape.width),
+               llvm::any_of(llvm::make_first_range(chain), isSlow));
     });
     return result;
   };

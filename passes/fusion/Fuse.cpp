@@ -38,15 +38,18 @@ bool isSharedByColumns(OpOperand &use) {
                              rule.factors[factors.back()] != FactorKind::Whole);
 }
 
+bool transposes(Primitive op) {
+  return op.getTraits().access == Access::Pointwise && op->getNumOperands() == 1 &&
+         op.countOperations() == 0 && getRank(op->getOperand(0)) > 0 &&
+         op.getIndexRule().operands[0].back() != getRank(op->getResult(0)) - 1;
+}
+
 /// A transpose moves squares of vectors between two tensors, and its tiles do not suit the sum of a
 /// gradient's parts.
 bool isTransposedBy(OpOperand &use) {
   auto user = cast<Primitive>(use.getOwner());
   auto producer = use.get().getDefiningOp<Primitive>();
-  return user.getTraits().access == Access::Pointwise && user->getNumOperands() == 1 &&
-         user.countOperations() == 0 && getRank(use.get()) > 0 &&
-         user.getIndexRule().operands[0].back() != getRank(user->getResult(0)) - 1 &&
-         !producer.getTraits().isProduct &&
+  return transposes(user) && !producer.getTraits().isProduct &&
          llvm::is_contained(producer.getIndexRule().factors, FactorKind::Reduced);
 }
 
@@ -55,6 +58,14 @@ bool isTransposedBy(OpOperand &use) {
 bool isWidenedForWindows(OpOperand &use) {
   return getTraits(use.get().getDefiningOp()).widens && getTraits(use.getOwner()).expands &&
          isView(use.getOwner());
+}
+
+/// A product would take a large transposed operand one element at a time.
+bool isTransposedForProduct(OpOperand &use) {
+  constexpr int64_t kLargeTranspose = 1 << 16;
+  auto producer = use.get().getDefiningOp<Primitive>();
+  return getTraits(use.getOwner()).isProduct && countElements(use.get()) >= kLargeTranspose &&
+         transposes(producer);
 }
 
 bool hasSmallTiles(const Tiling &tiling) {
@@ -125,7 +136,7 @@ private:
     Operation *root = value.use_empty() ? nullptr : roots.lookup(*value.user_begin());
     if (!root || !llvm::all_of(value.getUses(), [&](OpOperand &use) {
           return roots.lookup(use.getOwner()) == root && !isSharedByColumns(use) &&
-                 !isTransposedBy(use) && !isWidenedForWindows(use);
+                 !isTransposedBy(use) && !isTransposedForProduct(use) && !isWidenedForWindows(use);
         }))
       return false;
 

@@ -188,3 +188,28 @@ func.func @dft_with_too_many_modes(%x: tensor<8xf32>) {
   %y = sphere.dft real %x : tensor<8xf32> -> tensor<8x2xf32>
   return
 }
+
+// -----
+
+func.func @contract_types(%w: tensor<2xf16>, %x: tensor<2xf32>) {
+  // expected-error @below {{expects one element type, but for a left operand of bf16 beside f32}}
+  %y = sphere.contract %w[0], %x[0] : tensor<2xf16>, tensor<2xf32> -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @complex_contract_parts(%x: tensor<5x3xf32>) {
+  // expected-error @below {{expects `parts` to label an axis of 2 in both operands and the result}}
+  %y = sphere.complex_contract %x[1, 0], %x[1, 0] parts 0 : tensor<5x3xf32>, tensor<5x3xf32> -> tensor<3xf32>
+  return
+}
+
+// -----
+
+func.func @complex_contract_triangle(%x: tensor<2x5xf32>) {
+  // expected-error @below {{expects `triangle` to hold a label that all three tensors have, and the first order}}
+  %y = sphere.complex_contract %x[0, 1], %x[0, 1] parts 0 triangle [1, 0]
+      : tensor<2x5xf32>, tensor<2x5xf32> -> tensor<2xf32>
+  return
+}

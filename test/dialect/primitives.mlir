@@ -163,6 +163,12 @@ func.func @contract_by_a_table(%x: tensor<2x5x3xf64>) -> tensor<2x5x3xf64> {
   return %y : tensor<2x5x3xf64>
 }
 
+func.func @complex_contract(%w: tensor<3x4x5x2xf64>, %x: tensor<3x5x2x4xf64>) -> tensor<4x5x2x4xf64> {
+  %y = sphere.complex_contract %w[4, 0, 1, 2], %x[4, 1, 2, 3] parts 2
+      : tensor<3x4x5x2xf64>, tensor<3x5x2x4xf64> -> tensor<4x5x2x4xf64>
+  return %y : tensor<4x5x2x4xf64>
+}
+
 func.func @outer_sum_in_parts(%a: tensor<2x4x9xf64>, %b: tensor<5x4x9xf64>) -> tensor<2x5xf64>
     attributes {contract.no_adjoint} {
   %parts = sphere.outer_sum %a [1, 3, 4] by %b [2, 3, 4]

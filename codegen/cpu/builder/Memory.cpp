@@ -17,6 +17,8 @@ Shape getStrides(ArrayRef<int64_t> extents, int64_t rowStride) {
 void prefetchLaterRow(Builder &b, const Memory &memory, Pointer row) {
   constexpr int64_t kRowsAhead = 16;
   // One element more reaches the last line of a row that does not start on one.
+  if (memory.laterRow != 0 && memory.strides.back() == 1)
+    return b.prefetch(row + memory.laterRow, memory.getColumns() + 1);
   if (!memory.isScattered)
     return;
   // The rows of pairs are their two planes.

@@ -64,12 +64,14 @@ struct Memory {
   int64_t stripStride = 0;
   /// A whole allocation: rows are padded and evenly spaced in row-major order.
   bool isScratch = false;
+  /// Unless this is 0, going through a row asks for the one that lies so many elements further.
+  int64_t laterRow = 0;
   /// Short rows far apart in a large tensor, which the processor does not fetch ahead by itself.
   bool isScattered = false;
 };
 
-/// Computes one strip of a block.
-using Strips = std::function<void(Index strip, const Memory &destination)>;
+/// Computes one strip of a block, for as many fields from `firstField` as `destination` holds.
+using Strips = std::function<void(Index strip, Index firstField, const Memory &destination)>;
 
 /// Computes `count` strips from `first`, into `destination` or into memory of its own, and returns
 /// that.

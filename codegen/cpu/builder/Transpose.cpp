@@ -38,11 +38,56 @@ void loopOverlapping(Builder &b, int64_t extent, int64_t size, function_ref<void
          [&](Index block) { body(b.minimum(block * size, extent - size)); });
 }
 
+/// For a block of which one side is short runs in a large tensor. The innermost loop takes the
+/// shortest steps through that tensor, and asks for the lines of a later square on both sides.
+void copyScattered(Builder &b, const Memory &source, const Memory &destination, const Memory &far,
+                   Shape counts, const Run &read, const Run &written) {
+  constexpr int64_t kSquaresAhead = 3;
+  int64_t lanes = b.getLanes();
+  Shape steps = far.strides;
+  for (const Run *run : {&read, &written}) {
+    counts.push_back(divideUp(run->getLength(), lanes));
+    steps.push_back(far.strides[run->axes.back()]);
+  }
+  Shape order = countUp(0, std::ssize(counts));
+  llvm::sort(order, [&](int64_t x, int64_t y) {
+    return std::tuple(counts[x] <= kSquaresAhead, steps[x], y) >
+           std::tuple(counts[y] <= kSquaresAhead, steps[y], x);
+  });
+  auto locate = [&](Indices at) {
+    Index column = b.minimum(at.pop_back_val() * lanes, written.getLength() - lanes);
+    Index first = b.minimum(at.pop_back_val() * lanes, read.getLength() - lanes);
+    SmallVector<Pointer> from;
+    SmallVector<Pointer> to;
+    for (int64_t i = 0; i < lanes; ++i) {
+      from.push_back(source.getRow(at) + (first + written.findOffset(source, column + i)));
+      to.push_back(destination.getRow(at) + (column + read.findOffset(destination, first + i)));
+    }
+    return std::pair(from, to);
+  };
+  b.loopOver(llvm::map_to_vector(order, [&](int64_t loop) { return counts[loop]; }),
+             [&](const Indices &nested) {
+               Indices at(order.size());
+               for (auto [loop, index] : llvm::zip(order, nested))
+                 at[loop] = index;
+               auto [from, to] = locate(at);
+               at[order.back()] = at[order.back()] + kSquaresAhead;
+               auto [laterFrom, laterTo] = locate(at);
+               for (Pointer line : llvm::concat<Pointer>(laterFrom, laterTo))
+                 b.prefetch(line, 1);
+               Values square =
+                   llvm::map_to_vector(from, [&](Pointer line) { return b.load(line); });
+               for (auto [vector, line] : llvm::zip(b.transpose(square), to))
+                 b.store(vector, line);
+             });
+}
+
 } // namespace
 
 // A few runs of the destination are written in order. The source jumps, so its next lines are asked
 // for.
-bool copyTransposed(Builder &b, const Memory &source, const Memory &destination) {
+bool copyTransposed(Builder &b, const Memory &source, const Memory &destination,
+                    const Memory *far) {
   int64_t lanes = b.getLanes();
   Shape others = source.extents;
   Run read;
@@ -54,6 +99,8 @@ bool copyTransposed(Builder &b, const Memory &source, const Memory &destination)
   if (std::min(read.getLength(), written.getLength()) < lanes)
     return false;
   b.outline("transpose", [&] {
+    if (far)
+      return copyScattered(b, source, destination, *far, others, read, written);
     b.loopOver(others, [&](const Indices &at) {
       loopOverlapping(b, read.getLength(), lanes, [&](Index first) {
         auto rows = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t i) {

@@ -45,7 +45,7 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target) {
 
 /// Kernels are generated in their final shape, so LLVM's optimiser is not run.
 std::unique_ptr<llvm::Module> translate(ModuleOp kernel, llvm::LLVMContext &context,
-                                        const llvm::TargetMachine &machine, const Target &target) {
+                                        const llvm::TargetMachine &machine) {
   OwningOpRef<ModuleOp> lowered = kernel.clone();
   std::string problem;
   ScopedDiagnosticHandler handler(kernel.getContext(),
@@ -73,8 +73,6 @@ std::unique_ptr<llvm::Module> translate(ModuleOp kernel, llvm::LLVMContext &cont
       function.addFnAttr("target-features", machine.getTargetFeatureString());
     }
   }
-  if (target.modelsMatrixUnit())
-    useMatrixModel(*module);
   instrument(*module);
   return module;
 }
@@ -91,14 +89,17 @@ void registerTranslations(DialectRegistry &registry) {
 std::string printKernel(ModuleOp kernel, const Target &target) {
   llvm::LLVMContext context;
   std::string text;
-  llvm::raw_string_ostream(text) << *translate(kernel, context, *createMachine(target), target);
+  llvm::raw_string_ostream(text) << *translate(kernel, context, *createMachine(target));
   return text;
 }
 
 std::string compileKernel(ModuleOp kernel, const Target &target) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(target);
-  auto object = llvm::orc::SimpleCompiler(*machine)(*translate(kernel, context, *machine, target));
+  std::unique_ptr<llvm::Module> module = translate(kernel, context, *machine);
+  if (target.modelsMatrixUnit())
+    useMatrixModel(*module);
+  auto object = llvm::orc::SimpleCompiler(*machine)(*module);
   if (!object)
     throw Error("cannot compile a kernel: " + llvm::toString(object.takeError()));
   return (*object)->getBuffer().str();

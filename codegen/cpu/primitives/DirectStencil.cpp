@@ -19,8 +19,7 @@ public:
       : b(b), block(std::move(stencil)), element(getElementType(block.op)), width(block.stripWidth),
         length(block.op.getFilter().getCentres().getNlon()),
         functionCount(block.op.getFilter().getBasis().getFunctionCount()),
-        fields(block.countFields()), inputPhases(block.input.back() / length),
-        outputPhases(block.result.back() / length) {
+        inputPhases(block.input.back() / length), outputPhases(block.result.back() / length) {
     tables::DiscoGeometry geometry(block.op.getTable());
     RingBuffer band(b, geometry, block.op.getAdjoint(), block.position);
     Shape extents = block.input;
@@ -45,13 +44,18 @@ public:
       return *this;
     }
     Memory ring = computeAllPhases();
-    return [&b = b, ring, width = width](Index strip, const Memory &destination) {
-      copyRows(b, readRows(b, ring.getStrip(strip, width)), destination);
+    int64_t fieldStride =
+        product(ring.getRowExtents()) / block.countFields(block.input) * ring.strides.end()[-2];
+    return [=, &b = b, width = width](Index strip, Index firstField, const Memory &destination) {
+      Memory source = ring.getStrip(strip, width);
+      source.base = source.base + firstField * fieldStride;
+      copyRows(b, readRows(b, source), destination);
     };
   }
 
-  void operator()(Index strip, const Memory &result) {
-    emitStrip(strip, result.base, result.strides.end()[-2]);
+  void operator()(Index strip, Index firstField, const Memory &result) {
+    emitStrip(strip, firstField, block.countFields(result.extents), result.base,
+              result.strides.end()[-2]);
   }
 
 private:
@@ -105,7 +109,8 @@ private:
     b.loop(0, outputPhases, [&](Index phase) {
       selectTaps(phase);
       b.loop(0, divideUp(length, width), [&](Index strip) {
-        emitStrip(strip, phases.getRow({0, phase}) + strip * width, phases.strides[0]);
+        emitStrip(strip, 0, block.countFields(block.input),
+                  phases.getRow({0, phase}) + strip * width, phases.strides[0]);
       });
     });
     Memory ring = Memory::allocateRows(b, element, block.result, width);
@@ -132,7 +137,7 @@ private:
   }
 
   /// A register tile is some functions by some fields; if the functions are summed, it has one row.
-  void emitStrip(Index strip, Pointer result, int64_t resultRow) {
+  void emitStrip(Index strip, Index firstField, int64_t fields, Pointer result, int64_t resultRow) {
     bool sums = block.op.getSumming();
     int64_t outputs = sums ? 1 : functionCount;
     int64_t vectors = width / b.getLanes();
@@ -142,7 +147,7 @@ private:
       return i / vectors * fieldStride + i % vectors * b.getLanes();
     };
     auto emitTile = [&](Index field, int64_t fieldCount, Index output, int64_t rows) {
-      Pointer inputs = slots.base + field * inputField;
+      Pointer inputs = slots.base + (firstField + field) * inputField;
       int64_t columns = fieldCount * vectors;
       Values zeros(rows * columns, b.splat(element, 0));
       Values totals = b.loop(0, tapCount, zeros, [&](Index tap, const Values &partial) {
@@ -182,7 +187,6 @@ private:
   /// Of a phase.
   int64_t length;
   int64_t functionCount;
-  int64_t fields;
   int64_t inputPhases, outputPhases;
   /// [slot][rows of the block][phase][column]
   Memory slots;

@@ -24,8 +24,7 @@ class FourierStencil {
 public:
   FourierStencil(Builder &b, StencilBlock stencil, RingSource source)
       : b(b), block(std::move(stencil)), element(getElementType(block.op)), width(block.stripWidth),
-        fields(block.countFields()), inputAliases(block.input.end()[-2] / 2),
-        outputAliases(block.result.end()[-2] / 2) {
+        inputAliases(block.input.end()[-2] / 2), outputAliases(block.result.end()[-2] / 2) {
     tables::DiscoGeometry geometry(block.op.getTable());
     tables::SpectralTerms terms(geometry.getFilter());
     groups = {{terms.real, 0, false, false},
@@ -45,16 +44,20 @@ public:
     findTable(geometry);
   }
 
-  void operator()(Index strip, const Memory &result) {
+  void operator()(Index strip, Index firstField, const Memory &result) {
+    fields = block.countFields(result.extents);
+    int64_t allFields = block.countFields(block.input);
+    int64_t inputField = product(ArrayRef(block.input).drop_back()) / allFields * width;
+    inputAhead = fields < allFields ? fields * inputField : 0;
     resultPlaneStride = result.strides.end()[-2];
     b.outline("stencil", [&] {
-      Cursor start{slots.getStrip(strip, width).base,
+      Cursor start{slots.getStrip(strip, width).base + firstField * inputField,
                    table +
                        Index(b, arith::MulIOp::create(b, b.toValue(strip), b.toValue(tapCount))) *
                            (outputAliases * aliasStride),
                    result.base};
       // The next strip's table comes from memory while this one is multiplied.
-      b.loop(0, tapCount, [&](Index tap) {
+      b.loop(0, inputAhead == 0 ? tapCount : 0, [&](Index tap) {
         b.prefetch(start.table + (tapCount + tap) * (outputAliases * aliasStride),
                    outputAliases * aliasStride);
       });
@@ -120,6 +123,9 @@ private:
       Values zeros(terms * 2 * fieldCount, b.splat(element, 0));
       Values sums = b.loop(0, tapCount, zeros, [&](Index tap, const Values &partial) {
         Pointer input = at.input + b.loadIndex(tapOffsets + tap);
+        if (inputAhead != 0 && group.firstTerm == 0)
+          for (int64_t field = 0; field < fieldCount; ++field)
+            b.prefetch(input + (inputAhead + field * inputField), 2 * width);
         return multiply(partial, group, factors + tap * (outputAliases * aliasStride), terms, width,
                         input, inputField);
       });
@@ -181,7 +187,9 @@ private:
   StencilBlock block;
   Type element;
   int64_t width;
-  int64_t fields;
+  /// Of the current call. If it has only some, the next call's lie `inputAhead` elements further.
+  int64_t fields = 0;
+  int64_t inputAhead = 0;
   int64_t inputAliases, outputAliases;
   int64_t functionCount = 0;
   int64_t aliasStride = 0;

@@ -16,9 +16,9 @@ struct StencilBlock {
   int64_t stripWidth;
   StreamPosition position;
 
-  /// The number of independent fields in the block.
-  [[nodiscard]] int64_t countFields() {
-    return product(llvm::ArrayRef(input).take_front(op.getBatchRank()));
+  /// The number of independent fields in a block of the input or of the result.
+  [[nodiscard]] int64_t countFields(llvm::ArrayRef<int64_t> extents) {
+    return product(extents.take_front(op.getBatchRank()));
   }
 
   [[nodiscard]] tables::Recipe getRecipe(tables::StencilPart part) {

@@ -59,7 +59,8 @@ public:
   void emitMix() {
     int64_t inputs = lhs.count(roles.depth);
     LabelledBlock weights = allocateMatrices(lhs, roles.depth, 2 * inputs);
-    copy(lhs.permute(weights.labels), weights.memory);
+    Memory given = lhs.permute(weights.labels);
+    copy(given, weights.memory, given);
     ArrayRef<int64_t> others = ArrayRef(roles.columns).drop_back();
     int64_t fields = rhs.count(others);
     int64_t mostVectors = divideUp(orders, lanes) * fields * 2;
@@ -79,7 +80,8 @@ public:
           loopOverVectors(vectors, [&](Index vector, int64_t count) {
             std::array<Values, 2> planes;
             for (auto [source, isRotated] : sources) {
-              auto [real, imaginary] = load(rhs, source + vector * lanes, count, roles.depth.back());
+              auto [real, imaginary] =
+                  load(rhs, source + vector * lanes, count, roles.depth.back());
               planes[0].push_back(arith::SelectOp::create(b, isRotated, b.neg(imaginary), real));
               planes[1].push_back(arith::SelectOp::create(b, isRotated, real, imaginary));
             }
@@ -133,7 +135,7 @@ public:
       PackedProduct(b, unit, element, rows, {vectors * (2 * lanes), mostTerms})
           .multiplyByTransposed(left, right, 2 * columns, getMatrix(sums, at[0]), at[1]);
     });
-    copy(sums.permute(result.labels), result.memory);
+    copy(sums.permute(result.labels), result.memory, result.memory);
   }
 
 private:
@@ -160,8 +162,8 @@ private:
             matrices.getStride(roles.rows.back())};
   }
 
-  void copy(const Memory &source, const Memory &destination) {
-    if (!copyTransposed(b, source, destination))
+  void copy(const Memory &source, const Memory &destination, const Memory &far) {
+    if (!copyTransposed(b, source, destination, &far))
       copyRows(b, readRows(b, source), destination);
   }
 
@@ -171,8 +173,11 @@ private:
     if (!triangle)
       return divideUp(orders, lanes);
     int64_t label = triangle->front();
-    Index degree = origin[label] + Builder::split(entry, lhs.getExtents(roles.batch))
-                                       [llvm::find(roles.batch, label) - roles.batch.begin()];
+    Index degree =
+        origin[label] +
+        Builder::split(
+            entry,
+            lhs.getExtents(roles.batch))[llvm::find(roles.batch, label) - roles.batch.begin()];
     Index last = b.minimum(degree - firstColumn - triangle->back(), orders - 1);
     return (last - b.minimum(last, 0)) / lanes + 1;
   }
@@ -186,7 +191,8 @@ private:
   }
 
   /// Returns both parts, and asks for those of a later entry of `label`.
-  std::pair<Value, Value> load(const LabelledBlock &from, Pointer at, int64_t count, int64_t label) {
+  std::pair<Value, Value> load(const LabelledBlock &from, Pointer at, int64_t count,
+                               int64_t label) {
     Pointer imaginary = at + from.getStride(parts);
     for (Pointer part : {at, imaginary})
       b.prefetch(part + kSpectraAhead * from.getStride(label), 1);

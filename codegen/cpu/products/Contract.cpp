@@ -1,13 +1,15 @@
-// Elements of the left operand are broadcast straight from where they lie, so weights need no
-// packing. A strip of the right operand is contiguous, and is cut along the summed axis into panels
+// A narrow product broadcasts the elements of its left operand straight from where they lie.
+// A strip of the right operand is contiguous, and is cut along the summed axis into panels
 // that stay in the first-level cache while all rows of the left operand pass over them. A left
 // operand that outgrows the second-level cache goes in blocks, each of which meets several strips.
+// A wide product goes through the same strips, but hands them to a `PackedProduct`.
 
 #include "codegen/cpu/products/Contract.h"
 
 #include "codegen/cpu/builder/RegisterTile.h"
 #include "codegen/cpu/builder/Transpose.h"
 #include "codegen/cpu/products/PackedProduct.h"
+#include "dialect/primitives/ProductLabels.h"
 
 #include <map>
 
@@ -80,7 +82,10 @@ public:
     record(op.getLhsLabels(), lhs, &Axis::lhs);
     record(op.getRhsLabels().drop_back(), rhs, &Axis::rhs);
     record(countUp(0, getRank(op) - 1), result, &Axis::result);
-    for (auto [label, axis] : labels) {
+    Shape order = countUp(0, getRank(op) - 1);
+    order.append(ProductLabels(op).depth);
+    for (int64_t label : order) {
+      Axis axis = labels[label];
       if (axis.extent == 1)
         continue;
       Axes &shared = axis.result == 0 ? otherSummed : batch;
@@ -109,13 +114,14 @@ public:
     });
   }
 
-  void emitPacked(const Cursor &start, ProductUnit unit) {
+  void emitPacked(const Cursor &start, ProductUnit unit, FetchTerm fetch) {
     Axes outer = llvm::to_vector(llvm::concat<Axis>(batch, otherColumns, otherSummed, otherRows));
     int64_t mostColumns = divideUp(kPackedVectors, strips.extent * stripVectors);
     loopOver(outer, start, [&](const Cursor &block) {
       Matrix lhs = findRows(block.lhs);
       b.loopInEvenBlocks(columns.extent, mostColumns, [&](Index column, int64_t columnCount) {
-        multiplyPacked(lhs, block.advance(columns, column), columnCount * stripVectors, unit);
+        multiplyPacked(lhs, block.advance(columns, column), columnCount * stripVectors, unit,
+                       fetch);
       });
     });
   }
@@ -134,13 +140,15 @@ private:
   }
 
   /// Each strip has `vectors` vectors.
-  void multiplyPacked(const Matrix &lhs, const Cursor &start, int64_t vectors, ProductUnit unit) {
+  void multiplyPacked(const Matrix &lhs, const Cursor &start, int64_t vectors, ProductUnit unit,
+                      FetchTerm fetch) {
     auto readRows = [&](const Indices &terms, PackedProduct::Put put) {
+      Index firstHeld = fetch ? fetch(terms.front()) : 0;
       b.loop(0, stripCount, [&](Index strip) {
         Cursor at = start.advance(strips, strip);
         for (int64_t vector = 0; vector < vectors; ++vector)
           put(strip * vectors + vector, llvm::map_to_vector(terms, [&](Index term) {
-                return b.load(toVector(at.advance(summed, term), vector).rhs);
+                return b.load(toVector(at.advance(summed, term - firstHeld), vector).rhs);
               }));
       });
     };
@@ -226,11 +234,12 @@ int64_t chooseStripGroup(Builder &b, ContractOp op, ArrayRef<int64_t> lhsExtents
 }
 
 void emitContraction(Builder &b, ContractOp op, const Memory &lhs, const Memory &rhs,
-                     const Memory &result, Index strips, int64_t width) {
+                     const Memory &result, Index strips, int64_t width, FetchTerm fetch) {
   ContractionEmitter emitter(b, op, lhs, rhs, result, strips, width);
   Cursor start{lhs.base, rhs.base, result.base};
   std::optional<ProductUnit> unit = choosePackedUnit(op, b.getTarget(), b.getLanes());
-  b.outline("contract", [&] { unit ? emitter.emitPacked(start, *unit) : emitter.emit(start); });
+  b.outline("contract",
+            [&] { unit ? emitter.emitPacked(start, *unit, fetch) : emitter.emit(start); });
 }
 
 } // namespace sphere::cpu

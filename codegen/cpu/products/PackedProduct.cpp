@@ -10,6 +10,7 @@ namespace {
 
 constexpr int64_t kLhsPanelBytes = 32 << 10;
 constexpr int64_t kRhsBlockBytes = 384 << 10;
+constexpr int64_t kFewestPrefetchedRows = 3;
 constexpr int64_t kMostPrefetchedRows = 8;
 constexpr int64_t kTileVectors = MicroTile::kVectors;
 
@@ -25,9 +26,11 @@ Value bitcast(Builder &b, Value vector, Type element) {
 Value findHighPart(Builder &b, Value vector) {
   Type integer = b.getI32Type();
   Value bits = arith::AddIOp::create(b, bitcast(b, vector, integer), b.splat(integer, 0x8000));
-  Value high = bitcast(b, arith::AndIOp::create(b, bits, b.splat(integer, -0x10000)), b.getF32Type());
-  Value isFinite = arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, math::AbsFOp::create(b, high),
-                                         b.splat(b.getF32Type(), HUGE_VAL));
+  Value high =
+      bitcast(b, arith::AndIOp::create(b, bits, b.splat(integer, -0x10000)), b.getF32Type());
+  Value isFinite =
+      arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, math::AbsFOp::create(b, high),
+                            b.splat(b.getF32Type(), HUGE_VAL));
   return arith::SelectOp::create(b, isFinite, high, b.splat(b.getF32Type(), 0));
 }
 
@@ -79,7 +82,8 @@ void PackedProduct::loopOverChunks(const Block &block, function_ref<void(Index, 
     return;
   // The kernel reads up to a whole step, so that ends in zeros.
   int64_t rest = depth.most % terms;
-  int64_t left = roundUp(divideUp(depth.most, termsOfWord), kernel->step) - depth.most / terms * lanes;
+  int64_t left =
+      roundUp(divideUp(depth.most, termsOfWord), kernel->step) - depth.most / terms * lanes;
   if (left > 0)
     b.when(b.compare(arith::CmpIPredicate::slt, whole, block.words), [&] {
       for (int64_t word = 0; word < left; word += lanes)
@@ -131,13 +135,15 @@ void PackedProduct::multiplyBlock(const Matrix &lhs, const Block &block, Extent 
   // A vector without a partner is computed twice.
   b.when(b.compare(arith::CmpIPredicate::eq, last % kTileVectors, 0), [&] {
     b.loop(0, parts * blockWords, [&](Index word) {
-      Pointer at =
-          rhsPanels.base + (last / kTileVectors * rhsPanels.rowStride + word * kTileVectors * lanes);
+      Pointer at = rhsPanels.base +
+                   (last / kTileVectors * rhsPanels.rowStride + word * kTileVectors * lanes);
       b.store(b.load(at), at + lanes);
     });
   });
-  int64_t prefetchedRows = std::min(
-      kMostPrefetchedRows, divideUp(kernel->mostRows, divideUp(vectors.most, kTileVectors)));
+  int64_t prefetchedRows =
+      std::min(kMostPrefetchedRows,
+               std::max(kFewestPrefetchedRows,
+                        divideUp(kernel->mostRows, divideUp(vectors.most, kTileVectors))));
   b.outline("product", [&] {
     Value adds = b.compare(arith::CmpIPredicate::ne, block.firstWord + result.earlierSums, 0);
     kernel->loopOverPanels(rows, [&](Index firstRow, int64_t count) {
@@ -163,8 +169,16 @@ void PackedProduct::multiplyBlock(const Matrix &lhs, const Block &block, Extent 
           return result.locate(b.minimum(tile * kTileVectors + i, last)) +
                  firstRow * result.rowStride;
         };
-        kernel->emit({lhsPanel, rhsPanels.base + tile * rhsPanels.rowStride, blockWords, partStride,
-                      count, block.words, {locate(0), locate(1)}, result.rowStride, adds, prefetch});
+        kernel->emit({lhsPanel,
+                      rhsPanels.base + tile * rhsPanels.rowStride,
+                      blockWords,
+                      partStride,
+                      count,
+                      block.words,
+                      {locate(0), locate(1)},
+                      result.rowStride,
+                      adds,
+                      prefetch});
       });
     });
   });
@@ -204,8 +218,9 @@ void PackedProduct::multiplyByTransposed(const Matrix &lhs, const Matrix &rhs, i
   int64_t lanes = b.getLanes();
   int64_t all = divideUp(columns, lanes);
   int64_t words = std::min<int64_t>(divideUp(depth.most, termsOfWord), 384);
-  int64_t most = splitEvenly(
-      all, kRhsBlockBytes / (words * parts * lanes * getElementBytes(element)) / 2 * 2, kTileVectors);
+  int64_t most =
+      splitEvenly(all, kRhsBlockBytes / (words * parts * lanes * getElementBytes(element)) / 2 * 2,
+                  kTileVectors);
   allocatePanels(most);
   b.loop(0, divideUp(all, most), [&](Index group) {
     Index first = group * most;
@@ -225,8 +240,9 @@ void PackedProduct::multiplyByTransposed(const Matrix &lhs, const Matrix &rhs, i
             for (Values &square : squares)
               square = b.transpose(square);
             for (int64_t i = 0; i < lanes; ++i)
-              storeRhs(word + i, vector,
-                       llvm::map_to_vector(squares, [&](const Values &square) { return square[i]; }));
+              storeRhs(word + i, vector, llvm::map_to_vector(squares, [&](const Values &square) {
+                         return square[i];
+                       }));
           });
         });
       });

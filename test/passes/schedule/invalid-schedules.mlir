@@ -194,3 +194,8 @@ module attributes {sphere.target = #sphere.target<cpu, vector_bytes = 16, vector
 
 // expected-error @below {{the target cuda has only an arch such as 90}}
 module attributes {sphere.target = #sphere.target<cuda, vector_bytes = 16>} {}
+
+// -----
+
+// expected-error @below {{a matrix_unit needs vector_bytes of 64 and 32 vector_registers}}
+module attributes {sphere.target = #sphere.target<cpu, vector_bytes = 32, vector_registers = 16, matrix_unit = amx>} {}

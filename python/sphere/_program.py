@@ -249,8 +249,8 @@ def compile(
         mesh: Sizes that replace those of the graph's mesh, by axis, as in `{"polar": 4}`.
         communicator: This rank's communicator, which is needed if the mesh has several ranks. All
             of them must then make this call.
-        precision: For the target `"cuda"`, how exact products of `f32` tensors are. `"full"` keeps
-            all bits. `"tf32"` and `"bf16"` let tensor cores round the factors to those types.
+        precision: How exact products of `f32` tensors must be. `"full"` keeps all bits. `"high"`,
+            `"tf32"` and `"bf16"` let matrix hardware round the factors to 16, 11 and 8 bits.
         device: For the target `"cuda"`, the number of the GPU. By default it is the GPU of the
             current CUDA context. Without a context, it is this rank's number on its machine, modulo
             the number of GPUs.
@@ -286,9 +286,9 @@ def compile(
         sizes = ",".join(f"{axis}={size}" for axis, size in dict(mesh or {}).items())
         text, name = _read(source)
     options = {"target": target, "threads": threads, "function": function, "mesh": sizes}
-    for_cuda = {"precision": precision, "device": device, "transport": transport}
+    for_cuda = {"device": device, "transport": transport}
     derived = {"derive": derive, "wrt": wrt, "gradients": gradients}
-    planning = {"memory_budget": memory_budget, "tune": tune}
+    planning = {"memory_budget": memory_budget, "tune": tune, "precision": precision}
     return Program(text, name, {**options, **for_cuda, **derived, **planning}, communicator)
 
 

@@ -187,8 +187,8 @@ struct Options {
   std::string mesh{};
   /// This rank's communicator. It is needed if the mesh has several ranks.
   std::optional<Communicator> communicator{};
-  /// For the target `cuda`, `"tf32"` or `"bf16"` lets tensor cores round the `f32` factors of a
-  /// product to that format.
+  /// `"high"`, `"tf32"` or `"bf16"` lets matrix hardware round the `f32` factors of a product to
+  /// 16, 11 or 8 significant bits.
   std::string precision = "full";
   /// For the target `cuda`, the GPU to use. The default is the GPU of the current CUDA context.
   /// Without a context, it is the rank's number on this machine, modulo the number of GPUs.

@@ -154,10 +154,11 @@ SPHERE_API void sphere_error_destroy(sphere_error *error);
  *   `lent` it does not, which suits a host that calls sphere_program_run_in() or
  *   sphere_program_launch_in().
  *
- * Three more options concern the target `cuda`, and the other targets ignore them:
+ * `"precision=full"` is the default. With `high`, `tf32` or `bf16`, matrix hardware may round the
+ * `f32` factors of a product to 16, 11 or 8 significant bits.
  *
- * - `"precision=full"` is the default. With `tf32` or `bf16`, tensor cores may round the `f32`
- *   factors of a product to that format.
+ * Two more options concern the target `cuda`, and the other targets ignore them:
+ *
  * - `"device=N"` chooses the GPU. The default is the GPU of the current CUDA context. Without a
  *   context, it is the rank's number on this machine, modulo the number of GPUs.
  * - `"transport=best"` is the default: ranks exchange messages over NCCL if all of them can use it,

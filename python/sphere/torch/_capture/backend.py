@@ -10,6 +10,7 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._functorch import config
 from torch._functorch.aot_autograd import make_boxed_func
 from torch.fx import GraphModule
+from torch.fx._lazy_graph_module import _LazyGraphModule
 from torch.utils._pytree import tree_leaves
 
 from sphere.torch._capture.aliases import guard_writes
@@ -54,6 +55,8 @@ def _trace(
         traced = trace(module, examples)
     if not is_used and backward and report is not None:
         compile_half("backward", backward[-1])
+    # Otherwise Dynamo's module would look for changes to its graph in each call.
+    _LazyGraphModule.force_recompile(module)
     return traced if is_used else module.forward
 
 

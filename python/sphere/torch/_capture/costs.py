@@ -15,6 +15,16 @@ import torch
 from torch.fx import Node
 from torch.utils._pytree import tree_leaves
 
+from sphere.torch._capture.nodes import (
+    CONVOLUTIONS,
+    MATRIX_PRODUCTS,
+    find_base,
+    get_packet,
+    is_layer,
+    is_next_to_layer,
+    is_view,
+)
+
 aten = torch.ops.aten
 
 DISPATCH = 2_000.0
@@ -26,7 +36,10 @@ _LANES, _STRIP, _TILE_ROWS = 16, 32, 8
 _OPERATION = 0.01
 # PyTorch prepares a product at each call, and runs it at about this share of sphere's best rate.
 _PRODUCT_DISPATCHES, _EAGER_RATE = 5, 0.8
-_TRANSPOSED_ELEMENT = 2.0
+# Its matrix products of 16 bits are a little faster than sphere's, though its convolutions are not.
+_EAGER_RATE_OF_16_BITS = 1.05
+# Sphere copies a second factor that lies transposed, and interleaves the rows of one of 16 bits.
+_TRANSPOSED_ELEMENT, _INTERLEAVED_ELEMENT = 2.5, 0.5
 _COMPLEX_ELEMENT = 3.0
 # The passes of a stretch are counted this much higher, so that a close call goes to PyTorch.
 _MARGIN = 1.25
@@ -56,10 +69,6 @@ _KERNELS: dict[object, _Kernel] = {
     aten.native_layer_norm_backward: _Kernel(4, 6),
     aten.cat: _Kernel(1, 1),
 }
-# These touch no element: `_unsafe_view` is a view, and sphere takes only an `empty` of size 0.
-_WITHOUT_WORK = (aten._unsafe_view, aten.empty)
-MATRIX_PRODUCTS = (aten.mm, aten.bmm, aten.addmm)
-CONVOLUTIONS = (aten.convolution, aten.convolution_backward)
 
 
 class _Tensor(NamedTuple):
@@ -87,24 +96,6 @@ class Estimate(NamedTuple):
     gain: float
     # The cause of the largest waste, as a clause that can follow "because".
     cause: str
-
-
-def get_packet(node: Node) -> object:
-    return getattr(node.target, "overloadpacket", node.target)
-
-
-def is_view(node: Node) -> bool:
-    return getattr(node.target, "is_view", False) or get_packet(node) in _WITHOUT_WORK
-
-
-def _find_base(node: Any) -> Any:
-    is_piece = node.target is operator.getitem and is_view(node.args[0])
-    is_based = (is_piece or is_view(node)) and isinstance(node.args[0], Node)
-    return _find_base(node.args[0]) if is_based else node
-
-
-def is_layer(node: Node) -> bool:
-    return get_packet(node) is torch.ops.sphere.evaluate
 
 
 class Costs:
@@ -142,7 +133,7 @@ class Costs:
         """Returns the gain of a stretch. One with a layer gains, as that calls a program anyway."""
         work = [x for x in nodes if not is_view(x) and x.target is not operator.getitem]
         inside = {*work, *(x for x in nodes if x.target is operator.getitem and x.args[0] in work)}
-        operands = {x for node in work for x in node.all_input_nodes if _find_base(x) not in inside}
+        operands = {x for node in work for x in node.all_input_nodes if find_base(x) not in inside}
         boundary = _MARGIN * self.time_passes([*operands, *results])
         gain = sum(self.estimate(node).gain for node in work) - CALL - boundary
         return max(gain, DISPATCH) if any(map(is_layer, work)) else gain
@@ -170,6 +161,7 @@ class Costs:
 
     def _list_wastes_of_product(self, node: Node) -> Mapping[str, float]:
         """Sees the product as rows of a first factor, times columns that lie along the vectors."""
+        rate = _EAGER_RATE
         if get_packet(node) in CONVOLUTIONS:
             is_backward = get_packet(node) is aten.convolution_backward
             x, weight = self._describe(node.args[is_backward : is_backward + 2])
@@ -186,15 +178,19 @@ class Costs:
             rows, columns, dtype = first.shape[-2], second.shape[-1], first.dtype
             products = math.prod(first.shape) * columns
             is_transposed = second.strides[-2] == 1 and second.strides[-1] != 1
+            # Sphere reads the operands of an `einsum` as they were before PyTorch transposed them.
+            is_transposed &= not is_next_to_layer(node)
+            rate = _EAGER_RATE_OF_16_BITS if dtype.itemsize == 2 else rate
         time = _OPERATION * 2 * products * dtype.itemsize / 4 * (2 if dtype.is_complex else 1)
         padded = max(_STRIP, _LANES * math.ceil(columns / _LANES))
+        copy = (
+            _TRANSPOSED_ELEMENT if is_transposed else _INTERLEAVED_ELEMENT * (dtype.itemsize == 2)
+        )
         return {
-            "its last axis is too short for sphere": (
-                time * (_EAGER_RATE * padded / max(columns, 1) - 1)
-            ),
+            "PyTorch's kernel for it is faster": time * (rate - 1),
+            "its last axis is too short for sphere": time * rate * (padded / max(columns, 1) - 1),
             "it has too few rows for sphere": (
-                time * max(_TILE_ROWS / max(rows, 1) - 1, 0)
-                + is_transposed * _TRANSPOSED_ELEMENT * second.size
+                time * max(_TILE_ROWS / max(rows, 1) - 1, 0) + copy * second.size
             ),
         }
 

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import torch
 from torch.fx import Graph, GraphModule, Node
 
-from sphere.torch._capture.costs import CALL, Costs, get_packet, is_layer, is_view
+from sphere.torch._capture.costs import CALL, Costs
+from sphere.torch._capture.nodes import get_packet, is_layer, is_view
 from sphere.torch._capture.obstacles import (
     SYMBOLIC,
     find_obstacle,

@@ -13,37 +13,10 @@ from torch._functorch.partitioners import default_partition
 from torch.fx import GraphModule, Node
 from torch.multiprocessing.reductions import StorageWeakRef
 
-from sphere.torch._capture.costs import get_packet, is_layer
+from sphere.torch._capture.nodes import get_packet, is_layer, is_next_to_layer, trace_back
 from sphere.torch._capture.obstacles import list_tensors
 
 aten = torch.ops.aten
-_REARRANGEMENTS = (
-    aten._conj,
-    aten._unsafe_view,
-    aten.clone,
-    aten.expand,
-    aten.permute,
-    aten.squeeze,
-    aten.transpose,
-    aten.unsqueeze,
-    aten.view,
-    aten.view_as_complex,
-)
-
-
-def _trace_back(node: Any) -> list[Any]:
-    """Returns the tensor that `node` rearranges, and then each step up to `node`."""
-    steps = [node]
-    while get_packet(steps[0]) in _REARRANGEMENTS and isinstance(steps[0].args[0], Node):
-        steps.insert(0, steps[0].args[0])
-    return steps
-
-
-def _is_next_to_layer(node: Node) -> bool:
-    if get_packet(node) is not aten.bmm:
-        return False
-    sources = (_trace_back(x)[0] for x in node.args)
-    return any(is_layer(x) for source in sources for x in source.all_input_nodes)
 
 
 def _is_forward(node: Node) -> bool:
@@ -58,7 +31,7 @@ def _list_storages(nodes: Sequence[object]) -> set[StorageWeakRef]:
 def _repeat_copies(product: Any, changeable: set[StorageWeakRef]) -> None:
     """Makes the backward pass rearrange the operands of `product` again, instead of saving them."""
     for operand in product.args:
-        source, *steps = _trace_back(operand)
+        source, *steps = trace_back(operand)
         readers = [user for user in operand.users if user.op != "output" and not _is_forward(user)]
         if not readers or _list_storages([source]) & changeable:
             continue
@@ -103,11 +76,11 @@ def split_passes(joint: GraphModule, examples: Any, **options: Any) -> Any:
     changeable |= _list_storages(results[:count])
     for layer in [node for node in joint.graph.nodes if is_layer(node) and _is_forward(node)]:
         _drop_copies(layer, changeable | _list_storages(inputs))
-    products = list(filter(_is_next_to_layer, joint.graph.nodes))
+    products = list(filter(is_next_to_layer, joint.graph.nodes))
     for product in filter(_is_forward, products):
         _repeat_copies(product, changeable)
     for i, y in enumerate(results[count:]):
-        if i in weights and y is not None and _trace_back(y)[0] in products:
+        if i in weights and y is not None and trace_back(y)[0] in products:
             output.replace_input_with(y, _lay_out_like(y, inputs[i]))
     joint.recompile()
     return default_partition(joint, examples, **options)

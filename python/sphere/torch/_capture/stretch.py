@@ -17,7 +17,8 @@ from torch.fx import GraphModule, Interpreter, Node
 from torch.utils._python_dispatch import _get_current_dispatch_mode, _pop_mode_temporarily
 
 from sphere import Error
-from sphere.torch._capture.costs import CONVOLUTIONS, MATRIX_PRODUCTS, Costs, get_packet, is_layer
+from sphere.torch._capture.costs import Costs
+from sphere.torch._capture.nodes import CONVOLUTIONS, MATRIX_PRODUCTS, get_packet, is_layer
 from sphere.torch._capture.parts import UnsupportedError
 from sphere.torch._capture.recorder import Recorder, faking, find_memory_order
 from sphere.torch._compiled import Compiled

@@ -20,6 +20,7 @@ from sphere.torch._layout import find_layouts, find_placement
 Description = tuple[Sequence[int], torch.dtype]
 # These ops take tensors of 16 bits as they are, if all have one type. The others compute in f32.
 _NARROW_OPS = ("disco_conv", "pad", "resample")
+_MIX_AND_SYNTHESISE = "mix_and_synthesise"
 
 
 def write_op(
@@ -58,6 +59,31 @@ def write_chain(first: str, second: str) -> str:
     return json.dumps(read(second) | {"first": read(first)})
 
 
+def write_halves(formula: str, degrees: int) -> tuple[str, str]:
+    """Cuts a `spectral_conv` of one group and no bias in two, after its analysis."""
+    layer = read(formula)
+    source, target = layer["arguments"]["source"], layer["arguments"]["target"]
+    halves = (
+        write_op("sht", result="complex", grid=source, lmax=degrees, mmax=degrees),
+        write_op(_MIX_AND_SYNTHESISE, result="real", grid=target),
+    )
+    first, second = (json.dumps(read(half) | {"layer": layer}) for half in halves)
+    return first, second
+
+
+def list_ops(formula: str) -> list[str]:
+    """Returns the names of the layers' ops that `formula` computes, for a report."""
+    node, is_gradient = read(formula), False
+    while "op" not in node:
+        is_gradient |= "pull" in node
+        node = node.get("pull") or node["push"]
+    if "layer" in node:
+        names = [node["layer"]["op"]] * (node["op"] == _MIX_AND_SYNTHESISE)
+    else:
+        names = [each["op"] for each in (node.get("first"), node) if each]
+    return [f"{name} gradient" for name in reversed(names)] if is_gradient else names
+
+
 @functools.lru_cache(4096)
 def write_derivative(
     kind: str, formula: str, count: int, variables: tuple[int, ...], unread: tuple[int, ...] = ()
@@ -86,11 +112,11 @@ def read(formula: str) -> Any:
 
 @functools.lru_cache(4096)
 def find_root(formula: str) -> str:
-    """Returns the formula of the layer that `formula` is a derivative or a chain of, if it is."""
+    """Returns the formula of the layer that `formula` belongs to, which may be itself."""
     node = read(formula)
     if "op" not in node:
         return find_root(json.dumps(node.get("pull") or node["push"]))
-    return json.dumps({key: node[key] for key in node if key != "first"})
+    return json.dumps(node.get("layer") or {key: node[key] for key in node if key != "first"})
 
 
 def describe_results(
@@ -137,6 +163,11 @@ def _apply(graph: Graph, node: Any, operands: Sequence[Value]) -> Value:
         operands = [x.astype(np.float32) if x.dtype.itemsize == 2 else x for x in operands]
     if "first" in node:
         operands = [_apply(graph, node["first"], operands[:1]), *operands[1:]]
+    if node["op"] == _MIX_AND_SYNTHESISE:
+        pairs = graph.as_real(operands[1])
+        weight = graph.as_complex(graph.reshape(pairs, pairs.shape[1:]))
+        mixed = graph.einsum("iol,...ilm->...olm", weight, operands[0])
+        return graph.isht(mixed, **node["arguments"])
     y: Value = getattr(graph, node["op"])(*operands, **node["arguments"])
     return y.astype(dtype) if dtype.itemsize == 2 and node["result"] == "same" else y
 

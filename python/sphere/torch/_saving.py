@@ -32,6 +32,7 @@ _READS: dict[str, Sequence[Sequence[int]]] = {
     "disco_conv": _PRODUCT_PLUS_BIAS,
     "s2_convolution": _PRODUCT_PLUS_BIAS,
     "so3_convolution": _PRODUCT_PLUS_BIAS,
+    "mix_and_synthesise": ((1,), (0,)),
     "s2_mm": ((1,), (0,)),
     "so3_mm": ((1,), (0,)),
     "spectral_conv": ((1, 2), (0, 2), (0, 1)),

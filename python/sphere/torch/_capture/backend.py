@@ -14,7 +14,7 @@ from torch.fx._lazy_graph_module import _LazyGraphModule
 from torch.utils._pytree import tree_leaves
 
 from sphere.torch._capture.aliases import guard_writes
-from sphere.torch._capture.chains import chain_layers
+from sphere.torch._capture.regroup import regroup_layers
 from sphere.torch._capture.partition import partition
 from sphere.torch._capture.saving import split_passes
 from sphere.torch._capture.unit_strides import keep_unit_strides
@@ -64,7 +64,7 @@ def _compile_with(
     report: list[str] | None, module: GraphModule, examples: Sequence[object], tunes: bool = False
 ) -> Any:
     """Compiles the forward and backward passes of `module`, and describes them in `report`."""
-    chain_layers(module)
+    regroup_layers(module)
     trace = functools.partial(_trace, report, module, examples, tunes)
     lines = [] if report is None else report
     return keep_unit_strides(module, lambda: guard_writes(module, examples, trace, lines))

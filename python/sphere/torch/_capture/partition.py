@@ -23,7 +23,7 @@ from sphere.torch._capture.obstacles import (
 )
 from sphere.torch._capture.stretch import Stretch
 from sphere.torch._compiled import NUMPY_TYPES
-from sphere.torch._formula import read
+from sphere.torch._formula import list_ops
 
 aten = torch.ops.aten
 _QUERIES = (aten.sym_size, aten.sym_numel)
@@ -236,14 +236,9 @@ def _count(names: Iterable[str]) -> str:
 
 
 def _list_names(node: Node) -> list[str]:
-    if not is_layer(node):
-        return [str(get_packet(node)).removeprefix("aten.")]
-    formula, is_gradient = read(str(node.args[0])), False
-    while "op" not in formula:
-        is_gradient |= "pull" in formula
-        formula = formula.get("pull") or formula["push"]
-    names = [each["op"] for each in (formula.get("first"), formula) if each]
-    return [f"{name} gradient" for name in reversed(names)] if is_gradient else names
+    if is_layer(node):
+        return list_ops(str(node.args[0]))
+    return [str(get_packet(node)).removeprefix("aten.")]
 
 
 class Partition(NamedTuple):

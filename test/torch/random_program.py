@@ -48,6 +48,7 @@ ARITHMETIC = [
     "{a}.sum({i})",
     "{a}.mean({i}, keepdim=True)",
     "{a} @ {b}.mT",
+    "torch.einsum('ab...,cb...->c...a', {a}, {b})",
     "torch.cat([{a}, {b}], {i})",
     "torch.stack([{a}, {b}], {i})",
     "{a}.repeat(*[1] * ({a}.dim() - 1), 2)",
@@ -67,6 +68,9 @@ LAYERS = [
         for name in ("disco", "transposed", "spectral", "mix", "norm", "quadrature")
     ),
     f"layers.disco({{a}}.{FIELD}.contiguous(memory_format=torch.channels_last))",
+    f"layers.mix({{a}}.{FIELD}.contiguous(memory_format=torch.channels_last))",
+    f"layers.disco(layers.resample({{a}}.{FIELD}))",
+    "layers.isht(torch.einsum('bixy,bjxy->ijxy', layers.sht({a}), layers.sht({b}).conj()) / 9)",
     "layers.linear({a})",
     "layers.resample({a})",
     "layers.isht(layers.sht({a}).conj() * (1 + 2j))",

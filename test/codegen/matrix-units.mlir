@@ -14,9 +14,9 @@
 // TILES: ldtilecfg
 // TILES: tdpbf16ps %tmm6, %tmm4, %tmm0
 // TILES: tdpbf16ps %tmm7, %tmm5, %tmm3
-// TILES: tilestored
 // TILES: tilerelease
-func.func @mix(%x: tensor<256x192xbf16>, %w: tensor<224x256xbf16>) -> tensor<224x192xbf16> {
-  %y = sphere.linear %x, %w axis 0 : tensor<256x192xbf16>, tensor<224x256xbf16> -> tensor<224x192xbf16>
-  return %y : tensor<224x192xbf16>
+func.func @mix(%x: tensor<256x3072xf32>, %w: tensor<224x256xbf16>) -> tensor<224x3072xf32> {
+  %y = sphere.contract %w[0, 2], %x[2, 1] precision bf16
+      : tensor<224x256xbf16>, tensor<256x3072xf32> -> tensor<224x3072xf32>
+  return %y : tensor<224x3072xf32>
 }

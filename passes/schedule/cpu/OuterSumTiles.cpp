@@ -14,6 +14,8 @@ static constexpr int64_t kSummedPanelBytes = 900 << 10;
 /// A packed product takes its panels from the far cache, and shorter rows of them.
 static constexpr int64_t kPackedRowBytes = 2 << 10;
 static constexpr int64_t kPackedRows = 768;
+/// A step of one ring is short, so its sums must be nearer.
+static constexpr int64_t kStreamedPackedRows = 432;
 /// An FFT wants this many fields for its lanes; more only take cache.
 static constexpr int64_t kBatchBytes = 200 << 10;
 
@@ -39,6 +41,8 @@ Shape chooseOuterSumTile(KernelOp kernel, OuterSumOp op, int64_t lanes) {
     rowBytes *= isColumns ? roundUp(tile[label], lanes) : tile[label];
   }
 
+  int64_t packedRows = kernel.getStreamed() ? kStreamedPackedRows : kPackedRows;
+  int64_t panelBytes = isPacked ? packedRows * rowBytes : kSummedPanelBytes;
   int64_t largest = 0;
   for (auto [own, other] : {std::pair(op.getLhsLabels(), op.getRhsLabels()),
                             std::pair(op.getRhsLabels(), op.getLhsLabels())}) {
@@ -48,7 +52,7 @@ Shape chooseOuterSumTile(KernelOp kernel, OuterSumOp op, int64_t lanes) {
         continue;
       if (canCut(label))
         tile[label] = splitEvenly(tile[label],
-                                  (isPacked ? kPackedRows * rowBytes : kSummedPanelBytes) / bytes,
+                                  panelBytes / bytes,
                                   kernel.getStreamed() ? lanes : 1);
       bytes *= tile[label];
     }

@@ -43,8 +43,10 @@ sphere_mlir_library(SphereCodegen
   cpu/products/PackedProduct.cpp
   cpu/transforms/ColumnFft.cpp
   cpu/transforms/ComplexFft.cpp
+  cpu/transforms/PairedRecurrence.cpp
   cpu/transforms/RealFft.cpp
   cpu/transforms/Wigner.cpp
+  cpu/transforms/WignerSides.cpp
   cuda/Contract.cpp
   cuda/Disco.cpp
   cuda/Elements.cpp

@@ -224,6 +224,11 @@ def Fuse : Pass<"sphere-fuse", "mlir::func::FuncOp"> {
     features of a DISCO convolution are never stored, and then the largest values. A kernel has at
     most one stencil, and features that two layers share are computed twice.
 
+    The threads of a CPU share out the tiles of a kernel. So two large ops stay apart if together they
+    would have fewer than eight tiles, and would then take longer on eight threads. For the same
+    reason, a large reduction onto a few values runs in two steps, of which the first gives partial
+    results.
+
     For CUDA, a kernel is built around one main op, its *anchor*: a product, a stencil with its mix,
     a transform or a reduction. It takes in the elementwise ops after the anchor, and those before it
     that cost less to repeat than to store. An op that cuFFT or cuBLAS runs stays alone.

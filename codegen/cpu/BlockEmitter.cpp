@@ -65,7 +65,7 @@ static int64_t findLaterRow(const Memory &block, Value tensor) {
 Memory BlockEmitter::locateBuffer(Value value, int64_t buffer, const Box &box) {
   Pointer base = b.getBuffer(buffer, getElementType(value));
   if (kernel.getScheduleAttr().isInStrips(buffer))
-    return Memory::inStrips(base, getShape(value), b.getLanes(), box.origin, box.extents);
+    return locateStrips(value, base, buffer < kernel.getNumOperands(), box);
   Memory memory = Memory::dense(base, getShapeWithColumns(value));
   for (int64_t axis = 0; axis < std::ssize(box.extents); ++axis)
     memory = memory.slice(axis, box.origin[axis], box.extents[axis]);
@@ -74,6 +74,17 @@ Memory BlockEmitter::locateBuffer(Value value, int64_t buffer, const Box &box) {
   int64_t orders = getRank(value) - (holdsPairs(b, memory) ? 2 : 1);
   memory.isScattered = hasWigner && orders >= 1 && box.extents[orders] < getShape(value)[orders] &&
                        box.extents[orders] <= 16 * b.getLanes();
+  return memory;
+}
+
+Memory BlockEmitter::locateStrips(Value value, Pointer base, bool isOperand, const Box &box) {
+  // A larger tensor leaves the cache before it is read, so its old contents need not be fetched.
+  constexpr int64_t kLargestCachedBytes = 24 << 20;
+  int64_t lanes = b.getLanes();
+  base.isStreamed = !isOperand && countBytes(value) > kLargestCachedBytes &&
+                    lanes * getElementBytes(base.element) == 64 && !b.getTarget().getSlowFarCache();
+  Memory memory = Memory::inStrips(base, getShape(value), lanes, box.origin, box.extents);
+  memory.isScattered = hasWigner;
   return memory;
 }
 

@@ -72,7 +72,9 @@ private:
   StripGroups makeStencilStrips(BandedOp op, const Box &box, StripShape shape);
   StripGroups makeMappedStrips(MapOp op, const Box &box, StripShape shape);
 
+  Memory locateStrips(mlir::Value value, Pointer base, bool isOperand, const Box &box);
   Memory locateFftSource(FftOp op, const Box &box);
+  RingReader readMapByRing(mlir::OpOperand &transformed, const Box &box);
   void computeInverseByRing(ColumnFftOp op, const Box &box, const Memory &destination);
 
   KernelOp kernel;

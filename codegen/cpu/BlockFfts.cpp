@@ -20,17 +20,52 @@ Memory BlockEmitter::locateFftSource(FftOp op, const Box &box) {
   return source;
 }
 
-// The two FFTs of a signal on SO(3) go ring by ring, so that what passes between them stays in
-// the first-level cache. A ring is the last three axes of a spectrum.
+// The two FFTs of a signal on SO(3) go ring by ring, so that what passes between them, and on to
+// a `wigner`, stays in the first-level cache. A ring is the last three axes of a spectrum.
+
+/// The operand through which a map is fed by a forward `column_fft`, if any.
+static OpOperand *findTransformedOperand(MapOp map) {
+  for (OpOperand &use : map->getOpOperands()) {
+    Operation *producer = isReadInPlace(use) ? getInlinedOp(use.get()) : nullptr;
+    auto columns = dyn_cast_or_null<ColumnFftOp>(producer);
+    if (columns ? !columns.getAdjoint()
+                : isa_and_present<MapOp>(producer) && findTransformedOperand(cast<MapOp>(producer)))
+      return &use;
+  }
+  return nullptr;
+}
+
+RingReader BlockEmitter::readMapByRing(OpOperand &transformed, const Box &box) {
+  auto map = cast<MapOp>(transformed.getOwner());
+  unsigned position = transformed.getOperandNumber();
+  SmallVector<Rows> operands(map.getNumOperands());
+  for (auto [index, operand] : llvm::enumerate(map.getInputs()))
+    if (index != position)
+      operands[index] =
+          readAlong(operand, getOperandBox(map, index, box), map.getAxesOf(index), box.extents);
+  return [this, map, position, operands,
+          source = readByRing(transformed.get(), box)](const Indices &ring) mutable {
+    operands[position] = [rows = source(ring)](const Indices &at) {
+      return rows(Indices(ArrayRef(at).take_back(2)));
+    };
+    return splitIntoRings(applyRegion(map.getBody(), operands))(ring);
+  };
+}
 
 RingReader BlockEmitter::readByRing(Value value, const Box &box) {
-  auto fft = dyn_cast_or_null<FftOp>(getInlinedOp(value));
-  if (!fft || fft.getAdjoint())
-    return [rows = read(value, box)](const Indices &ring) -> Rows {
-      return [=](const Indices &at) {
-        return rows(llvm::to_vector_of<Index>(llvm::concat<const Index>(ring, at)));
-      };
+  Operation *op = getInlinedOp(value);
+  if (auto map = dyn_cast_or_null<MapOp>(op))
+    if (OpOperand *transformed = findTransformedOperand(map))
+      return readMapByRing(*transformed, box);
+  if (auto columns = dyn_cast_or_null<ColumnFftOp>(op); columns && !columns.getAdjoint())
+    return [this, columns, box, source = readByRing(columns.getInput(), getOperandBox(op, 0, box))](
+               const Indices &ring) {
+      return emitColumnFft(b, columns, ArrayRef(box.extents).take_back(3),
+                           [&](const Indices &) { return source(ring); });
     };
+  auto fft = dyn_cast_or_null<FftOp>(op);
+  if (!fft || fft.getAdjoint())
+    return splitIntoRings(read(value, box));
   return [this, signal = locateFftSource(fft, box), box](const Indices &ring) {
     Memory spectrum = Memory::allocateRows(b, signal.base.element,
                                            ArrayRef(box.extents).take_back(3), b.getLanes());

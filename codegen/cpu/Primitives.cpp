@@ -138,8 +138,11 @@ Memory view(BlockEmitter &e, UnfoldOp op, const Box &box) {
 }
 
 Rows read(BlockEmitter &e, WignerOp op, const Box &box) {
-  return emitWigner(e.b, op, e.read(op.getInput(), getOperandBox(op, 0, box)), box.origin,
-                    box.extents);
+  Box from = getOperandBox(op, 0, box);
+  RingReader source = op.getRows() && !op.getAdjoint()
+                          ? e.readByRing(op.getInput(), from)
+                          : splitIntoRings(e.read(op.getInput(), from));
+  return emitWigner(e.b, op, source, box.origin, box.extents);
 }
 
 Rows read(BlockEmitter &e, ColumnFftOp op, const Box &box) {

@@ -81,16 +81,8 @@ tables::WignerTable WignerOp::getTable(int64_t lanes, int64_t tileOrders) {
                                    llvm::mod(-getFirstRow(), getRowStep())),
             std::max(-getFirstRow(), lastRow) + 1};
   auto firstOrder = int64_t(getFirstOrder());
-  tables::WignerTable table{grid,       getDegreeCount(),
-                            rows,       {firstOrder, firstOrder + getShape(getResult()).back()},
-                            tileOrders, lanes,
-                            24,         24,
-                            getRecurs()};
-  // The recurrence makes both parities at once, which must fit the first-level cache together. The
-  // side that is summed stays long.
-  if (table.recurs && table.folds())
-    (getAdjoint() ? table.panelRings : table.panelDegrees) = 12;
-  return table;
+  Interval orders{firstOrder, firstOrder + getShape(getResult()).back()};
+  return {grid, getDegreeCount(), rows, orders, tileOrders, lanes, getRecurs()};
 }
 
 std::vector<double> WignerOp::countFunctionsBefore() {

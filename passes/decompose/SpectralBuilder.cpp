@@ -1,5 +1,7 @@
 #include "passes/decompose/SpectralBuilder.h"
 
+#include "passes/Passes.h"
+
 using namespace mlir;
 
 namespace sphere {
@@ -8,13 +10,19 @@ namespace {
 /// A larger table is replaced by the recurrence; so is one that few fields would read only once.
 constexpr double kLargestTableBytes = 400e6;
 constexpr double kCachedTableBytes = 16e6;
+/// A CPU makes Legendre functions in f64 as fast as it reads them from its second-level cache.
+constexpr double kNearTableBytes = 250e3;
 constexpr int64_t kFewFields = 4;
 
 bool prefersRecurrence(WignerOp op) {
   double bytes = op.countTableValues() * double(getElementBytes(getElementType(op)));
   int64_t fields = ShapedType::getNumElements(getShape(op).take_front(op.getBatchRank()));
+  double largest = fields <= kFewFields ? kCachedTableBytes : kLargestTableBytes;
+  if (fields <= 2 && getElementType(op).isF64() && op.getTable(1, 1).folds() &&
+      getTarget(op).hasVectors())
+    largest = kNearTableBytes;
   return op.getDegreeCount() <= tables::kMostDegreesPerRing * op.getGrid().getNlat() &&
-         bytes > (fields <= kFewFields ? kCachedTableBytes : kLargestTableBytes);
+         bytes > largest;
 }
 
 } // namespace

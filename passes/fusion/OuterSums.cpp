@@ -2,6 +2,7 @@
 
 #include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"
+#include "passes/fusion/WorkItems.h"
 #include "passes/fusion/cuda/KernelForms.h"
 
 using namespace mlir;
@@ -36,6 +37,9 @@ int64_t countParts(ContractOp op, int64_t terms, TargetAttr target) {
   if (!target.hasVectors())
     return std::clamp<int64_t>(terms / kGpuPartTerms, 1, std::min(kMaxGpuParts, byMemory));
   auto byWork = int64_t(std::min<double>(kMaxCpuParts, op.countOperations() / kCpuPartOperations));
+  // A long sum onto a few values waits for memory, so fewer operations are worth sharing out.
+  if (op.countOperations() >= kLargeKernel && terms >= kEnoughItems * kLongSum * 4)
+    byWork = std::max(byWork, kEnoughItems);
   // A large result is shared out in tiles instead, which the CPU cannot do for a symmetric one.
   return std::clamp<int64_t>(std::min(byWork, terms / kCpuPartTerms), 1,
                              std::max<int64_t>(byMemory, isSymmetric(op) ? 4 : 1));

@@ -1,6 +1,7 @@
 #include "passes/memory/Arena.h"
 
 #include "passes/Passes.h"
+#include "passes/schedule/cpu/StripLayout.h"
 
 #include <map>
 
@@ -42,8 +43,8 @@ Arena::Arena(ArrayRef<Lifetime> lifetimes) {
     // A kernel's result never overlaps its own operands.
     std::erase_if(occupied,
                   [&](const auto &entry) { return entry.second.lastRead < lifetime.start; });
-    auto size =
-        int64_t(llvm::alignTo(std::max<int64_t>(countBytes(lifetime.value), 1), kAlignment));
+    auto size = int64_t(
+        llvm::alignTo(std::max<int64_t>(cpu::countStoredBytes(lifetime.value), 1), kAlignment));
     int64_t offset = 0;
     for (auto [start, tenant] : occupied) {
       if (offset + size <= start)

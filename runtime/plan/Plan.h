@@ -143,7 +143,6 @@ struct Plan {
                              std::span<void *const> outputs, std::byte *workspace) const;
 
   [[nodiscard]] int64_t getTableBytes() const;
-  [[nodiscard]] int64_t getScratchBytes() const;
   /// Tables, arena, staging and scratch: all that a run holds beyond its inputs and outputs.
   [[nodiscard]] int64_t getWorkingBytes(int threads) const;
   /// The same with the inputs and outputs.

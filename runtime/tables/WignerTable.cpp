@@ -2,6 +2,8 @@
 
 #include "runtime/tables/Wigner.h"
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace sphere::tables {
@@ -22,8 +24,8 @@ struct Strip {
 template <typename Visit>
 int64_t forEachStrip(const WignerTable &table, int64_t valueBytes, Visit visit) {
   int64_t rings = table.countRingBlocks() * table.panelRings;
-  int64_t offset =
-      ((table.getHeaderLength() + rings) * 8 + kCacheLine - 1) / kCacheLine * kCacheLine;
+  int64_t head = table.getHeaderLength() + (table.pairsDegrees ? 2 : 1) * rings;
+  int64_t offset = (head * 8 + kCacheLine - 1) / kCacheLine * kCacheLine;
   for (int64_t row = table.rows.begin; row < table.rows.end; ++row) {
     for (int64_t i = 0; i < table.getStripsPerRow(); ++i) {
       int64_t tile = std::min(i / table.getStripsPerTile() * table.tileOrders,
@@ -33,32 +35,76 @@ int64_t forEachStrip(const WignerTable &table, int64_t valueBytes, Visit visit) 
       int64_t blocks = (table.degrees - first + table.getPanelSpan() - 1) / table.getPanelSpan();
       visit(Strip{row, order, first, blocks, offset});
       int64_t degrees = blocks * table.getPanelSpan();
-      offset += table.lanes *
-                (table.recurs ? (2 * rings + 3 * degrees) * 8 : rings * degrees * valueBytes);
+      int64_t fields = table.pairsDegrees ? WignerTable::kPairFields * degrees / 2 : 3 * degrees;
+      offset +=
+          table.lanes * (table.recurs ? (2 * rings + fields) * 8 : rings * degrees * valueBytes);
     }
   }
   return offset;
 }
 
-/// The recurrence of one order over the degrees of a strip. Below its first degree a = b = g = 0,
-/// so the state only turns by a quarter in each step, and arrives there as (seed, 0).
+/// The recurrence of one order over the steps of a strip. Before its first step a = b = g = 0, so
+/// the state only turns by a quarter in each step, and arrives there as (seed, 0).
 struct Lane {
-  Lane(const Strip &strip, int64_t order, int64_t degrees)
-      : seed(strip.row, order), delay(std::max(std::abs(strip.row), order) - strip.firstDegree),
-        a(degrees), b(degrees), g(degrees + 1) {
-    for (int64_t k = delay; k < degrees; ++k) {
+  Lane(const Strip &strip, int64_t order, int64_t steps, bool pairsDegrees)
+      : seed(strip.row, order),
+        delay((std::max(std::abs(strip.row), order) - strip.firstDegree) / (pairsDegrees ? 2 : 1)),
+        a(steps), b(steps), g(steps + 1) {
+    if (pairsDegrees) {
+      takePairs(order, steps);
+      return;
+    }
+    for (int64_t k = delay; k < steps; ++k) {
       WignerStep<double> step(strip.firstDegree + k, strip.row, order);
-      g[delay] = 1;
-      g[k + 1] = k == delay ? 1 : step.previous * g[k - 1];
-      a[k] = step.slope * g[k] / g[k + 1];
-      b[k] = step.shift * g[k] / g[k + 1];
+      setStep(k, step.slope, step.shift, step.previous);
+    }
+  }
+
+  void setStep(int64_t k, double slope, double shift, double previous) {
+    g[delay] = 1;
+    g[k + 1] = k == delay ? 1 : previous * g[k - 1];
+    a[k] = slope * g[k] / g[k + 1];
+    b[k] = shift * g[k] / g[k + 1];
+  }
+
+  /// cos θ d[l] = up d[l + 1] + down d[l − 1], which is applied twice.
+  void takePairs(int64_t order, int64_t steps) {
+    struct Neighbours {
+      double up, down;
+    };
+    auto findNeighbours = [&](int64_t degree) {
+      WignerStep<double> step(degree, 0, order);
+      return Neighbours{1 / step.slope, step.previous / step.slope};
+    };
+    even = nextEven = odd = std::vector<double>(steps);
+    Neighbours own = findNeighbours(order);
+    // The first odd function is the seed times this and cos θ.
+    double start = 1 / own.up;
+    for (int64_t k = delay, l = order; k < steps; ++k, l += 2) {
+      Neighbours middle = findNeighbours(l + 1);
+      Neighbours next = findNeighbours(l + 2);
+      double slope = 1 / (middle.up * next.up);
+      setStep(k, slope, slope * (middle.up * next.down + middle.down * own.up),
+              slope * middle.down * own.down);
+      odd[k] = start * g[k];
+      even[k] = odd[k] * own.up;
+      nextEven[k] = odd[k] * next.down;
+      own = next;
     }
   }
 
   WignerSeed seed;
   int64_t delay;
   std::vector<double> a, b, g;
+  /// Only with pairs.
+  std::vector<double> even, nextEven, odd;
 };
+
+// The C library's functions for these two would take most of the time to build a table.
+int getExponent(double size) { return int(std::bit_cast<uint64_t>(size) >> 52) - 1023; }
+double getPowerOfTwo(int exponent) {
+  return std::bit_cast<double>(uint64_t(exponent + 1023) << 52);
+}
 
 /// One lane on one block of rings. A value is q * 2^exponent, since it starts far below the range
 /// of a double.
@@ -84,8 +130,8 @@ struct State {
       double size = std::max(std::abs(current[j]), std::abs(previous[j]));
       if (size == 0)
         continue;
-      int shift = std::ilogb(size);
-      double factor = std::ldexp(1, -shift);
+      int shift = getExponent(size);
+      double factor = getPowerOfTwo(-shift);
       current[j] *= factor;
       previous[j] *= factor;
       largest = std::max(largest, exponents[j] += shift);
@@ -95,7 +141,7 @@ struct State {
 
   /// Zero where it would be slow and could never matter.
   [[nodiscard]] double getScale(size_t ring) const {
-    return exponents[ring] < -900 ? 0 : std::ldexp(1, exponents[ring]);
+    return exponents[ring] < -900 ? 0 : getPowerOfTwo(exponents[ring]);
   }
 
   std::vector<double> current, previous;
@@ -107,11 +153,16 @@ public:
   TableWriter(const WignerTable &table, T *memory)
       : table(table), bytes(reinterpret_cast<char *>(memory)),
         entry(reinterpret_cast<int64_t *>(memory)),
-        cosines(reinterpret_cast<double *>(memory) + table.getHeaderLength()) {
+        cosines(reinterpret_cast<double *>(memory) + table.getHeaderLength()),
+        variables(cosines + (table.pairsDegrees ? table.countRingBlocks() * table.panelRings : 0)),
+        blockSteps(table.pairsDegrees ? table.panelDegrees : table.getPanelSpan()) {
     auto rings = getRings(table.grid);
     for (int64_t j = 0; j < table.getRingCount(); ++j) {
       angles.emplace_back(rings->colatitudes[j]);
       cosines[j] = std::cos(rings->colatitudes[j]);
+      if (table.pairsDegrees)
+        variables[j] =
+            double(std::pow(std::cos(static_cast<long double>(rings->colatitudes[j])), 2));
     }
   }
 
@@ -126,7 +177,8 @@ public:
     entry += table.getEntryLength();
     lanes.clear();
     for (int64_t lane = 0; lane < table.lanes; ++lane)
-      lanes.emplace_back(strip, strip.firstOrder + lane, strip.degreeBlocks * table.getPanelSpan());
+      lanes.emplace_back(strip, strip.firstOrder + lane, strip.degreeBlocks * blockSteps,
+                         table.pairsDegrees);
     if (table.recurs)
       writeCoefficients(strip);
 
@@ -154,8 +206,11 @@ private:
 
   void writeCoefficients(const Strip &strip) {
     double *out = getStates(strip) + table.countRingBlocks() * table.panelRings * 2 * table.lanes;
+    std::vector fields = {&Lane::a, &Lane::b, &Lane::g};
+    if (table.pairsDegrees)
+      fields = {&Lane::a, &Lane::b, &Lane::even, &Lane::nextEven, &Lane::odd};
     for (size_t k = 0; k < lanes.front().a.size(); ++k)
-      for (auto field : {&Lane::a, &Lane::b, &Lane::g})
+      for (auto field : fields)
         for (const Lane &lane : lanes)
           *out++ = (lane.*field)[k];
   }
@@ -202,14 +257,14 @@ private:
       State &state = states[lane];
       for (size_t j = 0; j < scales.size(); ++j)
         scales[j] = state.getScale(j);
-      for (int64_t i = 0, k = block * table.getPanelSpan(); i < table.getPanelSpan(); ++i, ++k) {
+      for (int64_t i = 0, k = block * blockSteps; i < blockSteps; ++i, ++k) {
         int64_t line = i % table.getParities() * table.panelDegrees + i / table.getParities();
         for (size_t j = 0; j < scales.size(); ++j) {
           double value = lanes[lane].g[k] * state.current[j] * scales[j];
           panels[(line * table.panelRings + j) * table.lanes + lane] =
               std::abs(value) < 1e-30 ? 0 : T(value);
         }
-        state.step(lanes[lane].a[k], lanes[lane].b[k], cosines + firstRing);
+        state.step(lanes[lane].a[k], lanes[lane].b[k], variables + firstRing);
       }
       largest = std::max(largest, state.normalise());
     }
@@ -220,6 +275,9 @@ private:
   char *bytes;
   int64_t *entry;
   double *cosines;
+  /// The cosines, or with pairs their squares.
+  double *variables;
+  int64_t blockSteps;
   std::vector<HalfAngle> angles;
   std::vector<Lane> lanes;
 };

@@ -6,6 +6,11 @@
 // yet grown out of nothing are skipped. The table holds either the panels, or what a kernel needs
 // to make them by the recurrence q[l + 1] = (a[l] cos θ − b[l]) q[l] − q[l − 1], where d = g[l]
 // q[l].
+//
+// The Legendre functions can also go in pairs of degrees (Ishioka, J. Meteor. Soc. Japan, 2018).
+// Those with an odd l − n, divided by cos θ, obey a recurrence of the same form in cos² θ, and each
+// of the others is a sum of two of them. Step k of a strip belongs to the even function of the
+// degree l = first + 2 k + n % 2, and to the odd one of l + 1.
 
 #pragma once
 
@@ -40,7 +45,7 @@ struct WignerTable {
 
   // The table starts with one entry of 64-bit integers for each [row][strip]: the byte offset of
   // its data, its first degree, its number of degree blocks, then the first degree block of each
-  // ring block. The cosine of each ring follows, as doubles.
+  // ring block. The cosine of each ring follows, as doubles, and with pairs then its square.
   enum Field : uint8_t { kData, kFirstDegree, kDegreeBlocks, kStarts };
   [[nodiscard]] int64_t getEntryLength() const { return kStarts + countRingBlocks(); }
   [[nodiscard]] int64_t getHeaderLength() const {
@@ -49,7 +54,9 @@ struct WignerTable {
 
   // A strip's data is [degree block][ring block][parity][degree][ring][lane] of values. For the
   // recurrence it is doubles: [ring][q[l], q[l − 1]][lane] where each ring block starts, and then
-  // [degree][a, b, g][lane].
+  // [degree][a, b, g][lane]. With pairs the last part is [step][field][lane]. The fields are a and
+  // b, the factors of q in d[l] and in d[l + 2], and that of q cos θ in d[l + 1].
+  enum PairField : uint8_t { kSlope, kShift, kEven, kNextEven, kOdd, kPairFields };
   [[nodiscard]] int64_t getBytes(int64_t valueBytes) const;
   template <typename T> void fill(T *table) const;
 
@@ -60,9 +67,12 @@ struct WignerTable {
   Interval orders;
   int64_t tileOrders;
   int64_t lanes;
-  int64_t panelDegrees;
-  int64_t panelRings;
   bool recurs;
+  // The back end chooses these.
+  int64_t panelDegrees = 1;
+  int64_t panelRings = 1;
+  /// Only for a recurrence that folds.
+  bool pairsDegrees = false;
 };
 
 } // namespace sphere::tables

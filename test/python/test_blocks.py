@@ -24,7 +24,7 @@ def add_mlp(rng, graph, x, hidden):
 )
 def test_a_block_is_one_kernel(width, hidden, longitudes, dtype, vectors):
     rng = np.random.default_rng(0)
-    graph, grid = Graph(dtype), Grid("legendre_gauss", 3, longitudes)
+    graph, grid = Graph(dtype), Grid("legendre_gauss", 8, longitudes)
     x = graph.input(rng.normal(size=(width, *grid.shape)))
     filters = graph.input(rng.normal(size=(width, width, 2)) / np.sqrt(width))
     mixed = graph.disco(x, filters, None, grid, grid, "basis <piecewise_linear, 3> cutoff 0.2")

@@ -10,7 +10,10 @@ from graphs import Graph
 pytestmark = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
 FUNCTIONS = {
-    **{name: getattr(np, name) for name in "log log2 log10 log1p exp2 expm1 sinh cosh".split()},
+    **{
+        name: getattr(np, name)
+        for name in ["log", "log2", "log10", "log1p", "exp2", "expm1", "sinh", "cosh"]
+    },
     **{"asinh": np.arcsinh, "acosh": np.arccosh, "atanh": np.arctanh},
 }
 

@@ -234,7 +234,9 @@ Value Builder::load(Pointer pointer, int64_t count) {
 void Builder::store(Value vector, Pointer pointer, int64_t count) {
   Value address = getAddress(pointer);
   Value stored = toStorage(vector, pointer.element);
-  if (count == lanes)
+  if (count == lanes && pointer.isStreamed)
+    LLVM::StoreOp::create(*this, stored, address, kCacheLine).setNontemporal(true);
+  else if (count == lanes)
     LLVM::StoreOp::create(*this, stored, address, getElementBytes(pointer.element));
   else
     LLVM::MaskedStoreOp::create(*this, stored, address, getMask(count),

@@ -41,6 +41,8 @@ struct Pointer {
   mlir::Value base;
   mlir::Type element;
   int64_t offset = 0;
+  /// Whole vectors are aligned cache lines, and their stores go past the caches.
+  bool isStreamed = false;
 };
 
 Pointer operator+(Pointer pointer, Index index);

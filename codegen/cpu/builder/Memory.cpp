@@ -19,7 +19,7 @@ void prefetchLaterRow(Builder &b, const Memory &memory, Pointer row) {
   // One element more reaches the last line of a row that does not start on one.
   if (memory.laterRow != 0 && memory.strides.back() == 1)
     return b.prefetch(row + memory.laterRow, memory.getColumns() + 1);
-  if (!memory.isScattered)
+  if (!memory.isScattered || memory.stripWidth != 0)
     return;
   // The rows of pairs are their two planes.
   int64_t step = memory.strides.size() > 2 && memory.strides.back() == 2 ? 2 : 1;
@@ -37,6 +37,15 @@ Value loadEveryOther(Builder &b, Pointer first) {
 
 } // namespace
 
+void Lookahead::ask(Builder &b, Index position, int64_t length) const {
+  if (runLength == 0)
+    return b.prefetch(first + position, length);
+  for (int64_t done = 0; done < length; done += b.getLanes()) {
+    Index at = position + done;
+    b.prefetch(first + (at + at / runLength * (runStride - runLength)), 1);
+  }
+}
+
 Memory Memory::dense(Pointer base, ArrayRef<int64_t> extents) {
   return {base, Shape(extents), getStrides(extents, extents.back()), extents.back()};
 }
@@ -45,7 +54,10 @@ Memory Memory::inStrips(Pointer base, ArrayRef<int64_t> shape, int64_t width, co
                         ArrayRef<int64_t> extents) {
   Memory block{base,           Shape(extents), getStrides(shape, width),
                extents.back(), width,          product(shape.drop_back()) * width};
-  block.base = block.getRow(ArrayRef(origin).drop_back()) + block.getColumnOffset(origin.back());
+  block.base = block.getRow(ArrayRef(origin).drop_back()) +
+               (origin.back() + (width - 1)) / width * block.stripStride;
+  block.paddedColumns = roundUp(extents.back(), width);
+  block.overlap = block.paddedColumns - extents.back();
   return block;
 }
 
@@ -125,6 +137,7 @@ Value buildVector(Builder &b, int64_t count, function_ref<Value(int64_t)> getLan
 }
 
 Rows readRows(Builder &b, const Memory &source) {
+  constexpr int64_t kVectorsAhead = 96;
   return [&b, source](const Indices &indices) -> Row {
     Pointer row = source.getRow(indices);
     prefetchLaterRow(b, source, row);
@@ -133,6 +146,10 @@ Rows readRows(Builder &b, const Memory &source) {
       return [value = b.loadSplat(row)](Lanes) { return value; };
     return [&b, source, row, stride](Lanes lanes) {
       Pointer first = row + source.getColumnOffset(lanes.column);
+      if (source.isScattered && source.stripWidth != 0)
+        b.prefetch(first + divideUp(kVectorsAhead, source.paddedColumns / source.stripWidth) *
+                               source.stripWidth,
+                   1);
       if (stride == 1)
         return b.load(first, source.widen(b, lanes));
       if (stride == 2 && lanes.count == b.getLanes())

@@ -20,10 +20,25 @@ using Row = std::function<mlir::Value(Lanes)>;
 /// Emits what is the same for a whole row, given its indices on all axes but the last.
 using Rows = std::function<Row(const Indices &)>;
 
+/// Memory that will soon be needed. It is asked for bit by bit, so that it arrives during other
+/// work.
+struct Lookahead {
+  /// Asks for `length` elements from `position`, which is a multiple of the number of lanes.
+  void ask(Builder &b, Index position, int64_t length) const;
+
+  Pointer first;
+  int64_t count;
+  /// Both 0 unless the memory consists of runs with gaps between them.
+  int64_t runLength = 0;
+  int64_t runStride = 0;
+};
+
 struct Memory {
   /// A caller's tensor.
   static Memory dense(Pointer base, llvm::ArrayRef<int64_t> extents);
-  /// A block of a tensor that is stored as [strip][rows][width]. It starts and ends between strips.
+  /// A block of a tensor that is stored as [strip][rows][width]. It is one strip, or it starts
+  /// and ends between strips. If `width` does not divide the columns, the last strip holds the last
+  /// `width` of them.
   static Memory inStrips(Pointer base, llvm::ArrayRef<int64_t> shape, int64_t width,
                          const Indices &origin, llvm::ArrayRef<int64_t> extents);
   /// Scratch with rows padded to a multiple of `width`.
@@ -68,6 +83,8 @@ struct Memory {
   int64_t laterRow = 0;
   /// Short rows far apart in a large tensor, which the processor does not fetch ahead by itself.
   bool isScattered = false;
+  /// The columns that the last strip shares with the one before. Only FFTs meet such a block.
+  int64_t overlap = 0;
 };
 
 /// Computes one strip of a block, for as many fields from `firstField` as `destination` holds.

@@ -9,6 +9,14 @@ using namespace mlir;
 
 namespace sphere::cpu {
 
+RingReader splitIntoRings(const Rows &rows) {
+  return [rows](const Indices &ring) -> Rows {
+    return [=](const Indices &at) {
+      return rows(llvm::to_vector_of<Index>(llvm::concat<const Index>(ring, at)));
+    };
+  };
+}
+
 Rows emitColumnFft(Builder &b, ColumnFftOp op, ArrayRef<int64_t> extents,
                    const RingReader &source) {
   ComplexBuilder c(b, getElementType(op));

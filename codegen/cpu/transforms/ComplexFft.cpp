@@ -127,8 +127,8 @@ Shape chooseRadices(int64_t length, int64_t largest, std::map<int64_t, Shape> &k
 }
 
 /// One pass of decimation in frequency over blocks of `blockLength` points.
-void emitPass(ComplexBuilder &c, Pointer points, int64_t length, int64_t blockLength,
-              int64_t radix) {
+void emitPass(ComplexBuilder &c, Pointer points, int64_t length, int64_t blockLength, int64_t radix,
+              function_ref<void(Index butterfly)> askAhead) {
   int64_t count = blockLength / radix;
   int64_t stride = count * c.getPointStride();
   std::vector<tables::Complex> roots;
@@ -137,6 +137,7 @@ void emitPass(ComplexBuilder &c, Pointer points, int64_t length, int64_t blockLe
       roots.push_back(tables::getRootOfUnity(j * k, blockLength));
   c.b.loopOver({length / blockLength, count}, [&](const Indices &at) {
     Pointer first = points + (at[0] * blockLength + at[1]) * c.getPointStride();
+    askAhead(at[0] * count + at[1]);
     auto y = c.butterfly(llvm::map_to_vector(
         llvm::seq(radix), [&](int64_t k) { return c.load(first + k * stride); }));
     Pointer twiddles = count > 1 ? c.addConstants(roots) + at[1] * (2 * (radix - 1)) : Pointer();
@@ -146,12 +147,23 @@ void emitPass(ComplexBuilder &c, Pointer points, int64_t length, int64_t blockLe
   });
 }
 
-std::vector<int64_t> emitPasses(ComplexBuilder &c, Pointer points, int64_t length) {
+std::vector<int64_t> emitPasses(ComplexBuilder &c, Pointer points, int64_t length,
+                                ArrayRef<Lookahead> ahead = {}) {
   std::map<int64_t, Shape> known;
   std::vector<int64_t> positions(length);
   int64_t blockLength = length;
-  for (int64_t radix : chooseRadices(length, c.b.getTarget().getVectorRegisters() / 2 + 2, known)) {
-    c.b.outline("fft_pass", [&] { emitPass(c, points, length, blockLength, radix); });
+  Shape radices = chooseRadices(length, c.b.getTarget().getVectorRegisters() / 2 + 2, known);
+  int64_t passes = 0;
+  for (int64_t radix : radices) {
+    auto askAhead = [&](Index butterfly) {
+      for (const Lookahead &range : ahead) {
+        int64_t part = roundUp(divideUp(range.count, std::ssize(radices)), c.b.getLanes());
+        int64_t share = roundUp(divideUp(part, length / radix), c.b.getLanes());
+        range.ask(c.b, c.b.minimum(butterfly * share, part - share) + passes * part, share);
+      }
+    };
+    c.b.outline("fft_pass", [&] { emitPass(c, points, length, blockLength, radix, askAhead); });
+    ++passes;
     for (int64_t k = 0; k < length; ++k)
       positions[k] += k / (length / blockLength) % radix * (blockLength / radix);
     blockLength /= radix;
@@ -185,9 +197,10 @@ void emitBluestein(ComplexBuilder &c, Pointer points, int64_t length) {
 
 } // namespace
 
-std::vector<int64_t> emitComplexFft(ComplexBuilder &c, Pointer points, int64_t length) {
+std::vector<int64_t> emitComplexFft(ComplexBuilder &c, Pointer points, int64_t length,
+                                    ArrayRef<Lookahead> ahead) {
   if (tables::hasOnlySmallFactors(length))
-    return emitPasses(c, points, length);
+    return emitPasses(c, points, length, ahead);
   emitBluestein(c, points, length);
   return ArrayRef(countUp(0, length)).vec();
 }

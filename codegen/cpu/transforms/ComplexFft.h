@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "codegen/cpu/builder/Builder.h"
+#include "codegen/cpu/builder/Memory.h"
 #include "runtime/tables/Fourier.h"
 
 namespace sphere::cpu {
@@ -49,6 +49,8 @@ private:
 };
 
 /// Transforms `length` points forward. Returns the point at which each frequency then lies.
-std::vector<int64_t> emitComplexFft(ComplexBuilder &c, Pointer points, int64_t length);
+/// Each butterfly asks for a little of `ahead`.
+std::vector<int64_t> emitComplexFft(ComplexBuilder &c, Pointer points, int64_t length,
+                                    llvm::ArrayRef<Lookahead> ahead = {});
 
 } // namespace sphere::cpu

@@ -25,13 +25,17 @@ public:
     int64_t rows = product(signal.getRowExtents());
     b.loop(0, divideUp(rows, lanes), [&](Index block) {
       firstRow = block * lanes;
+      // What is read is that of the next block, and what is written that of this one.
+      SmallVector<Lookahead> ahead;
+      addLookahead(ahead, signal, adjoint ? 0 : lanes);
+      addLookahead(ahead, spectrum, adjoint ? lanes : 0);
       if (adjoint) {
         b.outline("read_spectrum", [&] { readSpectrum(); });
-        std::vector<int64_t> positions = emitComplexFft(c, points, pointCount);
+        std::vector<int64_t> positions = emitComplexFft(c, points, pointCount, ahead);
         b.outline("write_signal", [&] { writeSignal(positions); });
       } else {
         b.outline("read_signal", [&] { readSignal(); });
-        std::vector<int64_t> positions = emitComplexFft(c, points, pointCount);
+        std::vector<int64_t> positions = emitComplexFft(c, points, pointCount, ahead);
         b.outline("write_spectrum", [&] { writeSpectrum(positions); });
       }
     });
@@ -47,17 +51,30 @@ private:
     });
   }
 
-  /// A tensor in strips has a short run of each block of rows in every strip, which the processor
-  /// does not fetch ahead by itself.
-  SmallVector<Pointer> getRowsToPrefetch(ArrayRef<Pointer> rows) {
-    if (spectrum.stripWidth == 0 || spectrum.isScratch)
+  /// The transposes take a little of many rows at once, which the processor does not follow. The
+  /// rings of a caller's tensor follow each other in memory, also into the next tile.
+  void addLookahead(SmallVector<Lookahead> &ahead, const Memory &memory, int64_t later) {
+    ArrayRef<int64_t> extents = signal.getRowExtents();
+    if (memory.isScratch || memory.base.isStreamed || !takesRingsInOrder())
+      return;
+    int64_t stride = memory.strides[extents.size() - 1];
+    Pointer first = memory.getRow(Builder::split(firstRow, extents)) + later * stride;
+    if (memory.stripWidth != 0)
+      ahead.push_back({first, memory.paddedColumns * stride, lanes * stride, memory.stripStride});
+    else if (stride == product(ArrayRef(memory.extents).drop_front(extents.size())))
+      ahead.push_back({first, lanes * stride});
+  }
+
+  [[nodiscard]] bool takesRingsInOrder() const {
+    return signal.extents.size() > 1 && signal.extents.end()[-2] >= lanes;
+  }
+
+  /// Otherwise the rows of a block lie anywhere in each strip, and are asked for one by one.
+  SmallVector<Pointer> getRowsToPrefetch() {
+    if (spectrum.stripWidth == 0 || spectrum.isScratch || spectrum.base.isStreamed ||
+        takesRingsInOrder())
       return {};
-    // Rings follow each other in memory, also into the next tile.
-    if (signal.extents.size() > 1 && signal.extents.end()[-2] < lanes)
-      return getRows(spectrum, lanes);
-    return llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
-      return rows.front() + (lanes + lane) * 2 * aliases * planeStride;
-    });
+    return getRows(spectrum, lanes);
   }
 
   void prefetch(ArrayRef<Pointer> rows, Index column) {
@@ -105,8 +122,9 @@ private:
     Shape mirrors;
     std::vector<tables::Complex> factors;
     for (int64_t alias = 0; alias < aliases; ++alias) {
-      for (int64_t order = 0; order < spectrum.paddedColumns; ++order) {
-        int64_t mode = getMode(alias, order);
+      for (int64_t column = 0; column < spectrum.paddedColumns; ++column) {
+        bool isInLastStrip = column >= spectrum.paddedColumns - lanes;
+        int64_t mode = getMode(alias, column - (isInLastStrip ? spectrum.overlap : 0));
         sources.push_back(positions[mode % pointCount] * c.getPointStride());
         mirrors.push_back(positions[(pointCount - mode % pointCount) % pointCount] *
                           c.getPointStride());
@@ -114,7 +132,7 @@ private:
       }
     }
     SmallVector<Pointer> rows = getRows(spectrum);
-    SmallVector<Pointer> later = getRowsToPrefetch(rows);
+    SmallVector<Pointer> later = getRowsToPrefetch();
     Pointer staged = c.allocatePoints(lanes);
     b.loopOver({aliases, spectrum.paddedColumns / lanes}, [&](const Indices &at) {
       Index column = at[1] * lanes;
@@ -177,7 +195,7 @@ private:
     int64_t paddedOrders = roundUp(spectrum.getColumns(), lanes);
     Placement placement = placeModes(paddedOrders);
     SmallVector<Pointer> rows = getRows(spectrum);
-    SmallVector<Pointer> later = getRowsToPrefetch(rows);
+    SmallVector<Pointer> later = getRowsToPrefetch();
     b.loop(0, aliases, [&](Index alias) {
       b.loopInBlocks(spectrum.getColumns(), lanes, [&](Index column, int64_t count) {
         Index first = alias * paddedOrders + column;
@@ -186,6 +204,8 @@ private:
           Index offset = spectrum.getColumnOffset(column);
           Values columns = loadColumns(rows, offset + (alias * 2 + plane) * planeStride,
                                        spectrum.widen(b, {column, count}));
+          if (count < lanes)
+            columns.erase(columns.begin(), columns.begin() + spectrum.overlap);
           for (int64_t i = 0; i < count; ++i) {
             if (plane == 1 && aliases > 1)
               columns[i] = b.mul(

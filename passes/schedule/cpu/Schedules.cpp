@@ -16,7 +16,8 @@ using namespace mlir;
 namespace sphere::cpu {
 namespace {
 
-/// A `wigner` waits for its functions. Wider vectors only push its panels out of the cache.
+/// Where the far cache is slow, a `wigner` waits for its functions. Wider vectors then only push
+/// its panels out of the near caches.
 constexpr int64_t kWignerVectorBytes = 32;
 
 /// The FFTs next to a `wigner` follow it, to share its layout, unless they also have products.
@@ -76,10 +77,13 @@ LogicalResult verifyTile(KernelOp kernel, ArrayRef<int64_t> tile) {
   Shape extents = getTileDomain(kernel.getRoot());
   if (tile.size() != extents.size())
     return kernel.emitOpError() << "expects a tile size for each axis of " << formatShape(extents);
+  std::optional<int64_t> ragged = findRaggedAxis(kernel);
   for (auto [axis, size, extent, unit] : llvm::enumerate(tile, extents, findTileUnits(kernel))) {
     std::string wanted;
     if (unit == kSingle)
       wanted = size == 1 ? "" : "1";
+    else if (int64_t lanes = kernel.getScheduleAttr().getLanes(); int64_t(axis) == ragged)
+      wanted = size == lanes ? "" : std::to_string(lanes) + ", which is one of its strips";
     else if (size > extent || (size < extent && size % unit != 0))
       wanted = std::to_string(extent) +
                (unit < extent ? " or a smaller multiple of " + std::to_string(unit) : "");
@@ -98,7 +102,7 @@ LogicalResult verifyLoops(KernelOp kernel) {
     return kernel.emitOpError(
         "needs a schedule of `loops` with a tile and lanes on the target cpu");
   int64_t least = countLanes(kernel, 16);
-  int64_t most = countLanes(kernel, holdsWigner(kernel) ? kWignerVectorBytes : 64);
+  int64_t most = countLanes(kernel, 64);
   if (schedule.getLanes() < least || schedule.getLanes() > most)
     return kernel.emitOpError() << "needs from " << least << " to " << most << " lanes";
   if (schedule.getUnreadOrders() && UnreadOrders::of(schedule) != UnreadOrders::find(kernel))
@@ -116,9 +120,9 @@ LogicalResult schedule(ArrayRef<KernelOp> kernels, TargetAttr target) {
         return kernel.emitOpError() << "can only have the schedule " << call;
       kernel.setScheduleAttr(call);
     } else if (!kernel.getSchedule()) {
-      setLoops(kernel,
-               countLanes(kernel, std::min(target.getVectorBytes(),
-                                           servesWigner(kernel) ? kWignerVectorBytes : INT64_MAX)));
+      bool isNarrow = target.getSlowFarCache() && servesWigner(kernel);
+      setLoops(kernel, countLanes(kernel, std::min(target.getVectorBytes(),
+                                                   isNarrow ? kWignerVectorBytes : INT64_MAX)));
     } else if (failed(verifyLoops(kernel))) {
       return failure();
     }

@@ -26,6 +26,8 @@ constexpr double kMemoryBytesPerCycle = 5;
 constexpr double kRowStartCycles = 150;
 /// The same in a kernel with a `wigner`, which asks for its rows ahead.
 constexpr double kPrefetchedRowCycles = 40;
+/// A `wigner` fetches its table unnoticed for this share of the time that its products take.
+constexpr double kHiddenShare = 0.25;
 constexpr double kItemCycles = 200;
 /// For each vector of the right factor of a packed product, which is staged and then packed.
 constexpr double kPackingCycles = 12;
@@ -91,10 +93,13 @@ private:
     };
     Shape sizes(root);
     Shape axes;
+    std::optional<int64_t> ragged = findRaggedAxis(kernel);
     for (int64_t axis : tiling.tiled) {
       if (axis == tiling.streamed || !isColumns(tiling, axis))
         sizes[axis] = 1;
-      if (axis != tiling.streamed && units[axis] < root[axis])
+      if (axis == ragged)
+        sizes[axis] = lanes;
+      else if (axis != tiling.streamed && units[axis] < root[axis])
         axes.push_back(axis);
     }
     double best = estimate(sizes);
@@ -168,8 +173,9 @@ private:
       return true;
     if (isa<ContractOp, BandedOp>(op))
       return !isa<ContractOp>(user);
+    // A `wigner` counts its own scratch, and the FFTs beside it pass on one ring at a time.
     if (isa<WignerOp, ColumnFftOp>(op))
-      return true;
+      return isa<ColumnFftOp>(op) && !holdsWigner(cast<KernelOp>(op->getParentOp()));
     if (isa<WignerOp, ColumnFftOp>(user))
       return isa<FftOp>(op) && isa<WignerOp>(user);
     return !isa<YieldOp>(user) && (isa<FftOp, ConcatOp>(op) || !op->hasOneUse() ||
@@ -183,11 +189,10 @@ private:
     if (op.getRecurs())
       return values * 8 / (double(lanes) * elementBytes);
     // Tiles that share a part of a table follow each other, so it stays in the far cache if it
-    // fits. Whole panels make it about half as large again as its values, and m shares them with
+    // fits. The panels that are skipped make up for those that are padded, and m shares them with
     // −m.
-    double bytes = 1.5 * values * elementBytes;
-    double distinct = op.getFirstRow() < 0 ? bytes / 2 : bytes;
-    return bytes / std::min(functionBytesPerCycle, getBytesPerCycle(distinct));
+    double bytes = values * elementBytes / (op.getFirstRow() < 0 ? 2 : 1);
+    return bytes / std::min(functionBytesPerCycle, getBytesPerCycle(bytes));
   }
 
   double estimateItem(ArrayRef<int64_t> sizes) {
@@ -206,11 +211,14 @@ private:
       }
       cycles += work;
       if (auto wigner = dyn_cast<WignerOp>(stage.op)) {
-        cycles += estimateFunctions(
+        double functions = estimateFunctions(
             wigner,
             stage.values * llvm::product_of(ArrayRef(shares).drop_front(wigner.getBatchRank())));
-        // Its operand is packed too, and its part of the table needs room beside that.
-        scratchBytes += 1.5 * double(countBytes(wigner.getInput())) * share;
+        cycles += wigner.getRecurs() ? functions : std::max(0.0, functions - kHiddenShare * work);
+        // It holds both of its sides, but only about half of the degrees are other than zero.
+        Value rings = wigner.getAdjoint() ? result : wigner.getInput();
+        Value degrees = wigner.getAdjoint() ? wigner.getInput() : result;
+        scratchBytes += (double(countBytes(rings)) + 0.4 * double(countBytes(degrees))) * share;
       }
       if (isBuffered(stage.op))
         scratchBytes += double(countBytes(result)) * share *

@@ -71,6 +71,21 @@ def check_layer(library, name, arguments, options, shape):
         assert_close(term, total, rtol=1e-5, atol=1e-4)
 
 
+def check_16_bits():
+    """The DISCO layer gets f32 under autocast, and the others bf16."""
+    for name, arguments, options, shape in (LAYERS[0], LAYERS[2], LAYERS[4], LAYERS[-1]):
+        torch.manual_seed(0)
+        x, results = torch.randn(shape).to(torch.float32 if options else torch.bfloat16), []
+        for kind, given in ((getattr(th, name), x), (getattr(thd, "Distributed" + name), take(x))):
+            torch.manual_seed(1)
+            layer, given = kind(*arguments, **options), given.clone().requires_grad_()
+            with torch.autocast("cpu"):
+                y = layer(given)
+            results.append((y, *torch.autograd.grad(y.sum(), given)))
+        expected = [each if each.shape == (2, 3) else take(each) for each in results[0]]
+        assert_close(list(results[1]), expected, rtol=0.02, atol=0.01)
+
+
 def check_a_rank_drops_its_programs():
     """One rank compiles again, while the others still have the program."""
     x, layer = take(torch.randn(FINE)), thd.DistributedResampleS2(*FINE, *COARSE)
@@ -204,6 +219,7 @@ def main(rank, meeting):
     check_layer(v08, "RealSHT", (7, 13, 5, 3), {}, (3, 7, 13))
     default_cutoff = (1, 1, COARSE, COARSE, 2, "piecewise linear", "nodal", 1, GAUSS, GAUSS)
     check_layer(v092, "DiscreteContinuousConvS2", default_cutoff, {}, (1, 1, *COARSE))
+    check_16_bits()
     check_a_rank_drops_its_programs()
     check_primitives()
     check_pad(mesh, (1, 2, 2, -1), "constant", value=0.5)

@@ -235,9 +235,17 @@ def test_the_coarse_field_of_a_decoder_may_change_between_its_layers():
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_a_spectral_convolution_saves_its_coefficients(dtype, graphs):
-    layer, x = th.SpectralConvS2(SHAPE, (9, 16), 4, 3, 1, GAUSS), torch.randn(2, 4, *SHAPE).to(dtype)
+    layer, x = (
+        th.SpectralConvS2(SHAPE, (9, 16), 4, 3, 1, GAUSS),
+        torch.randn(2, 4, *SHAPE).to(dtype),
+    )
     compiled = torch.compile(layer, backend="sphere")
-    assert_close(differentiate(compiled, x), differentiate(layer, x), rtol=2e-2 if x.itemsize == 2 else 1e-4, atol=1e-4)
+    assert_close(
+        differentiate(compiled, x),
+        differentiate(layer, x),
+        rtol=2e-2 if x.itemsize == 2 else 1e-4,
+        atol=1e-4,
+    )
     arguments = graphs[1].splitlines()[1].partition("->")[0]
     assert "2x4x5x5xcomplex" in arguments
     assert "2x4x6x12" not in arguments

@@ -154,11 +154,13 @@ class Draft(Graph):
         wanted = Arrangement(base, groups)
         if wanted == Arrangement.of(base):
             return base
-        source = self._reshaped.get(base)
-        if source and source.shape == wanted.shape and wanted.axes == sorted(wanted.axes):
+        source = self._reshaped.get(base) if wanted.axes == sorted(wanted.axes) else None
+        if source and source.shape == wanted.shape:
             return source
         if wanted not in self._views:
-            self._views[wanted] = self._add_by(wanted.build, base)
+            self._views[wanted] = (
+                _reshape(self, source, wanted.shape) if source else self._add_by(wanted.build, base)
+            )
             self._arrangements[self._views[wanted]] = wanted
         return self._views[wanted]
 

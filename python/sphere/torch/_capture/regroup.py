@@ -78,6 +78,8 @@ def _halve(call: Any) -> None:
 def regroup_layers(module: GraphModule) -> None:
     """Rewrites a graph that Dynamo captured."""
     for call in list(module.graph.nodes):
-        if rewrite := {"disco_conv": _join, "spectral_conv": _halve}.get(_read_call(call).get("op")):
+        if rewrite := {"disco_conv": _join, "spectral_conv": _halve}.get(
+            _read_call(call).get("op")
+        ):
             rewrite(call)
     module.recompile()

@@ -14,8 +14,8 @@ from torch.fx._lazy_graph_module import _LazyGraphModule
 from torch.utils._pytree import tree_leaves
 
 from sphere.torch._capture.aliases import guard_writes
-from sphere.torch._capture.regroup import regroup_layers
 from sphere.torch._capture.partition import partition
+from sphere.torch._capture.regroup import regroup_layers
 from sphere.torch._capture.saving import split_passes
 from sphere.torch._capture.unit_strides import keep_unit_strides
 

@@ -39,7 +39,7 @@ _PRODUCT_DISPATCHES, _EAGER_RATE = 5, 0.8
 # Its matrix products of 16 bits are a little faster than sphere's, though its convolutions are not.
 _EAGER_RATE_OF_16_BITS = 1.05
 # Sphere copies a second factor that lies transposed, and interleaves the rows of one of 16 bits.
-_TRANSPOSED_ELEMENT, _INTERLEAVED_ELEMENT = 2.5, 0.5
+_TRANSPOSED_ELEMENT, _INTERLEAVED_ELEMENT = 2.0, 0.5
 _COMPLEX_ELEMENT = 3.0
 # The passes of a stretch are counted this much higher, so that a close call goes to PyTorch.
 _MARGIN = 1.25

@@ -285,3 +285,11 @@ def test_max_autotune_tunes(mode, monkeypatch):
     y = torch.compile(layer, backend="sphere", mode=mode)(x)
     assert seen == ["true" if mode == "max-autotune" else None]
     assert_close(y, layer(x))
+
+
+@pytest.mark.parametrize("activation", [nn.GELU(), nn.SiLU()])
+def test_an_mlp_saves_its_hidden_layer_once(activation, graphs):
+    layer = th.DiscreteContinuousConvS2(4, 4, SHAPE, SHAPE, 3)
+    block = nn.Sequential(layer, nn.Conv2d(4, 7, 1), activation, nn.Conv2d(7, 4, 1)).double()
+    check_compiled(block, torch.randn(2, 4, *SHAPE, dtype=torch.float64))
+    assert graphs[1].splitlines()[1].partition("->")[0].count("2x7x6x12") == 1

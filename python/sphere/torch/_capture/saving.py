@@ -23,6 +23,10 @@ def _is_forward(node: Node) -> bool:
     return node.meta.get("partitioner_tag") == "is_forward"
 
 
+def _list_backward_readers(node: Node) -> list[Node]:
+    return [user for user in node.users if user.op != "output" and not _is_forward(user)]
+
+
 def _list_storages(nodes: Sequence[object]) -> set[StorageWeakRef]:
     tensors = [x for node in nodes if isinstance(node, Node) for x in list_tensors(node)]
     return {StorageWeakRef(x.untyped_storage()) for x in tensors if x.layout == torch.strided}
@@ -32,7 +36,7 @@ def _repeat_copies(product: Any, changeable: set[StorageWeakRef]) -> None:
     """Makes the backward pass rearrange the operands of `product` again, instead of saving them."""
     for operand in product.args:
         source, *steps = trace_back(operand)
-        readers = [user for user in operand.users if user.op != "output" and not _is_forward(user)]
+        readers = _list_backward_readers(operand)
         if not readers or _list_storages([source]) & changeable:
             continue
         with product.graph.inserting_before(min(readers)):
@@ -42,6 +46,23 @@ def _repeat_copies(product: Any, changeable: set[StorageWeakRef]) -> None:
                 copy.meta = step.meta | {"partitioner_tag": "is_backward"}
         for reader in readers:
             reader.replace_input_with(operand, copy)
+
+
+def _repeat_activation(activation: Any) -> None:
+    """Makes the backward pass compute `activation` again from its input, which it saves anyway.
+
+    That fuses into the gradient of the convolution that follows, and halves what an MLP saves of
+    its hidden layer.
+    """
+    readers = _list_backward_readers(activation)
+    is_for_convolutions = all(get_packet(x) is aten.convolution_backward for x in readers)
+    if not readers or not is_for_convolutions or not _list_backward_readers(activation.args[0]):
+        return
+    with activation.graph.inserting_before(min(readers)):
+        copy = activation.graph.node_copy(activation)
+    copy.meta = activation.meta | {"partitioner_tag": "is_backward"}
+    for reader in readers:
+        reader.replace_input_with(activation, copy)
 
 
 def _lay_out_like(gradient: Any, weight: Node) -> Node:
@@ -76,6 +97,11 @@ def split_passes(joint: GraphModule, examples: Any, **options: Any) -> Any:
     changeable |= _list_storages(results[:count])
     for layer in [node for node in joint.graph.nodes if is_layer(node) and _is_forward(node)]:
         _drop_copies(layer, changeable | _list_storages(inputs))
+    # Without a layer of sphere's, the backward pass may well be left to PyTorch.
+    if any(map(is_layer, joint.graph.nodes)):
+        for node in list(filter(_is_forward, joint.graph.nodes)):
+            if get_packet(node) in (aten.gelu, aten.silu):
+                _repeat_activation(node)
     products = list(filter(is_next_to_layer, joint.graph.nodes))
     for product in filter(_is_forward, products):
         _repeat_copies(product, changeable)

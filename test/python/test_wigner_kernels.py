@@ -23,7 +23,7 @@ WIDEST = (64, 32)
     ("batch", "clauses"),
     [
         ((), "functions recurrence"),
-        ((3,), "functions recurrence"),
+        ((2,), "functions recurrence"),
         ((5,), "functions recurrence"),
         ((3,), "functions table"),
         ((2,), "functions table vector"),

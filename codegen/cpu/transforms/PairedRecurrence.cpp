@@ -12,8 +12,6 @@ namespace sphere::cpu {
 namespace {
 
 constexpr int64_t kTerms = 4;
-/// With more fields, it pays to store the functions and to share them.
-constexpr int64_t kMostFields = 4;
 /// The terms and coefficients of the steps that all rings take before any goes on.
 constexpr int64_t kStretchBytes = 24 << 10;
 
@@ -243,9 +241,12 @@ int64_t countRegistersOfDoubles(const Builder &b) {
          divideUp(b.getLanes() * int64_t(sizeof(double)), target.getVectorBytes());
 }
 
-bool suitsPairedRecurrence(WignerOp op) {
+bool suitsPairedRecurrence(const Builder &b, WignerOp op) {
+  // With more fields it pays to store the functions and share them. That is so sooner if the
+  // registers hold only small groups of rings.
+  int64_t mostFields = std::clamp<int64_t>(countRegistersOfDoubles(b) / 8, 1, 3);
   return op.getRecurs() && op.getTable(1, 1).folds() &&
-         product(getShape(op).take_front(op.getBatchRank())) <= kMostFields;
+         product(getShape(op).take_front(op.getBatchRank())) <= mostFields;
 }
 
 void pairDegrees(WignerTable &table) {

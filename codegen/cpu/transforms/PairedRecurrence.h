@@ -7,7 +7,7 @@
 
 namespace sphere::cpu {
 
-bool suitsPairedRecurrence(WignerOp op);
+bool suitsPairedRecurrence(const Builder &b, WignerOp op);
 
 /// Turns the table of such an op into the one that this kernel reads.
 void pairDegrees(tables::WignerTable &table);

@@ -271,7 +271,7 @@ Rows emitWigner(Builder &b, WignerOp op, const RingReader &source, const Indices
                 ArrayRef<int64_t> extents) {
   WignerTable table = op.getTable(b.getLanes(), extents.back());
   table.panelDegrees = table.panelRings = kPanelSide;
-  if (suitsPairedRecurrence(op))
+  if (suitsPairedRecurrence(b, op))
     pairDegrees(table);
   WignerSides sides(b, op, table, origin, extents);
   sides.pack(source);

@@ -42,12 +42,29 @@ double getBytesPerCycle(double workingSet) {
   return workingSet <= kFarCacheBytes ? kFarBytesPerCycle : kMemoryBytesPerCycle;
 }
 
+/// A `wigner` takes as few orders as fill a cache line.
+bool fillsLine(KernelOp kernel) {
+  return kernel.getScheduleAttr().getLanes() *
+             getElementBytes(getElementType(kernel.getRootResult())) >=
+         64;
+}
+
+double estimateRowStart(KernelOp kernel) {
+  if (!holdsWigner(kernel))
+    return kRowStartCycles;
+  // Rows of whole lines fetch nothing in vain, however short they are.
+  int64_t orders = getShape(*kernel.getOps<WignerOp>().begin()).back();
+  return fillsLine(kernel) && orders % kernel.getScheduleAttr().getLanes() == 0
+             ? 0
+             : kPrefetchedRowCycles;
+}
+
 class TileModel {
 public:
   TileModel(KernelOp kernel, TargetAttr target)
       : kernel(kernel), root(getShape(kernel.getRootResult())),
         lanes(kernel.getScheduleAttr().getLanes()), tiling(*findTiling(listPrimitives(kernel))),
-        rowCycles(holdsWigner(kernel) ? kPrefetchedRowCycles : kRowStartCycles),
+        rowCycles(estimateRowStart(kernel)),
         functionBytesPerCycle(target.getSlowFarCache() ? kMemoryBytesPerCycle : kFarBytesPerCycle),
         unread(UnreadOrders::of(kernel.getScheduleAttr())), units(findTileUnits(kernel)) {
     for (auto [buffer, tensor] :
@@ -298,9 +315,7 @@ Shape findTileUnits(KernelOp kernel) {
     return units;
   }
 
-  // A `wigner` takes as few orders as fill a cache line.
-  bool fillsLine = lanes * getElementBytes(getElementType(kernel.getRootResult())) >= 64;
-  int64_t columns = lanes * (holdsWigner(kernel) ? (fillsLine ? 1 : 2) : 4);
+  int64_t columns = lanes * (holdsWigner(kernel) ? (fillsLine(kernel) ? 1 : 2) : 4);
   for (int64_t axis : tiling.tiled) {
     bool hasFewRows = countsRows(tiling, axis) && units[axis] < kEnoughItems * columns;
     units[axis] = isColumns(tiling, axis) && !hasFewRows ? columns : 1;

@@ -36,11 +36,8 @@ public:
     std::optional<uint64_t> streamed = kernel.getStreamed();
     int64_t rings = streamed ? std::exchange(counts[*streamed], 1) : 1;
     std::optional<UnreadOrders> unread = UnreadOrders::of(kernel.getScheduleAttr());
-    b.loop(b.getFirstItem(), b.getEndItem(), [&](Index item) {
-      Index progress = item - b.getFirstItem();
-      position = {item % rings, item / rings,
-                  b.compare(arith::CmpIPredicate::slt, progress, b.getIsFirstCall())};
-      Box box{findTile(counts), Shape(tile)};
+    auto computeTile = [&](const Indices &numbers) {
+      Box box{numbers, Shape(tile)};
       Index firstColumn = box.origin.back() * tile.back();
       moveToTile(box, shape);
       if (streamed)
@@ -51,6 +48,23 @@ public:
       Index endDegree = box.origin.end()[unread->degreeAxis] + tile.end()[unread->degreeAxis];
       b.when(b.compare(arith::CmpIPredicate::slt, firstColumn + unread->firstOrder, endDegree),
              compute);
+    };
+    std::optional<int64_t> joined = findOverlappingOrders(shape, tile);
+    if (joined)
+      --counts[*joined];
+    b.loop(b.getFirstItem(), b.getEndItem(), [&](Index item) {
+      Index progress = item - b.getFirstItem();
+      position = {item % rings, item / rings,
+                  b.compare(arith::CmpIPredicate::slt, progress, b.getIsFirstCall())};
+      Indices numbers = findTile(counts);
+      if (!joined)
+        return computeTile(numbers);
+      Index first = numbers[*joined];
+      Value isLast = b.compare(arith::CmpIPredicate::eq, first, counts[*joined] - 1);
+      b.loop(first, first + b.choose(isLast, 2, 1), [&](Index number) {
+        numbers[*joined] = number;
+        computeTile(numbers);
+      });
     });
     return product(counts) * rings;
   }
@@ -94,6 +108,19 @@ public:
   }
 
 private:
+  /// How a `wigner` rounds an order depends on the others in its vector. So the two tiles of orders
+  /// that overlap are one work item, and it is always the later one whose bits stay.
+  std::optional<int64_t> findOverlappingOrders(ArrayRef<int64_t> shape, ArrayRef<int64_t> tile) {
+    // In strips, each of them has memory of its own.
+    if (kernel.getNumResults() == 1 && kernel.getScheduleAttr().isInStrips(kernel.getNumOperands()))
+      return std::nullopt;
+    for (WignerOp op : kernel.getOps<WignerOp>())
+      if (int64_t axis = tiling.follows[op].back();
+          axis != Tiling::kWhole && shape[axis] % tile[axis] != 0)
+        return axis;
+    return std::nullopt;
+  }
+
   /// From the numbers of a tile to its origin.
   void moveToTile(Box &box, ArrayRef<int64_t> shape) {
     for (auto [origin, size, extent] : llvm::zip(box.origin, box.extents, shape))

@@ -2,6 +2,7 @@
 
 #include "dialect/analysis/Graph.h"
 #include "dialect/analysis/Kernels.h"
+#include "passes/schedule/cpu/StripLayout.h"
 #include "runtime/AvailableMemory.h"
 
 #include <cstring>
@@ -28,9 +29,10 @@ TrialTensors::TrialTensors(KernelOp kernel, bool wantsSameBits)
     : wantsSameBits(wantsSameBits), skipsOrders(kernel.getScheduleAttr().getUnreadOrders()) {
   int64_t bytes = 0;
   auto describe = [&](Value value, int copies) {
-    bytes += copies * countBytes(value);
-    return Tensor{
-        .info = {.element = toElementType(getElementType(value)), .shape = {countElements(value)}}};
+    int64_t stored = cpu::countStoredBytes(value);
+    bytes += copies * stored;
+    return Tensor{.info = {.element = toElementType(getElementType(value)),
+                           .shape = {stored / getElementBytes(getElementType(value))}}};
   };
   for (Value operand : kernel.getInputs())
     operands.push_back(describe(operand, 1));

@@ -1,5 +1,7 @@
 """The CPU's sums over rings, at sizes that take several runs of panels and ragged strips."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -51,6 +53,17 @@ def test_a_round_trip_through_ragged_strips(rings, functions, dtype):
     y = graph.isht(graph.sht(x, grid, rings, rings, clauses), grid, clauses)
     assert f"in tiles of {rings}x2x{64 // graph.dtype.itemsize}" in graph.explain(y, vectors=WIDEST)
     graph.check(y, vectors=WIDEST)
+
+
+@pytest.mark.parametrize("functions", ["table", "recurrence"])
+def test_tiles_of_orders_that_overlap_are_one_work_item(functions):
+    graph, grid = Graph(), Grid("legendre_gauss", 203, 406)
+    x = graph.input(np.random.default_rng(0).normal(size=grid.shape))
+    c = graph.sht(x, grid, 203, 203, f"functions {functions}")
+    plan = graph.explain(c, vectors=WIDEST)
+    assert re.search(r"(?s)in tiles of 203x8x2.*? (\d+) work items", plan)[1] == str(203 // 8)
+    alone = graph.run(c, vectors=WIDEST, threads=1)
+    np.testing.assert_array_equal(graph.run(c, vectors=WIDEST, threads=26), alone)
 
 
 def test_strips_that_are_stored_past_the_cache():

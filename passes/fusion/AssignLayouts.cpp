@@ -58,6 +58,10 @@ Value assignLayout(ContractOp op) {
 void joinShortRows(ContractOp op, TargetAttr target) {
   constexpr int64_t kWide = 96;
   constexpr double kLeastGain = 1.5;
+  // Features and windows would have to be stored.
+  constexpr int64_t kLargestExpansion = 64 << 20;
+  if (isExpansion(op.getRhs()) && countBytes(op.getRhs()) > kLargestExpansion)
+    return;
   ProductLabels roles(op);
   int64_t width = 2 * target.getVectorBytes() / getElementBytes(getElementType(op));
   int64_t columns = roles.count(roles.columns);

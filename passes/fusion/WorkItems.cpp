@@ -76,7 +76,8 @@ bool countsRows(const Tiling &tiling, int64_t axis) {
 
 bool starvesThreads(ArrayRef<Operation *> merged, ArrayRef<Operation *> producers,
                     ArrayRef<Operation *> users) {
-  return countWorkItems(merged) < kEnoughItems &&
+  // Features and windows are many times as large as their field, so they are never stored for this.
+  return !isExpansion(producers.back()->getResult(0)) && countWorkItems(merged) < kEnoughItems &&
          estimateDuration(merged) >
              estimateDuration(producers) + estimateDuration(users) + kLargeKernel;
 }

@@ -45,9 +45,10 @@ def test_a_transpose_in_registers_moves_every_element(equation, shape, vectors):
 
 
 def make_spectral_layer(rng, rings):
+    """It is too narrow for the kernel of complex products."""
     graph, grid = Graph(), Grid("legendre_gauss", rings, 2 * rings)
     x = graph.input(rng.normal(size=(48, *grid.shape)))
-    weight = graph.input(random_complex(rng, 1, 48, 40, rings))
+    weight = graph.input(random_complex(rng, 1, 48, 15, rings))
     return graph, x, graph.spectral_conv(x, weight, None, grid, grid)
 
 

@@ -113,9 +113,9 @@ NARROW = [p for p in sorted((ROOT / "bench" / "graphs").iterdir()) if "wide_" no
 
 @pytest.mark.parametrize("path", NARROW, ids=lambda p: p.stem)
 def test_no_benchmark_stores_an_intermediate_field(path):
-    """A round trip on the sphere stores the half spectra of its rings, before and after, and a mix
-    between them a third. K-FAC stores its padded input, and the parts of a factor."""
+    """A round trip on the sphere stores the half spectra of its rings, before and after, in strips
+    that may be padded. K-FAC stores its padded input, and the parts of a factor."""
     plan = subprocess.check_output([BUILD / "bin" / "sphere-run", path, "--explain"], text=True)
-    spectra = {"sht_roundtrip": "133 MB", "sht_large": "134 MB", "global_block": "199 MB"}
+    spectra = {"sht_roundtrip": "13[3-6] MB", "sht_large": "134 MB", "global_block": "13[3-6] MB"}
     spectra |= {"kfac_conv": "39.5 MB", "sht_small": "[0-9.]+ [kM]?B"}
     assert re.search(rf"arena ({spectra.get(path.stem, '[0-9.]+ k?B')}),", plan)

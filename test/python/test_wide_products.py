@@ -1,4 +1,4 @@
-"""Packed products on each matrix unit. A unit that this processor lacks runs as a software model."""
+"""Packed products on each matrix unit. One that this processor lacks runs as a software model."""
 
 import numpy as np
 import pytest

@@ -134,15 +134,15 @@ void replaceCall(llvm::CallInst *call, const std::string &name) {
 const llvm::StringMap<void *> &getMatrixModel() {
   auto erase = [](auto *function) { return reinterpret_cast<void *>(function); };
   // Never destroyed, since another thread may be compiling at exit.
-  static const auto &functions = *new llvm::StringMap<void *>{
-      {"model.avx512bf16.dpbf16ps.512", erase(dotPairs)},
-      {"model.avx512bf16.cvtne2ps2bf16.512", erase(roundBoth)},
-      {"model.ldtilecfg", erase(configureTiles)},
-      {"model.tilerelease", erase(releaseTiles)},
-      {"model.tilezero", erase(zeroTile)},
-      {"model.tileloadd64", erase(loadTile)},
-      {"model.tilestored64", erase(storeTile)},
-      {"model.tdpbf16ps", erase(multiplyTiles)}};
+  static const auto &functions =
+      *new llvm::StringMap<void *>{{"model.avx512bf16.dpbf16ps.512", erase(dotPairs)},
+                                   {"model.avx512bf16.cvtne2ps2bf16.512", erase(roundBoth)},
+                                   {"model.ldtilecfg", erase(configureTiles)},
+                                   {"model.tilerelease", erase(releaseTiles)},
+                                   {"model.tilezero", erase(zeroTile)},
+                                   {"model.tileloadd64", erase(loadTile)},
+                                   {"model.tilestored64", erase(storeTile)},
+                                   {"model.tdpbf16ps", erase(multiplyTiles)}};
   return functions;
 }
 

@@ -27,7 +27,7 @@ double Stopwatch::time(const std::string &name, const std::function<void()> &run
   double best = INFINITY;
   double spent = 0;
   while (spent < kLeastTurnSeconds) {
-    double seconds = runtime::measureSeconds(run);
+    double seconds = runtime::measureSeconds(std::cref(run));
     best = std::min(best, seconds);
     spent += seconds;
   }

@@ -5,24 +5,24 @@
 namespace sphere::tuning {
 namespace {
 
-const std::vector<double> kSteady = {1, 1.01, 1, 1.02, 1, 1.01};
+std::vector<double> listSteady() { return {1, 1.01, 1, 1.02, 1, 1.01}; }
 
 TEST(Race, ASteadyGainCounts) {
-  Race race{kSteady, {0.8, 0.81, 0.8, 0.82, 0.8, 0.81}};
+  Race race{listSteady(), {0.8, 0.81, 0.8, 0.82, 0.8, 0.81}};
   EXPECT_TRUE(race.isGainBeyondNoise());
   EXPECT_DOUBLE_EQ(race.getGain(), 1.25);
 }
 
 TEST(Race, OneDisturbedRoundIsForgiven) {
-  EXPECT_TRUE((Race{kSteady, {0.8, 3, 0.8, 0.82, 0.8, 0.81}}.isGainBeyondNoise()));
+  EXPECT_TRUE((Race{listSteady(), {0.8, 3, 0.8, 0.82, 0.8, 0.81}}.isGainBeyondNoise()));
 }
 
 TEST(Race, ALuckyRoundDoesNotCount) {
-  EXPECT_FALSE((Race{kSteady, {0.7, 1.02, 0.99, 1.03, 0.99, 1}}.isGainBeyondNoise()));
+  EXPECT_FALSE((Race{listSteady(), {0.7, 1.02, 0.99, 1.03, 0.99, 1}}.isGainBeyondNoise()));
 }
 
 TEST(Race, ASmallGainDoesNotCount) {
-  EXPECT_FALSE((Race{kSteady, {0.99, 0.99, 0.99, 0.99, 0.99, 0.99}}.isGainBeyondNoise()));
+  EXPECT_FALSE((Race{listSteady(), {0.99, 0.99, 0.99, 0.99, 0.99, 0.99}}.isGainBeyondNoise()));
 }
 
 TEST(Race, TooFewRoundsProveNothing) {

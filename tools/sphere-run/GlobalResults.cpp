@@ -33,6 +33,7 @@ std::string convert(std::string_view bytes, ElementType from, ElementType to) {
     fromBytes(bytes, values.data(), values.size());
     return withStoredType(to, [&]<typename To>(To) {
       std::vector<To> converted;
+      converted.reserve(values.size());
       for (double value : values)
         converted.push_back(To(value));
       return toBytes(converted.data(), converted.size());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -12,6 +13,14 @@
 
 namespace sphere::runtime {
 namespace {
+
+/// Waking a thread takes as long as a small step does, and the next step is mostly about to come.
+void pollBriefly(const std::function<bool()> &isDone) {
+  constexpr std::chrono::microseconds kLongest(100);
+  auto end = std::chrono::steady_clock::now() + kLongest;
+  while (!isDone() && std::chrono::steady_clock::now() < end)
+    std::this_thread::yield();
+}
 
 /// The items of one parallel loop, dealt out in contiguous shares.
 class Job {
@@ -75,10 +84,12 @@ public:
       std::thread(&ThreadPool::serve, this, workerCount + 1).detach();
     job = &next;
     jobThreads = threads;
-    ++generation;
+    uint64_t number = ++generation;
     lock.unlock();
+    announced = number;
     started.notify_all();
     next.work(0);
+    pollBriefly([&] { return busyCount == 0; });
     // A worker that has not woken yet finds no job: its share was taken over.
     lock.lock();
     job = nullptr;
@@ -88,15 +99,20 @@ public:
 private:
   [[noreturn]] void serve(int thread) {
     std::unique_lock lock(mutex);
-    for (uint64_t served = 0;; served = generation) {
+    for (uint64_t served = 0;;) {
       started.wait(lock, [&] { return job && generation != served && thread < jobThreads; });
+      served = generation;
       Job *current = job;
       ++busyCount;
       lock.unlock();
       current->work(thread);
       lock.lock();
-      if (--busyCount == 0)
+      bool isLast = --busyCount == 0;
+      lock.unlock();
+      if (isLast)
         finished.notify_one();
+      pollBriefly([&] { return announced != served; });
+      lock.lock();
     }
   }
 
@@ -105,9 +121,11 @@ private:
   std::condition_variable started, finished;
   Job *job = nullptr;
   uint64_t generation = 0;
+  /// It follows `generation` once the mutex is free, so a worker that polls need not sleep on that.
+  std::atomic<uint64_t> announced = 0;
   int jobThreads = 0;
   int workerCount = 0;
-  int busyCount = 0;
+  std::atomic<int> busyCount = 0;
 };
 
 } // namespace

@@ -21,7 +21,8 @@ LogicalResult TargetAttr::verify(function_ref<InFlightDiagnostic()> emitError, B
                                  int64_t vectorBytes, int64_t vectorRegisters, bool slowFarCache,
                                  MatrixUnit matrixUnit, int64_t arch, Rounding, bool wideIndices) {
   if (backEnd == BackEnd::Cuda) {
-    if (vectorBytes != 0 || vectorRegisters != 0 || slowFarCache || matrixUnit != MatrixUnit::None || !llvm::isUInt<16>(arch))
+    if (vectorBytes != 0 || vectorRegisters != 0 || slowFarCache ||
+        matrixUnit != MatrixUnit::None || !llvm::isUInt<16>(arch))
       return emitError()
              << "the target cuda has only an arch such as 90, a precision and wide_indices";
     return success();

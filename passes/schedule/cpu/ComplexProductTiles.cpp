@@ -32,7 +32,8 @@ Shape chooseComplexProductTile(ComplexContractOp op, int64_t lanes) {
     cut(roles.columns, kMostMixedVectors / 2 * lanes, 4 * lanes);
   else
     rowEntries = cut(roles.columns, kMostSummedColumns);
-  int64_t most = kWeightBlockBytes / (degrees * 2 * rowEntries * getElementBytes(getElementType(op)));
+  int64_t most =
+      kWeightBlockBytes / (degrees * 2 * rowEntries * getElementBytes(getElementType(op)));
   int64_t items = 1;
   for (auto [extent, size] : llvm::zip(getShape(op), tile))
     items *= divideUp(extent, size);

@@ -51,9 +51,8 @@ Shape chooseOuterSumTile(KernelOp kernel, OuterSumOp op, int64_t lanes) {
       if (llvm::is_contained(other, label))
         continue;
       if (canCut(label))
-        tile[label] = splitEvenly(tile[label],
-                                  panelBytes / bytes,
-                                  kernel.getStreamed() ? lanes : 1);
+        tile[label] =
+            splitEvenly(tile[label], panelBytes / bytes, kernel.getStreamed() ? lanes : 1);
       bytes *= tile[label];
     }
     largest = std::max(largest, bytes);

@@ -15,7 +15,7 @@ namespace sphere {
 class TargetAttr;
 enum class MatrixUnit : uint32_t;
 enum class Rounding : uint32_t;
-}
+} // namespace sphere
 
 namespace sphere::cpu {
 

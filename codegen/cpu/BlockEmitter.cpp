@@ -81,8 +81,10 @@ Memory BlockEmitter::locateStrips(Value value, Pointer base, bool isOperand, con
   // A larger tensor leaves the cache before it is read, so its old contents need not be fetched.
   constexpr int64_t kLargestCachedBytes = 24 << 20;
   int64_t lanes = b.getLanes();
+  // The two planes of a ring are written together, and must fill whole cache lines.
   base.isStreamed = !isOperand && countBytes(value) > kLargestCachedBytes &&
-                    lanes * getElementBytes(base.element) == 64 && !b.getTarget().getSlowFarCache();
+                    2 * lanes * getElementBytes(base.element) >= 64 &&
+                    !b.getTarget().getSlowFarCache();
   Memory memory = Memory::inStrips(base, getShape(value), lanes, box.origin, box.extents);
   memory.isScattered = hasWigner;
   return memory;

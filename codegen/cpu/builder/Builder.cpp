@@ -235,7 +235,8 @@ void Builder::store(Value vector, Pointer pointer, int64_t count) {
   Value address = getAddress(pointer);
   Value stored = toStorage(vector, pointer.element);
   if (count == lanes && pointer.isStreamed)
-    LLVM::StoreOp::create(*this, stored, address, kCacheLine).setNontemporal(true);
+    LLVM::StoreOp::create(*this, stored, address, lanes * getElementBytes(pointer.element))
+        .setNontemporal(true);
   else if (count == lanes)
     LLVM::StoreOp::create(*this, stored, address, getElementBytes(pointer.element));
   else

@@ -41,7 +41,7 @@ struct Pointer {
   mlir::Value base;
   mlir::Type element;
   int64_t offset = 0;
-  /// Whole vectors are aligned cache lines, and their stores go past the caches.
+  /// Whole vectors are aligned to their size, and their stores go past the caches.
   bool isStreamed = false;
 };
 

@@ -147,12 +147,15 @@ private:
         }
         c.store(mode, staged + i * c.getPointStride());
       }
-      for (int64_t plane = 0; plane < 2; ++plane) {
-        Values columns = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t i) {
+      auto planes = llvm::map_to_vector(llvm::seq(2), [&](int64_t plane) {
+        return b.transpose(llvm::map_to_vector(llvm::seq(lanes), [&](int64_t i) {
           return b.load(staged + (i * c.getPointStride() + plane * lanes));
-        });
-        Index offset = spectrum.getColumnOffset(column);
-        storeColumns(columns, rows, offset + (at[0] * 2 + plane) * planeStride, lanes);
+        }));
+      });
+      Index offset = spectrum.getColumnOffset(column) + at[0] * (2 * planeStride);
+      for (auto [row, real, imaginary] : llvm::zip(rows, planes[0], planes[1])) {
+        b.store(real, row + offset);
+        b.store(imaginary, row + (offset + planeStride));
       }
     });
   }

@@ -9,7 +9,7 @@ from pathlib import Path
 from svg import BLUE, INK, ORANGE, PALE, box, label, picture
 
 PAGE = Path(__file__).parents[2] / "docs" / "reference" / "performance.md"
-TICKS = (0.3, 1, 3, 10, 30, 100, 300)
+TICKS = (0.3, 1, 3, 10, 30, 100, 300, 1000)
 WIDTH, LEFT, RIGHT, TOP, ROW = 720, 130, 560, 56, 24
 MARKS = {"Required": INK, "Goal": ORANGE}
 

@@ -14,7 +14,7 @@
 namespace sphere::runtime {
 namespace {
 
-/// Waking a thread takes as long as a small step does, and the next step is mostly about to come.
+/// Waking a thread takes as long as a small step does, and another step usually follows at once.
 void pollBriefly(const std::function<bool()> &isDone) {
   constexpr std::chrono::microseconds kLongest(100);
   auto end = std::chrono::steady_clock::now() + kLongest;

@@ -52,9 +52,12 @@ sphere_mlir_library(SphereCodegen
   cuda/Elements.cpp
   cuda/Function.cpp
   cuda/Generate.cpp
+  cuda/LibraryCalls.cpp
+  cuda/Predictions.cpp
   cuda/Reduce.cpp
   cuda/ScalarOps.cpp
   cuda/Spec.cpp
+  cuda/Transpose.cpp
   cuda/Wigner.cpp
   plan/EmitExchange.cpp
   plan/EmitPlan.cpp

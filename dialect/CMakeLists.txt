@@ -31,6 +31,7 @@ sphere_mlir_library(SphereDialect
   model/PadOp.cpp
   primitives/Canonicalise.cpp
   primitives/ComplexContractOp.cpp
+  primitives/GemmOp.cpp
   primitives/HarmonicPrimitives.cpp
   primitives/IndexRuns.cpp
   primitives/OuterSumOp.cpp

@@ -2,6 +2,8 @@ sphere_mlir_library(SphereDriver
   Admission.cpp
   CompiledProgram.cpp
   CpuProgram.cpp
+  CudaKernels.cpp
+  CudaPlanning.cpp
   CudaProgram.cpp
   DiskCache.cpp
   FieldGrids.cpp
@@ -19,8 +21,10 @@ sphere_mlir_library(SphereDriver
   training/Method.cpp
   training/Shards.cpp
   training/Trainer.cpp
+  tuning/ProductForms.cpp
   tuning/Search.cpp
   tuning/Stopwatch.cpp
+  tuning/TrialMachine.cpp
   tuning/TrialTensors.cpp
   tuning/Tuner.cpp)
 target_link_libraries(SphereDriver PUBLIC SphereCodegen SphereIo SphereInterpreter MLIRParser)

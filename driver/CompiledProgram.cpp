@@ -3,6 +3,8 @@
 #include "dialect/analysis/Graph.h"
 #include "dialect/sharding/Mesh.h"
 #include "dialect/sharding/Verify.h"
+#include "driver/CudaPlanning.h"
+#include "driver/tuning/ProductForms.h"
 #include "driver/tuning/Tuner.h"
 #include "passes/Passes.h"
 #include "runtime/Error.h"
@@ -23,7 +25,11 @@ CompiledProgram::CompiledProgram(ParsedGraph graph, const CompileOptions &compil
     checkRankCount(getFunction(*module), communicator->getSize());
   settleTarget(*module);
   func::FuncOp function = getFunction(*module);
-  PassManager passes(workbench->getContext());
+  bool isForCuda = options.target == "cuda";
+  bool isSerial = Mesh::of(function).getRankCount() == 1;
+  // The ranks of a mesh must choose the same messages even if their GPUs differ.
+  if (isForCuda && isSerial)
+    addCard(*module, options);
   if (auto rank = function->getAttrOfType<IntegerAttr>(kRankAttr)) {
     workbench->check(verifyRankProgram(function));
     if (communicator && communicator->getRank() != rank.getInt())
@@ -32,15 +38,24 @@ CompiledProgram::CompiledProgram(ParsedGraph graph, const CompileOptions &compil
                                              Twine(communicator->getRank()) +
                                              "; start each rank with a graph of its own");
   } else {
+    PassManager passes(workbench->getContext());
     buildGlobalPipeline(passes);
-    buildRankPipeline(passes, communicator ? communicator->getRank() : options.plannedRank);
+    buildRankPipeline(passes, communicator ? communicator->getRank() : options.plannedRank,
+                      options.chunks);
+    workbench->check(passes.run(*module));
   }
-  buildKernelPipeline(passes, options.memoryBudget);
   // sphere-run first plans a mesh without its ranks, only to count them.
-  bool isUsed = communicator || options.onlyPlans || Mesh::of(function).getRankCount() == 1;
-  bool tunes = options.tunes && options.target == "cpu" && isUsed;
+  bool tunes = options.tunes && (communicator || options.onlyPlans || isSerial);
+  if (isForCuda) {
+    addCard(*module, options);
+    warnings += fitProductsToBudget(*module, options);
+    if (tunes && isSerial)
+      warnings += tuning::tuneProductForms(*module, options);
+  }
   if (tunes)
     tuning::markGivenSchedules(function);
+  PassManager passes(workbench->getContext());
+  buildKernelPipeline(passes, options.memoryBudget, options.products);
   workbench->check(passes.run(*module));
   if (tunes)
     tuning::tuneKernels(function, options);

@@ -63,8 +63,8 @@ std::span<const OptionInfo> listCompileOptions() {
        "dropped, and computed again when they are needed.",
        [](auto &to, auto &given) { to.memoryBudget = parseBytes(given.option.key, given.text); }},
       {"tune", All, "false|true",
-       "Time other schedules for the CPU's kernels, use the fastest, and keep them in the cache. "
-       "The first such compile may take two minutes, and results may be rounded differently.",
+       "Time other schedules for the kernels, use the fastest, and keep them in the cache. "
+       "The first such compile may take minutes, and results may be rounded differently.",
        [](auto &to, auto &given) { to.tunes = given.asChoice() == 1; }},
       {"workspace", Hosts, "own|lent",
        "Choose whether the program allocates its workspace, which is the default, or the host "
@@ -100,6 +100,11 @@ std::span<const OptionInfo> listCompileOptions() {
        }},
       {"vector_registers", Command, "N", "",
        [](auto &to, auto &given) { to.cpu.vectorRegisters = given.asInteger(16, 32); }},
+      {"products", Command, "best|library|fused", "",
+       [](auto &to, auto &given) { to.products.form = ProductForm(given.asChoice()); }},
+      {"slab_bytes", Tests, "N", "",
+       [](auto &to, auto &given) { to.products.slabBytes = given.asInteger(1, INT32_MAX); }},
+      {"chunks", Tests, "N", "", [](auto &to, auto &given) { to.chunks = given.asInteger(0, 64); }},
       {"made_up_times", Tests, "SEED", "",
        [](auto &to, auto &given) { to.madeUpTimes = given.asInteger(0, INT32_MAX); }},
       {"matrix_unit", Command, "none|avx512_bf16|amx", "",

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "passes/Passes.h"
 #include "passes/schedule/cpu/Target.h"
 #include "runtime/cuda/Transport.h"
 #include "runtime/plan/LibraryCall.h"
@@ -55,6 +56,9 @@ struct CompileOptions {
   /// 90 for sm_90.
   std::optional<int> architecture;
   bool widensIndices = false;
+  CallCublasOptions products;
+  /// The chunks of each all-to-all on a GPU. With 0, they are chosen by cost.
+  int chunks = 0;
 };
 
 struct OptionInfo {

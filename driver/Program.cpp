@@ -123,9 +123,8 @@ std::unique_ptr<Program> Program::plan(std::string_view source, const std::strin
   if (options.rewrite && !options.rewrite(*graph.module))
     graph.workbench->check(failure());
   std::string warnings = graph.workbench->collectWarnings(getFunction(*graph.module));
-  if (options.tunes && options.target != "cpu")
-    warnings += "warning: the option tune has no effect on the target " + options.target +
-                ", since only the kernels of the target cpu can be tuned\n";
+  if (options.tunes && options.target == "interpreter")
+    warnings += "warning: the option tune has no effect on the interpreter, which has no kernels\n";
   derive(graph, options);
   FieldGrids grids = FieldGrids::trace(getFunction(*graph.module));
   if (options.target == "interpreter" && options.communicator &&
@@ -137,7 +136,7 @@ std::unique_ptr<Program> Program::plan(std::string_view source, const std::strin
   else
     program = (options.target == "cuda" ? planForCuda : planForCpu)(std::move(graph), options);
   program->grids = std::move(grids);
-  program->warnings = std::move(warnings);
+  program->warnings.insert(0, warnings);
   return program;
 }
 

@@ -9,6 +9,12 @@ sphere_mlir_library(SpherePasses
   algorithms/ChooseAlgorithms.cpp
   algorithms/ComposeResampling.cpp
   algorithms/DiscoPrices.cpp
+  algorithms/Roofline.cpp
+  cublas/CallCublas.cpp
+  cublas/FeatureProduct.cpp
+  cublas/Matrices.cpp
+  cublas/PlainProduct.cpp
+  cublas/ShareFeatures.cpp
   decompose/Decompose.cpp
   decompose/DecomposeDisco.cpp
   decompose/DecomposeEinsum.cpp
@@ -29,6 +35,7 @@ sphere_mlir_library(SpherePasses
   fusion/cuda/Clusters.cpp
   fusion/cuda/KernelForms.cpp
   fusion/cuda/PrepareForCuda.cpp
+  fusion/cuda/StoredLayouts.cpp
   gradients/Adjoints.cpp
   gradients/Derive.cpp
   gradients/Differentiate.cpp
@@ -74,6 +81,8 @@ sphere_mlir_library(SpherePasses
   sharding/PlacementOptions.cpp
   sharding/PropagateShardings.cpp
   sharding/SplitInterior.cpp
+  sharding/SplitIntoChunks.cpp
+  sharding/Stretch.cpp
   simplify/CancelFfts.cpp
   simplify/Simplify.cpp
   training/AddGradients.cpp

@@ -10,6 +10,14 @@
 
 namespace sphere {
 
+enum class ProductForm : uint8_t { Best, Library, Fused };
+
+/// A slab of this size keeps cuBLAS busy for several waves of blocks.
+inline constexpr int64_t kSlabBytes = int64_t(512) << 20;
+
+/// On a product, this boolean overrules the form that `sphere-call-cublas` would choose.
+inline constexpr llvm::StringLiteral kUsesCublasAttr = "uses_cublas";
+
 #define GEN_PASS_DECL
 #include "passes/Passes.h.inc"
 
@@ -18,10 +26,11 @@ namespace sphere {
 /// Adds the passes from model ops to primitives and collectives, which are the same on every rank.
 void buildGlobalPipeline(mlir::OpPassManager &manager);
 /// Adds the passes that cut the program of one rank out of the program of all.
-void buildRankPipeline(mlir::OpPassManager &manager, int64_t rank);
+void buildRankPipeline(mlir::OpPassManager &manager, int64_t rank, int64_t chunks = 0);
 /// Adds the passes that group primitives into kernels, schedule them and plan their memory.
 void buildKernelPipeline(mlir::OpPassManager &manager,
-                         std::optional<int64_t> memoryBudget = std::nullopt);
+                         std::optional<int64_t> memoryBudget = std::nullopt,
+                         const CallCublasOptions &products = {});
 
 /// Registers each pass and the pipelines for the command line.
 void registerPasses();

@@ -30,8 +30,8 @@ def ChooseAlgorithms : Pass<"sphere-choose-algorithms", "mlir::func::FuncOp"> {
     copy of the graph, and then adds to each estimate the communication that the later passes would
     insert.
 
-    On a GPU, only a mix after the stencil runs in the stencil's kernel, so the pass takes that order
-    unless the user asks for the other.
+    On a GPU, the estimates come from the card's [roofline](cuda.md#predicted-times). A mix before the
+    stencil stores all its features there, so the pass takes it only if they are few.
 
     Before it chooses, the pass merges a bilinear `resample` with a `disco_conv` that is its only
     reader, into one stencil on the coarse grid. It does so if that is cheaper, if the output's number
@@ -84,8 +84,8 @@ def Differentiate : Pass<"sphere-differentiate", "mlir::func::FuncOp"> {
     that turns it into its adjoint. A `gather` gives a sum of gathers, and a convolution gives
     another convolution. The scalar formula of a `map` is differentiated op by op.
 
-    The mix of a DISCO layer moves behind the adjoint stencil where that is cheaper, and always for
-    CUDA.
+    The mix of a DISCO layer moves behind the adjoint stencil where that is cheaper. If
+    cuBLAS will take that stencil's features, the gradient of the weights uses them too.
   }];
   let options = [CudaOption];
   let dependentDialects = ["SphereDialect"];
@@ -160,9 +160,14 @@ def OverlapCollectives : Pass<"sphere-overlap-collectives", "mlir::func::FuncOp"
     the halo lies along one axis, the pass splits the ops that follow into an interior and two edges.
     The interior reads the rank's own shard in place, and only the edges need the halo.
 
+    On a GPU, a large all-to-all travels in two or four chunks. The ops that follow it run on each
+    chunk while the next is on its way.
+
     The pass then turns each collective into a `start`, and a `wait` just before the first use of its
     result.
   }];
+  let options = [Option<"chunks", "chunks", "int64_t", "0",
+                        "The chunks of each all-to-all on a GPU. By default, they are chosen by cost">];
   let dependentDialects = ["SphereDialect"];
 }
 
@@ -174,6 +179,30 @@ def Localise : Pass<"sphere-localise", "mlir::func::FuncOp"> {
     which the ranks check that they belong together.
   }];
   let options = [Option<"rank", "rank", "int64_t", "0", "The rank whose program to keep, counted from 0">];
+  let dependentDialects = ["SphereDialect"];
+}
+
+def CallCublas : Pass<"sphere-call-cublas", "mlir::func::FuncOp"> {
+  let summary = "Hands the wide products of a GPU to cuBLAS";
+  let description = [{
+    A product goes to cuBLAS if it has at least 128 rows, columns and terms. From 32 on, it does so if
+    that is predicted to be faster than a generated kernel, which could take in the ops around it. It
+    becomes a `gemm`, and the copies that round its operands to the product's precision and pad their
+    rows to 16 bytes.
+
+    The features of a DISCO stencil are stored for a *slab* of rings at a time, and all products that
+    take them use the same slab. A complex product becomes a real one. If it mixes spectra, it runs in
+    bands of degrees, each of which stops at its highest order.
+
+    The pass does nothing to a module whose target is `cpu`.
+  }];
+  let options = [
+    Option<"form", "form", "ProductForm", "ProductForm::Best", "Which products go to cuBLAS",
+      [{llvm::cl::values(clEnumValN(ProductForm::Best, "best", "The wide ones"),
+                         clEnumValN(ProductForm::Library, "library", "All that it can run"),
+                         clEnumValN(ProductForm::Fused, "fused", "None"))}]>,
+    Option<"slabBytes", "slab-bytes", "int64_t", "kSlabBytes",
+           "The size of a slab of features, unless there would be more than 32 slabs">];
   let dependentDialects = ["SphereDialect"];
 }
 
@@ -230,8 +259,10 @@ def Fuse : Pass<"sphere-fuse", "mlir::func::FuncOp"> {
     results.
 
     For CUDA, a kernel is built around one main op, its *anchor*: a product, a stencil with its mix,
-    a transform or a reduction. It takes in the elementwise ops after the anchor, and those before it
-    that cost less to repeat than to store. An op that cuFFT or cuBLAS runs stays alone.
+    a transform, a reduction or a large transposition. It takes in the elementwise ops after the anchor,
+    and those before it that cost less to repeat than to store. An op that cuFFT or cuBLAS runs stays
+    alone. The weights of a stencil's mix, and the tensors of a recurrence, are first stored in the
+    layout in which their kernel reads them best.
 
     On both targets, elementwise ops whose value the graph returns join the elementwise ops that read
     that value, and it becomes a further result of their kernel. That is how a step of Adam takes

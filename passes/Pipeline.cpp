@@ -30,16 +30,17 @@ void buildGlobalPipeline(OpPassManager &manager) {
   functions.addPass(createOptimiseCollectives());
 }
 
-void buildRankPipeline(OpPassManager &manager, int64_t rank) {
+void buildRankPipeline(OpPassManager &manager, int64_t rank, int64_t chunks) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
-  functions.addPass(createOverlapCollectives());
+  functions.addPass(createOverlapCollectives({chunks}));
   functions.addPass(createLocalise({rank}));
 }
 
-void buildKernelPipeline(OpPassManager &manager, std::optional<int64_t> memoryBudget) {
+void buildKernelPipeline(OpPassManager &manager, std::optional<int64_t> memoryBudget,
+                         const CallCublasOptions &products) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
+  functions.addPass(createCallCublas(products));
   functions.addPass(createAssignLayouts());
-
   functions.addPass(createPrepareForCuda());
   // The transposes and reductions of the layouts merge with their neighbours too.
   functions.addPass(createSimplify());

@@ -39,7 +39,7 @@ struct Renumbered {
 
 Rounding PrimitiveBuilder::getPrecision(Operation *op) {
   return llvm::TypeSwitch<Operation *, Rounding>(op)
-      .Case<ContractOp, ComplexContractOp, OuterSumOp>(
+      .Case<ContractOp, ComplexContractOp, GemmOp, OuterSumOp>(
           [](auto product) { return product.getPrecision(); })
       .Default(Rounding::Full);
 }
@@ -242,6 +242,13 @@ Value PrimitiveBuilder::scalar(Type element, double value) {
   if (element.isInteger())
     return arith::ConstantOp::create(*this, getBoolAttr(value != 0));
   return arith::ConstantOp::create(*this, getFloatAttr(element, value));
+}
+
+void repeatForEachUse(Operation *op) {
+  while (op->getResult(0).hasNUsesOrMore(2)) {
+    OpOperand &use = *op->use_begin();
+    use.set(OpBuilder(use.getOwner()).clone(*op)->getResult(0));
+  }
 }
 
 } // namespace sphere

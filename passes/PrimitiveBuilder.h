@@ -92,4 +92,7 @@ private:
   mlir::ArrayAttr getAxisLists(llvm::ArrayRef<Labelled> operands);
 };
 
+/// Gives each use of `op` but one a copy of its own, which can then fuse into that user.
+void repeatForEachUse(mlir::Operation *op);
+
 } // namespace sphere

@@ -28,6 +28,7 @@ sphere_library(SphereRuntime
   cpu/Lapack.cpp
   cpu/ThreadPool.cpp
   cpu/Triangles.cpp
+  cuda/Card.cpp
   cuda/Compiler.cpp
   cuda/Context.cpp
   cuda/Copies.cpp

@@ -206,6 +206,20 @@ sphere_error *sphere_program_launch_in(sphere_program *program, const DLTensor *
   });
 }
 
+/// Internal: runs on `stream` and waits. The buffers are on the GPU, and are not checked. `seconds`
+/// gets the time of each step.
+extern "C" SPHERE_API sphere_error *sphere_internal_time_steps(sphere_program *program,
+                                                               void *const *buffers, void *stream,
+                                                               double *seconds) {
+  return guardTogether(program, [&](Program &compiled) {
+    const auto &[inputs, outputs] = compiled.getSignature();
+    runtime::Timeline times = compiled.getExecutable().runTimed(
+        {buffers, inputs.size()}, {buffers + inputs.size(), outputs.size()}, stream);
+    for (size_t step = 1; step < times.size(); ++step)
+      seconds[step - 1] = std::chrono::duration<double>(times[step] - times[step - 1]).count();
+  });
+}
+
 sphere_error *sphere_program_synchronize(sphere_program *program, void *stream) {
   return guardTogether(program,
                        [&](Program &compiled) { compiled.getExecutable().synchronise(stream); });

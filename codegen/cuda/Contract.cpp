@@ -20,27 +20,66 @@ Point locate(Function &function, const ProductLabels &labels, ArrayRef<Coordinat
   return pick(all, wanted);
 }
 
+/// Adds the function that copies 16 bytes of an operand straight to shared memory.
+static void addCopy(Spec &spec, BlockArgument operand, ArrayRef<int64_t> operandLabels,
+                    const ProductLabels &labels, ArrayRef<int64_t> own, const std::string &name) {
+  Spec::Buffer buffer = spec.getOperand(operand.getArgNumber());
+  Function function;
+  Index batch = function.addIndex("batch", labels.count(labels.batch));
+  Index across = function.addIndex("pack", labels.count(own) / buffer.widest) * buffer.widest;
+  Index k = function.addIndex("depth", labels.count(labels.depth));
+  Point point = locate(function, labels, {{batch, labels.batch}, {across, own}, {k, labels.depth}},
+                       operandLabels);
+  function.addParameter("void *to");
+  function.addLine(buffer.name + ".copyToShared(" +
+                   function.spell(function.flatten(point, getShape(operand))) + ", to);");
+  spec.addMember(function.print(name));
+}
+
 void addPanel(Spec &spec, Value operand, ArrayRef<int64_t> operandLabels,
               const ProductLabels &labels, bool isLhs, int64_t step) {
   ArrayRef<int64_t> own = isLhs ? labels.rows : labels.columns;
   int64_t extent = labels.count(own);
   int64_t depth = labels.count(labels.depth);
+  Type element = getElementType(operand);
   Elements function(spec);
   auto locateAt = [&](const Index &batch, const Index &across, const Index &k) {
     return locate(function, labels, {{batch, labels.batch}, {across, own}, {k, labels.depth}},
                   operandLabels);
   };
-  // The corner may be padding, so the strides are probed near the middle.
+  // The corner may be padding, and any one place the end of a row, so three places vote.
   auto findStride = [&](int64_t acrossStep, int64_t depthStep) {
-    int64_t across = (extent - 1) / 2;
-    return Elements::findDistance(spec, operand, locateAt(0, across, 0),
-                                  locateAt(0, across + acrossStep, depthStep));
+    auto strides = llvm::map_to_vector(Shape{37, 50, 61}, [&](int64_t percent) {
+      int64_t across = (extent - 1) * percent / 100;
+      return Elements::findDistance(spec, operand, locateAt(0, across, 0),
+                                    locateAt(0, across + acrossStep, depthStep));
+    });
+    llvm::sort(strides);
+    return strides[1];
   };
   bool isAlongDepth = depth > 1 && (extent == 1 || findStride(0, 1) < findStride(1, 0));
-  int64_t width =
-      getPackWidth(getElementType(operand), isAlongDepth ? std::gcd(depth, step) : extent);
-  spec.set(isLhs ? "kLhsWidth" : "kRhsWidth", width);
-  spec.setFlag(isLhs ? "kLhsAlongDepth" : "kRhsAlongDepth", isAlongDepth);
+  int64_t width = getPackWidth(widen(element), isAlongDepth ? std::gcd(depth, step) : extent);
+  bool isLarge = countElements(operand) >= kLargeTensor;
+  bool startsOnLine =
+      depth == 1 || extent == 1 ||
+      findStride(isAlongDepth, !isAlongDepth) % (kLineBytes / getElementBytes(element)) == 0;
+  // Along the depth, a warp takes pieces of several rows, each of which costs a line or two.
+  if (isLarge)
+    width = std::gcd(width, std::max<int64_t>(getWidest(widen(element)) / (startsOnLine ? 1 : 2) /
+                                                  (isAlongDepth ? 2 : 1),
+                                              1));
+  if (isLarge && !isAlongDepth && extent > 1 && findStride(1, 0) > 1)
+    width = 1;
+  auto stored = dyn_cast<BlockArgument>(operand);
+  bool canCopy = stored && !isAlongDepth && (startsOnLine || !isLarge) && !own.empty() &&
+                 operandLabels.back() == own.back() &&
+                 labels.extents[own.back()] % getWidest(element) == 0;
+  std::string side = isLhs ? "Lhs" : "Rhs";
+  spec.set("k" + side + "Width", width);
+  spec.setFlag("k" + side + "AlongDepth", isAlongDepth);
+  spec.set("k" + side + "CopiedBytes", canCopy ? getElementBytes(element) : 0);
+  if (canCopy)
+    addCopy(spec, stored, operandLabels, labels, own, "copy" + side);
 
   Index batch = function.addIndex("batch", labels.count(labels.batch));
   Index across = function.addIndex("across", isAlongDepth ? extent : extent / width);
@@ -92,8 +131,11 @@ template <typename Op> static GeneratedStep generateProduct(Spec spec, Op op) {
   addPanel(spec, op.getLhs(), op.getLhsLabels(), labels, /*isLhs=*/true, step);
   addPanel(spec, op->getOperands().back(), op.getRhsLabels(), labels, /*isLhs=*/false, step);
 
-  int64_t width =
-      isSymmetric ? 1 : std::gcd(spec.hasTensorCores() ? 2 : getWidest(element), columns);
+  spec.addProductTime({labels.count(labels.batch), isSymmetric ? divideUp(rows, 2) : rows, columns,
+                       labels.count(labels.depth)},
+                      tile.rows, tile.columns);
+
+  int64_t width = isSymmetric ? 1 : std::gcd(2, columns);
   spec.set("kOutputWidth", width);
   addProductOutput(spec, op, labels, width);
   return std::move(spec).finish("Contract.cuh", "contract", blocks, tile.getThreads(),
@@ -101,12 +143,7 @@ template <typename Op> static GeneratedStep generateProduct(Spec spec, Op op) {
 }
 
 GeneratedStep generateAround(Spec spec, ContractOp op) {
-  if (spec.getSchedule().getRoutine() != Routine::Library)
-    return generateProduct(std::move(spec), op);
-  runtime::ProductCall call = *findLibraryProduct(op);
-  if (call.element == ElementType::F32)
-    call.precision = runtime::ProductPrecision(spec.getPrecision(op));
-  return {.step = {.call = call}};
+  return generateProduct(std::move(spec), op);
 }
 
 GeneratedStep generateAround(Spec spec, OuterSumOp op) {

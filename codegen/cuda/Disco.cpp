@@ -15,7 +15,13 @@ namespace {
 /// Of the 255 registers of a thread, those that its sums may take.
 constexpr int64_t kSumRegisters = 80;
 constexpr int64_t kMaxThreadFields = 4;
-constexpr int64_t kSharedBytes = int64_t(48) << 10;
+/// The warps of a kernel that only stores features share its table, each with fields of its own.
+constexpr int64_t kMostGroups = 4;
+
+/// What a block may have on every GPU of the card's kind.
+int64_t getSharedBytes(const Roofline &roofline) {
+  return (roofline.hasTensorCores() ? 96 : 64) << 10;
+}
 
 class Disco {
 public:
@@ -32,8 +38,9 @@ public:
       point.append(hasK ? 1 : 0, k);
       return point;
     };
-    addCommon(ShapedType::getNumElements(batchShape), op.getSumming() ? functions : 1,
-              op.getSumming() ? 1 : functions, 32, 4);
+    int64_t groups = product(batchShape) >= kMostGroups * kMaxThreadFields ? kMostGroups : 1;
+    addCommon(product(batchShape), op.getSumming() ? functions : 1, op.getSumming() ? 1 : functions,
+              32, groups > 1 ? 2 : 4);
     addInput([&](Function &function, const Index &batch, const Index &channel) {
       return locateField(function, batch, channel, op.getSumming());
     });
@@ -43,10 +50,9 @@ public:
       return point;
     });
     spec.set("kStepChannels", 1);
-    spec.addNote("the stencil has no channel mix in its kernel, so its " +
-                 std::to_string(functions) + " features a channel are stored");
+    spec.addNote("the stencil's " + std::to_string(functions) + " features a channel are stored");
     return finishNarrow(op.getSumming() ? "discoSum" : "discoExpand",
-                        countThreadFields(rows, batches));
+                        countThreadFields(rows, batches), groups);
   }
 
   /// The batch is every label that is neither a row nor summed, nor on the field.
@@ -133,6 +139,7 @@ private:
     channels = channelCount;
     rows = rowCount;
     pointTiles = divideCeilSigned(lanes, laneTile) * variants * divideCeilSigned(rings, ringTile);
+    tileRings = ringTile;
     spec.setElement(element);
     spec.set("kBatches", batches);
     spec.set("kChannels", channels);
@@ -150,6 +157,12 @@ private:
 
   void addTables(int64_t stripWidth) {
     tables::DiscoGeometry geometry(op.getTable());
+    const std::vector<Interval> &bands = geometry.getBands(op.getAdjoint());
+    // A slab is given all rings, and reads only some.
+    int64_t inputRings = getShape(op.getInput()).end()[-op.getFieldRank()];
+    int64_t readRings = bands.back().end - bands.front().begin;
+    if (op.getRings() && readRings > 0)
+      spec.setShareRead(std::min(1.0, double(readRings) / double(inputRings)));
     auto getRecipe = [&](tables::StencilPart part) {
       return tables::Recipe{tables::StencilRecipe{part, op.getTable(), op.getAdjoint(),
                                                   op.getFourier() ? stripWidth : 0,
@@ -165,7 +178,7 @@ private:
       realTerms = std::ssize(terms.real);
       // For each ring, the pairs of rings before it and the first ring of its band.
       Shape starts = {0};
-      for (Interval band : geometry.getBands(op.getAdjoint()))
+      for (Interval band : bands)
         starts.append({band.begin, starts.back() + band.size()});
       spec.addIntegers("starts", starts, /*areWide=*/true);
     } else {
@@ -216,11 +229,14 @@ private:
     function.takeValues("output", result, points);
   }
 
-  GeneratedStep finishNarrow(StringRef function, int64_t threadBatches) {
+  GeneratedStep finishNarrow(StringRef function, int64_t threadBatches, int64_t groups = 1) {
     spec.set("kThreadBatches", threadBatches);
+    spec.set("kGroups", groups);
+    spec.setResidentBlocks(1);
+    spec.addStencilTime(op, 1);
     return std::move(spec).finish("DiscoNarrow.cuh", function,
-                                  pointTiles * divideCeilSigned(batches, threadBatches), 128,
-                                  " in registers");
+                                  pointTiles * divideCeilSigned(batches, threadBatches * groups),
+                                  32 * tileRings * groups, " in registers");
   }
 
   GeneratedStep finishNarrowMix(ContractOp mix, const ProductLabels &labels) {
@@ -233,6 +249,7 @@ private:
         locate(function, labels, {{batch, labels.batch}, {row, labels.rows}, {depth, labels.depth}},
                mix.getLhsLabels());
     function.giveValues("weight", function.read(mix.getLhs(), point));
+    spec.addArithmeticTime(mix.countOperations(), element);
     spec.set("kStepChannels", countThreadFields(functions, channels));
     return finishNarrow("discoNarrow",
                         channels > 1 ? 1 : countThreadFields(functions + rows, batches));
@@ -241,13 +258,21 @@ private:
   GeneratedStep finishWideMix(ContractOp mix, const ProductLabels &labels) {
     ProductTile tile(spec);
     spec.setPrecision(mix);
+    // This leaves room for f32, which a GPU without tensor cores keeps in place of bf16.
     auto countSharedBytes = [&](int64_t stepChannels) {
-      return int64_t(llvm::alignTo(stepChannels * functions, spec.hasTensorCores() ? 8 : 1)) *
-             (tile.rows + tile.columns + 16) * getElementBytes(element);
+      return std::max(roundUp(stepChannels * functions, spec.hasTensorCores() ? 8 : 1) *
+                          (tile.rows + tile.columns + 16),
+                      tile.countDrainedElements()) *
+             getElementBytes(element);
     };
     auto stepChannels = std::min<int64_t>(8, llvm::bit_ceil(uint64_t(channels)));
-    while (countSharedBytes(stepChannels) > kSharedBytes)
+    while (countSharedBytes(stepChannels) > getSharedBytes(spec.getRoofline()))
       stepChannels /= 2;
+    spec.setSharedBytes(countSharedBytes(stepChannels));
+    spec.setResidentBlocks(1);
+    spec.addStencilTime(op, divideUp(rows, tile.rows));
+    spec.addProductTime({batches, rows, rings * variants * lanes * planes, channels * functions},
+                        tile.rows, tile.columns);
     int64_t share = stepChannels * tile.columns / planes / tile.getThreads();
     spec.set("kStepChannels", stepChannels);
     spec.set("kThreadChannels", int64_t(llvm::bit_floor(uint64_t(countThreadFields(
@@ -270,6 +295,10 @@ private:
     spec.set("kStepChannels", stepChannels);
     spec.set("kThreadChannels",
              std::gcd(stepChannels, std::min<int64_t>(2, countThreadFields(2 * functions, 2))));
+    spec.addStencilTime(op, rowTiles);
+    spec.addProductTime({labels.count(labels.batch), isSymmetric ? divideUp(rows, 2) : rows,
+                         channels * functions, labels.count(labels.depth)},
+                        tile.rows, tile.columns);
     spec.set("kParts", labels.count(labels.parts));
     spec.setFlag("kIsSymmetric", isSymmetric);
     tile.addTo(spec);
@@ -284,7 +313,7 @@ private:
   Type element;
   int64_t functions, planes, rings, lanes, variants;
   Shape batchShape;
-  int64_t batches = 0, channels = 0, rows = 0, pointTiles = 0;
+  int64_t batches = 0, channels = 0, rows = 0, pointTiles = 0, tileRings = 0;
 };
 
 } // namespace

@@ -274,9 +274,17 @@ void Elements::writeGathered(GatherOp op, ArrayRef<Point> points, const Names &n
     position += run.count;
   }
   auto places = llvm::to_vector(llvm::make_second_range(inverse));
-  write(op,
-        changeAxis(points, axis, [&](const Index &i) { return follow(places, 0, i, position); }),
-        names);
+  int64_t kept = position - std::ssize(fills);
+  bool cuts = kept < getShape(op.getInput())[axis];
+  std::map<std::string, std::pair<Points, Names>> taken;
+  for (auto [point, name] : llvm::zip_equal(points, names)) {
+    auto &[group, values] = taken[cuts ? isBelow(point[axis], kept) : "true"];
+    group.push_back(point);
+    values.push_back(name);
+  }
+  auto move = [&](const Index &i) { return follow(places, 0, i, position); };
+  for (const auto &[condition, group] : taken)
+    branch(condition, [&] { write(op, changeAxis(group.first, axis, move), group.second); });
   std::map<std::string, Points> filled;
   for (const Point &point : points)
     for (int64_t fill : fills)
@@ -319,19 +327,29 @@ void Elements::writeThrough(OpOperand &use, ArrayRef<Point> points, const Names 
   }
 }
 
-void Elements::giveValues(const std::string &name, const Names &names) {
-  addParameter("T *values");
+Names Elements::nameValues(size_t count) {
+  return llvm::map_to_vector<4>(llvm::seq(count),
+                                [](size_t i) { return "values[" + std::to_string(i) + "]"; });
+}
+
+void Elements::assignValues(const Names &names) {
   for (auto [i, value] : llvm::enumerate(names))
     addLine(formatv("values[{0}] = {1};", i, value));
+}
+
+void Elements::finish(const std::string &name, const std::string &lastParameter) {
+  addParameter(lastParameter);
   spec.addMember(print(name));
 }
 
+void Elements::giveValues(const std::string &name, const Names &names) {
+  assignValues(names);
+  finish(name, "T *values");
+}
+
 void Elements::takeValues(const std::string &name, Value value, ArrayRef<Point> points) {
-  addParameter("const T *values");
-  write(value, points, llvm::map_to_vector<4>(llvm::seq(points.size()), [](size_t i) {
-          return "values[" + std::to_string(i) + "]";
-        }));
-  spec.addMember(print(name));
+  write(value, points, nameValues(points.size()));
+  finish(name, "const T *values");
 }
 
 int64_t Elements::findDistance(Spec &spec, Value value, const Point &a, const Point &b) {

@@ -37,6 +37,11 @@ public:
   /// Takes elements of `value` through the ops after it, and stores all results on the way.
   void write(mlir::Value value, llvm::ArrayRef<Point> points, const Names &names);
 
+  // A template passes or gets one value for each point, in the array `values`.
+  static Names nameValues(size_t count);
+  void assignValues(const Names &names);
+  void finish(const std::string &name, const std::string &lastParameter);
+
   // These end the function, with a last parameter that holds one value for each point.
   void giveValues(const std::string &name, const Names &names);
   void takeValues(const std::string &name, mlir::Value value, llvm::ArrayRef<Point> points);

@@ -36,12 +36,6 @@ GeneratedStep generateMap(Spec spec) {
                                 " in packs of " + std::to_string(width));
 }
 
-GeneratedStep generateAround(Spec, DftOp op) {
-  return {.step = {.call = runtime::FftCall{
-                       op.getPoints().back(), product(op.getPoints().drop_back()),
-                       toElementType(getElementType(op)), op.getReal(), op.getInverse()}}};
-}
-
 template <typename Op>
   requires llvm::is_one_of<Op, PackOp, KfacUnpackOp, KfacInverseOp>::value
 GeneratedStep generateAround(Spec spec, Op) {
@@ -77,8 +71,10 @@ FailureOr<GeneratedStep> generate(KernelOp kernel, TargetAttr target) {
       return kernel.emitOpError("has no form that CUDA runs; compile the graph from its model ops");
   Spec spec(kernel, target);
   SmallVector<Operation *> anchors = listAnchors(kernel);
-  GeneratedStep generated =
-      anchors.empty() ? generateMap(std::move(spec)) : cast<Anchor>(anchors.front()).generate(spec);
+  GeneratedStep generated = !anchors.empty() ? cast<Anchor>(anchors.front()).generate(spec)
+                            : kernel.getScheduleAttr().getRoutine() == Routine::Transpose
+                                ? generateTransposition(std::move(spec))
+                                : generateMap(std::move(spec));
   if (generated.step.itemCount > INT32_MAX)
     return kernel.emitError() << "the result needs " << generated.step.itemCount
                               << " blocks, but a GPU launches at most " << INT32_MAX;

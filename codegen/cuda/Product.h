@@ -17,6 +17,10 @@ struct ProductTile {
   [[nodiscard]] int64_t getThreads() const {
     return 32 * rows / getWarpRows() * columns / getWarpColumns();
   }
+  /// The shared memory through which the warps write their sums.
+  [[nodiscard]] int64_t countDrainedElements() const {
+    return getThreads() / 32 * getWarpRows() * 34;
+  }
   void addTo(Spec &spec) const;
 
   int64_t rows, columns;

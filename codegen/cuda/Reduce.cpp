@@ -35,6 +35,10 @@ GeneratedStep generateAround(Spec spec, MapReduceOp op) {
   spec.set("kPacks", packs);
   spec.set("kWidth", width);
   spec.set("kTeam", team);
+  int64_t innermost = std::ssize(op.getDomain()) - 1;
+  while (innermost > 0 && op.getDomain()[innermost] == 1)
+    --innermost;
+  spec.setFlag("kIsInterleaved", team == 32 && !llvm::is_contained(op.getReduced(), innermost));
   spec.set("kDivisor", op.getKind() == Reduction::Mean ? terms : 1);
   addCombiner(spec, op.getKind(), Float64Type::get(op.getContext()));
 

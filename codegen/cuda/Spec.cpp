@@ -34,7 +34,7 @@ Spec::Buffer Spec::addTable(const std::string &name, const tables::Recipe &recip
     return *found;
   generated.tables.push_back(recipe);
   return buffers.emplace_back(name, type.str(), tables::getTableBytes(recipe) / elementBytes,
-                              16 / elementBytes);
+                              16 / elementBytes, /*isTable=*/true);
 }
 
 Spec::Buffer Spec::addIntegers(const std::string &name, ArrayRef<int64_t> values, bool areWide) {
@@ -63,27 +63,51 @@ void Spec::setFlag(StringRef name, bool value) {
   constants += formatv("  static constexpr bool {0} = {1};\n", name, value);
 }
 
-Rounding Spec::getPrecision(Operation *anchor) const {
-  return std::max(target.getPrecision(), PrimitiveBuilder::getPrecision(anchor));
-}
-
 void Spec::setPrecision(Operation *anchor) {
-  Rounding precision = getPrecision(anchor);
-  usesTensorCores = getElementType(anchor->getResult(0)).isF32() && precision >= Rounding::Tf32;
+  precision = getTraits(anchor).isProduct ? PrimitiveBuilder::getPrecision(anchor)
+                                          : std::min(target.getPrecision(), Rounding::Tf32);
+  if (!getElementType(anchor->getResult(0)).isF32() || precision < Rounding::Tf32)
+    precision = Rounding::Full;
   StringRef rounded = precision == Rounding::Tf32 ? "Tf32" : "Bf16";
   constants +=
       formatv("  static constexpr Precision kPrecision = {0}Precision::Full;\n",
-              usesTensorCores ? ("kHasTensorCores ? Precision::" + rounded + " : ").str() : "");
+              hasTensorCores() ? ("kHasTensorCores ? Precision::" + rounded + " : ").str() : "");
+}
+
+void Spec::setSharedBytes(int64_t bytes) {
+  set("kSharedBytes", bytes);
+  generated.step.scratchBytes = bytes;
+}
+
+void Spec::addProductTime(ProductSize size, int64_t tileRows, int64_t tileColumns) {
+  Type element = getElementType(listAnchors(kernel).back()->getResult(0));
+  generated.step.predictedSeconds +=
+      getRoofline().timeOwnProduct(size, tileRows, tileColumns, element, precision);
+}
+
+void Spec::addStencilTime(BandedOp stencil, int64_t repeats) {
+  double operations = stencil.countOperations();
+  generated.repeatedOperations = double(repeats - 1) * operations;
+  generated.step.predictedSeconds +=
+      getRoofline().timeStencil(double(repeats) * operations, getElementType(stencil));
+  if (repeats > 1)
+    addNote("the stencil is computed " + std::to_string(repeats) + " times");
 }
 
 GeneratedStep Spec::finish(StringRef header, StringRef function, int64_t blocks, int64_t threads,
                            const std::string &tiling) && {
   set("kThreads", threads);
   int64_t largest = 0;
+  double &seconds = generated.step.predictedSeconds;
   for (Operation *op : listPrimitives(kernel)) {
     auto reduction = dyn_cast<MapReduceOp>(op);
-    largest = std::max(largest, reduction ? ShapedType::getNumElements(reduction.getDomain())
-                                          : countElements(op->getResult(0)));
+    if (reduction || isPointwise(op))
+      seconds += getRoofline().timeArithmetic(cast<Primitive>(op).countOperations(),
+                                              getElementType(op->getResult(0)));
+    // Features that go straight into a product never have an offset.
+    if (getFusedStencil(*op->user_begin()) != op)
+      largest = std::max(largest, reduction ? ShapedType::getNumElements(reduction.getDomain())
+                                            : countElements(op->getResult(0)));
   }
   std::string fields;
   SmallVector<std::string> parameters;
@@ -92,8 +116,9 @@ GeneratedStep Spec::finish(StringRef header, StringRef function, int64_t blocks,
     bool isWritten = index >= kernel.getNumOperands() &&
                      index < kernel.getNumOperands() + kernel.getNumResults();
     largest = std::max(largest, buffer.count);
+    // The slabs of a stencil differ only in their tables, and so share their code.
     fields += formatv("  {0}<{1}, {2}> {3};\n", isWritten ? "Target" : "Source", buffer.type,
-                      buffer.count, buffer.name);
+                      buffer.isTable ? "kUnknownCount" : std::to_string(buffer.count), buffer.name);
     parameters.push_back(formatv("{0}{1} *{2}{3}", isWritten ? "" : "const ", buffer.type,
                                  overwritesOperand(kernel) ? "" : "__restrict__ ", buffer.name));
     arguments.push_back("{" + buffer.name + "}");
@@ -101,17 +126,18 @@ GeneratedStep Spec::finish(StringRef header, StringRef function, int64_t blocks,
   bool isWide = target.getWideIndices() || largest > kMaxNarrowIndex;
   // Two large blocks on a multiprocessor hide each other's loads. Where it is not told how many
   // there are to be, the assembler spills to fit one more.
-  int residents = threads > 128 && widen(getElementType(kernel.getRootResult())).isF32() ? 2 : 1;
+  bool isPaired = threads > 128 && widen(getElementType(kernel.getRootResult())).isF32();
   llvm::raw_string_ostream(generated.kernel.text)
       << "#include \"" << header
       << "\"\n\nstruct Spec {\n  using Index = " << (isWide ? "long long" : "int") << ";\n"
       << constants << fields << members << "};\n\nextern \"C\" __global__ void __launch_bounds__("
-      << threads << ", " << residents << ") sphere_kernel(\n    "
+      << threads << ", " << residents.value_or(isPaired ? 2 : 1) << ") sphere_kernel(\n    "
       << llvm::join(parameters, ",\n    ") << ") {\n  " << function << "(Spec{"
       << llvm::join(arguments, ", ") << "});\n}\n";
+  seconds *= getRoofline().getIdleFactor(blocks);
   generated.step.itemCount = blocks;
   generated.step.blockThreads = threads;
-  generated.tiling = tiling + (usesTensorCores ? ", on tensor cores" : "");
+  generated.tiling = tiling + (hasTensorCores() ? ", on tensor cores" : "");
   return std::move(generated);
 }
 

@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/Generate.h"
 #include "codegen/cuda/Generate.h"
+#include "codegen/cuda/Predictions.h"
 #include "codegen/plan/EmitExchange.h"
 #include "codegen/plan/Origins.h"
 #include "dialect/analysis/Graph.h"
@@ -52,7 +53,7 @@ public:
     if (!isNew)
       return &entry->second;
     FailureOr<GeneratedStep> generated =
-        (target.getBackEnd() == BackEnd::Cuda ? cuda::generate : cpu::generate)(kernel, target);
+        (target.isCuda() ? cuda::generate : cpu::generate)(kernel, target);
     if (failed(generated))
       return nullptr;
     runtime::Step &step = generated->step;
@@ -64,6 +65,7 @@ public:
       step.index = known->second;
     }
     SmallVector<std::string> stages;
+    step.operations = generated->repeatedOperations;
     for (Operation *op : listPrimitives(kernel)) {
       stages.push_back(cast<Primitive>(op).summarise());
       step.operations += generated->share * cast<Primitive>(op).countOperations();
@@ -73,8 +75,9 @@ public:
     step.summary =
         llvm::join(stages, ", ") + " -> " + llvm::join(shapes, " and ") + generated->tiling;
     step.trafficBytes =
-        double(llvm::sum_of(llvm::map_range(kernel.getResults(), countBytes)) +
-               llvm::sum_of(llvm::map_range(kernel.getBody().getArguments(), countBytesRead)));
+        double(llvm::sum_of(llvm::map_range(kernel.getResults(), countBytes))) +
+        generated->shareRead *
+            double(llvm::sum_of(llvm::map_range(kernel.getBody().getArguments(), countBytesRead)));
     return &(entry->second = std::move(*generated));
   }
 
@@ -124,6 +127,8 @@ public:
         return failure();
       addStep(kernel, *step);
     }
+    if (TargetAttr target = getTarget(function); target.isCuda())
+      cuda::predictTimes(plan, Roofline(target));
     generated.kernels = std::move(kernels.kernels);
     return std::move(generated);
   }
@@ -204,8 +209,7 @@ private:
 
 void loadEmitter(func::FuncOp function) {
   DialectRegistry registry;
-  (getTarget(function).getBackEnd() == BackEnd::Cuda ? cuda::registerEmitter
-                                                     : cpu::registerEmitter)(registry);
+  (getTarget(function).isCuda() ? cuda::registerEmitter : cpu::registerEmitter)(registry);
   function.getContext()->appendDialectRegistry(registry);
   for (StringRef name : registry.getDialectNames())
     function.getContext()->getOrLoadDialect(name);

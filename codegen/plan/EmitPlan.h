@@ -26,6 +26,10 @@ struct GeneratedStep {
   std::string tiling;
   /// Of the kernel's work that is done.
   double share = 1;
+  /// The share of its operands' bytes that it reads.
+  double shareRead = 1;
+  /// On a GPU: what it does beyond the operations of its primitives, by computing some again.
+  double repeatedOperations = 0;
 };
 
 struct GeneratedPlan {

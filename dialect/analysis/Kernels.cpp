@@ -49,8 +49,10 @@ Shape getWrittenOrigin(KernelOp kernel) {
 }
 
 bool isLonePrimitive(KernelOp kernel) {
-  return listPrimitives(kernel).size() == 1 && getWritten(kernel) == kernel &&
-         llvm::equal(kernel.getRoot()->getOperands(), kernel.getBody().getArguments());
+  return listPrimitives(kernel).size() == 1 &&
+         (getTraits(kernel.getRoot()).isStrided ||
+          (getWritten(kernel) == kernel &&
+           llvm::equal(kernel.getRoot()->getOperands(), kernel.getBody().getArguments())));
 }
 
 KernelKey getKey(KernelOp kernel) {

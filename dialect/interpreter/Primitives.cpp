@@ -196,6 +196,16 @@ static void evaluate(MapReduceOp op, Operands operands, Tensor &result) {
   reduce(op.getKind(), op.getDomain(), op.getReduced(), getTerm, result);
 }
 
+static void evaluate(GemmOp op, Operands operands, Tensor &result) {
+  auto read = [&](unsigned operand, ArrayRef<int64_t> at, int64_t batch, int64_t i, int64_t j) {
+    return operands[operand]->values[at[0] + batch * at[1] + i * at[2] + j * at[3]];
+  };
+  forEachIndex(op.getExtents(), [&](const Shape &i) {
+    at(result, {i[0], i[1], i[2]}) += read(0, op.getLhsStrides(), i[0], i[1], i[3]) *
+                                      read(1, op.getRhsStrides(), i[0], i[3], i[2]);
+  });
+}
+
 static void evaluate(GatherOp op, Operands operands, Tensor &result) {
   std::vector<int64_t> sources = op.getRuns().list();
   forEachIndex(result.shape, [&](const Shape &index) {

@@ -17,14 +17,24 @@ Attribute ScheduleAttr::parse(AsmParser &parser, Type type) {
 
 void ScheduleAttr::print(AsmPrinter &printer) const { printer << ' ' << stringifyEnum(getValue()); }
 
+LogicalResult CardAttr::verify(function_ref<InFlightDiagnostic()> emitError, int64_t arch,
+                               int64_t multiprocessors, int64_t megahertz,
+                               int64_t gigabytesPerSecond) {
+  for (int64_t figure : {arch, multiprocessors, megahertz, gigabytesPerSecond})
+    if (figure < 1 || figure > 1'000'000)
+      return emitError() << "expects the figures of a card to be from 1 to 1000000";
+  return success();
+}
+
 LogicalResult TargetAttr::verify(function_ref<InFlightDiagnostic()> emitError, BackEnd backEnd,
                                  int64_t vectorBytes, int64_t vectorRegisters, bool slowFarCache,
-                                 MatrixUnit matrixUnit, int64_t arch, Rounding, bool wideIndices) {
+                                 MatrixUnit matrixUnit, int64_t arch, Rounding, bool wideIndices,
+                                 CardAttr card) {
   if (backEnd == BackEnd::Cuda) {
     if (vectorBytes != 0 || vectorRegisters != 0 || slowFarCache ||
         matrixUnit != MatrixUnit::None || !llvm::isUInt<16>(arch))
       return emitError()
-             << "the target cuda has only an arch such as 90, a precision and wide_indices";
+             << "the target cuda has only an arch such as 90, a precision, wide_indices and a card";
     return success();
   }
   if (!llvm::is_contained({16, 32, 64}, vectorBytes) || vectorRegisters < 16 ||
@@ -33,8 +43,8 @@ LogicalResult TargetAttr::verify(function_ref<InFlightDiagnostic()> emitError, B
                           "from 16 to 32";
   if (matrixUnit != MatrixUnit::None && (vectorBytes != 64 || vectorRegisters != 32))
     return emitError() << "a matrix_unit needs vector_bytes of 64 and 32 vector_registers";
-  if (arch != 0 || wideIndices)
-    return emitError() << "the target cpu has no arch or wide_indices";
+  if (arch != 0 || wideIndices || card)
+    return emitError() << "the target cpu has no arch, wide_indices or card";
   return success();
 }
 

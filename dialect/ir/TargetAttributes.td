@@ -15,14 +15,22 @@ def Sphere_MatrixUnit : Sphere_Enum<"MatrixUnit", "set of instructions for produ
   ["None", "Avx512Bf16", "Amx"], ["none", "avx512_bf16", "amx"]>;
 
 def Sphere_Routine : Sphere_Enum<"Routine", "way to run a kernel",
-  ["Loops", "Library", "Map", "Reduce", "Product", "Stencil", "StencilProduct", "Wigner"],
-  ["loops", "library", "map", "reduce", "product", "stencil", "stencil_product", "wigner"]>;
+  ["Loops", "Library", "Map", "Reduce", "Product", "Stencil", "StencilProduct", "Wigner", "Transpose"],
+  ["loops", "library", "map", "reduce", "product", "stencil", "stencil_product", "wigner", "transpose"]>;
 
 def Sphere_RoundingAttr : EnumAttr<Sphere_Dialect, Sphere_Rounding, "rounding">;
 
 class Sphere_Number : DefaultValuedParameter<"int64_t", "0">;
 class Sphere_Flag : DefaultValuedParameter<"bool", "false">;
 class Sphere_Numbers : OptionalParameter<"::mlir::DenseI64ArrayAttr">;
+
+def Sphere_CardAttr : Sphere_InternalAttr<"Card", "card"> {
+  let summary = "The figures of a GPU from which the compiler predicts times";
+  let parameters = (ins "int64_t":$arch, "int64_t":$multiprocessors, "int64_t":$megahertz,
+                        "int64_t":$gigabytes_per_second);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
 
 def Sphere_TargetAttr : Sphere_InternalAttr<"Target", "target"> {
   let summary = "The machine that a module is compiled for";
@@ -36,21 +44,21 @@ def Sphere_TargetAttr : Sphere_InternalAttr<"Target", "target"> {
     DefaultValuedParameter<"::sphere::MatrixUnit", "MatrixUnit::None">:$matrix_unit,
     Sphere_Number<>:$arch,
     DefaultValuedParameter<"::sphere::Rounding", "Rounding::Full">:$precision,
-    Sphere_Flag<>:$wide_indices);
+    Sphere_Flag<>:$wide_indices, OptionalParameter<"CardAttr">:$card);
   let assemblyFormat = [{
     `<` $back_end (`,` struct($vector_bytes, $vector_registers, $slow_far_cache, $matrix_unit, $arch,
-    $precision, $wide_indices)^)? `>`
+    $precision, $wide_indices, $card)^)? `>`
   }];
-  let builders = [AttrBuilder<(ins "int64_t":$arch, "Rounding":$precision, "bool":$wideIndices), [{
-    return $_get($_ctxt, BackEnd::Cuda, 0, 0, false, MatrixUnit::None, arch, precision, wideIndices);
+  let builders = [AttrBuilder<(ins "int64_t":$arch, "Rounding":$precision, "bool":$wideIndices,
+                                   CArg<"CardAttr", "{}">:$card), [{
+    return $_get($_ctxt, BackEnd::Cuda, 0, 0, false, MatrixUnit::None, arch, precision, wideIndices,
+                 card);
   }]>];
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
-    /// Returns whether a kernel can keep a band of rings as it goes. Only then can a stencil take
-    /// its features from a channel mix without storing them.
-    bool streamsRings() const { return getBackEnd() == BackEnd::Cpu; }
     /// Returns whether kernels work on vectors along the last axis, and not in blocks of threads.
     bool hasVectors() const { return getVectorBytes() > 0; }
+    bool isCuda() const { return getBackEnd() == BackEnd::Cuda; }
   }];
 }
 

@@ -51,6 +51,8 @@ struct Traits {
   bool compresses = false;
   /// The ranks that hold its operands were given them in order to share out its work.
   bool staysWithOperands = false;
+  /// It is alone, but takes strides, so its result can be a piece of an `assemble`.
+  bool isStrided = false;
 };
 
 } // namespace sphere

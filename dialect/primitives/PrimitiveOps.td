@@ -210,6 +210,37 @@ def Sphere_ComplexContractOp : Sphere_PrimitiveOp<"complex_contract",
   }];
 }
 
+def Sphere_GemmOp : Sphere_PrimitiveOp<"gemm"> {
+  let summary = "Computes a batched matrix product, in the layout of a BLAS library";
+  let description = [{
+    On a GPU this op replaces a wide `contract`, so that cuBLAS can run it. The result is
+    `[batches, rows, columns]`, and each of its elements is a sum of `depth` products.
+
+    The shapes of the operands do not matter. Four numbers say where the matrices lie in each: the
+    offset of the first element, and the strides of the batch, of the rows and of the columns. One of
+    the last two is 1. The operands have one type, and the result has that or the type in which it is
+    computed.
+
+    With `columns`, the op computes only that many of the first columns, and leaves the others
+    undefined. `precision` is that of `contract`.
+  }];
+  let arguments = (ins Sphere_FloatTensor:$lhs, Sphere_FloatTensor:$rhs,
+                       DenseI64ArrayAttr:$lhs_strides, DenseI64ArrayAttr:$rhs_strides, I64Attr:$depth,
+                       OptionalAttr<I64Attr>:$columns, Sphere_FactorPrecision:$precision);
+  let results = (outs Sphere_FloatTensor:$result);
+  let assemblyFormat = [{
+    $lhs `` $lhs_strides `,` $rhs `` $rhs_strides `depth` $depth (`columns` $columns^)?
+    (`precision` $precision^)? attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    /// Returns the batches, the rows, the columns that are computed, and the depth.
+    std::array<int64_t, 4> getExtents() {
+      llvm::ArrayRef<int64_t> shape = getShape(getResult());
+      return {shape[0], shape[1], int64_t(getColumns().value_or(shape[2])), int64_t(getDepth())};
+    }
+  }];
+}
+
 def Sphere_OuterSumOp : Sphere_PrimitiveOp<"outer_sum", [SameOperandsAndResultElementType]> {
   let summary = "Computes a `contract` that sums over many points, in independent parts";
   let description = [{

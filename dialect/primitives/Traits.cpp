@@ -34,6 +34,7 @@ Traits DftOp::getTraits() {
 Traits GatherOp::getTraits() {
   return {.access = Access::Copy, .fill = getFillAttr() ? getFillAttr().getValueAsDouble() : 0};
 }
+Traits GemmOp::getTraits() { return {.access = Access::Alone, .isStrided = true}; }
 Traits MapOp::getTraits() {
   auto cast = getBody().front().back().getOperand(0).getDefiningOp<arith::ExtFOp>();
   return {.access = Access::Pointwise,

@@ -58,8 +58,9 @@ def Sphere_WaitOp : Sphere_InternalOp<"wait"> {
 def Sphere_AssembleOp : Sphere_InternalOp<"assemble", [Pure, SameOperandsAndResultElementType]> {
   let summary = "Joins the pieces of each rank's shard along one axis, without copying them";
   let description = [{
-    The pieces are the interior and the edges that `sphere-overlap-collectives` makes. The kernel that
-    computes a piece writes it straight to its place in the result.
+    The pieces come from `sphere-overlap-collectives`, or from the slabs and bands of
+    `sphere-call-cublas`. The kernel that computes a piece writes it straight to its place in the
+    result.
   }];
   let arguments = (ins Variadic<Sphere_Tensor>:$pieces, I64Attr:$axis);
   let results = (outs Sphere_Tensor:$result);

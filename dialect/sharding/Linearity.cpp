@@ -95,6 +95,10 @@ bool ContractOp::isLinearIn(ArrayRef<bool> operands) {
   return isSafeScale(operands[0] ? getRhs() : getLhs(), Role::Factor);
 }
 
+bool GemmOp::isLinearIn(ArrayRef<bool> operands) {
+  return isSafeScale(operands[0] ? getRhs() : getLhs(), Role::Factor);
+}
+
 bool ComplexContractOp::isLinearIn(ArrayRef<bool> operands) {
   return isSafeScale(operands[0] ? getRhs() : getLhs(), Role::Factor);
 }

@@ -93,7 +93,8 @@ LogicalResult verifyOp(Layouts &layouts, Operation *op) {
   const Mesh &mesh = layouts.getMesh();
   if (auto reshard = dyn_cast<ReshardOp>(op))
     return verifyUserSharding(mesh, reshard.getSharding(), getShape(reshard), op->getLoc());
-  if (isa<CollectiveOp, StartOp, AssembleOp>(op) && layouts.isSerial())
+  if (layouts.isSerial() &&
+      (isa<CollectiveOp, StartOp>(op) || (isa<AssembleOp>(op) && op->hasAttr(kShardingAttr))))
     return op->emitOpError("needs a mesh of several ranks");
   if (auto collective = dyn_cast<CollectiveOp>(op))
     return verifyRoute(layouts, op, collective.getRoute());

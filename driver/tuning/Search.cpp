@@ -1,13 +1,7 @@
 #include "driver/tuning/Search.h"
 
-#include "codegen/cpu/Generate.h"
-#include "codegen/cpu/machine/Jit.h"
-#include "codegen/cpu/machine/Lowering.h"
 #include "dialect/analysis/Kernels.h"
 #include "driver/tuning/Stopwatch.h"
-#include "driver/tuning/TrialTensors.h"
-#include "passes/Passes.h"
-#include "passes/schedule/cpu/Alternatives.h"
 
 #include "mlir/Support/DebugStringHelper.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -33,8 +27,8 @@ struct Contender {
 
 class Search {
 public:
-  Search(KernelOp kernel, const CompileOptions &options, SearchLimits limits)
-      : kernel(kernel), options(options), limits(limits), stopwatch(options.madeUpTimes),
+  Search(KernelOp kernel, const TrialMachine &machine, SearchLimits limits)
+      : kernel(kernel), machine(machine), limits(limits), stopwatch(limits.seed),
         tensors(kernel, limits.keepsRounding) {}
 
   Outcome run(const GeneratedStep &generated) {
@@ -85,32 +79,26 @@ private:
     Work work = countWork(kernel);
     step.operations = generated.share * work.operations;
     step.trafficBytes = work.bytes;
-    // The results pass as inputs too, since a run may prepare the pages of its outputs.
-    for (int64_t buffer = 0; buffer < std::ssize(tensors.getBuffers()); ++buffer)
-      step.arguments.push_back({BufferRef::Space::Input, buffer});
+    step.arguments.resize(tensors.getBuffers().size());
     for (const tables::Recipe &recipe : generated.tables) {
       step.arguments.push_back({BufferRef::Space::Table, std::ssize(plan.tables)});
       plan.tables.push_back({recipe, tables::getTableBytes(recipe)});
     }
-    auto jit = std::make_shared<cpu::Jit>();
-    runtime::CpuCode code{{jit->load(cpu::compileKernel(*generated.kernel.module, options.cpu))},
-                          jit};
-    runtime::LoadReport unused;
-    return {schedule, runtime::Executable::load(std::move(plan), std::move(code),
-                                                {.threads = options.threads}, unused)};
+    return {schedule, machine.load(std::move(plan), generated.kernel, tensors)};
   }
 
   /// Returns the most promising alternative that is new, if there is one.
   std::optional<Contender> loadNext(KernelScheduleAttr around) {
     KernelScheduleAttr own = kernel.getScheduleAttr();
     llvm::scope_exit restoring([&] { kernel.setScheduleAttr(own); });
-    for (KernelScheduleAttr schedule : cpu::listAlternatives(kernel, around, target)) {
+    for (KernelScheduleAttr schedule : machine.listAlternatives(kernel, around)) {
       // Other lanes add up in another order, and a short result may match by chance.
       if (!seen.insert(schedule).second ||
-          (limits.keepsRounding && schedule.getLanes() != own.getLanes()))
+          (limits.keepsRounding &&
+           (schedule.getLanes() != own.getLanes() || own.getRoutine() == Routine::Reduce)))
         continue;
       kernel.setScheduleAttr(schedule);
-      FailureOr<GeneratedStep> generated = cpu::generate(kernel, target);
+      FailureOr<GeneratedStep> generated = machine.generate(kernel);
       if (succeeded(generated) && generated->step.scratchBytes <= mostScratch)
         return load(schedule, *generated);
     }
@@ -132,9 +120,8 @@ private:
   }
 
   double time(const Contender &contender) {
-    return stopwatch.time(debugString(contender.schedule), [&] {
-      contender.executable->run(tensors.getBuffers(), {}, std::nullopt);
-    });
+    return stopwatch.time(debugString(contender.schedule),
+                          [&] { return machine.time(*contender.executable, tensors); });
   }
 
   /// Adds rounds until the race has `rounds`, or the stopwatch shows `end`.
@@ -147,8 +134,7 @@ private:
   }
 
   KernelOp kernel;
-  TargetAttr target = getTarget(kernel);
-  const CompileOptions &options;
+  const TrialMachine &machine;
   SearchLimits limits;
   Stopwatch stopwatch;
   TrialTensors tensors;
@@ -167,9 +153,9 @@ Work countWork(KernelOp kernel) {
   return work;
 }
 
-Outcome search(KernelOp kernel, const GeneratedStep &generated, const CompileOptions &options,
+Outcome search(KernelOp kernel, const GeneratedStep &generated, const TrialMachine &machine,
                SearchLimits limits) {
-  return Search(kernel, options, limits).run(generated);
+  return Search(kernel, machine, limits).run(generated);
 }
 
 } // namespace sphere::tuning

@@ -1,11 +1,10 @@
-// The search for the fastest schedule of one CPU kernel. Each alternative races the best one so
+// The search for the fastest schedule of one kernel. Each alternative races the best one so
 // far. The last leader then races the default again, for longer, because the best of many noisy
 // times flatters its owner.
 
 #pragma once
 
-#include "codegen/plan/EmitPlan.h"
-#include "driver/Options.h"
+#include "driver/tuning/TrialMachine.h"
 
 namespace sphere::tuning {
 
@@ -23,6 +22,8 @@ struct SearchLimits {
   double seconds;
   /// Only schedules that round exactly as the default does may win.
   bool keepsRounding;
+  /// For tests, as the stopwatch takes it.
+  std::optional<int> seed;
 };
 
 struct Work {
@@ -33,7 +34,7 @@ Work countWork(KernelOp kernel);
 
 /// `generated` is the code for the kernel's own schedule, which it keeps. Throws Error if that
 /// cannot run.
-Outcome search(KernelOp kernel, const GeneratedStep &generated, const CompileOptions &options,
+Outcome search(KernelOp kernel, const GeneratedStep &generated, const TrialMachine &machine,
                SearchLimits limits);
 
 } // namespace sphere::tuning

@@ -1,7 +1,5 @@
 #include "driver/tuning/Stopwatch.h"
 
-#include "runtime/Executable.h"
-
 #include "llvm/Support/xxhash.h"
 
 #include <algorithm>
@@ -14,7 +12,7 @@ static constexpr double kLeastTurnSeconds = 2e-3;
 /// The challenger may lose one round in so many.
 static constexpr int kRoundsForEachLoss = 6;
 
-double Stopwatch::time(const std::string &name, const std::function<void()> &run) {
+double Stopwatch::time(const std::string &name, const std::function<double()> &run) {
   if (seed) {
     run();
     if (firstName.empty())
@@ -25,12 +23,8 @@ double Stopwatch::time(const std::string &name, const std::function<void()> &run
     return seconds;
   }
   double best = INFINITY;
-  double spent = 0;
-  while (spent < kLeastTurnSeconds) {
-    double seconds = runtime::measureSeconds(std::cref(run));
-    best = std::min(best, seconds);
-    spent += seconds;
-  }
+  for (double end = getElapsed() + kLeastTurnSeconds; best == INFINITY || getElapsed() < end;)
+    best = std::min(best, run());
   return best;
 }
 

@@ -17,8 +17,8 @@ public:
   /// all are equal. With any other, all schedules beat the first that was timed.
   explicit Stopwatch(std::optional<int> seed) : seed(seed) {}
 
-  /// Returns the seconds of one call of `run`, which follows the schedule called `name`.
-  double time(const std::string &name, const std::function<void()> &run);
+  /// Returns the seconds that `run` reports for itself. It follows the schedule called `name`.
+  double time(const std::string &name, const std::function<double()> &run);
   [[nodiscard]] double getElapsed() const;
 
 private:

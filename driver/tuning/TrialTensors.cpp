@@ -26,21 +26,45 @@ double getTolerance(ElementType element) {
 } // namespace
 
 TrialTensors::TrialTensors(KernelOp kernel, bool wantsSameBits)
-    : wantsSameBits(wantsSameBits), skipsOrders(kernel.getScheduleAttr().getUnreadOrders()) {
-  int64_t bytes = 0;
-  auto describe = [&](Value value, int copies) {
-    int64_t stored = cpu::countStoredBytes(value);
-    bytes += copies * stored;
-    return Tensor{.info = {.element = toElementType(getElementType(value)),
-                           .shape = {stored / getElementBytes(getElementType(value))}}};
+    : skipsOrders(kernel.getScheduleAttr().getUnreadOrders()) {
+  auto describe = [&](Value value) {
+    return Tensor{
+        .info = {.element = toElementType(getElementType(value)),
+                 .shape = {cpu::countStoredBytes(value) / getElementBytes(getElementType(value))}}};
   };
   for (Value operand : kernel.getInputs())
-    operands.push_back(describe(operand, 1));
+    operands.push_back(describe(operand));
   for (Value result : getWritten(kernel)->getResults())
-    results.push_back(describe(result, 2));
-  if (isa<OuterSumOp>(kernel.getRoot()) && !wantsSameBits)
+    results.push_back(describe(result));
+  if (wantsSameBits)
+    tolerance = 0;
+  else if (isa<OuterSumOp>(kernel.getRoot()))
     parts = getShape(kernel.getRootResult()).front();
+  allocate();
+}
 
+TrialTensors::TrialTensors(const runtime::Signature &signature, double tolerance)
+    : tolerance(tolerance) {
+  for (const runtime::TensorInfo &info : signature.inputs)
+    operands.push_back({.info = info});
+  for (const runtime::TensorInfo &info : signature.outputs)
+    results.push_back({.info = info});
+  allocate();
+}
+
+runtime::Signature TrialTensors::getSignature() const {
+  runtime::Signature signature;
+  for (const Tensor &operand : operands)
+    signature.inputs.push_back(operand.info);
+  for (const Tensor &result : results)
+    signature.outputs.push_back(result.info);
+  return signature;
+}
+
+void TrialTensors::allocate() {
+  int64_t bytes = 0;
+  for (const Tensor &tensor : llvm::concat<Tensor>(operands, results, results))
+    bytes += tensor.info.getBytes();
   runtime::checkMemoryFits(bytes, "timing the kernel");
   for (Tensor &tensor : llvm::concat<Tensor>(operands, results)) {
     tensor.data = runtime::HostBuffer(tensor.info.getBytes());
@@ -105,7 +129,7 @@ bool TrialTensors::matches(const Tensor &result) const {
     return true;
   if (result.info.element == ElementType::Bool)
     return false;
-  double allowed = wantsSameBits ? 0 : getTolerance(result.info.element) * result.largest;
+  double allowed = tolerance.value_or(getTolerance(result.info.element)) * result.largest;
   return result.info.visit(result.data.data(), [&]<typename T>(std::span<T> elements) {
     for (size_t i = 0; i < elements.size() / parts; ++i) {
       std::optional<double> got = read(elements.data(), elements.size(), i);

@@ -14,6 +14,10 @@ public:
   /// With `wantsSameBits`, results match only if they are equal. Throws Error if the tensors do not
   /// fit into memory.
   TrialTensors(KernelOp kernel, bool wantsSameBits);
+  /// For a whole program, whose results match if they differ by `tolerance` of the largest value.
+  TrialTensors(const runtime::Signature &signature, double tolerance);
+
+  [[nodiscard]] runtime::Signature getSignature() const;
 
   /// Those of the kernel's operands, and then those of its results.
   [[nodiscard]] std::span<void *const> getBuffers() const { return pointers; }
@@ -35,15 +39,17 @@ private:
     double largest = 0;
   };
 
+  void allocate();
   /// Nothing if the kernel has not written it.
   template <typename T> std::optional<double> read(const T *data, size_t size, size_t index) const;
   [[nodiscard]] bool matches(const Tensor &result) const;
 
   std::vector<Tensor> operands, results;
   std::vector<void *> pointers;
-  bool wantsSameBits;
+  /// Without it, that follows from the type of each result.
+  std::optional<double> tolerance;
   /// Which of the orders that nothing reads are written depends on the tile.
-  bool skipsOrders;
+  bool skipsOrders = false;
   /// How an `outer_sum` shares out its terms among its parts depends on the tile, too.
   size_t parts = 1;
 };

@@ -1,7 +1,5 @@
 #include "driver/tuning/Tuner.h"
 
-#include "codegen/cpu/Generate.h"
-#include "codegen/cpu/machine/Lowering.h"
 #include "dialect/analysis/Graph.h"
 #include "dialect/analysis/Kernels.h"
 #include "dialect/analysis/Updates.h"
@@ -9,7 +7,6 @@
 #include "driver/DiskCache.h"
 #include "driver/tuning/Search.h"
 #include "passes/Passes.h"
-#include "passes/schedule/cpu/Alternatives.h"
 #include "runtime/Error.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -29,8 +26,7 @@ constexpr llvm::StringLiteral kGivenAttr = "schedule_is_given";
 constexpr int kSearchRevision = 1;
 
 // Which kernels matter is decided without timing, so that a second compile decides alike.
-constexpr double kOperationsPerByte = 10;
-/// In operations. It is some twenty microseconds.
+/// In operations. It is some twenty microseconds of a core.
 constexpr double kLeastCost = 2e6;
 constexpr double kLeastShare = 0.01;
 
@@ -53,6 +49,9 @@ std::string describeOutcome(const Outcome &outcome, KernelScheduleAttr original,
   std::string text = isFromCache ? "tuned before: " : "tuned now: ";
   if (outcome.schedule == original)
     text += "the default stays";
+  else if (original.getRoutine() != Routine::Loops)
+    text += llvm::formatv("{0} is {1:F2} times as fast as the default, {2}", outcome.schedule,
+                          outcome.gain, original);
   else
     text += llvm::formatv("with {0} lanes, {1:F2} times as fast as the default, tiles of {2} with "
                           "{3} lanes",
@@ -66,28 +65,31 @@ std::string describeOutcome(const Outcome &outcome, KernelScheduleAttr original,
 
 class Tuner {
 public:
-  Tuner(func::FuncOp function, const CompileOptions &options)
-      : options(options), target(getTarget(function)),
+  Tuner(func::FuncOp function, const CompileOptions &options, const TrialMachine &machine)
+      : options(options), machine(machine), target(getTarget(function)),
         // Ranks that hold the same values must go on computing the same bits, and they do not agree
         // on their winners.
         keepsRounding(Mesh::of(function).getRankCount() > 1) {}
 
   void tune(const Group &group, double seconds) {
     KernelOp kernel = group.kernels.front();
-    FailureOr<GeneratedStep> generated = cpu::generate(kernel, target);
+    FailureOr<GeneratedStep> generated = machine.generate(kernel);
     // Writing the plan reports why.
     if (failed(generated))
       return;
-    std::string key = makeKey(kernel, *generated);
-    std::optional<Outcome> outcome = recall(key, kernel);
-    bool isFromCache = outcome.has_value();
-    if (!outcome) {
-      try {
-        outcome = search(kernel, *generated, options, {seconds, keepsRounding});
-      } catch (const Error &error) {
-        return addNote(group.kernels, Twine("not tuned: ") + error.what());
+    std::optional<Outcome> outcome;
+    bool isFromCache = false;
+    try {
+      std::string key = makeKey(kernel, *generated);
+      outcome = recall(key, kernel);
+      isFromCache = outcome.has_value();
+      if (!outcome) {
+        outcome =
+            search(kernel, *generated, machine, {seconds, keepsRounding, options.madeUpTimes});
+        remember(key, *outcome);
       }
-      remember(key, *outcome);
+    } catch (const Error &error) {
+      return addNote(group.kernels, Twine("not tuned: ") + error.what());
     }
     addNote(group.kernels, describeOutcome(*outcome, kernel.getScheduleAttr(), isFromCache));
     for (KernelOp equal : group.kernels)
@@ -99,9 +101,8 @@ private:
   [[nodiscard]] std::string makeKey(KernelOp kernel, const GeneratedStep &generated) const {
     std::string key = llvm::formatv(
         "tuning {0} {1}\n{2} {3} threads {4} updates {5} same bits {6} seed {7} tables",
-        kSearchRevision, cpu::describeCompiler(options.cpu), target, kernel.getScheduleAttr(),
-        options.threads, overwritesOperand(kernel), keepsRounding,
-        options.madeUpTimes.value_or(-1));
+        kSearchRevision, machine.identify(), target, kernel.getScheduleAttr(), options.threads,
+        overwritesOperand(kernel), keepsRounding, options.madeUpTimes.value_or(-1));
     for (const tables::Recipe &recipe : generated.tables)
       key += " " + std::to_string(tables::getTableBytes(recipe));
     return key + "\n" + generated.kernel.text;
@@ -130,12 +131,13 @@ private:
       return std::nullopt;
     outcome.schedule =
         dyn_cast_if_present<KernelScheduleAttr>(parseAttribute(schedule, kernel.getContext()));
-    if (!outcome.schedule || !cpu::canFollow(kernel, outcome.schedule, target))
+    if (!outcome.schedule || !machine.canFollow(kernel, outcome.schedule))
       return std::nullopt;
     return outcome;
   }
 
   const CompileOptions &options;
+  const TrialMachine &machine;
   TargetAttr target;
   bool keepsRounding;
   DiskCache cache{DiskCache::getDefaultFolder()};
@@ -152,15 +154,16 @@ void markGivenSchedules(func::FuncOp function) {
 void tuneKernels(func::FuncOp function, const CompileOptions &options) {
   loadEmitter(function);
   ScopedDiagnosticHandler silence(function.getContext(), [](Diagnostic &) {});
+  std::unique_ptr<TrialMachine> machine = TrialMachine::create(getTarget(function), options);
   std::vector<Group> groups;
   std::map<KernelKey, size_t> places;
   double totalCost = 0;
   for (KernelOp kernel : function.getOps<KernelOp>()) {
-    if (!kernel.getSchedule() || kernel.getScheduleAttr().getRoutine() != Routine::Loops ||
-        countElements(kernel.getRootResult()) == 0)
+    if (!kernel.getSchedule() || countElements(kernel.getRootResult()) == 0 ||
+        !machine->canTune(kernel))
       continue;
     Work work = countWork(kernel);
-    double cost = work.operations + kOperationsPerByte * work.bytes;
+    double cost = work.operations + machine->getBytePrice() * work.bytes;
     totalCost += cost;
     if (kernel->hasAttr(kGivenAttr)) {
       addNote(kernel, "not tuned: the graph gives its schedule");
@@ -172,7 +175,7 @@ void tuneKernels(func::FuncOp function, const CompileOptions &options) {
     groups[place->second].kernels.push_back(kernel);
   }
 
-  Tuner tuner(function, options);
+  Tuner tuner(function, options, *machine);
   // Made-up times are long for any kernel.
   double leastCost = options.madeUpTimes ? 0 : kLeastCost;
   for (const Group &group : groups) {

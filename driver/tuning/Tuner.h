@@ -11,7 +11,7 @@ namespace sphere::tuning {
 /// Called before the passes, so that `tuneKernels` can tell the user's schedules from theirs.
 void markGivenSchedules(mlir::func::FuncOp function);
 
-/// For the target cpu. It leaves a note for the plan on each generated kernel.
+/// It leaves a note for the plan on each generated kernel.
 void tuneKernels(mlir::func::FuncOp function, const CompileOptions &options);
 
 } // namespace sphere::tuning

@@ -37,8 +37,8 @@ struct Option {
 
 using Options = SmallVector<Option>;
 
-Options listSerialOptions(DiscoOp op) {
-  DiscoPrices prices(op);
+Options listSerialOptions(DiscoOp op, TargetAttr target) {
+  DiscoPrices prices(op, target);
   Options options;
   for (Algorithm algorithm : {Algorithm::Direct, Algorithm::Fourier})
     for (Mix mix : {Mix::After, Mix::Before})
@@ -52,15 +52,14 @@ Option findCheapest(DiscoOp op, const Options &options) {
       {}, &Option::price);
 }
 
-void choose(DiscoOp op, const Options &options, bool isMixedToFuse) {
+void choose(DiscoOp op, const Options &options) {
   Option best = findCheapest(op, options);
   auto getReason = [](bool isGiven) { return isGiven ? "as asked" : "by cost"; };
   std::string note = llvm::formatv(
       "{0}: algorithm {1} {2}, mix {3} {4}",
       op.getThroughAttr() ? "resample and disco_conv as one" : op->getName().stripDialect(),
       stringifyAlgorithm(best.algorithm), getReason(op.getAlgorithm().has_value()),
-      stringifyMix(best.mix),
-      isMixedToFuse ? "so that it fuses" : getReason(op.getMix().has_value()));
+      stringifyMix(best.mix), getReason(op.getMix().has_value()));
   if (best.schedule)
     note += llvm::formatv(", schedule {0} {1}", stringifySchedule(*best.schedule),
                           getReason(op.getSchedule().has_value()));
@@ -77,8 +76,9 @@ void choose(DiscoOp op, const Options &options, bool isMixedToFuse) {
 /// Prices options on a mesh by running the sharding passes on copies.
 class MeshTrials {
 public:
-  explicit MeshTrials(func::FuncOp function)
-      : layouts(function), module(ModuleOp::create(function.getLoc())) {
+  MeshTrials(func::FuncOp function, TargetAttr target)
+      : target(target), layouts(function), module(ModuleOp::create(function.getLoc())) {
+    module.get()->setAttr(kTargetAttr, target);
     module->push_back(layouts.getMesh().getOp().clone());
     func::FuncOp copy = function.clone();
     module->push_back(copy);
@@ -90,7 +90,7 @@ public:
     SmallVector<SmallVector<Value>> operands;
     (void)decomposeGraph(copy, [&](DiscoOp op) {
       operands.emplace_back(op->getOperands());
-      findCheapest(op, listSerialOptions(op)).applyTo(op);
+      findCheapest(op, listSerialOptions(op, target)).applyTo(op);
     });
     propagateShardings(copy);
     for (auto [op, values] : llvm::zip(function.getOps<DiscoOp>(), operands))
@@ -103,7 +103,7 @@ public:
     if (!options.empty())
       return options;
     for (Schedule schedule : {Schedule::Halo, Schedule::ReduceScatter}) {
-      for (Option option : listSerialOptions(op)) {
+      for (Option option : listSerialOptions(op, target)) {
         option.schedule = schedule;
         option.price = priceOnMesh(*alone, option);
         options.push_back(option);
@@ -153,6 +153,7 @@ private:
     return std::max(1.0, option.price * price.shareOfWork + price.communication);
   }
 
+  TargetAttr target;
   Layouts layouts;
   OwningOpRef<ModuleOp> module;
   DenseMap<Operation *, SmallVector<ShardingAttr>> operandShardings;
@@ -169,21 +170,16 @@ struct ChooseAlgorithmsPass final : impl::ChooseAlgorithmsBase<ChooseAlgorithmsP
       return;
     TargetAttr target = getTarget(function, defaultsToCuda);
     composeResampling(function, target);
-    DenseSet<Operation *> mixedToFuse;
-    for (DiscoOp op : function.getOps<DiscoOp>())
-      if (!target.streamsRings() && !op.getMix() && mixedToFuse.insert(op).second)
-        op.setMix(Mix::After);
     std::optional<MeshTrials> trials;
     if (!Layouts(function).isSerial()) {
       if (failed(verifyUnsharded(function))) {
         signalPassFailure();
         return;
       }
-      trials.emplace(function);
+      trials.emplace(function, target);
     }
     for (DiscoOp op : function.getOps<DiscoOp>())
-      choose(op, trials ? trials->listOptions(op) : listSerialOptions(op),
-             mixedToFuse.contains(op));
+      choose(op, trials ? trials->listOptions(op) : listSerialOptions(op, target));
   }
 };
 

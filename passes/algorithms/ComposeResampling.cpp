@@ -7,15 +7,12 @@ using namespace mlir;
 namespace sphere {
 namespace {
 
-/// Of making one point of the resampled field.
-constexpr double kBlendPrice = 50;
-
 double findLowestPrice(DiscoOp op, TargetAttr target) {
-  DiscoPrices prices(op);
+  DiscoPrices prices(op, target);
   double lowest = HUGE_VAL;
   for (Algorithm algorithm : {Algorithm::Direct, Algorithm::Fourier})
-    lowest = std::min({lowest, prices.get(algorithm, Mix::After),
-                       !target.streamsRings() ? HUGE_VAL : prices.get(algorithm, Mix::Before)});
+    lowest =
+        std::min({lowest, prices.get(algorithm, Mix::After), prices.get(algorithm, Mix::Before)});
   return lowest;
 }
 
@@ -48,7 +45,7 @@ void composeResampling(func::FuncOp function, TargetAttr target) {
     composed.setCutoffAttr(filter.getCutoff());
     composed.setThroughAttr(op.getFrom());
     if (findLowestPrice(composed, target) >=
-        findLowestPrice(op, target) + kBlendPrice * double(countElements(resample))) {
+        findLowestPrice(op, target) + DiscoPrices(op, target).getBlending()) {
       composed.erase();
       continue;
     }

@@ -3,18 +3,20 @@
 
 #pragma once
 
-#include "dialect/ir/Dialect.h"
+#include "passes/algorithms/Roofline.h"
 
 namespace sphere {
 
 /// Estimates what each way to compute a DISCO convolution costs on one rank.
 class DiscoPrices {
 public:
-  explicit DiscoPrices(DiscoOp op);
+  DiscoPrices(DiscoOp op, TargetAttr target);
   /// Prices a layer that is already decomposed, whose stencil sums the features that `mix` makes.
-  DiscoPrices(BandedOp stencil, ContractOp mix);
+  DiscoPrices(BandedOp stencil, ContractOp mix, TargetAttr target);
 
   [[nodiscard]] double get(Algorithm algorithm, Mix mix) const;
+  /// Prices the resampling that makes the layer's input.
+  [[nodiscard]] double getBlending() const;
 
 private:
   struct Side {
@@ -27,11 +29,16 @@ private:
   };
 
   DiscoPrices(FilterAttr table, bool adjoint, int64_t inputs, int64_t outputs,
-              int64_t inputsOfGroup, int64_t outputsOfGroup, mlir::Type element);
+              int64_t inputsOfGroup, int64_t outputsOfGroup, mlir::Type element, TargetAttr target);
 
+  [[nodiscard]] double countStencilOperations(Algorithm algorithm) const;
+  [[nodiscard]] double getOnGpu(Algorithm algorithm, Mix mix) const;
+
+  TargetAttr target;
+  mlir::Type element;
   tables::DiscoFilter filter;
   Side input, output;
-  double groupInputs;
+  double groupInputs, groupOutputs;
   double functions;
   double points;
   double ringPairs;

@@ -3,6 +3,7 @@
 #include "passes/PrimitiveBuilder.h"
 #include "passes/fusion/ComplexProducts.h"
 #include "passes/fusion/OuterSums.h"
+#include "passes/fusion/Rounding.h"
 #include "passes/schedule/cpu/ProductUnits.h"
 
 using namespace mlir;
@@ -29,7 +30,7 @@ bool sums(ContractOp op) {
   return llvm::any_of(op.getLhsLabels(), [&](int64_t label) { return label >= getRank(op); });
 }
 
-Value assignLayout(ContractOp op) {
+Value assignLayout(ContractOp op, TargetAttr target) {
   PrimitiveBuilder builder(op);
   Labelled lhs{op.getLhs(), Shape(op.getLhsLabels())};
   Labelled rhs{op.getRhs(), Shape(op.getRhsLabels())};
@@ -44,7 +45,8 @@ Value assignLayout(ContractOp op) {
   if (!isInPlace && (columns.empty() || getOwnLabels(lhs, rhs).empty()))
     return builder.sumProducts({lhs, rhs}, labels);
 
-  if (rhs.labels.back() != column) {
+  // A GPU's kernel also reads an operand along its depth.
+  if (rhs.labels.back() != column && (target.hasVectors() || rhs.labels.back() <= last)) {
     Shape order = moveToEnd(rhs.labels, column);
     rhs = {builder.sumProducts(rhs, order), order};
   }
@@ -93,14 +95,8 @@ void joinShortRows(ContractOp op, TargetAttr target) {
   op.erase();
 }
 
-/// A product with a table or a constant is part of a transform, which stays above bf16.
 template <typename Op> void permitRounding(Op op, TargetAttr target) {
-  bool isTransform = llvm::any_of(op->getOperands(), [](Value operand) {
-    return isa_and_present<TableOp, arith::ConstantOp>(getStorage(operand).getDefiningOp());
-  });
-  Rounding permitted =
-      std::min(target.getPrecision(), isTransform ? Rounding::Tf32 : Rounding::Bf16);
-  if (permitted > op.getPrecision())
+  if (Rounding permitted = findPermittedRounding(op, target); permitted > op.getPrecision())
     op.setPrecision(permitted);
 }
 
@@ -155,7 +151,7 @@ struct AssignLayoutsPass final : impl::AssignLayoutsBase<AssignLayoutsPass> {
             {{op.getLhs(), Shape(op.getLhsLabels())}, {op.getRhs(), Shape(op.getRhsLabels())}},
             countUp(0, getRank(op)));
       if (replacement || !op.hasKernelLayout()) {
-        op.replaceAllUsesWith(replacement ? replacement : assignLayout(op));
+        op.replaceAllUsesWith(replacement ? replacement : assignLayout(op, target));
         op.erase();
       }
     }

@@ -64,26 +64,11 @@ std::optional<ZeroOrders> findZeroOrders(Value value) {
   return ZeroOrders{zeros->degreeAxis + shift, zeros->orderAxis + shift, zeros->firstOrder};
 }
 
-/// Returns the attribute `triangle` that holds for `op`, or nothing.
-Shape findTriangle(ComplexContractOp op) {
-  auto isBatch = [labels = ProductLabels(op)](int64_t label) {
-    return llvm::is_contained(labels.batch, label);
-  };
-  for (auto [operand, labels] :
-       {std::pair(op.getRhs(), op.getRhsLabels()), std::pair(op.getLhs(), op.getLhsLabels())})
-    if (std::optional<ZeroOrders> zeros = findZeroOrders(operand);
-        zeros && labels[zeros->orderAxis] == op.getRhsLabels().back() &&
-        isBatch(labels[zeros->degreeAxis]))
-      return {labels[zeros->degreeAxis], zeros->firstOrder};
-  if (std::optional<cpu::UnreadOrders> unread = cpu::UnreadOrders::find(op.getResult());
-      unread && op.mixesColumns() && isBatch(getRank(op) + unread->degreeAxis))
-    return {getRank(op) + unread->degreeAxis, unread->firstOrder};
-  return {};
-}
-
 /// Orders above the highest degree are cut off. They come from a pad, which then folds away.
 Value skipTriangle(ComplexContractOp op) {
-  Shape triangle = findTriangle(op);
+  Shape triangle = findZeroTriangle(op);
+  if (triangle.empty())
+    triangle = findUnreadTriangle(op);
   if (triangle.empty())
     return op;
   PrimitiveBuilder builder(op);
@@ -104,7 +89,7 @@ Value skipTriangle(ComplexContractOp op) {
 }
 
 /// The real part of the left factor meets the right one, and its imaginary part i times that.
-Value expand(ComplexContractOp op) {
+Value expand(ComplexContractOp op, bool reordersLhs) {
   PrimitiveBuilder builder(op);
   ProductLabels roles(op);
   int64_t parts = op.getPartLabel();
@@ -130,7 +115,8 @@ Value expand(ComplexContractOp op) {
     both.labels.insert(both.labels.end() - (op.mixesColumns() ? 1 : 0), parts);
     Shape labels = order(roles.rows);
     labels.append(summed);
-    lhs = {builder.sumProducts(lhs, labels), labels};
+    if (reordersLhs)
+      lhs = {builder.sumProducts(lhs, labels), labels};
   }
   Value rotations = builder.reshape(
       SpectralBuilder(builder).getRealMatrix({1, {0, 1}}, 1, getElementType(op)), {2, 2, 2});
@@ -138,7 +124,11 @@ Value expand(ComplexContractOp op) {
   return builder.contract(lhs, both, countUp(0, getRank(op)));
 }
 
-void swapOperands(ComplexContractOp op) {
+/// Vectors run along the result's last axis, other than its parts, that only one operand has.
+void orderOperands(ComplexContractOp op) {
+  if (ProductLabels roles(op);
+      roles.rows.empty() || (!roles.columns.empty() && roles.rows.back() < roles.columns.back()))
+    return;
   DenseI64ArrayAttr labels = op.getLhsLabelsAttr();
   op.setLhsLabelsAttr(op.getRhsLabelsAttr());
   op.setRhsLabelsAttr(labels);
@@ -147,20 +137,39 @@ void swapOperands(ComplexContractOp op) {
 
 } // namespace
 
+Shape findZeroTriangle(ComplexContractOp op) {
+  for (auto [operand, labels] :
+       {std::pair(op.getRhs(), op.getRhsLabels()), std::pair(op.getLhs(), op.getLhsLabels())})
+    if (std::optional<ZeroOrders> zeros = findZeroOrders(operand);
+        zeros && labels[zeros->orderAxis] == op.getRhsLabels().back() &&
+        llvm::is_contained(ProductLabels(op).batch, labels[zeros->degreeAxis]))
+      return {labels[zeros->degreeAxis], zeros->firstOrder};
+  return {};
+}
+
+Shape findUnreadTriangle(ComplexContractOp op) {
+  std::optional<cpu::UnreadOrders> unread = cpu::UnreadOrders::find(op.getResult());
+  if (!unread || !op.mixesColumns() ||
+      !llvm::is_contained(ProductLabels(op).batch, getRank(op) + unread->degreeAxis))
+    return {};
+  return {getRank(op) + unread->degreeAxis, unread->firstOrder};
+}
+
+Value expandComplexProduct(ComplexContractOp op) {
+  orderOperands(op);
+  return expand(op, /*reordersLhs=*/false);
+}
+
 Value arrangeComplexProduct(ComplexContractOp op, TargetAttr target) {
-  // Vectors run along the result's last axis, other than its parts, that only one operand has.
+  orderOperands(op);
   ProductLabels roles(op);
-  if (!roles.rows.empty() && (roles.columns.empty() || roles.rows.back() > roles.columns.back())) {
-    swapOperands(op);
-    roles = ProductLabels(op);
-  }
   int64_t others = roles.count(op.mixesColumns() ? roles.depth : roles.columns);
   int64_t terms = op.mixesColumns() ? others : getShape(op.getRhs()).back();
   if (target.hasVectors() && (op.mixesColumns() || op.sumsColumns()) && countElements(op) > 0 &&
       std::min(roles.count(roles.rows), others) >= kFewestChannels && terms <= kLongestSum &&
       roles.count(roles.depth) > 0 && getShape(op.getRhs()).back() >= kFewestColumns)
     return op.getTriangle() ? op : skipTriangle(op);
-  return expand(op);
+  return expand(op, /*reordersLhs=*/true);
 }
 
 } // namespace sphere

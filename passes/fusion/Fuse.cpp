@@ -204,10 +204,8 @@ void recomputeExpandedValues(Block &body, bool isForCuda) {
     if (!isForCuda && llvm::any_of(result.getUses(), isWidenedForWindows))
       continue;
     auto isSmaller = [&](Value operand) { return countBytes(operand) < countBytes(result); };
-    while (result.hasNUsesOrMore(2) && (isView(&op) || llvm::all_of(op.getOperands(), isSmaller))) {
-      OpOperand &use = *result.use_begin();
-      use.set(OpBuilder(use.getOwner()).clone(op)->getResult(0));
-    }
+    if (isView(&op) || llvm::all_of(op.getOperands(), isSmaller))
+      repeatForEachUse(&op);
   }
 }
 
@@ -235,7 +233,7 @@ void copySharedPieces(AssembleOp op) {
   for (OpOperand &piece : op.getPiecesMutable()) {
     Operation *writer = piece.get().getDefiningOp();
     if (!isWrittenForUser(piece.get()) || writer->getNumResults() > 1 ||
-        (isa<Primitive>(writer) && getTraits(writer).isAlone()))
+        (isa<Primitive>(writer) && getTraits(writer).isAlone() && !getTraits(writer).isStrided))
       piece.set(builder.copy(piece.get()));
   }
 }
@@ -254,14 +252,16 @@ struct FusePass final : impl::FuseBase<FusePass> {
       return;
     }
     Block &body = getOperation().getBody().front();
-    bool isForCuda = getTarget(getOperation(), defaultsToCuda).getBackEnd() == BackEnd::Cuda;
+    bool isForCuda = getTarget(getOperation(), defaultsToCuda).isCuda();
     if (!isForCuda)
       splitLargeReductions(body);
     recomputeExpandedValues(body, isForCuda);
+    cuda::StoredLayouts layouts = isForCuda ? cuda::arrangeLayouts(body) : cuda::StoredLayouts();
     copySharedResults(body.getTerminator());
     llvm::for_each(body.getOps<AssembleOp>(), copySharedPieces);
     llvm::for_each(body.getOps<Primitive>(), copyOverwrittenOperand);
-    SmallVector<Cluster> clusters = isForCuda ? cuda::findClusters(body) : Clustering(body).run();
+    SmallVector<Cluster> clusters =
+        isForCuda ? cuda::findClusters(body, layouts) : Clustering(body).run();
     joinReturnedValues(clusters);
     llvm::for_each(clusters, outline);
   }

@@ -1,9 +1,9 @@
 #include "passes/fusion/OuterSums.h"
 
+#include "dialect/primitives/ProductLabels.h"
 #include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"
 #include "passes/fusion/WorkItems.h"
-#include "passes/fusion/cuda/KernelForms.h"
 
 using namespace mlir;
 
@@ -71,8 +71,7 @@ Value accumulateInTiles(ContractOp op, TargetAttr target) {
     lhs.value = builder.sumProducts({{lhs.value, Shape(op.getLhsLabels())}}, lhs.labels);
   } else if (!symmetric && !hasFeatures &&
              ((labels.rows.empty() && labels.columns.empty()) ||
-              (labels.depth.size() == 1 && terms < kLongSum) ||
-              (target.getBackEnd() == BackEnd::Cuda && cuda::findLibraryProduct(op)))) {
+              (labels.depth.size() == 1 && terms < kLongSum))) {
     return {};
   }
 

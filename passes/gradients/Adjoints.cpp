@@ -211,10 +211,9 @@ Value pullBack(Pull &pull, BandedOp op) {
   ContractOp mix = findMixBefore(adjoint);
   if (!mix)
     return adjoint;
-  DiscoPrices prices(adjoint, mix);
+  DiscoPrices prices(adjoint, mix, pull.target);
   Algorithm algorithm = op.getFourier() ? Algorithm::Fourier : Algorithm::Direct;
-  bool staysBefore = pull.target.streamsRings() &&
-                     prices.get(algorithm, Mix::Before) < prices.get(algorithm, Mix::After);
+  bool staysBefore = prices.get(algorithm, Mix::Before) < prices.get(algorithm, Mix::After);
   return staysBefore ? adjoint : mixAfter(pull.builder, adjoint, mix);
 }
 

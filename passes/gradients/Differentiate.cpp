@@ -1,4 +1,5 @@
 #include "passes/Passes.h"
+#include "passes/cublas/ShareFeatures.h"
 #include "passes/gradients/Adjoints.h"
 
 using namespace mlir;
@@ -121,6 +122,8 @@ struct DifferentiatePass final : impl::DifferentiateBase<DifferentiatePass> {
       tap.replaceAllUsesWith(tap.getInput());
       tap.erase();
     }
+    if (TargetAttr target = getTarget(function, defaultsToCuda); target.isCuda())
+      cublas::shareFeatures(function, target);
     return success();
   }
 };

@@ -33,8 +33,9 @@ std::vector<Lifetime> listLifetimes(Block &body) {
 }
 
 Arena::Arena(ArrayRef<Lifetime> lifetimes) {
-  // A cache line, and the widest vector.
-  constexpr int64_t kAlignment = 64;
+  // A cache line and the widest vector of a CPU, or what NVIDIA's libraries like best.
+  int64_t alignment =
+      !lifetimes.empty() && getTarget(lifetimes.front().value.getOwner()).isCuda() ? 256 : 64;
   struct Tenant {
     int64_t endOffset, lastRead;
   };
@@ -44,7 +45,7 @@ Arena::Arena(ArrayRef<Lifetime> lifetimes) {
     std::erase_if(occupied,
                   [&](const auto &entry) { return entry.second.lastRead < lifetime.start; });
     auto size = int64_t(
-        llvm::alignTo(std::max<int64_t>(cpu::countStoredBytes(lifetime.value), 1), kAlignment));
+        llvm::alignTo(std::max<int64_t>(cpu::countStoredBytes(lifetime.value), 1), alignment));
     int64_t offset = 0;
     for (auto [start, tenant] : occupied) {
       if (offset + size <= start)

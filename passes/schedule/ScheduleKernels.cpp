@@ -34,8 +34,7 @@ LogicalResult scheduleKernels(func::FuncOp function) {
     }
   }
   TargetAttr target = getTarget(function);
-  return target.getBackEnd() == BackEnd::Cuda ? cuda::schedule(kernels)
-                                              : cpu::schedule(kernels, target);
+  return target.isCuda() ? cuda::schedule(kernels) : cpu::schedule(kernels, target);
 }
 
 } // namespace sphere

@@ -18,6 +18,8 @@ mlir::LogicalResult schedule(llvm::ArrayRef<KernelOp> kernels, TargetAttr target
 
 namespace cuda {
 mlir::LogicalResult schedule(llvm::ArrayRef<KernelOp> kernels);
-}
+/// Returns all schedules that `kernel` can follow, with the compiler's choice first.
+llvm::SmallVector<KernelScheduleAttr> listSchedules(KernelOp kernel);
+} // namespace cuda
 
 } // namespace sphere

@@ -16,7 +16,7 @@ struct SetTargetPass final : impl::SetTargetBase<SetTargetPass> {
   void runOnOperation() override {
     TargetAttr target = getTarget(getOperation(), defaultsToCuda);
     getOperation()->setAttr(kTargetAttr, target);
-    if (defaultsToCuda && target.getBackEnd() != BackEnd::Cuda) {
+    if (defaultsToCuda && !target.isCuda()) {
       emitError(getOperation().getLoc()) << "the option cuda contradicts the module's " << target;
       signalPassFailure();
     }

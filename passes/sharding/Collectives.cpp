@@ -1,6 +1,7 @@
 #include "passes/sharding/Collectives.h"
 
 #include "dialect/analysis/Graph.h"
+#include "passes/algorithms/Roofline.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -131,8 +132,18 @@ Operation *findFirstUser(ValueRange values) {
   return first;
 }
 
+BytePrices::BytePrices(Value tensor) {
+  auto module = tensor.getParentRegion()->getParentOfType<ModuleOp>();
+  if (auto target = module->getAttrOfType<TargetAttr>(kTargetAttr); target && target.isCuda()) {
+    Roofline roofline(target);
+    network = roofline.toPrice(roofline.timeMessages(1e9)) / 1e9;
+    // What is stored is also read again.
+    stored = roofline.toPrice(roofline.timeTraffic(2));
+  }
+}
+
 double priceMessages(const Route &route, Value tensor) {
-  return kNetworkBytePrice * double(route.countMostReceived()) *
+  return BytePrices(tensor).network * double(route.countMostReceived()) *
          double(getElementBytes(getElementType(tensor)));
 }
 
@@ -144,7 +155,7 @@ double priceCollective(const Mesh &mesh, const Layout &from, const Layout &to, V
   double messages = priceMessages(route, tensor);
   int64_t stored = to.countLargestShard() + (isStored ? 0 : from.countLargestShard());
   return messages == 0 ? 0
-                       : messages + kStoredBytePrice * double(stored) *
+                       : messages + BytePrices(tensor).stored * double(stored) *
                                         double(getElementBytes(getElementType(tensor)));
 }
 

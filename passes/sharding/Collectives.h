@@ -17,7 +17,7 @@ void propagateShardings(mlir::func::FuncOp function);
 void insertCollectives(mlir::func::FuncOp function);
 void optimiseCollectives(mlir::func::FuncOp function);
 
-// The next three are the larger steps of the sharding passes.
+// The next four are the larger steps of the sharding passes.
 
 /// Moves `root` ahead of the ops that produce its operand, if that is cheaper.
 void hoistCollective(CollectiveOp root, Layouts &layouts);
@@ -25,6 +25,10 @@ void hoistCollective(CollectiveOp root, Layouts &layouts);
 void batchCollectives(mlir::Block &body, Layouts &layouts);
 /// Splits the ops after a halo into an interior and edges, where that pays.
 void splitInterior(CollectiveOp halo, Layouts &layouts);
+/// Splits an all-to-all and the ops after it into `askedCount` chunks, or with 0 into as many as
+/// pay. Each chunk gets a batch of its own, counted from `nextBatch`.
+void splitIntoChunks(CollectiveOp op, Layouts &layouts, TargetAttr target, int64_t askedCount,
+                     int64_t &nextBatch);
 
 /// Refuses a function that has been through the sharding passes already.
 mlir::LogicalResult verifyUnsharded(mlir::func::FuncOp function);
@@ -50,10 +54,15 @@ bool reachesSparedRanks(CollectiveOp op, Layouts &layouts);
 /// Returns the first op of the block that uses one of `values`, or else the block's terminator.
 mlir::Operation *findFirstUser(mlir::ValueRange values);
 
-/// These prices assume a core that computes 80 GFLOP/s, and moves 2 GB/s over the network and 8
-/// GB/s to or from its memory.
-inline constexpr double kNetworkBytePrice = 40;
-inline constexpr double kStoredBytePrice = 10;
+/// Holds the prices of a byte that goes over the network, and of one that goes to or from memory.
+struct BytePrices {
+  /// Finds them for the target of the module around `tensor`.
+  explicit BytePrices(mlir::Value tensor);
+
+  // These assume a core that computes 80 GFLOP/s, and moves 2 GB/s and 8 GB/s.
+  double network = 40;
+  double stored = 10;
+};
 
 /// Prices the time that the busiest rank spends receiving.
 double priceMessages(const Route &route, mlir::Value tensor);

@@ -24,7 +24,8 @@ bool joins(ArrayRef<CollectiveOp> group, CollectiveOp op, Layouts &layouts) {
   return op->getPrevNode() == last &&
          reachesSparedRanks(op, layouts) == reachesSparedRanks(last, layouts) &&
          !llvm::is_contained(group, op.getInput().getDefiningOp<CollectiveOp>()) &&
-         (op.getInput() == last.getInput() || (op.getBatch() && op.getBatch() == last.getBatch()));
+         (op.getBatch() && last.getBatch() ? op.getBatch() == last.getBatch()
+                                           : op.getInput() == last.getInput());
 }
 
 void replaceByStartAndWait(ArrayRef<CollectiveOp> group) {
@@ -48,6 +49,8 @@ void replaceByStartAndWait(ArrayRef<CollectiveOp> group) {
 }
 
 struct OverlapCollectivesPass final : impl::OverlapCollectivesBase<OverlapCollectivesPass> {
+  using OverlapCollectivesBase::OverlapCollectivesBase;
+
   void runOnOperation() override {
     Layouts layouts(getOperation());
     if (layouts.isSerial())
@@ -57,9 +60,18 @@ struct OverlapCollectivesPass final : impl::OverlapCollectivesBase<OverlapCollec
       return;
     }
     Block &body = getOperation().getBody().front();
-    for (CollectiveOp op : listCommunicating(body))
-      if (!op.getBatch())
+    TargetAttr target = getTarget(getOperation());
+    int64_t nextBatch = 0;
+    for (CollectiveOp op : body.getOps<CollectiveOp>())
+      nextBatch = std::max(nextBatch, int64_t(op.getBatch().value_or(0)) + 1);
+    for (CollectiveOp op : listCommunicating(body)) {
+      if (op.getBatch())
+        continue;
+      if (target.isCuda() && op.getRoute().getKind() == Collective::AllToAll)
+        splitIntoChunks(op, layouts, target, chunks, nextBatch);
+      else
         splitInterior(op, layouts);
+    }
     // A slice or a reshape is a use, and must not bring a wait forward.
     for (Operation *op : llvm::to_vector(llvm::make_pointer_range(llvm::reverse(body))))
       if (auto slice = dyn_cast<CollectiveOp>(op); slice ? slice.isLocal() : isReshapedMessage(op))

@@ -161,7 +161,7 @@ private:
         price += priceChange(value, *from, to);
         // A spectral weight is as large as its layer's input, so it pays to split the degrees.
         if (op.getOp().getTraits().isProduct && *from == Layout::replicate(getShape(value)))
-          price += kStoredBytePrice * countLargestBytes(to, value);
+          price += BytePrices(value).stored * countLargestBytes(to, value);
       }
       options.emplace_back(&placements.emplace_back(std::move(placement)), price);
     }
@@ -198,7 +198,7 @@ private:
     double debt = 0;
     for (auto [value, layout] : llvm::zip(live, state.layouts))
       if (!layout->partial.empty())
-        debt += kNetworkBytePrice / 2 * countLargestBytes(*layout, value);
+        debt += BytePrices(value).network / 2 * countLargestBytes(*layout, value);
     return debt;
   }
 

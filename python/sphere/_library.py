@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 import weakref
 from collections.abc import Callable
 from ctypes import c_void_p
@@ -59,6 +60,14 @@ def _load() -> ctypes.CDLL:
     return loaded
 
 
+def _announce_cuda_wheels() -> None:
+    """Tells the library, and the tools that this process starts, where pip has put CUDA."""
+    folders = [str(lib) for site in sys.path for lib in sorted(Path(site).glob("nvidia/*/lib"))]
+    if folders:
+        os.environ.setdefault("SPHERE_CUDA_WHEEL_PATH", ":".join(folders))
+
+
+_announce_cuda_wheels()
 library = _load()
 
 

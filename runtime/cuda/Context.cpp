@@ -9,6 +9,20 @@
 namespace sphere::runtime::cuda {
 namespace {
 
+/// A pool takes memory from the driver in pieces of this size.
+constexpr int64_t kPoolPieceBytes = int64_t(32) << 20;
+
+/// All contexts by their ids, since the handle of a destroyed context may come again.
+struct Known {
+  static Known &get() {
+    static auto *known = new Known;
+    return *known;
+  }
+
+  std::mutex mutex;
+  std::map<unsigned long long, std::unique_ptr<Context>> contexts;
+};
+
 /// The driver refuses to allocate nothing.
 size_t getAllocationSize(int64_t bytes) { return size_t(std::max<int64_t>(bytes, 1)); }
 
@@ -32,11 +46,7 @@ Context::Context(Handle handle) : handle(handle) {
   const Driver &driver = Driver::get();
   Scope scope(*this);
   driver.getContextDevice(&device);
-  auto getAttribute = [&](int attribute) {
-    int value = 0;
-    driver.getAttribute(&value, attribute, device);
-    return value;
-  };
+  auto getAttribute = [&](int attribute) { return driver.readAttribute(attribute, device); };
   architecture = 10 * getAttribute(Driver::kMajorAttribute) + getAttribute(Driver::kMinorAttribute);
   std::array<char, 256> text{};
   driver.getName(text.data(), text.size() - 1, device);
@@ -46,21 +56,17 @@ Context::Context(Handle handle) : handle(handle) {
                              "come with unified memory, which its administrator can turn on");
   Driver::PoolProperties properties{.device = device};
   driver.createPool(&pool, &properties);
-  // Otherwise each synchronisation would hand the workspace back, and each run map it again.
-  uint64_t keepsAll = UINT64_MAX;
-  driver.setPoolAttribute(pool, Driver::kReleaseThreshold, &keepsAll);
+  setPoolThreshold();
 }
 
-/// By id, since the handle of a destroyed context may come again.
 Context &Context::get(Handle handle) {
-  static std::mutex mutex;
-  static auto &known = *new std::map<unsigned long long, std::unique_ptr<Context>>;
   unsigned long long id = 0;
   Driver::get().getContextId(handle, &id);
-  std::scoped_lock lock(mutex);
-  if (!known[id])
-    known[id].reset(new Context(handle));
-  return *known[id];
+  Known &known = Known::get();
+  std::scoped_lock lock(known.mutex);
+  if (!known.contexts.contains(id))
+    known.contexts.emplace(id, std::unique_ptr<Context>(new Context(handle)));
+  return *known.contexts[id];
 }
 
 Context &Context::choose(std::optional<int> device, int fallback) {
@@ -167,6 +173,35 @@ Resource Context::allocatePinned(int64_t bytes) {
 
 void Context::trim() const noexcept { Driver::find()->trimPool.call(pool, 0); }
 
+void Context::setPoolThreshold() const noexcept {
+  uint64_t kept = (poolClaims.empty() ? 0 : *poolClaims.rbegin()) + kPoolPieceBytes;
+  Driver::find()->setPoolAttribute.call(pool, Driver::kReleaseThreshold, &kept);
+}
+
+Resource Context::claimFromPool(int64_t bytes) {
+  std::scoped_lock lock(mutex);
+  auto claim = poolClaims.insert(bytes);
+  setPoolThreshold();
+  return own(this, [this, claim](Handle) {
+    std::scoped_lock held(mutex);
+    poolClaims.erase(claim);
+    setPoolThreshold();
+  });
+}
+
+void Context::sharePoolWithPeers() const {
+  const Driver &driver = Driver::get();
+  Known &known = Known::get();
+  std::scoped_lock lock(known.mutex);
+  for (const auto &[id, peer] : known.contexts) {
+    int canAccess = 0;
+    if (peer->device != device)
+      driver.canAccessPeer(&canAccess, peer->device, device);
+    if (Driver::PoolAccess access{.device = peer->device}; canAccess)
+      driver.setPoolAccess(pool, &access, 1);
+  }
+}
+
 Resource Context::createStream(bool isUrgent) {
   int lowest = 0;
   int highest = 0;
@@ -233,11 +268,12 @@ void orderStreams(Handle stream, Handle waiting, const Resource &event) {
 }
 
 void launch(const Resource &kernel, int64_t blocks, int64_t threads,
-            std::span<std::byte> parameters, Handle stream) {
+            std::span<std::byte> parameters, Handle stream, int64_t sharedBytes) {
   size_t bytes = parameters.size();
   std::array<void *, 5> extra = {std::bit_cast<void *>(Driver::kParameterBuffer), parameters.data(),
                                  std::bit_cast<void *>(Driver::kParameterBytes), &bytes, nullptr};
-  Driver::get().launch(kernel.get(), blocks, 1, 1, threads, 1, 1, 0, stream, nullptr, extra.data());
+  Driver::get().launch(kernel.get(), blocks, 1, 1, threads, 1, 1, sharedBytes, stream, nullptr,
+                       extra.data());
 }
 
 } // namespace sphere::runtime::cuda

@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 
 namespace sphere::runtime::cuda {
 
@@ -43,6 +44,11 @@ public:
   Resource allocatePinned(int64_t bytes);
   /// Gives the pool's idle memory back to the driver.
   void trim() const noexcept;
+  /// While the result lives, the pool may keep `bytes` idle. Whatever it holds beyond the largest
+  /// such claim goes back to the driver at the next synchronisation.
+  Resource claimFromPool(int64_t bytes);
+  /// Lets the GPUs of this process's other contexts reach the pool, as far as they can.
+  void sharePoolWithPeers() const;
 
   /// It never waits for the default stream.
   Resource createStream(bool isUrgent = false);
@@ -69,12 +75,14 @@ public:
 private:
   static Context &get(Handle handle);
   explicit Context(Handle handle);
+  void setPoolThreshold() const noexcept;
   void checkAllocation(int status, int64_t bytes, const std::string &purpose) const;
 
   Handle handle;
   Handle pool = nullptr;
   std::string name;
   std::mutex mutex;
+  std::multiset<int64_t> poolClaims;
   std::map<tables::Recipe, std::weak_ptr<void>> tables;
   std::map<std::string, std::weak_ptr<void>> kernels;
 };
@@ -86,6 +94,6 @@ void orderStreams(Handle stream, Handle waiting, const Resource &event);
 
 /// `parameters` are the kernel's, side by side.
 void launch(const Resource &kernel, int64_t blocks, int64_t threads,
-            std::span<std::byte> parameters, Handle stream);
+            std::span<std::byte> parameters, Handle stream, int64_t sharedBytes = 0);
 
 } // namespace sphere::runtime::cuda

@@ -4,35 +4,16 @@
 #include "runtime/Executable.h"
 #include "runtime/cuda/Executor.h"
 
-#include <charconv>
-#include <cstring>
-
 namespace sphere::runtime {
 namespace {
 
 using namespace cuda;
 
-/// Among the ranks of this machine, as the launcher says.
-int getLocalRank(const Communicator &communicator) {
-  for (const char *name : {"OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"}) {
-    const char *text = std::getenv(name);
-    const char *end = text ? text + std::strlen(text) : nullptr;
-    if (int rank = -1; std::from_chars(text, end, rank).ptr == end && rank >= 0)
-      return rank;
-  }
-  return communicator.getRank();
-}
-
 class CudaExecutable final : public Executable {
 public:
   CudaExecutable(Plan ownPlan, CudaCode ownCode, const LoadOptions &options, LoadReport &report)
       : Executable(std::move(ownPlan), options), code(std::move(ownCode)) {
-    if (!isSharded())
-      home = &Context::choose(options.device);
-    else if (const auto &own = options.communicator->deviceTransports[0]; own && !options.device)
-      home = &own->context;
-    else
-      home = &Context::choose(options.device, getLocalRank(*options.communicator));
+    home = &chooseHome(isSharded() ? options.communicator.get() : nullptr, options.device);
     if (code.architecture.value_or(home->architecture) != home->architecture)
       throw Error("the graph is to be compiled for sm_" + std::to_string(*code.architecture) +
                   ", but runs on " + home->describe() + "; leave the option arch out");
@@ -54,6 +35,10 @@ public:
     Context::Scope scope(*home);
     ranks = {options.communicator.get(),
              connectTransport(*options.communicator, *home, options.transport)};
+    if (!ranks.transport->orderingProblem.empty())
+      return "warning: " + ranks.transport->orderingProblem +
+             ", so this graph can deadlock if another communicator, such as that of "
+             "DistributedDataParallel, sends while it runs\n";
     if (ranks.transport->fallbackReason.empty())
       return "";
     return "warning: messages go through host memory, which is slow, since " +

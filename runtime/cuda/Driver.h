@@ -20,9 +20,14 @@ public:
 
   static constexpr int kOutOfMemory = 2;
   static constexpr int kNotReady = 600;
+  static constexpr int kClockAttribute = 13;
+  static constexpr int kMultiprocessorsAttribute = 16;
+  static constexpr int kMemoryClockAttribute = 36;
+  static constexpr int kBusWidthAttribute = 37;
   static constexpr int kMajorAttribute = 75;
   static constexpr int kMinorAttribute = 76;
   static constexpr int kHasPoolsAttribute = 115;
+  static constexpr int kMostSharedMemory = 8;
   static constexpr unsigned kNonBlockingStream = 1;
   static constexpr unsigned kUntimedEvent = 2;
   static constexpr int kReleaseThreshold = 4;
@@ -40,6 +45,19 @@ public:
     std::array<uint64_t, 9> reserved{};
   };
 
+  /// Lets a GPU read and write a pool.
+  struct PoolAccess {
+    int locationType = 1;
+    int device;
+    int flags = 3;
+  };
+
+  [[nodiscard]] int readAttribute(int attribute, int device) const {
+    int value = 0;
+    getAttribute(&value, attribute, device);
+    return value;
+  }
+
   /// For example 12080 for 12.8.
   int version = 0;
 
@@ -51,6 +69,7 @@ public:
   Function<int(char *, int, int)> getName{this, "cuDeviceGetName"};
   Function<int(void *, int)> getUuid{this, "cuDeviceGetUuid_v2"};
   Function<int(int *, int, int)> getAttribute{this, "cuDeviceGetAttribute"};
+  Function<int(int *, int, int)> canAccessPeer{this, "cuDeviceCanAccessPeer"};
 
   Function<int(Handle *, int)> retainPrimaryContext{this, "cuDevicePrimaryCtxRetain"};
   Function<int(Handle *)> getCurrentContext{this, "cuCtxGetCurrent"};
@@ -67,6 +86,7 @@ public:
   Function<int(void *)> freePinned{this, "cuMemFreeHost"};
   Function<int(Handle *, const PoolProperties *)> createPool{this, "cuMemPoolCreate"};
   Function<int(Handle, int, void *)> setPoolAttribute{this, "cuMemPoolSetAttribute"};
+  Function<int(Handle, const PoolAccess *, size_t)> setPoolAccess{this, "cuMemPoolSetAccess"};
   Function<int(Handle, size_t)> trimPool{this, "cuMemPoolTrimTo"};
   Function<int(void **, size_t, Handle, Handle)> allocateOnStream{this, "cuMemAllocFromPoolAsync"};
   Function<int(void *, Handle)> freeOnStream{this, "cuMemFreeAsync"};
@@ -89,6 +109,7 @@ public:
   Function<int(Handle *, const void *)> loadModule{this, "cuModuleLoadData"};
   Function<int(Handle)> unloadModule{this, "cuModuleUnload"};
   Function<int(Handle *, Handle, const char *)> getFunction{this, "cuModuleGetFunction"};
+  Function<int(Handle, int, int)> setFunctionAttribute{this, "cuFuncSetAttribute"};
   Function<int(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle,
                void **, void **)>
       launch{this, "cuLaunchKernel"};

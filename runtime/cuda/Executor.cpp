@@ -11,9 +11,16 @@ Executor::Executor(const Plan &plan, Context &context, std::vector<Resource> loa
                                         kWorkAlignment * kWorkAlignment),
       allRuns(context.createStream()), runEnded(context.createEvent()) {
   // Before the tables, which are slow to build. The pool then has the memory for the first run.
-  if (reservesWorkspace)
+  if (reservesWorkspace) {
+    poolClaim = context.claimFromPool(getWorkspaceBytes());
     context.allocateOnStream(getWorkspaceBytes(), allRuns.get(), kWorkspace);
+  }
   Driver::get().synchroniseStream(allRuns.get());
+  // A kernel gets more than 48 kB only if it asks.
+  for (const Step &step : plan.steps)
+    if (step.blockThreads > 0 && step.scratchBytes > 0)
+      Driver::get().setFunctionAttribute(kernels[step.index].get(), Driver::kMostSharedMemory,
+                                         int(step.scratchBytes));
   for (const Table &table : plan.tables)
     tables.push_back(context.acquireTable(table));
   if (!plan.exchanges.empty())
@@ -63,7 +70,7 @@ private:
                           workspace + executor.workOffset, stream);
     else if (step.blockThreads > 0)
       cuda::launch(executor.kernels[step.index], step.itemCount, step.blockThreads,
-                   std::as_writable_bytes(std::span(buffers)), stream);
+                   std::as_writable_bytes(std::span(buffers)), stream, step.scratchBytes);
     else
       executor.libraryCalls.run(step.call, buffers, workspace + executor.workOffset, stream);
   }

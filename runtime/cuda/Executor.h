@@ -61,6 +61,8 @@ private:
   /// Waits for each run, so that one wait covers them all.
   Resource allRuns;
   Resource runEnded;
+  /// Without it, each synchronisation would hand the workspace back, and each run map it again.
+  Resource poolClaim;
 };
 
 } // namespace sphere::runtime::cuda

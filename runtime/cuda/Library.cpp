@@ -11,19 +11,26 @@
 
 namespace sphere::runtime::cuda {
 
-/// Each ends in a slash; the empty one is the loader's own search.
-static std::vector<std::string> listFolders() {
+static std::vector<std::string> splitVariable(const char *name) {
+  const char *text = std::getenv(name);
+  std::istringstream list(text ? text : "");
   std::vector<std::string> folders;
-  if (const char *chosen = std::getenv("SPHERE_CUDA_LIBRARY_PATH"); chosen && *chosen) {
-    std::istringstream list(chosen);
-    for (std::string folder; std::getline(list, folder, ':');)
-      if (!folder.empty())
-        folders.push_back(folder + "/");
+  for (std::string folder; std::getline(list, folder, ':');)
+    if (!folder.empty())
+      folders.push_back(folder + "/");
+  return folders;
+}
+
+/// Each ends in a slash; the empty one is the loader's own search. NVIDIA's wheels come first: a
+/// PyTorch that is imported later would take whichever library of that name has been loaded.
+static std::vector<std::string> listFolders() {
+  std::vector<std::string> folders = splitVariable("SPHERE_CUDA_LIBRARY_PATH");
+  if (!folders.empty())
     return folders;
-  }
+  folders = splitVariable("SPHERE_CUDA_WHEEL_PATH");
   folders.emplace_back();
-  if (const char *home = std::getenv("CUDA_HOME"); home && *home)
-    folders.push_back(std::string(home) + "/lib64/");
+  for (const std::string &home : splitVariable("CUDA_HOME"))
+    folders.push_back(home + "lib64/");
   folders.emplace_back("/usr/local/cuda/lib64/");
   return folders;
 }
@@ -31,6 +38,15 @@ static std::vector<std::string> listFolders() {
 Library::Library(std::string name, const std::vector<std::string> &files, std::string advice)
     : title(std::move(name)), remedy(std::move(advice)) {
   std::string problem;
+  // The host's own copy serves, so that the process does not hold two.
+  if (splitVariable("SPHERE_CUDA_LIBRARY_PATH").empty()) {
+    for (const std::string &file : files) {
+      path = file;
+      handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+      if (handle)
+        return;
+    }
+  }
   for (const std::string &file : files) {
     for (const std::string &folder : listFolders()) {
       path = folder + file;

@@ -20,7 +20,8 @@ public:
 
 protected:
   /// Takes the first of `files` that loads, from $SPHERE_CUDA_LIBRARY_PATH if that is set, and
-  /// otherwise from the loader's path and the toolkit. Throws Error, which ends with `remedy`.
+  /// otherwise from the process itself, NVIDIA's wheels, the loader's path and the toolkit. Throws
+  /// Error, which ends with `remedy`.
   Library(std::string title, const std::vector<std::string> &files, std::string remedy);
 
   /// Loads a file from this library's own folder, if it is there.

@@ -47,8 +47,10 @@ LibraryCalls::LibraryCalls(const Plan &plan, Context &context) {
     static auto &handles = *new std::map<Context *, Blas>;
     std::scoped_lock lock(mutex);
     blas = &handles[&context];
-    if (!blas->handle)
+    if (!blas->handle) {
       Cublas::get().create(&blas->handle);
+      Cublas::get().setMathMode(blas->handle, Cublas::kExactReductions);
+    }
     workBytes = std::max(workBytes, Cublas::kWorkBytes);
   }
 }
@@ -87,25 +89,35 @@ void LibraryCalls::run(const LibraryCall &call, std::span<void *const> buffers, 
 /// To cuBLAS a row-major matrix is its own transpose, so the operands change places.
 void LibraryCalls::multiply(const ProductCall &call, std::span<void *const> buffers, void *work,
                             Handle stream) {
-  auto getScale = [&](int value) {
-    return withFloatType(call.element, [&]<typename T>(T) -> const void * {
-      static constexpr std::array<T, 2> kScales = {0, 1};
-      return &kScales[value];
-    });
+  bool isDouble = call.result.element == ElementType::F64;
+  auto getScale = [&](int value) -> const void * {
+    static constexpr std::array<float, 2> kFloats = {0, 1};
+    static constexpr std::array<double, 2> kDoubles = {0, 1};
+    return isDouble ? static_cast<const void *>(&kDoubles[value]) : &kFloats[value];
   };
-  int type = std::array{Cublas::kFloat, Cublas::kDouble}.at(size_t(call.element));
+  auto locate = [&](const ProductCall::Matrices &matrices) {
+    return static_cast<std::byte *>(buffers[matrices.buffer]) +
+           matrices.offset * getBytes(matrices.element);
+  };
+  auto getType = [&](const ProductCall::Matrices &matrices) {
+    return matrices.element == ElementType::BF16  ? Cublas::kBfloat
+           : matrices.element == ElementType::F16 ? Cublas::kHalf
+           : isDouble                             ? Cublas::kDouble
+                                                  : Cublas::kFloat;
+  };
+  const auto &[batches, rows, columns, depth, lhs, rhs, result, rounds] = call;
   const Cublas &cublas = Cublas::get();
   std::scoped_lock lock(blas->mutex);
   // In this order: setting the stream resets the workspace.
   cublas.setStream(blas->handle, stream);
   cublas.setWorkspace(blas->handle, work, Cublas::kWorkBytes);
-  cublas.multiply(blas->handle, call.rhs.isTransposed, call.lhs.isTransposed, call.columns,
-                  call.rows, call.depth, getScale(1), buffers[1], type, call.rhs.lineStride,
-                  call.rhs.batchStride, buffers[0], type, call.lhs.lineStride, call.lhs.batchStride,
-                  getScale(0), buffers[2], type, call.columns, call.rows * call.columns,
-                  call.batches,
-                  call.element == ElementType::F64 ? Cublas::kDoubleSums
-                                                   : Cublas::kFloatSums[size_t(call.precision)],
+  cublas.multiply(blas->handle, rhs.isTransposed, lhs.isTransposed, columns, rows, depth,
+                  getScale(1), locate(rhs), getType(rhs), rhs.lineStride, rhs.batchStride,
+                  locate(lhs), getType(lhs), lhs.lineStride, lhs.batchStride, getScale(0),
+                  locate(result), getType(result), result.lineStride, result.batchStride, batches,
+                  isDouble ? Cublas::kDoubleSums
+                  : rounds ? Cublas::kFloatSumsOfTf32
+                           : Cublas::kFloatSums,
                   Cublas::kDefaultAlgorithm);
 }
 

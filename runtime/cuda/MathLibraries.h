@@ -48,15 +48,20 @@ public:
 
   static constexpr int kFloat = 0;
   static constexpr int kDouble = 1;
-  /// By `ProductPrecision`.
-  static constexpr std::array<int, 4> kFloatSums = {68, 68, 77, 75};
+  static constexpr int kHalf = 2;
+  static constexpr int kBfloat = 14;
+  static constexpr int kFloatSums = 68;
   static constexpr int kDoubleSums = 70;
+  static constexpr int kFloatSumsOfTf32 = 77;
+  /// The parts of a long sum stay in f32, even if the result has 16 bits.
+  static constexpr int kExactReductions = 16;
   static constexpr int kDefaultAlgorithm = -1;
   /// What NVIDIA recommends for Hopper and later; earlier GPUs need less.
   static constexpr int64_t kWorkBytes = int64_t(32) << 20;
 
   Function<int(Handle *)> create{this, "cublasCreate_v2"};
   Function<const char *(int)> getStatusString{this, "cublasGetStatusString"};
+  Function<int(Handle, int)> setMathMode{this, "cublasSetMathMode"};
   Function<int(Handle, Handle)> setStream{this, "cublasSetStream_v2"};
   Function<int(Handle, void *, size_t)> setWorkspace{this, "cublasSetWorkspace_v2"};
   Function<int(Handle, int, int, int, int, int, const void *, const void *, int, int, long long,

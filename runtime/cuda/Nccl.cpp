@@ -2,6 +2,8 @@
 
 #include "runtime/Error.h"
 
+#include <cstdlib>
+#include <future>
 #include <thread>
 #include <utility>
 
@@ -30,6 +32,7 @@ public:
       : Transport(context), ownStream(context.createStream(/*isUrgent=*/true)),
         owner(context.own(this, [this](Handle) { leave(); })) {
     description = nccl.title;
+    orderingProblem = nccl.findOrderingProblem();
   }
 
   /// `create` starts making the group, and `parent` may be what it waits for.
@@ -42,6 +45,8 @@ public:
       waitUntil(communicator,
                 [&] { return (!parent || isReady(parent)) && *made && isReady(*made); });
       group = *made;
+      // Between the threads of one process, some versions of NCCL write straight to the receiver.
+      context.sharePoolWithPeers();
     } catch (const std::exception &error) {
       retainAfterFailure(made);
       communicator.abort(error.what());
@@ -55,6 +60,7 @@ public:
              std::span<const Message> receives, Handle stream) override {
     if (sends.empty() && receives.empty())
       return [](Handle) {};
+    wasCaptured = wasCaptured || isCapturing(stream);
     Resource event = context.createEvent();
     orderStreams(stream, ownStream.get(), event);
     post(sends, receives);
@@ -69,11 +75,28 @@ public:
 
   void abort() noexcept override {
     std::scoped_lock lock(mutex);
-    if (group)
-      nccl.abort.call(std::exchange(group, nullptr));
+    Handle aborted = std::exchange(group, nullptr);
+    if (aborted && wasCaptured)
+      abortAside(aborted);
+    else if (aborted)
+      nccl.abort.call(aborted);
   }
 
 private:
+  /// An abort ends the messages at once, but returns only when the host has destroyed every CUDA
+  /// graph that holds one. The host may never do that, so it does not wait for long.
+  void abortAside(Handle aborted) const noexcept {
+    try {
+      std::packaged_task<void()> task(
+          [&owner = context, aborted] { owner.cleanUp([&] { Nccl::get().abort.call(aborted); }); });
+      std::future<void> ended = task.get_future();
+      std::thread(std::move(task)).detach();
+      ended.wait_for(kLastMessages);
+    } catch (const std::exception &) {
+      nccl.abort.call(aborted);
+    }
+  }
+
   bool use(const std::function<bool(Handle)> &work) {
     std::scoped_lock lock(mutex);
     if (!group)
@@ -117,6 +140,7 @@ private:
   const Nccl &nccl = Nccl::get();
   std::mutex mutex;
   Handle group = nullptr;
+  std::atomic<bool> wasCaptured = false;
   Resource ownStream;
   /// Last, so that it goes first.
   Resource owner;
@@ -127,7 +151,9 @@ private:
 Nccl::Nccl()
     : Library("NCCL", {"libnccl.so.2"},
               "install NCCL 2.18 or later, or name its folder in SPHERE_CUDA_LIBRARY_PATH") {
-  int version = 0;
+  // Two communicators on one GPU can deadlock unless their kernels start in one order on all ranks.
+  // The host may have its own, and this makes NCCL keep to the order of the calls.
+  setenv("NCCL_LAUNCH_ORDER_IMPLICIT", "1", /*replace=*/0);
   getVersion(&version);
   title = "NCCL " + std::to_string(version / 10000) + "." + std::to_string(version / 100 % 100) +
           "." + std::to_string(version % 100);
@@ -136,6 +162,14 @@ Nccl::Nccl()
 const Nccl &Nccl::get() {
   static const Nccl *library = new Nccl;
   return *library;
+}
+
+std::string Nccl::findOrderingProblem() const {
+  constexpr int kFirstThatOrders = 22600;
+  if (version < kFirstThatOrders)
+    return title + " is older than 2.26";
+  const char *setting = std::getenv("NCCL_LAUNCH_ORDER_IMPLICIT");
+  return setting && std::string(setting) == "0" ? "NCCL_LAUNCH_ORDER_IMPLICIT is 0" : "";
 }
 
 std::string Nccl::describe(int status) const {

@@ -29,6 +29,11 @@ public:
 
   /// For example "NCCL 2.28.9".
   std::string title;
+  /// For example 22809.
+  int version = 0;
+
+  /// Says why NCCL may not order this library's messages against the host's, or else nothing.
+  [[nodiscard]] std::string findOrderingProblem() const;
 
   Function<int(int *)> getVersion{this, "ncclGetVersion"};
   Function<const char *(int)> getErrorString{this, "ncclGetErrorString"};

@@ -3,6 +3,8 @@
 #include "runtime/Error.h"
 #include "runtime/cuda/Nccl.h"
 
+#include <charconv>
+#include <cstring>
 #include <set>
 #include <utility>
 
@@ -75,6 +77,17 @@ private:
   std::set<Resource> inFlight;
 };
 
+/// Among the ranks of this machine, as the launcher says.
+int getLocalRank(const Communicator &communicator) {
+  for (const char *name : {"OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"}) {
+    const char *text = std::getenv(name);
+    const char *end = text ? text + std::strlen(text) : nullptr;
+    if (int rank = -1; std::from_chars(text, end, rank).ptr == end && rank >= 0)
+      return rank;
+  }
+  return communicator.getRank();
+}
+
 /// Why the ranks cannot use NCCL, or else nothing; the same on all.
 std::string findObstacle(Communicator &communicator, const Context &context) {
   std::string own;
@@ -118,6 +131,14 @@ std::shared_ptr<Transport> bootstrap(Communicator &communicator, Context &contex
 }
 
 } // namespace
+
+Context &chooseHome(const Communicator *communicator, std::optional<int> device) {
+  if (!communicator || communicator->getSize() == 1)
+    return Context::choose(device);
+  if (const auto &own = communicator->deviceTransports[0]; own && !device)
+    return own->context;
+  return Context::choose(device, getLocalRank(*communicator));
+}
 
 void waitUntil(Communicator &communicator, const std::function<bool()> &isDone) {
   struct Condition final : Transfer {

@@ -35,9 +35,14 @@ public:
   std::string description;
   /// Why this is not NCCL, unless it is or the user chose so.
   std::string fallbackReason;
+  /// Why its messages are not ordered against those of the host's own communicators, if so.
+  std::string orderingProblem;
 };
 
 enum class TransportKind : uint8_t { Best, Nccl, Host };
+
+/// The context in which this rank loads its programs.
+Context &chooseHome(const Communicator *communicator, std::optional<int> device);
 
 /// All ranks call this. The communicator keeps its transports, and gives them again.
 std::shared_ptr<Transport> connectTransport(Communicator &communicator, Context &context,

@@ -23,10 +23,15 @@ struct FftCall {
   bool isInverse;
 };
 
-/// result[batch] = lhs[batch] rhs[batch]. The result is dense and row-major.
+/// result[batch] = lhs[batch] rhs[batch], on matrices that lie in buffers of the step.
 struct ProductCall {
-  struct Operand {
-    /// Whether the axis of stride 1 is the first, not the second.
+  struct Matrices {
+    /// Its place among the step's buffers.
+    int64_t buffer;
+    ElementType element;
+    /// In elements, as the strides are.
+    int64_t offset;
+    /// Whether the axis of stride 1 is the first, not the second. A result's is the second.
     bool isTransposed;
     /// The stride of the other axis.
     int64_t lineStride;
@@ -34,9 +39,9 @@ struct ProductCall {
   };
 
   int64_t batches, rows, columns, depth;
-  Operand lhs, rhs;
-  ElementType element;
-  ProductPrecision precision = ProductPrecision::Full;
+  Matrices lhs, rhs, result;
+  /// Whether factors in f32 may be rounded to tf32.
+  bool rounds;
 };
 
 /// On symmetric matrices, each packed as its upper triangle row by row. On a GPU the step has a

@@ -16,6 +16,16 @@ namespace {
 
 std::string formatBytes(int64_t bytes) { return formatQuantity(double(bytes), "B"); }
 
+std::string formatPrediction(double seconds) {
+  std::ostringstream out;
+  out << "predicted " << std::fixed << std::setprecision(3) << 1e3 * seconds << " ms";
+  return out.str();
+}
+
+std::string describePrediction(const Plan &plan, const Step &step) {
+  return plan.predictedFor.empty() ? "" : ", " + formatPrediction(step.predictedSeconds);
+}
+
 std::string formatList(const std::vector<int64_t> &numbers) {
   std::string text = "[";
   for (size_t i = 0; i < numbers.size(); ++i)
@@ -56,12 +66,13 @@ std::string describe(const TensorInfo &tensor) {
 void describeExchange(std::ostream &out, const Plan &plan, size_t index) {
   const Step &step = plan.steps[index];
   if (step.kind == Step::Kind::Wait) {
-    out << "step " << index << ": wait for step " << step.dependencies.front() << "\n";
+    out << "step " << index << ": wait for step " << step.dependencies.front()
+        << describePrediction(plan, step) << "\n";
     return;
   }
   const Exchange &exchange = plan.exchanges[step.index];
   out << "step " << index << ": start sending " << exchange.sends.size() << " and receiving "
-      << exchange.receives.size() << " messages\n";
+      << exchange.receives.size() << " messages" << describePrediction(plan, step) << "\n";
   for (const Exchange::Collective &collective : exchange.collectives)
     out << "  collective " << collective.summary << ": the busiest rank sends "
         << formatBytes(collective.busiestBytes) << ", this rank "
@@ -98,7 +109,7 @@ void describeKernel(std::ostream &out, const Plan &plan, size_t index) {
   else if (isGenerated)
     out << ", " << step.itemCount << " work items, " << formatBytes(step.scratchBytes)
         << " of scratch a thread";
-  out << "\n";
+  out << describePrediction(plan, step) << "\n";
   for (const std::string &note : step.notes)
     out << "  " << note << "\n";
 }
@@ -187,11 +198,16 @@ std::string describe(const Plan &plan, int threads) {
         << formatBytes(plan.tables[i].bytes) << "\n";
   double operations = 0;
   double traffic = 0;
+  double seconds = 0;
   for (size_t i = 0; i < plan.steps.size(); ++i) {
     (plan.steps[i].kind == Step::Kind::Kernel ? describeKernel : describeExchange)(out, plan, i);
     operations += plan.steps[i].operations;
     traffic += plan.steps[i].trafficBytes;
+    seconds += plan.steps[i].predictedSeconds;
   }
+  if (!plan.predictedFor.empty())
+    out << "time: " << formatPrediction(seconds) << " on " << plan.predictedFor
+        << "; this is a model, and not a measurement\n";
   out << "total: " << formatQuantity(operations, "FLOP") << ", " << formatQuantity(traffic, "B")
       << " moved\npeak memory: " << formatBytes(plan.getPeakBytes(threads))
       << " (inputs and outputs "

@@ -109,7 +109,7 @@ struct Step {
   std::vector<int64_t> dependencies;
   /// On a GPU, the blocks.
   int64_t itemCount;
-  /// For each thread of a CPU.
+  /// For each thread of a CPU. On a GPU, the shared memory that a block gets at its launch.
   int64_t scratchBytes;
   /// Of a block on a GPU.
   int64_t blockThreads = 0;
@@ -118,6 +118,8 @@ struct Step {
   double operations;
   /// Read from and written to inputs, outputs, tables and the arena.
   double trafficBytes;
+  /// Only a plan for a GPU has predictions.
+  double predictedSeconds = 0;
   std::string summary;
   std::vector<std::string> notes;
 };
@@ -137,6 +139,8 @@ struct Plan {
   int64_t rank = 0;
   /// In one run, by each rank.
   std::vector<int64_t> bytesSent;
+  /// The GPU for which the times of the steps are predicted, if they are.
+  std::string predictedFor;
 
   /// Of any buffer but a table. A workspace starts with the arena and the staging area.
   [[nodiscard]] void *locate(const BufferRef &buffer, std::span<void *const> inputs,

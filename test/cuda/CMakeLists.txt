@@ -9,7 +9,7 @@ if(NOT SPHERE_CUDA_HEADERS OR NOT SPHERE_NCCL_HEADERS OR NOT SPHERE_REAL_NVRTC
   return()
 endif()
 
-add_executable(emulated-gpu device/Launch.cpp device/Main.cpp)
+add_executable(emulated-gpu device/Launch.cpp device/Main.cpp device/Traffic.cpp)
 target_include_directories(emulated-gpu PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(emulated-gpu PRIVATE -fsanitize=address)
 target_link_options(emulated-gpu PRIVATE -fsanitize=address,undefined -rdynamic)

@@ -19,6 +19,12 @@ static_assert(Driver::kOutOfMemory == CUDA_ERROR_OUT_OF_MEMORY &&
               Driver::kNotReady == CUDA_ERROR_NOT_READY);
 static_assert(Driver::kMajorAttribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(Driver::kMinorAttribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+static_assert(Driver::kClockAttribute == CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
+static_assert(Driver::kMultiprocessorsAttribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+static_assert(Driver::kMemoryClockAttribute == CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+static_assert(Driver::kBusWidthAttribute == CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
+static_assert(Driver::kMostSharedMemory == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+static_assert(sizeof(Driver::PoolAccess) == sizeof(CUmemAccessDesc));
 static_assert(Driver::kHasPoolsAttribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
 static_assert(Driver::kNonBlockingStream == CU_STREAM_NON_BLOCKING &&
               Driver::kUntimedEvent == CU_EVENT_DISABLE_TIMING);
@@ -29,9 +35,10 @@ static_assert(Cufft::kTypes[0] == std::array<int, 3>{CUFFT_R2C, CUFFT_C2R, CUFFT
 static_assert(Cufft::kTypes[1] == std::array<int, 3>{CUFFT_D2Z, CUFFT_Z2D, CUFFT_Z2Z});
 static_assert(Cufft::kForward == CUFFT_FORWARD && Cufft::kInverse == CUFFT_INVERSE);
 static_assert(Cublas::kFloat == CUDA_R_32F && Cublas::kDouble == CUDA_R_64F && CUBLAS_OP_T == 1);
-static_assert(Cublas::kFloatSums == std::array<int, 4>{CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_32F,
-                                                       CUBLAS_COMPUTE_32F_FAST_TF32,
-                                                       CUBLAS_COMPUTE_32F_FAST_16BF});
+static_assert(Cublas::kHalf == CUDA_R_16F && Cublas::kBfloat == CUDA_R_16BF);
+static_assert(Cublas::kFloatSums == CUBLAS_COMPUTE_32F &&
+              Cublas::kFloatSumsOfTf32 == CUBLAS_COMPUTE_32F_FAST_TF32);
+static_assert(Cublas::kExactReductions == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
 static_assert(Cublas::kDoubleSums == CUBLAS_COMPUTE_64F &&
               Cublas::kDefaultAlgorithm == CUBLAS_GEMM_DEFAULT);
 static_assert(Cusolver::kLower == CUBLAS_FILL_MODE_LOWER &&
@@ -85,6 +92,8 @@ TEST_F(Declarations, OfDriver) {
   EXPECT_DECLARES(freePinned, cuMemFreeHost);
   EXPECT_DECLARES(createPool, cuMemPoolCreate);
   EXPECT_DECLARES(setPoolAttribute, cuMemPoolSetAttribute);
+  EXPECT_DECLARES(setPoolAccess, cuMemPoolSetAccess);
+  EXPECT_DECLARES(canAccessPeer, cuDeviceCanAccessPeer);
   EXPECT_DECLARES(trimPool, cuMemPoolTrimTo);
   EXPECT_DECLARES(allocateOnStream, cuMemAllocFromPoolAsync);
   EXPECT_DECLARES(freeOnStream, cuMemFreeAsync);
@@ -107,6 +116,7 @@ TEST_F(Declarations, OfDriver) {
   EXPECT_DECLARES(loadModule, cuModuleLoadData);
   EXPECT_DECLARES(unloadModule, cuModuleUnload);
   EXPECT_DECLARES(getFunction, cuModuleGetFunction);
+  EXPECT_DECLARES(setFunctionAttribute, cuFuncSetAttribute);
   EXPECT_DECLARES(launch, cuLaunchKernel);
 }
 
@@ -143,6 +153,7 @@ TEST_F(Declarations, OfCublas) {
   EXPECT_DECLARES(create, cublasCreate);
   EXPECT_DECLARES(getStatusString, cublasGetStatusString);
   EXPECT_DECLARES(setStream, cublasSetStream);
+  EXPECT_DECLARES(setMathMode, cublasSetMathMode);
   EXPECT_DECLARES(setWorkspace, cublasSetWorkspace);
   // The header overloads it, for C++ callers of an older form.
   using Multiply =

@@ -213,3 +213,30 @@ func.func @complex_contract_triangle(%x: tensor<2x5xf32>) {
       : tensor<2x5xf32>, tensor<2x5xf32> -> tensor<2xf32>
   return
 }
+
+// -----
+
+func.func @gemm_types(%x: tensor<4x4xf32>) {
+  // expected-error @below {{expects operands of one type, and a result of that type or of f32}}
+  %y = sphere.gemm %x[0, 0, 4, 1], %x[0, 0, 4, 1] depth 4
+      : tensor<4x4xf32>, tensor<4x4xf32> -> tensor<1x4x4xf64>
+  return
+}
+
+// -----
+
+func.func @gemm_depth(%x: tensor<4x4xf32>) {
+  // expected-error @below {{expects batches, rows, columns and a depth from 1 to 2^31 - 1}}
+  %y = sphere.gemm %x[0, 0, 4, 1], %x[0, 0, 4, 1] depth 0
+      : tensor<4x4xf32>, tensor<4x4xf32> -> tensor<1x4x4xf32>
+  return
+}
+
+// -----
+
+func.func @gemm_strides(%x: tensor<4x4xf32>) {
+  // expected-error @below {{has strides that do not fit its operands}}
+  %y = sphere.gemm %x[1, 0, 4, 1], %x[0, 0, 4, 1] depth 4
+      : tensor<4x4xf32>, tensor<4x4xf32> -> tensor<1x4x4xf32>
+  return
+}

@@ -238,9 +238,11 @@ func.func @windows_outside(%x: tensor<6xf32>) {
 
 // -----
 
-func.func @pieces_on_one_rank(%x: tensor<6xf32>) {
+sphere.mesh @one <polar = 1>
+func.func @sharded_pieces_on_one_rank(%x: tensor<6xf32>) {
   // expected-error @below {{needs a mesh of several ranks}}
-  %y = sphere.assemble %x, %x axis 0 : tensor<6xf32>, tensor<6xf32> -> tensor<12xf32>
+  %y = sphere.assemble %x, %x axis 0 {sphere.sharding = #sphere.sharding<@one, [{polar}]>}
+      : tensor<6xf32>, tensor<6xf32> -> tensor<6xf32>
   return
 }
 

@@ -46,6 +46,13 @@ func.func @column_fft_adjoint(%x: tensor<7x2x5xf64>) -> tensor<7x2x5xf64> {
   return %y : tensor<7x2x5xf64>
 }
 
+func.func @gemm(%a: tensor<4x6xf64>, %b: tensor<2x3x5xf64>) -> tensor<2x4x3xf64>
+    attributes {contract.no_adjoint, contract.gpu_only} {
+  %y = sphere.gemm %a[1, 0, 6, 1], %b[0, 15, 1, 5] depth 5
+      : tensor<4x6xf64>, tensor<2x3x5xf64> -> tensor<2x4x3xf64>
+  return %y : tensor<2x4x3xf64>
+}
+
 func.func @dft(%x: tensor<4x5x2xf64>) -> tensor<4x5x2xf64>
     attributes {contract.no_adjoint, contract.gpu_only} {
   %y = sphere.dft %x : tensor<4x5x2xf64> -> tensor<4x5x2xf64>

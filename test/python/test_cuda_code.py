@@ -10,22 +10,25 @@ import pytest
 from conftest import BUILD, ROOT
 
 BENCHMARKS = {path.stem: path for path in sorted((ROOT / "bench").glob("*graphs/*.mlir"))}
-# Its windows start at any element, so they are read one by one, and cuSOLVER has no cost model.
-KFAC = BENCHMARKS.pop("kfac_conv")
-# Its kernels multiply matrices in f32.
-ON_TENSOR_CORES = [
-    "disco_local",
-    "disco_published_256",
-    "disco_up",
-    "sht_roundtrip",
-    "so3_roundtrip",
+PRECISIONS = ["full", "tf32", "bf16"]
+# Each graph takes its turn with one precision, or with SPHERE_ALL_PRECISIONS=1 has all three.
+CASES = [
+    (name, precision)
+    for i, name in enumerate(BENCHMARKS)
+    for precision in PRECISIONS
+    if precision == PRECISIONS[i % 3] or os.environ.get("SPHERE_ALL_PRECISIONS")
 ]
-UNITS = {"": 1, "k": 1e3, "M": 1e6, "G": 1e9}
+ON_TENSOR_CORES = ["disco_local", "disco_published_64", "sht_roundtrip", "so3_roundtrip"]
+UNITS = {"": 1, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 
 
 def run(graph, *words, **settings):
     command = [BUILD / "bin" / "sphere-run", graph, "--target", "cuda", *words]
     return subprocess.check_output(command, text=True, env=os.environ | settings)
+
+
+def list_flags(name, precision):
+    return ["--precision", precision, *(["--derive", "vjp"] if name.startswith("wide_") else [])]
 
 
 def emit(graph, folder, *words):
@@ -43,40 +46,47 @@ def assert_no_spills(kernels):
         assert " 0 bytes stack frame, 0 bytes spill stores" in log
 
 
-@pytest.mark.parametrize("name", BENCHMARKS)
-def test_benchmark_kernels_keep_to_registers_and_move_128_bits(name, tmp_path):
-    kernels = emit(BENCHMARKS[name], tmp_path)
+@pytest.mark.parametrize(("name", "precision"), CASES)
+def test_benchmark_kernels_keep_to_registers(name, precision, tmp_path):
+    kernels = emit(BENCHMARKS[name], tmp_path, *list_flags(name, precision))
     assert_no_spills(kernels)
     for source, ptx, _ in kernels:
         assert ".target sm_90" in ptx
-        assert not re.search(r"mma\.|atom\.|red\.", ptx.replace("shared.", ""))
-        # A pure copy moves its elements, so only one of its sides can be contiguous.
-        access = "(ld|st)" if "Map.cuh" in source else "ld"
-        if int(re.search(r"Target<\w+, (\d+)>", source)[1]) > 1e6:
-            assert re.search(access + r"\.global(\.nc)?\.(v4\.[fbu]32|v2\.[fbu]64)", ptx), source
+        assert not re.search(r"\b(atom|red)\.", ptx)
+        if precision == "full":
+            assert "mma." not in ptx
+        elif name in ON_TENSOR_CORES and "kPrecision" in source:
+            # A transform's table keeps more bits than bf16 has.
+            factors = "tf32" if "Wigner" in source else precision
+            assert re.search(rf"mma\.sync\.aligned\.m16n8k\d+\.row\.col\.f32\.{factors}", ptx)
 
 
-@pytest.mark.parametrize(
-    ("name", "precision"), [*((name, "tf32") for name in ON_TENSOR_CORES), ("disco_local", "bf16")]
-)
-def test_products_use_tensor_cores_when_they_may(name, precision, tmp_path):
-    kernels = emit(BENCHMARKS[name], tmp_path, "--precision", precision)
-    assert_no_spills(kernels)
-    products = [ptx for source, ptx, _ in kernels if "kPrecision" in source]
-    assert products
-    for ptx in products:
-        assert re.search(rf"mma\.sync\.aligned\.m16n8k\d+\.row\.col\.f32\.{precision}", ptx)
+@pytest.mark.parametrize(("name", "precision"), CASES)
+@pytest.mark.slow
+def test_benchmark_kernels_are_coalesced(name, precision, tmp_path):
+    """The log has the cache lines of a mean request, for each large tensor of each launch."""
+    settings = {"SPHERE_STAND_IN_LINES": str(tmp_path / "log"), "SPHERE_STAND_IN_REAL_NVRTC": "0"}
+    run(BENCHMARKS[name], "--random-inputs", "0", *list_flags(name, precision), **settings)
+    lines = sorted(map(float, re.findall(r":([\d.]+)", (tmp_path / "log").read_text())))
+    # One kernel of K-FAC reads only the columns at the seam, which are far apart.
+    if name == "kfac_conv":
+        assert lines.pop() < 6.1
+    assert lines or name in ("disco_small", "sht_small", "sht_small_128")
+    assert max(lines, default=1) <= 4
 
 
-@pytest.mark.parametrize("name", ["disco_published_256", "disco_depthwise"])
+@pytest.mark.parametrize("name", ["disco_published_64", "disco_depthwise"])
 def test_the_backward_pass_keeps_to_registers(name, tmp_path):
     kernels = emit(BENCHMARKS[name], tmp_path, "--derive", "backward", "--precision", "tf32")
     assert_no_spills(kernels)
     assert any("DiscoOuter.cuh" in source and "mma.sync" in ptx for source, ptx, _ in kernels)
 
 
-def test_kfac_keeps_to_registers(tmp_path):
-    assert_no_spills(emit(KFAC, tmp_path))
+def test_the_narrow_stencil_keeps_bf16_in_shared_memory_and_copies_its_weights_ahead(tmp_path):
+    kernels = emit(BENCHMARKS["disco_published_64"], tmp_path, "--precision", "bf16")
+    (ptx,) = (ptx for source, ptx, _ in kernels if "DiscoWide" in source)
+    assert "ldmatrix" in ptx
+    assert "cp.async" in ptx
 
 
 @pytest.mark.parametrize("arch", ["sm_75", "sm_80", "sm_100"])
@@ -103,12 +113,14 @@ def test_nvrtc_takes_its_builtins_from_its_own_folder(tmp_path):
 def test_a_tensor_past_32_bit_indices_compiles(tmp_path):
     text = BENCHMARKS["disco_local"].read_text().replace("1x64x360", "300x64x360")
     (tmp_path / "large.mlir").write_text(text)
-    ((source, _, _),) = emit(tmp_path / "large.mlir", tmp_path)
+    kernels = emit(tmp_path / "large.mlir", tmp_path)
+    (source,) = (source for source, _, _ in kernels if "Target<float, 4990464000>" in source)
     assert "using Index = long long" in source
-    assert "Target<float, 4990464000>" in source
 
 
-@pytest.mark.parametrize("name", [name for name in BENCHMARKS if not name.startswith("wide_")])
+@pytest.mark.parametrize(
+    "name", [name for name in BENCHMARKS if not name.startswith(("wide_", "kfac_"))]
+)
 @pytest.mark.slow
 def test_traffic_is_within_twice_the_cost_model(name, tmp_path):
     """Each kernel at its full size. One that moves less than a megabyte is judged with the rest."""
@@ -126,7 +138,7 @@ def test_traffic_is_within_twice_the_cost_model(name, tmp_path):
 
 @pytest.mark.parametrize(("element", "factors"), [("bf16", "bf16"), ("f16", "tf32")])
 def test_16_bits_move_in_wide_packs_and_take_tensor_cores(element, factors, tmp_path):
-    x, w = f"tensor<64x4096x{element}>", f"tensor<64x64x{element}>"
+    x, w = f"tensor<24x8192x{element}>", f"tensor<24x24x{element}>"
     (tmp_path / "graph.mlir").write_text(
         f"""func.func @f(%x: {x}, %w: {w}) -> ({x}, {x}) {{
               %y = sphere.linear %x, %w axis 0 : {x}, {w} -> {x}

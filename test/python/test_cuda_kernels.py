@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import sphere
-from conftest import ON_GPU
 from graphs import Graph, Grid, assert_close, random_complex
 from random_graph import HarmonicGraph, RandomGraph, make_sharded_graph
 
@@ -20,17 +19,17 @@ ARITHMETIC = pytest.mark.parametrize(
 )
 
 
-def check(graph, result, *expected_steps, precision="full", oracle="interpreter", **options):
-    options |= {"target": "cuda", "precision": precision}
+def check(
+    graph, result, *expected_steps, precision="full", oracle="interpreter", errors=None, **options
+):
+    options |= {"target": "cuda", "precision": precision, "products": "fused"}
     program = sphere.Program(graph.text(result).encode(), "<test>", options)
     for step in expected_steps:
         assert step in program.explain()
     got, expected = program(*graph.arrays), graph.run(result, target=oracle)
-    least, most = ERRORS[precision] if graph.dtype == np.float32 else (0, 1e-11)
+    least, most = ERRORS[errors or precision] if graph.dtype == np.float32 else (0, 1e-11)
     assert_close(got, expected, most)
-    # cuBLAS may decline.
-    if not (ON_GPU and "cuBLAS" in expected_steps):
-        assert np.abs(got - expected).max() >= least * np.abs(expected).max()
+    assert np.abs(got - expected).max() >= least * np.abs(expected).max()
 
 
 def normal(graph, *shape):
@@ -65,19 +64,23 @@ def test_the_largest_tile(precision):
     check(graph, product, "tiles of 128x128", precision=precision)
 
 
-@pytest.mark.parametrize(
-    ("equation", "dtype", "precision"),
-    [
-        ("ik,bkj->bij", np.float32, "full"),
-        ("bki,bkj->bij", np.float64, "tf32"),
-        ("ik,kj->ij", np.float32, "tf32"),
-        ("ki,kj->ij", np.float32, "bf16"),
-    ],
-)
-def test_large_plain_products_go_to_cublas(equation, dtype, precision):
+@ARITHMETIC
+def test_operands_that_are_copied_straight_to_shared_memory(dtype, precision):
     graph = Graph(dtype)
-    product = multiply(graph, equation, {"b": 2, "i": 128, "j": 131, "k": 133})
-    check(graph, graph.map("arith.negf", product), "cuBLAS", precision=precision)
+    product = multiply(graph, "ki,kj->ij", {"i": 72, "j": 40, "k": 37})
+    check(graph, product, "in tiles of", precision=precision)
+
+
+@pytest.mark.parametrize(
+    ("equation", "dtype"),
+    [("ijk->kij", np.float32), ("ijkp->kjip", np.float64), ("qkji->jiqk", np.float32)],
+)
+@pytest.mark.usefixtures("optimised_emulation")
+def test_large_transpositions_with_other_ops_around_them(equation, dtype):
+    graph, sizes = Graph(dtype), {"i": 67, "j": 13, "k": 78, "p": 2, "q": 3}
+    turned = multiply(graph, equation, sizes)
+    y = graph.map("arith.addf", graph.map("math.tanh", turned), normal(graph, *turned.shape))
+    check(graph, graph.pad(y, [0, 3]), "in tiles of")
 
 
 @pytest.mark.parametrize(("points", "taps"), [((21, 18), (3, 2)), ((6, 7, 9), (2, 2, 3))])
@@ -120,7 +123,7 @@ def test_the_gradient_of_a_stencils_weights(algorithm, transposed, dtype, precis
     y = add_disco(graph, 17, 70, f"algorithm {algorithm}", transposed=transposed)
     gradient = graph.gradient(y, graph.arguments[1], normal(graph, *y.shape))
     check(graph, gradient, "outer products", precision=precision, oracle="cpu")
-    assert "are stored" not in graph.explain(gradient, target="cuda")
+    assert "are stored" not in graph.explain(gradient, target="cuda", products="fused")
 
 
 @pytest.mark.parametrize(
@@ -141,13 +144,14 @@ def test_stencils_with_few_and_many_functions(outputs, basis, functions, step):
 @pytest.mark.parametrize("is_analysis", [True, False])
 @pytest.mark.usefixtures("optimised_emulation")
 def test_legendre_transforms_of_several_panels(is_analysis, dtype, precision):
-    graph, grid = Graph(dtype), Grid("equiangular", 75, 12)
+    """A transform is never rounded further than to tf32."""
+    graph, grid = Graph(dtype), Grid("equiangular", 75, 38)
     if is_analysis:
-        result = graph.sht(normal(graph, 35, *grid.shape), grid, 70, 6, "functions table")
+        result = graph.sht(normal(graph, 19, *grid.shape), grid, 70, 19, "functions table")
     else:
-        spectrum = graph.input(random_complex(np.random.default_rng(0), 35, 70, 6))
+        spectrum = graph.input(random_complex(np.random.default_rng(0), 19, 70, 19))
         result = graph.isht(spectrum, grid, "functions table")
-    check(graph, result, "Legendre", precision=precision)
+    check(graph, result, "Legendre", precision=precision, errors={"bf16": "tf32"}.get(precision))
 
 
 @pytest.mark.parametrize(
@@ -157,6 +161,8 @@ def test_legendre_transforms_of_several_panels(is_analysis, dtype, precision):
         (Grid("legendre_gauss", 300, 290), 141, "functions recurrence"),
         (Grid("equiangular_north_pole", 1100, 6), 40, "functions recurrence"),
         (Grid("cell_centred", 67, 80), 38, "vector functions recurrence"),
+        # Its tensors are large, and so are transposed around the recurrence.
+        (Grid("legendre_gauss", 183, 366), 182, "functions recurrence"),
     ],
 )
 @pytest.mark.usefixtures("optimised_emulation")
@@ -180,6 +186,7 @@ def test_synthesis_ignores_the_zero_triangle(functions):
         ("sum", (3, 5000), [1], "teams of 256"),
         ("max", (13, 7, 70), [0, 2], "teams of 32"),
         ("min", (20, 8200), [0], "teams of 1"),
+        ("sum", (70, 13), [0], "teams of 32"),
         ("mean", (5, 60, 250), [0, 1, 2], "step 1"),
     ],
 )

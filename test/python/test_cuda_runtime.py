@@ -11,11 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-import cuda_driver
 import sphere
 from conftest import BUILD, ON_GPU, ROOT, STAND_INS
-from cuda_driver import DeviceArray, Stream
 from graphs import Graph, Grid, assert_close, join_parts, on_threads, take_part
+from sphere._gpu_check import driver as cuda_driver
+from sphere._gpu_check.driver import DeviceArray, Stream
 from sphere._library import Tensor, check, library
 
 stand_ins_only = pytest.mark.skipif(ON_GPU, reason="it looks into the stand-ins")
@@ -186,6 +186,35 @@ def test_a_program_may_go_before_its_work_has_run_and_leaves_nothing(layer):
     layer.check(outputs[0].read())
 
 
+@stand_ins_only
+def test_the_pool_keeps_a_workspace_only_while_its_program_lives(tmp_path):
+    """It has a process of its own, in which the large kernels are only sampled."""
+    host = """
+import sphere
+from ctypes import *
+from sphere._gpu_check.driver import *
+def print_free_bytes():
+    stream.call("cuStreamSynchronize")
+    with stream.current():
+        call("cuMemGetInfo_v2", byref(free := c_size_t()), byref(c_size_t()))
+    print(free.value)
+graph, stream, grid = sphere.Graph(), Stream(), sphere.Grid("legendre_gauss", 16, 32)
+x = graph.input("x", (50000, 16, 32), np.float32)
+graph.output("y", graph.isht(graph.sht(x, grid), grid))
+tensors = [[DeviceArray(np.zeros(x.shape, np.float32), stream)] for _ in range(2)]
+print_free_bytes()
+program = graph.compile(target="cuda")
+program.launch(*tensors, stream=stream)
+print_free_bytes()
+del program
+print_free_bytes()"""
+    settings = {"PYTHONPATH": str(ROOT / "python"), "SPHERE_STAND_IN_TRAFFIC": str(tmp_path / "t")}
+    printed = subprocess.check_output([sys.executable, "-c", host], env=os.environ | settings)
+    before, during, after = map(int, printed.split())
+    assert before - during > 1e8
+    assert before - after < 4e7
+
+
 def test_tensors_that_a_launch_cannot_use(layer):
     program, stream = layer.compile(), Stream()
     inputs, outputs = layer.place(program, stream)
@@ -229,6 +258,42 @@ def test_a_sharded_graph_is_captured_with_its_messages():
     ranks = on_threads(2, prepare)
     with ThreadPoolExecutor(2) as pool:
         layer.check(join_parts(list(pool.map(replay, *zip(*ranks, strict=True)))), 2)
+
+
+@stand_ins_only
+def test_ranks_can_leave_while_a_captured_graph_holds_their_messages():
+    layer, streams = Layer((2, 1)), [Stream(0), Stream(1)]
+
+    def capture(end):
+        program, stream = layer.compile(communicator=end, transport="nccl"), streams[end.rank]
+        tensors = layer.place(program, stream)
+        program.launch(*tensors, stream=stream)
+        program.synchronize(stream)
+        return stream.capture(lambda: program.launch(*tensors, stream=stream))
+
+    before = count("ncclCommAbort")
+    graphs = on_threads(2, capture)
+    gc.collect()
+    assert count("ncclCommAbort") == before + 2
+    for graph in graphs:
+        graph.destroy()
+
+
+def test_two_communicators_send_on_streams_that_have_no_order():
+    need_devices(2)
+    layer = Layer((2, 1))
+    groups = [on_threads(2, lambda end: layer.compile(communicator=end)) for _ in range(2)]
+
+    def work(rank):
+        runs = [(programs[rank], Stream(rank)) for programs in groups]
+        tensors = [layer.place(*each) for each in runs]
+        for (program, stream), (inputs, outputs) in zip(runs, tensors, strict=True):
+            program.launch(inputs, outputs, stream=stream)
+        return [(runs[0][0].outputs[0].shard, outputs[0].read()) for _, outputs in tensors]
+
+    with ThreadPoolExecutor(2) as pool:
+        for parts in zip(*pool.map(work, range(2)), strict=True):
+            layer.check(join_parts(parts))
 
 
 def test_ranks_join_by_an_id():
@@ -371,6 +436,33 @@ class TestSphereRun:
         assert "computes in f32" in self.run("--precision", "tf32", ARCHITECTURE=75).stderr
         self.layer.check(np.load("y.npy"))
 
+    @pytest.mark.parametrize(
+        ("version", "order", "warning"),
+        [(22105, "1", "is older than 2.26"), (22703, "0", "NCCL_LAUNCH_ORDER_IMPLICIT is 0")],
+    )
+    def test_an_nccl_that_keeps_no_order_is_a_warning(self, version, order, warning, monkeypatch):
+        monkeypatch.setenv("NCCL_LAUNCH_ORDER_IMPLICIT", order)
+        done = self.run(
+            "--mesh",
+            "polar=2,azimuth=1",
+            launcher=[ROOT / "tools" / "mpirun-here.sh", "--timeout", "100", "-n", "2"],
+            NCCL_VERSION=version,
+            REAL_NVRTC=0,
+        )
+        assert f"{warning}, so this graph can deadlock" in done.stderr
+        self.layer.check(np.load("y.npy"))
+
+    def test_libraries_are_found_in_nvidias_wheels(self, tmp_path):
+        for path in STAND_INS.glob("lib*.so*"):
+            folder = tmp_path / "nvidia" / path.name.split(".")[0] / "lib"
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / path.name).symlink_to(path)
+        settings = {"SPHERE_CUDA_LIBRARY_PATH": "", "PYTHONPATH": f"{tmp_path}:{ROOT}/python"}
+        environment = {k: v for k, v in os.environ.items() if k != "SPHERE_CUDA_WHEEL_PATH"}
+        host = "import sphere; print(sphere.compile('g.mlir', target='cuda').explain())"
+        plan = subprocess.check_output([sys.executable, "-c", host], env=environment | settings)
+        assert b"GPU 0 (stand-in" in plan
+
     @pytest.mark.parametrize("without", [None, "nccl"])
     def test_under_mpirun(self, without):
         launcher = [ROOT / "tools" / "mpirun-here.sh", "--timeout", "100", "-n", "4"]
@@ -405,7 +497,7 @@ def test_the_emulated_gpu_finds_faulty_kernels(body, complaint):
     }}"""
     host = f"""
 from ctypes import *
-from cuda_driver import *
+from sphere._gpu_check.driver import *
 stream = Stream()
 with stream.current():
     kernel = create("cuModuleLoadData", {image.encode()})

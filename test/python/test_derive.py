@@ -1,5 +1,6 @@
 """The functions that the option `derive` makes."""
 
+import re
 import subprocess
 
 import numpy as np
@@ -10,6 +11,7 @@ from conftest import BUILD, ROOT
 from derivatives import as_list, random_like
 from graphs import Graph, Grid, assert_close, join_parts, on_threads, take_part
 from random_graph import HarmonicGraph, RandomGraph, make_sharded_graph
+from test_cuda_code import UNITS
 
 LOSS = """
 func.func @loss(%x: tensor<3xf64>, %w: tensor<3xf64>) -> (tensor<f64>, tensor<3xf64>) {
@@ -116,19 +118,23 @@ def test_partial_gradients_are_not_sent():
 
 @pytest.mark.parametrize("name", ["disco_local", "disco_depthwise", "disco_up", "decoder"])
 @pytest.mark.parametrize("mesh", ["polar=1", "polar=4", "polar=2,azimuth=2"])
-@pytest.mark.parametrize("gpu", [False, True])
-def test_the_features_are_not_stored(name, mesh, gpu):
+def test_the_features_are_not_stored(name, mesh):
     """A kernel that ended in a stencil would store them, unless the stencil sums them."""
     command = [
         BUILD / "bin" / "sphere-run",
         ROOT / "bench" / "graphs" / f"{name}.mlir",
         "--explain",
     ]
-    options = ["--derive", "vjp", "--mesh", mesh, "--target", "cuda" if gpu else "cpu"]
-    plan = subprocess.check_output(command + options, text=True)
+    command += ["--derive", "vjp", "--mesh", mesh]
+    plan = subprocess.check_output(command, text=True)
     assert "stencil, " in plan
     assert "stencil ->" not in plan
     assert "are stored" not in plan
+    # A GPU stores them where that is predicted to be faster, but only a slab of 512 MB.
+    plans = [plan, subprocess.check_output([*command, "--target", "cuda"], text=True)]
+    arenas = [re.search(r"arena ([\d.]+) (\w?)B", plan).groups() for plan in plans]
+    on_cpu, on_gpu = (float(size) * UNITS[unit] for size, unit in arenas)
+    assert on_gpu < on_cpu + 512e6
 
 
 @pytest.mark.parametrize("name", ["disco_local", "disco_up", "encoder"])

@@ -5,7 +5,6 @@ import pytest
 
 import sphere
 from conftest import ON_GPU
-from cuda_driver import load
 from graphs import assert_close, on_threads
 from models import (
     CLASSIFIER,
@@ -17,6 +16,7 @@ from models import (
     read_all,
     run_forecast,
 )
+from sphere._gpu_check.driver import load
 
 OPTIMISERS = {
     "sgd": {"optimiser": "sgd"},

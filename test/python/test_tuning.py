@@ -192,8 +192,8 @@ def test_the_flag_of_sphere_run_with_real_times(tmp_path):
     assert "tuned before" in run("--tune", "--explain").stdout
     assert "tuned" not in run("--explain").stdout
     assert "--tune takes no value" in run("--tune=false").stderr
-    warning = "the option tune has no effect on the target cuda"
-    assert warning in run("--tune", "--explain", "--target", "cuda").stderr
+    warning = "the option tune has no effect on the interpreter"
+    assert warning in run("--tune", "--random-inputs", "0", "--target", "interpreter").stderr
 
 
 def test_a_bad_value_is_refused():

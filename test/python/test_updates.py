@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import sphere
-from cuda_driver import DeviceArray, Stream, count_devices
 from graphs import (
     VECTOR_SHAPES,
     Graph,
@@ -18,6 +17,7 @@ from graphs import (
     shard_at_random,
     take_part,
 )
+from sphere._gpu_check.driver import DeviceArray, Stream, count_devices
 from sphere._library import check, library
 from sphere._program import _describe
 

@@ -8,6 +8,8 @@
 
 constexpr int kWarp = 32;
 constexpr unsigned kAllLanes = 0xffffffff;
+/// The size of a tensor that has memory of its own, for a kernel that serves many sizes.
+constexpr long long kUnknownCount = 1LL << 59;
 
 enum class Precision { Full, Tf32, Bf16 };
 
@@ -40,6 +42,8 @@ template <typename T> constexpr int kWidest = 16 / int(sizeof(T));
 template <typename A, typename B> DEVICE constexpr A least(A a, B b) { return a < b ? a : A(b); }
 template <typename A, typename B> DEVICE constexpr A divideUp(A a, B b) { return (a + b - 1) / b; }
 DEVICE constexpr int roundUp(int a, int b) { return divideUp(a, b) * b; }
+
+DEVICE int getLane() { return int(threadIdx.x) % kWarp; }
 
 // For indices, which are never negative: these are cheaper than the signed forms.
 DEVICE int quotient(int a, int b) { return int(unsigned(a) / unsigned(b)); }

@@ -11,8 +11,12 @@ template <typename S> DEVICE void contract(const S &s) {
   using T = typename S::T;
   using Index = typename S::Index;
   using Tile = BlockTile<S>;
-  __shared__ __align__(16) T lhsSteps[2][S::kStep * Tile::kLhsLine];
-  __shared__ __align__(16) T rhsSteps[2][S::kStep * Tile::kRhsLine];
+  __shared__ __align__(16) union {
+    struct {
+      typename Tile::Staged lhs[S::kStep * Tile::kLhsLine], rhs[S::kStep * Tile::kRhsLine];
+    } steps[2];
+    typename Tile::Drained drained;
+  } shared;
   Index batch = Index(blockIdx.x);
   Index firstRow = peel(batch, divideUp(S::kRows, S::kTileRows)) * S::kTileRows;
   Index firstColumn = peel(batch, divideUp(S::kColumns, S::kTileColumns)) * S::kTileColumns;
@@ -25,37 +29,36 @@ template <typename S> DEVICE void contract(const S &s) {
   Index begin = Index(part * kSteps / S::kParts) * S::kStep;
   Index end = Index((part + 1) * kSteps / S::kParts) * S::kStep;
 
-  Panel<S, S::kRows, S::kTileRows, S::kStep, S::kLhsWidth, S::kLhsAlongDepth> lhs;
-  Panel<S, S::kColumns, S::kTileColumns, S::kStep, S::kRhsWidth, S::kRhsAlongDepth> rhs;
-  auto fetch = [&](Index depth) {
-    lhs.fetch(firstRow, depth, [&](Index row, Index k, T *v) { s.lhs(batch, row, k, v); });
-    rhs.fetch(firstColumn, depth, [&](Index column, Index k, T *v) { s.rhs(batch, column, k, v); });
+  Panel<S, true, S::kStep> lhs;
+  Panel<S, false, S::kStep> rhs;
+  auto fetch = [&](Index depth, int side) {
+    lhs.fetch(s, batch, firstRow, depth, shared.steps[side].lhs);
+    rhs.fetch(s, batch, firstColumn, depth, shared.steps[side].rhs);
   };
 
   Tile tile;
-  fetch(begin);
+  if (begin < end)
+    fetch(begin, 0);
   int side = 0;
 #pragma unroll 1
   for (Index depth = begin; depth < end; depth += S::kStep, side ^= 1) {
-    lhs.deposit(lhsSteps[side]);
-    rhs.deposit(rhsSteps[side]);
+    lhs.deposit(shared.steps[side].lhs);
+    rhs.deposit(shared.steps[side].rhs);
     __syncthreads();
     if (depth + S::kStep < end)
-      fetch(depth + S::kStep);
-    tile.template multiply<S::kStep>(lhsSteps[side], rhsSteps[side]);
+      fetch(depth + S::kStep, side ^ 1);
+    tile.template multiply<S::kStep>(shared.steps[side].lhs, shared.steps[side].rhs);
   }
 
-  firstRow += Tile::getFirstRow();
-  firstColumn += Tile::getFirstColumn();
-  tile.visit([&](int row, int column, const T *run) {
-#pragma unroll
-    for (int i = 0; i < Tile::kRun; i += S::kOutputWidth) {
-      Index at = firstColumn + column + i;
-      if (firstRow + row >= S::kRows || at >= S::kColumns)
-        continue;
-      s.output(part, batch, firstRow + row, quotient(at, Index(S::kOutputWidth)), run + i);
-      if (isMirrored)
-        s.output(part, batch, at, firstRow + row, run + i);
-    }
-  });
+  auto store = [&](Index row, Index column, const T *values) {
+    if (row < S::kRows && column < S::kColumns)
+      s.output(part, batch, row, quotient(column, Index(S::kOutputWidth)), values);
+  };
+  tile.template drain<S::kOutputWidth>(
+      shared.drained,
+      [&](int row, int column, const T *sums) {
+        store(firstRow + row, firstColumn + column, sums);
+      },
+      isMirrored,
+      [&](int row, int column, const T *sum) { store(firstColumn + column, firstRow + row, sum); });
 }

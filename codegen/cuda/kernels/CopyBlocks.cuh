@@ -6,7 +6,6 @@
 #include "Basics.cuh"
 
 constexpr int kCopyThreads = 256;
-constexpr long long kUnknownCount = 1LL << 59;
 
 /// In the order of runtime/ElementType.h.
 enum class Element { F32, F64, Bool, BF16, F16 };

@@ -1,5 +1,6 @@
 // A DISCO stencil whose results stay in one thread's registers: with a mix onto a few channels, as
-// in depthwise and grouped layers, or with none. The fields of a thread share the table's loads.
+// in depthwise and grouped layers, or with none. The fields of a thread share the table's loads,
+// and the groups of a block share them in the nearest cache.
 
 #pragma once
 
@@ -13,9 +14,15 @@ template <typename S> struct NarrowWork {
     Index block = Index(blockIdx.x);
     Index laneTile = peel(block, divideUp(S::kLanes, S::kTileLanes));
     Index variant = peel(block, S::kVariants);
-    firstBatch = peel(block, divideUp(S::kBatches, S::kThreadBatches)) * S::kThreadBatches;
-    at = Point<S>::locate(block, variant, laneTile, int(threadIdx.x));
+    int group = int(threadIdx.x);
+    int inTile = peel(group, S::kThreads / S::kGroups);
+    firstBatch =
+        (peel(block, divideUp(S::kBatches, S::kThreadBatches * S::kGroups)) * S::kGroups + group) *
+        S::kThreadBatches;
+    at = Point<S>::locate(block, variant, laneTile, inTile);
   }
+
+  DEVICE bool exists() const { return at.exists() && firstBatch < S::kBatches; }
 
   template <int kRows>
   DEVICE void store(const S &s, const typename S::T (*sums)[kRows][S::kPlanes]) const {
@@ -36,7 +43,7 @@ template <typename S> DEVICE void discoNarrow(const S &s) {
   using T = typename S::T;
   using Index = typename S::Index;
   NarrowWork<S> work;
-  if (!work.at.exists())
+  if (!work.exists())
     return;
   T mixed[S::kThreadBatches][S::kRows][S::kPlanes] = {};
 #pragma unroll 1
@@ -66,7 +73,7 @@ template <typename S> DEVICE void discoNarrow(const S &s) {
 /// Stores the features themselves.
 template <typename S> DEVICE void discoExpand(const S &s) {
   NarrowWork<S> work;
-  if (!work.at.exists())
+  if (!work.exists())
     return;
   Features<S, S::kThreadBatches, 1> features;
   features.add(s, work.at, work.firstBatch, 0);
@@ -78,7 +85,7 @@ template <typename S> DEVICE void discoSum(const S &s) {
   using T = typename S::T;
   using Index = typename S::Index;
   NarrowWork<S> work;
-  if (!work.at.exists())
+  if (!work.exists())
     return;
   T sums[S::kThreadBatches][1][S::kPlanes] = {};
   forEachTap(s, work.at, [&](Index ring, int variant, Index lane, const T *factors) {

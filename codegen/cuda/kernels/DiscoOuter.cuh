@@ -9,7 +9,7 @@
 
 /// Fills a step of `kLine` with the features of `kStepChannels` channels.
 template <int kLine, typename S>
-DEVICE void depositFeatures(const S &s, typename S::T *step, Point<S> first,
+DEVICE void depositFeatures(const S &s, typename BlockTile<S>::Staged *step, Point<S> first,
                             typename S::Index field, typename S::Index firstChannel) {
 #pragma unroll 1
   for (int item = int(threadIdx.x); item < S::kTileLanes * S::kStepChannels / S::kThreadChannels;
@@ -30,8 +30,8 @@ DEVICE void depositFeatures(const S &s, typename S::T *step, Point<S> first,
 }
 
 template <int kLine, typename S>
-DEVICE void depositRows(const S &s, typename S::T *step, Point<S> first, typename S::Index field,
-                        typename S::Index firstRow) {
+DEVICE void depositRows(const S &s, typename BlockTile<S>::Staged *step, Point<S> first,
+                        typename S::Index field, typename S::Index firstRow) {
 #pragma unroll 4
   for (int item = int(threadIdx.x); item < S::kTileLanes * S::kTileRows; item += S::kThreads) {
     int point = item % S::kTileLanes;
@@ -54,8 +54,13 @@ template <typename S> DEVICE void discoOuter(const S &s) {
   constexpr int kRowStep = S::kIsSymmetric ? kColumnStep : S::kTileRows;
   constexpr long long kLaneTiles = divideUp(S::kLanes, S::kTileLanes);
   constexpr long long kSteps = S::kSamples * S::kRings * S::kVariants * kLaneTiles;
-  __shared__ __align__(16) T lhsStep[kStep * Tile::kLhsLine];
-  __shared__ __align__(16) T rhsStep[kStep * Tile::kRhsLine];
+  constexpr int kStaged = kStep * (Tile::kLhsLine + Tile::kRhsLine);
+  __shared__ __align__(16) union {
+    typename Tile::Staged steps[kStaged];
+    typename Tile::Drained drained;
+  } shared;
+  auto *lhsStep = shared.steps;
+  auto *rhsStep = shared.steps + kStep * Tile::kLhsLine;
 
   Index part = Index(blockIdx.x);
   Index rowTile = peel(part, divideUp(S::kRows, kRowStep));
@@ -64,10 +69,8 @@ template <typename S> DEVICE void discoOuter(const S &s) {
   if (S::kIsSymmetric && columnTile > rowTile)
     return;
   bool isDiagonal = S::kIsSymmetric && columnTile == rowTile;
-  for (int i = int(threadIdx.x); i < kStep * Tile::kLhsLine; i += S::kThreads)
-    lhsStep[i] = 0;
-  for (int i = int(threadIdx.x); i < kStep * Tile::kRhsLine; i += S::kThreads)
-    rhsStep[i] = 0;
+  for (int i = int(threadIdx.x); i < kStaged; i += S::kThreads)
+    shared.steps[i] = Tile::prepare(0);
 
   Tile tile;
   Index end = Index((part + 1) * kSteps / S::kParts);
@@ -89,19 +92,15 @@ template <typename S> DEVICE void discoOuter(const S &s) {
     tile.template multiply<kStep>(isDiagonal ? rhsStep : lhsStep, rhsStep);
   }
 
-  tile.visit([&](int inWarpRow, int inWarpColumn, const T *run) {
-#pragma unroll
-    for (int i = 0; i < Tile::kRun; ++i) {
-      int inTileRow = Tile::getFirstRow() + inWarpRow;
-      int inTileColumn = Tile::getFirstColumn() + inWarpColumn + i;
-      Index row = rowTile * kRowStep + inTileRow;
-      Index column = columnTile * kColumnStep + inTileColumn;
-      if (inTileRow >= kRowStep || inTileColumn >= kColumnStep || row >= S::kRows ||
-          column >= S::kChannels * S::kFunctions)
-        continue;
-      s.output(part, batch, row, column, run + i);
-      if (S::kIsSymmetric && !isDiagonal)
-        s.output(part, batch, column, row, run + i);
-    }
-  });
+  auto store = [&](int inTileRow, int inTileColumn, const T *sum, bool isMirrored) {
+    Index row = rowTile * kRowStep + inTileRow;
+    Index column = columnTile * kColumnStep + inTileColumn;
+    if (inTileRow < kRowStep && inTileColumn < kColumnStep && row < S::kRows &&
+        column < S::kChannels * S::kFunctions)
+      s.output(part, batch, isMirrored ? column : row, isMirrored ? row : column, sum);
+  };
+  tile.template drain<1>(
+      shared.drained, [&](int row, int column, const T *sum) { store(row, column, sum, false); },
+      S::kIsSymmetric && !isDiagonal,
+      [&](int row, int column, const T *sum) { store(row, column, sum, true); });
 }

@@ -13,8 +13,15 @@ template <typename S> DEVICE void discoWide(const S &s) {
   constexpr int kStep = S::kStepChannels * S::kFunctions;
   constexpr int kPaddedStep = S::kPrecision == Precision::Full ? kStep : roundUp(kStep, 8);
   constexpr int kPoints = S::kTileColumns / S::kPlanes;
-  __shared__ __align__(16) T weightStep[kPaddedStep * Tile::kLhsLine];
-  __shared__ __align__(16) T featureStep[kPaddedStep * Tile::kRhsLine];
+  using Staged = typename Tile::Staged;
+  union Shared {
+    Staged steps[kPaddedStep * (Tile::kLhsLine + Tile::kRhsLine)];
+    typename Tile::Drained drained;
+  };
+  static_assert(sizeof(Shared) <= S::kSharedBytes);
+  auto &shared = *static_cast<Shared *>(getSharedMemory());
+  Staged *weightStep = shared.steps;
+  Staged *featureStep = shared.steps + kPaddedStep * Tile::kLhsLine;
 
   Index ringTile = Index(blockIdx.x);
   Index firstRow = peel(ringTile, divideUp(S::kRows, S::kTileRows)) * S::kTileRows;
@@ -23,18 +30,16 @@ template <typename S> DEVICE void discoWide(const S &s) {
   Index batch = peel(ringTile, S::kBatches);
   int thread = int(threadIdx.x);
   for (int i = kStep * Tile::kLhsLine + thread; i < kPaddedStep * Tile::kLhsLine; i += S::kThreads)
-    weightStep[i] = 0;
+    weightStep[i] = Tile::prepare(0);
   for (int i = kStep * Tile::kRhsLine + thread; i < kPaddedStep * Tile::kRhsLine; i += S::kThreads)
-    featureStep[i] = 0;
+    featureStep[i] = Tile::prepare(0);
 
   Tile tile;
 #pragma unroll 1
   for (Index first = 0; first < S::kChannels; first += S::kStepChannels) {
-    Panel<S, S::kRows, S::kTileRows, kStep, S::kLhsWidth, S::kLhsAlongDepth> weights;
-    weights.fetch(firstRow, first * S::kFunctions,
-                  [&](Index row, Index k, T *v) { s.lhs(batch, row, k, v); });
+    Panel<S, true, kStep> weights;
     __syncthreads();
-    weights.deposit(weightStep);
+    weights.fetch(s, batch, firstRow, first * S::kFunctions, weightStep);
 #pragma unroll 1
     for (int item = thread; item < kPoints * S::kStepChannels / S::kThreadChannels;
          item += S::kThreads) {
@@ -45,27 +50,25 @@ template <typename S> DEVICE void discoWide(const S &s) {
         features.add(s, at, batch, first + channel);
 #pragma unroll
       for (int line = 0; line < S::kThreadChannels * S::kFunctions; ++line) {
-        T *planes = features.sums[line / S::kFunctions][line % S::kFunctions];
+        Staged planes[S::kPlanes];
 #pragma unroll
         for (int plane = 0; plane < S::kPlanes; ++plane)
-          planes[plane] = Tile::prepare(planes[plane]);
+          planes[plane] =
+              Tile::prepare(features.sums[line / S::kFunctions][line % S::kFunctions][plane]);
         writePack<S::kPlanes>(featureStep + (channel * S::kFunctions + line) * Tile::kRhsLine +
                                   point * S::kPlanes,
                               planes);
       }
     }
+    weights.deposit(weightStep);
     __syncthreads();
     tile.template multiply<kPaddedStep>(weightStep, featureStep);
   }
 
-  firstRow += Tile::getFirstRow();
-  tile.visit([&](int row, int column, const T *run) {
-#pragma unroll
-    for (int i = 0; i < Tile::kRun; i += S::kPlanes) {
-      auto at = Point<S>::locate(ringTile, variant, laneTile,
-                                 (Tile::getFirstColumn() + column + i) / S::kPlanes);
-      if (firstRow + row < S::kRows && at.exists())
-        s.output(batch, firstRow + row, at.ring, variant, at.lane, run + i);
-    }
-  });
+  auto store = [&](int row, int column, const T *planes) {
+    auto at = Point<S>::locate(ringTile, variant, laneTile, column / S::kPlanes);
+    if (firstRow + row < S::kRows && at.exists())
+      s.output(batch, firstRow + row, at.ring, variant, at.lane, planes);
+  };
+  tile.template drain<S::kPlanes>(shared.drained, store, /*isMirrored=*/false, store);
 }

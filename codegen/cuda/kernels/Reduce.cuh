@@ -5,17 +5,16 @@
 
 #include "Basics.cuh"
 
-template <typename S> DEVICE double combineLanes(double value, int lanes) {
-  for (int distance = lanes / 2; distance > 0; distance /= 2)
-    value = S::combine(value, __shfl_xor_sync(kAllLanes, value, distance));
-  return value;
-}
-
-/// `terms(output, i, v)` gives pack i of the terms of an output.
+/// `terms(output, i, v)` gives pack i of the terms of an output. If the outputs are the neighbours
+/// in memory, and not the terms, the teams of a block are interleaved.
 template <typename S> DEVICE void reduce(const S &s) {
   using Index = typename S::Index;
-  int member = int(threadIdx.x) % S::kTeam;
-  Index output = Index(blockIdx.x) * (S::kThreads / S::kTeam) + int(threadIdx.x) / S::kTeam;
+  constexpr int kTeams = S::kThreads / S::kTeam;
+  constexpr int kStride = S::kIsInterleaved ? kTeams : 1;
+  constexpr int kInWarp = least(S::kTeam, kWarp / kStride);
+  int member = int(threadIdx.x) / kStride % S::kTeam;
+  int team = S::kIsInterleaved ? int(threadIdx.x) % kTeams : int(threadIdx.x) / S::kTeam;
+  Index output = Index(blockIdx.x) * kTeams + team;
   double total = S::getIdentity();
   if (output < S::kOutputs) {
 #pragma unroll 4
@@ -27,14 +26,15 @@ template <typename S> DEVICE void reduce(const S &s) {
         total = S::combine(total, double(terms[i]));
     }
   }
-  total = combineLanes<S>(total, least(S::kTeam, kWarp));
-  if constexpr (S::kTeam > kWarp) {
-    __shared__ double ofWarps[S::kTeam / kWarp];
-    if (member % kWarp == 0)
-      ofWarps[member / kWarp] = total;
+  for (int distance = kInWarp / 2; distance > 0; distance /= 2)
+    total = S::combine(total, __shfl_xor_sync(kAllLanes, total, distance * kStride));
+  if constexpr (S::kTeam > kInWarp) {
+    __shared__ double ofWarps[kTeams][S::kTeam / kInWarp];
+    if (member % kInWarp == 0)
+      ofWarps[team][member / kInWarp] = total;
     __syncthreads();
-    for (int warp = 1; member == 0 && warp < S::kTeam / kWarp; ++warp)
-      total = S::combine(total, ofWarps[warp]);
+    for (int warp = 1; member == 0 && warp < S::kTeam / kInWarp; ++warp)
+      total = S::combine(total, ofWarps[team][warp]);
   }
   if (member == 0 && output < S::kOutputs) {
     auto result = typename S::T(total / S::kDivisor);

@@ -9,26 +9,9 @@
 DEVICE constexpr int padLine(int extent) { return extent + 8; }
 
 /// On tensor cores. The depth is a multiple of 8.
-template <typename T, Precision kPrecision, int kRows, int kColumns> struct WarpTile {
+template <int kRows, int kColumns> struct Fragments {
   /// How many neighbouring columns a thread holds.
   static constexpr int kRun = 2;
-
-  /// For each value that goes to shared memory.
-  static DEVICE T prepare(T value) {
-    return kPrecision == Precision::Tf32 ? roundToTf32(value) : value;
-  }
-
-  template <int kDepth, int kLhsLine, int kRhsLine> DEVICE void add(const T *lhs, const T *rhs) {
-    lhs += getLane() % 4 * kLhsLine + getLane() / 4;
-    rhs += getLane() % 4 * kRhsLine + getLane() / 4;
-    constexpr int kPaired = kPrecision == Precision::Bf16 ? kDepth / 16 * 16 : 0;
-#pragma unroll
-    for (int k = 0; k < kPaired; k += 16)
-      addStep<16, kLhsLine, kRhsLine>(lhs + k * kLhsLine, rhs + k * kRhsLine);
-#pragma unroll
-    for (int k = kPaired; k < kDepth; k += 8)
-      addStep<8, kLhsLine, kRhsLine>(lhs + k * kLhsLine, rhs + k * kRhsLine);
-  }
 
   /// Calls `use(row, column, run)` for all that this thread holds.
   template <typename Use> DEVICE void visit(Use use) const {
@@ -40,44 +23,80 @@ template <typename T, Precision kPrecision, int kRows, int kColumns> struct Warp
     }
   }
 
-  T sums[kRows / 16][kColumns / 8][4] = {};
+  float sums[kRows / 16][kColumns / 8][4] = {};
+};
+
+/// `Staged` is the type in shared memory, and `prepare` makes it of a value.
+template <typename T, Precision kPrecision, int kRows, int kColumns> struct WarpTile;
+
+template <int kRows, int kColumns>
+struct WarpTile<float, Precision::Tf32, kRows, kColumns> : Fragments<kRows, kColumns> {
+  using Staged = float;
+
+  static DEVICE float prepare(float value) { return roundToTf32(value); }
+
+  template <int kDepth, int kLhsLine, int kRhsLine>
+  DEVICE void add(const float *lhs, const float *rhs) {
+    lhs += getLane() % 4 * kLhsLine + getLane() / 4;
+    rhs += getLane() % 4 * kRhsLine + getLane() / 4;
+#pragma unroll
+    for (int k = 0; k < kDepth; k += 8) {
+      unsigned a[kRows / 16][4];
+#pragma unroll
+      for (int r = 0; r < kRows / 4; ++r)
+        a[r / 4][r % 4] =
+            __float_as_uint(lhs[(k + r / 2 % 2 * 4) * kLhsLine + r / 4 * 16 + r % 2 * 8]);
+#pragma unroll
+      for (int j = 0; j < kColumns / 8; ++j) {
+        unsigned b[2] = {__float_as_uint(rhs[k * kRhsLine + 8 * j]),
+                         __float_as_uint(rhs[(k + 4) * kRhsLine + 8 * j])};
+#pragma unroll
+        for (int i = 0; i < kRows / 16; ++i)
+          multiplyTf32Depth8(this->sums[i][j], a[i], b);
+      }
+    }
+  }
+};
+
+template <int kRows, int kColumns>
+struct WarpTile<float, Precision::Bf16, kRows, kColumns> : Fragments<kRows, kColumns> {
+  using Staged = BFloat16;
+
+  static DEVICE BFloat16 prepare(float value) { return value; }
+
+  template <int kDepth, int kLhsLine, int kRhsLine>
+  DEVICE void add(const BFloat16 *lhs, const BFloat16 *rhs) {
+#pragma unroll
+    for (int k = 0; k + 16 <= kDepth; k += 16)
+      addStep<16, kLhsLine, kRhsLine>(lhs + k * kLhsLine, rhs + k * kRhsLine);
+    if constexpr (constexpr int k = kDepth - 8; kDepth % 16 != 0)
+      addStep<8, kLhsLine, kRhsLine>(lhs + k * kLhsLine, rhs + k * kRhsLine);
+  }
 
 private:
-  static DEVICE int getLane() { return int(threadIdx.x) % kWarp; }
-
-  /// A bf16 register pairs the depths k and k + 4, not k and k + 1. Both operands do, so the sum is
-  /// the same, and the reads are those of TF32.
-  template <int kLine> static DEVICE unsigned readRegister(const T *line, int part) {
-    if constexpr (kPrecision == Precision::Tf32)
-      return __float_as_uint(line[4 * part * kLine]);
-    else
-      return packBf16(line[8 * part * kLine], line[(8 * part + 4) * kLine]);
+  /// The four matrices are the two halves of 16 rows or columns, for each half of the depth.
+  template <int kDepth, int kLine> static DEVICE void read(unsigned *to, const BFloat16 *first) {
+    int depth = (getLane() / 16 * 8 + getLane() % 8) % kDepth;
+    readTransposedMatrices(to, first + depth * kLine + getLane() / 8 % 2 * 8);
   }
 
   template <int kDepth, int kLhsLine, int kRhsLine>
-  DEVICE void addStep(const T *lhs, const T *rhs) {
-    constexpr int kParts = kPrecision == Precision::Tf32 ? 2 : kDepth / 8;
-    unsigned a[kRows / 16][2 * kParts];
+  DEVICE void addStep(const BFloat16 *lhs, const BFloat16 *rhs) {
+    unsigned a[kRows / 16][4];
 #pragma unroll
-    for (int i = 0; i < kRows / 16; ++i) {
+    for (int i = 0; i < kRows / 16; ++i)
+      read<kDepth, kLhsLine>(a[i], lhs + 16 * i);
 #pragma unroll
-      for (int r = 0; r < 2 * kParts; ++r)
-        a[i][r] = readRegister<kLhsLine>(lhs + 16 * i + r % 2 * 8, r / 2);
-    }
+    for (int j = 0; j < kColumns / 8; j += 2) {
+      unsigned both[4];
+      read<kDepth, kRhsLine>(both, rhs + 8 * j);
 #pragma unroll
-    for (int j = 0; j < kColumns / 8; ++j) {
-      unsigned b[kParts];
-#pragma unroll
-      for (int r = 0; r < kParts; ++r)
-        b[r] = readRegister<kRhsLine>(rhs + 8 * j, r);
-#pragma unroll
-      for (int i = 0; i < kRows / 16; ++i) {
-        if constexpr (kPrecision == Precision::Tf32)
-          multiplyTf32Depth8(sums[i][j], a[i], b);
-        else if constexpr (kDepth == 16)
-          multiplyBf16Depth16(sums[i][j], a[i], b);
+      for (int n = 0; n < kRows / 8; ++n) {
+        unsigned b[2] = {both[n % 2], both[n % 2 + 2]};
+        if constexpr (kDepth == 16)
+          multiplyBf16Depth16(this->sums[n / 2][j + n % 2], a[n / 2], b);
         else
-          multiplyBf16Depth8(sums[i][j], a[i], b);
+          multiplyBf16Depth8(this->sums[n / 2][j + n % 2], a[n / 2], b);
       }
     }
   }
@@ -86,12 +105,13 @@ private:
 /// In full precision. The lanes form 4 rows of 8, and each takes runs of both, a pack at a time.
 template <typename T, int kRows, int kColumns>
 struct WarpTile<T, Precision::Full, kRows, kColumns> {
+  using Staged = T;
   static constexpr int kRun = least(kWidest<T>, kColumns / 8);
 
   static DEVICE T prepare(T value) { return value; }
 
   template <int kDepth, int kLhsLine, int kRhsLine> DEVICE void add(const T *lhs, const T *rhs) {
-#pragma unroll(kDepth == 16 ? kDepth : 4)
+#pragma unroll(kDepth == 16 ? kDepth : kDepth == 8 ? 2 : 4)
     for (int k = 0; k < kDepth; ++k) {
       T a[kRows / 4];
       T b[kColumns / 8];
@@ -128,9 +148,16 @@ private:
   static DEVICE int getColumn(int j) { return 8 * j + int(threadIdx.x) % 8 * kRun; }
 };
 
-/// The warps of a block, side by side.
 template <typename S>
-struct BlockTile : WarpTile<typename S::T, S::kPrecision, S::kWarpRows, S::kWarpColumns> {
+using WarpTileOf = WarpTile<typename S::T, S::kPrecision, S::kWarpRows, S::kWarpColumns>;
+
+/// The warps of a block, side by side.
+template <typename S> struct BlockTile : WarpTileOf<S> {
+  using T = typename S::T;
+  using Staged = typename WarpTileOf<S>::Staged;
+  /// Codegen's `ProductTile` knows this size.
+  using Drained = T[S::kThreads / kWarp][S::kWarpRows][kWarp + 2];
+
   static constexpr int kLhsLine = padLine(S::kTileRows);
   static constexpr int kRhsLine = padLine(S::kTileColumns);
 
@@ -141,7 +168,36 @@ struct BlockTile : WarpTile<typename S::T, S::kPrecision, S::kWarpRows, S::kWarp
     return int(threadIdx.x) / kWarp % (S::kTileColumns / S::kWarpColumns) * S::kWarpColumns;
   }
 
-  template <int kDepth> DEVICE void multiply(const typename S::T *lhs, const typename S::T *rhs) {
+  template <int kDepth> DEVICE void multiply(const Staged *lhs, const Staged *rhs) {
     this->template add<kDepth, kLhsLine, kRhsLine>(lhs + getFirstRow(), rhs + getFirstColumn());
+  }
+
+  /// Calls `use(row, column, values)` for each pack of `kWidth` columns of the block. The sums pass
+  /// through shared memory, so that the lanes of a warp take neighbouring packs. If `isMirrored`,
+  /// it also calls `mirror` for each sum, with the lanes along the rows.
+  template <int kWidth, typename Use, typename Mirror>
+  DEVICE void drain(Drained &shared, Use use, bool isMirrored, Mirror mirror) const {
+    auto &own = shared[threadIdx.x / kWarp];
+    __syncthreads();
+#pragma unroll 1
+    for (int first = 0; first < S::kWarpColumns; first += kWarp) {
+      this->visit([&](int row, int column, const T *run) {
+#pragma unroll
+        for (int i = 0; i < BlockTile::kRun && column / kWarp * kWarp == first; ++i)
+          own[row][column % kWarp + i] = run[i];
+      });
+      __syncwarp();
+#pragma unroll 4
+      for (int i = getLane() * kWidth; i < S::kWarpRows * kWarp; i += kWarp * kWidth) {
+        T values[kWidth];
+        readPack<kWidth>(values, &own[i / kWarp][i % kWarp]);
+        use(getFirstRow() + i / kWarp, getFirstColumn() + first + i % kWarp, values);
+      }
+#pragma unroll 1
+      for (int i = getLane(); isMirrored && i < S::kWarpRows * kWarp; i += kWarp)
+        mirror(getFirstRow() + i % S::kWarpRows, getFirstColumn() + first + i / S::kWarpRows,
+               &own[i % S::kWarpRows][i / S::kWarpRows]);
+      __syncwarp();
+    }
   }
 };

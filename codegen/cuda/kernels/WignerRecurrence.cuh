@@ -74,13 +74,11 @@ template <typename S> DEVICE void wignerSynthesisByRecurrence(const S &s) {
     __syncthreads();
     Recurrence<S>::stage(s, strip, block, steps);
     __syncthreads();
-    for (int k = int(threadIdx.x); k < Strip::kSpan; k += S::kThreads) {
-      int degree = strip.firstDegree + block * Strip::kSpan + k;
-      T planes[1][2] = {};
-      if (degree < S::kDegrees)
-        strip.read(s, field, degree, planes);
-      coefficients[k] = {{strip.orient(planes[0][0], degree, 0) * steps.at[k][2],
-                          strip.orient(planes[0][1], degree, 0) * steps.at[k][2]}};
+    for (int i = int(threadIdx.x); i < 2 * Strip::kSpan; i += S::kThreads) {
+      int k = i / 2;
+      T planes[2];
+      strip.readOriented(s, field, strip.firstDegree + block * Strip::kSpan + k, 0, planes);
+      coefficients[k].at[i % 2] = (i % 2 == 0 ? planes[0] : planes[1]) * steps.at[k][2];
     }
     __syncthreads();
     bool matters = false;
@@ -104,11 +102,11 @@ template <typename S> DEVICE void wignerSynthesisByRecurrence(const S &s) {
 
 #pragma unroll
   for (int r = 0; r < S::kThreadRings; ++r) {
-    T rounded[S::kParities][1][2];
+    T rounded[S::kParities][2];
 #pragma unroll
     for (int i = 0; i < 2 * S::kParities; ++i)
-      rounded[i / 2][0][i % 2] = T(sums[r][i / 2][i % 2]);
-    strip.writeFolded(s, field, firstRing + r * kWarp, rounded);
+      rounded[i / 2][i % 2] = T(sums[r][i / 2][i % 2]);
+    strip.writeFolded(s, field, firstRing + r * kWarp, 0, rounded);
   }
 }
 
@@ -127,16 +125,16 @@ template <typename S> DEVICE void wignerAnalysisByRecurrence(const S &s) {
   Strip strip(s, row, order);
   int thread = int(threadIdx.x);
   Recurrence<S> rings[S::kThreadRings];
-  T inputs[S::kThreadRings][S::kParities][1][2];
+  T inputs[S::kThreadRings][S::kParities][2];
 #pragma unroll
   for (int r = 0; r < S::kThreadRings; ++r) {
     int held = (thread / kWarp * S::kThreadRings + r) * kWarp + thread % kWarp;
     rings[r].place(s, strip, held);
-    strip.readFolded(s, field, held, inputs[r]);
+    strip.readFolded(s, field, held, 0, inputs[r]);
   }
   for (int degree = thread; degree < strip.firstDegree; degree += S::kThreads) {
-    T zero[1][2] = {};
-    strip.write(s, field, degree, zero);
+    T zero[2] = {};
+    strip.write(s, field, degree, 0, zero);
   }
 
 #pragma unroll 1
@@ -158,8 +156,8 @@ template <typename S> DEVICE void wignerAnalysisByRecurrence(const S &s) {
 #pragma unroll
           for (int r = 0; r < S::kThreadRings; ++r) {
             double q = rings[r].advance(steps.at[first + k]);
-            sum.at[0] = fma(q, double(inputs[r][k % S::kParities][0][0]), sum.at[0]);
-            sum.at[1] = fma(q, double(inputs[r][k % S::kParities][0][1]), sum.at[1]);
+            sum.at[0] = fma(q, double(inputs[r][k % S::kParities][0]), sum.at[0]);
+            sum.at[1] = fma(q, double(inputs[r][k % S::kParities][1]), sum.at[1]);
           }
         }
         partial[k][thread] = sum;
@@ -174,15 +172,15 @@ template <typename S> DEVICE void wignerAnalysisByRecurrence(const S &s) {
         totals[0] += sum.at[0];
         totals[1] += sum.at[1];
       }
-      T planes[1][2];
+      T planes[2];
 #pragma unroll
       for (int plane = 0; plane < 2; ++plane) {
         for (int distance = kTeam / 2; distance > 0; distance /= 2)
           totals[plane] += __shfl_xor_sync(kAllLanes, totals[plane], distance);
-        planes[0][plane] = strip.orient(T(totals[plane] * steps.at[first + k][2]), degree, 0);
+        planes[plane] = strip.orient(T(totals[plane] * steps.at[first + k][2]), degree, 0);
       }
       if (thread % kTeam == 0 && degree < S::kDegrees)
-        strip.write(s, field, degree, planes);
+        strip.write(s, field, degree, 0, planes);
       __syncthreads();
     }
   }

@@ -43,56 +43,59 @@ template <typename S> struct WignerStrip {
   /// Whether a folded ring has a partner in the south; the equator has none.
   static DEVICE bool isPaired(int held) { return S::kParities == 2 && 2 * held + 1 < S::kRings; }
 
-  // The generated functions take `kWidth` orders at a time. Values are [order][plane].
-  template <typename T> DEVICE void read(const S &s, Index field, int entry, T (*values)[2]) const {
-#pragma unroll
-    for (int lane = 0; lane < S::kStripOrders; lane += S::kWidth)
-      if (Index order = index * S::kStripOrders + lane; order < S::kOrders)
-        s.input(field, entry, row, quotient(order, Index(S::kWidth)), values[lane]);
+  // These take the two planes of one order. A read past the last field or order repeats that one,
+  // which needs no branch, so that the loads of a thread are in flight together.
+  template <typename T>
+  DEVICE void read(const S &s, Index field, int entry, int lane, T *planes) const {
+    s.input(least(field, S::kFields - 1), entry, row,
+            least(index * S::kStripOrders + lane, S::kOrders - 1), planes);
   }
 
   template <typename T>
-  DEVICE void write(const S &s, Index field, int entry, const T (*values)[2]) const {
+  DEVICE void write(const S &s, Index field, int entry, int lane, const T *planes) const {
+    if (Index order = index * S::kStripOrders + lane; order < S::kOrders && field < S::kFields)
+      s.output(field, entry, row, order, planes);
+  }
+
+  /// Gives zero above the last degree, and where the order exceeds it.
+  template <typename T>
+  DEVICE void readOriented(const S &s, Index field, int degree, int lane, T *planes) const {
+    read(s, field, least(degree, S::kDegrees - 1), lane, planes);
 #pragma unroll
-    for (int lane = 0; lane < S::kStripOrders; lane += S::kWidth)
-      if (Index order = index * S::kStripOrders + lane; order < S::kOrders)
-        s.output(field, entry, row, quotient(order, Index(S::kWidth)), values[lane]);
+    for (int plane = 0; plane < 2; ++plane)
+      planes[plane] = degree < S::kDegrees ? orient(planes[plane], degree, lane) : 0;
   }
 
   /// The sums of a ring and its partner that the even and the odd degrees take.
   template <typename T>
-  DEVICE void readFolded(const S &s, Index field, int held, T (*sums)[S::kStripOrders][2]) const {
-    T north[S::kStripOrders][2] = {};
-    T south[S::kStripOrders][2] = {};
-    if (held < kHeldRings)
-      read(s, field, getRing(held), north);
-    if (isPaired(held))
-      read(s, field, S::kRings - 1 - held, south);
+  DEVICE void readFolded(const S &s, Index field, int held, int lane, T (*sums)[2]) const {
+    T north[2];
+    T south[2] = {};
+    read(s, field, getRing(least(held, kHeldRings - 1)), lane, north);
+    if constexpr (S::kParities == 2)
+      read(s, field, S::kRings - 1 - least(held, kHeldRings - 1), lane, south);
 #pragma unroll
-    for (int i = 0; i < S::kParities * S::kStripOrders * 2; ++i) {
-      int parity = i / 2 / S::kStripOrders, lane = i / 2 % S::kStripOrders, plane = i % 2;
-      sums[parity][lane][plane] =
-          north[lane][plane] + (changesSign(parity, lane) ? -1 : 1) * south[lane][plane];
+    for (int i = 0; i < 2 * S::kParities; ++i) {
+      T partner = changesSign(i / 2, lane) ? -south[i % 2] : south[i % 2];
+      sums[i / 2][i % 2] = held < kHeldRings ? north[i % 2] + (isPaired(held) ? partner : 0) : 0;
     }
   }
 
   template <typename T>
-  DEVICE void writeFolded(const S &s, Index field, int held,
-                          const T (*sums)[S::kStripOrders][2]) const {
-    T north[S::kStripOrders][2];
-    T south[S::kStripOrders][2];
+  DEVICE void writeFolded(const S &s, Index field, int held, int lane, const T (*sums)[2]) const {
+    T north[2];
+    T south[2];
 #pragma unroll
-    for (int i = 0; i < S::kStripOrders * 2; ++i) {
-      int lane = i / 2, plane = i % 2;
-      T even = sums[0][lane][plane];
-      T odd = S::kParities == 2 ? sums[S::kParities - 1][lane][plane] : 0;
-      north[lane][plane] = even + odd;
-      south[lane][plane] = changesSign(0, lane) ? odd - even : even - odd;
+    for (int plane = 0; plane < 2; ++plane) {
+      T even = sums[0][plane];
+      T odd = S::kParities == 2 ? sums[S::kParities - 1][plane] : 0;
+      north[plane] = even + odd;
+      south[plane] = changesSign(0, lane) ? odd - even : even - odd;
     }
     if (held < kHeldRings)
-      write(s, field, getRing(held), north);
+      write(s, field, getRing(held), lane, north);
     if (isPaired(held))
-      write(s, field, S::kRings - 1 - held, south);
+      write(s, field, S::kRings - 1 - held, lane, south);
   }
 
   Index row, index;

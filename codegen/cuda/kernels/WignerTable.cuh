@@ -1,7 +1,8 @@
 // Legendre and Wigner transforms from a table. Each order is a product of its own, and orders are
-// neighbours in memory. So a block takes a strip of them, with a warp for each order and parity:
-// all threads load whole strips, and shared memory turns them into the warps' operands and back.
-// The zero triangle, and the rings where the functions vanish, are skipped by panels.
+// neighbours in memory. So a block takes a strip of them that fills a cache line, with a warp for
+// each. In global memory the lanes run along the orders, and shared memory turns that into the
+// warps' operands and back. The zero triangle, and the rings where the functions vanish, are
+// skipped by panels.
 
 #pragma once
 
@@ -13,18 +14,20 @@ template <typename S> class WignerBlock {
   using Index = typename S::Index;
   using Strip = WignerStrip<S>;
   using Tile = WarpTile<T, S::kPrecision, S::kPanel, 2 * S::kTileFields>;
-  using Lanes = T[S::kStripOrders][2];
 
   static constexpr int kStep = 8;
-  static constexpr int kWarps = S::kParities * S::kStripOrders;
-  static constexpr int kTableLine = padLine(S::kPanel);
-  static constexpr int kDataLine = padLine(2 * S::kTileFields);
+  static constexpr int kLine = padLine(S::kPanel);
+  /// A thread moves one order of this many pairs of a line and a field.
+  static constexpr int kItems = kStep * S::kTileFields / kWarp;
+  static constexpr int kTablePacks = kStep / kWidest<T>;
+  static constexpr int kPacksInStrip = S::kStripOrders / kWidest<T>;
+  using Items = T[kItems][S::kParities][2];
 
 public:
+  /// Each order has one step of the table and one of the fields, for one parity at a time. At the
+  /// end the two hold rows of the result, for both parities.
   struct Shared {
-    __align__(16) T table[kWarps][kStep * kTableLine];
-    /// The fields of a step, and at the end as many rows of the result.
-    __align__(16) T data[kWarps][kStep * kDataLine];
+    __align__(16) T at[2][S::kStripOrders][kStep * kLine + kWidest<T>];
   };
 
   DEVICE WignerBlock(const S &s, Shared &shared, const Strip &strip, Index firstField)
@@ -39,25 +42,20 @@ public:
     for (int first = 0; block >= 0 && first < Strip::kHeldRings; first += kStep) {
       if (strip.getStart(s, first / S::kPanel) > block)
         continue;
-      __syncthreads();
-      stageTable(block, first / S::kPanel, first % S::kPanel);
-      forEachItem(kStep, [&](int line, int field) {
-        Lanes sums[S::kParities] = {};
-        if (firstField + field < S::kFields)
-          strip.readFolded(s, firstField + field, first + line, sums);
+      Items items;
 #pragma unroll
-        for (int parity = 0; parity < S::kParities; ++parity)
-          stageData(parity, line, field, sums[parity]);
-      });
-      multiply();
+      for (int i = 0; i < kItems; ++i)
+        strip.readFolded(s, firstField + getField(), first + getLine(i), getOrder(), items[i]);
+      multiply(items, block, first / S::kPanel, first % S::kPanel);
     }
-    drain([&](int row, Index field, Lanes *sums) {
+    drain([&](int row, Index field, T(*sums)[2]) {
 #pragma unroll
       for (int parity = 0; parity < S::kParities; ++parity) {
         int degree = strip.firstDegree + block * Strip::kSpan + row * S::kParities + parity;
-        orient(sums[parity], degree);
+        T planes[2] = {strip.orient(sums[parity][0], degree, getOrder()),
+                       strip.orient(sums[parity][1], degree, getOrder())};
         if (degree >= 0 && degree < S::kDegrees)
-          strip.write(s, field, degree, sums[parity]);
+          strip.write(s, field, degree, getOrder(), planes);
       }
     });
   }
@@ -66,93 +64,107 @@ public:
 #pragma unroll 1
     for (int first = strip.getStart(s, ringBlock) * S::kPanel;
          strip.firstDegree + first * S::kParities < S::kDegrees; first += kStep) {
-      __syncthreads();
-      stageTable(first / S::kPanel, ringBlock, first % S::kPanel);
-      forEachItem(kStep * S::kParities, [&](int line, int field) {
-        int degree = strip.firstDegree + first * S::kParities + line;
-        Lanes values = {};
-        if (degree < S::kDegrees && firstField + field < S::kFields)
-          strip.read(s, firstField + field, degree, values);
-        orient(values, degree);
-        stageData(line % S::kParities, line / S::kParities, field, values);
-      });
-      multiply();
+      Items items;
+#pragma unroll
+      for (int i = 0; i < kItems * S::kParities; ++i) {
+        int item = i / S::kParities, parity = i % S::kParities;
+        int degree = strip.firstDegree + (first + getLine(item)) * S::kParities + parity;
+        strip.readOriented(s, firstField + getField(), degree, getOrder(), items[item][parity]);
+      }
+      multiply(items, first / S::kPanel, ringBlock, first % S::kPanel);
     }
-    drain([&](int row, Index field, Lanes *sums) {
-      strip.writeFolded(s, field, ringBlock * S::kPanel + row, sums);
+    drain([&](int row, Index field, T(*sums)[2]) {
+      strip.writeFolded(s, field, ringBlock * S::kPanel + row, getOrder(), sums);
     });
   }
 
 private:
-  template <typename Use> static DEVICE void forEachItem(int lines, Use use) {
-#pragma unroll 1
-    for (int item = int(threadIdx.x); item < lines * S::kTileFields; item += S::kThreads)
-      use(item / S::kTileFields, item % S::kTileFields);
+  // What this thread moves between global and shared memory.
+  static DEVICE int getOrder() { return int(threadIdx.x) % S::kStripOrders; }
+  static DEVICE int getField() { return int(threadIdx.x) / S::kStripOrders % S::kTileFields; }
+  static DEVICE int getLine(int item) {
+    return (item * kWarp + int(threadIdx.x) / S::kStripOrders) / S::kTileFields;
   }
 
-  DEVICE void orient(Lanes &values, int degree) const {
-#pragma unroll
-    for (int i = 0; i < 2 * S::kStripOrders; ++i)
-      values[i / 2][i % 2] = strip.orient(values[i / 2][i % 2], degree, i / 2);
+  struct TablePlace {
+    int order, degree, ring;
+  };
+
+  /// A warp takes four cache lines, whose values then fall into different banks.
+  static DEVICE TablePlace locateInTable(int turn) {
+    int rest = turn * S::kThreads + int(threadIdx.x);
+    int order = peel(rest, kPacksInStrip) * kWidest<T>;
+    int ring = peel(rest, S::kAdjoint ? S::kPanel : 2);
+    int degree = peel(rest, S::kAdjoint ? kStep : S::kPanel);
+    return {order, degree, ring + 2 * rest};
   }
 
   /// `first` is the first of the panel's degrees or rings, whichever are summed.
-  DEVICE void stageTable(int degreeBlock, int ringBlock, int first) {
-    long long panel =
-        strip.data / sizeof(T) + ((long long)degreeBlock * Strip::kRingBlocks + ringBlock) *
-                                     (kWarps * S::kPanel * S::kPanel);
+  DEVICE void multiply(const Items &items, int degreeBlock, int ringBlock, int first) {
+    constexpr int kPanelValues = S::kPanel * S::kPanel * S::kStripOrders;
+    Index panel =
+        Index(strip.data / sizeof(T)) +
+        (Index(degreeBlock) * Strip::kRingBlocks + ringBlock) * S::kParities * kPanelValues +
+        first * (S::kAdjoint ? S::kPanel : 1) * S::kStripOrders;
+    T table[kTablePacks][kWidest<T>];
+    auto fetchTable = [&](int parity) {
 #pragma unroll
-    for (int turn = 0; turn < S::kParities * S::kPanel * kStep; turn += S::kThreads) {
-      int parity = turn + int(threadIdx.x);
-      int ring = peel(parity, S::kAdjoint ? S::kPanel : kStep);
-      int degree = peel(parity, S::kAdjoint ? kStep : S::kPanel);
-      int inPanel =
-          (parity * S::kPanel + degree) * S::kPanel + ring + first * (S::kAdjoint ? S::kPanel : 1);
-      T values[S::kStripOrders];
-      loadWide<S::kStripOrders>(values, s.values, panel + inPanel * S::kStripOrders);
+      for (int turn = 0; turn < kTablePacks; ++turn) {
+        TablePlace at = locateInTable(turn);
+        loadWide<kWidest<T>>(table[turn], s.values,
+                             panel + parity * kPanelValues +
+                                 (at.degree * S::kPanel + at.ring) * S::kStripOrders + at.order);
+      }
+    };
+    // Without tensor cores, the product needs the registers in which the table would wait.
+    constexpr bool kFetchesAhead = S::kPrecision != Precision::Full;
 #pragma unroll
-      for (int lane = 0; lane < S::kStripOrders; ++lane)
-        shared.table[parity * S::kStripOrders + lane]
-                    [S::kAdjoint ? degree * kTableLine + ring : ring * kTableLine + degree] =
-            Tile::prepare(values[lane]);
+    for (int parity = 0; parity < S::kParities; ++parity) {
+      if (parity == 0 || !kFetchesAhead)
+        fetchTable(parity);
+      __syncthreads();
+#pragma unroll
+      for (int i = 0; i < kStep; ++i) {
+        TablePlace at = locateInTable(i / kWidest<T>);
+        shared.at[0][at.order + i % kWidest<T>]
+                 [S::kAdjoint ? at.degree * kLine + at.ring : at.ring * kLine + at.degree] =
+            Tile::prepare(table[i / kWidest<T>][i % kWidest<T>]);
+      }
+#pragma unroll
+      for (int i = 0; i < kItems; ++i) {
+        T planes[2] = {Tile::prepare(items[i][parity][0]), Tile::prepare(items[i][parity][1])};
+        writePack<2>(shared.at[1][getOrder()] + getLine(i) * kLine + 2 * getField(), planes);
+      }
+      if (kFetchesAhead && parity + 1 < S::kParities)
+        fetchTable(parity + 1);
+      __syncthreads();
+      tiles[parity].template add<kStep, kLine, kLine>(shared.at[0][threadIdx.x / kWarp],
+                                                      shared.at[1][threadIdx.x / kWarp]);
     }
   }
 
-  DEVICE void stageData(int parity, int line, int field, const Lanes &values) {
-#pragma unroll
-    for (int lane = 0; lane < S::kStripOrders; ++lane) {
-      T planes[2] = {Tile::prepare(values[lane][0]), Tile::prepare(values[lane][1])};
-      writePack<2>(shared.data[parity * S::kStripOrders + lane] + line * kDataLine + 2 * field,
-                   planes);
-    }
-  }
-
-  DEVICE void multiply() {
-    __syncthreads();
-    tile.template add<kStep, kTableLine, kDataLine>(shared.table[threadIdx.x / kWarp],
-                                                    shared.data[threadIdx.x / kWarp]);
-  }
-
-  /// Calls `use(row, field, sums)` with the sums of all warps.
+  /// Calls `use(row, field, sums)` with the sums of both parities of this thread's order.
   template <typename Use> DEVICE void drain(Use use) {
 #pragma unroll 1
     for (int first = 0; first < S::kPanel; first += kStep) {
       __syncthreads();
-      tile.visit([&](int row, int column, const T *run) {
-        if (row / kStep * kStep == first)
-          writePack<Tile::kRun>(shared.data[threadIdx.x / kWarp] + row % kStep * kDataLine + column,
-                                run);
-      });
-      __syncthreads();
-      forEachItem(kStep, [&](int line, int field) {
-        Lanes sums[S::kParities];
 #pragma unroll
-        for (int warp = 0; warp < kWarps; ++warp)
-          readPack<2>(sums[warp / S::kStripOrders][warp % S::kStripOrders],
-                      shared.data[warp] + line * kDataLine + 2 * field);
-        if (firstField + field < S::kFields)
-          use(first + line, firstField + field, sums);
-      });
+      for (int parity = 0; parity < S::kParities; ++parity)
+        tiles[parity].visit([&](int row, int column, const T *run) {
+          if (row / kStep * kStep == first)
+            writePack<Tile::kRun>(
+                shared.at[parity][threadIdx.x / kWarp] + row % kStep * kLine + column, run);
+        });
+      __syncthreads();
+#pragma unroll 1
+      for (int i = 0; i < kItems; ++i) {
+        T sums[S::kParities][2];
+#pragma unroll
+        for (int parity = 0; parity < S::kParities; ++parity)
+          readPack<2>(sums[parity],
+                      shared.at[parity][getOrder()] + getLine(i) * kLine + 2 * getField());
+        use(first + getLine(i), firstField + getField(), sums);
+      }
     }
   }
 
@@ -160,10 +172,10 @@ private:
   Shared &shared;
   const Strip &strip;
   Index firstField;
-  Tile tile;
+  Tile tiles[S::kParities];
 };
 
-/// Blocks of two neighbouring strips run together, since they share sectors of memory.
+/// The blocks of one strip run together, so its table is read from memory once.
 template <typename S> DEVICE void wignerByTable(const S &s) {
   using Index = typename S::Index;
   __shared__ typename WignerBlock<S>::Shared shared;

@@ -1,6 +1,8 @@
 #include "passes/fusion/cuda/Clusters.h"
 
 #include "dialect/analysis/Tiling.h"
+#include "passes/Passes.h"
+#include "passes/algorithms/Roofline.h"
 #include "passes/fusion/cuda/KernelForms.h"
 
 using namespace mlir;
@@ -13,8 +15,6 @@ constexpr size_t kMaxPrimitives = 24;
 constexpr size_t kMaxOperands = 256;
 /// How often one op's code may stand in a kernel.
 constexpr int64_t kMaxCopies = 8;
-/// Storing an element and loading it again takes about as long as this many operations.
-constexpr double kStoragePrice = 40;
 
 /// How often the elements of a value are computed, and in how many places of the code.
 struct Demand {
@@ -28,11 +28,16 @@ double priceOneElement(Operation *op) {
   return cast<Primitive>(op).countOperations() / double(countElements(op->getResult(0)));
 }
 
+bool isLibraryCall(Operation *op) { return getTraits(op).isAlone(); }
+
 class Clustering {
 public:
+  Clustering(const StoredLayouts &layouts, TargetAttr target)
+      : layouts(layouts), roofline(target) {}
+
   SmallVector<SmallVector<Operation *>> run(Block &body) && {
     for (Operation &op : body)
-      if (isa<Primitive>(op) && !isPointwise(&op) && !owners.contains(&op))
+      if (isa<Primitive>(op) && (!isPointwise(&op) || needsTiles(&op)) && !owners.contains(&op))
         addAnchor(&op);
     for (Operation &op : llvm::reverse(body))
       if (isPointwise(&op) && !owners.contains(&op) && !joinUsers(&op) && !isAlias(&op))
@@ -41,6 +46,10 @@ public:
   }
 
 private:
+  [[nodiscard]] bool needsTiles(Operation *op) const {
+    return isTransposition(op) && !layouts.fused.contains(op);
+  }
+
   size_t start(Operation *op) {
     clusters.emplace_back();
     join(op, clusters.size() - 1, once(op));
@@ -78,7 +87,9 @@ private:
     for (Value value = anchor->getResult(0);
          !value.use_empty() && llvm::all_equal(value.getUsers());) {
       Operation *user = *value.user_begin();
-      if (owners.contains(user) || (getFusedStencil(user) != anchor && !canFinish(user, value)))
+      if (owners.contains(user) || needsTiles(user) ||
+          layouts.stored.contains(value.getDefiningOp()) ||
+          (getFusedStencil(user) != anchor && !canFinish(user, value)))
         return;
       // The next kernel widens as it loads, which a library cannot do.
       if (getTraits(user).widens && llvm::none_of(user->getUsers(), isLibraryCall))
@@ -112,7 +123,7 @@ private:
 
   bool joinUsers(Operation *op) {
     auto owner = op->use_empty() ? owners.end() : owners.find(*op->user_begin());
-    if (owner == owners.end())
+    if (owner == owners.end() || layouts.stored.contains(op))
       return false;
     size_t cluster = owner->second;
     Demand total;
@@ -124,13 +135,17 @@ private:
       total.copies += demand.copies;
     }
     double repeats = total.evaluations / double(countElements(op->getResult(0))) - 1;
-    if (repeats * priceOneElement(op) > kStoragePrice || total.copies > kMaxCopies ||
-        !canJoin(op, cluster))
+    Type element = getElementType(op->getResult(0));
+    double storing = roofline.timeTraffic(2 * double(getElementBytes(element)));
+    if (roofline.timeArithmetic(repeats * priceOneElement(op), element) > storing ||
+        total.copies > kMaxCopies || !canJoin(op, cluster))
       return false;
     join(op, cluster, total);
     return true;
   }
 
+  const StoredLayouts &layouts;
+  Roofline roofline;
   SmallVector<SmallVector<Operation *>> clusters;
   DenseMap<Operation *, size_t> owners;
   DenseMap<Operation *, Demand> demands;
@@ -138,6 +153,8 @@ private:
 
 } // namespace
 
-SmallVector<SmallVector<Operation *>> findClusters(Block &body) { return Clustering().run(body); }
+SmallVector<SmallVector<Operation *>> findClusters(Block &body, const StoredLayouts &layouts) {
+  return Clustering(layouts, getTarget(body.getParentOp(), /*defaultsToCuda=*/true)).run(body);
+}
 
 } // namespace sphere::cuda

@@ -3,12 +3,13 @@
 
 #pragma once
 
-#include "dialect/ir/Dialect.h"
+#include "passes/fusion/cuda/StoredLayouts.h"
 
 namespace sphere::cuda {
 
 /// Groups the primitives of `body` into kernels, in the forms that KernelForms.h describes. Each
 /// list is in program order. A reshape that is in no list is a view.
-llvm::SmallVector<llvm::SmallVector<mlir::Operation *>> findClusters(mlir::Block &body);
+llvm::SmallVector<llvm::SmallVector<mlir::Operation *>> findClusters(mlir::Block &body,
+                                                                     const StoredLayouts &layouts);
 
 } // namespace sphere::cuda

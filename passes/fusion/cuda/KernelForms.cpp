@@ -8,50 +8,28 @@ namespace sphere::cuda {
 namespace {
 
 constexpr int64_t kMaxPointwiseDepth = 8;
-constexpr int64_t kMinLibraryExtent = 128;
-/// One thread writes all the fill values of a row.
-constexpr int64_t kMaxFinishedFills = 2;
+/// With a longer stride between its lanes, a warp touches more than four cache lines.
+constexpr int64_t kLongestNearStride = 4;
+/// One thread writes all the fill values of a row. This many pad any row to 16 bytes.
+constexpr int64_t kMaxFinishedFills = 7;
 constexpr size_t kMaxFinishedRuns = 4;
 /// A tile of a product reads each element once for this many multiply-adds.
 constexpr double kTileReuse = 128;
 constexpr double kWignerTileReuse = 32;
 
-/// The stride of `group` as one axis of an operand: 0 if it has none of it, and nothing if the
-/// labels do not make one axis.
-std::optional<int64_t> findStride(ArrayRef<int64_t> group, ArrayRef<int64_t> operand,
-                                  const ProductLabels &labels) {
-  std::optional<int64_t> stride;
-  int64_t inside = 1;
-  for (int64_t label : llvm::reverse(group)) {
-    if (labels.extents[label] == 1)
-      continue;
-    const auto *place = llvm::find(operand, label);
-    int64_t own = place == operand.end() ? 0 : labels.count({place + 1, operand.end()});
-    stride = stride.value_or(own);
-    if (own != *stride * inside)
-      return std::nullopt;
-    inside *= labels.extents[label];
-  }
-  return stride.value_or(0);
-}
-
-std::optional<runtime::ProductCall::Operand>
-findOperand(ArrayRef<int64_t> operand, ArrayRef<int64_t> batch, ArrayRef<int64_t> first,
-            ArrayRef<int64_t> second, const ProductLabels &labels) {
-  std::optional<int64_t> batchStride = findStride(batch, operand, labels);
-  std::optional<int64_t> firstStride = findStride(first, operand, labels);
-  std::optional<int64_t> secondStride = findStride(second, operand, labels);
-  if (!batchStride || !firstStride || !secondStride || std::min(*firstStride, *secondStride) != 1 ||
-      std::max(*firstStride, *secondStride) > INT32_MAX)
-    return std::nullopt;
-  return {{*firstStride == 1, std::max(*firstStride, *secondStride), *batchStride}};
+/// Returns the axis along which the last lanes of a warp run, in a tensor that is large.
+int64_t findWarpAxis(ArrayRef<int64_t> shape) {
+  int64_t axis = std::ssize(shape) - 1;
+  while (product(shape.drop_front(axis)) < 32)
+    --axis;
+  return axis;
 }
 
 bool isPermutation(ArrayRef<int64_t> axes, int64_t rank) {
   return std::ranges::is_permutation(axes, countUp(0, rank));
 }
 
-/// Whether it reads each index once, in runs that rise.
+/// Whether it reads each index once, in runs that rise. It may leave out a few of the last ones.
 bool onlyMovesAndPads(GatherOp op) {
   IndexRuns all = op.getRuns();
   auto runs = llvm::filter_to_vector(all.get(), [](const IndexRun &run) { return !run.fills(); });
@@ -62,8 +40,8 @@ bool onlyMovesAndPads(GatherOp op) {
       return false;
     end += run.count;
   }
-  return end == getShape(op.getInput())[op.getAxis()] && runs.size() <= kMaxFinishedRuns &&
-         all.size() - end <= kMaxFinishedFills;
+  return end > 0 && getShape(op.getInput())[op.getAxis()] - end <= kMaxFinishedFills &&
+         runs.size() <= kMaxFinishedRuns && all.size() - end <= kMaxFinishedFills;
 }
 
 BandedOp findFeatures(Value operand) {
@@ -76,7 +54,7 @@ BandedOp findFeatures(Value operand) {
 } // namespace
 
 bool isPointwise(Operation *op) {
-  auto contraction = dyn_cast<ContractOp>(op);
+  auto contraction = dyn_cast_if_present<ContractOp>(op);
   if (!contraction)
     return getTraits(op).access >= Access::Pointwise;
   ProductLabels labels(contraction);
@@ -111,40 +89,23 @@ BandedOp getFusedStencil(Operation *op) {
   return sumsPoints ? stencil : BandedOp();
 }
 
-std::optional<runtime::ProductCall> findLibraryProduct(ContractOp op) {
-  if (op.getRhs().getDefiningOp<UnfoldOp>() || op.getLhs().getDefiningOp<UnfoldOp>() ||
-      getMixedStencil(op) || op.getLhs() == op.getRhs())
-    return std::nullopt;
-  // The result must be [batch, rows, columns]; an operand may lack the batch.
-  ProductLabels labels(op);
-  int64_t end = getRank(op);
-  auto takeRun = [&](ArrayRef<int64_t> role) {
-    int64_t last = end;
-    while (end > 0 && (llvm::is_contained(role, end - 1) || labels.extents[end - 1] == 1))
-      --end;
-    return countUp(end, last);
+bool isTransposed(MapOp op, unsigned operand) {
+  ArrayRef<int64_t> from = getShape(op.getOperand(operand));
+  ArrayRef<int64_t> axes = op.getAxesOf(operand);
+  if (product(from) < kLargeTensor || !isPermutation(axes, getRank(op)))
+    return false;
+  auto isFar = [&](int64_t axis) {
+    int64_t read = product(from.drop_front(llvm::find(axes, axis) - axes.begin() + 1));
+    int64_t written = product(getShape(op).drop_front(axis + 1));
+    return read != written && std::max(read, written) > kLongestNearStride;
   };
-  Shape columns = takeRun(labels.columns);
-  Shape rows = takeRun(labels.rows);
-  Shape batch = countUp(0, end);
-  std::array extents = {labels.count(rows), labels.count(columns), labels.count(labels.depth)};
-  auto lhs = findOperand(op.getLhsLabels(), batch, rows, labels.depth, labels);
-  auto rhs = findOperand(op.getRhsLabels(), batch, labels.depth, columns, labels);
-  if (!lhs || !rhs || std::ranges::min(extents) < kMinLibraryExtent ||
-      std::max(std::ranges::max(extents), labels.count(batch)) > INT32_MAX)
-    return std::nullopt;
-  return runtime::ProductCall{labels.count(batch),
-                              extents[0],
-                              extents[1],
-                              extents[2],
-                              *lhs,
-                              *rhs,
-                              toElementType(getElementType(op))};
+  return isFar(axes[findWarpAxis(from)]) || isFar(findWarpAxis(getShape(op)));
 }
 
-bool isLibraryCall(Operation *op) {
-  auto contraction = dyn_cast<ContractOp>(op);
-  return getTraits(op).isAlone() || (contraction && findLibraryProduct(contraction));
+bool isTransposition(Operation *op) {
+  auto map = dyn_cast_if_present<MapOp>(op);
+  return map && llvm::any_of(llvm::seq(map.getNumOperands()),
+                             [&](unsigned operand) { return isTransposed(map, operand); });
 }
 
 double countAnchorReads(Operation *anchor) {

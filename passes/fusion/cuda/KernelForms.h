@@ -8,7 +8,6 @@
 #pragma once
 
 #include "dialect/primitives/ProductLabels.h"
-#include "runtime/plan/LibraryCall.h"
 
 #include <numeric>
 
@@ -21,6 +20,20 @@ inline constexpr int64_t kMaxNarrowIndex = int64_t(1) << 30;
 inline constexpr int64_t kMaxFusedFunctions = 40;
 /// One thread has enough registers for the recurrences of this many rings.
 inline constexpr int64_t kThreadRings = 4;
+/// A mix onto more channels runs as a tiled product.
+inline constexpr int64_t kMaxNarrowRows = 12;
+/// The cache holds a smaller tensor, and scattered accesses to it cost less than a launch.
+inline constexpr int64_t kLargeTensor = 1 << 16;
+/// The bytes of a cache line. One access of a warp should touch at most four.
+inline constexpr int64_t kLineBytes = 128;
+
+/// Returns the longest side of a tile of a product.
+inline int64_t getLargestTile(mlir::Type element) { return element.isF64() ? 64 : 128; }
+
+/// Returns the shortest side of a tile in f32 that covers `extent`, or else the longest.
+inline int64_t coverWithTile(int64_t extent) {
+  return std::clamp<int64_t>(llvm::bit_ceil(uint64_t(extent)), 16, 128);
+}
 
 /// Returns the number of elements in one access of 128 bits.
 inline int64_t getWidest(mlir::Type element) {
@@ -30,6 +43,12 @@ inline int64_t getWidest(mlir::Type element) {
 /// Returns the largest number of elements in one access that divides `extent`.
 inline int64_t getPackWidth(mlir::Type element, int64_t extent) {
   return std::gcd(getWidest(element), extent);
+}
+
+/// The same for a warp whose threads take neighbouring packs of a row. Packs of 128 bits would
+/// touch a fifth cache line unless the row starts on one.
+inline int64_t getRowPackWidth(mlir::Type element, int64_t extent, bool startsOnLine) {
+  return std::gcd(getWidest(element) / (startsOnLine ? 1 : 2), extent);
 }
 
 /// Returns the ops of `kernel` that are not pointwise.
@@ -45,11 +64,10 @@ BandedOp getMixedStencil(ContractOp op);
 /// last operand of an `outer_sum`. Returns null if there is none.
 BandedOp getFusedStencil(mlir::Operation *op);
 
-/// Returns the call of cuBLAS for `op`, if it is a plain product and so large that the library is
-/// faster than a fused kernel.
-std::optional<runtime::ProductCall> findLibraryProduct(ContractOp op);
-
-bool isLibraryCall(mlir::Operation *op);
+/// Returns whether an operand of `op` is large, and has other neighbours in memory than the result.
+bool isTransposed(MapOp op, unsigned operand);
+/// Returns whether any operand is. Such a map can be the anchor of a kernel that has no other.
+bool isTransposition(mlir::Operation *op);
 
 /// Counts the elements of an operand that the template of `anchor` reads, including repeats.
 double countAnchorReads(mlir::Operation *anchor);

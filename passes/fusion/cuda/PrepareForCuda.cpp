@@ -190,7 +190,7 @@ template <typename Op> void rewriteAll(func::FuncOp function) {
 
 struct PrepareForCudaPass final : impl::PrepareForCudaBase<PrepareForCudaPass> {
   void runOnOperation() override {
-    if (getTarget(getOperation(), /*defaultsToCuda=*/true).getBackEnd() != BackEnd::Cuda)
+    if (!getTarget(getOperation(), /*defaultsToCuda=*/true).isCuda())
       return;
     rewriteAll<FftOp>(getOperation());
     rewriteAll<ColumnFftOp>(getOperation());

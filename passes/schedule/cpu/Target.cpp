@@ -58,7 +58,7 @@ bool Target::modelsMatrixUnit() const { return matrixUnit > bestMatrixUnit; }
 TargetAttr Target::describe(mlir::MLIRContext *context, Rounding precision) const {
   MatrixUnit unit = vectorBytes == 64 && vectorRegisters == 32 ? matrixUnit : MatrixUnit::None;
   return TargetAttr::get(context, BackEnd::Cpu, vectorBytes, vectorRegisters, hasSlowFarCache, unit,
-                         /*arch=*/0, precision, /*wide_indices=*/false);
+                         /*arch=*/0, precision, /*wide_indices=*/false, /*card=*/{});
 }
 
 } // namespace sphere::cpu

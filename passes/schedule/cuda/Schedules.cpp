@@ -17,8 +17,6 @@ constexpr int64_t kThreads = 256;
 constexpr int64_t kEnoughBlocks = 128;
 /// With fewer, a thread for each output of a reduction leaves most of a GPU idle.
 constexpr int64_t kManyOutputs = 8192;
-/// A mix onto more channels runs as a tiled product.
-constexpr int64_t kMaxNarrowRows = 12;
 
 /// After the anchor comes one chain of ops, and any further result is on it. Without an anchor,
 /// all results have one shape.
@@ -38,16 +36,43 @@ bool hasKnownForm(KernelOp kernel, ArrayRef<Operation *> anchors) {
   return results == kernel.getNumResults();
 }
 
+/// Whether the rows in which `op` reads its large operands start on cache lines if its own do.
+bool keepsLines(Operation *op) {
+  if (isAlias(op))
+    return true;
+  Value result = op->getResult(0);
+  auto keeps = [&](Value operand, ArrayRef<int64_t> factors) {
+    Shape axes = countUp(0, getRank(result));
+    auto shared =
+        std::mismatch(factors.rbegin(), factors.rend(), axes.rbegin(), axes.rend()).second -
+        axes.rbegin();
+    int64_t run = product(getShape(result).take_back(shared));
+    return countElements(operand) < kLargeTensor || run == countElements(result) ||
+           run % kLineBytes == 0;
+  };
+  return llvm::all_of_zip(op->getOperands(), cast<Primitive>(op).getIndexRule().operands, keeps);
+}
+
+/// The type of the widest elements that `kernel` reads or writes in bulk.
+Type findWidestElement(KernelOp kernel) {
+  Type widest = getElementType(kernel.getRootResult());
+  for (Value tensor : llvm::concat<Value>(kernel->getOperands(), kernel->getResults()))
+    if (countElements(tensor) >= kLargeTensor &&
+        getElementBytes(getElementType(tensor)) > getElementBytes(widest))
+      widest = getElementType(tensor);
+  return widest;
+}
+
 class ScheduleList {
 public:
   explicit ScheduleList(KernelOp kernel) : context(kernel.getContext()) {
     SmallVector<Operation *> anchors = listAnchors(kernel);
     if (!hasKnownForm(kernel, anchors))
       return;
-    if (isLonePrimitive(kernel) && isLibraryCall(kernel.getRoot()))
+    if (isLonePrimitive(kernel) && getTraits(kernel.getRoot()).isAlone())
       add(Routine::Library);
     if (anchors.empty())
-      addMaps(kernel.getRootResult());
+      addMaps(kernel);
     else if (!getTraits(anchors.front()).isAlone())
       addAnchored(anchors.back(), dyn_cast<BandedOp>(anchors.front()));
   }
@@ -62,11 +87,12 @@ private:
   }
 
   void addAnchored(Operation *last, BandedOp stencil) {
-    sideLimit = getElementType(last->getResult(0)).isF32() ? 128 : 64;
+    sideLimit = getLargestTile(getElementType(last->getResult(0)));
     llvm::TypeSwitch<Operation *>(last)
         .Case([&](BandedOp) { add(Routine::Stencil); })
         .Case([&](ContractOp op) {
-          stencil ? addMixes(ProductLabels(op)) : addProducts(ProductLabels(op), false);
+          stencil ? addMixes(ProductLabels(op))
+                  : addProducts(ProductLabels(op), false, !isa<YieldOp>(*op->user_begin()));
         })
         .Case([&](OuterSumOp op) {
           stencil ? addFeatureSums(op, stencil) : addProducts(ProductLabels(op), !op.getRhs());
@@ -82,7 +108,16 @@ private:
       add(Routine::Map, {}, lanes, threads);
   }
 
-  void addMaps(Value root) {
+  void addMaps(KernelOp kernel) {
+    SmallVector<Operation *> ops = listPrimitives(kernel);
+    if (auto turns = llvm::filter_to_vector(ops, isTransposition);
+        turns.size() == 1 && hasKnownForm(kernel, turns))
+      add(Routine::Transpose);
+    Value root = kernel.getRootResult();
+    bool startsOnLine = getWritten(kernel) == kernel && llvm::all_of(ops, keepsLines);
+    addThreads(
+        std::gcd(getWidest(getElementType(root)),
+                 getRowPackWidth(findWidestElement(kernel), countElements(root), startsOnLine)));
     for (int64_t lanes = getPackWidth(getElementType(root), countElements(root)); lanes > 0;
          lanes /= 2)
       addThreads(lanes);
@@ -96,10 +131,14 @@ private:
         reducesInnermost = llvm::is_contained(op.getReduced(), int64_t(axis));
     int64_t outputs = countElements(op);
     int64_t terms = product(op.getDomain()) / outputs;
-    int64_t lanes = reducesInnermost ? getPackWidth(getElementType(op), terms) : 1;
+    int64_t lanes =
+        reducesInnermost ? getRowPackWidth(getElementType(op), terms, terms % kLineBytes == 0) : 1;
     int64_t best = 1;
     if (terms / lanes >= 16 && (reducesInnermost || outputs < kManyOutputs))
-      best = terms / lanes >= 4 * kThreads && outputs < kManyOutputs ? kThreads : 32;
+      best = terms / lanes >= 4 * kThreads &&
+                     outputs < (reducesInnermost ? kManyOutputs : kEnoughBlocks)
+                 ? kThreads
+                 : 32;
     for (int64_t team : Shape{best, 1, 32, kThreads})
       add(Routine::Reduce, kThreads / team, lanes, kThreads);
   }
@@ -118,7 +157,7 @@ private:
           add(routine, {rows, columns});
   }
 
-  void addProducts(const ProductLabels &labels, bool isSymmetric) {
+  void addProducts(const ProductLabels &labels, bool isSymmetric, bool hasEpilogue = false) {
     int64_t rows = labels.count(labels.rows);
     int64_t columns = labels.count(labels.columns);
     Shape tile = {fit(rows, 16), fit(columns, 32)};
@@ -127,6 +166,9 @@ private:
                                  divideUp(rows, tile[0]) * divideUp(columns, tile[1]) <
                              kEnoughBlocks)
         side = 64;
+    // The largest tile leaves no registers for the ops after the product.
+    if (hasEpilogue && product(tile) > int64_t(64) * 128)
+      tile[0] = 64;
     if (isSymmetric)
       tile[0] = tile[1] = std::max<int64_t>(32, std::min(tile[0], tile[1]));
     addTiles(Routine::Product, tile, 32, isSymmetric);
@@ -136,7 +178,9 @@ private:
     int64_t rows = labels.count(labels.rows);
     if (rows <= kMaxNarrowRows)
       add(Routine::Stencil);
-    addTiles(Routine::StencilProduct, {fit(rows, 16), sideLimit}, sideLimit, false);
+    // Each tile of the rows would compute the stencil again.
+    addTiles(Routine::StencilProduct, {std::min(coverWithTile(rows), sideLimit), sideLimit},
+             sideLimit, false);
   }
 
   /// The columns of a tile hold all the features of at least one channel.
@@ -156,7 +200,7 @@ private:
           std::clamp<int64_t>(llvm::bit_ceil(wanted), 32, op.getAdjoint() ? 64 : kThreads));
       return;
     }
-    int64_t most = getElementType(op).isF32() ? 32 : 8;
+    int64_t most = getElementType(op).isF32() ? 16 : 8;
     auto fields = uint64_t(product(getShape(op).take_front(op.getBatchRank())));
     add(Routine::Wigner, std::clamp<int64_t>(llvm::bit_ceil(fields), 8, most));
     for (; most >= 8; most /= 2)
@@ -168,6 +212,10 @@ private:
 };
 
 } // namespace
+
+SmallVector<KernelScheduleAttr> listSchedules(KernelOp kernel) {
+  return ScheduleList(kernel).schedules.takeVector();
+}
 
 LogicalResult schedule(ArrayRef<KernelOp> kernels) {
   for (KernelOp kernel : kernels) {

@@ -18,6 +18,17 @@ void waitForBlock();
 const unsigned *shareInWarp(const unsigned *words, int count);
 constexpr int kSharedWords = 6;
 
+/// What the launch gave the block, beside the arrays that the kernel declares.
+void *getSharedMemory();
+/// The copy happens as late as it may, and until then its target holds nothing.
+void startCopy(void *to, const void *from);
+void finishCopies();
+
+/// While it is set, each access to a tensor calls `noteAccess`, which tells the places in the code
+/// apart by its return address.
+extern bool countsLines;
+void noteAccess(const void *tensor, long long elements, const void *address);
+
 /// Before each store, so that a launch can be taken back.
 void rememberStore(void *address, int bytes);
 

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include <sanitizer/asan_interface.h>
@@ -18,8 +19,6 @@
 Coordinate threadIdx, blockIdx;
 
 namespace emulation {
-
-Cache cache;
 
 void fail(const char *reason) {
   std::fprintf(stderr, "emulated GPU: %s, in thread %u of block %u\n", reason, threadIdx.x,
@@ -42,6 +41,7 @@ struct Fiber {
   State state = State::Done;
   /// A lane may be one exchange ahead of another, so they alternate between two buffers.
   unsigned exchanges = 0;
+  std::vector<std::pair<void *, const void *>> copies{};
 };
 
 struct Store {
@@ -119,8 +119,11 @@ void runBlock(bool isReversed) {
     return size_t(std::ranges::count(some, state, &Fiber::state));
   };
   poison(running->sharedMemory);
-  for (Fiber &fiber : threads)
+  poison(running->givenMemory);
+  for (Fiber &fiber : threads) {
     fiber.exchanges = 0;
+    fiber.copies.clear();
+  }
   do {
     for (unsigned warp = 0; warp < running->threads / kWarp; ++warp) {
       unsigned first = order(warp, running->threads / kWarp, isReversed) * kWarp;
@@ -156,6 +159,27 @@ const unsigned *shareInWarp(const unsigned *words, int count) {
   return all;
 }
 
+void *getSharedMemory() { return running->givenMemory.data(); }
+
+void startCopy(void *to, const void *from) {
+  if (reinterpret_cast<uintptr_t>(to) % 16 != 0)
+    fail("a copy is not aligned to its size");
+  std::memset(to, 0xff, 16);
+  fibers[threadIdx.x].copies.emplace_back(to, from);
+}
+
+void finishCopies() {
+  for (auto [to, from] : std::exchange(fibers[threadIdx.x].copies, {}))
+    std::memcpy(to, from, 16);
+}
+
+void runWithoutBarriers(const Launch &launch, unsigned block, unsigned thread) {
+  running = &launch;
+  blockIdx.x = block;
+  threadIdx.x = thread;
+  launch.kernel(launch.parameters.data(), launch.parameters.size());
+}
+
 void rememberStore(void *address, int bytes) {
   std::memcpy(stores.emplace_back(address, bytes).before.data(), address, bytes);
 }
@@ -179,16 +203,6 @@ void runInBothOrders(const Launch &launch) {
   if (runGrid(/*isReversed=*/true).size() != first.size() ||
       !std::ranges::all_of(first, isRepeated))
     fail("the result depends on the order of the threads");
-}
-
-uint64_t countTraffic(const Launch &launch) {
-  if (!cache.filledAt)
-    cache.filledAt = static_cast<unsigned *>(reserve(Cache::kSlots * sizeof(unsigned)));
-  unsigned before = cache.fills += Cache::kSectors;
-  for (blockIdx.x = 0; blockIdx.x < launch.blocks; ++blockIdx.x)
-    for (threadIdx.x = 0; threadIdx.x < launch.threads; ++threadIdx.x)
-      launch.kernel(launch.parameters.data(), launch.parameters.size());
-  return uint64_t(cache.fills - before) * Cache::kSectorBytes;
 }
 
 } // namespace emulation

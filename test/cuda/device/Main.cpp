@@ -1,12 +1,13 @@
 // Serves the commands of Protocol.h until the host goes. With an argument, it only counts traffic.
 
 #include "test/cuda/device/Hooks.h"
-#include "test/cuda/device/Launch.h"
 #include "test/cuda/device/Protocol.h"
+#include "test/cuda/device/Traffic.h"
 
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <string>
 #include <vector>
 
@@ -26,11 +27,18 @@ static uint64_t launch(const Request &request, const std::vector<char> &paramete
   char *end = nullptr;
   reinterpret_cast<void (*)(char **, char **)>(dlsym(library, "findSharedMemory"))(&begin, &end);
   void *kernel = dlsym(library, ("run" + std::to_string(request.kernel)).c_str());
+  std::vector<char> given(request.sharedBytes);
   Launch work{reinterpret_cast<decltype(Launch::kernel)>(kernel),
               parameters,
               {begin, end},
               unsigned(request.blocks),
-              unsigned(request.threads)};
+              unsigned(request.threads),
+              given};
+  if (const char *path = std::getenv("SPHERE_STAND_IN_LINES")) {
+    std::ofstream out(path, std::ios::app);
+    countLines(work, out);
+    return 0;
+  }
   if (counts)
     return countTraffic(work);
   runInBothOrders(work);

@@ -7,7 +7,12 @@
 
 #include "Hooks.h"
 
+#ifdef COUNTS_TRAFFIC
+// Each access must keep a place of its own in the code.
+#define DEVICE inline __attribute__((always_inline))
+#else
 #define DEVICE inline
+#endif
 #define __global__
 #define __grid_constant__
 #define __launch_bounds__(...)
@@ -45,6 +50,14 @@ inline void __syncthreads() {
     emulation::waitForBlock();
 }
 
+inline void __syncwarp() {
+  if (!kCountsTraffic)
+    emulation::shareInWarp(nullptr, 0);
+}
+
+inline void waitForCopies() { emulation::finishCopies(); }
+using emulation::getSharedMemory;
+
 inline double __shfl_xor_sync(unsigned lanes, double value, int distance) {
   if (kCountsTraffic)
     return value;
@@ -60,8 +73,10 @@ template <typename T, int kWidth> struct alignas(sizeof(T) * kWidth) Pack {
 };
 
 /// Tensors lie side by side in the arena, where AddressSanitizer sees no border between them.
-template <int kWidth, typename T> T *locate(T *data, long long offset, long long count) {
-  if (kCountsTraffic)
+template <int kWidth, typename T> DEVICE T *locate(T *data, long long offset, long long count) {
+  if (kCountsTraffic && emulation::countsLines)
+    emulation::noteAccess(data, count, data + offset);
+  else if (kCountsTraffic)
     emulation::cache.touch(data + offset);
   else if (offset < 0 || offset + kWidth > count)
     emulation::fail("an access lies outside its tensor");
@@ -71,15 +86,20 @@ template <int kWidth, typename T> T *locate(T *data, long long offset, long long
 }
 
 template <typename T, long long kCount> struct Source {
-  template <int kWidth, typename Index> Pack<T, kWidth> load(Index offset) const {
+  template <int kWidth, typename Index> DEVICE Pack<T, kWidth> load(Index offset) const {
     return *reinterpret_cast<const Pack<T, kWidth> *>(locate<kWidth>(data, offset, kCount));
+  }
+  template <typename Index> DEVICE void copyToShared(Index offset, void *to) const {
+    const T *from = locate<16 / sizeof(T)>(data, offset, kCount);
+    if (!kCountsTraffic)
+      emulation::startCopy(to, from);
   }
   const T *data;
 };
 
 template <typename T, long long kCount> struct Target {
   template <int kWidth, typename Index>
-  void store(Index offset, const Pack<T, kWidth> &values) const {
+  DEVICE void store(Index offset, const Pack<T, kWidth> &values) const {
     T *address = locate<kWidth>(data, offset, kCount);
     if (kCountsTraffic)
       return;
@@ -118,6 +138,24 @@ inline float unpackF16(unsigned short bits) {
   unsigned word = (bits & 0x8000U) << 16 | (bits & 0x7fffU) << 13;
   return (bits & 0x7c00) == 0x7c00 ? __uint_as_float(word | 0x7f800000)
                                    : __uint_as_float(word) * 0x1p112f;
+}
+
+/// As the PTX manual lays out `ldmatrix.trans`: of matrix i, lane 4g + t gets element g of the rows
+/// 2t and 2t + 1.
+inline void readTransposedMatrices(unsigned *fragments, const void *row) {
+  if (kCountsTraffic)
+    return;
+  if (reinterpret_cast<unsigned long>(row) % 16 != 0)
+    emulation::fail("a row of a matrix is not aligned to its size");
+  unsigned words[4];
+  __builtin_memcpy(words, row, 16);
+  const unsigned *all = emulation::shareInWarp(words, 4);
+  int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
+  auto get = [&](int lane) {
+    return all[lane * emulation::kSharedWords + g / 2] >> g % 2 * 16 & 0xffff;
+  };
+  for (int i = 0; i < 4; ++i)
+    fragments[i] = get(8 * i + 2 * t) | get(8 * i + 2 * t + 1) << 16;
 }
 
 /// The fragments of `mma.sync.m16n8k*` as the PTX manual lays them out. Lane 4g + t holds rows g

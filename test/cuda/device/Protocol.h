@@ -29,7 +29,7 @@ enum class Command : uint64_t {
 
 struct Request {
   Command command;
-  uint64_t address = 0, bytes = 0, kernel = 0, blocks = 0, threads = 0;
+  uint64_t address = 0, bytes = 0, kernel = 0, blocks = 0, threads = 0, sharedBytes = 0;
 };
 
 template <typename Byte, typename Move> bool moveAll(Byte *data, uint64_t bytes, Move move) {

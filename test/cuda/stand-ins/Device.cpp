@@ -150,18 +150,19 @@ size_t addKernel(const std::string &source) {
   return number;
 }
 
-void launch(size_t kernel, unsigned blocks, unsigned threads, std::span<const char> parameters) {
+void launch(size_t kernel, unsigned blocks, unsigned threads, unsigned sharedBytes,
+            std::span<const char> parameters) {
   if (!getKernels()[kernel].library)
     compileNewKernels();
-  uint64_t traffic = ask(
-      {Command::Launch, getKernels()[kernel].library, parameters.size(), kernel, blocks, threads},
-      parameters.data());
+  uint64_t traffic = ask({Command::Launch, getKernels()[kernel].library, parameters.size(), kernel,
+                          blocks, threads, sharedBytes},
+                         parameters.data());
   if (const char *path = std::getenv("SPHERE_STAND_IN_TRAFFIC"))
     std::ofstream(path, std::ios::app) << traffic << "\n";
 }
 
 std::vector<double> readNumbers(const void *address, size_t count, sphere::ElementType element) {
-  return withFloatType(element, [&]<typename T>(T) {
+  return withStoredType(element, [&]<typename T>(T) {
     std::vector<T> numbers(count);
     read(numbers.data(), address, count * sizeof(T));
     return std::vector<double>(numbers.begin(), numbers.end());
@@ -170,7 +171,7 @@ std::vector<double> readNumbers(const void *address, size_t count, sphere::Eleme
 
 void writeNumbers(const void *address, const std::vector<double> &numbers,
                   sphere::ElementType element) {
-  withFloatType(element, [&]<typename T>(T) {
+  withStoredType(element, [&]<typename T>(T) {
     write(address, std::vector<T>(numbers.begin(), numbers.end()).data(),
           numbers.size() * sizeof(T));
   });

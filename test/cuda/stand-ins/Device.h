@@ -16,7 +16,8 @@ void read(void *data, const void *address, size_t bytes);
 
 /// Returns the kernel's number. It is compiled at the next launch, with all others that are new.
 size_t addKernel(const std::string &source);
-void launch(size_t kernel, unsigned blocks, unsigned threads, std::span<const char> parameters);
+void launch(size_t kernel, unsigned blocks, unsigned threads, unsigned sharedBytes,
+            std::span<const char> parameters);
 
 std::vector<double> readNumbers(const void *address, size_t count, sphere::ElementType element);
 void writeNumbers(const void *address, const std::vector<double> &numbers,

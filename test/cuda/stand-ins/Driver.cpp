@@ -7,14 +7,11 @@
 
 using namespace stand_in;
 
-struct CUmemPoolHandle_st {
-  int device;
-};
-
 struct CUfunc_st {
   CUcontext context;
   size_t kernel;
   bool isLoaded = true;
+  unsigned mostSharedBytes = 48 << 10;
 };
 
 namespace {
@@ -37,6 +34,8 @@ size_t countFreeBytes() {
   size_t used = 0;
   for (const auto &[address, allocation] : Machine::get().allocations)
     used += allocation.device == getContext()->device ? allocation.bytes : 0;
+  for (CUmemoryPool pool : Machine::get().pools)
+    used += pool->device == getContext()->device ? pool->idleBytes : 0;
   return getTotalBytes() - std::min(used, getTotalBytes());
 }
 
@@ -99,12 +98,21 @@ CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice) {
   return call([&] {
     int architecture = int(getSetting("ARCHITECTURE", 90));
-    std::map<int, int> known = {{CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, architecture / 10},
-                                {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, architecture % 10},
-                                {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 1}};
+    std::map<int, int> known = {
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, architecture / 10},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, architecture % 10},
+        {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, int(getSetting("MULTIPROCESSORS", 132))},
+        {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 1'980'000},
+        {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 2'619'000},
+        {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 5120},
+        {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 1}};
     require(known.contains(attribute), "unknown attribute");
     *value = known[attribute];
   });
+}
+
+CUresult cuDeviceCanAccessPeer(int *canAccess, CUdevice device, CUdevice peer) {
+  return call([&] { *canAccess = device != peer; });
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
@@ -183,22 +191,40 @@ CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) {
     // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the reserved bytes count too.
     require(std::memcmp(properties, &expected, sizeof(expected)) == 0,
             "the pool must be plain device memory");
-    *pool = new CUmemPoolHandle_st{properties->location.id};
+    *pool = Machine::get().pools.emplace_back(new CUmemPoolHandle_st{properties->location.id});
   });
 }
 
-CUresult cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute attribute, void *) {
-  return call(
-      [&] { require(attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, "unknown attribute"); });
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value) {
+  return call([&] {
+    require(attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, "unknown attribute");
+    pool->threshold = *static_cast<cuuint64_t *>(value);
+  });
 }
 
-CUresult cuMemPoolTrimTo(CUmemoryPool, size_t) { return call(checkNotCapturing); }
+CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *access, size_t count) {
+  return call([&] {
+    require(count == 1 && access->location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
+                access->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
+            "the stand-in lacks that");
+    pool->peers.insert(access->location.id);
+  });
+}
+
+CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t kept) {
+  return call([&] {
+    checkNotCapturing();
+    pool->idleBytes = std::min(pool->idleBytes, kept);
+  });
+}
 
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool,
                                  CUstream stream) {
   return call([&] {
     require(getStream(stream).context->device == pool->device, "the pool is of another GPU");
+    pool->idleBytes -= std::min(pool->idleBytes, bytes);
     *address = allocate(bytes);
+    Machine::get().allocations[*address].pool = pool;
   });
 }
 
@@ -207,6 +233,8 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
   return call([&] {
     CUstream_st &stream = getStream(handle);
     size_t bytes = Machine::get().allocations[address].bytes;
+    if (CUmemoryPool pool = Machine::get().allocations[address].pool)
+      pool->idleBytes += bytes;
     forget(address);
     stream.add([=, isCaptured = stream.capture != nullptr] {
       if (isCaptured)
@@ -265,6 +293,16 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
   });
 }
 
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  return call([&] {
+    require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, "unknown attribute");
+    // The least that any GPU of those architectures gives.
+    require(value <= (getSetting("ARCHITECTURE", 90) >= 80 ? 99 : 64) << 10,
+            "the GPU has less shared memory");
+    function->mostSharedBytes = value;
+  });
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned gridY, unsigned gridZ,
                         unsigned threads, unsigned blockY, unsigned blockZ, unsigned sharedBytes,
                         CUstream stream, void **listed, void **extra) {
@@ -273,8 +311,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned gridY, un
             CUDA_ERROR_INVALID_HANDLE);
     require(blocks >= 1 && blocks <= INT32_MAX && threads >= 1 && threads <= 1024,
             "the grid is past a limit");
-    require(gridY * gridZ * blockY * blockZ == 1 && sharedBytes == 0 && !listed,
-            "the stand-in lacks that");
+    require(gridY * gridZ * blockY * blockZ == 1 && !listed, "the stand-in lacks that");
+    require(sharedBytes <= function->mostSharedBytes,
+            "the kernel has not asked for that shared memory");
     require(std::bit_cast<uintptr_t>(extra[0]) == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT &&
                 std::bit_cast<uintptr_t>(extra[2]) == CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT &&
                 !extra[4],
@@ -290,7 +329,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned gridY, un
     getStream(stream).add([=] {
       require(function->isLoaded, "a kernel was unloaded before it ran",
               CUDA_ERROR_ILLEGAL_ADDRESS);
-      device::launch(function->kernel, blocks, threads, parameters);
+      device::launch(function->kernel, blocks, threads, sharedBytes, parameters);
       return true;
     });
   });

@@ -32,14 +32,34 @@ bool CUstream_st::advance(size_t end) {
 void CUstream_st::finish() {
   require(!capture, "a stream that is captured cannot be waited for",
           CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-  for (size_t end = getEnd(); !advance(end);) {
+  waitUntil([this, end = getEnd()] { return advance(end); });
+  for (CUmemoryPool pool : Machine::get().pools)
+    pool->idleBytes = std::min(pool->idleBytes, pool->threshold);
+}
+
+bool CUstream_st::follows(const CUstream_st &other, size_t end) const {
+  std::map<const CUstream_st *, size_t> reached;
+  std::vector<std::pair<const CUstream_st *, size_t>> pending = {{this, getEnd()}};
+  while (!pending.empty()) {
+    auto [stream, until] = pending.back();
+    pending.pop_back();
+    for (size_t i = std::max(reached[stream], stream->done); i < until; ++i)
+      if (const Entry &entry = stream->queue[i - stream->done]; entry.awaited)
+        pending.emplace_back(entry.awaited.get(), entry.awaitedEnd);
+    reached[stream] = std::max(reached[stream], until);
+  }
+  return std::max(reached[&other], other.done) >= end;
+}
+
+namespace stand_in {
+
+void waitUntil(const std::function<bool()> &isDone) {
+  while (!isDone()) {
     Machine::get().mutex.unlock();
     std::this_thread::sleep_for(std::chrono::microseconds(200));
     Machine::get().mutex.lock();
   }
 }
-
-namespace stand_in {
 
 void require(bool condition, const std::string &rule, CUresult code) {
   if (!condition)
@@ -102,7 +122,7 @@ CUstream_st &getStream(CUstream handle) {
   return *handle;
 }
 
-void checkDeviceMemory(const void *address, size_t bytes, size_t alignment) {
+Machine::Allocation checkDeviceMemory(const void *address, size_t bytes, size_t alignment) {
   const auto &allocations = Machine::get().allocations;
   auto start = reinterpret_cast<uint64_t>(address);
   auto found = allocations.upper_bound(start);
@@ -112,6 +132,7 @@ void checkDeviceMemory(const void *address, size_t bytes, size_t alignment) {
               found->second.device == getContext()->device,
           "the memory is not allocated on the current GPU");
   require(start % alignment == 0, "the memory must be aligned to " + std::to_string(alignment));
+  return found->second;
 }
 
 int &getCaptureMode() {

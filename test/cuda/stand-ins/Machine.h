@@ -6,6 +6,8 @@
 //   SPHERE_STAND_IN_MEMORY        the bytes of each
 //   SPHERE_STAND_IN_ARCHITECTURE  by default 90
 //   SPHERE_STAND_IN_TRAFFIC       a file for the traffic of each launch; nothing is computed
+//   SPHERE_STAND_IN_LINES         a file for the cache lines that each launch's requests touch
+//   SPHERE_STAND_IN_MULTIPROCESSORS, SPHERE_STAND_IN_NCCL_VERSION  what the two report
 //   SPHERE_STAND_IN_FAULT         "compile" or "nccl", which then fails
 //   SPHERE_STAND_IN_REAL_NVRTC    0 keeps the real NVRTC from compiling each kernel too
 //   SPHERE_STAND_IN_OPTIMISE      1 optimises the emulated kernels, which pays if they run long
@@ -38,6 +40,8 @@ struct CUgraph_st {
   CUstream origin;
   /// Those that have joined, and whether they have work that the origin does not wait for.
   std::map<CUstream, bool> streams;
+  /// It lives until the graph and its executables have been destroyed.
+  std::vector<std::shared_ptr<void>> retained{};
 };
 
 /// Work runs as late as it may, and what a stream waits for as early as it may. So a dependency
@@ -51,6 +55,8 @@ struct CUstream_st : std::enable_shared_from_this<CUstream_st> {
 
   void add(Work work);
   [[nodiscard]] size_t getEnd() const { return done + queue.size(); }
+  /// Returns whether new work comes after the entries of `other` before `end`.
+  [[nodiscard]] bool follows(const CUstream_st &other, size_t end) const;
   /// Returns whether all entries before `end` have run.
   bool advance(size_t end);
   /// Lets other threads into the stand-ins while it waits.
@@ -68,6 +74,16 @@ struct CUctx_st {
   std::shared_ptr<CUstream_st> defaultStream;
 };
 
+/// What is freed stays with the pool, and no one else can have it, until a synchronisation finds
+/// more than the threshold.
+struct CUmemPoolHandle_st {
+  int device;
+  size_t threshold = 0;
+  size_t idleBytes = 0;
+  /// The other GPUs that can reach it.
+  std::set<int> peers{};
+};
+
 namespace stand_in {
 
 struct Refusal {
@@ -78,7 +94,9 @@ struct Refusal {
 void require(bool condition, const std::string &rule, CUresult code = CUDA_ERROR_INVALID_VALUE);
 int64_t getSetting(const char *name, int64_t otherwise);
 bool isFaulty(const std::string &part);
-inline bool countsTraffic() { return std::getenv("SPHERE_STAND_IN_TRAFFIC") != nullptr; }
+inline bool countsTraffic() {
+  return std::getenv("SPHERE_STAND_IN_TRAFFIC") || std::getenv("SPHERE_STAND_IN_LINES");
+}
 std::filesystem::path createFolder();
 
 struct Machine {
@@ -90,8 +108,10 @@ struct Machine {
   struct Allocation {
     size_t bytes;
     int device;
+    CUmemoryPool pool = nullptr;
   };
   std::map<uint64_t, Allocation> allocations;
+  std::vector<CUmemoryPool> pools;
   int captures = 0;
 };
 
@@ -110,7 +130,9 @@ CUcontext getContext();
 /// It must be of the current context.
 CUstream_st &getStream(CUstream handle);
 /// The bytes must lie in one allocation on the current GPU.
-void checkDeviceMemory(const void *address, size_t bytes, size_t alignment);
+Machine::Allocation checkDeviceMemory(const void *address, size_t bytes, size_t alignment);
+/// Lets other threads into the stand-ins until `isDone`.
+void waitUntil(const std::function<bool()> &isDone);
 /// For a call that would end a capture.
 void checkNotCapturing();
 int &getCaptureMode();

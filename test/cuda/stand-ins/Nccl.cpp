@@ -1,6 +1,7 @@
 // NCCL's sends and receives, with a file for each message, so ranks may be threads or processes. A
 // group holds up its stream until all its messages have been taken, as the real one may. Calls do
-// not block: they take effect only when the host has polled for them.
+// not block: they take effect only when the host has polled for them. A communicator does not end
+// while a CUDA graph holds its messages.
 
 #include "test/cuda/stand-ins/Device.h"
 
@@ -13,6 +14,8 @@
 #include <fstream>
 #include <utility>
 
+#include <unistd.h>
+
 using namespace stand_in;
 namespace fs = std::filesystem;
 
@@ -24,6 +27,10 @@ struct ncclComm {
   Work pending{};
   std::map<std::pair<int, int>, int> messageCounts{};
   bool isGone = false;
+  /// Each graph that holds a message has a copy.
+  std::shared_ptr<int> token = std::make_shared<int>();
+
+  [[nodiscard]] bool isInNoGraph() const { return token.use_count() == 1; }
 };
 
 namespace {
@@ -63,6 +70,33 @@ std::string load(const fs::path &path) {
   return bytes;
 }
 
+int getVersion() { return int(getSetting("NCCL_VERSION", NCCL_VERSION_CODE)); }
+
+/// NCCL reads its settings once.
+bool keepsLaunchOrder() {
+  static const char *setting = std::getenv("NCCL_LAUNCH_ORDER_IMPLICIT");
+  static bool keeps =
+      setting && setting == std::string("1") && getVersion() >= NCCL_VERSION(2, 26, 0);
+  return keeps;
+}
+
+/// Kernels of two communicators that may start in either order can deadlock.
+void orderLaunch(ncclComm_t comm, CUstream_st &stream) {
+  struct Launch {
+    ncclComm_t comm = nullptr;
+    std::shared_ptr<CUstream_st> stream;
+    size_t end = 0;
+  };
+  static auto &lastLaunches = *new std::map<int, Launch>;
+  Launch &last = lastLaunches[comm->context->device];
+  if (last.comm && last.comm != comm && !last.comm->isGone &&
+      !stream.follows(*last.stream, last.end)) {
+    require(keepsLaunchOrder(), "two communicators on one GPU have no order");
+    stream.queue.push_back({nullptr, last.stream, last.end});
+  }
+  last = {comm, stream.shared_from_this(), stream.getEnd() + 1};
+}
+
 ncclComm_t join(const fs::path &folder, int rank, int size, const ncclConfig_t *config) {
   require(config && config->magic == 0xcafebeef &&
               config->size >= offsetof(ncclConfig_t, cgaClusterSize) &&
@@ -72,6 +106,8 @@ ncclComm_t join(const fs::path &folder, int rank, int size, const ncclConfig_t *
               config->cgaClusterSize == NCCL_CONFIG_UNDEF_INT,
           "a field of the configuration is not defined");
   require(fs::is_directory(folder) && rank >= 0 && rank < size, "the id or the rank is not valid");
+  keepsLaunchOrder();
+  publish(folder / ("process" + std::to_string(rank)), std::to_string(getpid()));
   publish(folder / ("rank" + std::to_string(rank)), std::to_string(getContext()->device));
   return new ncclComm{folder, rank, size, getContext(), [=] {
                         std::set<std::string> devices;
@@ -110,7 +146,13 @@ ncclResult_t add(const Operation &message, ncclDataType_t type, int peer) {
     require(type == ncclUint8 && peer >= 0 && peer < message.comm->size,
             "the type or the peer is not valid");
     require(message.comm->context == getContext(), "the communicator is of another context");
-    checkDeviceMemory(message.data, message.bytes, 1);
+    CUmemoryPool pool = checkDeviceMemory(message.data, message.bytes, 1).pool;
+    auto askPeer = [&](const std::string &file) {
+      return std::stoi(load(message.comm->folder / (file + std::to_string(peer))));
+    };
+    require(!pool || peer == message.comm->rank || askPeer("process") != getpid() ||
+                pool->peers.contains(askPeer("rank")),
+            "a peer in this process cannot reach the memory pool");
     grouped.push_back(message);
   });
 }
@@ -118,7 +160,7 @@ ncclResult_t add(const Operation &message, ncclDataType_t type, int peer) {
 } // namespace
 
 ncclResult_t ncclGetVersion(int *version) {
-  return use([&] { *version = NCCL_VERSION_CODE; });
+  return use([&] { *version = getVersion(); });
 }
 
 const char *ncclGetErrorString(ncclResult_t result) {
@@ -179,7 +221,7 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
   return use(
       [&] {
         checkIdle(comm);
-        comm->pending = [] { return true; };
+        comm->pending = [comm] { return comm->isInNoGraph(); };
       },
       ncclInProgress);
 }
@@ -188,6 +230,7 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   return use([&] {
     checkIdle(comm);
     comm->isGone = true;
+    waitUntil([&] { return comm->isInNoGraph(); });
   });
 }
 
@@ -195,6 +238,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
   return use([&] {
     require(!std::exchange(comm->isGone, true), "the communicator is gone");
     std::ofstream mark(comm->folder / "aborted");
+    waitUntil([&] { return comm->isInNoGraph(); });
   });
 }
 
@@ -213,6 +257,10 @@ ncclResult_t ncclGroupEnd() {
         ncclComm_t comm = messages.front().comm;
         CUstream_st *stream = &getStream(messages.front().stream);
         comm->pending = [=] {
+          if (stream->capture)
+            stream->capture->retained.push_back(comm->token);
+          else
+            orderLaunch(comm, *stream);
           stream->add([comm, messages = messages]() mutable {
             return comm->isGone || std::ranges::count_if(messages, advance) == std::ssize(messages);
           });

@@ -146,7 +146,16 @@ CUresult cuStreamEndCapture(CUstream origin, CUgraph *graph) {
 }
 
 CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph graph, unsigned long long) {
-  return call([&] { *executable = reinterpret_cast<CUgraphExec>(graph); });
+  return call([&] { *executable = reinterpret_cast<CUgraphExec>(new CUgraph_st(*graph)); });
+}
+
+/// An event may still name it, so only its content goes.
+CUresult cuGraphDestroy(CUgraph graph) {
+  return call([&] { *graph = {}; });
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec executable) {
+  return call([&] { delete reinterpret_cast<CUgraph>(executable); });
 }
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {

@@ -1,10 +1,19 @@
 // RUN: sphere-opt %s --sphere-choose-algorithms=cuda | FileCheck %s
 
-// CHECK-LABEL: @the_mix_comes_after_the_stencil_although_the_layer_narrows
-// CHECK: algorithm fourier mix after {{.*}}mix after so that it fuses
-func.func @the_mix_comes_after_the_stencil_although_the_layer_narrows(%x: tensor<6x9x16xf32>, %w: tensor<1x6x4xf32>) -> tensor<1x9x16xf32> {
-  %y = sphere.disco_conv %x, %w from <equiangular, 9 x 16> to <equiangular, 9 x 16>
-      basis <harmonic, 2 x 2> cutoff 0.7 algorithm fourier
-      : tensor<6x9x16xf32>, tensor<1x6x4xf32> -> tensor<1x9x16xf32>
-  return %y : tensor<1x9x16xf32>
+#grid = #sphere.grid<equiangular, 360 x 720>
+
+// CHECK-LABEL: @a_layer_that_narrows_much_stores_its_few_features
+// CHECK: mix before
+func.func @a_layer_that_narrows_much_stores_its_few_features(%x: tensor<256x360x720xf32>, %w: tensor<2x256x9xf32>) -> tensor<2x360x720xf32> {
+  %y = sphere.disco_conv %x, %w from #grid to #grid basis <harmonic, 3 x 3> cutoff 0.03
+      : tensor<256x360x720xf32>, tensor<2x256x9xf32> -> tensor<2x360x720xf32>
+  return %y : tensor<2x360x720xf32>
+}
+
+// CHECK-LABEL: @a_wide_layer_mixes_slabs_after_the_stencil
+// CHECK: algorithm fourier mix after
+func.func @a_wide_layer_mixes_slabs_after_the_stencil(%x: tensor<677x360x720xf32>, %w: tensor<512x677x9xf32>) -> tensor<512x360x720xf32> {
+  %y = sphere.disco_conv %x, %w from #grid to #grid basis <harmonic, 3 x 3> cutoff 0.03
+      : tensor<677x360x720xf32>, tensor<512x677x9xf32> -> tensor<512x360x720xf32>
+  return %y : tensor<512x360x720xf32>
 }

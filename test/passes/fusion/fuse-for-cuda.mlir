@@ -49,16 +49,16 @@ func.func @one_anchor_a_kernel(%w: tensor<20x20xf32>, %x: !small) -> !small {
   return %y : !small
 }
 
-!large = tensor<128x130xf32>
+!large = tensor<1x128x130xf32>
 
 // CHECK-LABEL: @a_product_for_cublas_stays_alone
 // CHECK: sphere.kernel
-// CHECK: sphere.contract
+// CHECK: sphere.gemm
 // CHECK-NEXT: sphere.yield
 // CHECK: sphere.kernel
 func.func @a_product_for_cublas_stays_alone(%w: tensor<128x128xf32>, %x: !large) -> !large {
-  %product = sphere.contract %w[0, 2], %x[2, 1] : tensor<128x128xf32>, !large -> !large
-  %y = sphere.map(%product[0, 1] : !large) -> !large {
+  %product = sphere.gemm %w[0, 0, 128, 1], %x[0, 0, 130, 1] depth 128 : tensor<128x128xf32>, !large -> !large
+  %y = sphere.map(%product[0, 1, 2] : !large) -> !large {
   ^bb0(%a: f32):
     %r = math.tanh %a : f32
     sphere.yield %r : f32

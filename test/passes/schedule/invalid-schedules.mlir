@@ -197,5 +197,10 @@ module attributes {sphere.target = #sphere.target<cuda, vector_bytes = 16>} {}
 
 // -----
 
+// expected-error @below {{expects the figures of a card to be from 1 to 1000000}}
+module attributes {card = #sphere.card<arch = 90, multiprocessors = 0, megahertz = 1980, gigabytes_per_second = 3352>} {}
+
+// -----
+
 // expected-error @below {{a matrix_unit needs vector_bytes of 64 and 32 vector_registers}}
 module attributes {sphere.target = #sphere.target<cpu, vector_bytes = 32, vector_registers = 16, matrix_unit = amx>} {}

@@ -1,0 +1,21 @@
+// Turns the sources of CUDA kernels into machine code, through the disk cache.
+
+#pragma once
+
+#include "codegen/plan/EmitPlan.h"
+#include "driver/Options.h"
+#include "runtime/Executable.h"
+#include "runtime/cuda/Compiler.h"
+
+namespace sphere {
+
+/// Moves the sources of all kernels that its plan launches out of `generated`.
+std::vector<std::string> takeCudaSources(GeneratedPlan &generated);
+
+/// It does not use the cache.
+std::vector<runtime::cuda::CompiledKernel>
+compileCudaKernels(const std::vector<std::string> &sources, int architecture, int threads);
+
+runtime::CudaCode makeCudaCode(std::vector<std::string> sources, const CompileOptions &options);
+
+} // namespace sphere

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from sphere import Communicator, Graph, Program, bfloat16
+from sphere import Communicator, Error, Graph, Program, bfloat16
 from sphere._library import DEVICE_CPU, DEVICE_CUDA, Tensor, check, library
 from sphere._types import describe_type
 from sphere.torch._settings import Settings
@@ -82,9 +82,16 @@ class Compiled:
         self.device, self.is_on_gpu = device, device.type == "cuda"
         options = {"target": device.type, "device": device.index, "workspace": "lent"}
         options |= {"tune": "true"} if tunes else {}
-        self.program = Program(
-            graph.text().encode(), "<graph>", options | settings._asdict(), communicator, is_agreed
-        )
+        source = (graph.text().encode(), "<graph>", options | settings._asdict())
+        try:
+            self.program = Program(*source, communicator, is_agreed)
+        except Error as error:
+            # PyTorch gives its idle memory back only when an allocation of its own fails. If one
+            # rank runs out, all get its message, and so all come here.
+            if not self.is_on_gpu or "device memory" not in str(error):
+                raise
+            torch.cuda.empty_cache()
+            self.program = Program(*source, communicator, is_agreed)
         self._results = [(y.shape, _TORCH_TYPES[y.dtype]) for y in self.program.outputs]
         self._workspace_bytes = library.sphere_program_workspace_bytes(self.program._handle)
         infos = self.program.inputs + self.program.outputs

@@ -54,6 +54,24 @@ def write_op(
     )
 
 
+def write_under_autocast(formula: str) -> str:
+    """Marks an op as called under autocast on a GPU, which lets tensor cores take its products.
+
+    Its derivatives keep the mark, although they run after the autocast region has ended.
+    """
+    # This is plain text, so that `torch.compile` can follow it.
+    return formula[:-1] + ', "autocast": true}'
+
+
+@functools.lru_cache(4096)
+def find_switch(formula: str) -> str:
+    """Returns which of PyTorch's switches for precision governs `formula`."""
+    node = read(formula)
+    while "op" not in node:
+        node = node.get("pull") or node["push"]
+    return "autocast" if node.get("layer", node).get("autocast") else "matmul"
+
+
 def write_chain(first: str, second: str) -> str:
     """Returns the formula that applies the op `first` to the first operand of the op `second`."""
     return json.dumps(read(second) | {"first": read(first)})
@@ -116,7 +134,8 @@ def find_root(formula: str) -> str:
     node = read(formula)
     if "op" not in node:
         return find_root(json.dumps(node.get("pull") or node["push"]))
-    return json.dumps(node.get("layer") or {key: node[key] for key in node if key != "first"})
+    node = node.get("layer", node)
+    return json.dumps({key: node[key] for key in node if key not in ("first", "autocast")})
 
 
 def describe_results(

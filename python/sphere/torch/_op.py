@@ -16,8 +16,9 @@ from torch.autograd.function import _SingleLevelFunction
 
 from sphere.torch import _batching, _programs
 from sphere.torch._compiled import copy_densely
-from sphere.torch._formula import describe_results, read, write_derivative
+from sphere.torch._formula import describe_results, read, write_derivative, write_under_autocast
 from sphere.torch._saving import list_unread
+from sphere.torch._settings import is_autocasting_on_gpu
 
 Tensors = Sequence[torch.Tensor]
 
@@ -205,6 +206,8 @@ def evaluate(
             )
     if is_tracing:
         shape = list(map(int, shape))
+    if x.is_cuda and is_autocasting_on_gpu():
+        formula = write_under_autocast(formula)
     result: torch.Tensor = (_call_directly if is_direct else _op)(formula, shape, converted)[0]
     is_rounded = dtype.itemsize == 1 and not cast and not result.is_complex()
     return result.to(dtype) if is_rounded else result

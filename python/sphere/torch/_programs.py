@@ -8,7 +8,7 @@ import torch
 
 from sphere import Error, Graph
 from sphere.torch._compiled import NUMPY_TYPES, Compiled
-from sphere.torch._formula import build, find_root, read
+from sphere.torch._formula import build, find_root, find_switch, read
 from sphere.torch._layout import find_layouts, find_placement
 from sphere.torch._settings import Settings, find_settings
 from sphere.torch._transport import connect
@@ -99,7 +99,7 @@ def find_shelf(formula: str) -> Shelf:
 
 def run(formula: str, operands: Sequence[torch.Tensor]) -> list[torch.Tensor]:
     signature = tuple([(x.shape, x.dtype, x.device) for x in operands])
-    settings = find_settings(signature[0][2])
+    settings = find_settings(signature[0][2], (find_switch(formula),))
     if not find_placement(read(formula)):
         return find_shelf(formula).find(formula, signature, settings).run(operands)
     world = torch.distributed.group.WORLD

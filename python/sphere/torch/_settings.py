@@ -25,6 +25,9 @@ _make_settings = functools.cache(Settings)
 
 
 def _find_precision(is_gpu: bool, kind: str) -> str:
+    if kind == "autocast":
+        # The ops that autocast rounds to 16 bits have that type. This is for those that stay f32.
+        return max(_find_precision(is_gpu, "matmul"), "tf32", key=_FROM_EXACT_TO_ROUGH.index)
     backend = "cuda" if is_gpu else "mkldnn"
     switch = _read_switch(backend, kind)
     if switch == "none" and kind == "conv":
@@ -41,16 +44,22 @@ def _find_precision(is_gpu: bool, kind: str) -> str:
     return "tf32"
 
 
+def is_autocasting_on_gpu() -> bool:
+    return bool(torch.is_autocast_enabled("cuda"))
+
+
 def find_settings(device: torch.device, kinds: Collection[str] = ()) -> Settings:
     """Returns PyTorch's current number of threads, and its precision for products.
 
-    `kinds` are the switches that govern a program: "matmul", which is the default, or "conv". A
+    `kinds` are the switches that govern a program: "matmul", "conv", or "autocast" for a layer that
+    was called under autocast on a GPU. By default it is the one for a layer that is called now. A
     program has one precision, so it takes the most exact of theirs.
     """
     is_gpu = _is_gpu(device)
-    if kinds:
+    if len(kinds) > 1:
         choices = [_find_precision(is_gpu, kind) for kind in kinds]
         precision = min(choices, key=_FROM_EXACT_TO_ROUGH.index)
     else:
-        precision = _find_precision(is_gpu, "matmul")
+        (kind,) = kinds or ("autocast" if is_gpu and is_autocasting_on_gpu() else "matmul",)
+        precision = _find_precision(is_gpu, kind)
     return _make_settings(torch.get_num_threads(), precision)

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +14,10 @@ from sphere._library import check, library
 
 # The library's tags start here, far from those that a model's own messages are likely to have.
 _FIRST_TAG = 0x5FE2E
+
+# The library sets this too, to order its NCCL communicator against PyTorch's. But NCCL reads it
+# only once, and `DistributedDataParallel` has used NCCL before the first layer runs.
+os.environ.setdefault("NCCL_LAUNCH_ORDER_IMPLICIT", "1")
 
 
 class _Message(ctypes.Structure):

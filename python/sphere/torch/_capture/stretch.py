@@ -22,6 +22,7 @@ from sphere.torch._capture.nodes import CONVOLUTIONS, MATRIX_PRODUCTS, get_packe
 from sphere.torch._capture.parts import UnsupportedError
 from sphere.torch._capture.recorder import Recorder, faking, find_memory_order
 from sphere.torch._compiled import Compiled
+from sphere.torch._formula import find_switch
 from sphere.torch._op import is_plain
 from sphere.torch._programs import find_shelf
 from sphere.torch._settings import Settings, find_settings
@@ -43,9 +44,15 @@ def _fake(x: Any) -> Any:
 
 def _find_switch(node: Node) -> str | None:
     """Returns which of PyTorch's switches for precision governs `node`, if any does."""
+    # A product of 16 bits rounds its factors whatever the switches say.
+    result = node.meta.get("val")
+    if isinstance(result, Tensor) and result.dtype.itemsize == 2:
+        return None
     if get_packet(node) in CONVOLUTIONS:
         return "conv"
-    return "matmul" if is_layer(node) or get_packet(node) in MATRIX_PRODUCTS else None
+    if is_layer(node):
+        return find_switch(node.args[0])
+    return "matmul" if get_packet(node) in MATRIX_PRODUCTS else None
 
 
 class _Variant:

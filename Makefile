@@ -108,7 +108,7 @@ gpu-bundle: build
 # A machine that was given only the bundle builds nothing.
 ONLY_BUNDLE := $(if $(wildcard build/env.sh),,$(wildcard build/gpu-check.pyz))
 gpu-check: $(if $(ONLY_BUNDLE),,gpu-bundle)
-	$(if $(ONLY_BUNDLE),,$(IN_ENV)) python3 build/gpu-check.pyz $(GPU_CHECK)
+	$(if $(ONLY_BUNDLE),,$(IN_ENV)) python3 build/gpu-check.pyz --report build/gpu-check.json $(GPU_CHECK)
 
 clean:
 	rm -rf build api/include/sphere/generated python/sphere/_generated_*.py

@@ -1,12 +1,16 @@
-"""The bundle for a machine with a GPU, run here on the stand-ins."""
+"""The check of a GPU and its bundle, rehearsed on the stand-ins."""
 
+import argparse
+import json
 import subprocess
 import sys
+import time
 
 import pytest
 
 from conftest import BUILD, ROOT
 from reference import needs_reference
+from sphere._gpu_check.runner import Part, run_parts
 
 SMALL = """func.func @f(%x: tensor<5xf32>) -> tensor<5xf32> {
   %y = math.tanh %x : tensor<5xf32>
@@ -24,36 +28,63 @@ def bundle(tmp_path_factory):
 
 
 def run(bundle, *words):
-    command = [sys.executable, bundle, *words]
-    return subprocess.run(command, cwd=bundle.parent, capture_output=True, text=True)
+    command = [sys.executable, bundle, "--small", *words]
+    done = subprocess.run(command, cwd=bundle.parent, capture_output=True, text=True)
+    return done, json.loads((bundle.parent / "gpu-check.json").read_text())
+
+
+def list_records(report, status):
+    return [(r["part"], r["name"]) for r in report["records"] if r["status"] == status]
 
 
 @needs_reference
 @pytest.mark.slow
+@pytest.mark.usefixtures("without_real_nvrtc")
 def test_it_runs_each_part_and_reports(bundle, monkeypatch):
+    """There is no PyTorch here. `test/torch` rehearses the parts that need it."""
     (bundle.parent / "small.mlir").write_text(SMALL)
     sanitizer = bundle.parent / "compute-sanitizer"
     sanitizer.write_text('#!/bin/sh\ntool=$2; shift 6; "$@"; test $tool != racecheck\n')
     sanitizer.chmod(0o755)
     monkeypatch.setenv("PATH", str(bundle.parent), prepend=":")
-    done = run(bundle, "-k", "test_quadrature or zero_triangle", "small.mlir")
-    report = [line.split() for line in done.stdout.split("Report\n")[1].splitlines()]
-    assert {name: verdict for name, verdict, *_ in report[:7]} == {
-        **dict.fromkeys(["device", "reference", "kernels", "memcheck", "synccheck", "bench"], "ok"),
-        "racecheck": "FAILED",
-    }
-    assert [" ".join(line[:-2]) for line in report[8:]] == [
-        "small full",
-        "small tf32",
-        "small, training full",
-        "small, training tf32",
-    ]
-    assert done.returncode == 1
+    done, report = run(
+        bundle, "--seconds", "3000", "-k", "test_quadrature or zero_triangle", "small.mlir"
+    )
+    assert (done.returncode, report["verdict"]) == (1, "FAILED")
+    assert list_records(report, "FAILED") == [("sanitizer", "racecheck"), ("sanitizer", "process")]
+    assert ("torch", "PyTorch") in list_records(report, "skipped")
+    passed = list_records(report, "ok")
+    parts = ["smoke", "bench", "reference", "kernels", "sanitizer"]
+    assert list(dict(passed)) == parts
+    timed = [record for record in report["records"] if record["part"] == "bench"]
+    assert [record["precision_of_products"] for record in timed] == ["full", "tf32"] * 2
+    assert all(record["ms"] > 0 and record["steps"][0]["ms"] > 0 for record in timed)
 
 
 @pytest.mark.slow
-def test_without_a_gpu_it_says_why(bundle, monkeypatch):
+def test_without_a_gpu_it_says_why_and_stops(bundle, monkeypatch):
     monkeypatch.setenv("SPHERE_STAND_IN_DEVICES", "0")
-    done = run(bundle)
-    assert "FAILED  the CUDA driver does not start" in done.stdout
-    assert done.returncode == 1
+    done, report = run(bundle)
+    assert "device: the CUDA driver does not start" in done.stdout
+    assert (done.returncode, len(report["records"])) == (1, 1)
+
+
+def test_a_part_that_hangs_or_crashes_loses_nothing_and_holds_nobody_up(tmp_path):
+    def make_part(name, end, is_long=False):
+        line = json.dumps({"name": "first", "status": "ok", "text": ""})
+        return Part(name, 1, [["sh", "-c", f"echo '@record {line}'; {end}"]], is_long)
+
+    parts = [
+        make_part("hangs", "sleep 600 & wait"),
+        make_part("long", "sleep 600", True),
+        make_part("crashes", "echo last words; kill -SEGV $$"),
+        make_part("works", "true"),
+    ]
+    path, start = tmp_path / "report.json", time.monotonic()
+    assert run_parts(parts, argparse.Namespace(part=None, report=path, seconds=8)) == 1
+    assert time.monotonic() - start < 300
+    report = json.loads(path.read_text())
+    assert list_records(report, "ok") == [(part.name, "first") for part in parts]
+    assert list_records(report, "FAILED") == [("hangs", "time-out"), ("crashes", "process")]
+    assert list_records(report, "unfinished") == [("long", "time-out")]
+    assert "last words" in path.read_text()

@@ -18,7 +18,7 @@ GRAPHS = [
     if block["language"] == "mlir" and not block["file"]
 ]
 # These install, build, or need a real GPU.
-NOT_RUN = re.compile(r"(make|cmake|source|export|pip|python3 gpu-check\.pyz)\b")
+NOT_RUN = re.compile(r"(make|cmake|source|export|pip|sphere-gpu-check)\b")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from conftest import BUILD, ROOT
+from conftest import BUILD, ROOT, STAND_INS
 
 PROJECT = f"""
 cmake_minimum_required(VERSION 3.16)
@@ -75,3 +75,9 @@ def test_the_wheel_runs_an_example_in_a_clean_environment(tmp_path):
     )
     assert "sphere.kernel" in graph
     assert "step 0" in run("sphere-run", "-", "--explain", given=graph)
+    if STAND_INS.is_dir():
+        machine = {"SPHERE_CUDA_LIBRARY_PATH": str(STAND_INS), "SPHERE_STAND_IN_REAL_NVRTC": "0"}
+        command = [python.with_name("sphere-gpu-check"), "--small", "--part", "smoke"]
+        settings = machine | {"PATH": os.environ["PATH"], "TMPDIR": os.environ["TMPDIR"]}
+        subprocess.check_call(command, cwd=tmp_path, env=settings | {"HOME": str(tmp_path)})
+        assert '"verdict": "ok"' in (tmp_path / "gpu-check.json").read_text()

@@ -14,13 +14,19 @@ ROOT = Path(__file__).resolve().parents[2]
 LIMIT_BYTES = 50_000_000
 # pytest and what it imports. None of them has compiled code.
 PACKAGES = ["pytest", "_pytest", "iniconfig", "packaging", "pluggy", "py", "pygments"]
-FOLDERS = ["python", "test/python", "tools/gpu_check", "bench/graphs", "bench/gpu-graphs"]
+FOLDERS = ["python", "test/python", "tools/gpu_check", "bench/graphs", "examples/weather"]
 # Python runs this from the archive; a library must be a file of its own to be loaded.
 LAUNCHER = """
-import subprocess, sys, tempfile, zipfile
+import os, subprocess, sys, tempfile, zipfile
 with tempfile.TemporaryDirectory() as folder:
     zipfile.ZipFile(sys.argv[0]).extractall(folder)
-    sys.exit(subprocess.call([sys.executable, folder + "/tools/gpu_check/check.py", *sys.argv[1:]]))
+    def extend(name, *parts):
+        paths = [f"{folder}/{part}" for part in parts] + [os.environ.get(name)]
+        os.environ[name] = os.pathsep.join(filter(None, paths))
+    extend("PYTHONPATH", "python", "packages", "tools/gpu_check", "examples/weather")
+    extend("LD_LIBRARY_PATH", "build/lib")
+    os.environ["SPHERE_LIBRARY"] = folder + "/build/lib/libsphere.so"
+    sys.exit(subprocess.call([sys.executable, "-m", "check", *sys.argv[1:]]))
 """
 
 

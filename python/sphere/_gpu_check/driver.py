@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sphere._library import TYPE_COMPLEX, TYPE_FLOAT, DataType, Tensor
+from sphere._library import DEVICE_CUDA, Tensor
+from sphere._types import describe_type
 
-DEVICE_CUDA = 2
 _NON_BLOCKING = 1
 
 _make_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, ctypes.c_char_p, c_void_p)(
@@ -71,8 +71,7 @@ class Stream:
         with self.current():
             call(name, *arguments, self.handle)
 
-    def capture(self, work: Callable[[], object]) -> Callable[[], None]:
-        """Returns a function that replays it."""
+    def capture(self, work: Callable[[], object]) -> "CapturedGraph":
         graph = c_void_p()
         with self.current():
             call("cuStreamBeginCapture_v2", self.handle, 0)
@@ -81,7 +80,8 @@ class Stream:
             finally:
                 call("cuStreamEndCapture", self.handle, byref(graph))
             executable = create("cuGraphInstantiateWithFlags", graph, c_ulonglong(0))
-        return lambda: self.call("cuGraphLaunch", executable)
+            call("cuGraphDestroy", graph)
+        return CapturedGraph(self, executable)
 
     def measure(self, work: Callable[[], object]) -> float:
         """In milliseconds, on the device."""
@@ -98,6 +98,20 @@ class Stream:
         return milliseconds.value
 
 
+class CapturedGraph:
+    """A call replays it on its stream."""
+
+    def __init__(self, stream: Stream, executable: c_void_p) -> None:
+        self.stream, self.executable = stream, executable
+
+    def __call__(self) -> None:
+        self.stream.call("cuGraphLaunch", self.executable)
+
+    def destroy(self) -> None:
+        with self.stream.current():
+            call("cuGraphExecDestroy", self.executable)
+
+
 class DeviceArray:
     """A copy of `array`, `offset` bytes into memory of its own, which `free` gives back."""
 
@@ -106,13 +120,12 @@ class DeviceArray:
         with stream.current():
             self.memory = create("cuMemAlloc_v2", c_size_t(array.nbytes + offset + 1))
         self.address = c_void_p((self.memory.value or 0) + offset)
-        code = TYPE_COMPLEX if array.dtype.kind == "c" else TYPE_FLOAT
         self.tensor = Tensor(
             data=self.memory,
             device_type=DEVICE_CUDA,
             device_id=stream.device,
             ndim=array.ndim,
-            dtype=DataType(code, 8 * array.itemsize, 1),
+            dtype=describe_type(array.dtype),
             shape=(ctypes.c_int64 * array.ndim)(*array.shape),
             byte_offset=offset,
         )

@@ -29,7 +29,7 @@ COMMAND = re.compile(r"^\$ (?P<command>(?:.*\\\n)*.*)\n(?P<shown>(?:(?!\$ ).*\n)
 NUMBER = r"(?<![\w.%])-?\d+(?:\.\d*)?(?:e[-+]\d+)?"
 # Times, and what the compiler chooses by the processor and the number of its cores.
 VARYING = re.compile(
-    r"[\d.]+ (?:ms|µs|s|CPU seconds)\b|\w+, \d+-bit vectors, threads \d+|LLVM [\d.]+"
+    r"[\d.]+ (?:ms|µs|s|CPU seconds)\b|[\w-]+, \d+-bit vectors, threads \d+|LLVM [\d.]+"
     r"|tiles of [\dx]+|\d+ work items?|[\d.]+ [kMG]?B of scratch|scratch \d+ x [\d.]+ [kMG]?B"
     r"|[\d.]+ [kMG]?B moved|tables [\d.]+ [kMG]?B|(?<=, )[\d.]+ [kMG]?B$"
     r"|peak memory: [\d.]+ [kMG]?B|schedule <[^>]*>"

@@ -61,7 +61,9 @@ def test_tiles_of_orders_that_overlap_are_one_work_item(functions):
     x = graph.input(np.random.default_rng(0).normal(size=grid.shape))
     c = graph.sht(x, grid, 203, 203, f"functions {functions}")
     plan = graph.explain(c, vectors=WIDEST)
-    assert re.search(r"(?s)in tiles of 203x8x2.*? (\d+) work items", plan)[1] == str(203 // 8)
+    # The width depends on the processor's caches. Neither divides 203, so the last tile overlaps.
+    width, items = re.search(r"(?s)in tiles of 203x(8|16)x2.*? (\d+) work items", plan).groups()
+    assert int(items) == 203 // int(width)
     alone = graph.run(c, vectors=WIDEST, threads=1)
     np.testing.assert_array_equal(graph.run(c, vectors=WIDEST, threads=26), alone)
 

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -88,3 +89,20 @@ def test_a_part_that_hangs_or_crashes_loses_nothing_and_holds_nobody_up(tmp_path
     assert list_records(report, "FAILED") == [("hangs", "time-out"), ("crashes", "process")]
     assert list_records(report, "unfinished") == [("long", "time-out")]
     assert "last words" in path.read_text()
+
+
+def test_ctrl_c_stops_the_running_part_and_keeps_its_records(tmp_path):
+    line = json.dumps({"name": "first", "status": "ok", "text": ""})
+    script = f"echo '@record {line}'; sleep 1; kill -INT $PPID; sleep 30; touch {tmp_path}/late"
+    arguments = argparse.Namespace(part=None, report=tmp_path / "report.json", seconds=600)
+    # A job that a shell has started in the background ignores the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            run_parts([Part("slow", 1, [["sh", "-c", script]])], arguments)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert not (tmp_path / "late").exists()
+    report = json.loads(arguments.report.read_text())
+    assert report["verdict"] == "unfinished"
+    assert list_records(report, "ok") == [("slow", "first")]

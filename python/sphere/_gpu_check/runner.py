@@ -73,8 +73,8 @@ class Report:
         staged.replace(self.path)
 
 
-def _run(part: Part, command: Sequence[str], seconds: float, report: Report) -> None:
-    process = subprocess.Popen(
+def _start(command: Sequence[str]) -> subprocess.Popen[str]:
+    return subprocess.Popen(
         command,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -82,16 +82,20 @@ def _run(part: Part, command: Sequence[str], seconds: float, report: Report) -> 
         errors="replace",
         start_new_session=True,
     )
-    is_late = threading.Event()
 
-    def stop() -> None:
-        # Its children go too, since they hold the pipe and the GPU.
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+
+def _stop(process: subprocess.Popen[str]) -> None:
+    # Its children go too, since they hold the pipe and the GPU.
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+def _follow(part: Part, process: subprocess.Popen[str], seconds: float, report: Report) -> None:
+    is_late = threading.Event()
 
     def time_out() -> None:
         is_late.set()
-        stop()
+        _stop(process)
 
     timer, lines, has_records = threading.Timer(seconds, time_out), [], False
     timer.start()
@@ -105,27 +109,30 @@ def _run(part: Part, command: Sequence[str], seconds: float, report: Report) -> 
         code = process.wait()
     finally:
         timer.cancel()
-        stop()
-    output = "\n".join(lines[-_KEPT_LINES:])
+        _stop(process)
+
+    def add_ending(name: str, status: str, how: str) -> None:
+        text = "\n".join([how, *lines[-_KEPT_LINES:]]).strip()
+        report.add(part.name, {"name": name, "status": status, "text": text})
+
     if is_late.is_set():
         status = UNFINISHED if part.is_long else FAILED
-        report.add(
-            part.name,
-            {
-                "name": "time-out",
-                "status": status,
-                "text": f"stopped after {seconds:.0f} s\n{output}".strip(),
-            },
-        )
+        add_ending("time-out", status, f"stopped after {seconds:.0f} s")
     elif code != 0 or not has_records:
-        report.add(
-            part.name,
-            {
-                "name": "process",
-                "status": FAILED,
-                "text": f"ended with status {code}\n{output}".strip(),
-            },
-        )
+        add_ending("process", FAILED, f"ended with status {code}")
+
+
+def _run_part(part: Part, seconds: float, report: Report) -> None:
+    processes = [_start(command) for command in part.commands]
+    with ThreadPoolExecutor(len(processes)) as pool:
+        try:
+            list(pool.map(lambda process: _follow(part, process, seconds, report), processes))
+        except KeyboardInterrupt:
+            # Ctrl-C does not reach the processes, which are in groups of their own.
+            for process in processes:
+                if process.returncode is None:
+                    _stop(process)
+            raise
 
 
 def run_parts(parts: Sequence[Part], arguments: argparse.Namespace) -> int:
@@ -139,9 +146,7 @@ def run_parts(parts: Sequence[Part], arguments: argparse.Namespace) -> int:
         deadline += arguments.seconds * part.share / total
         seconds = deadline - time.monotonic()
         print(f"running {part.name}, for at most {seconds:.0f} s", flush=True)
-        with ThreadPoolExecutor(len(part.commands)) as pool:
-            for run in [pool.submit(_run, part, c, seconds, report) for c in part.commands]:
-                run.result()
+        _run_part(part, seconds, report)
         if any(each["name"] == "device" and each["status"] != OK for each in report.records):
             break
 

@@ -21,8 +21,8 @@ std::optional<Card> Card::find(std::optional<int> device) {
     return std::nullopt;
   auto read = [&](int attribute) { return driver->readAttribute(attribute, chosen); };
   // The clocks are in kHz, and memory moves two words in a cycle.
-  Card card{10 * read(Driver::kMajorAttribute) + read(Driver::kMinorAttribute),
-            read(Driver::kMultiprocessorsAttribute), read(Driver::kClockAttribute) / 1000,
+  Card card{driver->readArchitecture(chosen), read(Driver::kMultiprocessorsAttribute),
+            read(Driver::kClockAttribute) / 1000,
             int(2e-6 * read(Driver::kMemoryClockAttribute) * read(Driver::kBusWidthAttribute) / 8)};
   // A GPU that shares the memory of its host may report no clock for it.
   return card.megahertz > 0 && card.gigabytesPerSecond > 0 ? std::optional(card) : std::nullopt;

@@ -46,12 +46,11 @@ Context::Context(Handle handle) : handle(handle) {
   const Driver &driver = Driver::get();
   Scope scope(*this);
   driver.getContextDevice(&device);
-  auto getAttribute = [&](int attribute) { return driver.readAttribute(attribute, device); };
-  architecture = 10 * getAttribute(Driver::kMajorAttribute) + getAttribute(Driver::kMinorAttribute);
+  architecture = driver.readArchitecture(device);
   std::array<char, 256> text{};
   driver.getName(text.data(), text.size() - 1, device);
   name = text.data();
-  if (!getAttribute(Driver::kHasPoolsAttribute))
+  if (!driver.readAttribute(Driver::kHasPoolsAttribute, device))
     throw Error(describe() + " has no memory pools, which sphere needs; on a virtual GPU, they "
                              "come with unified memory, which its administrator can turn on");
   Driver::PoolProperties properties{.device = device};

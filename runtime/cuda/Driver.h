@@ -58,6 +58,11 @@ public:
     return value;
   }
 
+  /// Returns 90 for sm_90.
+  [[nodiscard]] int readArchitecture(int device) const {
+    return 10 * readAttribute(kMajorAttribute, device) + readAttribute(kMinorAttribute, device);
+  }
+
   /// For example 12080 for 12.8.
   int version = 0;
 

@@ -143,7 +143,7 @@ struct WarpTile<T, Precision::Full, kRows, kColumns> {
 
 private:
   static DEVICE int getRow(int i) {
-    return (i / kWidest<T> * 4 + int(threadIdx.x) % kWarp / 8) * kWidest<T> + i % kWidest<T>;
+    return (i / kWidest<T> * 4 + getLane() / 8) * kWidest<T> + i % kWidest<T>;
   }
   static DEVICE int getColumn(int j) { return 8 * j + int(threadIdx.x) % 8 * kRun; }
 };

@@ -64,7 +64,7 @@ template <typename S> DEVICE void wignerSynthesisByRecurrence(const S &s) {
   Recurrence<S> rings[S::kThreadRings];
   double sums[S::kThreadRings][S::kParities][2] = {};
   // A warp's rings are neighbours, so they join together.
-  firstRing += int(threadIdx.x) / kWarp * kWarp * S::kThreadRings + int(threadIdx.x) % kWarp;
+  firstRing += int(threadIdx.x) / kWarp * kWarp * S::kThreadRings + getLane();
 #pragma unroll
   for (int r = 0; r < S::kThreadRings; ++r)
     rings[r].place(s, strip, firstRing + r * kWarp);
@@ -128,7 +128,7 @@ template <typename S> DEVICE void wignerAnalysisByRecurrence(const S &s) {
   T inputs[S::kThreadRings][S::kParities][2];
 #pragma unroll
   for (int r = 0; r < S::kThreadRings; ++r) {
-    int held = (thread / kWarp * S::kThreadRings + r) * kWarp + thread % kWarp;
+    int held = (thread / kWarp * S::kThreadRings + r) * kWarp + getLane();
     rings[r].place(s, strip, held);
     strip.readFolded(s, field, held, 0, inputs[r]);
   }

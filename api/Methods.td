@@ -107,6 +107,24 @@ def Disco : Clauses<
   "Which messages pass between ranks that split the rings. By default sphere chooses by "
   "cost.":$schedule)>;
 
+def Attention : Clauses<
+    "The grids and the clauses of the op `sphere.attention`. You must give `from` and `to`.", (ins
+  "The grid of the keys and the values.":$from,
+  "The grid of the queries and the result.":$to,
+  "The number of runs of channels, each of which attends on its own.":$heads,
+  "The factor of the scores. The default is one over the square root of a head's channels.":$scale,
+  "For dropout, a factor for the weight of each head, query and key.":$mask)>;
+
+def Neighbourhood : Clauses<
+    "The grids and the clauses of the op `sphere.neighbourhood_attention`. You must give `from` "
+    "and `to`.", (ins
+  "The grid of the keys and the values.":$from,
+  "The grid of the queries and the result.":$to,
+  "The number of runs of channels, each of which attends on its own.":$heads,
+  "The factor of the scores. The default is one over the square root of a head's channels.":$scale,
+  "The radius of a neighbourhood, in radians. The default is the widest gap between two "
+  "rings.":$cutoff)>;
+
 def Pad : Clauses<
     "The clauses of the op `sphere.pad`. You must give `amounts`.", (ins
   "Pairs of a low and a high amount, starting from the last axis as in PyTorch. A negative amount "
@@ -200,6 +218,9 @@ let types = (ins Integers:$shape), comment = "`shape` is the shape of the result
 let transposed = Sphere_DiscoConvTransposeOp in
 def : Method<Sphere_DiscoConvOp, (ins), (ins $input, $weight, Disco)>;
 def : Method<Sphere_DiscoConvTransposeOp, ?, (ins $input, $weight, Disco)>;
+def : Method<Sphere_GlobalAttentionOp, (ins), (ins $query, $key, $value, Attention)>;
+def : Method<Sphere_NeighbourhoodAttentionOp, (ins $query, $key, $value),
+             (ins $query, $key, $value, Neighbourhood)>;
 let defaults = (ins "ResampleMode::Bilinear":$mode) in
 def : Method<Sphere_ResampleOp, (ins $input, $from, $to, $mode)>;
 def : Method<Sphere_IntegrateOp, (ins $input, $grid, $mean)>;

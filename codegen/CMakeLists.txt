@@ -19,6 +19,8 @@ sphere_mlir_library(SphereCodegen
   cpu/KernelEmitter.cpp
   cpu/LowerKernels.cpp
   cpu/Primitives.cpp
+  cpu/attention/Attend.cpp
+  cpu/attention/PairChunk.cpp
   cpu/builder/Approximation.cpp
   cpu/builder/Builder.cpp
   cpu/builder/Logarithms.cpp
@@ -34,6 +36,7 @@ sphere_mlir_library(SphereCodegen
   cpu/primitives/DirectStencil.cpp
   cpu/primitives/FourierStencil.cpp
   cpu/primitives/Gather.cpp
+  cpu/primitives/PhasedRings.cpp
   cpu/primitives/Reduce.cpp
   cpu/primitives/RingBuffer.cpp
   cpu/products/ComplexContract.cpp
@@ -47,6 +50,7 @@ sphere_mlir_library(SphereCodegen
   cpu/transforms/RealFft.cpp
   cpu/transforms/Wigner.cpp
   cpu/transforms/WignerSides.cpp
+  cuda/Attend.cpp
   cuda/Contract.cpp
   cuda/Disco.cpp
   cuda/Elements.cpp

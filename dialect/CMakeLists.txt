@@ -22,6 +22,7 @@ sphere_mlir_library(SphereDialect
   ir/Nesting.cpp
   ir/Syntax.cpp
   ir/TargetAttributes.cpp
+  model/AttentionOps.cpp
   model/Einsum.cpp
   model/GradientOps.cpp
   model/HarmonicOps.cpp
@@ -29,6 +30,7 @@ sphere_mlir_library(SphereDialect
   model/LossOps.cpp
   model/ModelOps.cpp
   model/PadOp.cpp
+  primitives/AttendOp.cpp
   primitives/Canonicalise.cpp
   primitives/ComplexContractOp.cpp
   primitives/GemmOp.cpp
@@ -52,6 +54,7 @@ target_link_libraries(SphereDialect PUBLIC
   SphereSpelling SphereTables MLIRArithDialect MLIRFuncDialect MLIRIR MLIRMathDialect)
 
 sphere_mlir_library(SphereInterpreter
+  interpreter/Attention.cpp
   interpreter/Disco.cpp
   interpreter/Elementwise.cpp
   interpreter/Interpreter.cpp

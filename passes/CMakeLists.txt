@@ -16,6 +16,7 @@ sphere_mlir_library(SpherePasses
   cublas/PlainProduct.cpp
   cublas/ShareFeatures.cpp
   decompose/Decompose.cpp
+  decompose/DecomposeAttention.cpp
   decompose/DecomposeDisco.cpp
   decompose/DecomposeEinsum.cpp
   decompose/DecomposeLosses.cpp
@@ -37,6 +38,7 @@ sphere_mlir_library(SpherePasses
   fusion/cuda/PrepareForCuda.cpp
   fusion/cuda/StoredLayouts.cpp
   gradients/Adjoints.cpp
+  gradients/AttendAdjoint.cpp
   gradients/Derive.cpp
   gradients/Differentiate.cpp
   gradients/GatherAdjoint.cpp

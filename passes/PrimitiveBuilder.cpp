@@ -39,7 +39,7 @@ struct Renumbered {
 
 Rounding PrimitiveBuilder::getPrecision(Operation *op) {
   return llvm::TypeSwitch<Operation *, Rounding>(op)
-      .Case<ContractOp, ComplexContractOp, GemmOp, OuterSumOp>(
+      .Case<AttendOp, ContractOp, ComplexContractOp, GemmOp, OuterSumOp>(
           [](auto product) { return product.getPrecision(); })
       .Default(Rounding::Full);
 }
@@ -199,6 +199,17 @@ Value PrimitiveBuilder::fill(ArrayRef<int64_t> shape, Type element, double value
 
 Value PrimitiveBuilder::reshape(Value input, ArrayRef<int64_t> shape) {
   return createOrFold<ReshapeOp>(RankedTensorType::get(shape, getElementType(input)), input);
+}
+
+Value PrimitiveBuilder::exchangeGrids(Value input) {
+  Labelled given = Labelled::inOrder(input);
+  Shape order = given.labels;
+  std::rotate(order.end() - 4, order.end() - 2, order.end());
+  return sumProducts(given, order);
+}
+
+Value PrimitiveBuilder::slice(Value input, int64_t axis, int64_t start, int64_t count) {
+  return gather(input, axis, RangeAttr::get(getContext(), start, 1), count);
 }
 
 Value PrimitiveBuilder::gather(Value input, int64_t axis, Attribute indices, int64_t count) {

@@ -65,6 +65,9 @@ public:
   mlir::Value addBias(mlir::Value input, mlir::Value bias, int64_t axis);
   mlir::Value fill(llvm::ArrayRef<int64_t> shape, mlir::Type element, double value);
   mlir::Value reshape(mlir::Value input, llvm::ArrayRef<int64_t> shape);
+  /// Swaps the last two axes with the two before them, as in the mask of an `attend`.
+  mlir::Value exchangeGrids(mlir::Value input);
+  mlir::Value slice(mlir::Value input, int64_t axis, int64_t start, int64_t count);
   mlir::Value gather(mlir::Value input, int64_t axis, mlir::Attribute indices, int64_t count);
   /// Gathers the indices `runs` along `axis`. With a `shift`, the boundaries between shards move by
   /// that much. Without one, they follow the indices if those are a few rising runs, and otherwise

@@ -9,6 +9,7 @@ sphere_library(SphereTables
   tables/FourierStencil.cpp
   tables/Grid.cpp
   tables/Interpolation.cpp
+  tables/Neighbourhoods.cpp
   tables/Recipe.cpp
   tables/Wigner.cpp
   tables/WignerTable.cpp)

@@ -53,6 +53,25 @@ Values read(const tables::DiscoFilter &filter) {
   return values;
 }
 
+/// For each ring of queries and each ring of keys in its band: the two rings, and the begin and the
+/// end of the keys that meet the query at longitude 0. Where the queries have more longitudes, the
+/// two sides change places. Before those comes the number of rings on which some query meets no
+/// key.
+Values read(const tables::Pairing &pairing) {
+  tables::Neighbourhoods ofQueries(pairing);
+  Values values = {double(llvm::count_if(llvm::seq(pairing.centres.nlat),
+                                         [&](int64_t t) { return ofQueries.hasLoneCentre(t); }))};
+  tables::Neighbourhoods listed(
+      pairing.reversesCap()
+          ? tables::Pairing{pairing.partners, pairing.centres, pairing.cutoff, true}
+          : pairing);
+  for (auto [t, band] : llvm::enumerate(listed.getBands()))
+    for (int64_t j = band.begin; j < band.end; ++j)
+      if (Interval arc = listed.findArc(int64_t(t), j, {0, 1}); !arc.empty())
+        values.insert(values.end(), {double(t), double(j), double(arc.begin), double(arc.end)});
+  return values;
+}
+
 /// The distance and the bearing of each point at which a sampled basis would need its values.
 Values locatePoints(const tables::DiscoFilter &filter) {
   tables::DiscoGeometry geometry(filter);
@@ -73,7 +92,8 @@ Values read(mlir::Attribute attribute) {
       list && list.size() == 1 && llvm::isa<FilterAttr>(list[0]))
     return locatePoints(llvm::cast<FilterAttr>(list[0]).getValue());
   return llvm::TypeSwitch<mlir::Attribute, Values>(attribute)
-      .Case<GridAttr, BasisAttr, FilterAttr>([](auto typed) { return read(typed.getValue()); })
+      .Case<GridAttr, BasisAttr, FilterAttr, PairsAttr>(
+          [](auto typed) { return read(typed.getValue()); })
       .Default([](mlir::Attribute) -> Values { throw Error("the attribute has no table"); });
 }
 

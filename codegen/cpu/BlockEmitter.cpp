@@ -24,7 +24,8 @@ Box getOperandBox(Operation *op, unsigned operand, const Box &result) {
     if (getTraits(op).accumulates) {
       box.origin[axis] = result.origin[factor];
       box.extents[axis] = result.extents[factor];
-    } else if (rule.factors[factor] == FactorKind::Parallel) {
+    } else if (rule.factors[factor] == FactorKind::Parallel ||
+               (rule.factors[factor] == FactorKind::Window && rule.isInStep(operand))) {
       int64_t scale = shape[axis] / resultShape[factor];
       box.origin[axis] = result.origin[factor] * scale;
       box.extents[axis] = result.extents[factor] * scale;

@@ -23,7 +23,7 @@ struct Box {
 
 Shape getShapeWithColumns(mlir::Value value);
 
-/// The block of an operand that a block of the result needs. Along a window it is all rings.
+/// The block of an operand that a block of the result needs. Behind a window it is all rings.
 Box getOperandBox(mlir::Operation *op, unsigned operand, const Box &result);
 
 /// The op that computes `value` where it is asked for. A value with several users has none: it
@@ -34,6 +34,8 @@ class BlockEmitter {
 public:
   /// `position` is read wherever a stencil is generated.
   BlockEmitter(Builder &b, KernelOp kernel, const StreamPosition &position);
+
+  [[nodiscard]] const StreamPosition &getPosition() const { return position; }
 
   Memory locateBuffer(mlir::Value value, int64_t buffer, const Box &box);
   Memory locate(mlir::Value value, const Box &box);

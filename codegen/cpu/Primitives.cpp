@@ -2,6 +2,7 @@
 // `view`, whichever come naturally, and `BlockModel` derives the other forms.
 
 #include "codegen/cpu/BlockEmitter.h"
+#include "codegen/cpu/attention/Attend.h"
 #include "codegen/cpu/builder/Transpose.h"
 #include "codegen/cpu/primitives/Gather.h"
 #include "codegen/cpu/primitives/Reduce.h"
@@ -135,6 +136,10 @@ Memory view(BlockEmitter &e, UnfoldOp op, const Box &box) {
     windows.strides.push_back(windowStep);
   }
   return windows;
+}
+
+Rows read(BlockEmitter &e, AttendOp op, const Box &box) {
+  return readRows(e.b, emitAttend(e, op, box));
 }
 
 Rows read(BlockEmitter &e, WignerOp op, const Box &box) {

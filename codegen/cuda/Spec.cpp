@@ -64,8 +64,9 @@ void Spec::setFlag(StringRef name, bool value) {
 }
 
 void Spec::setPrecision(Operation *anchor) {
-  precision = getTraits(anchor).isProduct ? PrimitiveBuilder::getPrecision(anchor)
-                                          : std::min(target.getPrecision(), Rounding::Tf32);
+  precision = PrimitiveBuilder::getPrecision(anchor);
+  if (!getTraits(anchor).isProduct)
+    precision = std::max(precision, std::min(target.getPrecision(), Rounding::Tf32));
   if (!getElementType(anchor->getResult(0)).isF32() || precision < Rounding::Tf32)
     precision = Rounding::Full;
   StringRef rounded = precision == Rounding::Tf32 ? "Tf32" : "Bf16";

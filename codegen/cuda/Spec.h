@@ -44,7 +44,8 @@ public:
   void setElement(mlir::Type element);
   void set(llvm::StringRef name, int64_t value);
   void setFlag(llvm::StringRef name, bool value);
-  /// A product says how far its factors may be rounded. A transform follows the target up to tf32.
+  /// A product says how far its factors may be rounded. Other ops also follow the target up to
+  /// tf32.
   void setPrecision(mlir::Operation *anchor);
   [[nodiscard]] bool hasTensorCores() const { return precision != Rounding::Full; }
   /// Gives each block shared memory at its launch, which may be more than a template can declare.
@@ -79,6 +80,7 @@ private:
 
 // An op is an `Anchor` if it has an overload here or in Generate.cpp. A stencil's covers the
 // product that takes its features.
+GeneratedStep generateAround(Spec spec, AttendOp op);
 GeneratedStep generateAround(Spec spec, ContractOp op);
 GeneratedStep generateAround(Spec spec, GemmOp op);
 GeneratedStep generateAround(Spec spec, DftOp op);

@@ -166,8 +166,10 @@ runtime::Signature getSignature(func::FuncOp function) {
 }
 
 void reportWarnings(func::FuncOp function) {
-  for (Operation &op : function.getBody().front())
+  for (Operation &op : function.getBody().front()) {
     reportHarmonicWarnings(&op);
+    reportAttentionWarnings(&op);
+  }
 }
 
 std::string resolveArgumentName(func::FuncOp function, StringRef name) {

@@ -63,6 +63,7 @@ private:
     if (!demands.contains(op->getResult(0)) && getShape(op->getResult(0)) != getShape(root))
       return false;
     Demand demand = demands.try_emplace(op->getResult(0), demands.lookup(root)).first->second;
+    Demand inStep = demand;
     IndexRule rule = cast<Primitive>(op).getIndexRule();
     for (auto [factor, rootAxis] : llvm::enumerate(demand.follows)) {
       if (rule.factors[factor] == FactorKind::Whole)
@@ -75,8 +76,9 @@ private:
       streamed = rootAxis;
       demand.isBehindWindow = true;
     }
-    return llvm::all_of_zip(op->getOperands(), rule.operands, [&](Value operand, Shape &factors) {
-      return !llvm::is_contained(ops, operand.getDefiningOp()) || require(operand, factors, demand);
+    return llvm::all_of_zip(op->getOpOperands(), rule.operands, [&](OpOperand &use, Shape &axes) {
+      return !llvm::is_contained(ops, use.get().getDefiningOp()) ||
+             require(use.get(), axes, rule.isInStep(use.getOperandNumber()) ? inStep : demand);
     });
   }
 

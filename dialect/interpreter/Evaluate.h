@@ -51,6 +51,8 @@ void reduce(Reduction kind, llvm::ArrayRef<int64_t> domain, llvm::ArrayRef<int64
             llvm::function_ref<double(const Shape &)> getTerm, Tensor &result);
 
 void evaluateElementwise(mlir::Operation *op, Operands operands, Tensor &result);
+void evaluate(AttendOp op, Operands operands, Tensor &result);
+void evaluate(AttentionOp op, Operands operands, Tensor &result);
 void evaluate(CrossEntropyOp op, Operands operands, Tensor &result);
 void evaluate(DiscoOp op, Operands operands, Tensor &result);
 void evaluate(IshtOp op, Operands operands, Tensor &result);

@@ -118,7 +118,7 @@ static void evaluate(BroadcastOp op, Operands operands, Tensor &result) {
 }
 
 template <typename Op>
-  requires llvm::is_one_of<Op, ReshardOp, AsRealOp, AsComplexOp>::value
+  requires llvm::is_one_of<Op, ReshardOp, AsRealOp, AsComplexOp, KnownOp>::value
 static void evaluate(Op, Operands operands, Tensor &result) {
   result.values = operands[0]->values;
 }

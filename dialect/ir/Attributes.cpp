@@ -152,12 +152,45 @@ int64_t BasisAttr::getFunctionCount() const {
   return std::ssize(tables::listFunctions(getValue()));
 }
 
+static LogicalResult verifyCutoff(EmitError emitError, double radians) {
+  if (!std::isfinite(radians) || radians <= 0)
+    return emitError() << "expects a positive, finite cutoff, but got " << radians;
+  return success();
+}
+
+static LogicalResult verifyRingPairs(EmitError emitError, int64_t pairs) {
+  if (pairs > tables::kMaxRingPairs)
+    return emitError() << "the cutoff couples " << pairs << " pairs of rings, but the limit is "
+                       << tables::kMaxRingPairs << "; use a smaller cutoff or coarser grids";
+  return success();
+}
+
+LogicalResult PairsAttr::verify(EmitError emitError, GridAttr queries, GridAttr keys,
+                                FloatAttr cutoff) {
+  if (!cutoff)
+    return success();
+  if (failed(verifyCutoff(emitError, cutoff.getValueAsDouble())))
+    return failure();
+  if (keys.getNlon() % queries.getNlon() != 0 && queries.getNlon() % keys.getNlon() != 0)
+    return emitError() << "expects the longitudes of one grid to be a whole multiple of those of "
+                       << "the other, but the keys have " << keys.getNlon() << " and the queries "
+                       << queries.getNlon();
+  tables::Pairing pairing{queries.getValue(), keys.getValue(), cutoff.getValueAsDouble()};
+  return verifyRingPairs(emitError, tables::countRingPairs(pairing.getCap()));
+}
+
+tables::Pairing PairsAttr::getValue(bool exchanged) const {
+  return {(exchanged ? getKeys() : getQueries()).getValue(),
+          (exchanged ? getQueries() : getKeys()).getValue(),
+          getCutoff() ? std::optional(getCutoff().getValueAsDouble()) : std::nullopt, exchanged};
+}
+
 LogicalResult FilterAttr::verify(EmitError emitError, GridAttr centres, GridAttr samples,
                                  BasisAttr basis, Norm, FloatAttr cutoff, Rules, bool transposed,
                                  GridAttr through) {
   double radians = cutoff.getValueAsDouble();
-  if (!std::isfinite(radians) || radians <= 0)
-    return emitError() << "expects a positive, finite cutoff, but got " << radians;
+  if (failed(verifyCutoff(emitError, radians)))
+    return failure();
   if (samples.getNlon() % centres.getNlon() != 0)
     return emitError() << "expects the " << samples.getNlon() << " longitudes of the "
                        << (transposed ? "output" : "input")
@@ -171,9 +204,8 @@ LogicalResult FilterAttr::verify(EmitError emitError, GridAttr centres, GridAttr
     filter.through = through.getValue();
   tables::DiscoFilter evaluated = through ? filter.getConvolution() : filter;
   int64_t pairs = std::max(tables::countRingPairs(filter), tables::countRingPairs(evaluated));
-  if (pairs > tables::kMaxRingPairs)
-    return emitError() << "the cutoff couples " << pairs << " pairs of rings, but the limit is "
-                       << tables::kMaxRingPairs << "; use a smaller cutoff or coarser grids";
+  if (failed(verifyRingPairs(emitError, pairs)))
+    return failure();
   if (basis.getKind() == tables::BasisKind::Sampled &&
       std::ssize(filter.basis.samples.get()) !=
           (1 + tables::DiscoGeometry(evaluated).getPointCount()) * basis.getFirst())

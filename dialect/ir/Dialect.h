@@ -6,7 +6,9 @@
 #include "dialect/ir/IndexRule.h"
 #include "dialect/ir/Traits.h"
 #include "dialect/primitives/IndexRuns.h"
+#include "dialect/primitives/PairFormula.h"
 #include "dialect/sharding/AxisMap.h"
+#include "runtime/tables/Neighbourhoods.h"
 #include "runtime/tables/Recipe.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
@@ -99,6 +101,8 @@ std::string formatShape(llvm::ArrayRef<int64_t> shape);
 
 namespace sphere {
 mlir::LogicalResult verifyOnGrid(mlir::Operation *op, mlir::Value field, GridAttr grid);
+/// Warns if `op` is an attention with empty neighbourhoods.
+void reportAttentionWarnings(mlir::Operation *op);
 
 /// The traits of a primitive. Anything else, and null, counts as standing alone.
 inline Traits getTraits(mlir::Operation *op) {

@@ -31,6 +31,12 @@ struct IndexRule {
   llvm::SmallVector<Shape> operands;
   /// Of the factors after the result's, if no operand may have them.
   Shape reducedExtents;
+  /// The operands of which each index along a window needs only the same index, and not a run.
+  Shape inStep;
+
+  [[nodiscard]] bool isInStep(size_t operand) const {
+    return llvm::is_contained(inStep, int64_t(operand));
+  }
 
   /// Returns the number of the new factor.
   int64_t addFactor(FactorKind kind) {

@@ -44,6 +44,22 @@ def Sphere_DiscoOpInterface : OpInterface<"DiscoOp"> {
   ];
 }
 
+def Sphere_AttentionOpInterface : OpInterface<"AttentionOp"> {
+  let cppNamespace = "::sphere";
+  let description = "This gives passes one view of `attention` and `neighbourhood_attention`.";
+  let methods = [
+    InterfaceMethod<"", "int64_t", "getHeadCount", (ins), "return $_op.getHeads();">,
+    InterfaceMethod<"Returns the factor of the scores, with the default filled in.", "double",
+      "getScoreFactor", (ins), [{
+        int64_t channels = getShape($_op.getQuery()).end()[-3] / int64_t($_op.getHeads());
+        return $_op.getScaleAttr() ? $_op.getScaleAttr().getValueAsDouble() : 1 / std::sqrt(channels);
+      }]>,
+    InterfaceMethod<"Returns the points that meet, or null after a diagnostic.",
+                    "::sphere::PairsAttr", "getPairs">,
+    InterfaceMethod<"", "bool", "hasLogSums", (ins), "return bool($_op.getLogSumsAttr());">
+  ];
+}
+
 def Sphere_PrimitiveInterface : OpInterface<"Primitive"> {
   let cppNamespace = "::sphere";
   let description = [{

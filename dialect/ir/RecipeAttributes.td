@@ -23,6 +23,20 @@ def Sphere_FilterAttr : Sphere_InternalAttr<"Filter", "filter"> {
   }];
 }
 
+def Sphere_PairsAttr : Sphere_InternalAttr<"Pairs", "pairs"> {
+  let summary = "The pairs of a query and a key that meet in attention";
+  let description = [{
+    They are those within `1.001 cutoff` of each other, or all pairs if there is no cutoff.
+  }];
+  let parameters = (ins Sphere_GridAttr:$queries, Sphere_GridAttr:$keys,
+                        OptionalParameter<"::mlir::FloatAttr">:$cutoff);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    tables::Pairing getValue(bool exchanged = false) const;
+  }];
+}
+
 def Sphere_ProfileAttr : Sphere_InternalAttr<"Profile", "profile"> {
   let summary = "The recipe of a table with one value for each ring or longitude of a grid";
   let parameters = (ins "::sphere::tables::Profile":$profile, Sphere_GridAttr:$from,

@@ -74,6 +74,10 @@ auto visitDisco(auto visit, NormAttr &norm, FloatAttr &cutoff, IntegerAttr &grou
                Clause{"rules", rules}, Clause{"algorithm", algorithm}, more...);
 }
 
+auto visitAttention(auto visit, IntegerAttr &heads, FloatAttr &scale, auto... more) {
+  return visit(Clause{"heads", heads}, Clause{"scale", scale}, more...);
+}
+
 auto visitSht(auto visit, UnitAttr &vector, HarmonicNormAttr &norm, UnitAttr &noPhase,
               RulesAttr &rules, FunctionsAttr &functions, auto... more) {
   return visit(Clause{"vector", vector}, more..., Clause{"norm", norm}, Clause{"no_phase", noPhase},
@@ -118,6 +122,24 @@ void printDiscoFactorClauses(OpAsmPrinter &printer, Operation *, NormAttr norm, 
     groups = {};
   visitDisco(with(printer), norm, cutoff, groups, rules, algorithm,
              Clause{"transposed", transposed}, Clause{"bias", bias});
+}
+
+ParseResult parseAttentionClauses(OpAsmParser &parser, IntegerAttr &heads, FloatAttr &scale) {
+  return visitAttention(with(parser), heads, scale);
+}
+
+void printAttentionClauses(OpAsmPrinter &printer, Operation *, IntegerAttr heads, FloatAttr scale) {
+  visitAttention(with(printer), heads, scale);
+}
+
+ParseResult parseNeighbourhoodClauses(OpAsmParser &parser, IntegerAttr &heads, FloatAttr &scale,
+                                      FloatAttr &cutoff) {
+  return visitAttention(with(parser), heads, scale, Clause{"cutoff", cutoff});
+}
+
+void printNeighbourhoodClauses(OpAsmPrinter &printer, Operation *, IntegerAttr heads,
+                               FloatAttr scale, FloatAttr cutoff) {
+  visitAttention(with(printer), heads, scale, Clause{"cutoff", cutoff});
 }
 
 ParseResult parseSynthesisClauses(OpAsmParser &parser, UnitAttr &vector, HarmonicNormAttr &norm,

@@ -25,6 +25,17 @@ void printDiscoFactorClauses(mlir::OpAsmPrinter &printer, mlir::Operation *, Nor
                              AlgorithmAttr algorithm, mlir::UnitAttr transposed,
                              mlir::UnitAttr bias);
 
+mlir::ParseResult parseAttentionClauses(mlir::OpAsmParser &parser, mlir::IntegerAttr &heads,
+                                        mlir::FloatAttr &scale);
+void printAttentionClauses(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::IntegerAttr heads,
+                           mlir::FloatAttr scale);
+
+mlir::ParseResult parseNeighbourhoodClauses(mlir::OpAsmParser &parser, mlir::IntegerAttr &heads,
+                                            mlir::FloatAttr &scale, mlir::FloatAttr &cutoff);
+void printNeighbourhoodClauses(mlir::OpAsmPrinter &printer, mlir::Operation *,
+                               mlir::IntegerAttr heads, mlir::FloatAttr scale,
+                               mlir::FloatAttr cutoff);
+
 mlir::ParseResult parseSynthesisClauses(mlir::OpAsmParser &parser, mlir::UnitAttr &vector,
                                         HarmonicNormAttr &norm, mlir::UnitAttr &noPhase,
                                         RulesAttr &rules, FunctionsAttr &functions);

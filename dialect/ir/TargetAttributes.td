@@ -15,8 +15,10 @@ def Sphere_MatrixUnit : Sphere_Enum<"MatrixUnit", "set of instructions for produ
   ["None", "Avx512Bf16", "Amx"], ["none", "avx512_bf16", "amx"]>;
 
 def Sphere_Routine : Sphere_Enum<"Routine", "way to run a kernel",
-  ["Loops", "Library", "Map", "Reduce", "Product", "Stencil", "StencilProduct", "Wigner", "Transpose"],
-  ["loops", "library", "map", "reduce", "product", "stencil", "stencil_product", "wigner", "transpose"]>;
+  ["Loops", "Library", "Map", "Reduce", "Product", "Stencil", "StencilProduct", "Wigner", "Transpose",
+   "Attention"],
+  ["loops", "library", "map", "reduce", "product", "stencil", "stencil_product", "wigner", "transpose",
+   "attention"]>;
 
 def Sphere_RoundingAttr : EnumAttr<Sphere_Dialect, Sphere_Rounding, "rounding">;
 

@@ -45,6 +45,8 @@ struct Traits {
   bool accumulates = false;
   /// It cuts its blocks further, in a way that does not suit the tiles of an op that accumulates.
   bool hasOwnTiles = false;
+  /// It keeps much in the cache for each entry of a parallel factor, so a tile takes only one.
+  bool needsSmallestTiles = false;
   /// It fetches its operands and writes its result in an order of its own, so it is a whole kernel.
   bool fusesWithNothing = false;
   /// It drops elements that repeat others, so partial sums are best added up after it.

@@ -14,4 +14,10 @@ FailureOr<Shape> GradientOp::inferShape() {
   return Shape(getShape(getInput()));
 }
 
+FailureOr<Shape> KnownOp::inferShape() {
+  if (getComputed().getType() != getGiven().getType())
+    return emitOpError("expects two operands of one type");
+  return Shape(getShape(getGiven()));
+}
+
 } // namespace sphere

@@ -41,4 +41,17 @@ def Sphere_GradientOp : Sphere_ModelOp<"gradient"> {
   }]>];
 }
 
+def Sphere_KnownOp : Sphere_InternalOp<"known", [
+    Pure, DeclareOpInterfaceMethods<Sphere_ModelOpInterface>]> {
+  let summary = "Says that an earlier run has already computed a value";
+  let description = [{
+    `given` must equal `computed`. The result has that value, and the derivatives of `computed`. Once
+    those have been built, `given` replaces `computed` everywhere. A backward pass that is compiled on
+    its own thus need not repeat the forward one.
+  }];
+  let arguments = (ins Sphere_WideTensor:$computed, Sphere_WideTensor:$given);
+  let results = (outs Sphere_WideTensor:$result);
+  let assemblyFormat = "$computed `as` $given attr-dict `:` type(operands) `->` type($result)";
+}
+
 #endif

@@ -154,6 +154,62 @@ def Sphere_BandedOp : Sphere_PrimitiveOp<"banded", [SameOperandsAndResultElement
 
 def Sphere_FactorPrecision : DefaultValuedOptionalAttr<Sphere_RoundingAttr, "::sphere::Rounding::Full">;
 
+def Sphere_AttendOp : Sphere_PrimitiveOp<"attend",
+    [AttrSizedOperandSegments, SameOperandsAndResultElementType], ["getAxisMaps", "restrictTo"]> {
+  let summary = "Sums over the pairs of points that meet in attention, without storing their scores";
+  let description = [{
+    This op is the core of attention, and also each of its derivatives. The result and the `centres`
+    lie on the grid of the queries, and the `partners` on that of the keys, or the other way round
+    with `exchanged`. All are `[..., channels, rings, longitudes]`. The mask is `[...]`, followed by
+    the partners' grid and the centres' grid.
+
+    For each pair of a centre and a partner, the op forms the *dots* `d`. `dots` has two numbers for
+    each: a centre operand and a partner operand, whose product is summed over the channels. -1 stands
+    for a channel of ones, and twice -1 for the mask. The pair has the weight
+    `P = ω exp(scale d₀ − d₁)`, where `ω` is the area of its key.
+
+    Each entry of `sums` names a partner operand, and gives the next run of the result's channels.
+    That is the sum over all partners of `P`, times a polynomial in the dots, times the operand. A
+    list in `terms` is one term of such a polynomial: the number of its sum, and then the dots that
+    it multiplies. `factors` has the coefficient of each term.
+
+    With `normalises`, `d₁` is no part of the exponent. The op instead finds the log-sum which makes
+    the weights of each centre add up to 1, and gives that as a last channel. It is 0 if the centre
+    has no partner. `precision` is that of `contract`.
+
+    In the program of one rank, `part` gives the begin and the end of the centres' rings, of the
+    partners' rings and of the centres' columns. The partners always have whole rings.
+  }];
+  let arguments = (ins Variadic<Sphere_WideTensor>:$centres, Variadic<Sphere_WideTensor>:$partners,
+                       Optional<Sphere_WideTensor>:$mask, Sphere_PairsAttr:$pairs,
+                       UnitAttr:$exchanged, UnitAttr:$normalises, F64Attr:$scale,
+                       DenseI64ArrayAttr:$dots, DenseI64ArrayAttr:$sums, Sphere_AxisListsAttr:$terms,
+                       DenseF64ArrayAttr:$factors, OptionalAttr<DenseI64ArrayAttr>:$part,
+                       Sphere_FactorPrecision:$precision);
+  let results = (outs Sphere_WideTensor:$result);
+  let assemblyFormat = [{
+    oilist(`exchanged` $exchanged | `normalises` $normalises) `(` $centres `)` `to` `(` $partners `)`
+    (`mask` $mask^)? `over` $pairs `scale` $scale `dots` $dots `sums` $sums `terms` $terms
+    `factors` $factors (`part` $part^)? (`precision` $precision^)? attr-dict `:`
+    functional-type(operands, results)
+  }];
+  let builders = [OpBuilder<(ins "mlir::ValueRange":$centres, "mlir::ValueRange":$partners,
+                                 "mlir::Value":$mask, "PairsAttr":$pairs, "bool":$exchanged,
+                                 "bool":$normalises, "const PairFormula &":$formula,
+                                 "Rounding":$precision)>];
+  let extraClassDeclaration = [{
+    PairFormula getFormula();
+    /// Returns the pairs of the op's part of the grids.
+    tables::Pairing getPairing();
+    /// Returns the number of leading axes, which is also the axis of the channels.
+    int64_t getBatchRank() { return getRank(getResult()) - 3; }
+    /// Returns the channels of the operand with this number among the partners, or 1 for ones.
+    int64_t countPartnerChannels(int64_t partner) {
+      return partner == PairFormula::kOnes ? 1 : getShape(getPartners()[partner]).end()[-3];
+    }
+  }];
+}
+
 def Sphere_ContractOp : Sphere_PrimitiveOp<"contract"> {
   let summary = "Computes a batched matrix product";
   let description = [{

@@ -23,6 +23,15 @@ void printNames(AsmPrinter &printer, ArrayRef<StringAttr> names) {
   llvm::interleaveComma(names, printer, [&](StringAttr name) { printer << name.getValue(); });
 }
 
+ParseResult parseNumbers(AsmParser &parser, SmallVectorImpl<DenseI64ArrayAttr> &lists) {
+  lists.push_back(dyn_cast_or_null<DenseI64ArrayAttr>(DenseI64ArrayAttr::parse(parser, {})));
+  return success(bool(lists.back()));
+}
+
+void printLists(AsmPrinter &printer, ArrayRef<DenseI64ArrayAttr> lists) {
+  llvm::interleaveComma(lists, printer, [&](DenseI64ArrayAttr list) { list.print(printer); });
+}
+
 /// What follows `at`: `[0, 3, 9]` or `[[0, 5], [3, 9]]`.
 ParseResult parseShards(AsmParser &parser, Shape &boundaries,
                         SmallVectorImpl<DenseI64ArrayAttr> &held) {
@@ -36,8 +45,7 @@ ParseResult parseShards(AsmParser &parser, Shape &boundaries,
     }
     if (!boundaries.empty())
       return parser.emitError(parser.getCurrentLocation(), "expected a boundary");
-    held.push_back(dyn_cast_or_null<DenseI64ArrayAttr>(DenseI64ArrayAttr::parse(parser, {})));
-    return success(bool(held.back()));
+    return parseNumbers(parser, held);
   }) || parser.parseRSquare()
              ? failure()
              : success();
@@ -128,8 +136,7 @@ static void printSplit(AsmPrinter &printer, SplitAttr split) {
   if (!split.getBoundaries().empty() || !split.getHeld().empty()) {
     printer << (split.getAxes().empty() ? "at [" : " at [");
     llvm::interleaveComma(split.getBoundaries(), printer);
-    llvm::interleaveComma(split.getHeld(), printer,
-                          [&](DenseI64ArrayAttr shard) { shard.print(printer); });
+    printLists(printer, split.getHeld());
     printer << "]";
   }
   printer << "}";
@@ -149,18 +156,29 @@ Attribute ShardingAttr::parse(AsmParser &parser, Type) {
   if (parser.parseLess() || parser.parseSymbolName(mesh) || parser.parseComma() ||
       parser.parseCommaSeparatedList(Delimiter::Square, [&] { return parseSplit(parser, splits); }))
     return {};
+  SmallVector<DenseI64ArrayAttr> patches;
+  if (succeeded(parser.parseOptionalKeyword("patches")) &&
+      parser.parseCommaSeparatedList(Delimiter::Square,
+                                     [&] { return parseNumbers(parser, patches); }))
+    return {};
   if (succeeded(parser.parseOptionalComma()) &&
       (parser.parseKeyword("partial") || parsePartial(parser, reduction, partial)))
     return {};
   if (parser.parseGreater())
     return {};
-  return get(parser.getContext(), FlatSymbolRefAttr::get(mesh), splits, partial, reduction);
+  return get(parser.getContext(), FlatSymbolRefAttr::get(mesh), splits, partial, reduction,
+             patches);
 }
 
 void ShardingAttr::print(AsmPrinter &printer) const {
   printer << "<" << getMesh() << ", [";
   llvm::interleaveComma(getSplits(), printer, [&](SplitAttr split) { printSplit(printer, split); });
   printer << "]";
+  if (!getPatches().empty()) {
+    printer << " patches [";
+    printLists(printer, getPatches());
+    printer << "]";
+  }
   if (!getPartial().empty()) {
     printer << ", partial ";
     if (getReduction() != Reduction::Sum)

@@ -60,7 +60,13 @@ def Sphere_ShardingAttr : Sphere_Attr<"Sharding", "sharding"> {
   }];
   let parameters = (ins "::mlir::FlatSymbolRefAttr":$mesh, ArrayRefParameter<"SplitAttr">:$splits,
                         ArrayRefParameter<"::mlir::StringAttr">:$partial,
-                        "::sphere::Reduction":$reduction);
+                        "::sphere::Reduction":$reduction,
+    // Only passes set `patches`. They are those of `Layout`, with four numbers for each.
+                        ArrayRefParameter<"::mlir::DenseI64ArrayAttr">:$patches);
+  let builders = [AttrBuilder<(ins "::mlir::FlatSymbolRefAttr":$mesh, "::llvm::ArrayRef<SplitAttr>":$splits,
+      "::llvm::ArrayRef<::mlir::StringAttr>":$partial, "::sphere::Reduction":$reduction), [{
+    return get($_ctxt, mesh, splits, partial, reduction, {});
+  }]>];
   let hasCustomAssemblyFormat = 1;
 }
 

@@ -7,6 +7,13 @@
 
 namespace sphere {
 
+/// A rectangle in the last two axes of a tensor.
+struct Patch {
+  bool operator==(const Patch &) const = default;
+
+  Interval rings, columns;
+};
+
 /// The indices of one axis that a rank holds. It stores them in increasing order, without gaps.
 class IndexSet {
 public:

@@ -62,6 +62,20 @@ SmallVector<IndexSet> Layout::getHeld(const Mesh &mesh, int64_t rank) const {
   return llvm::map_to_vector(splits, [&](const Split &split) { return split.getHeld(mesh, rank); });
 }
 
+SmallVector<SmallVector<IndexSet>, 1> Layout::listBlocks(const Mesh &mesh, int64_t rank) const {
+  SmallVector<IndexSet> held = getHeld(mesh, rank);
+  if (patches.empty())
+    return {held};
+  Shape axes = splits.end()[-2].getMeshAxes();
+  axes.append(splits.back().getMeshAxes());
+  return llvm::map_to_vector<1>(patches[mesh.getShard(axes, rank)], [&](const Patch &patch) {
+    SmallVector<IndexSet> block = held;
+    block.end()[-2] = block.end()[-2].intersect(IndexSet(patch.rings));
+    block.back() = block.back().intersect(IndexSet(patch.columns));
+    return block;
+  });
+}
+
 int64_t Layout::countLargestShard() const {
   int64_t count = 1;
   for (const Split &split : splits)
@@ -70,7 +84,8 @@ int64_t Layout::countLargestShard() const {
 }
 
 bool Layout::isPartition() const {
-  return llvm::all_of(splits, [](const Split &split) { return split.isPartition(); });
+  return patches.empty() &&
+         llvm::all_of(splits, [](const Split &split) { return split.isPartition(); });
 }
 
 bool Layout::splitsOver(int64_t meshAxis) const {
@@ -88,6 +103,7 @@ bool Layout::hasMeshAxesOf(const Layout &other) const {
 
 Layout Layout::unite(const Layout &other) const {
   Layout both = *this;
+  both.patches.clear();
   for (auto [ours, theirs] : llvm::zip(both.splits, other.splits)) {
     const IndexSet *next = theirs.getShards().begin();
     ours = ours.map(ours.getExtent(), [&](const IndexSet &set) { return set.unite(*next++); });
@@ -126,6 +142,11 @@ const Layout &Layouts::get(ShardingAttr sharding, ArrayRef<int64_t> shape) {
     else
       layout.splits.push_back(Split::evenly(mesh, axes, extent));
   }
+  for (ArrayRef<int64_t> ends : sharding.getPatches()) {
+    std::vector<Patch> &patches = layout.patches.emplace_back();
+    for (; !ends.empty(); ends = ends.drop_front(4))
+      patches.push_back({{ends[0], ends[1]}, {ends[2], ends[3]}});
+  }
   layout.partial = findAxes(sharding.getPartial());
   llvm::sort(layout.partial);
   if (!layout.partial.empty())
@@ -151,8 +172,14 @@ ShardingAttr Layouts::getAttr(const Layout &layout) const {
     }
     return SplitAttr::get(context, getNames(split.getMeshAxes()), boundaries, held);
   });
+  auto patches = llvm::map_to_vector(layout.patches, [&](ArrayRef<Patch> list) {
+    Shape ends;
+    for (auto [rings, columns] : list)
+      ends.append({rings.begin, rings.end, columns.begin, columns.end});
+    return DenseI64ArrayAttr::get(context, ends);
+  });
   return ShardingAttr::get(context, FlatSymbolRefAttr::get(mesh.getOp().getSymNameAttr()), splits,
-                           getNames(layout.partial), layout.reduction);
+                           getNames(layout.partial), layout.reduction, patches);
 }
 
 ShardingAttr Layouts::getSharding(Value value) {

@@ -3,7 +3,8 @@
 //
 // Users' shardings are partitions. The compiler's may also overlap or leave gaps: with 9 rings on
 // two ranks, [0, 5) and [5, 9) become [0, 7) and [3, 9) in front of a stencil that reaches two
-// rings.
+// rings. A halo whose width differs from ring to ring is stored as whole rings, of which only some
+// patches hold values.
 
 #pragma once
 
@@ -70,21 +71,27 @@ struct Layout {
 
   [[nodiscard]] Shape getShape() const;
   [[nodiscard]] llvm::SmallVector<IndexSet> getHeld(const Mesh &mesh, int64_t rank) const;
+  /// The parts of that which hold values.
+  [[nodiscard]] llvm::SmallVector<llvm::SmallVector<IndexSet>, 1> listBlocks(const Mesh &mesh,
+                                                                             int64_t rank) const;
   [[nodiscard]] int64_t countLargestShard() const;
   [[nodiscard]] bool isPartition() const;
   /// Whether some axis is split over `meshAxis`.
   [[nodiscard]] bool splitsOver(int64_t meshAxis) const;
   /// Whether each axis is split over the same mesh axes as in `other`, with the same partial ones.
   [[nodiscard]] bool hasMeshAxesOf(const Layout &other) const;
-  /// What either holds. They have the same mesh axes.
+  /// What either holds, without patches. They have the same mesh axes.
   [[nodiscard]] Layout unite(const Layout &other) const;
   /// The same with the partial results combined.
-  [[nodiscard]] Layout withoutPartial() const { return {splits}; }
+  [[nodiscard]] Layout withoutPartial() const { return {.splits = splits, .patches = patches}; }
 
   llvm::SmallVector<Split> splits;
   /// The mesh axes along which ranks hold terms of the tensor, in increasing order.
   Shape partial{};
   Reduction reduction = Reduction::Sum;
+  /// Unless this is empty, it has a list for each pair of shards of the last two axes, in row-major
+  /// order. The elements outside those patches are undefined.
+  std::vector<std::vector<Patch>> patches{};
 };
 
 /// Converts between the shardings of a verified function and layouts.

@@ -112,6 +112,9 @@ bool MapReduceOp::isLinearIn(ArrayRef<bool> operands) {
 /// Both of its factors are fields, which the compiler does not know.
 bool OuterSumOp::isLinearIn(ArrayRef<bool>) { return false; }
 
+/// It is linear in the values, but their weights are not known.
+bool AttendOp::isLinearIn(ArrayRef<bool>) { return false; }
+
 bool KfacInverseOp::isLinearIn(ArrayRef<bool>) { return false; }
 
 } // namespace sphere

@@ -39,6 +39,8 @@ Route::Route(const Mesh &mesh, const Layout &from, const Layout &to)
 int64_t Route::countReceived(int64_t rank) const {
   if (holdsZeros(rank))
     return 0;
+  if (!from.patches.empty() || !to.patches.empty())
+    return countReceivedInPatches(rank);
   int64_t needed = mesh.countShards(reduced);
   int64_t held = 1;
   for (auto [source, target] : llvm::zip(from.splits, to.splits)) {
@@ -47,6 +49,21 @@ int64_t Route::countReceived(int64_t rank) const {
     held *= set.intersect(source.getHeld(mesh, rank)).size();
   }
   return needed - held;
+}
+
+int64_t Route::countReceivedInPatches(int64_t rank) const {
+  auto ownBlocks = from.listBlocks(mesh, rank);
+  int64_t count = 0;
+  for (ArrayRef<IndexSet> needed : to.listBlocks(mesh, rank)) {
+    count += mesh.countShards(reduced) * product(getSizes(needed));
+    for (ArrayRef<IndexSet> own : ownBlocks) {
+      int64_t shared = 1;
+      for (auto [a, b] : llvm::zip(needed, own))
+        shared *= a.intersect(b).size();
+      count -= shared;
+    }
+  }
+  return count;
 }
 
 bool Route::isLocalFor(int64_t rank) const { return countReceived(rank) == 0; }
@@ -95,14 +112,18 @@ Shape Route::getCrossedAxes() const {
   return axes;
 }
 
-// Along a mesh axis over which the tensor is replicated, a rank's source has its own coordinate.
 void Route::forEachContribution(int64_t receiver, Visit visit) const {
-  if (holdsZeros(receiver))
-    return;
+  if (!holdsZeros(receiver))
+    for (ArrayRef<IndexSet> needed : to.listBlocks(mesh, receiver))
+      visitSources(receiver, needed, visit);
+}
+
+// Along a mesh axis over which the tensor is replicated, a rank's source has its own coordinate.
+void Route::visitSources(int64_t receiver, ArrayRef<IndexSet> needed, Visit visit) const {
   SmallVector<SmallVector<Piece>> pieces;
   int64_t blocks = 1;
-  for (auto [source, target] : llvm::zip(from.splits, to.splits))
-    blocks *= std::ssize(pieces.emplace_back(findPieces(source, target.getHeld(mesh, receiver))));
+  for (auto [source, indices] : llvm::zip(from.splits, needed))
+    blocks *= std::ssize(pieces.emplace_back(findPieces(source, indices)));
   SmallVector<const IndexSet *> block(pieces.size());
   for (int64_t term = 0; term < mesh.countShards(reduced); ++term) {
     for (int64_t flat = 0; flat < blocks; ++flat) {

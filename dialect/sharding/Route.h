@@ -36,6 +36,8 @@ public:
 
 private:
   [[nodiscard]] int64_t countReceived(int64_t rank) const;
+  [[nodiscard]] int64_t countReceivedInPatches(int64_t rank) const;
+  void visitSources(int64_t receiver, llvm::ArrayRef<IndexSet> needed, Visit visit) const;
 
   const Mesh &mesh;
   const Layout &from;

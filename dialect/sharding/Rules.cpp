@@ -27,9 +27,10 @@ Shape getFactorExtents(Operation *op) {
   Shape extents(getShape(op->getResult(0)));
   extents.append(rule.reducedExtents);
   extents.resize(rule.factors.size(), 1);
-  for (auto [operand, factors] : llvm::zip(op->getOperands(), rule.operands))
+  for (auto [index, operand, factors] : llvm::enumerate(op->getOperands(), rule.operands))
     for (auto [extent, factor] : llvm::zip(getShape(operand), factors))
-      if (rule.factors[factor] == FactorKind::Window || factor >= getRank(op->getResult(0)))
+      if ((rule.factors[factor] == FactorKind::Window && !rule.isInStep(index)) ||
+          factor >= getRank(op->getResult(0)))
         extents[factor] = extent;
   return extents;
 }

@@ -22,11 +22,18 @@ public:
       return fail() << "has " << sharding.getSplits().size()
                     << " entries, but its tensor of shape [" << shape << "] has " << shape.size()
                     << " axes; write {} for an axis that is not split";
+    Shape counts;
     for (auto [axis, split] : llvm::enumerate(sharding.getSplits())) {
       FailureOr<int64_t> shards = claim(split.getAxes());
       if (failed(shards) || failed(verifyShards(split, int64_t(axis), shape[axis], *shards)))
         return failure();
+      counts.push_back(*shards);
     }
+    if (ArrayRef<DenseI64ArrayAttr> lists = sharding.getPatches();
+        !lists.empty() &&
+        (counts.size() < 2 || std::ssize(lists) != product(ArrayRef(counts).take_back(2)) ||
+         llvm::any_of(lists, [](DenseI64ArrayAttr ends) { return ends.size() % 4 != 0; })))
+      return fail() << "needs patches of four numbers for each shard of its last two axes";
     return claim(sharding.getPartial());
   }
 
@@ -171,7 +178,7 @@ LogicalResult verifyRankProgram(func::FuncOp function) {
 
 LogicalResult verifyUserSharding(const Mesh &mesh, ShardingAttr sharding, ArrayRef<int64_t> shape,
                                  Location location) {
-  if (sharding.getReduction() != Reduction::Sum ||
+  if (sharding.getReduction() != Reduction::Sum || !sharding.getPatches().empty() ||
       llvm::any_of(sharding.getSplits(), [](SplitAttr split) { return !split.getHeld().empty(); }))
     return emitError(location) << "the sharding may have only boundaries and partial sums; "
                                << "other forms are internal to the compiler";

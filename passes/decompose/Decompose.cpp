@@ -125,7 +125,8 @@ Value findReplacement(PrimitiveBuilder &builder, Operation *op, So3Decomposer &s
       .Case<ResampleOp, IntegrateOp, LinearOp, ConvOp, PadOp, ShtOp, IshtOp, SpectralConvOp,
             AsRealOp, EinsumOp, SliceOp, ConcatOp, ReduceOp, BroadcastOp, arith::ConstantOp>(
           [&](auto typed) { return decompose(builder, typed); })
-      .Case<SquaredErrorOp, CrossEntropyOp>([&](auto loss) { return decompose(builder, loss); })
+      .Case<AttentionOp, SquaredErrorOp, CrossEntropyOp>(
+          [&](auto typed) { return decompose(builder, typed); })
       .Case([&](DiscoOp disco) -> Value {
         std::optional<Algorithm> algorithm = disco.getAlgorithm();
         std::optional<Mix> mix = disco.getMix();
@@ -150,7 +151,7 @@ LogicalResult replace(Operation *op, So3Decomposer &so3) {
                    isa<SliceOp, ConcatOp, ReshapeOp, BroadcastOp, PadOp, ReshardOp, GradientOp>(op);
   if (!keepsType && isNarrow(op->getOperand(0))) {
     // The factors have no more bits than that. Those inside a transform do, and are not rounded.
-    if (isa<LinearOp, ConvOp, EinsumOp, DiscoOp, SpectralConvOp, S2MmOp, So3MmOp>(op))
+    if (isa<LinearOp, ConvOp, EinsumOp, DiscoOp, AttentionOp, SpectralConvOp, S2MmOp, So3MmOp>(op))
       builder.precision =
           getElementType(op->getOperand(0)).isBF16() ? Rounding::Bf16 : Rounding::Tf32;
     for (OpOperand &operand : op->getOpOperands())

@@ -18,6 +18,7 @@ mlir::Value integrate(PrimitiveBuilder &builder, mlir::Value field, GridAttr gri
 
 // These decompositions have source files of their own. Each returns the op's replacement.
 mlir::Value decomposeDisco(PrimitiveBuilder &builder, DiscoOp op, Algorithm algorithm, Mix mix);
+mlir::Value decompose(PrimitiveBuilder &builder, AttentionOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, ResampleOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, EinsumOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, PadOp op);

@@ -96,6 +96,29 @@ bool rereadsLargeTable(const Tiling &tiling) {
   });
 }
 
+/// Returns whether the tiles of `ops` suit one that needs the smallest. They must cut all its
+/// parallel factors, and no product may then read a whole field again for each of their entries.
+bool allowsSmallestTiles(ArrayRef<Operation *> ops, const Tiling &tiling) {
+  if (llvm::none_of(ops, [](Operation *op) { return getTraits(op).needsSmallestTiles; }))
+    return true;
+  ArrayRef<int64_t> root = getShape(ops.back()->getResult(0));
+  return llvm::all_of(ops, [&](Operation *op) {
+    Traits traits = getTraits(op);
+    IndexRule rule = cast<Primitive>(op).getIndexRule();
+    Value result = op->getResult(0);
+    for (auto [axis, extent, follows] :
+         llvm::enumerate(getShape(result), tiling.follows.at(result))) {
+      bool isCut = follows != Tiling::kWhole && root[follows] > 1;
+      if (traits.needsSmallestTiles && rule.factors[axis] == FactorKind::Parallel &&
+          extent != (isCut ? root[follows] : 1))
+        return false;
+      if (traits.isProduct && isCut && !llvm::is_contained(rule.operands.back(), int64_t(axis)))
+        return false;
+    }
+    return !traits.accumulates && !traits.hasOwnTiles;
+  });
+}
+
 class Clustering {
 public:
   explicit Clustering(Block &body) {
@@ -147,6 +170,7 @@ private:
     llvm::sort(merged, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
     std::optional<Tiling> tiling = findTiling(merged);
     if (!tiling || !hasSmallTiles(*tiling) || rereadsLargeTable(*tiling) ||
+        !allowsSmallestTiles(merged, *tiling) ||
         starvesThreads(merged, clusters[producer], clusters[root]))
       return false;
     for (Operation *op : merged)

@@ -140,7 +140,7 @@ private:
 };
 
 Value pullBack(Pull &pull, ContractOp op) {
-  auto &[builder, target, operand, cotangent, receiver] = pull;
+  auto &[builder, target, operand, cotangent, receiver, wanted] = pull;
   if (auto windows = receiver.getDefiningOp<UnfoldOp>()) {
     receiver = windows.getInput();
     return pullBackThroughWindows(builder, op, operand, cotangent);
@@ -222,8 +222,7 @@ Value pullBack(Pull &pull, ConcatOp op) {
   int64_t start = 0;
   for (Value part : op.getInputs().take_front(pull.operand))
     start += getShape(part)[axis];
-  return pull.builder.gather(pull.cotangent, axis, RangeAttr::get(op.getContext(), start, 1),
-                             getShape(pull.receiver)[axis]);
+  return pull.builder.slice(pull.cotangent, axis, start, getShape(pull.receiver)[axis]);
 }
 
 /// Each term of a sum has the whole cotangent.
@@ -260,7 +259,13 @@ Value pullBack(Pull &pull, ReshapeOp) {
 }
 
 Value pullBack(Pull &pull, GatherOp op) { return scatterBack(pull.builder, op, pull.cotangent); }
+Value pullBack(Pull &pull, AttendOp op) { return pullBackOverPairs(pull, op); }
 Value pullBack(Pull &pull, TapOp) { return pull.cotangent; }
+
+Value pullBack(Pull &pull, KnownOp op) {
+  return pull.operand == 0 ? pull.cotangent
+                           : pull.builder.fill(getShape(op), getElementType(op), 0);
+}
 
 template <typename Op>
   requires requires(Pull pull, Op op) { pullBack(pull, op); }

@@ -17,11 +17,15 @@ struct Pull {
   /// This is the value whose cotangent the rule returns. It starts as the operand, and a rule that
   /// also goes through the operand's producer changes it.
   mlir::Value receiver;
+  /// This marks all operands that the rule will be asked about, for one that serves them together.
+  llvm::ArrayRef<bool> wanted;
 };
 
 void registerAdjoints(mlir::DialectRegistry &registry);
 
-// The next two rules have source files of their own.
+// The next three rules have source files of their own.
+
+mlir::Value pullBackOverPairs(Pull &pull, AttendOp op);
 
 /// Returns the cotangent of the input of a gather, as a sum of gathers.
 mlir::Value scatterBack(PrimitiveBuilder &builder, GatherOp op, mlir::Value cotangent);

@@ -66,10 +66,12 @@ private:
     for (Value result : op->getResults())
       if (!cotangent && dependent.contains(result))
         cotangent = getCotangent(result);
+    auto wanted = llvm::map_to_vector(op->getOperands(),
+                                      [&](Value operand) { return dependent.contains(operand); });
     for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
-      if (!cotangent || !dependent.contains(operand))
+      if (!cotangent || !wanted[index])
         continue;
-      Pull pull{builder, target, unsigned(index), cotangent, operand};
+      Pull pull{builder, target, unsigned(index), cotangent, operand, wanted};
       auto rule = dyn_cast<Differentiable>(op);
       Value term = rule ? rule.pullBack(pull) : Value();
       if (!term)
@@ -121,6 +123,14 @@ struct DifferentiatePass final : impl::DifferentiateBase<DifferentiatePass> {
     for (TapOp tap : llvm::make_early_inc_range(function.getOps<TapOp>())) {
       tap.replaceAllUsesWith(tap.getInput());
       tap.erase();
+    }
+    for (KnownOp known : llvm::make_early_inc_range(function.getOps<KnownOp>())) {
+      Operation *producer = known.getGiven().getDefiningOp();
+      known.replaceAllUsesWith(known.getGiven());
+      known.getComputed().replaceUsesWithIf(known.getGiven(), [&](OpOperand &use) {
+        return !producer || producer->isBeforeInBlock(use.getOwner());
+      });
+      known.erase();
     }
     if (TargetAttr target = getTarget(function, defaultsToCuda); target.isCuda())
       cublas::shareFeatures(function, target);

@@ -12,6 +12,14 @@ bool carries(const Layout &layout, ArrayRef<int64_t> axes) {
          std::ranges::includes(layout.partial, axes);
 }
 
+double findBusiestShare(const AxisMap &map, const Split &split) {
+  double most = 0;
+  for (const IndexSet &shard : split.getShards())
+    most =
+        std::max(most, map.workBefore[shard.getHull().end] - map.workBefore[shard.getHull().begin]);
+  return most == 0 ? 0 : most / map.workBefore.back();
+}
+
 Shape Placement::getCarriedAxes() const {
   return llvm::filter_to_vector(result.partial,
                                 [&](int64_t axis) { return !reduced.splitsOver(axis); });
@@ -103,6 +111,14 @@ SmallVector<Layout> ShardedOp::getNeeds(const Placement &placement,
     if (!carried.empty() && carries(*current[operand], carried))
       need.partial = carried;
   }
+  for (const AxisMap &map : maps) {
+    const Split &columns = placement.result.splits[map.resultAxis];
+    if (!map.getPatches || !columns.isSharded())
+      continue;
+    for (const IndexSet &rings : placement.result.splits[map.resultAxis - 1].getShards())
+      for (const IndexSet &shard : columns.getShards())
+        needs[map.operand].patches.push_back(map.getPatches(rings.getHull(), shard.getHull()));
+  }
   return needs;
 }
 
@@ -117,16 +133,15 @@ double ShardedOp::getShare(const Placement &placement) const {
   for (const Split &split :
        llvm::concat<const Split>(placement.result.splits, placement.reduced.splits))
     share *= double(split.getLargestSize()) / double(std::max<int64_t>(1, split.getExtent()));
+  llvm::SmallDenseSet<int64_t> weighed;
   for (const AxisMap &map : maps) {
     const Split &split = placement.result.splits[map.resultAxis];
     if (map.workBefore.empty() || map.workBefore.back() == 0 || split.getLargestSize() == 0)
       continue;
-    double most = 0;
-    for (const IndexSet &shard : split.getShards())
-      most = std::max(most,
-                      map.workBefore[shard.getHull().end] - map.workBefore[shard.getHull().begin]);
-    share *=
-        most / map.workBefore.back() * double(split.getExtent()) / double(split.getLargestSize());
+    // Several operands may map the same axis, whose work must count once.
+    if (weighed.insert(map.resultAxis).second)
+      share *=
+          findBusiestShare(map, split) * double(split.getExtent()) / double(split.getLargestSize());
   }
   return share;
 }

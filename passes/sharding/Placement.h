@@ -81,6 +81,10 @@ private:
   mutable std::optional<double> operations;
 };
 
+/// Returns the largest share of the work in one shard of the result axis of a map with
+/// `workBefore`.
+double findBusiestShare(const AxisMap &map, const Split &split);
+
 /// Returns whether `axes` is not empty, and `layout` is a partial sum along all of them.
 bool carries(const Layout &layout, llvm::ArrayRef<int64_t> axes);
 

@@ -58,7 +58,10 @@ private:
       return !isEager && op.canCut(factor) && reduceAcrossRanks(factor, split);
     Split &target = placement.result.splits[*resultAxis];
     const AxisMap *map = op.findMap(operand, axis);
-    bool isUneven = map && !map->workBefore.empty();
+    bool isUneven = map && !map->workBefore.empty() &&
+                    findBusiestShare(*map, mapSplit(*map, split, target.getExtent())) *
+                            double(split.getShards().size()) >=
+                        map->toleratedImbalance;
     if (target.isSharded() || (isEager && (isUneven || neededWhole[*resultAxis])))
       return false;
     if (map && !map->getBoundary && llvm::any_of(op.getMaps(), [&](const AxisMap &other) {

@@ -1,4 +1,5 @@
 #include "passes/Passes.h"
+#include "passes/PrimitiveBuilder.h"
 #include "passes/simplify/CancelFfts.h"
 
 #include "mlir/IR/Dominance.h"
@@ -86,6 +87,20 @@ template <typename Op> struct MergeProducer final : OpRewritePattern<Op> {
   }
 };
 
+/// A slice that takes only what a pad has added is a constant, and need not store the pad.
+struct SliceOfFill final : OpRewritePattern<GatherOp> {
+  using Base::Base;
+  LogicalResult matchAndRewrite(GatherOp op, PatternRewriter &rewriter) const override {
+    auto pad = op.getInput().getDefiningOp<GatherOp>();
+    if (!pad || pad.getAxis() != op.getAxis() || !op.isView() ||
+        !pad.getRuns().select(op.getRuns().getSources(true)).getSources(true).empty())
+      return rewriter.notifyMatchFailure(op, "it is no slice, or takes more than a pad's fill");
+    PrimitiveBuilder builder(op);
+    rewriter.replaceOp(op, builder.fill(getShape(op), getElementType(op), pad.getTraits().fill));
+    return success();
+  }
+};
+
 struct SimplifyPass final : impl::SimplifyBase<SimplifyPass> {
   void runOnOperation() override {
     // Merging the equal kernels of a finished plan would undo its recomputation.
@@ -94,7 +109,7 @@ struct SimplifyPass final : impl::SimplifyBase<SimplifyPass> {
     RewritePatternSet patterns(&getContext());
     MapOp::getCanonicalizationPatterns(patterns, &getContext());
     MapReduceOp::getCanonicalizationPatterns(patterns, &getContext());
-    patterns.add<MergeProducer<MapOp>, MergeProducer<MapReduceOp>>(&getContext());
+    patterns.add<MergeProducer<MapOp>, MergeProducer<MapReduceOp>, SliceOfFill>(&getContext());
     addFftCancellation(patterns);
     FrozenRewritePatternSet frozen(std::move(patterns));
     IRRewriter rewriter(&getContext());

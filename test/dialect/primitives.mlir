@@ -16,6 +16,25 @@
     basis = <morlet, 1 x 2>, norm = support, cutoff = 0.8, rules = v09, transposed = true,
     through = <equiangular, 6 x 8>>
 
+#everywhere = #sphere.pairs<queries = <legendre_gauss, 3 x 4>, keys = <equiangular, 4 x 3>>
+#upwards = #sphere.pairs<queries = <equiangular, 7 x 8>, keys = <legendre_gauss, 5 x 4>, cutoff = 0.7>
+
+func.func @attend_with_a_mask(%q: tensor<2x3x3x4xf64>, %k: tensor<2x3x4x3xf64>, %m: tensor<2x4x3x3x4xf64>)
+    -> tensor<2x4x3x4xf64> {
+  %y = sphere.attend normalises (%q) to (%k) mask %m over #everywhere scale 0.7
+      dots [0, 0, -1, -1] sums [0] terms [array<i64: 0, 1>] factors [1.0]
+      : (tensor<2x3x3x4xf64>, tensor<2x3x4x3xf64>, tensor<2x4x3x3x4xf64>) -> tensor<2x4x3x4xf64>
+  return %y : tensor<2x4x3x4xf64>
+}
+
+func.func @attend_to_the_queries(%k: tensor<2x5x4xf64>, %q: tensor<2x7x8xf64>, %l: tensor<1x7x8xf64>)
+    -> tensor<3x5x4xf64> {
+  %y = sphere.attend exchanged (%k) to (%q, %l) over #upwards scale 0.7 dots [0, 0, -1, 1]
+      sums [0, -1] terms [array<i64: 0, 0, 0>, array<i64: 0>, array<i64: 1, 1>] factors [2.0, -1.0, 0.5]
+      : (tensor<2x5x4xf64>, tensor<2x7x8xf64>, tensor<1x7x8xf64>) -> tensor<3x5x4xf64>
+  return %y : tensor<3x5x4xf64>
+}
+
 func.func @fft_of_a_prime_length(%x: tensor<4x23xf64>) -> tensor<4x2x12xf64> {
   %y = sphere.fft %x : tensor<4x23xf64> -> tensor<4x2x12xf64>
   return %y : tensor<4x2x12xf64>

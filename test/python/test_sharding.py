@@ -129,6 +129,19 @@ def test_the_local_convolution_sends_little_unless_asked(tmp_path, mesh, halo, s
     assert get_busiest(explain(asked, mesh)) == pytest.approx(scatter, rel=0.002)
 
 
+@pytest.mark.parametrize("mesh", ["polar=4", "polar=2,azimuth=2"])
+def test_neighbourhood_attention_sends_only_the_neighbourhoods(mesh):
+    assert get_busiest(explain(ROOT / "bench/graphs/attention_heads.mlir", mesh)) <= 3.2e6
+
+
+def test_many_ranks_share_out_the_pairs_of_attention():
+    """Rank 0 holds the 12 rings with the most pairs, and must not compute all of those."""
+    plan = explain(ROOT / "bench/graphs/attention_heads.mlir", "polar=16")
+    blocks = re.findall(r"neighbourhood attention.* -> 1x(\d+)x16x(\d+)x(\d+) ", plan)
+    near_pole = sum(int(heads) * min(int(rings), 12) * int(n) for heads, rings, n in blocks)
+    assert 0 < near_pole <= 8 * 12 * 360 / 2
+
+
 def test_each_rank_builds_its_share_of_the_table():
     path = ROOT / "bench" / "graphs" / "disco_local.mlir"
     sizes = [

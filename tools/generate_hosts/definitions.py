@@ -61,6 +61,7 @@ class Definitions:
             self._read_op(op, methods.get(op["!name"]))
             for op in self._list("Op")
             if any(self.get(trait).get("cppInterfaceName") == "ModelOp" for trait in op["traits"])
+            and "Sphere_InternalOp" not in op["!superclasses"]
         ]
         enums = (argument.enum for op in self.ops for argument in op.arguments.values())
         self.enums = list({enum.name: enum for enum in enums if enum}.values())

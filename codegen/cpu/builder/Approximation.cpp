@@ -98,6 +98,24 @@ Approximation::Reduced Approximation::reduceExponent(Value v) {
   return {power.integer, expm1NearZero(v)};
 }
 
+Value Approximation::quickExp(Value v) {
+  using std::numbers::ln2;
+  Value bounded = atMost(v, bias * ln2);
+  // The sum has the biased exponent in its low bits.
+  Value large = constant(std::ldexp(1.5, fractionBits) + bias);
+  Value sum = b.fma(bounded, constant(std::numbers::log2e), large);
+  Value power = b.sub(sum, large);
+  // In f32, one piece loses digits only of weights that are too small to count.
+  Value rest = isSingle ? b.fma(power, constant(-ln2), bounded) : bounded;
+  for (double piece : splitLogOfTwo())
+    rest = isSingle ? rest : b.fma(power, constant(-piece), rest);
+  auto slope = [](Real at) { return at == 0 ? 1 : std::expm1(at) / at; };
+  Value series = evaluate(fitPolynomial(slope, -0.35, 0.35, 0, isSingle ? 4 : 10), rest);
+  Value factor = toFloat(arith::ShLIOp::create(b, toBits(sum), b.splat(integer, fractionBits)));
+  return select(compare(Is::OLT, v, (fractionBits - bias) * ln2), constant(0),
+                b.mul(b.fma(series, rest, constant(1)), factor));
+}
+
 std::array<double, 2> Approximation::splitLogOfTwo() const {
   double leading = keepBits(std::numbers::ln2, isSingle ? 14 : 32);
   return {leading, double(std::numbers::ln2_v<Real> - leading)};

@@ -4,6 +4,7 @@
 
 #include "runtime/tables/DirectStencil.h"
 #include "codegen/cpu/builder/RegisterTile.h"
+#include "codegen/cpu/primitives/PhasedRings.h"
 #include "codegen/cpu/primitives/Stencil.h"
 
 using namespace mlir;
@@ -15,19 +16,24 @@ constexpr int64_t kTapFields = sizeof(tables::Tap) / sizeof(int32_t);
 
 class DirectStencil {
 public:
-  DirectStencil(Builder &b, StencilBlock stencil, RingSource source)
+  DirectStencil(Builder &b, StencilBlock stencil, const tables::DiscoGeometry &geometry,
+                RingSource source)
       : b(b), block(std::move(stencil)), element(getElementType(block.op)), width(block.stripWidth),
         length(block.op.getFilter().getCentres().getNlon()),
         functionCount(block.op.getFilter().getBasis().getFunctionCount()),
-        inputPhases(block.input.back() / length), outputPhases(block.result.back() / length) {
-    tables::DiscoGeometry geometry(block.op.getTable());
-    RingBuffer band(b, geometry, block.op.getAdjoint(), block.position);
-    Shape extents = block.input;
-    extents.insert(extents.begin(), band.getSlotCount());
-    extents.back() = inputPhases;
-    extents.push_back(length + width);
-    slots = Memory::allocateRows(b, element, extents, width);
-    band.update([&](Index ring, Index slot) { fillSlot(ring, slot, source); });
+        outputPhases(block.result.back() / length),
+        band(b, geometry, block.op.getAdjoint(), block.position),
+        slots(b, element,
+              {.copies = band.getSlotCount(),
+               .rows = product(ArrayRef(block.input).drop_back()),
+               .phases = block.input.back() / length,
+               .columns = block.input.back(),
+               .wraps = true},
+              width) {
+    band.update([&](Index ring, Index slot) {
+      slots.fill(slot, 0, block.input, [&](const Memory &rows) { source(ring, rows); });
+      slots.wrap(slot);
+    });
 
     tapStarts = tables::getTapStarts(geometry, block.op.getAdjoint());
     int64_t mostTaps = 0;
@@ -59,63 +65,20 @@ public:
   }
 
 private:
-  [[nodiscard]] int64_t getPhaseStride() const { return slots.strides.end()[-2]; }
-
-  void fillSlot(Index ring, Index slot, RingSource source) {
-    int64_t rows = product(ArrayRef(block.input).drop_back());
-    Pointer phases = slots.getRow(slot);
-    if (inputPhases == 1) {
-      Shape strides(ArrayRef(slots.strides).drop_front().drop_back(2));
-      strides.push_back(1);
-      source(ring, {phases, block.input, strides, roundUp(length, width), 0, 0, true});
-    } else {
-      Memory whole = Memory::allocateRows(b, element, block.input, width);
-      source(ring, whole);
-      movePhases(rows, inputPhases, whole, phases, getPhaseStride(), /*splits=*/true);
-    }
-    b.outline("wrap", [&] {
-      b.loop(0, rows * inputPhases, [&](Index row) {
-        Pointer phase = phases + row * getPhaseStride();
-        for (int64_t i = 0; i < width; i += length < width ? 1 : b.getLanes()) {
-          if (length < width)
-            b.storeScalar(b.loadScalar(phase + i % length), phase + (length + i));
-          else
-            b.store(b.load(phase + i), phase + (length + i));
-        }
-      });
-    });
-  }
-
-  /// Copies between whole rings and [row][phase][column].
-  void movePhases(int64_t rows, int64_t phaseCount, const Memory &whole, Pointer phases,
-                  int64_t phaseStride, bool splits) {
-    b.outline("phases", [&] {
-      b.loopOver({rows, phaseCount}, [&](const Indices &at) {
-        Pointer ring = whole.base + (at[0] * whole.strides.end()[-2] + at[1]);
-        Pointer phase = phases + (at[0] * phaseCount + at[1]) * phaseStride;
-        b.unrolledLoop(length, 8, {}, [&](Index u, const Values &) {
-          Pointer inRing = ring + u * phaseCount;
-          Pointer inPhase = phase + u;
-          b.storeScalar(b.loadScalar(splits ? inRing : inPhase), splits ? inPhase : inRing);
-          return Values();
-        });
-      });
-    });
-  }
-
   Memory computeAllPhases() {
-    int64_t rows = product(ArrayRef(block.result).drop_back());
-    Memory phases = Memory::allocateRows(b, element, {rows, outputPhases, length}, width);
+    PhasedRings phases(b, element,
+                       {.rows = product(ArrayRef(block.result).drop_back()),
+                        .phases = outputPhases,
+                        .columns = block.result.back()},
+                       width);
     b.loop(0, outputPhases, [&](Index phase) {
       selectTaps(phase);
       b.loop(0, divideUp(length, width), [&](Index strip) {
-        emitStrip(strip, 0, block.countFields(block.input),
-                  phases.getRow({0, phase}) + strip * width, phases.strides[0]);
+        emitStrip(strip, 0, block.countFields(block.input), phases.get(0, 0, phase) + strip * width,
+                  phases.getRowStride());
       });
     });
-    Memory ring = Memory::allocateRows(b, element, block.result, width);
-    movePhases(rows, outputPhases, ring, phases.base, phases.strides[1], /*splits=*/false);
-    return ring;
+    return phases.merge(block.result);
   }
 
   /// Finds the taps of one phase of the current ring, and where in the slots their inputs are.
@@ -126,9 +89,9 @@ private:
     taps = allTaps + first * kTapFields;
     values = allValues + first * functionCount;
     b.loop(0, tapCount, [&](Index tap) {
-      Index slot = loadTap(tap, offsetof(tables::Tap, ring)) % slots.extents[0];
+      Index slot = band.getSlot(loadTap(tap, offsetof(tables::Tap, ring)));
       Index phase = loadTap(tap, offsetof(tables::Tap, phase));
-      b.storeIndex(slot * slots.strides[0] + phase * getPhaseStride(), tapOffsets + tap);
+      b.storeIndex(slot * slots.getCopyStride() + phase * slots.getPhaseStride(), tapOffsets + tap);
     });
   }
 
@@ -141,13 +104,13 @@ private:
     bool sums = block.op.getSumming();
     int64_t outputs = sums ? 1 : functionCount;
     int64_t vectors = width / b.getLanes();
-    int64_t inputRow = inputPhases * getPhaseStride();
+    int64_t inputRow = slots.getRowStride();
     int64_t inputField = sums ? functionCount * inputRow : inputRow;
     auto place = [&](int64_t i, int64_t fieldStride) {
       return i / vectors * fieldStride + i % vectors * b.getLanes();
     };
     auto emitTile = [&](Index field, int64_t fieldCount, Index output, int64_t rows) {
-      Pointer inputs = slots.base + (firstField + field) * inputField;
+      Pointer inputs = slots.get(0, 0) + (firstField + field) * inputField;
       int64_t columns = fieldCount * vectors;
       Values zeros(rows * columns, b.splat(element, 0));
       Values totals = b.loop(0, tapCount, zeros, [&](Index tap, const Values &partial) {
@@ -187,9 +150,9 @@ private:
   /// Of a phase.
   int64_t length;
   int64_t functionCount;
-  int64_t inputPhases, outputPhases;
-  /// [slot][rows of the block][phase][column]
-  Memory slots;
+  int64_t outputPhases;
+  RingBuffer band;
+  PhasedRings slots;
   std::vector<int64_t> tapStarts;
   Pointer allTaps, allValues, tapOffsets;
   /// Those of the selected phase.
@@ -200,7 +163,8 @@ private:
 } // namespace
 
 Strips prepareDirectStencil(Builder &b, const StencilBlock &block, RingSource source) {
-  return DirectStencil(b, block, source).prepare();
+  return DirectStencil(b, block, tables::DiscoGeometry(BandedOp(block.op).getTable()), source)
+      .prepare();
 }
 
 } // namespace sphere::cpu

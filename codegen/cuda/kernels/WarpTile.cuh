@@ -8,6 +8,13 @@
 /// A line of 8 more than a multiple of 16 spreads four lines of a fragment over all banks.
 DEVICE constexpr int padLine(int extent) { return extent + 8; }
 
+template <int kRun, typename Use, typename T>
+DEVICE void changeRun(Use use, int row, int column, const T *run) {
+#pragma unroll
+  for (int i = 0; i < kRun; ++i)
+    use(row, column + i, const_cast<T &>(run[i]));
+}
+
 /// On tensor cores. The depth is a multiple of 8.
 template <int kRows, int kColumns> struct Fragments {
   /// How many neighbouring columns a thread holds.
@@ -21,6 +28,11 @@ template <int kRows, int kColumns> struct Fragments {
       for (int j = 0; j < kColumns / 8; ++j)
         use(8 * i + getLane() / 4, 8 * j + getLane() % 4 * 2, sums[i / 2][j] + i % 2 * 2);
     }
+  }
+
+  /// Calls `use(row, column, sum)` for each of them, which may change it.
+  template <typename Use> DEVICE void change(Use use) {
+    visit([&](int row, int column, const float *run) { changeRun<kRun>(use, row, column, run); });
   }
 
   float sums[kRows / 16][kColumns / 8][4] = {};
@@ -137,6 +149,10 @@ struct WarpTile<T, Precision::Full, kRows, kColumns> {
       for (int j = 0; j < kColumns / 8; j += kRun)
         use(getRow(i), getColumn(j), sums[i] + j);
     }
+  }
+
+  template <typename Use> DEVICE void change(Use use) {
+    visit([&](int row, int column, const T *run) { changeRun<kRun>(use, row, column, run); });
   }
 
   T sums[kRows / 4][kColumns / 8] = {};

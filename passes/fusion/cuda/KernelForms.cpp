@@ -116,6 +116,8 @@ double countAnchorReads(Operation *anchor) {
     return stencil.getSumming()
                ? products
                : products / double(stencil.getFilter().getBasis().getFunctionCount());
+  if (isa<AttendOp>(anchor))
+    return products / kAttendedCentres;
   return products / (isa<WignerOp>(anchor) ? kWignerTileReuse : kTileReuse);
 }
 

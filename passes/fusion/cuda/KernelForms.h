@@ -20,6 +20,8 @@ inline constexpr int64_t kMaxNarrowIndex = int64_t(1) << 30;
 inline constexpr int64_t kMaxFusedFunctions = 40;
 /// One thread has enough registers for the recurrences of this many rings.
 inline constexpr int64_t kThreadRings = 4;
+/// A warp of an `attend` takes this many centres, and reads each partner once for all of them.
+inline constexpr int64_t kAttendedCentres = 16;
 /// A mix onto more channels runs as a tiled product.
 inline constexpr int64_t kMaxNarrowRows = 12;
 /// The cache holds a smaller tensor, and scattered accesses to it cost less than a launch.

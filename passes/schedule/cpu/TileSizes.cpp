@@ -292,7 +292,7 @@ private:
   double functionBytesPerCycle;
   std::optional<UnreadOrders> unread;
   Shape units;
-  SmallVector<Stage> stages;
+  SmallVector<Stage, 0> stages;
   DenseSet<Value> inStrips;
   double bandLength = 1;
   double tableBytes = 0;
@@ -336,7 +336,13 @@ Shape chooseTileSizes(KernelOp kernel, TargetAttr target) {
     return chooseOuterSumTile(kernel, sum, kernel.getScheduleAttr().getLanes());
   if (auto product = dyn_cast<ComplexContractOp>(kernel.getRoot()))
     return chooseComplexProductTile(product, kernel.getScheduleAttr().getLanes());
-  return TileModel(kernel, target).choose();
+  if (llvm::none_of(listPrimitives(kernel),
+                    [](Operation *op) { return getTraits(op).needsSmallestTiles; }))
+    return TileModel(kernel, target).choose();
+  Shape tile = findTileUnits(kernel);
+  for (auto [size, extent] : llvm::zip(tile, getShape(kernel.getRootResult())))
+    size = std::clamp<int64_t>(size, 1, extent);
+  return tile;
 }
 
 } // namespace sphere::cpu

@@ -98,6 +98,11 @@ private:
           stencil ? addFeatureSums(op, stencil) : addProducts(ProductLabels(op), !op.getRhs());
         })
         .Case([&](MapReduceOp op) { addReductions(op); })
+        .Case([&](AttendOp) {
+          // Each warp has shared memory of its own, of which a block in f64 would need too much.
+          for (int64_t threads = sideLimit; threads >= 32; threads /= 2)
+            add(Routine::Attention, {}, 0, threads);
+        })
         .Case([&](WignerOp op) { addTransforms(op); })
         // Any other anchor shares its work out among threads by itself.
         .Default([&](Operation *) { addThreads(0); });

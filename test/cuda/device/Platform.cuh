@@ -68,6 +68,16 @@ inline double __shfl_xor_sync(unsigned lanes, double value, int distance) {
   return value;
 }
 
+inline bool __any_sync(unsigned lanes, bool condition) {
+  if (kCountsTraffic)
+    return condition;
+  unsigned word = condition;
+  const unsigned *all = emulation::shareInWarp(&word, 1);
+  for (int lane = 0; lane < 32; ++lane)
+    word |= all[lane * emulation::kSharedWords];
+  return word != 0;
+}
+
 template <typename T, int kWidth> struct alignas(sizeof(T) * kWidth) Pack {
   T at[kWidth];
 };

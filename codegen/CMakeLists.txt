@@ -21,6 +21,7 @@ sphere_mlir_library(SphereCodegen
   cpu/Primitives.cpp
   cpu/attention/Attend.cpp
   cpu/attention/PairChunk.cpp
+  cpu/attention/StripShape.cpp
   cpu/builder/Approximation.cpp
   cpu/builder/Builder.cpp
   cpu/builder/Logarithms.cpp

@@ -9,6 +9,7 @@ sphere_mlir_library(SpherePasses
   algorithms/ChooseAlgorithms.cpp
   algorithms/ComposeResampling.cpp
   algorithms/DiscoPrices.cpp
+  algorithms/FoldProjections.cpp
   algorithms/Roofline.cpp
   cublas/CallCublas.cpp
   cublas/FeatureProduct.cpp

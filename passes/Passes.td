@@ -36,6 +36,9 @@ def ChooseAlgorithms : Pass<"sphere-choose-algorithms", "mlir::func::FuncOp"> {
     Before it chooses, the pass merges a bilinear `resample` with a `disco_conv` that is its only
     reader, into one stencil on the coarse grid. It does so if that is cheaper, if the output's number
     of longitudes is a multiple of the coarse grid's, and if the user wrote none of the three clauses.
+
+    The pass also [folds the projections](../explanation/attention.md#how-sphere-computes-it) around
+    an attention op into each other, where some of them are not needed.
   }];
   let options = [CudaOption];
 }

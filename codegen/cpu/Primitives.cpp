@@ -138,8 +138,8 @@ Memory view(BlockEmitter &e, UnfoldOp op, const Box &box) {
   return windows;
 }
 
-Rows read(BlockEmitter &e, AttendOp op, const Box &box) {
-  return readRows(e.b, emitAttend(e, op, box));
+void compute(BlockEmitter &e, AttendOp op, const Box &box, const Memory &destination) {
+  emitAttend(e, op, box, destination);
 }
 
 Rows read(BlockEmitter &e, WignerOp op, const Box &box) {

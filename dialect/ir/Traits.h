@@ -47,6 +47,8 @@ struct Traits {
   bool hasOwnTiles = false;
   /// It keeps much in the cache for each entry of a parallel factor, so a tile takes only one.
   bool needsSmallestTiles = false;
+  /// It does so much work for each element that its result is stored, however large, for two users.
+  bool isCostly = false;
   /// It fetches its operands and writes its result in an order of its own, so it is a whole kernel.
   bool fusesWithNothing = false;
   /// It drops elements that repeat others, so partial sums are best added up after it.

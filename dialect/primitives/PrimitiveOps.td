@@ -166,7 +166,7 @@ def Sphere_AttendOp : Sphere_PrimitiveOp<"attend",
     For each pair of a centre and a partner, the op forms the *dots* `d`. `dots` has two numbers for
     each: a centre operand and a partner operand, whose product is summed over the channels. -1 stands
     for a channel of ones, and twice -1 for the mask. The pair has the weight
-    `P = ω exp(scale d₀ − d₁)`, where `ω` is the area of its key.
+    `P = ω exp(scale d₀ − d₁)`, where `ω` is the area of its key. It must not overflow.
 
     Each entry of `sums` names a partner operand, and gives the next run of the result's channels.
     That is the sum over all partners of `P`, times a polynomial in the dots, times the operand. A

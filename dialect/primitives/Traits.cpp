@@ -16,7 +16,9 @@ Traits ReshapeOp::getTraits() { return {Access::Alias}; }
 Traits UnfoldOp::getTraits() { return {.access = Access::Copy, .expands = true}; }
 Traits WignerOp::getTraits() { return {.access = Access::Blockwise, .hasOwnTiles = true}; }
 
-Traits AttendOp::getTraits() { return {.access = Access::Blockwise, .needsSmallestTiles = true}; }
+Traits AttendOp::getTraits() {
+  return {.access = Access::Blockwise, .needsSmallestTiles = true, .isCostly = true};
+}
 
 Traits BandedOp::getTraits() {
   return {.access = Access::Blockwise, .combiner = Reduction::Sum, .expands = !getSumming()};

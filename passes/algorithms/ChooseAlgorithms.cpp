@@ -2,6 +2,7 @@
 #include "passes/Passes.h"
 #include "passes/algorithms/ComposeResampling.h"
 #include "passes/algorithms/DiscoPrices.h"
+#include "passes/algorithms/FoldProjections.h"
 #include "passes/decompose/Decompose.h"
 #include "passes/sharding/Collectives.h"
 
@@ -166,6 +167,7 @@ struct ChooseAlgorithmsPass final : impl::ChooseAlgorithmsBase<ChooseAlgorithmsP
 
   void runOnOperation() override {
     func::FuncOp function = getOperation();
+    foldProjections(function);
     if (function.getOps<DiscoOp>().empty())
       return;
     TargetAttr target = getTarget(function, defaultsToCuda);

@@ -216,11 +216,24 @@ void outline(const Cluster &cluster) {
     op->erase();
 }
 
+/// Returns whether `op` reshapes a view that its users could each read in place, if they had their
+/// own.
+bool reshapesViewForProducts(Operation *op) {
+  auto source = isAlias(op) ? op->getOperand(0).getDefiningOp<Primitive>() : Primitive();
+  return source && source.isView() &&
+         getShape(op->getOperand(0)).take_back() == getShape(op->getResult(0)).take_back() &&
+         llvm::all_of(op->getUses(), [](OpOperand &use) {
+           return getTraits(use.getOwner()).isProduct && !isSharedByColumns(use);
+         });
+}
+
 /// Two layers with the same input and filter share their K features, which would force those into
 /// memory. Any value beside a window that is larger than its operands is cheaper to make again,
 /// as is one that is only widened, and a view costs nothing.
 void recomputeExpandedValues(Block &body, bool isForCuda) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body))) {
+    if (!isForCuda && reshapesViewForProducts(&op))
+      repeatForEachUse(&op);
     if (!isa<Primitive>(op) || (!isView(&op) && !getTraits(&op).widens && !hasWindow(&op) &&
                                 llvm::none_of(op.getUsers(), hasWindow)))
       continue;
@@ -228,7 +241,7 @@ void recomputeExpandedValues(Block &body, bool isForCuda) {
     if (!isForCuda && llvm::any_of(result.getUses(), isWidenedForWindows))
       continue;
     auto isSmaller = [&](Value operand) { return countBytes(operand) < countBytes(result); };
-    if (isView(&op) || llvm::all_of(op.getOperands(), isSmaller))
+    if (isView(&op) || (llvm::all_of(op.getOperands(), isSmaller) && !getTraits(&op).isCostly))
       repeatForEachUse(&op);
   }
 }
@@ -286,6 +299,8 @@ struct FusePass final : impl::FuseBase<FusePass> {
     llvm::for_each(body.getOps<Primitive>(), copyOverwrittenOperand);
     SmallVector<Cluster> clusters =
         isForCuda ? cuda::findClusters(body, layouts) : Clustering(body).run();
+    if (!isForCuda)
+      joinParts(clusters);
     joinReturnedValues(clusters);
     llvm::for_each(clusters, outline);
   }

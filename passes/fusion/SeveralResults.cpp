@@ -65,8 +65,33 @@ bool join(Cluster &producer, Cluster &reader) {
 
 } // namespace
 
-void joinReturnedValues(SmallVector<Cluster> &clusters) {
+void joinParts(SmallVector<Cluster> &clusters) {
+  DenseMap<Operation *, Cluster *> copies;
+  for (Cluster &cluster : clusters)
+    if (cluster.size() == 1 && isView(cluster.front()))
+      copies[cluster.front()] = &cluster;
+  for (Cluster &cluster : clusters) {
+    if (cluster.empty() || !getTraits(cluster.back()).isCostly)
+      continue;
+    Cluster parts(cluster.back()->getUsers());
+    llvm::sort(parts, isBefore);
+    auto canWait = [&](Operation *part) {
+      return copies.contains(part) && llvm::all_of(part->getUsers(), [&](Operation *user) {
+               return isBefore(parts.back(), user) && !isa<AssembleOp>(user);
+             });
+    };
+    auto merged = llvm::to_vector(llvm::concat<Operation *>(cluster, parts));
+    if (parts.size() < 2 || !llvm::all_of(parts, canWait) || delayCrossesUpdate(cluster, parts) ||
+        !findTiling(merged))
+      continue;
+    for (Operation *part : parts)
+      copies[part]->clear();
+    cluster = std::move(merged);
+  }
+  llvm::erase_if(clusters, [](const Cluster &cluster) { return cluster.empty(); });
+}
 
+void joinReturnedValues(SmallVector<Cluster> &clusters) {
   std::ranges::sort(clusters, isBefore, [](const Cluster &cluster) { return cluster.back(); });
   DenseMap<Operation *, Cluster *> owners;
   for (Cluster &cluster : llvm::make_filter_range(llvm::reverse(clusters), isElementwiseCluster)) {

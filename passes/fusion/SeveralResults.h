@@ -14,4 +14,8 @@ using Cluster = llvm::SmallVector<mlir::Operation *>;
 /// Merges each elementwise cluster whose value the graph returns into one that reads that value.
 void joinReturnedValues(llvm::SmallVector<Cluster> &clusters);
 
+/// Merges the copies of equal parts of a costly op's result into that op's cluster, if nothing else
+/// reads the result. It is then never stored whole.
+void joinParts(llvm::SmallVector<Cluster> &clusters);
+
 } // namespace sphere

@@ -25,11 +25,9 @@ public:
   AttendEmitter(BlockEmitter &blocks, AttendOp op, const Box &box)
       : blocks(blocks), b(blocks.b), op(op), box(box), element(getElementType(op)),
         arcs(op.getPairing()), pairing(arcs.getPairing()), ring(blocks.getPosition().ring),
-        fieldCount(product(ArrayRef(box.extents).drop_back(3))),
-        centrePhases(arcs.getPartnerStep()), partnerPhases(arcs.getCentreStep()),
-        vectors(PairChunk::chooseVectors(b, divideUp(box.extents.back(), centrePhases),
-                                         arcs.isComplete())),
-        width(vectors * b.getLanes()) {
+        fieldCount(product(ArrayRef(box.extents).drop_back(3))), shape(StripShape::choose(b, arcs)),
+        width((shape.isPhased ? 1 : shape.vectors) * b.getLanes()),
+        stripPhases(shape.isPhased ? shape.vectors : 1) {
     for (OpOperand &operand : op->getOpOperands()) {
       int64_t &count = isPartner(operand) ? partnerRows : centreRows;
       firstRows.push_back(count);
@@ -37,7 +35,7 @@ public:
     }
   }
 
-  Memory emit() {
+  PhasedRings emit() {
     PhasedRings centres = allocateCentres(centreRows);
     for (OpOperand &operand : op->getOpOperands())
       if (!isPartner(operand))
@@ -46,24 +44,25 @@ public:
     PhasedRings weightSums = allocateCentres(fieldCount);
     clear(totals, weightSums);
 
-    int64_t ringBytes =
-        partnerRows * (pairing.partners.nlon + partnerPhases * width) * getElementBytes(element);
+    int64_t ringBytes = partnerRows * (pairing.partners.nlon + shape.partnerPhases * width) *
+                        getElementBytes(element);
     RingBuffer band(b, arcs.getBands(), blocks.getPosition(), kMostBandBytes / ringBytes);
     PhasedRings slots(b, element,
                       {.copies = band.getSlotCount(),
                        .rows = partnerRows,
-                       .phases = partnerPhases,
+                       .phases = shape.partnerPhases,
                        .columns = pairing.partners.nlon,
-                       .wraps = !arcs.isComplete()},
+                       .wraps = shape.isPhased},
                       width);
     auto fillSlot = [&](Index partnerRing, Index slot) {
       for (OpOperand &operand : op.getPartnersMutable())
         fetch(operand, slots, slot, partnerRing);
-      if (!arcs.isComplete())
+      if (shape.isPhased)
         slots.wrap(slot);
     };
     band.visit(fillSlot, [&](Index firstRing, Index endRing) {
-      b.loop(0, centrePhases, [&](Index phase) {
+      b.loop(0, shape.centrePhases / stripPhases, [&](Index number) {
+        Index phase = number * stripPhases;
         Taps taps = listTaps(band, slots, firstRing, endRing, phase);
         b.loopOver({fieldCount, divideUp(totals.getLength(), width)}, [&](const Indices &at) {
           Strip strip{at[0], phase, at[1] * width};
@@ -76,7 +75,7 @@ public:
     });
     if (op.getNormalises())
       normalise(totals, weightSums);
-    return totals.merge(box.extents);
+    return totals;
   }
 
 private:
@@ -105,9 +104,9 @@ private:
     return {b,
             element,
             {.rows = rows,
-             .phases = centrePhases,
+             .phases = shape.centrePhases,
              .columns = box.extents.back(),
-             .lead = pairing.centreColumns.begin % centrePhases},
+             .lead = pairing.centreColumns.begin % shape.centrePhases},
             width};
   }
 
@@ -115,8 +114,12 @@ private:
     Box from = getOperandBox(op, operand.getOperandNumber(), box);
     from.origin.end()[-2] = wanted;
     from.extents.end()[-2] = 1;
-    rings.fill(copy, firstRows[operand.getOperandNumber()], from.extents,
-               [&](const Memory &rows) { blocks.store(operand.get(), from, rows); });
+    int64_t first = firstRows[operand.getOperandNumber()];
+    if (rings.dealsInRegisters())
+      rings.fill(copy, first, from.extents, blocks.read(operand.get(), from));
+    else
+      rings.fill(copy, first, from.extents,
+                 [&](const Memory &rows) { blocks.store(operand.get(), from, rows); });
   }
 
   static Channels locate(const PhasedRings &rings, int64_t firstRow, int64_t channels,
@@ -130,7 +133,7 @@ private:
                    function_ref<void(const Channels &, Pointer)> visit) {
     b.outline(name, [&] {
       int64_t count = roundUp(totals.getLength(), width) / b.getLanes();
-      b.loopOver({fieldCount, centrePhases, count}, [&](const Indices &at) {
+      b.loopOver({fieldCount, shape.centrePhases, count}, [&](const Indices &at) {
         Strip strip{at[0], at[1], at[2] * b.getLanes()};
         visit(locate(totals, 0, getResultChannels(), strip), locate(weightSums, 0, 1, strip).first);
       });
@@ -165,38 +168,66 @@ private:
   }
 
   /// Returns the partners of the first centre of a phase, plus one turn so that none is negative.
-  std::pair<Index, Index> findArc(Index partnerRing, Index phase) {
+  std::pair<Index, Index> findArc(Index half, Index phase) {
     int64_t length = pairing.partners.nlon;
-    if (arcs.isComplete())
-      return {0, length};
-    Index half =
-        b.lookUp(arcs.getHalfWidths(), b.lookUp(arcs.getBandOffsets(), ring) + partnerRing);
+    int64_t step = arcs.getPartnerStep();
     Value isWhole = b.compare(Is::eq, half, tables::Neighbourhoods::kWhole);
-    Index middle = phase + length * centrePhases;
-    return {b.choose(isWhole, 0, (middle - half + (centrePhases - 1)) / centrePhases),
-            b.choose(isWhole, length, (middle + half + centrePhases) / centrePhases)};
+    Index middle = phase * arcs.getCentreStep() + length * step;
+    return {b.choose(isWhole, 0, (middle - half + (step - 1)) / step),
+            b.choose(isWhole, length, (middle + half + step) / step)};
+  }
+
+  /// Appends the taps of one partner ring for the strips that begin at `phase`, and returns how
+  /// many there are then.
+  Index appendArc(const Taps &taps, Index half, Index phase, Index slot, int64_t phaseStride,
+                  Value logWeight) {
+    auto own = llvm::map_to_vector(llvm::seq(stripPhases),
+                                   [&](int64_t i) { return findArc(half, phase + i); });
+    Value stranger = arith::ConstantOp::create(b, b.getFloatAttr(element, -HUGE_VAL));
+    Values total =
+        b.loop(own.front().first, own.back().second, {b.toValue(taps.count)},
+               [&](Index unwrapped, const Values &count) {
+                 Index tap(b, count.front());
+                 Index column = unwrapped % pairing.partners.nlon;
+                 b.storeIndex(slot + column % shape.partnerPhases * phaseStride, taps.phases + tap);
+                 b.storeIndex(column / shape.partnerPhases, taps.shifts + tap);
+                 for (auto [i, arc] : llvm::enumerate(own)) {
+                   Value isPartner =
+                       arith::AndIOp::create(b, b.compare(Is::sge, unwrapped, arc.first),
+                                             b.compare(Is::slt, unwrapped, arc.second));
+                   b.storeScalar(arith::SelectOp::create(b, isPartner, logWeight, stranger),
+                                 taps.logWeights + (tap * stripPhases + int64_t(i)));
+                 }
+                 return Values{b.toValue(tap + 1)};
+               });
+    return {b, total.front()};
+  }
+
+  Index appendRing(const Taps &taps, Index slot, Value logWeight) {
+    b.loop(0, pairing.partners.nlon, [&](Index column) {
+      b.storeIndex(slot + column, taps.phases + (taps.count + column));
+      b.storeScalar(logWeight, taps.logWeights + (taps.count + column));
+    });
+    return taps.count + pairing.partners.nlon;
   }
 
   Taps listTaps(const RingBuffer &band, const PhasedRings &slots, Index firstRing, Index endRing,
                 Index phase) {
-    int64_t most = band.getSlotCount() * pairing.partners.nlon;
-    Taps taps{b.allocate(b.getI64Type(), most), b.allocate(b.getI64Type(), most),
-              b.allocate(element, most), 0};
+    int64_t most =
+        band.getSlotCount() * (pairing.partners.nlon + stripPhases * arcs.getCentreStep());
+    Taps taps{b.allocate(b.getI64Type(), most),
+              b.allocate(b.getI64Type(), shape.isPhased ? most : 0),
+              b.allocate(element, most * stripPhases), 0};
     Pointer areas = b.addConstants(arcs.getLogWeights(), element);
     Values total = b.loop(firstRing, endRing, {b.toValue(0)}, [&](Index j, const Values &before) {
+      taps.count = {b, before.front()};
       Value logWeight = b.loadScalar(areas + (op.getExchanged() ? ring : j));
       Index slot = band.getSlot(j) * slots.getCopyStride();
-      auto [begin, end] = findArc(j, phase);
-      return b.loop(begin, end, before, [&](Index unwrapped, const Values &count) {
-        Index tap(b, count.front());
-        Index column = arcs.isComplete() ? unwrapped : unwrapped % pairing.partners.nlon;
-        Index within = arcs.isComplete() ? column : column % partnerPhases * slots.getPhaseStride();
-        b.storeIndex(slot + within, taps.phases + tap);
-        if (!arcs.isComplete())
-          b.storeIndex(column / partnerPhases, taps.shifts + tap);
-        b.storeScalar(logWeight, taps.logWeights + tap);
-        return Values{b.toValue(tap + 1)};
-      });
+      if (!shape.isPhased)
+        return Values{b.toValue(appendRing(taps, slot, logWeight))};
+      Index half = b.lookUp(arcs.getHalfWidths(), b.lookUp(arcs.getBandOffsets(), ring) + j);
+      return Values{
+          b.toValue(appendArc(taps, half, phase, slot, slots.getPhaseStride(), logWeight))};
     });
     taps.count = {b, total.front()};
     return taps;
@@ -205,8 +236,8 @@ private:
   PairChunk locateOperands(const PhasedRings &centres, const PhasedRings &slots,
                            const Strip &strip) {
     PairChunk chunk{};
-    chunk.vectors = vectors;
-    chunk.sharesPartners = arcs.isComplete();
+    chunk.shape = shape;
+    chunk.vectorStride = shape.isPhased ? centres.getPhaseStride() : b.getLanes();
     for (auto [number, operand, first] : llvm::enumerate(op->getOpOperands(), firstRows)) {
       int64_t channels = countChannels(number);
       if (isPartner(operand))
@@ -223,9 +254,9 @@ private:
     b.loop(0, (taps.count + (kMost - 1)) / kMost, [&](Index number) {
       Index first = number * kMost;
       chunk.tapCount = b.minimum(taps.count - first, kMost);
-      chunk.logWeights = taps.logWeights + first;
+      chunk.logWeights = taps.logWeights + first * stripPhases;
       chunk.places =
-          arcs.isComplete() ? taps.phases + first : shiftTaps(taps, first, chunk.tapCount, strip);
+          shape.isPhased ? shiftTaps(taps, first, chunk.tapCount, strip) : taps.phases + first;
       if (op.getMask())
         chunk.mask.first = chunk.mask[firstRing * pairing.partners.nlon + first];
       chunk.emit(b, op);
@@ -234,9 +265,9 @@ private:
 
   /// Returns where the strips of some taps begin. One that would begin past the end wraps around.
   Pointer shiftTaps(const Taps &taps, Index first, Index count, const Strip &strip) {
-    int64_t length = pairing.partners.nlon / partnerPhases;
+    int64_t length = pairing.partners.nlon / shape.partnerPhases;
     Pointer places = b.allocate(b.getI64Type(), PairChunk::kMostTaps);
-    Index start = strip.position + pairing.centreColumns.begin / centrePhases;
+    Index start = strip.position + pairing.centreColumns.begin / shape.centrePhases;
     b.loop(0, count, [&](Index i) {
       Index position = start + b.loadIndex(taps.shifts + (first + i));
       position = b.choose(b.compare(Is::slt, position, length), position, position - length);
@@ -254,8 +285,9 @@ private:
   const tables::Pairing &pairing;
   Index ring;
   int64_t fieldCount;
-  int64_t centrePhases, partnerPhases;
-  int64_t vectors, width;
+  StripShape shape;
+  /// These are the positions and the phases of a strip.
+  int64_t width, stripPhases;
   /// All centre operands lie in one block of rows, and all partner operands in another.
   int64_t centreRows = 0, partnerRows = 0;
   Shape firstRows;
@@ -263,8 +295,12 @@ private:
 
 } // namespace
 
-Memory emitAttend(BlockEmitter &blocks, AttendOp op, const Box &box) {
-  return AttendEmitter(blocks, op, box).emit();
+void emitAttend(BlockEmitter &blocks, AttendOp op, const Box &box, const Memory &destination) {
+  PhasedRings totals = AttendEmitter(blocks, op, box).emit();
+  if (totals.dealsInRegisters() && destination.stripWidth == 0)
+    totals.merge(destination);
+  else
+    copyRows(blocks.b, readRows(blocks.b, totals.merge(box.extents)), destination);
 }
 
 } // namespace sphere::cpu

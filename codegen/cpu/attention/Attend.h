@@ -4,7 +4,7 @@
 
 namespace sphere::cpu {
 
-/// Computes one ring of an `attend`, with all its channels and columns, and returns where that is.
-Memory emitAttend(BlockEmitter &blocks, AttendOp op, const Box &box);
+/// Computes one ring of an `attend`, with all its channels and columns.
+void emitAttend(BlockEmitter &blocks, AttendOp op, const Box &box, const Memory &destination);
 
 } // namespace sphere::cpu

@@ -1,11 +1,10 @@
-// The inner step of `attend`. It takes one strip of centres, with one centre in each lane, and a
-// few dozen *taps*. A tap is one partner for each of those centres: either the same point for all,
-// or the points at one distance in longitude, which are a shifted strip. The step forms the dots of
-// all its taps, turns those into weights, and adds the weighted partners to the centres' totals.
+// The inner step of `attend`. It takes one strip of centres, and a few dozen *taps*. A tap is one
+// partner for each lane, as StripShape.h explains. The step forms the dots of all its taps, turns
+// those into weights, and adds the weighted partners to the centres' totals.
 
 #pragma once
 
-#include "codegen/cpu/builder/Builder.h"
+#include "codegen/cpu/attention/StripShape.h"
 
 namespace sphere::cpu {
 
@@ -21,18 +20,16 @@ struct PairChunk {
   /// The dots and the weights of this many taps stay in the first-level cache.
   static constexpr int64_t kMostTaps = 48;
 
-  /// Returns the number of vectors in a strip that suits rings of `length`.
-  static int64_t chooseVectors(const Builder &b, int64_t length, bool sharesPartners);
-
   void emit(Builder &b, AttendOp op) const;
 
-  int64_t vectors;
-  /// A tap is one point, and not a strip.
-  bool sharesPartners;
+  StripShape shape;
+  /// This is the distance between the vectors of a strip of centres or of totals.
+  int64_t vectorStride;
   Index tapCount;
   /// For each tap, where it lies in a channel of the partners.
   Pointer places;
-  /// For each tap, the logarithm of its key's area.
+  /// For each tap, the logarithm of its key's area. If the strip is phased, there is one for each
+  /// vector, which is −∞ if the tap is no partner of that vector's centres.
   Pointer logWeights;
   llvm::SmallVector<Channels> centres, partners;
   /// This has one channel for each tap.

@@ -100,13 +100,12 @@ Approximation::Reduced Approximation::reduceExponent(Value v) {
 
 Value Approximation::quickExp(Value v) {
   using std::numbers::ln2;
-  Value bounded = atMost(v, bias * ln2);
   // The sum has the biased exponent in its low bits.
   Value large = constant(std::ldexp(1.5, fractionBits) + bias);
-  Value sum = b.fma(bounded, constant(std::numbers::log2e), large);
+  Value sum = b.fma(v, constant(std::numbers::log2e), large);
   Value power = b.sub(sum, large);
   // In f32, one piece loses digits only of weights that are too small to count.
-  Value rest = isSingle ? b.fma(power, constant(-ln2), bounded) : bounded;
+  Value rest = isSingle ? b.fma(power, constant(-ln2), v) : v;
   for (double piece : splitLogOfTwo())
     rest = isSingle ? rest : b.fma(power, constant(-piece), rest);
   auto slope = [](Real at) { return at == 0 ? 1 : std::expm1(at) / at; };

@@ -64,8 +64,8 @@ public:
   Value getExpCurvature(Value r, int degree);
   Value expm1NearZero(Value r);
   Reduced reduceExponent(Value v);
-  /// exp(v) in half the instructions of `math.exp`, for the weights of a softmax. It gives 0 a
-  /// little above the denormals, which would slow products down, and stops short of infinity.
+  /// exp(v) in half the instructions of `math.exp`, for the weights of a softmax, which never
+  /// overflow. It gives 0 a little above the denormals, which would slow products down.
   Value quickExp(Value v);
   /// log 2 in two pieces, of which the first has exact products with any exponent.
   [[nodiscard]] std::array<double, 2> splitLogOfTwo() const;

@@ -396,11 +396,15 @@ void Builder::interleave(int64_t copies, function_ref<void(int64_t)> body) {
         block.front().moveBefore(getInsertionBlock(), getInsertionPoint());
 }
 
-void Builder::when(Value condition, function_ref<void()> body) {
-  auto op = scf::IfOp::create(*this, condition, /*withElseRegion=*/false);
+void Builder::when(Value condition, function_ref<void()> body, function_ref<void()> otherwise) {
+  auto op = scf::IfOp::create(*this, condition, /*withElseRegion=*/bool(otherwise));
   InsertionGuard guard(*this);
   setInsertionPointToStart(op.thenBlock());
   body();
+  if (otherwise) {
+    setInsertionPointToStart(op.elseBlock());
+    otherwise();
+  }
 }
 
 Value Builder::branch(Value condition, function_ref<Value()> ifTrue,

@@ -128,7 +128,8 @@ public:
   /// Copies of `body` that do not depend on each other, with their ops in turns, so that each hides
   /// the latency of the others.
   void interleave(int64_t copies, llvm::function_ref<void(int64_t)> body);
-  void when(mlir::Value condition, llvm::function_ref<void()> body);
+  void when(mlir::Value condition, llvm::function_ref<void()> body,
+            llvm::function_ref<void()> otherwise = nullptr);
   mlir::Value branch(mlir::Value condition, llvm::function_ref<mlir::Value()> ifTrue,
                      llvm::function_ref<mlir::Value()> ifFalse);
   /// Puts `body` in a function of its own, so that its loops have all registers to themselves.

@@ -36,6 +36,11 @@ public:
   /// Has `source` store a block of whole rings, which become the rows from `firstRow` on.
   void fill(Index copy, int64_t firstRow, llvm::ArrayRef<int64_t> block,
             llvm::function_ref<void(const Memory &)> source) const;
+  /// Returns whether rings can also go straight to their phases and back, with no stop in scratch.
+  [[nodiscard]] bool dealsInRegisters() const;
+  /// These two do so.
+  void fill(Index copy, int64_t firstRow, llvm::ArrayRef<int64_t> block, const Rows &source) const;
+  void merge(const Memory &destination) const;
   /// Repeats the first strip of each phase after its end, so that a shifted strip is always one
   /// load.
   void wrap(Index copy) const;
@@ -46,6 +51,13 @@ private:
   [[nodiscard]] Memory viewAsBlock(Pointer first, llvm::ArrayRef<int64_t> block) const;
   [[nodiscard]] Memory allocateWhole(llvm::ArrayRef<int64_t> block) const;
   [[nodiscard]] Memory dropLead(const Memory &whole) const;
+  /// Copies whole rings to their phases or back, one element at a time.
+  void moveElements(const Memory &whole, Pointer phases, bool deals) const;
+  /// Visits each row of `block` by its indices and its first phase. Then visits each group of as
+  /// many vectors as there are phases, by its first position and its columns.
+  using GroupVisitor = std::function<void(Pointer position, llvm::ArrayRef<Lanes> columns)>;
+  void visitGroups(Pointer first, llvm::ArrayRef<int64_t> block,
+                   llvm::function_ref<GroupVisitor(const Indices &)> visitRow) const;
 
   Builder &b;
   Extents extents;

@@ -85,7 +85,7 @@ build/peers/installed: bench/requirements.txt build/peers/torch-installed
 	touch $@
 
 BENCHMARKS = machine.py wide.py "models.py --autocast" "compare.py $(WORKLOADS)" \
-  "training.py $(WORKLOADS)" layers.py ordinary.py choices.py models.py "models.py --step"
+  "training.py $(WORKLOADS)" attention.py layers.py ordinary.py choices.py models.py "models.py --step"
 
 # Some machines set these two variables to slow OpenBLAS kernels, which would flatter the limit.
 # A missed target fails the run only after the other benchmarks.

@@ -10,8 +10,11 @@ import fourcastnet3
 import sfno
 import sphere
 import sphere.torch as th
+import transformer
 
+# These two are real architectures, and serve as benchmarks.
 MODELS = ("fcn3", "sfno")
+ALL_MODELS = (*MODELS, "transformer")
 SIZES = ("full", "wide", "medium", "reduced", "tiny")
 TILES = "[{}, {}, {polar}, {azimuth}]"
 # Spectral weights are as large as a field, so no rank holds a whole one.
@@ -22,6 +25,8 @@ def build_model(name: str, size: str, library: ModuleType = th) -> torch.nn.Modu
     """With random weights. `library` may also be `torch_harmonics`."""
     if name == "fcn3":
         return fourcastnet3.FourCastNet3(library, fourcastnet3.SIZES[size])
+    if name == "transformer":
+        return transformer.Transformer(library, transformer.SIZES[size])
     return sfno.SFNO(library, sfno.SIZES[size])
 
 
@@ -48,7 +53,7 @@ def export_graph(name: str, size: str, batch: int = 1) -> sphere.Graph:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=MODELS)
+    parser.add_argument("model", choices=ALL_MODELS)
     parser.add_argument("file", type=Path)
     parser.add_argument("--size", choices=SIZES, default="full")
     parser.add_argument("--batch", type=int, default=1)

@@ -224,4 +224,26 @@ def test_the_projections_of_one_head_run_in_its_kernel():
     x = graph.input(rng.normal(size=(5, *GAUSS.shape)))
     y = project(attend(graph, [project(x) for _ in range(3)], GAUSS, GAUSS, cutoff=0.5))
     graph.check(y)
-    assert len(re.findall(r"^step", graph.explain(y), re.MULTILINE)) == 1
+    (step,) = re.findall(r"^step.*x20 in tiles.*", graph.explain(y), re.MULTILINE)
+    assert step.count("contract") == 2
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_projections_fold_only_where_that_changes_nothing(seed):
+    """The cases have one or two heads, more or fewer channels, and masks or empty caps."""
+    rng, graph, heads = np.random.default_rng([3, seed]), Graph(), 1 + seed // 6
+    source, grid = Grid("equiangular", 3, 4), Grid("equiangular", 5, 4)
+
+    def project(x, count):
+        shapes = [(count, x.shape[0]), (count,)][: 1 + (seed != 1)]
+        operands = [x, *(graph.input(rng.normal(size=shape)) for shape in shapes)]
+        return graph.op("linear", operands, "axis -3", (count, *x.shape[1:]))
+
+    query, key, value = draw_fields(rng, graph, source, grid, 3, 3)
+    count = 2 if seed == 2 else 4
+    fields = [project(x, count) for x in (query, key, key if seed % 2 else value)]
+    if seed == 3:
+        fields.append(graph.input(rng.random((heads, *grid.shape, *source.shape))))
+    cutoff = {3: None, 4: 0.1, 7: 0.1}.get(seed, 1.0)
+    y = project(attend(graph, fields, source, grid, heads, cutoff), 5)
+    check_derivatives(rng, graph, [y], pushes=False)

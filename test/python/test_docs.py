@@ -107,8 +107,10 @@ def test_each_graph_of_the_manual_compiles(text):
         assert sphere.compile(text).outputs
 
 
-# The wide ones store fields on purpose, so that their products run on large blocks.
-NARROW = [p for p in sorted((ROOT / "bench" / "graphs").iterdir()) if "wide_" not in p.stem]
+# The wide ones store fields on purpose, so that their products run on large blocks. So does
+# attention with several heads, each of which would otherwise read the whole input.
+STORING = ("wide_", "attention_down", "attention_global", "attention_heads")
+NARROW = [p for p in sorted((ROOT / "bench/graphs").iterdir()) if not p.stem.startswith(STORING)]
 
 
 @pytest.mark.parametrize("path", NARROW, ids=lambda p: p.stem)

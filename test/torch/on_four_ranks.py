@@ -71,6 +71,30 @@ def check_layer(library, name, arguments, options, shape):
         assert_close(term, total, rtol=1e-5, atol=1e-4)
 
 
+def check_attention():
+    """The caps reach across a whole shard, and the shards of longitudes are not in one ratio."""
+    scale = torch.nn.Parameter(torch.linspace(0.2, 0.8, 4 * 5 * 7).reshape(*COARSE, 4))
+    for source, target, options in [
+        (FINE, COARSE, {"num_heads": 2, "scale": scale, "theta_cutoff": 1.9}),
+        (COARSE, FINE, {"theta_cutoff": 0.6}),
+    ]:
+        layers = []
+        for kind in (th.NeighborhoodAttentionS2, thd.DistributedNeighborhoodAttentionS2):
+            torch.manual_seed(0)
+            layers.append(kind(4, source, target, **options))
+        fields = [torch.randn(2, 4, *shape) for shape in (target, source, target)]
+        results = []
+        for layer, own in zip(layers, (torch.clone, take), strict=True):
+            query, key, cotangent = (own(x).requires_grad_() for x in fields)
+            y = layer(query, key, key)
+            leaves = [query, key, *layer.parameters()]
+            results.append([y, *torch.autograd.grad(y, leaves, cotangent)])
+        assert_close(results[1][:3], [take(x) for x in results[0][:3]], rtol=1e-5, atol=1e-5)
+        totals = [thd.primitives._reduce(term) for term in results[1][3:]]
+        assert_close(totals, results[0][3:], rtol=1e-5, atol=1e-4)
+    assert (layer.r_lat, layer.lat_out_starts, layer.lon_in_shapes) == (1, [0, 5], [4, 3])
+
+
 def check_16_bits():
     """The DISCO layer gets f32 under autocast, and the others bf16."""
     for name, arguments, options, shape in (LAYERS[0], LAYERS[2], LAYERS[4], LAYERS[-1]):
@@ -219,6 +243,7 @@ def main(rank, meeting):
     check_layer(v08, "RealSHT", (7, 13, 5, 3), {}, (3, 7, 13))
     default_cutoff = (1, 1, COARSE, COARSE, 2, "piecewise linear", "nodal", 1, GAUSS, GAUSS)
     check_layer(v092, "DiscreteContinuousConvS2", default_cutoff, {}, (1, 1, *COARSE))
+    check_attention()
     check_16_bits()
     check_a_rank_drops_its_programs()
     check_primitives()

@@ -106,10 +106,12 @@ def remove_turns_at_shared_nodes(got, expected, layer):
 
 
 LAYERS = [name for name in th.__all__ if name.endswith(("S2", "SHT"))]
+# test_attention_layers.py compares the others.
+LAYERS_OF_ONE_INPUT = [name for name in LAYERS if "Attention" not in name]
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SPHERE_RANDOM_LAYERS", "5"))))
-@pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.parametrize("name", LAYERS_OF_ONE_INPUT)
 def test_layer(name, seed):
     rng = np.random.default_rng([seed, len(name)])
     arguments, options, shape = random_layer(rng, name)

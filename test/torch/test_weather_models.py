@@ -1,4 +1,4 @@
-"""FourCastNet 3 and SFNO, with all their blocks, beside the same code on torch-harmonics."""
+"""The example models, with all their blocks, beside the same code on torch-harmonics."""
 
 import functools
 import os
@@ -13,12 +13,12 @@ import torch
 from agreement import Case, find_largest_difference
 from conftest import BUILD, ROOT
 from sphere.torch._capture.backend import _compile_with
-from weather import MODELS, export_graph
+from weather import ALL_MODELS, export_graph
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@pytest.fixture(scope="module", params=ALL_MODELS)
 def case(request):
     return Case.draw(request.param, "tiny", batch=2)
 

@@ -15,17 +15,6 @@ constexpr int kDepth = 16;
 /// The pairs of a tile that one lane weighs.
 constexpr int kOwnPairs = kCentres * kPartners / kWarp;
 
-template <int kValue> struct Constant {
-  static constexpr int kIs = kValue;
-};
-
-template <int kCount, typename Visit> DEVICE void forEachConstant(Visit visit) {
-  if constexpr (kCount > 0) {
-    forEachConstant<kCount - 1>(visit);
-    visit(Constant<kCount - 1>());
-  }
-}
-
 DEVICE float exponential(float x) { return expf(x); }
 DEVICE double exponential(double x) { return exp(x); }
 DEVICE float logarithm(float x) { return logf(x); }
@@ -70,7 +59,7 @@ public:
 
   DEVICE void run() {
     if constexpr (S::kKeepsCentres)
-      forEachConstant<S::kDots>([&](auto dot) { keepCentres<dot.kIs>(); });
+      keepCentres();
     for (int partnerRing = entry.at[1]; partnerRing < entry.at[2]; ++partnerRing) {
       int half = S::kWhole;
       if constexpr (!S::kIsComplete)
@@ -134,12 +123,16 @@ private:
     }
   }
 
-  template <int kDot> DEVICE void keepCentres() const {
+  // The templates whose parameter starts at 0 go on to the next dot or sum by themselves.
+
+  template <int kDot = 0> DEVICE void keepCentres() const {
     constexpr int kFirst = S::kDotFirstLine[kDot];
     constexpr int kEnd = S::kDotFirstLine[kDot + 1];
     if constexpr (kEnd > kFirst)
       for (int line = kFirst; line < kEnd; line += kDepth)
         stageCentres<kDot>(line - kFirst, asStaged(memory.centres) + line * kCentreLine);
+    if constexpr (kDot + 1 < S::kDots)
+      keepCentres<kDot + 1>();
   }
 
   template <int kDot> DEVICE void multiply(const Tile &tile) const {
@@ -168,7 +161,8 @@ private:
     });
   }
 
-  template <int kDot> DEVICE void formDot(const Tile &tile, T (&dots)[kOwnPairs][S::kDots]) const {
+  template <int kDot = 0>
+  DEVICE void formDots(const Tile &tile, T (&dots)[kOwnPairs][S::kDots]) const {
     constexpr int kCentre = S::kDotCentre[kDot];
     constexpr int kPartner = S::kDotPartner[kDot];
     T ofCentre = 0;
@@ -196,6 +190,8 @@ private:
             field, tile.ring * S::kPartnerColumns + tile.first + least(partner, tile.count - 1),
             getRing(), getColumn());
     }
+    if constexpr (kDot + 1 < S::kDots)
+      formDots<kDot + 1>(tile, dots);
   }
 
   static DEVICE bool isInside(const Tile &tile, int pair) {
@@ -229,7 +225,7 @@ private:
 
   DEVICE void addTile(const Tile &tile, T logWeight) {
     T dots[kOwnPairs][S::kDots];
-    forEachConstant<S::kDots>([&](auto dot) { formDot<dot.kIs>(tile, dots); });
+    formDots(tile, dots);
     T weights[kOwnPairs];
 #pragma unroll
     for (int pair = 0; pair < kOwnPairs; ++pair)
@@ -244,19 +240,24 @@ private:
       added += isInside(tile, pair) ? weights[pair] : 0;
     }
     weightSum += added;
+    addSums(tile, dots, weights);
+  }
 
-    forEachConstant<S::kSums>([&](auto sum) {
-      bool hasWeights = false;
-      visitPieces<sum.kIs>([&](Totals &piece, int firstChannel) {
-        __syncwarp();
+  template <int kSum = 0>
+  DEVICE void addSums(const Tile &tile, const T (&dots)[kOwnPairs][S::kDots], const T *weights) {
+    bool hasWeights = false;
+    visitPieces<kSum>([&](Totals &piece, int firstChannel) {
+      __syncwarp();
 #pragma unroll
-        for (int pair = 0; pair < kOwnPairs && !hasWeights; ++pair)
+      for (int pair = 0; pair < kOwnPairs; ++pair)
+        if (!hasWeights)
           asStaged(memory.pairs)[getPartner(pair) * kCentreLine + getCentre()] = Totals::prepare(
-              isInside(tile, pair) ? weights[pair] * S::template evaluate<sum.kIs>(dots[pair]) : 0);
-        hasWeights = true;
-        addPiece<sum.kIs>(tile, piece, firstChannel);
-      });
+              isInside(tile, pair) ? weights[pair] * S::template evaluate<kSum>(dots[pair]) : 0);
+      hasWeights = true;
+      addPiece<kSum>(tile, piece, firstChannel);
     });
+    if constexpr (kSum + 1 < S::kSums)
+      addSums<kSum + 1>(tile, dots, weights);
   }
 
   /// Visits the pieces of a sum that this warp holds.
@@ -314,23 +315,27 @@ private:
       if (writes && group == 0 && getLane() < kCentres)
         s.write(field, kChannel, getRing(), getColumn(), &logSum);
     }
-    forEachConstant<S::kSums>([&](auto sum) {
-      constexpr int kFirst = S::kSumFirstChannel[sum.kIs];
-      constexpr int kEnd = S::kSumFirstChannel[sum.kIs + 1];
-      visitPieces<sum.kIs>([&](Totals &piece, int firstChannel) {
-        __syncwarp();
-        piece.change([&](int centre, int channel, T &total) {
-          memory.pairs[channel * kCentreLine + centre] = total;
-        });
-        __syncwarp();
-#pragma unroll 1
-        for (int line = getLane() / kCentres; line < S::kPieceWidth; line += 2) {
-          T value = memory.pairs[line * kCentreLine + getCentre()] * factor;
-          if (int channel = kFirst + firstChannel + line; writes && channel < kEnd)
-            s.write(field, channel, getRing(), getColumn(), &value);
-        }
+    writeSums(writes, factor);
+  }
+
+  template <int kSum = 0> DEVICE void writeSums(bool writes, T factor) {
+    constexpr int kFirst = S::kSumFirstChannel[kSum];
+    constexpr int kEnd = S::kSumFirstChannel[kSum + 1];
+    visitPieces<kSum>([&](Totals &piece, int firstChannel) {
+      __syncwarp();
+      piece.change([&](int centre, int channel, T &total) {
+        memory.pairs[channel * kCentreLine + centre] = total;
       });
+      __syncwarp();
+#pragma unroll 1
+      for (int line = getLane() / kCentres; line < S::kPieceWidth; line += 2) {
+        T value = memory.pairs[line * kCentreLine + getCentre()] * factor;
+        if (int channel = kFirst + firstChannel + line; writes && channel < kEnd)
+          s.write(field, channel, getRing(), getColumn(), &value);
+      }
     });
+    if constexpr (kSum + 1 < S::kSums)
+      writeSums<kSum + 1>(writes, factor);
   }
 
   const S &s;

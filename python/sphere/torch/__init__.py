@@ -25,6 +25,7 @@ s2cnn.
 """
 
 from sphere.torch import (
+    attention,
     disco,
     distributed,
     filter_basis,
@@ -38,6 +39,7 @@ from sphere.torch._capture.backend import explain, register
 from sphere.torch._capture.export import export
 from sphere.torch._kfac import KFAC
 from sphere.torch._pad import pad
+from sphere.torch.attention import AttentionS2, NeighborhoodAttentionS2
 from sphere.torch.disco import DiscreteContinuousConvS2, DiscreteContinuousConvTransposeS2
 from sphere.torch.quadrature import QuadratureS2
 from sphere.torch.resample import ResampleS2
@@ -50,15 +52,18 @@ del register
 
 __all__ = [
     "KFAC",
+    "AttentionS2",
     "DiscreteContinuousConvS2",
     "DiscreteContinuousConvTransposeS2",
     "InverseRealSHT",
     "InverseRealVectorSHT",
+    "NeighborhoodAttentionS2",
     "QuadratureS2",
     "RealSHT",
     "RealVectorSHT",
     "ResampleS2",
     "SpectralConvS2",
+    "attention",
     "disco",
     "distributed",
     "explain",

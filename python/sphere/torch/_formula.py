@@ -15,6 +15,7 @@ import numpy as np
 import torch
 
 from sphere import Graph, Value
+from sphere import _attributes as spell
 from sphere.torch._layout import find_layouts, find_placement
 
 Description = tuple[Sequence[int], torch.dtype]
@@ -63,6 +64,16 @@ def write_under_autocast(formula: str) -> str:
     return formula[:-1] + ', "autocast": true}'
 
 
+def write_shared_keys(formula: str) -> str:
+    """Marks an attention op whose second operand is both its key and its value."""
+    return formula[:-1] + ', "shares_keys": true}'
+
+
+def write_stage(formula: str, stage: str) -> str:
+    """Returns the stage "pack" or "unpack" of an attention op, as _attention_core.py has them."""
+    return f'{formula[:-1]}, "stage": "{stage}"}}'
+
+
 @functools.lru_cache(4096)
 def find_switch(formula: str) -> str:
     """Returns which of PyTorch's switches for precision governs `formula`."""
@@ -97,6 +108,8 @@ def list_ops(formula: str) -> list[str]:
         node = node.get("pull") or node["push"]
     if "layer" in node:
         names = [node["layer"]["op"]] * (node["op"] == _MIX_AND_SYNTHESISE)
+    elif node.get("stage") == "unpack" and not is_gradient:
+        names = []
     else:
         names = [each["op"] for each in (node.get("first"), node) if each]
     return [f"{name} gradient" for name in reversed(names)] if is_gradient else names
@@ -135,7 +148,8 @@ def find_root(formula: str) -> str:
     if "op" not in node:
         return find_root(json.dumps(node.get("pull") or node["push"]))
     node = node.get("layer", node)
-    return json.dumps({key: node[key] for key in node if key not in ("first", "autocast")})
+    marks = ("first", "autocast", "stage", "shares_keys")
+    return json.dumps({key: node[key] for key in node if key not in marks})
 
 
 def describe_results(
@@ -148,7 +162,7 @@ def describe_results(
     if "push" in node:
         return describe_results(node["push"], operands, shape)
     dtype = operands[0].dtype
-    if node["result"] != "same" and dtype.itemsize == 2:
+    if not _keeps_type(node) and dtype.itemsize == 2:
         dtype = torch.float32
     if node["result"] in ("real", "complex"):
         dtype = dtype.to_real() if node["result"] == "real" else dtype.to_complex()
@@ -187,8 +201,36 @@ def _apply(graph: Graph, node: Any, operands: Sequence[Value]) -> Value:
         weight = graph.as_complex(graph.reshape(pairs, pairs.shape[1:]))
         mixed = graph.einsum("iol,...ilm->...olm", weight, operands[0])
         return graph.isht(mixed, **node["arguments"])
-    y: Value = getattr(graph, node["op"])(*operands, **node["arguments"])
-    return y.astype(dtype) if dtype.itemsize == 2 and node["result"] == "same" else y
+    if node.get("shares_keys"):
+        operands = [*operands[:2], *operands[1:]]
+    if "stage" in node:
+        y = _apply_stage(graph, node, operands)
+    else:
+        y = getattr(graph, node["op"])(*operands, **node["arguments"])
+    return y.astype(dtype) if dtype.itemsize == 2 and _keeps_type(node) else y
+
+
+def _keeps_type(node: Any) -> bool:
+    return bool(node["result"] == "same" and node.get("stage") != "pack")
+
+
+def _apply_stage(graph: Graph, node: Any, operands: Sequence[Value]) -> Value:
+    arguments, is_packing = node["arguments"], node["stage"] == "pack"
+    packed = graph._model_op(
+        node["op"],
+        *(operands if is_packing else operands[:-1]),
+        from_=spell.grid(arguments["source"]),
+        to=spell.grid(arguments["target"]),
+        heads=spell.integer(arguments["heads"]),
+        scale=spell.number(arguments["scale"]),
+        cutoff=spell.number(arguments.get("cutoff")),
+        log_sums=spell.flag(True),
+    )
+    if is_packing:
+        return packed
+    batch, heads, channels, *points = packed.shape
+    means = graph.slice(graph._model_op("known", packed, operands[-1]), 2, 0, channels - 1)
+    return graph.reshape(means, (batch, heads * (channels - 1), *points))
 
 
 def _widen_stand_in(graph: Graph, x: Value) -> Value:

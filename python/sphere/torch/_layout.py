@@ -62,7 +62,10 @@ def find_layouts(node: Any) -> tuple[list[Layout], list[Layout]]:
     """Returns the layouts of a formula's operands, and those of its results."""
     placement = find_placement(node)
     if "op" in node:
-        return [Layout(*layout) for layout in placement["operands"]], [Layout(*placement["result"])]
+        layouts = [Layout(*layout) for layout in placement["operands"]]
+        if node.get("shares_keys"):
+            del layouts[2]
+        return layouts, [Layout(*placement["result"])]
     operands, results = find_layouts(node.get("pull") or node["push"])
     operands = operands[: node["count"]]
     variables = [operands[i] for i in node["variables"]]

@@ -179,13 +179,18 @@ def check_dense(x: torch.Tensor) -> None:
 
 
 def evaluate(
-    formula: str, shape: Sequence[int], *operands: torch.Tensor, cast: torch.dtype | None = None
+    formula: str,
+    shape: Sequence[int],
+    *operands: torch.Tensor,
+    cast: torch.dtype | None = None,
+    shields: bool = True,
 ) -> torch.Tensor:
     """Returns the single result of `formula`, which has the shape `shape`.
 
     It is computed in the precision of the first operand. If that is narrower than f32, it is
     computed in f32, and a real result is then rounded to the operand's type. `cast` is a type of 16
-    bits to which all operands are rounded first, as autocast does.
+    bits to which all operands are rounded first, as autocast does. Without `shields`, the caller
+    promises that nothing changes the first operand in place before the backward pass.
     """
     x = operands[0]
     dtype = x.dtype
@@ -195,7 +200,7 @@ def evaluate(
     converted = [each.to(cast) if cast else _convert(each, real) for each in operands]
     is_tracing = torch.jit.is_tracing()
     is_direct = not (is_tracing or torch.compiler.is_compiling()) and is_plain(converted)
-    if converted[0] is x and (is_tracing or torch.is_grad_enabled()):
+    if shields and converted[0] is x and (is_tracing or torch.is_grad_enabled()):
         # A trace serves later calls too, whichever gradients they need.
         wanted = tuple([is_tracing or each.requires_grad for each in converted])
         if any(wanted) and 0 not in list_unread(formula, wanted):

@@ -13,6 +13,7 @@ loop must add those up over the ranks that hold the parameter.
 """
 
 from sphere.torch.distributed import primitives, utils
+from sphere.torch.distributed._attention import DistributedNeighborhoodAttentionS2
 from sphere.torch.distributed._layers import (
     DistributedDiscreteContinuousConvS2,
     DistributedDiscreteContinuousConvTransposeS2,
@@ -64,6 +65,7 @@ __all__ = [
     "DistributedDiscreteContinuousConvTransposeS2",
     "DistributedInverseRealSHT",
     "DistributedInverseRealVectorSHT",
+    "DistributedNeighborhoodAttentionS2",
     "DistributedQuadratureS2",
     "DistributedRealSHT",
     "DistributedRealVectorSHT",

@@ -1,14 +1,14 @@
 """`sphere.torch.distributed` with the numbers of torch-harmonics 0.9.0 to 0.9.2.
 
-Only the two DISCO layers and the resampling differ. All versions share one pair of process groups,
-so a single call of `init` serves them all.
+Only the two DISCO layers, the attention and the resampling differ. All versions share one pair of
+process groups, so a single call of `init` serves them all.
 """
 
 from sphere.torch import distributed as _current
 from sphere.torch.distributed import *  # noqa: F403
 from sphere.torch.distributed import primitives as primitives
 from sphere.torch.distributed import utils as utils
-from sphere.torch.v092 import resample
+from sphere.torch.v092 import attention, resample
 from sphere.torch.v092.disco.convolution import _EvenCutoff
 
 __all__ = _current.__all__
@@ -36,3 +36,9 @@ class DistributedResampleS2(  # type: ignore[no-redef]
     _current.DistributedResampleS2, resample.ResampleS2
 ):
     """`sphere.torch.v092.ResampleS2` on shards, which are as in `sphere.torch.distributed`."""
+
+
+class DistributedNeighborhoodAttentionS2(  # type: ignore[no-redef]
+    _current.DistributedNeighborhoodAttentionS2, attention.NeighborhoodAttentionS2
+):
+    """`sphere.torch.v092.NeighborhoodAttentionS2` on shards, as in `sphere.torch.distributed`."""

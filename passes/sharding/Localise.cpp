@@ -24,6 +24,19 @@ double getIdentity(Reduction kind) {
   return kind == Reduction::Product ? 1 : 0;
 }
 
+/// Returns where each of `wanted` is stored. A rank that owns all the patches of its halo receives
+/// nothing, and so lacks the undefined indices around them, which are filled.
+IndexRuns locateOrFill(const IndexSet &held, const IndexSet &wanted) {
+  IndexRuns runs;
+  IndexSet found = held.intersect(wanted);
+  for (Interval part : found.getIntervals()) {
+    runs.append({IndexRun::kFill, 0, wanted.countBelow(part.begin) - runs.size()});
+    runs.append({held.countBelow(part.begin), 1, part.size()});
+  }
+  runs.append({IndexRun::kFill, 0, wanted.size() - runs.size()});
+  return runs;
+}
+
 /// Builds the rank's ops in a block of their own, which then replaces the global one.
 class Localiser {
 public:
@@ -85,12 +98,12 @@ private:
   /// Exactly the rank's part of `global`, except along the axis `spared`.
   Local take(Value global, int64_t spared = -1) {
     Held wanted = getHeld(global);
-    if (isEmpty(wanted))
+    if (isEmpty(wanted) || isEmpty(locals.at(global).held))
       return {fill(global, 0), wanted};
     Local local = locals.at(global);
     for (auto [axis, held, set] : llvm::enumerate(local.held, wanted)) {
       if (held != set && int64_t(axis) != spared) {
-        local.value = pick(local.value, int64_t(axis), IndexRuns(held.locate(set)));
+        local.value = pick(local.value, int64_t(axis), locateOrFill(held, set));
         held = set;
       }
     }

@@ -162,6 +162,32 @@ class HarmonicGraph(RandomGraph):
             self.keep(self.isht(pick(self.rng, [c, damped]), target), target)
 
 
+class AttentionGraph(RandomGraph):
+    """About a third of the steps are attention, whose operands often share their producers."""
+
+    def grow(self):
+        rng, x = self.rng, pick(self.rng, list(self.grids)[-2:])
+        grid = self.grids[x]
+        if rng.integers(3) or grid.nlat < 2 or grid.nlat * grid.nlon > 500:
+            super().grow()
+            return
+        alike = [value for value in self.grids if value.shape == x.shape]
+        query, target = pick(rng, alike), grid
+        if rng.integers(2):
+            target = random_grid(rng, pick(rng, [grid.nlon * 2, grid.nlon // (2 - grid.nlon % 2)]))
+            query = self.resample(query, grid, target)
+        heads = pick(rng, [h for h in (1, 2, 3) if x.shape[1] % h == 0])
+        cutoff = pick(rng, ["", "cutoff 0.31", "cutoff 1.03"])
+        key = self.map("math.tanh", x) if rng.integers(2) else x
+        y = self.op(
+            "neighbourhood_attention" if cutoff else "attention",
+            [query, key, pick(rng, [key, *alike])],
+            f"from {grid} to {target} heads {heads} scale 0.1 {cutoff}",
+            query.shape,
+        )
+        self.keep(y, target)
+
+
 class NarrowGraph(HarmonicGraph):
     """Its fields are bf16 or f16. NumPy cannot add up bf16, so the graph converts those itself."""
 

@@ -84,6 +84,17 @@ def test_derivatives_on_any_mesh(seed):
     check_derivatives(rng, graph, [y], pushes=seed < 4, **random_options(rng))
 
 
+@pytest.mark.parametrize("cutoff", [0.05, 0.35])
+def test_a_rank_may_need_no_halo(cutoff):
+    """The smaller caps hold only their centres. The larger ones cross a shard only near the poles."""
+    rng, graph, grid = np.random.default_rng(0), Graph(), Grid("legendre_gauss", 10, 9)
+    fields = draw_fields(rng, graph, grid, grid, 2, 2)
+    y = attend(graph, fields, grid, grid, cutoff=cutoff)
+    for x in fields:
+        graph.tile((3, 2), x, y)
+    check_derivatives(rng, graph, [y], pushes=False)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_cuda_gives_the_values_and_gradients_of_the_cpu(seed):
     rng = np.random.default_rng([2, seed])

@@ -75,11 +75,12 @@ def test_benchmark_kernels_are_coalesced(name, precision, tmp_path):
     assert max(lines, default=1) <= 4
 
 
-@pytest.mark.parametrize("name", ["disco_published_64", "disco_depthwise"])
+@pytest.mark.parametrize("name", ["disco_published_64", "disco_depthwise", "attention_heads"])
 def test_the_backward_pass_keeps_to_registers(name, tmp_path):
     kernels = emit(BENCHMARKS[name], tmp_path, "--derive", "backward", "--precision", "tf32")
     assert_no_spills(kernels)
-    assert any("DiscoOuter.cuh" in source and "mma.sync" in ptx for source, ptx, _ in kernels)
+    template = "DiscoOuter.cuh" if name.startswith("disco") else "Attend.cuh"
+    assert any(template in source and "mma.sync" in ptx for source, ptx, _ in kernels)
 
 
 def test_the_narrow_stencil_keeps_bf16_in_shared_memory_and_copies_its_weights_ahead(tmp_path):
@@ -118,9 +119,11 @@ def test_a_tensor_past_32_bit_indices_compiles(tmp_path):
     assert "using Index = long long" in source
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in BENCHMARKS if not name.startswith(("wide_", "kfac_"))]
-)
+# The two larger layers of attention take long, and run the same template as the others.
+UNCOUNTED = ("wide_", "kfac_", "attention_down", "attention_heads")
+
+
+@pytest.mark.parametrize("name", [name for name in BENCHMARKS if not name.startswith(UNCOUNTED)])
 @pytest.mark.slow
 def test_traffic_is_within_twice_the_cost_model(name, tmp_path):
     """Each kernel at its full size. One that moves less than a megabyte is judged with the rest."""

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from graphs import random_options
-from random_graph import HarmonicGraph, NarrowGraph, RandomGraph, make_sharded_graph
+from random_graph import AttentionGraph, HarmonicGraph, NarrowGraph, RandomGraph, make_sharded_graph
 
 FIRST = int(os.environ.get("SPHERE_FIRST_SEED", "0"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("SPHERE_RANDOM_GRAPHS", "160")))
@@ -26,13 +26,14 @@ def test_sharded_graph_matches_the_interpreter_and_sends_what_it_predicts(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 8])
-@pytest.mark.filterwarnings("ignore:(?s).*(resolves|holds) only")
-def test_transforms_among_other_ops_match_the_interpreter(seed):
+@pytest.mark.parametrize("kind", [HarmonicGraph, AttentionGraph])
+@pytest.mark.filterwarnings("ignore:(?s).*((resolves|holds) only|no key lies)")
+def test_transforms_and_attention_among_other_ops_match_the_interpreter(kind, seed):
     rng = np.random.default_rng(seed)
     if seed % 2:
-        graph, results = make_sharded_graph(seed, HarmonicGraph)
+        graph, results = make_sharded_graph(seed, kind)
     else:
-        graph = HarmonicGraph(rng)
+        graph = kind(rng)
         results = graph.finish(seed)
     graph.check(*results, tolerance=1e-9, **random_options(rng))
 

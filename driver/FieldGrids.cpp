@@ -29,10 +29,15 @@ FieldGrids FieldGrids::trace(func::FuncOp function) {
   for (Operation &op : body.without_terminator()) {
     auto from = op.getAttrOfType<GridAttr>("from");
     auto only = op.getAttrOfType<GridAttr>("grid");
-    for (OpOperand &operand : op.getOpOperands())
-      note(operand.get(), operand.getOperandNumber() == 0 && from ? from : only);
+    GridAttr to = from ? op.getAttrOfType<GridAttr>("to") : only;
+    // A query lies on the grid of the result, and the key and the value come after it.
+    SmallVector<GridAttr> grids =
+        isa<AttentionOp>(op) ? SmallVector{to, from, from} : SmallVector{from ? from : only};
+    grids.resize(op.getNumOperands(), only);
+    for (auto [operand, grid] : llvm::zip(op.getOperands(), grids))
+      note(operand, grid);
     for (Value result : op.getResults()) {
-      note(result, from ? op.getAttrOfType<GridAttr>("to") : only);
+      note(result, to);
       for (Value operand : op.getOperands())
         if (!from && !only && getFieldExtents(operand) == getFieldExtents(result))
           alike.unionSets(operand.getAsOpaquePointer(), result.getAsOpaquePointer());

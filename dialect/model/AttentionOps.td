@@ -44,7 +44,7 @@ def Sphere_GlobalAttentionOp
 
     The optional mask `m` is for dropout, and is 1 if you leave it out. It multiplies the weights
     after they have been normalised. Its shape is `[..., heads]`, followed by the two extents of `to`
-    and the two of `from`. No other tensor of that size exists, unless you ask for its gradient.
+    and the two of `from`. The scores are not stored, unless you ask for the gradient of the mask.
 
     With four [`linear`](#spherelinear) ops around it, the op matches `AttentionS2` of
     torch-harmonics. [Attention on the sphere](../explanation/attention.md) shows the whole layer.

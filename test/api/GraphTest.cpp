@@ -26,6 +26,8 @@ TEST(Graph, BuildsEveryOp) {
                                {.from = kCoarse, .to = kFine, .basis = down.basis, .groups = 2});
   y = graph.resample(graph.concat({y, x}, 0), kFine, kCoarse, ResampleMode::BilinearSpherical);
   y = graph.linear(y, graph.reshape(w, {2, 4}), bias, 0);
+  y = graph.attention(y, x, x, {.from = kFine, .to = kCoarse, .heads = 2});
+  y = graph.neighbourhoodAttention(y, x, x, {.from = kFine, .to = kCoarse, .cutoff = 0.5});
   y = graph.op("arith.addf", {y, graph.broadcast(bias, graph.shape(y), {0})});
   Value isPositive = graph.op("arith.cmpf", {y, graph.fill(0, y)}, "predicate = 2");
   y = graph.op("arith.select", {isPositive, y, graph.fill(0.25, y)});

@@ -86,7 +86,7 @@ def test_derivatives_on_any_mesh(seed):
 
 @pytest.mark.parametrize("cutoff", [0.05, 0.35])
 def test_a_rank_may_need_no_halo(cutoff):
-    """The smaller caps hold only their centres. The larger ones cross a shard only near the poles."""
+    """The smaller caps hold only their centres. The larger ones reach a few more points."""
     rng, graph, grid = np.random.default_rng(0), Graph(), Grid("legendre_gauss", 10, 9)
     fields = draw_fields(rng, graph, grid, grid, 2, 2)
     y = attend(graph, fields, grid, grid, cutoff=cutoff)
@@ -190,7 +190,7 @@ def test_an_empty_neighbourhood_gives_zero_and_a_warning(target):
     fields = draw_fields(np.random.default_rng(0), graph, source, grid, 2, 3)
     y = attend(graph, fields, source, grid, cutoff=0.21)
     is_empty = (find_distances(source, grid) > 1.001 * 0.21).all((2, 3))
-    assert is_empty.all(1).any() and (is_empty.any(1) & ~is_empty.all(1)).any()
+    assert 0 < is_empty.all(1).sum() < is_empty.any(1).sum()
     seed = np.ones(y.shape)
     got, *gradients = graph.run(y, derive="vjp", extra=[seed], target=target)
     assert ((got == 0) == is_empty).all()

@@ -20,8 +20,8 @@ from sphere.torch._capture.backend import _compile_with
 pytestmark = pytest.mark.filterwarnings("ignore")
 GRIDS = ["equiangular", "legendre-gauss", "lobatto", "equiangular-trapezoidal"]
 SHAPE = (4, 6)
-ATTRIBUTES = """nlat_in nlon_in nlat_out nlon_out in_channels k_channels out_channels num_heads scale
-    drop_rate theta_cutoff upsample log_quad_weights quad_weights psi_row_idx psi_col_idx
+ATTRIBUTES = """nlat_in nlon_in nlat_out nlon_out in_channels k_channels out_channels num_heads
+    scale drop_rate theta_cutoff upsample log_quad_weights quad_weights psi_row_idx psi_col_idx
     psi_roff_idx psi_seg psi_seg_off"""
 
 
@@ -169,14 +169,16 @@ def test_the_input_may_change_after_the_call():
     torch.testing.assert_close(*gradients)
 
 
-@pytest.mark.parametrize("make", [make_local, make_global])
-def test_the_back_end_takes_the_whole_layer(make):
+@pytest.mark.parametrize(("make", "autocast"), [(make_local, False), (make_global, True)])
+def test_the_back_end_takes_the_whole_layer(make, autocast):
     layer, report = make(), []
     x, cotangent = torch.randn(2, 2, *SHAPE, requires_grad=True), torch.randn(2, 2, *SHAPE)
     compiled = torch.compile(
         layer, backend=functools.partial(_compile_with, report), fullgraph=True
     )
-    torch.testing.assert_close(*(differentiate(f, [x], cotangent) for f in (compiled, layer)))
+    with torch.autocast("cpu", enabled=autocast):
+        results = [differentiate(f, [x], cotangent) for f in (compiled, layer)]
+    torch.testing.assert_close(*results, **({"rtol": 0.02, "atol": 0.05} if autocast else {}))
     kinds = re.findall(r"^ *(\w+)", "\n".join(report), re.MULTILINE)
     assert kinds == ["forward", "sphere", "backward", "sphere"]
 

@@ -13,8 +13,9 @@ from sphere._gpu_check.runner import Part, list_parts, make_parser, run_module, 
 ROOT = Path(__file__).resolve().parents[2]
 PARTS = ["smoke", "torch", "bench", "model", "graphs", "reference", "kernels", "sanitizer"]
 SUITES = {
-    "reference": ["reference", "harmonic_reference", "kfac_reference"],
+    "reference": ["reference", "attention_reference", "harmonic_reference", "kfac_reference"],
     "kernels": [
+        "attention",
         "cuda_kernels",
         "cuda_products",
         "cuda_runtime",

@@ -4,7 +4,7 @@ namespace sphere::cpu {
 namespace {
 
 /// A shifted vector straddles two cache lines, and takes as long to load as this many products.
-constexpr double kShiftedLoad = 4;
+constexpr double kShiftedLoad = 3;
 
 /// Estimates the time for one channel of all rings, in products of vectors.
 double estimate(const Builder &b, const tables::Neighbourhoods &arcs, const StripShape &shape) {

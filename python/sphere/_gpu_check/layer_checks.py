@@ -44,6 +44,9 @@ class _Network(nn.Module):
             theta_cutoff=6 / rings,
         )
         self.spectral = th.SpectralConvS2(coarse, coarse, width, width, 1, _GAUSS, _GAUSS)
+        self.attend = th.NeighborhoodAttentionS2(
+            width, coarse, coarse, _GAUSS, _GAUSS, bias=False, theta_cutoff=6 / rings, k_channels=16
+        )
         self.mlp = nn.Sequential(
             nn.Conv2d(width, 2 * width, 1), nn.GELU(), nn.Conv2d(2 * width, width, 1)
         )
@@ -56,6 +59,7 @@ class _Network(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         x = self.encode(x)
         x = x + self.mlp(self.spectral(self.local(x)))
+        x = x + self.attend(x)
         return self.resample(self.smooth(self.decode(x).float()))
 
 

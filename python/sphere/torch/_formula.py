@@ -20,7 +20,7 @@ from sphere.torch._layout import find_layouts, find_placement
 
 Description = tuple[Sequence[int], torch.dtype]
 # These ops take tensors of 16 bits as they are, if all have one type. The others compute in f32.
-_NARROW_OPS = ("disco_conv", "pad", "resample")
+_NARROW_OPS = ("disco_conv", "linear", "pad", "resample")
 _MIX_AND_SYNTHESISE = "mix_and_synthesise"
 
 

@@ -8,14 +8,11 @@ import torch
 
 from sphere.torch._formula import write_op
 from sphere.torch._op import evaluate
+from sphere.torch._settings import find_autocast_type
 
 # This is a weight and a bias. No weight means that the projection does nothing.
 Projection = tuple[torch.Tensor | None, torch.Tensor | None]
 _LINEAR = write_op("linear", axis=-3)
-
-
-def _is_rounded(weight: torch.Tensor) -> bool:
-    return weight.dtype.itemsize == 2 or torch._C._is_any_autocast_enabled()
 
 
 def project(x: torch.Tensor, projection: Projection) -> torch.Tensor:
@@ -24,14 +21,8 @@ def project(x: torch.Tensor, projection: Projection) -> torch.Tensor:
     if weight is None:
         return x
     shape = (x.shape[0], len(weight), *x.shape[2:])
-    if x.is_cpu and x.dtype == weight.dtype and not _is_rounded(weight):
-        # Sphere adds the bias in the same pass, and asks for huge pages.
-        given = (x, weight) if bias is None else (x, weight, bias)
-        return evaluate(_LINEAR, shape, *given, shields=False)
-    # Unlike cuDNN's convolutions, these products keep f32 by default.
-    weights, points = weight.expand(x.shape[0], -1, -1), x.flatten(2)
-    y = weights.bmm(points) if bias is None else bias[:, None].baddbmm(weights, points)
-    return y.view(shape)
+    given = (x, weight) if bias is None else (x, weight, bias)
+    return evaluate(_LINEAR, shape, *given, cast=find_autocast_type(x), shields=False)
 
 
 def fold_projections(
@@ -52,7 +43,7 @@ def fold_projections(
     (wq, bq), (wk, bk), (wv, bv), (wo, bo) = [(w.flatten(1), b) for w, b in projections]
     folded: list[Projection] = [(wq, bq), (wk, bk), (wv, bv), (wo, bo)]
     # Products of 16 bits would round the folded weights once more than torch-harmonics does.
-    if _is_rounded(wq):
+    if wq.dtype.itemsize == 2 or find_autocast_type(wq):
         return folded
     if has_plain_scores:
         if bq is not None and bk is not None:

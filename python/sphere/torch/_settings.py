@@ -44,6 +44,15 @@ def _find_precision(is_gpu: bool, kind: str) -> str:
     return "tf32"
 
 
+def find_autocast_type(x: torch.Tensor) -> torch.dtype | None:
+    """Returns the type to which autocast rounds `x`, if it does. It never rounds f64."""
+    if not torch._C._is_any_autocast_enabled() or x.dtype == torch.float64:
+        return None
+    kind = x.device.type
+    is_on = kind in ("cpu", "cuda") and torch.is_autocast_enabled(kind)
+    return torch.get_autocast_dtype(kind) if is_on else None
+
+
 def is_autocasting_on_gpu() -> bool:
     return bool(torch.is_autocast_enabled("cuda"))
 

@@ -18,6 +18,7 @@ from sphere.torch._formula import write_op
 from sphere.torch._layer import Layer
 from sphere.torch._op import check_dense, is_plain
 from sphere.torch._projections import Projection, fold_projections, project
+from sphere.torch._settings import find_autocast_type
 from sphere.torch.quadrature import compute_theta_cutoff
 
 __all__ = ["AttentionS2", "NeighborhoodAttentionS2"]
@@ -53,7 +54,7 @@ def _check_inputs(
                 f"expected the {name} to have the query's batch size {query.shape[0]} and dtype "
                 f"{query.dtype}, but got {x.shape[0]} and {x.dtype}"
             )
-    if query.dtype != dtype and not torch._C._is_any_autocast_enabled():
+    if query.dtype != dtype and not find_autocast_type(query):
         raise RuntimeError(f"expected inputs of the weights' dtype {dtype}, but got {query.dtype}")
     return given
 
@@ -374,8 +375,8 @@ class NeighborhoodAttentionS2(_Attention):
         if rings := int(self._read_table()[0]):
             self._has_empty_caps = True
             warnings.warn(
-                f"with theta_cutoff {self.theta_cutoff:.6g}, some points on {rings} of the output's "
-                "rings have no neighbours, and attend to nothing; use a larger cutoff",
+                f"with theta_cutoff {self.theta_cutoff:.6g}, some points on {rings} of the "
+                "output's rings have no neighbours, and attend to nothing; use a larger cutoff",
                 stacklevel=2,
             )
         self.register_buffer("quad_weights", self._find_areas(), persistent=False)

@@ -17,6 +17,7 @@ from sphere._tables import read_table
 from sphere.torch._checks import find_grid, raising_value_errors
 from sphere.torch._formula import write_op
 from sphere.torch._layer import Layer, apply_formula
+from sphere.torch._settings import find_autocast_type
 from sphere.torch.filter_basis import FilterBasis, _FilterBasis, _sample, get_filter_basis
 from sphere.torch.quadrature import compute_theta_cutoff
 
@@ -45,15 +46,6 @@ def _find_norm(mode: str) -> str:
     return _OLD_NORMS.get(mode, mode)
 
 
-def _find_autocast_type(x: torch.Tensor) -> torch.dtype | None:
-    """Returns the type to which autocast rounds `x`, if it does. It never rounds f64."""
-    if not torch._C._is_any_autocast_enabled() or x.dtype == torch.float64:
-        return None
-    kind = x.device.type
-    is_on = kind in ("cpu", "cuda") and torch.is_autocast_enabled(kind)
-    return torch.get_autocast_dtype(kind) if is_on else None
-
-
 @torch.fx.wrap
 def _convolve(
     formula: str,
@@ -63,7 +55,7 @@ def _convolve(
     weight: torch.Tensor,
     bias: torch.Tensor | None,
 ) -> torch.Tensor:
-    cast = _find_autocast_type(x)
+    cast = find_autocast_type(x)
     layer = (formula, source, target, ("real",))
     if cast is None or bias is None or bias.dtype == cast:
         y: torch.Tensor = apply_formula(*layer, x, weight, bias, cast=cast)

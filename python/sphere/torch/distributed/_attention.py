@@ -26,7 +26,7 @@ class DistributedNeighborhoodAttentionS2(_Distributed, attention.NeighborhoodAtt
     Attributes:
         lat_in_shapes: The number of input rings on each rank of the polar group. There are also
             `lon_in_shapes`, `lat_out_shapes` and `lon_out_shapes`.
-        lat_in_starts: The first input ring of each of those ranks, and likewise for the other three.
+        lat_in_starts: The first input ring of each of those ranks. The other three have theirs too.
         nlat_in_local: The number of input rings on this rank, and likewise for the other three.
         r_lat: The most rings that any rank needs from beyond one edge of its shard.
     """

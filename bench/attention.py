@@ -173,7 +173,7 @@ def find_extra_megabytes(workload: Attention, way: str) -> float:
         run = call_graph(workload.graph, arrays, cotangent, 1)
     else:
         run = call_layer(layer, fields, cotangent)
-    results = [sum(x.nbytes for x in run()) for _ in range(2)]
+    results: list[int] = [sum(x.nbytes for x in run()) for _ in range(2)]
     return (1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) - results[0]) / 1e6
 
 

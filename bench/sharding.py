@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[1]
 GRAPH = ROOT / "bench" / "graphs" / "disco_local.mlir"
 SPHERE_RUN = ROOT / "build" / "bin" / "sphere-run"
 MOST_MEGABYTES_SENT = {"polar=4": 1.6, "polar=2,azimuth=2": 19}
+MOST_MEGABYTES_OF_ATTENTION = 3.2
 LEAST_SPEED_OF_TWO_RANKS = 0.8
 
 
@@ -24,10 +25,10 @@ def mpirun(ranks: int, *command: object) -> bytes:
     return subprocess.check_output([str(word) for word in words])
 
 
-def run(ranks: int, mesh: str, clauses: str = "") -> Any:
+def run(ranks: int, mesh: str, clauses: str = "", source: Path = GRAPH) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         graph, report = Path(folder, "graph.mlir"), Path(folder, "report.json")
-        graph.write_text(GRAPH.read_text().replace("norm mean", f"norm mean {clauses}"))
+        graph.write_text(source.read_text().replace("norm mean", f"norm mean {clauses}"))
         options = ["--mesh", mesh, "--threads", 1, "--random-inputs", 0, "--report", report]
         mpirun(ranks, SPHERE_RUN, graph, *options)
         return json.loads(report.read_text())
@@ -46,6 +47,12 @@ def measure_bytes() -> Iterator[str]:
         print(f"| `{mesh}` | {sent:.3g} | {most} | {scattered:.3g} |", flush=True)
         if sent > most:
             yield f"bytes sent on {mesh}"
+    start_table("Mesh", "Sent by `attention_heads`, MB", "Required")
+    for mesh in MOST_MEGABYTES_SENT:
+        sent = max(run(4, mesh, source=GRAPH.with_stem("attention_heads"))["bytes_sent"]) / 1e6
+        print(f"| `{mesh}` | {sent:.3g} | {MOST_MEGABYTES_OF_ATTENTION} |", flush=True)
+        if sent > MOST_MEGABYTES_OF_ATTENTION:
+            yield f"bytes sent by attention on {mesh}"
 
 
 def measure_speed() -> Iterator[str]:

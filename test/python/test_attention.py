@@ -2,10 +2,13 @@
 
 import math
 import re
+import subprocess
 
 import numpy as np
 import pytest
 
+import sphere
+from conftest import BUILD
 from derivatives import check_derivatives
 from graphs import (
     Graph,
@@ -223,6 +226,17 @@ def test_a_nan_stays_in_its_cap(target, precision):
     assert (np.isposinf(got[2]) == caps[2]).all()
     assert (np.isfinite(by_query) == ~np.any(caps, 0)).all()
     assert (np.isnan(by_value) == near[caps[0]].any(0)).all()
+
+
+def test_a_tile_of_several_heads_gives_the_same_bits():
+    graph = Graph()
+    fields = draw_fields(np.random.default_rng(0), graph, GAUSS, GAUSS, 6, 9, batch=(2,))
+    y = attend(graph, fields, GAUSS, GAUSS, heads=3, cutoff=0.8)
+    command = [BUILD / "bin" / "sphere-opt", "--sphere-pipeline"]
+    kernels = subprocess.check_output(command, input=graph.text(y), text=True)
+    edited = kernels.replace("tile = [1, 1, 3, 1, 20]", "tile = [2, 2, 3, 1, 20]")
+    assert edited != kernels
+    assert np.array_equal(sphere.compile(edited)(*graph.arrays), graph.run(y))
 
 
 def test_the_projections_of_one_head_run_in_its_kernel():

@@ -171,6 +171,20 @@ def test_a_request_that_does_not_fit_is_refused(changes, words, message):
     assert message in run(f"g.mlir --random-inputs 0 --input x=x.nc {words}", succeeds=False)
 
 
+def test_a_query_lies_on_the_grid_of_the_result():
+    graph = Graph()
+    query, key = (graph.input(FIELD) for _ in range(2))
+    clauses = "from <cell_centred, 3 x 4> to <equiangular, 3 x 4>"
+    Path("g.mlir").write_text(
+        graph.text(graph.op("attention", [query, key, key], clauses, key.shape))
+    )
+    for name, latitudes in (("poles.nc", [90, 0, -90]), ("cells.nc", [60, 0, -60])):
+        write_netcdf(name, latitudes, [0, 90, 180, 270], {"u": FIELD})
+    run("g.mlir --input a0=poles.nc --input a1=cells.nc")
+    printed = run("g.mlir --input a0=poles.nc --input a1=poles.nc", succeeds=False)
+    assert "the graph takes it to be <cell_centred, 3 x 4>" in printed
+
+
 def run_the_example(path):
     inputs = ["--input", f"east={path}:U", "--input", f"north={path}:V"]
     printed = run([ROOT / "examples" / "winds.mlir", *inputs, "--output-dir", "."])

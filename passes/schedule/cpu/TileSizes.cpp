@@ -340,8 +340,9 @@ Shape chooseTileSizes(KernelOp kernel, TargetAttr target) {
                     [](Operation *op) { return getTraits(op).needsSmallestTiles; }))
     return TileModel(kernel, target).choose();
   Shape tile = findTileUnits(kernel);
+  // The tiles must not overlap, in case the kernel updates an operand.
   for (auto [size, extent] : llvm::zip(tile, getShape(kernel.getRootResult())))
-    size = std::clamp<int64_t>(size, 1, extent);
+    size = size == kSingle ? 1 : extent % size == 0 ? size : extent;
   return tile;
 }
 

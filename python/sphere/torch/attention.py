@@ -162,7 +162,7 @@ class _Attention(Layer):
         self.v_weights = draw(self.out_channels, self.in_channels)
         self.proj_weights = draw(self.out_channels, self.out_channels)
 
-    def _complete(self, op: str, bias: bool, use_qknorm: bool, **clauses: float) -> None:
+    def _complete(self, op: str, bias: bool, use_qknorm: bool, **clauses: Any) -> None:
         """Adds the parameters that start as zeros, and defines the formula."""
 
         def start(count: int, exists: bool) -> torch.nn.Parameter | None:

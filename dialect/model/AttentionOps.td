@@ -67,10 +67,11 @@ def Sphere_NeighbourhoodAttentionOp
     : Sphere_AttentionOp<"neighbourhood_attention", (ins), (ins OptionalAttr<F64Attr>:$cutoff)> {
   let summary = "Lets each point of one grid attend to the nearby points of another";
   let description = [{
-    The op has the formula, the shapes and the clauses of [`attention`](#sphereattention), but no
-    mask. Its sums run only over the points `n` whose distance from `i` is at most `1.001 cutoff`.
-    Those points are the *neighbourhood* of `i`. The number of longitudes of one grid must be a whole
-    multiple of that of the other. It is the core of `NeighborhoodAttentionS2` of torch-harmonics.
+    The op has the formula and the shapes of [`attention`](#sphereattention), and its clauses `heads`
+    and `scale`, but no mask. Its sums run only over the points `n` whose distance from `i` is at most
+    `1.001 cutoff`. Those points are the *neighbourhood* of `i`. The number of longitudes of one grid
+    must be a whole multiple of that of the other. The op is the core of `NeighborhoodAttentionS2` of
+    torch-harmonics.
 
     The `cutoff` is in radians. Its default is the widest gap between two adjacent rings of `to`, or
     of `from` if that grid has fewer longitudes.

@@ -105,8 +105,9 @@ def test_cuda_gives_the_values_and_gradients_of_the_cpu(seed):
     graph, y = draw_attention(rng, dtype, seed in (0, 3), most_channels=24)
     extra = [rng.normal(size=y.shape).astype(dtype)]
     runs = (graph.run(y, derive="vjp", extra=extra, target=target) for target in ("cuda", "cpu"))
-    for got, expected in zip(*runs, strict=True):
-        assert_close(got, expected, 1e-11 if seed % 2 else 2e-5, graph.text(y))
+    # With a single key in each cap, two gradients are only rounding, so all share one scale.
+    got, expected = (np.concatenate(arrays, axis=None) for arrays in runs)
+    assert_close(got, expected, 1e-11 if seed % 2 else 2e-5, graph.text(y))
 
 
 @pytest.mark.parametrize("precision", ["full", "tf32"])

@@ -1,7 +1,8 @@
 """What a release has stored still opens, and gives the same numbers.
 
 Never change a file in test/formats: add a folder. Then record its numbers with that release, by
-`python test/python/test_formats.py FOLDER SPHERE_RUN`.
+`python test/python/test_formats.py FOLDER SPHERE_RUN`. A folder that only adds ops to a version
+needs no trained forecast and no checkpoints.
 """
 
 import re
@@ -19,6 +20,7 @@ from graphs import assert_close
 from models import advance_forecast, draw_forecast_weights, read_all
 
 FOLDERS = sorted((ROOT / "test" / "formats").iterdir())
+WITH_CHECKPOINTS = [folder for folder in FOLDERS if (folder / "forecast.mlir").exists()]
 # Each checkpoint was saved after three steps of `advance_forecast` with these options.
 TRAININGS = {
     "momentum": {"optimiser": "sgd", "momentum": 0.9},
@@ -54,7 +56,8 @@ def draw_inputs(text):
 def sample_results(folder, runner):
     """Yields up to 200 elements of each result of each graph, which runs on the mesh it states."""
     texts = (folder / "ops.mlir").read_text().split("// -----\n")
-    for number, text in enumerate([*texts, (folder / "forecast.mlir").read_text()]):
+    texts += [path.read_text() for path in folder.glob("forecast.mlir")]
+    for number, text in enumerate(texts):
         with tempfile.TemporaryDirectory() as work:
             command = [runner, "-", "--output-dir", "out", "--threads", "1"]
             for name, values in draw_inputs(text).items():
@@ -90,6 +93,7 @@ def test_every_model_op_is_stored():
 
 
 @pytest.mark.parametrize("name", TRAININGS)
+@pytest.mark.parametrize("folder", WITH_CHECKPOINTS, ids=lambda folder: folder.name)
 def test_stored_checkpoints_resume(folder, name):
     def start():
         return sphere.Trainer(folder / "forecast.mlir", draw_forecast_weights(), **TRAININGS[name])

@@ -28,7 +28,8 @@ def test_it_has_exactly_the_public_ops_of_the_dialect():
         re.DOTALL | re.MULTILINE,
     )
     model_ops = {name for traits, name in classes if "::sphere::ModelOp::Trait" in traits}
-    assert set(ENTRIES) == model_ops | {"mesh"}
+    # Only the PyTorch layers write `known`.
+    assert set(ENTRIES) == model_ops - {"known"} | {"mesh"}
 
 
 def test_it_has_the_attributes_that_users_write():

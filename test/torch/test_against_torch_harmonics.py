@@ -180,7 +180,7 @@ class Cones(th.filter_basis.FilterBasis):
         return torch.argwhere((r <= r_cutoff)[None]), (1 - r / r_cutoff).flatten()
 
 
-@pytest.mark.parametrize("name", LAYERS[:2])
+@pytest.mark.parametrize("name", LAYERS_OF_ONE_INPUT[:2])
 def test_a_basis_of_the_users(name):
     """A subclass, and an object of torch-harmonics, give the numbers of the built-in bases."""
     lobes = peer.filter_basis.get_filter_basis((4, 3), "piecewise linear")
@@ -213,7 +213,7 @@ def test_rule(name):
         torch.testing.assert_close(got, expected, rtol=0, atol=1e-14)
 
 
-@pytest.mark.parametrize("name", LAYERS[:2])
+@pytest.mark.parametrize("name", LAYERS_OF_ONE_INPUT[:2])
 def test_the_table_has_the_same_entries(name):
     arguments, options, _ = random_disco(np.random.default_rng(1), "Transpose" in name)
     ours, theirs = (getattr(library, name)(*arguments, **options) for library in (th, peer))

@@ -133,6 +133,19 @@ def test_first_and_second_derivatives_in_both_modes(make):
     torch.autograd.gradgradcheck(apply, x, check_fwd_over_rev=True, fast_mode=True)
 
 
+@pytest.mark.parametrize("learned", [(0,), (1, 2, 3), (2, 7), (0, 3, 5), range(9)])
+def test_self_attention_equals_attention_to_copies(learned):
+    """The projections of one tensor are one call, which saves only what its gradients read."""
+    layer = make_local(num_heads=2, k_channels=6, out_channels=4, use_qknorm=True)
+    x, cotangent = torch.randn(2, 2, *SHAPE), torch.randn(2, 4, *SHAPE)
+    tensors = [x, *layer.requires_grad_(False).parameters()]
+    variables = [tensors[i].requires_grad_() for i in learned]
+    results = [layer(x), layer(x, x.clone(), x.clone())]
+    torch.testing.assert_close(
+        *[(y, torch.autograd.grad(y, variables, cotangent)) for y in results]
+    )
+
+
 def test_the_backward_pass_does_not_repeat_the_forward_one(monkeypatch):
     plans, compiled = [], th._programs.Compiled
 

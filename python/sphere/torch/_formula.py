@@ -7,9 +7,10 @@ formula. It holds no shapes of tensors, so one formula serves every batch size.
 
 import dataclasses
 import functools
+import itertools
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from sphere import Graph, Value
 from sphere import _attributes as spell
 from sphere.torch._layout import find_layouts, find_placement
 
+_T = TypeVar("_T")
 Description = tuple[Sequence[int], torch.dtype]
 # These ops take tensors of 16 bits as they are, if all have one type. The others compute in f32.
 _NARROW_OPS = ("disco_conv", "linear", "pad", "resample")
@@ -88,6 +90,20 @@ def write_chain(first: str, second: str) -> str:
     return json.dumps(read(second) | {"first": read(first)})
 
 
+def write_fan(formula: str, counts: Sequence[int]) -> str:
+    """Returns the formula that applies the op `linear` several times to one input.
+
+    Its operands are that input and then `counts[i]` parameters for result `i`.
+    """
+    return f'{formula[:-1]}, "fan": [{", ".join([str(count) for count in counts])}]}}'
+
+
+def _split_fan(node: Any, operands: Sequence[_T]) -> list[Sequence[_T]]:
+    """Returns the parameters of each result of a fan."""
+    ends = itertools.accumulate(node["fan"], initial=1)
+    return [operands[begin:end] for begin, end in itertools.pairwise(ends)]
+
+
 def write_halves(formula: str, degrees: int) -> tuple[str, str]:
     """Cuts a `spectral_conv` of one group and no bias in two, after its analysis."""
     layer = read(formula)
@@ -112,6 +128,7 @@ def list_ops(formula: str) -> list[str]:
         names = []
     else:
         names = [each["op"] for each in (node.get("first"), node) if each]
+        names *= len(node.get("fan", [1]))
     return [f"{name} gradient" for name in reversed(names)] if is_gradient else names
 
 
@@ -148,7 +165,7 @@ def find_root(formula: str) -> str:
     if "op" not in node:
         return find_root(json.dumps(node.get("pull") or node["push"]))
     node = node.get("layer", node)
-    marks = ("first", "autocast", "stage", "shares_keys")
+    marks = ("first", "autocast", "stage", "shares_keys", "fan")
     return json.dumps({key: node[key] for key in node if key not in marks})
 
 
@@ -166,11 +183,16 @@ def describe_results(
         dtype = torch.float32
     if node["result"] in ("real", "complex"):
         dtype = dtype.to_real() if node["result"] == "real" else dtype.to_complex()
+    if "fan" in node:
+        weights = [parameters[0] for parameters in _split_fan(node, operands)]
+        return [((*shape[:-3], each.shape[-2], *shape[-2:]), dtype) for each in weights]
     return [(shape, dtype)]
 
 
 def build(graph: Graph, node: Any, operands: Sequence[Value]) -> list[Value]:
     """Adds the ops of a parsed formula to `graph`, and returns its results."""
+    if "fan" in node:
+        return [_apply(graph, node, [operands[0], *own]) for own in _split_fan(node, operands)]
     if "op" in node:
         return [_apply(graph, node, operands)]
     own, seeds = list(operands[: node["count"]]), operands[node["count"] :]

@@ -192,6 +192,13 @@ def evaluate(
     bits to which all operands are rounded first, as autocast does. Without `shields`, the caller
     promises that nothing changes the first operand in place before the backward pass.
     """
+    return evaluate_several(formula, shape, operands, cast, shields)[0]
+
+
+def evaluate_several(
+    formula: str, shape: Sequence[int], operands: Tensors, cast: torch.dtype | None, shields: bool
+) -> Tensors:
+    """Is like `evaluate`, but returns all results. `shape` is that of the first."""
     x = operands[0]
     dtype = x.dtype
     if not (dtype.is_floating_point or dtype.is_complex):
@@ -213,6 +220,7 @@ def evaluate(
         shape = list(map(int, shape))
     if x.is_cuda and is_autocasting_on_gpu():
         formula = write_under_autocast(formula)
-    result: torch.Tensor = (_call_directly if is_direct else _op)(formula, shape, converted)[0]
-    is_rounded = dtype.itemsize == 1 and not cast and not result.is_complex()
-    return result.to(dtype) if is_rounded else result
+    results: Tensors = (_call_directly if is_direct else _op)(formula, shape, converted)
+    if dtype.itemsize == 1 and not cast:
+        return [y if y.is_complex() else y.to(dtype) for y in results]
+    return results

@@ -1,13 +1,16 @@
 """The four projections of an attention layer.
 
-Each is a call of its own, so that autograd saves its result for the backward pass. The compiler
-therefore cannot fold them into each other as it does in a graph, and this module does so instead.
+They are calls apart from the attention, so that autograd saves their results for the backward pass.
+The compiler therefore cannot fold them into each other as it does in a graph, and this module does
+so instead.
 """
+
+from collections.abc import Sequence
 
 import torch
 
-from sphere.torch._formula import write_op
-from sphere.torch._op import evaluate
+from sphere.torch._formula import write_fan, write_op
+from sphere.torch._op import evaluate_several
 from sphere.torch._settings import find_autocast_type
 
 # This is a weight and a bias. No weight means that the projection does nothing.
@@ -15,14 +18,30 @@ Projection = tuple[torch.Tensor | None, torch.Tensor | None]
 _LINEAR = write_op("linear", axis=-3)
 
 
-def project(x: torch.Tensor, projection: Projection) -> torch.Tensor:
-    """Mixes the channels of `x`."""
-    weight, bias = projection
-    if weight is None:
-        return x
-    shape = (x.shape[0], len(weight), *x.shape[2:])
-    given = (x, weight) if bias is None else (x, weight, bias)
-    return evaluate(_LINEAR, shape, *given, cast=find_autocast_type(x), shields=False)
+def project(
+    fields: Sequence[torch.Tensor], projections: Sequence[Projection]
+) -> list[torch.Tensor]:
+    """Mixes the channels of each field by its projection.
+
+    All projections of one tensor are a single call. That rounds and saves the tensor once, and adds
+    up its gradients without storing them.
+    """
+    results = list(fields)
+    given = [[each for each in projection if each is not None] for projection in projections]
+    for first, x in enumerate(fields):
+        group = [i for i, other in enumerate(fields) if other is x and given[i]]
+        if not group or group[0] != first:
+            continue
+        projected = evaluate_several(
+            write_fan(_LINEAR, [len(given[i]) for i in group]),
+            (x.shape[0], len(given[first][0]), *x.shape[2:]),
+            [x, *[each for i in group for each in given[i]]],
+            cast=find_autocast_type(x),
+            shields=False,
+        )
+        for i, y in zip(group, projected, strict=True):
+            results[i] = y
+    return results
 
 
 def fold_projections(

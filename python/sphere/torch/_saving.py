@@ -40,11 +40,19 @@ _READS: dict[str, Sequence[Sequence[int]]] = {
 }
 
 
+def _list_fan_reads(counts: Sequence[int]) -> list[Sequence[int]]:
+    """The input's gradient reads every weight, and each weight's gradient reads the input."""
+    by_parameter = [reads for count in counts for reads in _PRODUCT_PLUS_BIAS[1 : 1 + count]]
+    return [[i for i, reads in enumerate(by_parameter, 1) if reads], *by_parameter]
+
+
 @functools.lru_cache(4096)
 def _list_unread(formula: str, wanted: tuple[bool, ...]) -> tuple[int, ...]:
     node = read(formula)
     is_bilinear_blend = node.get("op") == "resample" and node["arguments"]["mode"] == "bilinear"
     reads = ((),) if is_bilinear_blend else _READS.get(node.get("op"))
+    if "fan" in node:
+        reads = _list_fan_reads(node["fan"])
     if reads is None:
         return ()
     needed = {j for i, is_wanted in enumerate(wanted) if is_wanted for j in reads[i]}

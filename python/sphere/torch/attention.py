@@ -238,13 +238,13 @@ class _Attention(Layer):
             has_plain_scores=self.k_norm_weights is None and not has_tensor_scale,
             gives_means=self._get_drop_rate() == 0 and not self._has_empty_caps,
         )
-        query = _normalise(project(inputs[0], projections[0]), self.q_norm_weights)
-        key = _normalise(project(inputs[1], projections[1]), self.k_norm_weights)
-        value = project(inputs[2], projections[2])
+        projected = project(inputs, projections[:3])
+        query = _normalise(projected[0], self.q_norm_weights)
+        key, value = _normalise(projected[1], self.k_norm_weights), projected[2]
         if has_tensor_scale:
             query = self._apply_scale(query)
         means = _attend(self._formula, self.num_heads, self._get_drop_rate(), query, key, value)
-        y: torch.Tensor = project(means, projections[3])
+        y: torch.Tensor = project([means], projections[3:])[0]
         return y
 
 

@@ -87,6 +87,18 @@ def test_derivatives_on_any_mesh(seed):
     check_derivatives(rng, graph, [y], pushes=seed < 4, **random_options(rng))
 
 
+@pytest.mark.parametrize(("columns", "mesh"), [((130, 130), None), ((258, 129), (1, 2))])
+def test_long_rings_that_lie_whole_in_a_cap(columns, mesh):
+    """These have an inner step of their own, beside that of the shorter arcs."""
+    rng, graph = np.random.default_rng(0), Graph()
+    source, target = (Grid("equiangular", 4, count) for count in columns)
+    fields = draw_fields(rng, graph, source, target, 2, 3)
+    y = attend(graph, fields, source, target, cutoff=1.1)
+    for x in fields if mesh else ():
+        graph.tile(mesh, x, y)
+    check_derivatives(rng, graph, [y], pushes=False)
+
+
 @pytest.mark.parametrize("cutoff", [0.05, 0.35])
 def test_a_rank_may_need_no_halo(cutoff):
     """The smaller caps hold only their centres. The larger ones reach a few more points."""

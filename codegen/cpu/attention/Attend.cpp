@@ -63,13 +63,18 @@ public:
     band.visit(fillSlot, [&](Index firstRing, Index endRing) {
       b.loop(0, shape.centrePhases / stripPhases, [&](Index number) {
         Index phase = number * stripPhases;
-        Taps taps = listTaps(band, slots, firstRing, endRing, phase);
+        SmallVector<Taps> lists;
+        if (shape.isPhased)
+          lists.push_back(listArcs(band, slots, firstRing, endRing, phase));
+        if (shape.broadcastsWholeRings)
+          lists.push_back(listWholeRings(band, slots, firstRing, endRing));
         b.loopOver({fieldCount, divideUp(totals.getLength(), width)}, [&](const Indices &at) {
           Strip strip{at[0], phase, at[1] * width};
           PairChunk chunk = locateOperands(centres, slots, strip);
           chunk.totals = locate(totals, 0, getResultChannels(), strip);
           chunk.weightSum = locate(weightSums, 0, 1, strip).first;
-          addTaps(chunk, taps, firstRing, strip);
+          for (const Taps &taps : lists)
+            addTaps(chunk, taps, firstRing, strip);
         });
       });
     });
@@ -84,9 +89,11 @@ private:
   };
 
   /// For each tap: the phase of its ring in the slots, its shift along that, and its key's area.
+  /// A tap that is not shifted is one element, and `phases` says where that lies.
   struct Taps {
     Pointer phases, shifts, logWeights;
     Index count;
+    bool areShifted;
   };
 
   bool isPartner(OpOperand &operand) {
@@ -173,8 +180,9 @@ private:
     int64_t step = arcs.getPartnerStep();
     Value isWhole = b.compare(Is::eq, half, tables::Neighbourhoods::kWhole);
     Index middle = phase * arcs.getCentreStep() + length * step;
-    return {b.choose(isWhole, 0, (middle - half + (step - 1)) / step),
-            b.choose(isWhole, length, (middle + half + step) / step)};
+    return {
+        b.choose(isWhole, 0, (middle - half + (step - 1)) / step),
+        b.choose(isWhole, shape.broadcastsWholeRings ? 0 : length, (middle + half + step) / step)};
   }
 
   /// Appends the taps of one partner ring for the strips that begin at `phase`, and returns how
@@ -203,33 +211,57 @@ private:
     return {b, total.front()};
   }
 
-  Index appendRing(const Taps &taps, Index slot, Value logWeight) {
-    b.loop(0, pairing.partners.nlon, [&](Index column) {
-      b.storeIndex(slot + column, taps.phases + (taps.count + column));
-      b.storeScalar(logWeight, taps.logWeights + (taps.count + column));
-    });
-    return taps.count + pairing.partners.nlon;
+  Index getHalfWidth(Index partnerRing) {
+    if (arcs.isComplete())
+      return tables::Neighbourhoods::kWhole;
+    return b.lookUp(arcs.getHalfWidths(), b.lookUp(arcs.getBandOffsets(), ring) + partnerRing);
   }
 
-  Taps listTaps(const RingBuffer &band, const PhasedRings &slots, Index firstRing, Index endRing,
-                Index phase) {
-    int64_t most =
-        band.getSlotCount() * (pairing.partners.nlon + stripPhases * arcs.getCentreStep());
-    Taps taps{b.allocate(b.getI64Type(), most),
-              b.allocate(b.getI64Type(), shape.isPhased ? most : 0),
-              b.allocate(element, most * stripPhases), 0};
+  /// `append` adds the taps of one partner ring, and returns how many there are then.
+  void listTaps(Taps &taps, Index firstRing, Index endRing,
+                function_ref<Index(Index partnerRing, Value logWeight)> append) {
     Pointer areas = b.addConstants(arcs.getLogWeights(), element);
     Values total = b.loop(firstRing, endRing, {b.toValue(0)}, [&](Index j, const Values &before) {
       taps.count = {b, before.front()};
-      Value logWeight = b.loadScalar(areas + (op.getExchanged() ? ring : j));
-      Index slot = band.getSlot(j) * slots.getCopyStride();
-      if (!shape.isPhased)
-        return Values{b.toValue(appendRing(taps, slot, logWeight))};
-      Index half = b.lookUp(arcs.getHalfWidths(), b.lookUp(arcs.getBandOffsets(), ring) + j);
-      return Values{
-          b.toValue(appendArc(taps, half, phase, slot, slots.getPhaseStride(), logWeight))};
+      return Values{b.toValue(append(j, b.loadScalar(areas + (op.getExchanged() ? ring : j))))};
     });
     taps.count = {b, total.front()};
+  }
+
+  Taps listArcs(const RingBuffer &band, const PhasedRings &slots, Index firstRing, Index endRing,
+                Index phase) {
+    int64_t most =
+        band.getSlotCount() * (pairing.partners.nlon + stripPhases * arcs.getCentreStep());
+    Taps taps{b.allocate(b.getI64Type(), most), b.allocate(b.getI64Type(), most),
+              b.allocate(element, most * stripPhases), 0, /*areShifted=*/true};
+    listTaps(taps, firstRing, endRing, [&](Index j, Value logWeight) {
+      return appendArc(taps, getHalfWidth(j), phase, band.getSlot(j) * slots.getCopyStride(),
+                       slots.getPhaseStride(), logWeight);
+    });
+    return taps;
+  }
+
+  Taps listWholeRings(const RingBuffer &band, const PhasedRings &slots, Index firstRing,
+                      Index endRing) {
+    int64_t most = band.getSlotCount() * pairing.partners.nlon;
+    Taps taps{b.allocate(b.getI64Type(), most),
+              {},
+              b.allocate(element, most),
+              0,
+              /*areShifted=*/false};
+    listTaps(taps, firstRing, endRing, [&](Index j, Value logWeight) {
+      Index phases = b.choose(b.compare(Is::eq, getHalfWidth(j), tables::Neighbourhoods::kWhole),
+                              shape.partnerPhases, 0);
+      Index slot = band.getSlot(j) * slots.getCopyStride();
+      b.loop(0, phases, [&](Index phase) {
+        b.loop(0, slots.getLength(), [&](Index position) {
+          Index tap = taps.count + phase * slots.getLength() + position;
+          b.storeIndex(slot + phase * slots.getPhaseStride() + position, taps.phases + tap);
+          b.storeScalar(logWeight, taps.logWeights + tap);
+        });
+      });
+      return taps.count + phases * slots.getLength();
+    });
     return taps;
   }
 
@@ -251,12 +283,13 @@ private:
 
   void addTaps(PairChunk chunk, const Taps &taps, Index firstRing, const Strip &strip) {
     constexpr int64_t kMost = PairChunk::kMostTaps;
+    chunk.areTapsShifted = taps.areShifted;
     b.loop(0, (taps.count + (kMost - 1)) / kMost, [&](Index number) {
       Index first = number * kMost;
       chunk.tapCount = b.minimum(taps.count - first, kMost);
-      chunk.logWeights = taps.logWeights + first * stripPhases;
+      chunk.logWeights = taps.logWeights + first * (taps.areShifted ? stripPhases : 1);
       chunk.places =
-          shape.isPhased ? shiftTaps(taps, first, chunk.tapCount, strip) : taps.phases + first;
+          taps.areShifted ? shiftTaps(taps, first, chunk.tapCount, strip) : taps.phases + first;
       if (op.getMask())
         chunk.mask.first = chunk.mask[firstRing * pairing.partners.nlon + first];
       chunk.emit(b, op);

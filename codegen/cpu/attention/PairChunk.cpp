@@ -58,14 +58,14 @@ private:
     return b.load(strip + vector * chunk.vectorStride);
   }
 
-  Value loadPartner(Pointer tap) { return chunk.shape.isPhased ? b.load(tap) : b.loadSplat(tap); }
+  Value loadPartner(Pointer tap) { return chunk.areTapsShifted ? b.load(tap) : b.loadSplat(tap); }
 
   Value loadLogWeight(Index tap, int64_t vector) {
-    return b.loadSplat(chunk.logWeights + (chunk.shape.isPhased ? tap * vectors + vector : tap));
+    return b.loadSplat(chunk.logWeights + (chunk.areTapsShifted ? tap * vectors + vector : tap));
   }
 
-  /// Only the vectors of a phased strip can differ in their partners.
-  [[nodiscard]] bool hasStrangers() const { return chunk.shape.isPhased && vectors > 1; }
+  /// Only shifted taps can be partners of some vectors and not of others.
+  [[nodiscard]] bool hasStrangers() const { return chunk.areTapsShifted && vectors > 1; }
 
   Value chooseIfPartner(Index tap, int64_t vector, Value ifPartner, Value otherwise) {
     if (!hasStrangers())

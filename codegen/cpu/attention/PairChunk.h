@@ -26,9 +26,11 @@ struct PairChunk {
   /// This is the distance between the vectors of a strip of centres or of totals.
   int64_t vectorStride;
   Index tapCount;
+  /// A tap is a vector of partners, and not one partner for all lanes.
+  bool areTapsShifted;
   /// For each tap, where it lies in a channel of the partners.
   Pointer places;
-  /// For each tap, the logarithm of its key's area. If the strip is phased, there is one for each
+  /// For each tap, the logarithm of its key's area. If the taps are shifted, there is one for each
   /// vector, which is −∞ if the tap is no partner of that vector's centres.
   Pointer logWeights;
   llvm::SmallVector<Channels> centres, partners;

@@ -20,6 +20,18 @@ double estimate(const Builder &b, const tables::Neighbourhoods &arcs, const Stri
          std::max(1.0, loads);
 }
 
+/// A second inner step doubles the time to compile, which only many long rings repay.
+bool hasManyWholeRings(const tables::Neighbourhoods &arcs) {
+  constexpr int64_t kFewestColumns = 128;
+  constexpr double kLeastShare = 0.05;
+  double pairs = 0;
+  for (int64_t ring = 0; ring < std::ssize(arcs.getBands()); ++ring)
+    pairs += arcs.countPartners(ring);
+  int64_t columns = arcs.getPairing().partners.nlon;
+  int64_t rings = llvm::count(arcs.getHalfWidths(), tables::Neighbourhoods::kWhole);
+  return columns >= kFewestColumns && double(rings * columns) > kLeastShare * pairs;
+}
+
 } // namespace
 
 StripShape StripShape::choose(const Builder &b, const tables::Neighbourhoods &arcs) {
@@ -34,11 +46,13 @@ StripShape StripShape::choose(const Builder &b, const tables::Neighbourhoods &ar
   int64_t most = hasManyRegisters ? 6 : 3;
   // The phases must divide both rings, so that a shift along one wraps around as the ring does.
   int64_t period = std::min(pairing.centres.nlon, pairing.partners.nlon);
+  bool broadcasts = hasManyWholeRings(arcs);
   std::vector<StripShape> shapes;
   for (int64_t factor = 1; factor <= most; ++factor)
     for (int64_t vectors = 1; vectors <= most && period % factor == 0; ++vectors)
       if (int64_t phases = factor * arcs.getPartnerStep(); phases % vectors == 0)
-        shapes.push_back({vectors, phases, factor * arcs.getCentreStep(), /*isPhased=*/true});
+        shapes.push_back(
+            {vectors, phases, factor * arcs.getCentreStep(), /*isPhased=*/true, broadcasts});
   return std::ranges::min(shapes, {},
                           [&](const StripShape &shape) { return estimate(b, arcs, shape); });
 }

@@ -5,7 +5,7 @@
 // In a neighbourhood, only nearby centres do. So the rings are dealt out to a few phases, and a
 // strip has the same positions of some neighbouring phases. Each lane then holds a few adjacent
 // centres, one in each vector, and a shifted vector of one phase of the partners serves all of
-// those.
+// those. Near a pole, all centres meet all of some rings, whose partners can again be broadcast.
 
 #pragma once
 
@@ -25,6 +25,7 @@ struct StripShape {
   int64_t centrePhases = 1, partnerPhases = 1;
   /// The vectors of a strip are phases.
   bool isPhased = false;
+  bool broadcastsWholeRings = true;
 };
 
 } // namespace sphere::cpu

@@ -58,9 +58,7 @@ Values read(const tables::DiscoFilter &filter) {
 /// two sides change places. Before those comes the number of rings on which some query meets no
 /// key.
 Values read(const tables::Pairing &pairing) {
-  tables::Neighbourhoods ofQueries(pairing);
-  Values values = {double(llvm::count_if(llvm::seq(pairing.centres.nlat),
-                                         [&](int64_t t) { return ofQueries.hasLoneCentre(t); }))};
+  Values values = {double(tables::Neighbourhoods(pairing).listLoneRings().size())};
   tables::Neighbourhoods listed(
       pairing.reversesCap()
           ? tables::Pairing{pairing.partners, pairing.centres, pairing.cutoff, true}

@@ -82,10 +82,8 @@ void reportAttentionWarnings(Operation *op) {
   auto attention = dyn_cast<NeighbourhoodAttentionOp>(op);
   if (!attention)
     return;
-  tables::Neighbourhoods neighbourhoods(attention.getPairs().getValue());
-  Shape lone = llvm::filter_to_vector(countUp(0, attention.getTo().getNlat()), [&](int64_t ring) {
-    return neighbourhoods.hasLoneCentre(ring);
-  });
+  std::vector<int64_t> lone =
+      tables::Neighbourhoods(attention.getPairs().getValue()).listLoneRings();
   if (!lone.empty())
     emitWarning(op->getLoc()) << "no key lies within the cutoff of some queries, on " << lone.size()
                               << " of their rings from ring " << lone.front()

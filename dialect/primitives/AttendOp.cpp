@@ -191,11 +191,8 @@ double AttendOp::countOperations() {
   double perPair = kOperationsOfWeight + 2 * double(countChannels(*this));
   for (PairFormula::Dot dot : formula.dots)
     perPair += dot.isProduct() ? 2 * double(countPartnerChannels(dot.partner)) : 0;
-  tables::Neighbourhoods neighbourhoods(getPairing());
-  double partners = 0;
-  for (int64_t ring : llvm::seq(getShape(*this).end()[-2]))
-    partners += neighbourhoods.countPartners(ring);
-  return perPair * partners * double(getShape(*this).back()) *
+  return perPair * tables::Neighbourhoods(getPairing()).countPairsOfColumn() *
+         double(getShape(*this).back()) *
          double(product(getShape(*this).take_front(getBatchRank())));
 }
 

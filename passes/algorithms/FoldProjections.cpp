@@ -68,10 +68,8 @@ void foldKeys(AttentionOp op) {
 }
 
 bool hasWeightsThatAddUpToOne(AttentionOp op) {
-  tables::Neighbourhoods all(op.getPairs().getValue());
   return op->getNumOperands() == 3 &&
-         llvm::none_of(llvm::seq(all.getPairing().centres.nlat),
-                       [&](int64_t ring) { return all.hasLoneCentre(ring); });
+         tables::Neighbourhoods(op.getPairs().getValue()).listLoneRings().empty();
 }
 
 /// A mean passes the values' bias on to the output's projection, and with one head their weight

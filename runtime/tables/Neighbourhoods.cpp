@@ -69,6 +69,21 @@ double Neighbourhoods::countPartners(int64_t centreRing) const {
   return count;
 }
 
+double Neighbourhoods::countPairsOfColumn() const {
+  double count = 0;
+  for (int64_t ring = 0; ring < std::ssize(bands); ++ring)
+    count += countPartners(ring);
+  return count;
+}
+
+std::vector<int64_t> Neighbourhoods::listLoneRings() const {
+  std::vector<int64_t> rings;
+  for (int64_t ring = 0; ring < std::ssize(bands); ++ring)
+    if (hasLoneCentre(ring))
+      rings.push_back(ring);
+  return rings;
+}
+
 // The centres that lie halfway between two partners are the furthest from any.
 bool Neighbourhoods::hasLoneCentre(int64_t centreRing) const {
   int64_t halfway = getPartnerStep() / 2;

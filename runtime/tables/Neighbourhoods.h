@@ -60,13 +60,16 @@ public:
   [[nodiscard]] Interval findArc(int64_t centreRing, int64_t partnerRing, Interval columns) const;
   /// Returns the mean number of partners of a centre on this ring.
   [[nodiscard]] double countPartners(int64_t centreRing) const;
-  /// Returns whether some centre on this ring has no partner at all.
-  [[nodiscard]] bool hasLoneCentre(int64_t centreRing) const;
+  /// Returns the sum of that over all rings, which is the pairs of one column of centres.
+  [[nodiscard]] double countPairsOfColumn() const;
+  /// Returns the rings on which some centre has no partner at all.
+  [[nodiscard]] std::vector<int64_t> listLoneRings() const;
 
   /// Returns the logarithm of the area that a key stands for, for each ring of the keys.
   [[nodiscard]] std::vector<double> getLogWeights() const;
 
 private:
+  [[nodiscard]] bool hasLoneCentre(int64_t centreRing) const;
   [[nodiscard]] int64_t getHalfWidth(int64_t centreRing, int64_t partnerRing) const {
     return isComplete() ? kWhole : halfWidths[bandOffsets[centreRing] + partnerRing];
   }

@@ -24,12 +24,10 @@ double estimate(const Builder &b, const tables::Neighbourhoods &arcs, const Stri
 bool hasManyWholeRings(const tables::Neighbourhoods &arcs) {
   constexpr int64_t kFewestColumns = 128;
   constexpr double kLeastShare = 0.05;
-  double pairs = 0;
-  for (int64_t ring = 0; ring < std::ssize(arcs.getBands()); ++ring)
-    pairs += arcs.countPartners(ring);
   int64_t columns = arcs.getPairing().partners.nlon;
   int64_t rings = llvm::count(arcs.getHalfWidths(), tables::Neighbourhoods::kWhole);
-  return columns >= kFewestColumns && double(rings * columns) > kLeastShare * pairs;
+  return columns >= kFewestColumns &&
+         double(rings * columns) > kLeastShare * arcs.countPairsOfColumn();
 }
 
 } // namespace

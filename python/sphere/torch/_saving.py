@@ -30,7 +30,6 @@ _PRODUCT_PLUS_BIAS = ((1,), (0,), ())
 _READS: dict[str, Sequence[Sequence[int]]] = {
     **dict.fromkeys(_LINEAR, ((),)),
     "disco_conv": _PRODUCT_PLUS_BIAS,
-    "linear": _PRODUCT_PLUS_BIAS,
     "s2_convolution": _PRODUCT_PLUS_BIAS,
     "so3_convolution": _PRODUCT_PLUS_BIAS,
     "mix_and_synthesise": ((1,), (0,)),

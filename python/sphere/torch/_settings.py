@@ -7,10 +7,20 @@ from typing import NamedTuple
 
 import torch
 
+_FROM_EXACT_TO_ROUGH = ("full", "high", "tf32", "bf16")
+_NEW_NAMES = {"highest": "ieee", "high": "tf32", "medium": "bf16"}
+
+
+def _read_old_switch(backend: str, kind: str) -> str:
+    """Gives what `fp32_precision` would be, for PyTorch before 2.9, which lacks it."""
+    if kind == "conv":
+        return "none" if backend != "cuda" else "tf32" if torch.backends.cudnn.allow_tf32 else "ieee"
+    return _NEW_NAMES[torch.get_float32_matmul_precision()]
+
+
 # This is what the `fp32_precision` attributes call. The older switches set those too, but reading
 # an older one raises an error once a newer one has been set.
-_read_switch = torch._C._get_fp32_precision_getter
-_FROM_EXACT_TO_ROUGH = ("full", "high", "tf32", "bf16")
+_read_switch = getattr(torch._C, "_get_fp32_precision_getter", _read_old_switch)
 
 
 class Settings(NamedTuple):

@@ -2,7 +2,7 @@
 
 SHELL := bash
 .DELETE_ON_ERROR:
-.PHONY: build demo check test test-torch fuzz lint format docs site bench bench-ranks gpu-bundle gpu-check clean
+.PHONY: build demo check test test-torch test-torch-versions fuzz lint format docs site bench bench-ranks gpu-bundle gpu-check clean
 
 IN_ENV := source build/env.sh &&
 SOURCE_FOLDERS := api cmake codegen dialect driver examples io passes runtime test tools
@@ -29,7 +29,7 @@ demo: build
 
 # All of lit and of the C++ tests, and the first case of each Python test that is not marked slow.
 check: build build/peers/torch-installed
-	$(IN_ENV) PYTEST_ADDOPTS=--quick ctest --preset release --parallel 2
+	$(IN_ENV) PYTEST_ADDOPTS=--quick ctest --preset release --parallel 2 --exclude-regex versions
 
 test: build
 	$(IN_ENV) ctest --preset release --parallel 2 --verbose
@@ -75,17 +75,43 @@ build/peers/torch-installed: test/torch/requirements.txt | build/env.sh
 	build/peers/bin/python -m pip install -q --no-compile -r test/torch/requirements.txt
 	touch $@
 
-test-torch: build/peers/torch-installed
+# `install()` is held to one older release of torch-harmonics for each set of rules.
+OLD_RELEASES = $(patsubst %,build/releases/%/installed,0.8.0 0.9.0 0.9.2)
+build/releases/%/installed: | build/peers/torch-installed
+	build/peers/bin/python -m pip install -q --no-compile --no-deps --no-build-isolation --upgrade \
+	  --target $(@D) torch-harmonics==$*
+	touch $@
+
+test-torch: build/peers/torch-installed $(OLD_RELEASES)
 	PYTHONPATH=test/python build/peers/bin/python -m pytest -q -p conftest test/torch
 
-build/peers/installed: bench/requirements.txt build/peers/torch-installed
+# These are the oldest PyTorch for the eager layers, the oldest for everything, and the newest.
+TORCH_VERSIONS = conda-2.4 conda-2.6 pip-2.16
+build/pytorch/conda-%/installed: tools/install_conda_pytorch.py | build/env.sh
+	$(IN_ENV) python $< $* $(CURDIR)/$(@D) $(CURDIR)/build/downloads
+	touch $@
+
+build/pytorch/pip-%/installed: | build/env.sh
+	$(IN_ENV) python -m venv $(@D)
+	$(@D)/bin/python -m pip install -q --no-compile 'torch==$*.*' numpy pytest safetensors
+	touch $@
+
+test-torch-versions: $(TORCH_VERSIONS:%=build/pytorch/%/installed)
+	@set -e; for version in $(TORCH_VERSIONS); do \
+	  echo "PyTorch $$version"; \
+	  PYTHONPATH=test/python build/pytorch/$$version/bin/python -m pytest -q -p conftest \
+	    $(patsubst %,test/torch/test_%.py,any_pytorch profiling versions); \
+	done
+
+build/peers/installed: bench/requirements.txt build/peers/torch-installed $(OLD_RELEASES)
 	build/peers/bin/python -m pip install -q -r bench/requirements.txt
 	build/peers/bin/python -m pip install -q --no-deps fme==2026.10.0
 	build/peers/bin/python -m pip install -q shtns || echo "SHTns needs FFTW's headers; going on without it"
 	touch $@
 
 BENCHMARKS = machine.py wide.py "models.py --autocast" "compare.py $(WORKLOADS)" \
-  "training.py $(WORKLOADS)" attention.py layers.py ordinary.py choices.py models.py "models.py --step"
+  "training.py $(WORKLOADS)" attention.py layers.py ordinary.py choices.py models.py switched.py \
+  "models.py --step"
 
 # Some machines set these two variables to slow OpenBLAS kernels, which would flatter the limit.
 # A missed target fails the run only after the other benchmarks.

@@ -65,6 +65,7 @@ else()
   add_test(NAME python COMMAND ${SPHERE_PYTEST} -q -k "not cuda" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   add_test(NAME cuda COMMAND ${SPHERE_PYTEST} -q -k cuda WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   add_test(NAME torch COMMAND make test-torch WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  add_test(NAME versions COMMAND make test-torch-versions WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endif()
 add_test(NAME lit COMMAND ${SPHERE_LIT} -sv --no-progress-bar ${CMAKE_CURRENT_SOURCE_DIR}
          --param build=${PROJECT_BINARY_DIR} --param llvm=${LLVM_TOOLS_BINARY_DIR})

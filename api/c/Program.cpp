@@ -220,6 +220,15 @@ extern "C" SPHERE_API sphere_error *sphere_internal_time_steps(sphere_program *p
   });
 }
 
+/// Internal: the floating-point operations of one run on this rank, as the plan counts them.
+extern "C" SPHERE_API double sphere_internal_count_operations(const sphere_program *program) {
+  double operations = 0;
+  if (const runtime::Plan *plan = program->program->getPlan())
+    for (const runtime::Step &step : plan->steps)
+      operations += step.operations;
+  return operations;
+}
+
 sphere_error *sphere_program_synchronize(sphere_program *program, void *stream) {
   return guardTogether(program,
                        [&](Program &compiled) { compiled.getExecutable().synchronise(stream); });

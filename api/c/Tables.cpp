@@ -1,11 +1,14 @@
-// Internal: the tables that the PyTorch layers show as attributes. No header declares this.
+// Internal: the tables and the functions that sphere.torch shows. No header declares these.
 
 #include "api/c/Boundary.h"
 #include "driver/Workbench.h"
 #include "runtime/AvailableMemory.h"
 #include "runtime/tables/DiscoValues.h"
+#include "runtime/tables/Wigner.h"
 
 #include "llvm/ADT/TypeSwitch.h"
+
+#include <cfloat>
 
 using namespace sphere;
 
@@ -22,11 +25,13 @@ Values read(const tables::Grid &grid) {
   return values;
 }
 
-/// Whether each function is isotropic.
+/// Whether each function is isotropic, and then the factor that normalises each.
 Values read(const tables::Basis &basis) {
   Values values;
   for (tables::BasisFunction function : tables::listFunctions(basis))
     values.push_back(double(function.isotropic));
+  tables::FilterBasis functions(basis, 1, true);
+  llvm::append_range(values, functions.getScales());
   return values;
 }
 
@@ -95,15 +100,58 @@ Values read(mlir::Attribute attribute) {
       .Default([](mlir::Attribute) -> Values { throw Error("the attribute has no table"); });
 }
 
+mlir::Attribute parse(Workbench &workbench, const char *text) {
+  mlir::Attribute attribute = workbench.parseAttribute(&c::require(text, "text"));
+  workbench.check(mlir::success(bool(attribute)));
+  return attribute;
+}
+
 } // namespace
 
 extern "C" SPHERE_API sphere_error *
 sphere_internal_read_table(const char *text, void (*receive)(const double *, size_t)) {
   return c::guard([&] {
     Workbench workbench;
-    mlir::Attribute attribute = workbench.parseAttribute(&c::require(text, "text"));
-    workbench.check(mlir::success(bool(attribute)));
-    Values values = read(attribute);
+    Values values = read(parse(workbench, text));
     receive(values.data(), values.size());
+  });
+}
+
+/// Writes `values`, as [function][point], for `count` pairs of a distance and a bearing. A NaN
+/// marks a point outside a function's support, except that the caller checks the distance against
+/// `radius`.
+extern "C" SPHERE_API sphere_error *sphere_internal_evaluate_basis(const char *text, double radius,
+                                                                   const void *points,
+                                                                   int64_t count, void *values) {
+  return c::guard([&] {
+    Workbench workbench;
+    tables::FilterBasis basis(llvm::cast<BasisAttr>(parse(workbench, text)).getValue(), radius,
+                              true);
+    std::vector<tables::BasisValue> atPoint(basis.size());
+    for (int64_t i = 0; i < count; ++i) {
+      const double *point = static_cast<const double *>(points) + 2 * i;
+      basis.evaluate(point[0], point[1], atPoint);
+      for (auto [k, each] : llvm::enumerate(atPoint))
+        static_cast<double *>(values)[k * count + i] = each.inSupport ? each.value : NAN;
+    }
+  });
+}
+
+/// Writes d^l_mn to `values`, as [degree from `begin` to `end`][angle]. It leaves the degrees below
+/// max(|m|, |n|) as they are.
+extern "C" SPHERE_API sphere_error *sphere_internal_evaluate_wigner(int64_t m, int64_t n,
+                                                                    int64_t begin, int64_t end,
+                                                                    const void *angles,
+                                                                    int64_t count, void *values) {
+  return c::guard([&] {
+    tables::WignerWalk walk(m, n, end);
+    for (int64_t i = 0; i < count; ++i) {
+      tables::WignerWalk::Angle angle(static_cast<const double *>(angles)[i]);
+      walk.forEachDegree(angle, [&](int64_t l, long double value) {
+        if (l >= begin)
+          static_cast<double *>(values)[(l - begin) * count + i] =
+              std::abs(value) < DBL_MIN ? 0 : double(value);
+      });
+    }
   });
 }

@@ -22,3 +22,26 @@ def read_table(attribute: str) -> NDArray[np.float64]:
 
     check(library.sphere_internal_read_table(attribute.encode(), _Receiver(receive)))
     return tables[0]
+
+
+def evaluate_basis(
+    attribute: str, functions: int, radius: float, points: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Returns `[functions, n]` values of a basis, at `[n, 2]` distances and bearings.
+
+    NaN marks a point outside a function's support. Distances are not checked against `radius`.
+    """
+    points, values = np.ascontiguousarray(points, np.float64), np.empty((functions, len(points)))
+    where = (points.ctypes.data, len(points), values.ctypes.data)
+    check(library.sphere_internal_evaluate_basis(attribute.encode(), radius, *where))
+    return values
+
+
+def evaluate_wigner(
+    m: int, n: int, degrees: range, angles: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Returns Wigner's functions `d^l_mn` as `[degrees, angles]`. The angles must be finite."""
+    angles, values = np.ascontiguousarray(angles, np.float64), np.zeros((len(degrees), len(angles)))
+    where = (angles.ctypes.data, len(angles), values.ctypes.data)
+    check(library.sphere_internal_evaluate_wigner(m, n, degrees.start, degrees.stop, *where))
+    return values

@@ -81,6 +81,8 @@ public:
   FilterBasis(const Basis &basis, double radius, bool normaliseZernike);
 
   [[nodiscard]] int64_t size() const { return std::ssize(scales); }
+  /// The factor that normalises each function.
+  [[nodiscard]] std::span<const double> getScales() const { return scales; }
 
   /// Evaluates every function at a `distance` of at most the radius. Bearing 0 points south.
   void evaluate(double distance, double bearing, std::span<BasisValue> values) const;

@@ -37,47 +37,39 @@ double WignerSeed::getScaled(const HalfAngle &angle, int &exponent) const {
   return flips ? -magnitude : magnitude;
 }
 
+WignerWalk::WignerWalk(int64_t m, int64_t n, int64_t end)
+    : first(std::max(std::abs(m), std::abs(n))), seed(m, n) {
+  for (int64_t l = first; l < end; ++l)
+    steps.emplace_back(l, m, n);
+}
+
 std::vector<int64_t> WignerPoints::getShape() const {
   return {std::ssize(angles) / 3, bandwidth, isOnSphere ? 1 : 2 * bandwidth - 1, 2, bandwidth};
 }
 
-// A long double has the range for the smallest seed that matters, up to a bandwidth of thousands.
 template <typename T> void WignerPoints::fill(T *table) const {
   int64_t points = getShape()[0];
   int64_t rows = getShape()[2];
-  std::vector<HalfAngle> halves;
-  halves.reserve(points);
+  std::vector<WignerWalk::Angle> betas;
+  betas.reserve(points);
   for (int64_t point = 0; point < points; ++point)
-    halves.emplace_back(angles[3 * point]);
+    betas.emplace_back(angles[3 * point]);
   for (int64_t entry = 0; entry < rows * bandwidth; ++entry) {
     int64_t row = entry / bandwidth;
     int64_t order = entry % bandwidth;
     int64_t m = isOnSphere ? order : row - (bandwidth - 1);
     int64_t n = isOnSphere ? 0 : order;
-    int64_t first = std::max(std::abs(m), n);
-    WignerSeed seed(m, n);
-    std::vector<WignerStep<long double>> steps;
-    for (int64_t l = first; l < bandwidth; ++l)
-      steps.emplace_back(l, m, n);
+    WignerWalk walk(m, n, bandwidth);
     for (int64_t point = 0; point < points; ++point) {
-      const double *at = &angles[3 * point];
-      int exponent = 0;
-      long double current = seed.getScaled(halves[point], exponent);
-      current = std::ldexp(current, exponent);
-      long double previous = 0;
-      double cosine = std::cos(at[0]);
-      double phase = double(m) * at[1] + double(n) * at[2];
+      double phase = double(m) * angles[3 * point + 1] + double(n) * angles[3 * point + 2];
       double real = std::cos(phase);
       double imaginary = -std::sin(phase);
-      T *out = table + ((point * bandwidth + first) * rows + row) * 2 * bandwidth + order;
-      for (const auto &step : steps) {
-        double value = std::abs(current) < 1e-30 ? 0 : double(current);
+      walk.forEachDegree(betas[point], [&](int64_t l, long double precise) {
+        double value = std::abs(precise) < 1e-30 ? 0 : double(precise);
+        T *out = table + ((point * bandwidth + l) * rows + row) * 2 * bandwidth + order;
         out[0] = T(value * real);
         out[bandwidth] = T(value * imaginary);
-        out += rows * 2 * bandwidth;
-        previous = (step.slope * cosine - step.shift) * current - step.previous * previous;
-        std::swap(current, previous);
-      }
+      });
     }
   }
 }

@@ -46,6 +46,40 @@ private:
   bool isNegative;
 };
 
+/// d^l_mn of one m and n at any angles β, one degree after another. A long double has the range for
+/// the smallest seed that matters, up to 30,000 degrees.
+class WignerWalk {
+public:
+  struct Angle {
+    explicit Angle(double beta) : half(beta), cosine(std::cos(beta)) {}
+
+    HalfAngle half;
+    double cosine;
+  };
+
+  /// It covers the degrees below `end`.
+  WignerWalk(int64_t m, int64_t n, int64_t end);
+
+  /// Calls `visit(l, value)` for each degree from max(|m|, |n|) on.
+  template <typename Visit> void forEachDegree(const Angle &angle, Visit visit) const {
+    int exponent = 0;
+    long double current = seed.getScaled(angle.half, exponent);
+    current = std::ldexp(current, exponent);
+    long double previous = 0;
+    int64_t l = first;
+    for (const auto &step : steps) {
+      visit(l++, current);
+      previous = (step.slope * angle.cosine - step.shift) * current - step.previous * previous;
+      std::swap(current, previous);
+    }
+  }
+
+private:
+  int64_t first;
+  WignerSeed seed;
+  std::vector<WignerStep<long double>> steps;
+};
+
 /// The conjugate of D at some rotations, for the orders n ≥ 0 below a bandwidth.
 struct WignerPoints {
   auto operator<=>(const WignerPoints &) const = default;

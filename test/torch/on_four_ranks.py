@@ -9,12 +9,19 @@ import pytest
 import torch
 import torch.distributed as dist
 from torch.distributed.device_mesh import init_device_mesh
-from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor
+from torch.distributed.tensor import (
+    DTensor,
+    Partial,
+    Replicate,
+    Shard,
+    distribute_module,
+    distribute_tensor,
+)
 from torch.testing import assert_close
 
 import sphere.torch as th
 from sphere.torch import distributed as thd
-from sphere.torch import v08, v092
+from sphere.torch import s2cnn, v08, v090, v092
 
 FINE, COARSE = (9, 14), (5, 7)
 GAUSS = "legendre-gauss"
@@ -158,6 +165,8 @@ def check_primitives():
     readers = torch.tensor([1, 2, 2, 2, 2.0])[:, None]
     got = differentiate(lambda x: thd.polar_halo_exchange(x, 2), rows, haloed)
     assert_close(got, (haloed, take(whole * readers, azimuth=None)))
+    got = differentiate(lambda x: thd.polar_halo_reduce(x, 2, 3 - rank), haloed, rows)
+    assert_close(got, (take(whole * readers, azimuth=None), haloed))
     blocks, parts, request = thd.primitives._transpose(rows, 2, 1, [3, 2], thd.polar_group(), True)
     request.wait()
     assert_close((torch.cat(blocks, 1), parts), (columns, [4, 3]))
@@ -166,6 +175,36 @@ def check_primitives():
     flat, shape, size = thd.flatten_and_pad_leading_dims(whole, 4)
     assert len(flat) == 4
     assert torch.equal(thd.unpad_and_unflatten_leading_dims(flat, shape, size), whole)
+
+
+def check_batch_shards(mesh):
+    """Three samples on two ranks are uneven shards, and on four ranks one shard is empty."""
+    attention = {"num_heads": 2, "use_qknorm": True, "scale": torch.nn.Parameter(torch.rand(4))}
+    for layer, shape, dtype in [
+        (th.DiscreteContinuousConvS2(2, 3, FINE, COARSE, **DISCO), (2, *FINE), None),
+        (th.DiscreteContinuousConvS2(2, 3, FINE, COARSE, **DISCO), (2, *FINE), torch.bfloat16),
+        (th.SpectralConvS2(COARSE, COARSE, 2, 3, 1, GAUSS, GAUSS), (2, *COARSE), None),
+        (th.RealSHT(*COARSE, grid=GAUSS), (2, *COARSE), None),
+        (th.NeighborhoodAttentionS2(4, COARSE, COARSE, **attention), (4, *COARSE), None),
+        (s2cnn.S2Convolution(1, 2, 2, 2, s2cnn.s2_near_identity_grid()), (1, 4, 4), None),
+    ]:
+        call = torch.autocast("cpu", dtype)(layer) if dtype else layer
+        x = torch.randn(3, *shape)
+        cotangent = torch.randn_like(call(x))
+        expected = differentiate(call, x, cotangent, layer.parameters())
+        for placements in ([Shard(0), Replicate()], [Shard(0), Shard(0)]):
+            if placements[1].is_shard():
+                # This round has parameters that are DTensors too.
+                distribute_module(layer, mesh)
+            sharded = [distribute_tensor(each, mesh, placements) for each in (x, cotangent)]
+            got = differentiate(call, *sharded, layer.parameters())
+            assert list(got[0].placements) == placements
+            whole = [each.full_tensor() if isinstance(each, DTensor) else each for each in got]
+            # Each rank rounds its own term of a weight's gradient.
+            tolerance = 3e-2 if dtype else 1e-5
+            assert_close(whole, list(expected), rtol=tolerance, atol=tolerance)
+    with pytest.raises(RuntimeError, match="sharded only over its batch"):
+        layer(distribute_tensor(x, mesh, [Shard(2), Replicate()]))
 
 
 def check_pad(mesh, amounts, mode, **options):
@@ -243,10 +282,15 @@ def main(rank, meeting):
     check_layer(v08, "RealSHT", (7, 13, 5, 3), {}, (3, 7, 13))
     default_cutoff = (1, 1, COARSE, COARSE, 2, "piecewise linear", "nodal", 1, GAUSS, GAUSS)
     check_layer(v092, "DiscreteContinuousConvS2", default_cutoff, {}, (1, 1, *COARSE))
+    check_layer(
+        v090, "DiscreteContinuousConvS2", (1, 2, FINE, COARSE, 2, "zernike"), {}, (1, *FINE)
+    )
+    check_layer(th, "RealSHT", (7, 13), {"exact": True}, (3, 7, 13))
     check_attention()
     check_16_bits()
     check_a_rank_drops_its_programs()
     check_primitives()
+    check_batch_shards(mesh)
     check_pad(mesh, (1, 2, 2, -1), "constant", value=0.5)
     check_pad(mesh, (0, 3, 4, 1), "reflect")
     check_pad(mesh, (2, -1, -2, 3), "replicate")

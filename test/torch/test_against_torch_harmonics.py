@@ -168,7 +168,8 @@ def test_signature(path):
     def describe(module):
         for name in path.split("."):
             module = getattr(module, name)
-        return [(p.name, p.default) for p in inspect.signature(module).parameters.values()]
+        parameters = inspect.signature(module).parameters.values()
+        return [(p.name, p.default) for p in parameters if p.name != "exact"]
 
     assert describe(th) == describe(peer)
 

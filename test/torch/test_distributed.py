@@ -38,7 +38,7 @@ def test_signature(name):
         [(p.name, p.default) for p in inspect.signature(getattr(m, name)).parameters.values()]
         for m in (thd, peer)
     )
-    assert ours == theirs
+    assert [each for each in ours if each != ("exact", False)] == theirs
 
 
 def test_without_groups_a_layer_is_the_serial_one():

@@ -9,11 +9,11 @@ import torch
 from torch.testing import assert_close
 
 import sphere.torch as th
-from sphere.torch import v08, v092
+from sphere.torch import v08, v090, v092
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 GAUSS = "legendre-gauss"
-LIBRARIES = [th, v092, v08]
+LIBRARIES = [th, v092, v090, v08]
 
 
 def list_classes(library, name):
@@ -45,6 +45,11 @@ def test_v092_has_every_name_and_module():
     for path in ["", *(f".{name}" for name in modules)]:
         new, old = (importlib.import_module(f"sphere.torch{v}{path}") for v in ("", ".v092"))
         assert [name for name in getattr(new, "__all__", ["init"]) if not hasattr(old, name)] == []
+
+
+def test_old_attention_refuses_the_grids_that_it_got_wrong():
+    with pytest.raises(ValueError, match=r"before 0\.9\.1 misplaces the caps"):
+        v08.NeighborhoodAttentionS2(2, (5, 8), (3, 4))
 
 
 @pytest.mark.parametrize("path", sorted(Path(__file__).with_name("pickles").glob("*.pt")))

@@ -2,8 +2,8 @@
 
 They have the arguments, initial values and `state_dict` of the layers of torch-harmonics 0.9.4, so
 `import sphere.torch as th` replaces `import torch_harmonics as th`, and checkpoints still load.
-Importing this module also registers the back end `"sphere"` of `torch.compile`, which compiles a
-model's other ops together with these layers.
+`install` does the same for code that you cannot edit. Importing this module also registers the back
+end `"sphere"` of `torch.compile`, which compiles a model's other ops together with these layers.
 
 A field is a tensor that ends in `[nlat, nlon]`: its rings of latitude from north to south, and its
 longitudes going east from 0. The argument `grid` of a layer says where the rings lie:
@@ -19,24 +19,30 @@ PyTorch's switches for the precision of products, and has derivatives of any ord
 of a constructor raises `ValueError`, and an input of the wrong shape, type or device raises
 `RuntimeError`.
 
-`sphere.torch.distributed` has the layers for several ranks, `sphere.torch.v092` and
-`sphere.torch.v08` those of older releases of torch-harmonics, and `sphere.torch.s2cnn` those of
-s2cnn.
+`sphere.torch.distributed` has the layers for several ranks, `sphere.torch.v092`, `v090` and `v08`
+those of older releases of torch-harmonics, and `sphere.torch.s2cnn` those of s2cnn.
 """
 
 from sphere.torch import (
+    _versions,  # noqa: F401  It must check PyTorch before anything uses it.
     attention,
+    cache,
     disco,
     distributed,
+    fft,
     filter_basis,
+    legendre,
     quadrature,
+    random_fields,
     resample,
     sht,
     spectral_convolution,
     truncation,
+    utils,
 )
 from sphere.torch._capture.backend import explain, register
 from sphere.torch._capture.export import export
+from sphere.torch._install import install
 from sphere.torch._kfac import KFAC
 from sphere.torch._pad import pad
 from sphere.torch.attention import AttentionS2, NeighborhoodAttentionS2
@@ -46,6 +52,9 @@ from sphere.torch.resample import ResampleS2
 from sphere.torch.sht import InverseRealSHT, InverseRealVectorSHT, RealSHT, RealVectorSHT
 from sphere.torch.spectral_convolution import SpectralConvS2
 from sphere.torch.truncation import truncate_sht
+
+# Code that checks the version of torch-harmonics finds the release whose rules these are.
+__version__ = "0.9.4"
 
 register()
 del register
@@ -64,16 +73,22 @@ __all__ = [
     "ResampleS2",
     "SpectralConvS2",
     "attention",
+    "cache",
     "disco",
     "distributed",
     "explain",
     "export",
+    "fft",
     "filter_basis",
+    "install",
+    "legendre",
     "pad",
     "quadrature",
+    "random_fields",
     "resample",
     "sht",
     "spectral_convolution",
     "truncate_sht",
     "truncation",
+    "utils",
 ]

@@ -68,6 +68,9 @@ _kept_for_good: set[object] = set()
 
 
 class Compiled:
+    # PyTorch's profiler names each run after these.
+    ops: Sequence[str] = ("program",)
+
     def __init__(
         self,
         graph: Graph,
@@ -120,6 +123,18 @@ class Compiled:
         Each result fills its tensor's memory in row-major order, whatever that tensor's strides
         are.
         """
+        # Even an idle `record_function` costs more than a tiny layer does.
+        if torch.autograd._profiler_enabled():
+            with torch.profiler.record_function("sphere::" + ", ".join(dict.fromkeys(self.ops))):
+                self._run_into(operands, outputs)
+        else:
+            self._run_into(operands, outputs)
+
+    def count_operations(self) -> int:
+        """Returns the floating-point operations of one run, as the compiler counts them."""
+        return round(float(library.sphere_internal_count_operations(self.program._handle)))
+
+    def _run_into(self, operands: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> None:
         tensors = [*map(self._make_dense, operands), *map(_ask_for_huge_pages, outputs)]
         # The template is copied, since other threads may be calling this program too.
         words = self._words.from_buffer_copy(self._template)

@@ -4,8 +4,10 @@ from typing import Any
 
 import torch
 
+from sphere.torch._batch_shards import BatchShards
 from sphere.torch._op import check_dense, evaluate
 from sphere.torch._programs import keep_programs
+from sphere.torch._versions import DTensor
 
 
 @torch.fx.wrap
@@ -26,6 +28,10 @@ def apply_formula(
     kind = "real" if x.is_floating_point() else "complex" if x.is_complex() else "integer"
     if kind not in takes:
         raise RuntimeError(f"expected a {takes[0]} input, but got {x.dtype}")
+    if isinstance(x, DTensor):
+        shards = BatchShards(x, leading)
+        own = (shards.take(x), *[shards.share(parameter) for parameter in parameters])
+        return shards.join(apply_formula(formula, source, target, takes, *own, cast=cast))
     shape = (*x.shape[:leading], *target)
     given = [parameter for parameter in parameters if parameter is not None]
     if kind == takes[0]:
@@ -66,6 +72,11 @@ class Layer(torch.nn.Module):
         return ("real",)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_formula" not in state:
+            raise RuntimeError(
+                f"this {type(self).__name__} was pickled by torch-harmonics or s2cnn, so sphere "
+                "cannot rebuild it; save the model's state_dict there, and load that instead"
+            )
         super().__setstate__(state)
         keep_programs(self._formula, self)
 

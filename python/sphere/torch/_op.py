@@ -13,6 +13,7 @@ from torch._C import DispatchKey, DispatchKeySet
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
+from torch.utils.flop_counter import flop_registry
 
 from sphere.torch import _batching, _programs
 from sphere.torch._compiled import copy_densely
@@ -37,7 +38,9 @@ _PLAIN_KEYS = DispatchKeySet(DispatchKey.ADInplaceOrView)
 for _name in ("CPU", "CUDA"):
     for _prefix in ("", "Autograd", "Autocast"):
         _PLAIN_KEYS |= DispatchKeySet(getattr(DispatchKey, _prefix + _name))
-_OTHER_KEYS = ~_PLAIN_KEYS.raw_repr()
+# Sets of keys cannot be compared, and before PyTorch 2.6 only their text shows what they hold.
+_show_keys = getattr(DispatchKeySet, "raw_repr", repr)
+_SHOWN_PLAIN_KEYS = _show_keys(_PLAIN_KEYS)
 
 
 def is_plain(tensors: Tensors) -> bool:
@@ -48,7 +51,8 @@ def is_plain(tensors: Tensors) -> bool:
     if torch._C._len_torch_dispatch_stack() or torch._C._are_functorch_transforms_active():
         return False
     for x in tensors:
-        if type(x) not in _PLAIN_TYPES or torch._C._dispatch_keys(x).raw_repr() & _OTHER_KEYS:
+        keys = torch._C._dispatch_keys(x) | _PLAIN_KEYS
+        if type(x) not in _PLAIN_TYPES or _show_keys(keys) != _SHOWN_PLAIN_KEYS:
             return False
     return True
 
@@ -64,11 +68,11 @@ def _describe(formula: str, shape: Sequence[int], operands: Tensors) -> list[tor
     return [operands[0].new_empty(extents, dtype=dtype) for extents, dtype in results]
 
 
-class _Differentiable(_SingleLevelFunction):
+class SphereLayer(_SingleLevelFunction):
     """The autograd function of a formula, for both the backward pass and forward mode.
 
     Its arguments are the formula, the shape of the root op's result, the function that evaluates
-    the formula, and then the operands.
+    the formula, and then the operands. Profiles and tracebacks show the name of this class.
     """
 
     @staticmethod
@@ -142,7 +146,7 @@ def _differentiate(formula: str, shape: Sequence[int], operands: Tensors) -> Ten
             return _op(formula, shape, operands)
 
     with enable_single_level_autograd_function():
-        return list(_Differentiable.apply(formula, tuple(shape), go_below, *operands))
+        return list(SphereLayer.apply(formula, tuple(shape), go_below, *operands))
 
 
 def _call(formula: str, shape: Sequence[int], operands: Tensors) -> Any:
@@ -153,15 +157,22 @@ def _call(formula: str, shape: Sequence[int], operands: Tensors) -> Any:
 def _call_directly(formula: str, shape: Sequence[int], operands: Tensors) -> Any:
     is_taped = torch.is_grad_enabled() and any(x.requires_grad for x in operands)
     if is_taped or forward_ad._current_level >= 0:
-        return _Differentiable.apply(formula, shape, _run, *operands)
+        return SphereLayer.apply(formula, shape, _run, *operands)
     return _programs.run(formula, operands)
+
+
+def _count_operations(formula: str, shape: Sequence[int], operands: Tensors, out_val: Any) -> int:
+    return _programs.count_operations(formula, operands)
 
 
 _library.impl("evaluate", torch.compiler.disable(_run), "CompositeExplicitAutograd")
 _library.impl("evaluate", torch.compiler.disable(_differentiate), "Autograd")
 _library.impl("evaluate", _batching.map_over_legacy_batch, "Batched")
+flop_registry[torch.ops.sphere.evaluate] = _count_operations
 torch.library.register_fake(_op, _describe, lib=_library)
-torch.library.register_vmap(_op, _batching.map_over_batch, lib=_library)
+# PyTorch 2.4 has no such rules, and its `vmap` refuses the op.
+if hasattr(torch.library, "register_vmap"):
+    torch.library.register_vmap(_op, _batching.map_over_batch, lib=_library)
 
 _COMPLEX = {torch.float32: torch.complex64, torch.float64: torch.complex128}
 _NARROW = (torch.bfloat16, torch.float16)

@@ -47,7 +47,8 @@ def pad_with_placement(
     pole_rows: Sequence[bool] | None,
     vector_channels: Sequence[int],
 ) -> torch.Tensor:
-    def pad_part(part: torch.Tensor, constant: float | None) -> torch.Tensor:
+    # `torch.compile` of PyTorch 2.6 cannot evaluate this annotation.
+    def pad_part(part: torch.Tensor, constant: "float | None") -> torch.Tensor:
         return evaluate(
             _write(placement, tuple(pad), mode, constant, pole_rows, tuple(vector_channels)),
             shape,

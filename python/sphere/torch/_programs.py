@@ -8,7 +8,7 @@ import torch
 
 from sphere import Error, Graph
 from sphere.torch._compiled import NUMPY_TYPES, Compiled
-from sphere.torch._formula import build, find_root, find_switch, read
+from sphere.torch._formula import build, find_root, find_switch, list_ops, read
 from sphere.torch._layout import find_layouts, find_placement
 from sphere.torch._settings import Settings, find_settings
 from sphere.torch._transport import connect
@@ -66,6 +66,7 @@ def _compile(
         compiled = Compiled(graph, device, settings, communicator, key in _agreed)
     except Error as error:
         raise RuntimeError(str(error)) from None
+    compiled.ops = list_ops(formula) or list_ops(find_root(formula))
     if placement:
         _agreed[key] = settings
     for info, (shape, _, _) in zip(compiled.program.inputs, signature, strict=True):
@@ -97,14 +98,33 @@ def find_shelf(formula: str) -> Shelf:
     return _shelves.get(find_root(formula), _without_a_layer)
 
 
-def run(formula: str, operands: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-    signature = tuple([(x.shape, x.dtype, x.device) for x in operands])
+def _find_program(formula: str, signature: Signature) -> Compiled:
     settings = find_settings(signature[0][2], (find_switch(formula),))
     if not find_placement(read(formula)):
-        return find_shelf(formula).find(formula, signature, settings).run(operands)
+        return find_shelf(formula).find(formula, signature, settings)
     world = torch.distributed.group.WORLD
     settings = _agreed.get((formula, signature, world, settings.precision), settings)
-    # Sending a message calls back into Python, whose garbage collector could then destroy another
-    # program of this mesh in the middle of the run. These references prevent that.
-    _alive = list(_shelves.values())
-    return find_shelf(formula).find(formula, signature, settings, world).run(operands)
+    return find_shelf(formula).find(formula, signature, settings, world)
+
+
+def _hold_programs(formula: str) -> list[Shelf]:
+    """Returns references that keep all programs alive, if `formula` sends messages.
+
+    Sending a message calls back into Python, whose garbage collector could then destroy another
+    program of this mesh in the middle of a run.
+    """
+    return list(_shelves.values()) if find_placement(read(formula)) else []
+
+
+def run(formula: str, operands: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    _alive = _hold_programs(formula)
+    signature = tuple([(x.shape, x.dtype, x.device) for x in operands])
+    return _find_program(formula, signature).run(operands)
+
+
+def count_operations(formula: str, operands: Sequence[torch.Tensor]) -> int:
+    """Returns the floating-point operations of `run`. Meta tensors count as if on the CPU."""
+    _alive = _hold_programs(formula)
+    device = torch.device("cpu") if operands[0].is_meta else operands[0].device
+    signature = tuple([(torch.Size(map(int, x.shape)), x.dtype, device) for x in operands])
+    return _find_program(formula, signature).count_operations()

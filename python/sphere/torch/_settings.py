@@ -14,7 +14,9 @@ _NEW_NAMES = {"highest": "ieee", "high": "tf32", "medium": "bf16"}
 def _read_old_switch(backend: str, kind: str) -> str:
     """Gives what `fp32_precision` would be, for PyTorch before 2.9, which lacks it."""
     if kind == "conv":
-        return "none" if backend != "cuda" else "tf32" if torch.backends.cudnn.allow_tf32 else "ieee"
+        return (
+            "none" if backend != "cuda" else "tf32" if torch.backends.cudnn.allow_tf32 else "ieee"
+        )
     return _NEW_NAMES[torch.get_float32_matmul_precision()]
 
 

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,18 +12,26 @@ from numpy.typing import NDArray
 from sphere import _attributes as spell
 from sphere._tables import read_table
 from sphere.torch._attention_core import attend
+from sphere.torch._batch_shards import find_shards
 from sphere.torch._checks import find_grid, raising_value_errors, read_grid
 from sphere.torch._compiled import copy_densely
 from sphere.torch._formula import write_op
+from sphere.torch._kernels import cuda_kernels_is_available, optimized_kernels_is_available
 from sphere.torch._layer import Layer
 from sphere.torch._op import check_dense, is_plain
 from sphere.torch._projections import Projection, fold_projections, project
 from sphere.torch._settings import find_autocast_type
 from sphere.torch.quadrature import compute_theta_cutoff
 
-__all__ = ["AttentionS2", "NeighborhoodAttentionS2"]
+__all__ = [
+    "AttentionS2",
+    "NeighborhoodAttentionS2",
+    "cuda_kernels_is_available",
+    "optimized_kernels_is_available",
+]
 
 _Extents = tuple[int, ...]
+_NUMBERS = (int, float, np.number, type(None))
 # `torch.fx` keeps a function whole only where the calling module asks for that.
 torch.fx.wrap("fold_projections")
 torch.fx.wrap("project")
@@ -154,7 +162,7 @@ class _Attention(Layer):
 
     def _draw_weights(self) -> None:
         def draw(outputs: int, inputs: int) -> torch.nn.Parameter:
-            bound = math.sqrt(6 / (inputs + outputs))
+            bound = self._find_bound(outputs, inputs)
             return torch.nn.Parameter(bound * (2 * torch.rand(outputs, inputs, 1, 1) - 1))
 
         self.q_weights = draw(self.k_channels, self.in_channels)
@@ -173,7 +181,7 @@ class _Attention(Layer):
         self.q_norm_weights, self.k_norm_weights = (
             start(self.k_channels // self.num_heads, use_qknorm) for _ in range(2)
         )
-        scale = 1 if isinstance(self.scale, torch.Tensor) else self.scale
+        scale = 1 if isinstance(self._get_scale(), torch.Tensor) else self._get_scale()
         if scale is None:
             # Folding may change the number of channels that the op sees, and so its own default.
             scale = 1 / math.sqrt(self.k_channels // self.num_heads)
@@ -194,7 +202,19 @@ class _Attention(Layer):
             (self.in_channels, self.nlat_out, self.nlon_out),
         )
 
-    def _apply_scale(self, query: torch.Tensor) -> torch.Tensor:
+    def _find_bound(self, outputs: int, inputs: int) -> float:
+        """Returns the bound of a projection's initial weights."""
+        return math.sqrt(6 / (inputs + outputs))
+
+    def _prepare(self, inputs: Any, share: Callable[[Any], Any]) -> Any:
+        """Returns the inputs of the projections. `share` gives this rank's copy of a parameter."""
+        return inputs
+
+    def _get_scale(self) -> Any:
+        """Returns the factor of the projected query."""
+        return self.scale
+
+    def _apply_scale(self, query: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
         raise NotImplementedError
 
     def _get_drop_rate(self) -> float:
@@ -227,25 +247,28 @@ class _Attention(Layer):
         inputs = _check_inputs(
             (query, key, value), self._target, self._source, self.q_weights.dtype
         )
+        shards = find_shards(query, 1)
+        inputs, scale = self._prepare(shards.take_all(inputs), shards.share), self._get_scale()
         if self._copies_inputs:
             inputs = _copy_if_saved(inputs, self.q_weights)
         weights = (self.q_weights, self.k_weights, self.v_weights, self.proj_weights)
         biases = (self.q_bias, self.k_bias, self.v_bias, self.proj_bias)
-        has_tensor_scale = not isinstance(self.scale, int | float | np.number | None)
+        has_tensor_scale = not isinstance(scale, _NUMBERS)
         projections: Sequence[Projection] = fold_projections(
-            tuple(zip(weights, biases, strict=True)),
+            tuple(
+                [(shards.share(w), shards.share(b)) for w, b in zip(weights, biases, strict=True)]
+            ),
             self.num_heads,
             has_plain_scores=self.k_norm_weights is None and not has_tensor_scale,
             gives_means=self._get_drop_rate() == 0 and not self._has_empty_caps,
         )
         projected = project(inputs, projections[:3])
-        query = _normalise(projected[0], self.q_norm_weights)
-        key, value = _normalise(projected[1], self.k_norm_weights), projected[2]
+        query = _normalise(projected[0], shards.share(self.q_norm_weights))
+        key, value = _normalise(projected[1], shards.share(self.k_norm_weights)), projected[2]
         if has_tensor_scale:
-            query = self._apply_scale(query)
+            query = self._apply_scale(query, shards.share(scale))
         means = _attend(self._formula, self.num_heads, self._get_drop_rate(), query, key, value)
-        y: torch.Tensor = project([means], projections[3:])[0]
-        return y
+        return shards.join(project([means], projections[3:])[0])
 
 
 class AttentionS2(_Attention):
@@ -311,8 +334,8 @@ class AttentionS2(_Attention):
         self._draw_weights()
         self._complete("attention", bias, use_qknorm)
 
-    def _apply_scale(self, query: torch.Tensor) -> torch.Tensor:
-        scaled: torch.Tensor = _scale(query, self.scale, self.num_heads)
+    def _apply_scale(self, query: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
+        scaled: torch.Tensor = _scale(query, scale, self.num_heads)
         return scaled
 
     def _get_drop_rate(self) -> float:
@@ -384,16 +407,16 @@ class NeighborhoodAttentionS2(_Attention):
         self.scale = 1 / math.sqrt(self.k_channels // num_heads) if scale is None else scale
         self._complete("neighbourhood_attention", bias, use_qknorm, cutoff=float(self.theta_cutoff))
 
-    def _apply_scale(self, query: torch.Tensor) -> torch.Tensor:
-        scaled: torch.Tensor = _scale(query, self._take_own_scale(), None)
+    def _apply_scale(self, query: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
+        scaled: torch.Tensor = _scale(query, self._take_own_scale(scale), None)
         return scaled
 
     @staticmethod
     def _find_cutoff(rings: int, grid: str) -> float:
         return compute_theta_cutoff(rings, grid)
 
-    def _take_own_scale(self) -> Any:
-        return self.scale
+    def _take_own_scale(self, scale: torch.Tensor) -> torch.Tensor:
+        return scale
 
     def _read_table(self) -> NDArray[np.int64]:
         """Returns the number of rings with an empty cap, and then four numbers for each arc."""

@@ -15,10 +15,14 @@ from sphere.torch._formula import write_op
 from sphere.torch._layer import Layer
 
 __all__ = [
+    "THETA_CUTOFF_EPS",
     "QuadratureS2",
+    "_precompute_quadrature_weights",
     "clenshaw_curtiss_weights",
     "compute_latitude_spacing",
     "compute_theta_cutoff",
+    "effective_theta_cutoff",
+    "latitude_support_band",
     "legendre_gauss_weights",
     "lobatto_weights",
     "precompute_latitudes",
@@ -27,6 +31,9 @@ __all__ = [
 ]
 
 _Rule = tuple[torch.Tensor, torch.Tensor]
+
+THETA_CUTOFF_EPS = 1e-3
+"""The share by which the layers widen a cutoff, so that rounding decides no point on its edge."""
 
 
 def precompute_latitudes(nlat: int, grid: str = "equiangular") -> _Rule:
@@ -87,6 +94,29 @@ def compute_theta_cutoff(nlat: int, grid: str = "equiangular", scale: float = 1.
     return scale * spacing
 
 
+def effective_theta_cutoff(theta_cutoff: float, theta_eps: float = THETA_CUTOFF_EPS) -> float:
+    """Returns the radius that a layer with this cutoff really covers, which is slightly more."""
+    return (1 + theta_eps) * theta_cutoff
+
+
+def latitude_support_band(
+    lats_in: torch.Tensor, lats_out: torch.Tensor, theta_cutoff: float
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Returns the input rings that a cap around each output ring can reach.
+
+    Args:
+        lats_in: The colatitudes of the input's rings, from north to south.
+        lats_out: The colatitudes of the output's rings.
+        theta_cutoff: The radius of the caps, which is taken as it is, and not widened.
+
+    Returns:
+        Two `int64` tensors like `lats_out`, with the first and the last ring. Where a cap reaches
+        no ring, the last is less than the first.
+    """
+    first = torch.bucketize(lats_out - theta_cutoff, lats_in)
+    return first, torch.bucketize(lats_out + theta_cutoff, lats_in, right=True) - 1
+
+
 def _map_rule(grid: str, n: int, a: float, b: float) -> _Rule:
     colatitudes, weights, _ = read_grid(find_grid(grid, n, 1))
     return torch.tensor((a + b - (b - a) * np.cos(colatitudes)) / 2), torch.tensor(
@@ -142,6 +172,17 @@ def trapezoidal_weights(n: int, a: float = -1.0, b: float = 1.0, periodic: bool 
     if not periodic:
         weights[[0, -1]] /= 2
     return a + step * torch.arange(n, dtype=torch.float64), weights
+
+
+def _precompute_quadrature_weights(
+    n: int, grid: str = "equiangular", a: float = 0.0, b: float = 1.0, periodic: bool = False
+) -> _Rule:
+    """Returns the rule of a kind of grid, on the interval from `a` to `b`."""
+    if grid == "equiangular-trapezoidal":
+        return trapezoidal_weights(n, a, b, periodic)
+    if periodic:
+        raise ValueError(f"only the trapezoidal rule can be periodic, but the grid is {grid!r}")
+    return _map_rule(grid, n, a, b)
 
 
 @torch.fx.wrap

@@ -14,23 +14,21 @@ import torch
 from sphere import Graph
 from sphere import _attributes as spell
 from sphere._tables import read_table
+from sphere.torch._batch_shards import replicate_beside
 from sphere.torch._checks import find_grid, raising_value_errors
 from sphere.torch._formula import write_op
 from sphere.torch._layer import Layer, apply_formula
 from sphere.torch._settings import find_autocast_type
-from sphere.torch.filter_basis import FilterBasis, _FilterBasis, _sample, get_filter_basis
-from sphere.torch.quadrature import compute_theta_cutoff
+from sphere.torch.filter_basis import FilterBasis, _find_built_in, _sample, get_filter_basis
+from sphere.torch.quadrature import compute_theta_cutoff, effective_theta_cutoff
 
 __all__ = ["DiscreteContinuousConvS2", "DiscreteContinuousConvTransposeS2"]
 
-_RADIUS_BY_CUTOFF = 1 + 1e-3
 _NORMS = ("none", "nodal", "mean", "support", "modal", "geometric")
 _OLD_NORMS = {"individual": "nodal", "area ratio": "geometric"}
 
 
-def _find_basis(
-    kernel_shape: int | Sequence[int], basis: str | FilterBasis
-) -> _FilterBasis | FilterBasis:
+def _find_basis(kernel_shape: int | Sequence[int], basis: str | FilterBasis) -> FilterBasis:
     return get_filter_basis(kernel_shape, basis) if isinstance(basis, str) else basis
 
 
@@ -62,7 +60,7 @@ def _convolve(
         return y
     # torch-harmonics adds the bias in its own type, which the result then has too.
     y = apply_formula(*layer, x, weight, cast=cast)
-    return y + bias[:, None, None]
+    return y + replicate_beside(y, bias)[:, None, None]
 
 
 class _Convolution(Layer):
@@ -76,7 +74,7 @@ class _Convolution(Layer):
         in_shape: tuple[int, int],
         out_shape: tuple[int, int],
         kernel_shape: int | Sequence[int],
-        filter_basis: _FilterBasis | FilterBasis,
+        filter_basis: FilterBasis,
         norm: str,
         groups: int,
         grid_in: str,
@@ -101,13 +99,12 @@ class _Convolution(Layer):
         )
         centres = (self.nlat_in, grid_in) if self._is_transposed else (self.nlat_out, grid_out)
         self.theta_cutoff = self._find_cutoff(*centres) if theta_cutoff is None else theta_cutoff
+        built_in = _find_built_in(filter_basis, self._rules)
         # These are the keyword arguments of `Graph.disco_conv`.
         self._filter: dict[str, Any] = {
             "source": find_grid(grid_in, *in_shape),
             "target": find_grid(grid_out, *out_shape),
-            "basis": filter_basis._basis
-            if isinstance(filter_basis, _FilterBasis)
-            else ("morlet", [1]),
+            "basis": built_in or ("morlet", [1]),
             "transposed": self._is_transposed,
             "norm": norm,
             "cutoff": float(self.theta_cutoff),
@@ -116,12 +113,12 @@ class _Convolution(Layer):
         }
         shape = (out_channels, self.groupsize, self.kernel_size)
         with raising_value_errors():
-            if not isinstance(filter_basis, _FilterBasis):
+            if not built_in:
                 # A user's basis is sampled at the points that the filter covers. Those do not
                 # depend on the basis, so the placeholder above serves to find them.
                 points = read_table(f"[{self._spell_filter()}]")
                 self._filter["basis"] = _sample(
-                    filter_basis, points, _RADIUS_BY_CUTOFF * self.theta_cutoff
+                    filter_basis, points, effective_theta_cutoff(self.theta_cutoff)
                 )
             # Building the op once makes the library check the arguments now, not at the first call.
             graph = Graph()
@@ -131,7 +128,9 @@ class _Convolution(Layer):
                 **self._filter,
             )
 
-        scale = math.sqrt(1 / (self.groupsize * self.kernel_size))
+        # A basis object of torch-harmonics lacks this method before 0.9.1.
+        find_factors = getattr(type(filter_basis), "get_init_factors", FilterBasis.get_init_factors)
+        scale = math.sqrt(1 / self.groupsize) * find_factors(filter_basis)
         self.weight = torch.nn.Parameter(scale * torch.randn(shape))
         self.bias = torch.nn.Parameter(torch.zeros(out_channels)) if bias else None
         self._define(

@@ -27,6 +27,7 @@ from sphere.torch.distributed._layers import (
 )
 from sphere.torch.distributed._pad import pad, pad_split_shapes
 from sphere.torch.distributed.primitives import (
+    compute_polar_halo_radius,
     compute_split_shapes,
     copy_to_azimuth_region,
     copy_to_polar_region,
@@ -37,6 +38,7 @@ from sphere.torch.distributed.primitives import (
     gather_from_polar_region,
     get_group_neighbors,
     polar_halo_exchange,
+    polar_halo_reduce,
     reduce_from_azimuth_region,
     reduce_from_polar_region,
     reduce_from_scatter_to_azimuth_region,
@@ -74,6 +76,7 @@ __all__ = [
     "azimuth_group",
     "azimuth_group_rank",
     "azimuth_group_size",
+    "compute_polar_halo_radius",
     "compute_split_shapes",
     "config",
     "copy_to_azimuth_region",
@@ -95,6 +98,7 @@ __all__ = [
     "polar_group_rank",
     "polar_group_size",
     "polar_halo_exchange",
+    "polar_halo_reduce",
     "primitives",
     "reduce_from_azimuth_region",
     "reduce_from_polar_region",

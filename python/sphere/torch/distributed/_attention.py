@@ -1,14 +1,14 @@
 """The distributed form of neighbourhood attention."""
 
 import itertools
-from typing import Any
 
-import numpy as np
+import torch
 
 from sphere.torch import attention
 from sphere.torch._checks import read_grid
-from sphere.torch.disco.convolution import _RADIUS_BY_CUTOFF
 from sphere.torch.distributed._layers import _Distributed, tile
+from sphere.torch.distributed.primitives import _find_reach
+from sphere.torch.quadrature import effective_theta_cutoff
 
 
 def _find_starts(shapes: list[int]) -> list[int]:
@@ -42,23 +42,14 @@ class DistributedNeighborhoodAttentionS2(_Distributed, attention.NeighborhoodAtt
         self.lat_out_starts, self.lon_out_starts = map(_find_starts, queries)
         self.nlat_in_local, self.nlon_in_local = self._take_own(keys)
         self.nlat_out_local, self.nlon_out_local = self._take_own(queries)
-        self.r_lat = self._find_reach()
+        rings = [torch.from_numpy(read_grid(grid)[0]) for grid in self._grids]
+        radius = effective_theta_cutoff(float(self.theta_cutoff))
+        self.r_lat = _find_reach(rings[0], rings[1], radius, keys[0], queries[0])
         # The operands are the query, the key, the value, and the result of the first stage.
         self._place(queries, queries, [tile(keys), tile(keys), tile(queries)])
         self._source = (self.in_channels, *self._take_own(keys))
 
-    def _find_reach(self) -> int:
-        keys, queries = (read_grid(grid)[0] for grid in self._grids)
-        radius, reach = _RADIUS_BY_CUTOFF * float(self.theta_cutoff), 0
-        shards = np.split(queries, self.lat_out_starts[1:])
-        for own, start, count in zip(shards, self.lat_in_starts, self.lat_in_shapes, strict=True):
-            (near,) = np.nonzero((keys >= own[0] - radius) & (keys <= own[-1] + radius))
-            if len(near):
-                reach = max(reach, start - int(near[0]), int(near[-1]) + 1 - start - count)
-        return reach
-
-    def _take_own_scale(self) -> Any:
-        scale = self.scale
+    def _take_own_scale(self, scale: torch.Tensor) -> torch.Tensor:
         for axis, whole, start, count in (
             (-3, self.nlat_out, self.lat_out_starts[self.comm_rank_polar], self.nlat_out_local),
             (-2, self.nlon_out, self.lon_out_starts[self.comm_rank_azimuth], self.nlon_out_local),

@@ -150,7 +150,7 @@ class _Transform(_Distributed, sht._Transform):
         self._place(*((modes, points) if self._is_inverse else (points, modes)))
 
 
-class DistributedRealSHT(_Transform):
+class DistributedRealSHT(_Transform, sht._Analysis):
     """`sphere.torch.RealSHT` on fields that are split among the ranks, with the same arguments.
 
     It maps `[..., nlat_local, nlon_local]` to `[..., lmax_local, mmax_local]`. The polar group
@@ -178,7 +178,7 @@ class DistributedInverseRealSHT(_Transform):
     _is_inverse = True
 
 
-class DistributedRealVectorSHT(_Transform):
+class DistributedRealVectorSHT(_Transform, sht._Analysis):
     """`sphere.torch.RealVectorSHT` on fields that are split among the ranks.
 
     It maps `[..., 2, nlat_local, nlon_local]` to `[..., 2, lmax_local, mmax_local]`, and has the

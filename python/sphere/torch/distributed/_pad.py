@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
 
 from sphere.torch._layout import Layout, write_placement
 from sphere.torch._pad import pad_shape, pad_with_placement
+from sphere.torch._versions import DTensor, Partial, Replicate, Shard
 from sphere.torch.distributed import utils
 
 

@@ -7,6 +7,7 @@ Each works among the ranks of the polar or of the azimuth group, all of which mu
 They take any process group, and have no gradients across ranks.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -32,12 +33,14 @@ from sphere.torch.distributed.utils import (
     azimuth_group,
     polar_group,
 )
+from sphere.torch.quadrature import latitude_support_band
 
 __all__ = [
     "_gather",
     "_reduce",
     "_split",
     "_transpose",
+    "compute_polar_halo_radius",
     "compute_split_shapes",
     "copy_to_azimuth_region",
     "copy_to_polar_region",
@@ -48,6 +51,7 @@ __all__ = [
     "gather_from_polar_region",
     "get_group_neighbors",
     "polar_halo_exchange",
+    "polar_halo_reduce",
     "reduce_from_azimuth_region",
     "reduce_from_polar_region",
     "reduce_from_scatter_to_azimuth_region",
@@ -256,14 +260,38 @@ def polar_halo_exchange(x: Tensor, r_lat: int) -> Tensor:
     Raises:
         RuntimeError: If any rank holds fewer than `r_lat` rings.
     """
-    group, own = polar_group(), _find_rank(polar_group())
-    if group is None or r_lat == 0:
+    if polar_group() is None or r_lat == 0:
         return x
-    if min(plain.list_extents(x, -2, None, group)) < r_lat:
-        raise RuntimeError(
-            f"a halo of {r_lat} rings is wider than the smallest shard; "
-            "use a narrower halo or fewer polar ranks"
-        )
+    north, south = _swap_edges(x, r_lat, x)
+    return torch.cat([north, x, south], -2)
+
+
+def polar_halo_reduce(y: Tensor, r_lat: int, nlat_local: int) -> Tensor:
+    """Adds each rank's halo to the rings of their owners. It is the gradient of the exchange.
+
+    Args:
+        y: This rank's shard with its halo, `[..., r_lat + nlat_local + r_lat, longitudes]`.
+        r_lat: The number of rings in each halo. Those beyond a pole are dropped.
+        nlat_local: The number of rings that this rank owns.
+
+    Returns:
+        A tensor `[..., nlat_local, longitudes]`, or `y` itself if there is no polar group.
+
+    Raises:
+        RuntimeError: If `y` has another number of rings, or any rank owns fewer than `r_lat`.
+    """
+    if polar_group() is None or r_lat == 0:
+        return y
+    _, own, _ = torch.split(y, [r_lat, nlat_local, r_lat], -2)
+    north, south = _swap_edges(y, r_lat, own)
+    rest, pad = nlat_local - r_lat, torch.nn.functional.pad
+    return own + pad(north, (0, 0, 0, rest)) + pad(south, (0, 0, rest, 0))
+
+
+def _swap_edges(x: Tensor, r_lat: int, shard: Tensor) -> Tensor:
+    """Trades the first and last rings of `x` with the polar neighbours. `shard` is the own part."""
+    group, own = polar_group(), _find_rank(polar_group())
+    _check_halo(r_lat, plain.list_extents(shard, -2, None, group), RuntimeError)
 
     def swap(edges: Tensor) -> Tensor:
         """Sends this rank's northern and southern edge away, and returns those that face them."""
@@ -279,8 +307,58 @@ def polar_halo_exchange(x: Tensor, r_lat: int) -> Tensor:
             ]
         )
 
-    north, south = _Linear.apply(torch.stack([x[..., :r_lat, :], x[..., -r_lat:, :]]), swap, swap)
-    return torch.cat([north, x, south], -2)
+    return _Linear.apply(torch.stack([x[..., :r_lat, :], x[..., -r_lat:, :]]), swap, swap)
+
+
+def _check_halo(r_lat: int, extents: Sequence[int], error: type[Exception]) -> None:
+    if min(extents) < r_lat:
+        raise error(
+            f"a halo of {r_lat} rings is wider than the smallest shard; "
+            "use a narrower halo or fewer polar ranks"
+        )
+
+
+def _find_reach(
+    lats_in: Tensor,
+    lats_out: Tensor,
+    theta_cutoff: float,
+    lat_in_shapes: Sequence[int],
+    lat_out_shapes: Sequence[int],
+) -> int:
+    """Returns the most rings that any rank needs from beyond one edge of its shard."""
+    firsts, lasts = (
+        band.split(list(lat_out_shapes))
+        for band in latitude_support_band(lats_in, lats_out, theta_cutoff)
+    )
+    reach, shards = 0, itertools.pairwise([0, *itertools.accumulate(lat_in_shapes)])
+    for first, last, (begin, end) in zip(firsts, lasts, shards, strict=True):
+        if len(first) and first[0] <= last[-1]:
+            reach = max(reach, begin - int(first[0]), int(last[-1]) + 1 - end)
+    return reach
+
+
+def compute_polar_halo_radius(
+    lats_in: Tensor,
+    lats_out: Tensor,
+    theta_cutoff: float,
+    lat_in_shapes: Sequence[int],
+    lat_out_shapes: Sequence[int],
+) -> int:
+    """Returns how many rings a halo needs, for caps around the output's rings. It sends nothing.
+
+    Args:
+        lats_in: The colatitudes of all rings of the input.
+        lats_out: Those of the output.
+        theta_cutoff: The radius of the caps, in radians.
+        lat_in_shapes: The number of input rings on each rank of the polar group.
+        lat_out_shapes: The same for the output.
+
+    Raises:
+        ValueError: If the halo would be wider than the smallest shard of the input.
+    """
+    reach = _find_reach(lats_in, lats_out, theta_cutoff, lat_in_shapes, lat_out_shapes)
+    _check_halo(reach, lat_in_shapes, ValueError)
+    return reach
 
 
 def flatten_and_pad_leading_dims(

@@ -27,6 +27,7 @@ class _OldConvolution(_EvenCutoff):
         grid_out: str = "equiangular",
         bias: bool = True,
         theta_cutoff: float | None = None,
+        optimized_kernel: bool = True,
     ) -> None:
         if basis_norm_mode not in _NORMS:
             raise ValueError(
@@ -49,7 +50,7 @@ class DiscreteContinuousConvS2(_OldConvolution):
     - Normalising adds 1e-9 to the divisor instead of clamping it, `"none"` leaves out the
       quadrature weights too, and the Zernike functions do not have unit norm.
     - The default `theta_cutoff` is `π / (nlat - 1)` for the output's `nlat`, on every kind of grid.
-    - There are no arguments `optimized_kernel` and `fused`.
+    - There is no argument `fused`.
     """
 
 

@@ -11,9 +11,13 @@ import torch
 
 from sphere.torch.distributed import _collectives, _layers, primitives
 from sphere.torch.distributed.primitives import (
+    _gather,
+    _reduce,
+    copy_to_azimuth_region,
     copy_to_polar_region,
     gather_from_copy_to_polar_region,
     gather_from_polar_region,
+    reduce_from_azimuth_region,
     reduce_from_polar_region,
 )
 from sphere.torch.distributed.utils import (
@@ -40,10 +44,14 @@ __all__ = [
     "DistributedRealSHT",
     "DistributedRealVectorSHT",
     "DistributedResampleS2",
+    "_gather",
+    "_reduce",
+    "_split",
     "azimuth_group",
     "azimuth_group_rank",
     "azimuth_group_size",
     "compute_split_shapes",
+    "copy_to_azimuth_region",
     "copy_to_polar_region",
     "distributed_transpose_azimuth",
     "distributed_transpose_polar",
@@ -57,6 +65,7 @@ __all__ = [
     "polar_group",
     "polar_group_rank",
     "polar_group_size",
+    "reduce_from_azimuth_region",
     "reduce_from_polar_region",
     "reduce_from_scatter_to_polar_region",
     "scatter_to_polar_region",
@@ -81,6 +90,11 @@ def split_tensor_along_dim(
 ) -> tuple[torch.Tensor, ...]:
     """Returns `num_chunks` views of `tensor`, cut along `dim` by `compute_split_shapes`."""
     return tuple(torch.split(tensor, compute_split_shapes(tensor.shape[dim], num_chunks), dim))
+
+
+def _split(input_: torch.Tensor, dim_: int, group: Group = None) -> torch.Tensor:
+    extents = compute_split_shapes(input_.shape[dim_], torch.distributed.get_world_size(group))
+    return _collectives.take_own(input_, dim_, extents, group)
 
 
 def scatter_to_polar_region(input_: torch.Tensor, dim_: int) -> torch.Tensor:

@@ -1,12 +1,15 @@
 """The spherical harmonic transforms, with the degrees and orders of torch-harmonics 0.8."""
 
 from sphere.torch import sht as _current
+from sphere.torch.v08 import legendre
 
 __all__ = ["InverseRealSHT", "InverseRealVectorSHT", "RealSHT", "RealVectorSHT"]
 
 
 class _OldTransform(_current._Transform):
     _rules = "v08"
+    _find_derivatives = staticmethod(legendre._precompute_dlegpoly)
+    _circumference, _has_degrees_last = 1.0, False
 
     @staticmethod
     def _truncate(

@@ -1,4 +1,4 @@
-"""`sphere.torch` with the numbers of torch-harmonics 0.9.0 to 0.9.2.
+"""`sphere.torch` with the numbers of torch-harmonics 0.9.1 and 0.9.2.
 
 Two rules changed after those releases: the default `theta_cutoff` of the DISCO layers and of
 neighbourhood attention on grids that are not equiangular, and the mode `"bilinear-spherical"` of
@@ -6,12 +6,10 @@ neighbourhood attention on grids that are not equiangular, and the mode `"biline
 the old rules. A `state_dict` does not record the rules, so it would load into the newer layers
 without a warning.
 
-Every other name here is the same object as in `sphere.torch`.
+The private functions of `legendre` have the arguments of those releases. Every other name here is
+the same object as in `sphere.torch`.
 """
 
-import sys
-
-import sphere.torch as _current
 from sphere.torch import (
     KFAC,
     InverseRealSHT,
@@ -20,36 +18,32 @@ from sphere.torch import (
     RealSHT,
     RealVectorSHT,
     SpectralConvS2,
+    cache,
     explain,
     export,
+    fft,
     filter_basis,
+    install,
     pad,
     quadrature,
+    random_fields,
     sht,
     spectral_convolution,
     truncate_sht,
     truncation,
+    utils,
 )
-from sphere.torch.v092 import attention, disco, distributed, resample
+from sphere.torch._namespace import share_modules
+from sphere.torch.v092 import attention, disco, distributed, legendre, resample
 from sphere.torch.v092.attention import AttentionS2, NeighborhoodAttentionS2
 from sphere.torch.v092.disco import DiscreteContinuousConvS2, DiscreteContinuousConvTransposeS2
 from sphere.torch.v092.resample import ResampleS2
 
-# This lets `from sphere.torch.v092.sht import RealSHT` find the modules that did not change.
-sys.modules.update(
-    {
-        module.__name__.replace(_current.__name__, __name__): module
-        for module in (
-            distributed.primitives,
-            distributed.utils,
-            filter_basis,
-            quadrature,
-            sht,
-            spectral_convolution,
-            truncation,
-        )
-    }
-)
+__version__ = "0.9.2"
+
+share_modules(__name__, cache, fft, filter_basis, quadrature, random_fields, sht)
+share_modules(__name__, spectral_convolution, truncation, utils)
+share_modules(distributed.__name__, distributed.primitives, distributed.utils)
 
 __all__ = [
     "KFAC",
@@ -65,16 +59,22 @@ __all__ = [
     "ResampleS2",
     "SpectralConvS2",
     "attention",
+    "cache",
     "disco",
     "distributed",
     "explain",
     "export",
+    "fft",
     "filter_basis",
+    "install",
+    "legendre",
     "pad",
     "quadrature",
+    "random_fields",
     "resample",
     "sht",
     "spectral_convolution",
     "truncate_sht",
     "truncation",
+    "utils",
 ]

@@ -1,4 +1,4 @@
-"""`sphere.torch.distributed` with the numbers of torch-harmonics 0.9.0 to 0.9.2.
+"""`sphere.torch.distributed` with the numbers of torch-harmonics 0.9.1 and 0.9.2.
 
 Only the two DISCO layers, the attention and the resampling differ. All versions share one pair of
 process groups, so a single call of `init` serves them all.

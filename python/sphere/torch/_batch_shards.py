@@ -57,6 +57,9 @@ class BatchShards(Whole):
         """Returns all of a parameter. Its gradient is the sum of the terms of the shards."""
         if parameter is None:
             return None
+        if parameter.is_complex() and not isinstance(parameter, DTensor):
+            # Older versions of PyTorch cannot add complex tensors across ranks.
+            return torch.view_as_complex(self.share(torch.view_as_real(parameter)))
         terms = [Partial() if each.is_shard() else each for each in self._placements]
         return self._place(parameter, [Replicate()] * len(terms)).to_local(grad_placements=terms)
 

@@ -106,7 +106,7 @@ def _forget_real_packages() -> None:
 
 def _pass_on(version: str | None) -> None:
     """Makes the processes that this one starts install sphere too, when they need the packages."""
-    others = [each for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
+    others = os.environ["PYTHONPATH"].split(os.pathsep) if os.environ.get("PYTHONPATH") else []
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([_STARTUP, *others]))
     if version:
         os.environ[_VERSION_VARIABLE] = version

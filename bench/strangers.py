@@ -64,7 +64,7 @@ STRANGERS = {
     "transformer": Stranger(partial(_build_example, "SphericalTransformer", (64, 126))),
     "segformer": Stranger(partial(_build_example, "SphericalSegformer", (64, 128))),
     "solver": Stranger(_build_solver),
-    "neuralop-sfno": Stranger(_build_neuraloperator_sfno),
+    "neuralop-sfno": Stranger(_build_neuraloperator_sfno, "0.8.0"),
     "neuralop-local": Stranger(_build_local_operator, "0.8.0"),
     "ace": Stranger(_build_ace, "0.8.0"),
 }

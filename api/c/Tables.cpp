@@ -121,6 +121,7 @@ sphere_internal_read_table(const char *text, void (*receive)(const double *, siz
 /// marks a point outside a function's support, except that the caller checks the distance against
 /// `radius`.
 extern "C" SPHERE_API sphere_error *sphere_internal_evaluate_basis(const char *text, double radius,
+                                                                   uint8_t rounding,
                                                                    const void *points,
                                                                    int64_t count, void *values) {
   return c::guard([&] {
@@ -130,7 +131,7 @@ extern "C" SPHERE_API sphere_error *sphere_internal_evaluate_basis(const char *t
     std::vector<tables::BasisValue> atPoint(basis.size());
     for (int64_t i = 0; i < count; ++i) {
       const double *point = static_cast<const double *>(points) + 2 * i;
-      basis.evaluate(point[0], point[1], atPoint);
+      basis.evaluate(point[0], point[1], atPoint, tables::FilterBasis::Rounding(rounding));
       for (auto [k, each] : llvm::enumerate(atPoint))
         static_cast<double *>(values)[k * count + i] = each.inSupport ? each.value : NAN;
     }

@@ -1,6 +1,7 @@
 """Reads the library's tables, such as a grid's weights, which the PyTorch layers expose."""
 
 import ctypes
+import enum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +25,16 @@ def read_table(attribute: str) -> NDArray[np.float64]:
     return tables[0]
 
 
+class Rounding(enum.IntEnum):
+    """What the piecewise linear basis rounds to f32. runtime/tables/FilterBasis.h says why."""
+
+    NONE = 0
+    NODES = 1
+    ALL = 2
+
+
 def evaluate_basis(
-    attribute: str, functions: int, radius: float, points: NDArray[np.float64]
+    attribute: str, functions: int, radius: float, points: NDArray[np.float64], rounding: Rounding
 ) -> NDArray[np.float64]:
     """Returns `[functions, n]` values of a basis, at `[n, 2]` distances and bearings.
 
@@ -33,7 +42,7 @@ def evaluate_basis(
     """
     points, values = np.ascontiguousarray(points, np.float64), np.empty((functions, len(points)))
     where = (points.ctypes.data, len(points), values.ctypes.data)
-    check(library.sphere_internal_evaluate_basis(attribute.encode(), radius, *where))
+    check(library.sphere_internal_evaluate_basis(attribute.encode(), radius, rounding, *where))
     return values
 
 

@@ -45,17 +45,50 @@ std::vector<FilterBasis::BesselMode> listBesselModes(const Basis &basis) {
   return modes;
 }
 
-BasisValue hat(double distance, double width) {
-  return distance <= width ? BasisValue{1 - distance / width, true} : BasisValue{0, false};
+template <typename T> struct Hat {
+  Hat(T distance, double width)
+      : inSupport(distance <= T(width)), value(inSupport ? 1 - distance / T(width) : 0) {}
+
+  bool inSupport;
+  T value;
+};
+
+template <typename T> T getArc(T from, T to) {
+  T gap = std::abs(from - to);
+  return std::min(gap, std::abs(T(2 * pi) - gap));
 }
 
-BasisValue multiply(BasisValue a, BasisValue b) {
-  return {a.value * b.value, a.inSupport && b.inSupport};
-}
-
-double getArc(double from, double to) {
-  double gap = std::abs(from - to);
-  return std::min(gap, std::abs(2 * pi - gap));
+/// The piecewise linear functions. Their nodes are rounded to Node, and all else to T.
+template <typename Node, typename T>
+void evaluateLobes(const Basis &basis, double radius, T distance, T bearing,
+                   std::span<BasisValue> values) {
+  bool hasCone = basis.first % 2 != 0;
+  double radialStep = 2 * radius / double(basis.first + 1);
+  double angularStep = 2 * pi / double(basis.second);
+  auto next = values.begin();
+  auto append = [&](Hat<T> hat) { *next++ = {hat.value, hat.inSupport}; };
+  if (hasCone)
+    append({distance, radialStep});
+  for (int64_t i = 0; i < basis.first / 2; ++i) {
+    T node = (Node(i) + Node(hasCone ? 1 : 0.5)) * Node(radialStep);
+    Hat<T> radial(std::abs(distance - node), radialStep);
+    if (basis.second == 1) {
+      append(radial);
+      continue;
+    }
+    Hat<T> throughCentre(hasCone ? T(INFINITY) : distance + node, radialStep);
+    for (int64_t a = 0; a < basis.second; ++a) {
+      // Each product is a statement of its own, so that no compiler fuses it with a sum.
+      Node turn = Node(a) * Node(angularStep);
+      T direction = turn - Node(pi);
+      Hat<T> ahead(getArc(bearing, direction), angularStep);
+      Hat<T> behind(getArc(bearing + T(bearing < 0 ? pi : -pi), direction), angularStep);
+      T near = radial.value * ahead.value;
+      T far = throughCentre.value * behind.value;
+      *next++ = {near + far, (radial.inSupport && ahead.inSupport) ||
+                                 (throughCentre.inSupport && behind.inSupport)};
+    }
+  }
 }
 
 /// 1, sin(pi v), cos(pi v), sin(2 pi v), ...
@@ -154,10 +187,16 @@ void FilterBasis::evaluate(int64_t number, double distance, double bearing,
                          });
 }
 
-void FilterBasis::evaluate(double distance, double bearing, std::span<BasisValue> values) const {
+void FilterBasis::evaluate(double distance, double bearing, std::span<BasisValue> values,
+                           Rounding rounding) const {
   switch (basis.kind) {
   case BasisKind::PiecewiseLinear:
-    evaluateLobes(distance, bearing, values);
+    if (rounding == Rounding::None)
+      evaluateLobes<double, double>(basis, radius, distance, bearing, values);
+    else if (rounding == Rounding::Nodes)
+      evaluateLobes<float, double>(basis, radius, distance, bearing, values);
+    else
+      evaluateLobes<float, float>(basis, radius, float(distance), float(bearing), values);
     break;
   case BasisKind::Harmonic:
   case BasisKind::Morlet:
@@ -174,31 +213,6 @@ void FilterBasis::evaluate(double distance, double bearing, std::span<BasisValue
   }
   for (int64_t k = 0; k < size(); ++k)
     values[k].value *= scales[k];
-}
-
-void FilterBasis::evaluateLobes(double distance, double bearing,
-                                std::span<BasisValue> values) const {
-  bool hasCone = basis.first % 2 != 0;
-  double radialStep = 2 * radius / double(basis.first + 1);
-  double angularStep = 2 * pi / double(basis.second);
-  auto next = values.begin();
-  if (hasCone)
-    *next++ = hat(distance, radialStep);
-  for (int64_t i = 0; i < basis.first / 2; ++i) {
-    double node = (double(i) + (hasCone ? 1 : 0.5)) * radialStep;
-    BasisValue radial = hat(std::abs(distance - node), radialStep);
-    if (basis.second == 1) {
-      *next++ = radial;
-      continue;
-    }
-    BasisValue throughCentre = hasCone ? BasisValue{0, false} : hat(distance + node, radialStep);
-    for (int64_t a = 0; a < basis.second; ++a) {
-      double direction = double(a) * angularStep - pi;
-      BasisValue near = multiply(radial, hat(getArc(bearing, direction), angularStep));
-      BasisValue far = multiply(throughCentre, hat(getArc(bearing - pi, direction), angularStep));
-      *next++ = {near.value + far.value, near.inSupport || far.inSupport};
-    }
-  }
 }
 
 void FilterBasis::evaluateWindowed(double rho, double bearing, std::span<BasisValue> values) const {

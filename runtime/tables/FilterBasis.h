@@ -84,8 +84,13 @@ public:
   /// The factor that normalises each function.
   [[nodiscard]] std::span<const double> getScales() const { return scales; }
 
+  /// What the piecewise linear functions round to f32, as torch-harmonics would. It matters to
+  /// neuraloperator, which scales up functions that are nothing but rounding errors on its grid.
+  enum class Rounding : uint8_t { None, Nodes, All };
+
   /// Evaluates every function at a `distance` of at most the radius. Bearing 0 points south.
-  void evaluate(double distance, double bearing, std::span<BasisValue> values) const;
+  void evaluate(double distance, double bearing, std::span<BasisValue> values,
+                Rounding rounding = Rounding::None) const;
   /// The same at a point of the whole filter, which a sampled basis knows by its `number`.
   void evaluate(int64_t number, double distance, double bearing,
                 std::span<BasisValue> values) const;
@@ -98,7 +103,6 @@ public:
   };
 
 private:
-  void evaluateLobes(double distance, double bearing, std::span<BasisValue> values) const;
   void evaluateWindowed(double rho, double bearing, std::span<BasisValue> values) const;
   void evaluateZernike(double rho, double bearing, std::span<BasisValue> values) const;
   void evaluateBessel(double rho, double bearing, std::span<BasisValue> values) const;

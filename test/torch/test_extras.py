@@ -94,6 +94,19 @@ def test_a_basis(kind, shape):
     assert pickle.loads(pickle.dumps(ours)).kernel_size == theirs.kernel_size
 
 
+@pytest.mark.parametrize("shape", [(2, 4), (3, 4), (4, 3), (5, 6), 4])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_hat_functions_have_the_same_bits_on_their_edges(shape, dtype):
+    """neuraloperator normalises functions whose values on its grid are mere rounding errors."""
+    bases = call_both("filter_basis.get_filter_basis", shape, "piecewise linear")
+    for radius, count in ((2 / 128, 3), (0.1, 5), (1 / 3, 7)):
+        axis = torch.linspace(-radius, radius, count, dtype=dtype)
+        x, y = torch.meshgrid(axis, axis, indexing="ij")
+        for phi in (torch.atan2(y, x), torch.atan2(y, x) + math.pi):
+            results = [b.compute_support_vals(torch.hypot(x, y), phi, radius) for b in bases]
+            assert_close(*results, rtol=0, atol=0)
+
+
 def test_the_parts_of_the_bases():
     r, phi = torch.rand(2, 6, dtype=torch.float64)
     n, position = torch.tensor([0, 1, 2, 3, 4, 4]), torch.tensor([0, 0, 1, 3, 1, 2])

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from sphere import Basis
 from sphere import _attributes as spell
 from sphere._generated_keywords import BasisKind
-from sphere._tables import evaluate_basis, read_table
+from sphere._tables import Rounding, evaluate_basis, read_table
 from sphere.torch._checks import raising_value_errors
 
 __all__ = [
@@ -179,7 +179,7 @@ class _FilterBasis(FilterBasis):
                 "do not call; replace compute_support_vals too"
             )
         inside = r <= r_cutoff
-        values = _evaluate(self._basis, r[inside], phi[inside], radius, self._rules == "v09")
+        values = _evaluate(self._basis, r[inside], phi[inside], radius, self._rules)
         functions, points = (~values.isnan()).nonzero().unbind(1)
         indices = torch.cat([functions[:, None], inside.nonzero()[points]], 1)
         return indices, values[functions, points].to(r.dtype)
@@ -193,15 +193,20 @@ def _describe(basis: str) -> NDArray[np.float64]:
 
 
 def _evaluate(
-    basis: Basis, r: torch.Tensor, phi: torch.Tensor, radius: float, normalises: bool
+    basis: Basis, r: torch.Tensor, phi: torch.Tensor, radius: float, rules: str
 ) -> torch.Tensor:
     """Returns `[functions, *r.shape]` values in f64, with NaN outside each function's support."""
     if torch.is_grad_enabled() and (r.requires_grad or phi.requires_grad):
         raise RuntimeError("a built-in basis has no gradient by its points; detach them")
     points = torch.stack([r.flatten(), phi.flatten()], 1).detach().cpu().double().numpy()
     scales = _describe(spell.basis(basis))[1]
-    values = evaluate_basis(spell.basis(basis), len(scales), float(radius), points)
-    values /= 1 if normalises else scales[:, None]
+    is_old = rules == "v08"
+    rounding = (
+        Rounding.ALL if r.dtype != torch.float64 else Rounding.NODES if is_old else Rounding.NONE
+    )
+    values = evaluate_basis(spell.basis(basis), len(scales), float(radius), points, rounding)
+    # The old releases do not normalise their functions.
+    values /= scales[:, None] if is_old else 1
     return torch.from_numpy(values).reshape(len(scales), *r.shape).to(r.device)
 
 
@@ -283,7 +288,7 @@ class ZernikeFilterBasis(_FilterBasis):
         if ((l < 0) | (l > n)).any():
             raise ValueError("expected orders between minus the degree and the degree")
         r, phi, numbers = torch.broadcast_tensors(r, phi, n * (n + 1) // 2 + l)
-        values = _evaluate(Basis("zernike", [int(n.max()) + 1]), r, phi, 1, normalises=False)
+        values = _evaluate(Basis("zernike", [int(n.max()) + 1]), r, phi, 1, rules="v08")
         return values.gather(0, numbers[None].long())[0].to(r.dtype)
 
 

@@ -14,6 +14,7 @@ from peers import build_model
 from report import finish, print_row, start_table
 from sphere.torch import s2cnn
 from sphere.torch._kfac import factors
+from sphere.torch._kfac.local import ConvolutionForm
 from timing import time_in_turns
 from workloads import Workload
 
@@ -51,8 +52,10 @@ def _build_inverses(x: Any, e: Any) -> Layer:
     """What `KFAC` does in a step that refreshes."""
     layer, damping = torch.nn.Conv2d(64, 64, 3, padding=1, bias=False), torch.tensor([DAMPING])
 
+    form = ConvolutionForm(layer)
+
     def run() -> Any:
-        both = (factors.find_input_factor(layer, x, False), factors.find_error_factor(layer, e))
+        both = (form.find_input_factor(x.detach()), form.find_error_factor(e.detach()))
         return torch.cat([factors.invert(factor, damping, False).flatten() for factor in both])
 
     return run

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sphere.torch._kfac import factors
+from sphere.torch._kfac.form import Form
 
 _NO_PASS = -1
 
@@ -34,68 +34,62 @@ class _Sums:
 
     inputs: Any = 0
     errors: Any = 0
-    rows: int = 0
+    # The numbers in the errors, which are in proportion to the samples times their positions.
+    size: int = 0
     samples_by_pass: dict[int, int] = field(default_factory=dict)
     uses: set[object] = field(default_factory=set)
 
     def find_factors(self) -> dict[str, Tensor]:
         samples = sum(self.samples_by_pass.values())
-        return {"A": self.inputs / samples, "G": self.errors * (samples**2 / self.rows)}
+        return {"A": self.inputs / samples, "G": self.errors * (samples**2 / self.size)}
 
 
 class Observer:
     """Hooks into one layer, and sums its factors in the steps that refresh them."""
 
     def __init__(
-        self, name: str, layer: Any, is_due: Callable[[], bool], unscale: Callable[[Tensor], Tensor]
+        self, name: str, form: Form, is_due: Callable[[], bool], unscale: Callable[[Tensor], Tensor]
     ) -> None:
-        self.layer, self.weight = layer, layer.weight
-        self.bias = layer.bias if factors.has_trained_bias(layer) else None
+        self.form, self.weight, self.bias = form, form.weight, form.bias
         self._name, self._is_due, self._unscale = name, is_due, unscale
         # The first sums are of the passes that added to `weight.grad`. The second are of calls of
         # `autograd.grad`, whose result the user may have stored there.
         self._accumulated, self._returned = _Sums(), _Sums()
         self.norm_after_backward: Tensor | None = None
         self.hooks = [
-            layer.register_forward_hook(self._watch, with_kwargs=True, prepend=True),
+            form.layer.register_forward_hook(self._watch, with_kwargs=True, prepend=True),
             self.weight.register_post_accumulate_grad_hook(self._measure),
         ]
-
-    def find_shapes(self, side: str) -> dict[str, tuple[int, ...]]:
-        """Returns the shapes of the tensors that K-FAC keeps for the factor "A" or "G"."""
-        groups = getattr(self.layer, "groups", 1)
-        inputs = self.weight[0].numel() + (self.bias is not None)
-        n = inputs if side == "A" else len(self.weight) // groups
-        return {"avg": (groups, n * (n + 1) // 2), "inv": (groups, n, n), "boost": (groups,)}
 
     def take_factors(self) -> dict[str, Tensor] | None:
         """Returns the factors of the current gradient, if any, and starts afresh for the next."""
         self._forget_if_cleared()
-        sums = self._accumulated if self._accumulated.rows else self._returned
+        sums = self._accumulated if self._accumulated.size else self._returned
         self._accumulated, self._returned, self.norm_after_backward = _Sums(), _Sums(), None
-        return sums.find_factors() if sums.rows and self.weight.grad is not None else None
+        return sums.find_factors() if sums.size and self.weight.grad is not None else None
 
     def _forget_if_cleared(self) -> None:
         """Drops the sums if the gradient that they belong to was cleared, as by `zero_grad`."""
         gradient, norm = self.weight.grad, self.norm_after_backward
-        if self._accumulated.rows and (gradient is None or (norm and not gradient.any())):
+        if self._accumulated.size and (gradient is None or (norm and not gradient.any())):
             self._accumulated = _Sums()
 
     def _measure(self, weight: Any) -> None:
-        if self._accumulated.rows:
+        if self._accumulated.size:
             self.norm_after_backward = weight.grad.detach().norm()
 
     @torch.compiler.disable
     def _watch(self, layer: Any, args: Any, kwargs: Any, y: Tensor) -> Tensor:
         # A copy of the model has this hook too, and `functional_call` brings other weights.
-        is_trained = layer.weight is self.weight and self.weight.requires_grad and y.requires_grad
+        is_own = getattr(layer, self.form.weight_name) is self.weight
+        is_trained = is_own and self.weight.requires_grad and y.requires_grad
         if not (is_trained and y.numel() and self._is_due()):
             return y
         if torch._C._are_functorch_transforms_active():
             return y
         x = next(iter([*args, *kwargs.values()]))
         use = _Use(
-            factors.find_input_factor(layer, x, self.bias is not None),
+            self.form.find_input_factor(self.form.add_batch(x)),
             torch.autograd.graph.get_gradient_edge(self.weight).node,
             torch._C._current_graph_task_id(),
         )
@@ -120,13 +114,11 @@ class Observer:
                 "different samples; add the losses, and call backward once",
                 stacklevel=1,
             )
-        error = self._unscale(factors.add_batch(self.layer, error))
-        samples, rows = len(error), error.numel() // len(self.weight)
+        error = self._unscale(self.form.add_batch(error))
+        samples, size = len(error), error.numel()
         sums.inputs = sums.inputs + use.input_factor * samples
-        sums.errors = sums.errors + factors.find_error_factor(self.layer, error) * (
-            rows / samples**2
-        )
-        sums.rows += rows
+        sums.errors = sums.errors + self.form.find_error_factor(error) * (size / samples**2)
+        sums.size += size
         sums.samples_by_pass[this_pass] = max(samples, sums.samples_by_pass.get(this_pass, 0))
         sums.uses.add(use.identity)
 

@@ -5,6 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from sphere.torch._kfac import factors
+from sphere.torch._kfac.coverage import find_form
 from sphere.torch._kfac.observer import Observer
 from sphere.torch._kfac.scale import LossScale
 from sphere.torch._kfac.schedule import Damping, Intervals
@@ -30,8 +32,9 @@ class KFAC:
         kfac.step()
         optimizer.step()
 
-    The loss must be a mean over the batch. K-FAC handles `Linear`, `Conv1d` to `Conv3d`, and the
-    DISCO layers that run on one rank. All other modules keep their plain gradients.
+    The loss must be a mean over the batch. K-FAC handles `Linear`, `Conv1d` to `Conv3d`, s2cnn's
+    convolutions, and the DISCO and spectral convolutions that run on one rank. All other modules
+    keep their plain gradients.
 
     A step *refreshes* the factors and their inverses if its number, counted from 0, is a multiple
     of both `compute_interval` and the update interval. Other steps reuse the last inverses.
@@ -60,6 +63,8 @@ class KFAC:
             linearly from one to the other, rounded down.
         update_interval_steps: The number of steps over which it moves. A pair needs this.
         compute_interval: A second, fixed interval, as described above.
+        degree_bands: The most pairs of factors that a spectral convolution has for each group of
+            channels. Neighbouring degrees share a pair, unless there are no more degrees than this.
         disable_layers: The modules that keep their plain gradients, by their names in
             `model.named_modules()`.
         process_group: The ranks over which the factors are averaged, in data-parallel training.
@@ -92,6 +97,7 @@ class KFAC:
         update_intervals: int | Sequence[int] = 1,
         update_interval_steps: int = 0,
         compute_interval: int = 1,
+        degree_bands: int = 16,
         disable_layers: Collection[str] = (),
         process_group: dist.ProcessGroup | None = None,
         grad_scaler: torch.amp.GradScaler | None = None,
@@ -101,6 +107,8 @@ class KFAC:
                 "expected a kronecker_decay in [0, 1) and a positive clip, "
                 f"but got {kronecker_decay} and {clip}"
             )
+        if not isinstance(degree_bands, Integral) or degree_bands < 1:
+            raise ValueError(f"degree_bands must be a positive integer, but is {degree_bands!r}")
         self._dampings = {
             "A": Damping.warm_up("damping_act", damping_act, damping_warmup_steps),
             "G": Damping.warm_up("damping_err", damping_err, damping_warmup_steps),
@@ -116,34 +124,49 @@ class KFAC:
         self._scale = LossScale(grad_scaler, optimizer)
         self._steps = 0
         self._layers: dict[str, Observer] = {}
-        self.skipped: dict[str, str] = {}
-        self._choose_layers(disable_layers)
-        self._skipped_from_the_start = dict(self.skipped)
+        self._skipped_from_the_start: dict[str, str] = {}
+        self._choose_layers(disable_layers, int(degree_bands))
+        # A layer has no entry here if a loaded state had none, and then keeps its plain gradient.
         self._state: dict[str, dict[str, Tensor]] = {name: {} for name in self._layers}
+        self.skipped = self._list_known_skips()
 
-    def _choose_layers(self, disabled: Collection[str]) -> None:
+    def _choose_layers(self, disabled: Collection[str], degree_bands: int) -> None:
         modules = dict(self._model.named_modules())
         if unknown := set(disabled) - set(modules):
             raise ValueError(f"the model has no module {min(unknown)!r} to disable")
         owners = Counter(p for module in modules.values() for p in module.parameters(recurse=False))
         for name, module in modules.items():
             own = list(module.parameters(recurse=False))
-            reason = "it is disabled" if name in disabled else factors.find_obstacle(module)
-            if not reason and any(owners[parameter] > 1 for parameter in own):
+            form = "it is disabled" if name in disabled else find_form(module, degree_bands)
+            if isinstance(form, str):
+                reason = form
+            elif any(owners[parameter] > 1 for parameter in own):
                 reason = "it shares a parameter with another module"
-            if not reason and self._find_rate(module.weight) is None:
+            elif self._find_rate(form.weight) is None:
                 reason = "its weight is not among the optimizer's parameters"
-            if not reason:
+            else:
                 is_due = partial(self._is_due, name)
-                self._layers[name] = Observer(name, module, is_due, self._scale.unscale)
-            elif own:
-                self.skipped[name] = reason
+                self._layers[name] = Observer(name, form, is_due, self._scale.unscale)
+                continue
+            if own:
+                self._skipped_from_the_start[name] = reason
+
+    def _list_known_skips(self) -> dict[str, str]:
+        skips = dict(self._skipped_from_the_start)
+        for name, layer in self._layers.items():
+            if name not in self._state:
+                skips[name] = "the state that was loaded has no factors for it"
+            elif plain := layer.form.list_plain_parameters():
+                skips[name] = f"K-FAC has factors for its weight, but none for its {plain[0]}"
+        return skips
 
     def _find_rate(self, weight: object) -> float | None:
         groups = self._optimizer.param_groups
         return next((float(g["lr"]) for g in groups if any(p is weight for p in g["params"])), None)
 
     def _is_due(self, name: str) -> bool:
+        if name not in self._state:
+            return False
         return self._intervals.refreshes(self._steps) or "A_inv" not in self._state[name]
 
     @torch.no_grad()
@@ -171,7 +194,7 @@ class KFAC:
             if self._is_due(name) and (batch := self._share(layer, seen[name])):
                 self._average(name, batch)
                 self._refresh(name)
-            if layer.weight.grad is not None and "A_inv" in self._state[name]:
+            if layer.weight.grad is not None and "A_inv" in self._state.get(name, ()):
                 self._precondition(name, layer)
                 preconditioned |= {layer.weight, layer.bias}
                 self._scale.expect_unchanged(layer.weight)
@@ -198,23 +221,29 @@ class KFAC:
         for path, parameter in self._model.named_parameters():
             name, _, own = path.rpartition(".")
             is_plain = parameter.grad is not None and parameter not in preconditioned
-            if is_plain and name not in self._skipped_from_the_start:
+            if is_plain and not self._is_known_to_be_plain(name, own):
                 late.setdefault(name, f"its {own} has a gradient, but no factors")
-        for name in late.keys() - self.skipped.keys():
-            warnings.warn(f"K-FAC skips {name!r}: {late[name]}", stacklevel=6)
+        for name, reason in late.items():
+            if self.skipped.get(name) != reason:
+                warnings.warn(f"K-FAC skips {name!r}: {reason}", stacklevel=6)
         self.skipped.clear()
-        self.skipped.update(self._skipped_from_the_start | late)
+        self.skipped.update(self._list_known_skips() | late)
+
+    def _is_known_to_be_plain(self, name: str, parameter: str) -> bool:
+        if name in self._state:
+            return parameter in self._layers[name].form.list_plain_parameters()
+        return name in self._layers or name in self._skipped_from_the_start
 
     def _share(self, layer: Observer, own: dict[str, Tensor] | None) -> dict[str, Tensor] | None:
         """Averages the factors over the ranks. One that did not use the layer has errors of 0."""
         if self._group is None:
             return own
-        like = factors.add_batch(layer.layer, layer.weight)
+        like = layer.weight.new_empty((), dtype=layer.form.dtype)
         users = like.new_tensor(float(own is not None))
         dist.all_reduce(users, group=self._group)
         if not users:
             return None
-        shared = own or {side: like.new_zeros(layer.find_shapes(side)["avg"]) for side in "AG"}
+        shared = own or {side: like.new_zeros(layer.form.find_shapes(side)["avg"]) for side in "AG"}
         for factor in shared.values():
             dist.all_reduce(factor, group=self._group)
         return {"A": shared["A"] / users, "G": shared["G"] / dist.get_world_size(self._group)}
@@ -262,16 +291,12 @@ class KFAC:
             for parameter in (layer.weight, layer.bias)
             if parameter is not None
         ]
-        blocks = [gradient.reshape(*state["G_inv"].shape[:2], -1) for gradient in gradients]
-        direction = (
-            self._factor * state["G_inv"] @ torch.cat(blocks, 2).to(state["G_inv"]) @ state["A_inv"]
-        )
+        directions = layer.form.precondition(state["G_inv"], gradients, state["A_inv"])
         rate = self._find_rate(layer.weight)
         longest = math.sqrt(self._clip) / rate if rate else math.inf
-        for gradient, part in zip(
-            gradients, direction.split([b.shape[2] for b in blocks], 2), strict=True
-        ):
-            gradient.copy_((part * (longest / part.norm()).clamp(max=1)).reshape(gradient.shape))
+        for gradient, direction in zip(gradients, directions, strict=True):
+            part = direction.mul_(self._factor)
+            gradient.copy_(part.mul_((longest / part.norm()).clamp(max=1)))
 
     def state_dict(self) -> dict[str, Any]:
         """Returns a copy of the averages, the inverses and the count of steps, for a checkpoint.
@@ -287,28 +312,42 @@ class KFAC:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Restores the state that `state_dict` returned.
 
+        A state of release 0.1 has no factors for spectral, S2 and SO(3) convolutions. Those layers
+        then keep their plain gradients, as they did in that run, and are listed in `skipped`. To
+        precondition one from now on, first set `state["layers"][name] = {}`.
+
         Raises:
             ValueError: If the state has another version, other layers or other shapes. Nothing has
                 then changed.
         """
-        if (
-            state.get("version") != 1
-            or state["layers"].keys() - self._skipped_from_the_start.keys() != self._layers.keys()
-        ):
+        saved = state["layers"] if state.get("version") == 1 else None
+        needed = {name for name, layer in self._layers.items() if not layer.form.may_lack_state}
+        known = self._layers.keys() | self._skipped_from_the_start.keys()
+        if saved is None or not needed <= saved.keys() <= known:
             raise ValueError(
                 f"expected a K-FAC state of version 1 for the layers {list(self._layers)}, "
                 "but got another version or other layers"
             )
         loaded = {}
         for name, layer in self._layers.items():
-            for key, x in state["layers"][name].items():
-                if key[:2] not in ("A_", "G_") or x.shape != layer.find_shapes(key[0]).get(key[2:]):
+            if name not in saved:
+                continue
+            for key, x in saved[name].items():
+                shapes = layer.form.find_shapes(key[0]) if key[:2] in ("A_", "G_") else {}
+                if x.shape != shapes.get(key[2:]):
                     raise ValueError(f"the saved {key} of {name!r} does not fit the layer")
             loaded[name] = {
-                key: x.to(layer.weight.device, copy=True)
-                for key, x in state["layers"][name].items()
+                key: x.to(layer.weight.device, copy=True) for key, x in saved[name].items()
             }
+        if lacking := [name for name in self._layers if name not in loaded]:
+            warnings.warn(
+                f"the state has no factors for {lacking}, so they keep their plain gradients; to "
+                'precondition one, set state["layers"][name] = {} before loading',
+                stacklevel=2,
+            )
         self._state, self._steps = loaded, int(state["steps"])
+        self.skipped.clear()
+        self.skipped.update(self._list_known_skips())
 
     def remove(self) -> None:
         """Removes K-FAC's hooks from the model and the optimiser. Call it to stop using K-FAC."""

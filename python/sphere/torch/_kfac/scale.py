@@ -1,6 +1,8 @@
 """Makes K-FAC work under a `GradScaler`, whose scale would otherwise enter `G` squared."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -9,6 +11,28 @@ from torch.amp.grad_scaler import OptState
 
 # A scaler starts at 65536. Averages over ranks, and clipping, rarely shrink a gradient this much.
 _SUSPECT_SHRINKAGE = 100
+
+
+def _view_as_real(parameter: Tensor) -> Tensor:
+    if parameter.grad is None or not parameter.is_complex():
+        return parameter
+    parameter.grad = parameter.grad.resolve_conj()
+    view = torch.view_as_real(parameter.detach())
+    view.grad = torch.view_as_real(parameter.grad)
+    return view
+
+
+@contextmanager
+def _viewing_as_real(optimizer: torch.optim.Optimizer) -> Iterator[None]:
+    """Shows a scaler real views of the complex gradients, which it cannot unscale otherwise."""
+    originals = [(group, group["params"]) for group in optimizer.param_groups]
+    try:
+        for group, parameters in originals:
+            group["params"] = [_view_as_real(parameter) for parameter in parameters]
+        yield
+    finally:
+        for group, parameters in originals:
+            group["params"] = parameters
 
 
 class LossScale:
@@ -31,7 +55,8 @@ class LossScale:
         if self.is_scaled:
             stage = self._scaler._per_optimizer_states[id(self._optimizer)]["stage"]
             if stage is OptState.READY:
-                self._scaler.unscale_(self._optimizer)
+                with _viewing_as_real(self._optimizer):
+                    self._scaler.unscale_(self._optimizer)
 
     def expect_unchanged(self, weight: Any) -> None:
         if self._is_looking:

@@ -27,8 +27,7 @@ class _Convolution(Layer):
             )
         self.nfeature_in, self.nfeature_out = nfeature_in, nfeature_out
         self.b_in, self.b_out, self.grid = b_in, b_out, grid
-        growth = b_out**4 / b_in**2 if is_on_sphere else (b_out / b_in) ** 3
-        self.scaling = 1 / math.sqrt(len(grid) * nfeature_in * growth)
+        self.scaling = self._find_scaling()
         self.kernel = torch.nn.Parameter(
             torch.empty(nfeature_in, nfeature_out, len(grid)).uniform_(-1, 1)
         )
@@ -36,6 +35,11 @@ class _Convolution(Layer):
         method = "s2_convolution" if is_on_sphere else "so3_convolution"
         source, target = (nfeature_in, *[2 * b_in] * self._angles), (nfeature_out, *[2 * b_out] * 3)
         self._define(_write(method, bandwidth=int(b_out), points=grid), source, target)
+
+    def _find_scaling(self) -> float:
+        b_in, b_out = self.b_in, self.b_out
+        growth = b_out**4 / b_in**2 if self._angles == 2 else (b_out / b_in) ** 3
+        return 1 / math.sqrt(len(self.grid) * self.nfeature_in * growth)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Convolves a batch of real signals. The class has the shapes."""

@@ -50,11 +50,16 @@ sphere_mlir_library(SpherePasses
   kfac/DecomposeFactors.cpp
   kfac/Kfac.cpp
   kfac/LayerBuilder.cpp
+  kfac/LayerForm.cpp
   kfac/LayerStep.cpp
   kfac/Layers.cpp
+  kfac/LocalForm.cpp
   kfac/Options.cpp
+  kfac/Owners.cpp
   kfac/PatchProducts.cpp
+  kfac/RotationForm.cpp
   kfac/ScheduleFactors.cpp
+  kfac/SpectralForm.cpp
   kfac/Step.cpp
   memory/Arena.cpp
   memory/OrderUpdates.cpp

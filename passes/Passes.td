@@ -359,7 +359,8 @@ def Kfac : Pass<"sphere-kfac", "mlir::func::FuncOp"> {
     each layer becomes arguments and results, and the dampings and the learning rate become arguments.
 
     A remark names each weight that keeps its plain gradient, and says why. The result is still a
-    graph of model ops.
+    graph of model ops, except that the primitive `pack` ends the factor `A` of an S2 or SO(3)
+    convolution.
   }];
   let options = [
     Option<"refresh", "refresh", "bool", "true", "Compute factors and inverses in this step">,

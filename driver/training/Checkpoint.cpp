@@ -94,6 +94,19 @@ Checkpoint::Progress takeProgress(Safetensors &file) {
   return progress;
 }
 
+void addIfAbsent(Safetensors &file, const OptionalState &state) {
+  if (llvm::any_of(state.tensors,
+                   [&](const TensorInfo &one) { return file.tensors.contains(one.name); }))
+    return;
+  for (const TensorInfo &tensor : state.tensors) {
+    TensorInfo whole = getWhole(tensor);
+    std::string bytes(whole.getBytes(), '\0');
+    if (tensor.name == state.mark)
+      whole.visit(bytes.data(), [](auto numbers) { numbers[0] = 1; });
+    file.tensors[tensor.name] = {getStoredType(whole), whole.shape, std::move(bytes)};
+  }
+}
+
 Checkpoint unpack(Safetensors file, const HeldTensors &held) {
   Checkpoint checkpoint;
   auto takeAll = [&](const std::vector<TensorInfo> &tensors) {
@@ -103,6 +116,8 @@ Checkpoint unpack(Safetensors file, const HeldTensors &held) {
   };
   if (file.metadata.contains(kVersionKey)) {
     checkpoint.progress = takeProgress(file);
+    for (const OptionalState &state : held.optional)
+      addIfAbsent(file, state);
   } else {
     for (const TensorInfo &weight : held.weights)
       if (auto found = file.tensors.find(weight.name); found != file.tensors.end())

@@ -22,9 +22,18 @@ struct Checkpoint {
   std::optional<Progress> progress;
 };
 
+/// State that a checkpoint may lack as a whole. It then starts as zeros, but for the scalar `mark`,
+/// which becomes 1.
+struct OptionalState {
+  std::vector<runtime::TensorInfo> tensors;
+  std::string mark;
+};
+
 /// What a checkpoint must fit. Only the global shapes count.
 struct HeldTensors {
   std::vector<runtime::TensorInfo> weights, state;
+  /// These tensors are in `state` too.
+  std::vector<OptionalState> optional;
 };
 
 void writeCheckpoint(const std::filesystem::path &path, const HeldTensors &held,

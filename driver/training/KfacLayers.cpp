@@ -49,7 +49,7 @@ std::pair<double, double> findRange(runtime::Communicator &communicator, double 
 
 std::string format(double number) { return formatv("{0}", llvm::format("%.6g", number)); }
 
-/// Over all groups.
+/// Over all blocks.
 std::string summarise(llvm::ArrayRef<double> packed, int64_t order) {
   double trace = 0;
   double squares = 0;
@@ -71,12 +71,12 @@ std::string summarise(llvm::ArrayRef<double> packed, int64_t order) {
 
 KfacLayers::KfacLayers(const kfac::Model &model) {
   for (const kfac::Layer &layer : model.layers) {
-    layers.push_back({layer.name, layer.groups, layer.inputs, layer.outputs, layer.owner});
-    explanation +=
-        formatv("K-FAC of {0}: {1}{2}, groups {3}, A of order {4}, G of order {5}, "
-                "inverted by rank {6}\n",
-                layer.name, layer.op->getName().stripDialect(), layer.ofBias ? " with bias" : "",
-                layer.groups, layer.inputs, layer.outputs, layer.owner);
+    const kfac::LayerForm &form = *layer.form;
+    layers.push_back({layer.name, form.blocks, layer.countInputs(), form.outputs, layer.owner,
+                      layer.mayLackState});
+    explanation += formatv(
+        "K-FAC of {0}: {1}, A of order {2}, G of order {3}, inverted by rank {4}\n", layer.name,
+        form.describe(bool(layer.ofBias)), layer.countInputs(), form.outputs, layer.owner);
   }
   for (const kfac::PlainWeight &other : model.others)
     explanation += "no K-FAC of " + other.name + ", since " + other.reason + "\n";
@@ -105,8 +105,8 @@ std::string KfacLayers::observe(int64_t step, const runtime::Plan &plan,
     };
     for (llvm::StringRef side : {"A", "G"}) {
       int faults = 0;
-      for (double ofGroup : read(side + "_faults"))
-        faults |= int(ofGroup);
+      for (double ofBlock : read(side + "_faults"))
+        faults |= int(ofBlock);
       if (faults & kfac::kFactorNotFinite)
         warn("the factor " + side + " is not finite, and is left out of the average");
       if (faults & kfac::kNoInverse)
@@ -160,13 +160,40 @@ std::string KfacLayers::report(Trainer &trainer) const {
             formatv("  failures have raised the damping of {0} {1}-fold\n", side, format(scale));
     }
   }
-  return text + lines.str();
+  return text + lines.str() + warnOfPlainLayers(trainer);
+}
+
+std::vector<OptionalState> KfacLayers::listOptionalState(llvm::ArrayRef<TensorInfo> state) const {
+  std::vector<OptionalState> all;
+  for (const Layer &layer : layers) {
+    if (!layer.mayLackState)
+      continue;
+    OptionalState &own = all.emplace_back();
+    own.mark = kfac::getTensorName(layer.name, kfac::kPlainPart);
+    llvm::copy_if(state, std::back_inserter(own.tensors), [&](const TensorInfo &tensor) {
+      return tensor.name ==
+             kfac::getTensorName(layer.name, llvm::StringRef(tensor.name).rsplit('.').second);
+    });
+  }
+  return all;
+}
+
+std::string KfacLayers::warnOfPlainLayers(Trainer &trainer) const {
+  std::string warnings;
+  for (const Layer &layer : layers) {
+    std::string mark = kfac::getTensorName(layer.name, kfac::kPlainPart);
+    if (layer.mayLackState && toNumbers(trainer.find(mark), trainer.read(mark).data()).front() != 0)
+      warnings += formatv("warning: '{0}' keeps its plain gradient, since it had no factors in the "
+                          "run that the checkpoint resumes; set '{1}' to 0 to precondition it\n",
+                          layer.name, mark);
+  }
+  return warnings;
 }
 
 size_t KfacLayers::countInverses() const {
   size_t count = 0;
   for (const Layer &layer : layers)
-    count += layer.groups * (countTriangle(layer.inputs) + countTriangle(layer.outputs));
+    count += layer.blocks * (countTriangle(layer.inputs) + countTriangle(layer.outputs));
   return count;
 }
 
@@ -196,7 +223,7 @@ void KfacLayers::importInverses(Trainer &trainer, std::span<const double> invers
       if (!llvm::all_of(numbers, [](double number) { return std::isfinite(number); }))
         throw Error("the numbers for '" + tensor.name + "' are not all finite");
     });
-    // A rank holds all groups or none.
+    // A rank holds all blocks or none.
     parts[tensor.name] = bytes.substr(0, tensor.getBytes());
   };
   runtime::Communicator &communicator = trainer.getCommunicator();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "driver/training/Checkpoint.h"
 #include "passes/kfac/Step.h"
 #include "runtime/plan/Plan.h"
 
@@ -22,6 +23,12 @@ public:
   std::string observe(int64_t step, const runtime::Plan &plan, const runtime::Timeline &timeline,
                       Reports &reports);
 
+  /// Picks out of `state` that of each layer for which older checkpoints have none.
+  [[nodiscard]] std::vector<OptionalState>
+  listOptionalState(llvm::ArrayRef<runtime::TensorInfo> state) const;
+  /// A line for each layer that keeps its plain gradient, since a checkpoint had no state for it.
+  [[nodiscard]] std::string warnOfPlainLayers(Trainer &trainer) const;
+
   /// The numbers of all packed inverses: layer by layer, those of A and then those of G.
   [[nodiscard]] size_t countInverses() const;
   void checkCount(size_t count) const;
@@ -34,7 +41,8 @@ public:
 private:
   struct Layer {
     std::string name;
-    int64_t groups, inputs, outputs, owner;
+    int64_t blocks, inputs, outputs, owner;
+    bool mayLackState;
   };
 
   struct Time {

@@ -108,6 +108,8 @@ void Trainer::sortTensors() {
       slots[tensor.name] = {tensor, device->allocate(tensor), !isWeight};
     }
   }
+  if (method->kfacLayers)
+    held.optional = method->kfacLayers->listOptionalState(held.state);
   const runtime::Signature &signature = variants.front()->getSignature();
   for (const TensorInfo &input : signature.inputs)
     if (!slots.contains(input.name) && !isReserved(input))
@@ -202,6 +204,7 @@ void Trainer::step(std::span<void *const> inputs, std::span<void *const> outputs
     }
     throw;
   }
+  warnings = std::exchange(warningsOfLoad, "");
   if (method->kfacLayers)
     warnings += method->kfacLayers->observe(steps, *program.getPlan(), timeline, reports);
   ++steps;
@@ -258,6 +261,7 @@ void Trainer::load(const std::filesystem::path &path) {
   steps = fromBytes<Checkpoint::Progress>(progress).steps;
   if (!progress.empty())
     method->learningRate = fromBytes<Checkpoint::Progress>(progress).learningRate;
+  warningsOfLoad = method->kfacLayers ? method->kfacLayers->warnOfPlainLayers(*this) : "";
 }
 
 void Trainer::setLearningRate(double rate) {

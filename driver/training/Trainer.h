@@ -66,6 +66,8 @@ private:
   std::multimap<std::string, int64_t> classCounts;
   int64_t steps = 0;
   std::string explanation, warnings;
+  /// The next step gives these, since a host may hold the text of `warnings` until then.
+  std::string warningsOfLoad;
 };
 
 } // namespace sphere::training

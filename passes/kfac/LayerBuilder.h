@@ -21,7 +21,7 @@ public:
   void startPhase(Phase phase);
 
   [[nodiscard]] mlir::RankedTensorType getType(llvm::ArrayRef<int64_t> shape) const;
-  /// Adds an argument for a part of the layer's state, whose first axis counts the groups. With
+  /// Adds an argument for a part of the layer's state, whose first axis counts the blocks. With
   /// `isAtOwner`, only the layer's owner holds it.
   mlir::BlockArgument addState(const llvm::Twine &part, llvm::ArrayRef<int64_t> shape,
                                bool isAtOwner);
@@ -29,8 +29,23 @@ public:
   /// Shards `value` so that the layer's owner holds all of `axis`, and the other ranks nothing.
   mlir::Value sendToOwner(mlir::Value value, int64_t axis = 0);
   mlir::Value sendToAll(mlir::Value value);
+  /// Is `sendToOwner` if the owner computes the layer's factors, and otherwise does nothing.
+  mlir::Value handOver(mlir::Value value, int64_t axis);
+  /// Shards `axis` of `value` as the graph shards `weightAxis` of `weight`, and no other axis.
+  mlir::Value splitLike(mlir::Value value, int64_t axis, mlir::Value weight, int64_t weightAxis);
+
+  /// One number fills the whole tensor.
+  mlir::Value constant(llvm::ArrayRef<int64_t> shape, mlir::Type element,
+                       llvm::ArrayRef<double> numbers);
+  mlir::Value convert(mlir::Value value, mlir::Type element);
 
   mlir::Value reshape(mlir::Value value, llvm::ArrayRef<int64_t> shape);
+  mlir::Value slice(mlir::Value value, int64_t axis, Interval range);
+  mlir::Value concat(llvm::ArrayRef<mlir::Value> parts, int64_t axis);
+  /// Reorders the axes, so that axis i of the result is axis `order[i]` of `value`.
+  mlir::Value permute(mlir::Value value, llvm::ArrayRef<int64_t> order);
+  mlir::Value broadcast(mlir::Value value, llvm::ArrayRef<int64_t> shape,
+                        llvm::ArrayRef<int64_t> axes);
   /// Broadcasts `value` to the shape of `like`, along whose first axes it runs.
   mlir::Value spread(mlir::Value value, mlir::Value like);
   /// Sums over all but the first `kept` axes.
@@ -40,6 +55,11 @@ public:
     return mlir::arith::MulFOp::create(*this, spread(a, b), b);
   }
   mlir::Value multiply(double a, mlir::Value b) { return multiply(fill(a, b), b); }
+  mlir::Value scale(double a, mlir::Value b) { return a == 1 ? b : multiply(a, b); }
+  mlir::Value einsum(llvm::StringRef equation, llvm::ArrayRef<mlir::Value> operands,
+                     llvm::ArrayRef<int64_t> shape);
+  /// Builds the `kfac_factor` of the channels of `value` themselves, where factors are computed.
+  mlir::Value multiplyChannels(mlir::Value value, int64_t axis, int64_t groups, bool areErrors);
   mlir::Value ifFinite(mlir::Value probe, mlir::Value then, mlir::Value otherwise);
   mlir::Value unpack(mlir::Value packed);
 
@@ -47,6 +67,9 @@ private:
   /// Returns the sharding that gives all of `axis` to the owner, or null on one rank. If the shape
   /// has no such axis, every rank holds the whole tensor.
   ShardingAttr getOwnerSharding(llvm::ArrayRef<int64_t> shape, int64_t axis);
+
+  /// Returns the sharding that cuts only `axis`, if the rank has it.
+  ShardingAttr getSharding(int64_t rank, int64_t axis, SplitAttr split);
 
   const Layer &layer;
   Mesh mesh;

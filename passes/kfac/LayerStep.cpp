@@ -1,8 +1,7 @@
 #include "passes/kfac/LayerStep.h"
 
 #include "dialect/model/Triangles.h"
-
-#include "mlir/IR/Verifier.h"
+#include "passes/gradients/Taps.h"
 
 using namespace mlir;
 
@@ -12,73 +11,34 @@ namespace {
 /// What a failed inversion multiplies the damping by.
 constexpr double kDampingGrowth = 10;
 
-int64_t findChannelAxis(Operation *op) {
-  int64_t rank = getRank(op->getResult(0));
-  if (auto linear = dyn_cast<LinearOp>(op))
-    return resolveAxis(linear.getAxis(), rank);
-  auto conv = dyn_cast<ConvOp>(op);
-  return rank - 1 - (conv ? conv.getSpatialRank() : 2);
-}
-
 } // namespace
 
 LayerStep::LayerStep(func::FuncOp function, const Layer &layer, const Options &options)
-    : layer(layer), options(options), b(function, layer),
-      sides({Side{"A", layer.inputs}, Side{"G", layer.outputs}}) {}
+    : layer(layer), form(*layer.form), options(options), b(function, layer),
+      sides({Side{"A", layer.countInputs()}, Side{"G", form.outputs}}) {}
 
 BlockArgument LayerStep::addPackedState(const Side &side, StringRef part, bool isAtOwner) {
-  return b.addState(side.letter + part, {layer.groups, countTriangle(side.order)}, isAtOwner);
-}
-
-Operation *LayerStep::createInputFactor(Value input) {
-  SmallVector<Value> operands = {input};
-  operands.append(layer.positionWeights ? 1 : 0, layer.positionWeights);
-  NamedAttrList attributes;
-  for (StringRef name : {"from", "to", "basis", "norm", "cutoff", "rules", "algorithm", "stride",
-                         "dilation", "groups"})
-    if (Attribute value = layer.op->getAttr(name))
-      attributes.set(name, value);
-  if (layer.ofBias)
-    attributes.set("bias", b.getUnitAttr());
-  Type type = b.getType({layer.groups, countTriangle(layer.inputs)});
-  if (isa<DiscoConvTransposeOp>(layer.op))
-    attributes.set("transposed", b.getUnitAttr());
-  if (isa<DiscoOp>(layer.op))
-    return KfacDiscoFactorOp::create(b, type, operands, attributes);
-  if (auto conv = dyn_cast<ConvOp>(layer.op))
-    attributes.set("kernel", b.getDenseI64ArrayAttr(getShape(conv.getWeight()).drop_front(2)));
-  attributes.set("axis", b.getI64IntegerAttr(findChannelAxis(layer.op)));
-  return KfacFactorOp::create(b, type, operands, attributes);
+  return b.addState(side.letter + part, {form.blocks, countTriangle(side.order)}, isAtOwner);
 }
 
 LogicalResult LayerStep::computeFactors() {
-  int64_t axis = findChannelAxis(layer.op);
   GradientOp ofWeight = layer.ofWeight;
-  Value input = layer.op->getOperand(0);
-  Value error =
-      GradientOp::create(b, ofWeight.getOutput(), layer.op->getResult(0), ofWeight.getSeed());
+  Value error = GradientOp::create(b, ofWeight.getOutput(), form.output, ofWeight.getSeed());
   b.startPhase(Phase::Factors);
-  if (!options.group.empty()) {
-    input = b.sendToOwner(input, axis);
-    error = b.sendToOwner(error, axis);
-  }
-  Operation *ofInputs = createInputFactor(input);
-  auto ofErrors = KfacFactorOp::create(b, b.getType({layer.groups, countTriangle(layer.outputs)}),
-                                       ValueRange(error));
-  ofErrors.setAxis(axis);
-  ofErrors.setGroups(layer.groups);
-  ofErrors.setErrors(true);
-  sides[0].factor = b.sendToOwner(ofInputs->getResult(0));
+  FailureOr<Value> ofInputs = form.computeInputFactor(b, layer);
+  if (failed(ofInputs))
+    return failure();
+  Value ofErrors = form.computeErrorFactor(b, error);
+  sides[0].factor = b.sendToOwner(*ofInputs);
   sides[1].factor = b.sendToOwner(ofErrors);
-  // The user's weights of the positions may not fit.
-  return verify(ofInputs);
+  return success();
 }
 
 void LayerStep::average() {
   b.startPhase(Phase::Inverses);
   for (Side &side : sides) {
     BlockArgument old = addPackedState(side, "_avg", /*isAtOwner=*/true);
-    side.scale = b.addState(side.letter + "_scale", layer.groups, /*isAtOwner=*/true);
+    side.scale = b.addState(side.letter + "_scale", form.blocks, /*isAtOwner=*/true);
     Value one = b.fill(1, side.scale);
     Value kept = b.multiply(options.kroneckerDecay, arith::MinimumFOp::create(b, side.scale, one));
     Value mixed =
@@ -91,7 +51,7 @@ void LayerStep::average() {
 
 Value LayerStep::computePi() {
   auto getMeanOfDiagonal = [&](const Side &side) {
-    Value trace = EinsumOp::create(b, b.getType(layer.groups), b.unpack(side.average), "gii->g");
+    Value trace = b.einsum("gii->g", b.unpack(side.average), form.blocks);
     return b.multiply(1 / double(side.order), trace);
   };
   Value ofInputs = getMeanOfDiagonal(sides[0]);
@@ -139,7 +99,7 @@ void LayerStep::adoptInverse(Side &side) {
     side.inverse = b.ifFinite(probe, fresh, inUse);
   } else {
     BlockArgument next = addPackedState(side, "_next", /*isAtOwner=*/true);
-    BlockArgument last = b.addState(side.letter + "_last", layer.groups, /*isAtOwner=*/true);
+    BlockArgument last = b.addState(side.letter + "_last", form.blocks, /*isAtOwner=*/true);
     b.addUpdate(next, b.ifFinite(probe, fresh, next));
     b.addUpdate(last, std::exchange(faults, last));
     side.inverse = next;
@@ -151,19 +111,15 @@ void LayerStep::adoptInverse(Side &side) {
 }
 
 Value LayerStep::precondition() {
-  Shape shape = {layer.groups, layer.outputs, layer.inputs};
-  Value matrix =
-      b.reshape(weightDirection, {shape[0], shape[1], shape[2] - (biasDirection ? 1 : 0)});
+  Value matrices = form.toMatrices(b, weightDirection);
   if (biasDirection)
-    matrix =
-        ConcatOp::create(b, b.getType(shape),
-                         ValueRange{matrix, b.reshape(biasDirection, {shape[0], shape[1], 1})}, 2);
-  matrix = options.ownersPrecondition ? b.sendToOwner(matrix) : b.sendToAll(matrix);
+    matrices = b.concat({matrices, b.reshape(biasDirection, {form.blocks, form.outputs, 1})}, 2);
+  matrices = options.ownersPrecondition ? b.sendToOwner(matrices) : form.share(b, matrices);
   for (Side &side : sides)
     if (!side.inverse)
       side.inverse = addPackedState(side, "_inv", options.ownersPrecondition);
-  SmallVector<Value> factors = {b.unpack(sides[1].inverse), matrix, b.unpack(sides[0].inverse)};
-  return b.sendToAll(EinsumOp::create(b, matrix.getType(), factors, "gop,gpq,gqi->goi"));
+  Value ofErrors = b.unpack(sides[1].inverse);
+  return form.share(b, form.applyInverses(b, ofErrors, matrices, b.unpack(sides[0].inverse)));
 }
 
 // With the factor f, min(1, √(clip / (rate f |Q|)²)) f Q = min(f, √clip / (rate |Q|)) Q.
@@ -177,25 +133,39 @@ Value LayerStep::clip(Value direction, Value &probe) {
                     direction);
 }
 
+void LayerStep::replaceByDirections(Value &probe) {
+  Value matrices = precondition();
+  BlockArgument plain =
+      layer.mayLackState ? b.addState(kPlainPart, {}, /*isAtOwner=*/false) : nullptr;
+  if (plain)
+    b.addUpdate(plain, plain);
+  auto replace = [&](Value &gradient, Value part) {
+    Value direction = clip(b.reshape(part, getShape(gradient)), probe);
+    if (plain) {
+      Value isPlain = arith::CmpFOp::create(b, arith::CmpFPredicate::UNE, b.spread(plain, gradient),
+                                            b.fill(0, gradient));
+      direction = arith::SelectOp::create(b, isPlain, gradient, direction);
+    }
+    gradient = direction;
+  };
+  replace(weightDirection,
+          form.fromMatrices(b, b.slice(matrices, getRank(matrices) - 1, {0, form.features})));
+  if (biasDirection)
+    replace(biasDirection, b.slice(matrices, 2, {form.features, form.features + 1}));
+}
+
 Value LayerStep::computeDirections(bool preconditions) {
   b.startPhase(Phase::Preconditioning);
-  weightDirection = GradientOp(layer.ofWeight);
+  Value gradient = GradientOp(layer.ofWeight);
+  weightDirection = viewAsReal(b, gradient);
   biasDirection = layer.ofBias ? GradientOp(layer.ofBias) : Value();
   Value probe;
-  if (preconditions) {
-    Value matrix = precondition();
-    int64_t columns = layer.inputs - (biasDirection ? 1 : 0);
-    auto replace = [&](Value &direction, int64_t begin, int64_t end) {
-      Value part = SliceOp::create(b, b.getType({layer.groups, layer.outputs, end - begin}), matrix,
-                                   2, begin, end);
-      direction = clip(b.reshape(part, getShape(direction)), probe);
-    };
-    replace(weightDirection, 0, columns);
-    if (biasDirection)
-      replace(biasDirection, columns, layer.inputs);
-  } else {
+  if (preconditions)
+    replaceByDirections(probe);
+  else
     probe = b.sum(weightDirection);
-  }
+  if (isComplex(gradient))
+    weightDirection = AsComplexOp::create(b, gradient.getType(), weightDirection);
   b.addReport("size", probe);
   return probe;
 }

@@ -35,7 +35,6 @@ private:
     mlir::BlockArgument scale{};
   };
 
-  mlir::Operation *createInputFactor(mlir::Value input);
   mlir::Value computePi();
   mlir::Value getDampingScale(const Side &side);
   void adoptInverse(Side &side);
@@ -43,8 +42,11 @@ private:
   mlir::Value precondition();
   /// Limits the length of `direction`, and adds its squared length to `probe`.
   mlir::Value clip(mlir::Value direction, mlir::Value &probe);
+  /// Turns the two directions, which are real gradients so far, into K-FAC's.
+  void replaceByDirections(mlir::Value &probe);
 
   const Layer &layer;
+  const LayerForm &form;
   const Options &options;
   LayerBuilder b;
   std::array<Side, 2> sides;

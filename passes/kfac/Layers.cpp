@@ -2,8 +2,9 @@
 
 #include "dialect/analysis/Graph.h"
 #include "dialect/model/Triangles.h"
-#include "dialect/sharding/Mesh.h"
+#include "passes/kfac/Owners.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -11,16 +12,41 @@ using namespace mlir;
 namespace sphere::kfac {
 namespace {
 
-constexpr unsigned kWeightOperand = 1;
-constexpr unsigned kBiasOperand = 2;
+std::optional<double> findConstant(Value value) {
+  if (auto spread = value.getDefiningOp<BroadcastOp>())
+    return findConstant(spread.getInput());
+  APFloat number(0.0);
+  if (!matchPattern(value, m_ConstantFloat(&number)))
+    return std::nullopt;
+  return number.convertToDouble();
+}
 
-bool isLayer(Operation *op) { return isa<LinearOp, ConvOp, DiscoOp>(op); }
+/// If the user of `use` only gives it another shape or multiplies it by a number, returns that
+/// number.
+std::optional<double> findPassingScale(OpOperand &use) {
+  Operation *op = use.getOwner();
+  if (isa<ReshapeOp, AsRealOp, AsComplexOp>(op))
+    return 1;
+  if (isa<arith::MulFOp>(op))
+    return findConstant(op->getOperand(1 - use.getOperandNumber()));
+  if (std::optional<double> divisor =
+          isa<arith::DivFOp>(op) ? findConstant(op->getOperand(1)) : std::nullopt)
+    return 1 / *divisor;
+  return std::nullopt;
+}
 
-int64_t countGroups(Operation *op) {
-  if (auto disco = dyn_cast<DiscoOp>(op))
-    return disco.getGroupCount();
-  auto conv = dyn_cast<ConvOp>(op);
-  return conv ? int64_t(conv.getGroups()) : 1;
+/// Says why a weight whose use is no layer keeps its plain gradient.
+std::string explainOtherUse(OpOperand &use) {
+  Operation *op = use.getOwner();
+  if (isa<SpectralConvOp>(op) && use.getOperandNumber() == 2)
+    return "K-FAC has no factors for the bias of a spectral_conv";
+  if (isa<LinearOp, ConvOp, DiscoOp>(op) && use.getOperandNumber() == 2)
+    return isa<BlockArgument>(use.get()) ? "it is the bias of a layer that is not preconditioned"
+                                         : "it is reshaped or scaled before it serves as a bias";
+  if (isa<S2RftOp, So3RftOp>(op))
+    return "its spectrum is not used just once, in a convolution of real signals";
+  return "it is an operand of " + op->getName().getStringRef().str() +
+         ", not the weight of a layer that K-FAC has factors for";
 }
 
 class LayerSearch {
@@ -44,24 +70,24 @@ public:
   }
 
   FailureOr<Model> run() {
-    Model model;
-    DenseSet<Value> preconditioned;
-    for (Operation &op : function.getBody().front()) {
-      if (!isLayer(&op) || !leadToLoss.contains(&op))
-        continue;
-      Value weight = op.getOperand(kWeightOperand);
-      if (failed(checkPrecision(&op)))
+    for (Operation &op : function.getBody().front())
+      if (isa<LinearOp, ConvOp, DiscoOp>(op) && leadToLoss.contains(&op) &&
+          failed(checkPrecision(&op)))
         return failure();
-      if (!gradients.contains(weight) || !findObstacle(weight).empty())
-        continue;
-      const Layer &layer = model.layers.emplace_back(describeLayer(&op));
-      preconditioned.insert(weight);
-      if (layer.ofBias)
-        preconditioned.insert(op.getOperand(kBiasOperand));
+    Model model;
+    for (auto [weight, gradient] : gradients) {
+      Layer layer{.name = getName(weight), .ofWeight = gradient};
+      if (std::string obstacle = findLayer(weight, layer); obstacle.empty())
+        model.layers.push_back(std::move(layer));
+      else
+        model.others.push_back({layer.name, gradient, obstacle});
     }
-    for (auto [weight, gradient] : gradients)
-      if (!preconditioned.contains(weight))
-        model.others.push_back({getName(weight), gradient, findObstacle(weight)});
+    llvm::sort(model.layers, [](const Layer &a, const Layer &b) {
+      return a.form->op->isBeforeInBlock(b.form->op);
+    });
+    for (const Layer &layer : model.layers)
+      std::erase_if(model.others,
+                    [&](PlainWeight &other) { return other.gradient == layer.ofBias; });
     if (failed(checkDisabledLayers()) || failed(addPositionWeights(model)))
       return failure();
     return model;
@@ -78,54 +104,63 @@ private:
     });
   }
 
-  /// Empty for the weight of a layer that K-FAC takes.
-  std::string findObstacle(Value weight) {
-    SmallVector<OpOperand *> uses = listUses(weight);
-    if (llvm::is_contained(options.disabledLayers, getName(weight)))
-      return "it is in disable_layers";
-    if (uses.empty())
-      return "the loss does not depend on it";
-    if (uses.size() > 1)
-      return "it is used " + std::to_string(uses.size()) + " times";
-    Operation *op = uses.front()->getOwner();
-    if (isLayer(op) && uses.front()->getOperandNumber() == kBiasOperand)
-      return "it is the bias of a layer that is not preconditioned";
-    if (!isLayer(op) || uses.front()->getOperandNumber() != kWeightOperand)
-      return "it is an operand of " + op->getName().getStringRef().str() +
-             ", not the weight of a linear, conv or DISCO layer";
-    if (countElements(op->getOperand(0)) == 0 || countElements(weight) == 0)
-      return "its layer is empty";
-    if (Layer layer = describeLayer(op); std::max(layer.inputs, layer.outputs) > kMaxFactorOrder)
-      return "a factor would have more than " + std::to_string(kMaxFactorOrder) + " rows";
-    return "";
+  OpOperand *findOnlyUse(Value value) {
+    SmallVector<OpOperand *> uses = listUses(value);
+    return uses.size() == 1 ? uses.front() : nullptr;
   }
 
-  Layer describeLayer(Operation *op) {
-    Value weight = op->getOperand(kWeightOperand);
-    GradientOp ofBias;
-    if (op->getNumOperands() > kBiasOperand)
-      if (Value bias = op->getOperand(kBiasOperand);
-          gradients.contains(bias) && listUses(bias).size() == 1 &&
-          !llvm::is_contained(options.disabledLayers, getName(bias)))
-        ofBias = gradients[bias];
-    int64_t groups = countGroups(op);
-    return {.name = getName(weight),
-            .op = op,
-            .ofWeight = gradients[weight],
-            .ofBias = ofBias,
-            .groups = groups,
-            .inputs = ShapedType::getNumElements(getShape(weight).drop_front()) + (ofBias ? 1 : 0),
-            .outputs = getShape(weight).front() / groups};
+  bool isDisabled(Value weight) {
+    return llvm::is_contained(options.disabledLayers, getName(weight));
+  }
+
+  std::unique_ptr<LayerForm> matchLayer(OpOperand &use) {
+    if (auto form = matchLocalLayer(use))
+      return form;
+    if (auto form = matchSpectralLayer(use, options.degreeBands))
+      return form;
+    return matchRotationLayer(use, [&](Value value) { return findOnlyUse(value); });
+  }
+
+  /// Follows `weight` to its layer, and fills in `layer`. Returns the obstacle, if there is one.
+  std::string findLayer(Value weight, Layer &layer) {
+    if (isDisabled(weight))
+      return "it is in disable_layers";
+    OpOperand *use = nullptr;
+    for (Value value = weight;; value = use->getOwner()->getResult(0)) {
+      if (size_t count = listUses(value).size(); count != 1)
+        return count == 0 ? "the loss does not depend on it"
+                          : "it is used " + std::to_string(count) + " times";
+      use = findOnlyUse(value);
+      std::optional<double> scale = findPassingScale(*use);
+      if (!scale)
+        break;
+      layer.scale *= *scale;
+    }
+    if (Operation *user = use->getOwner();
+        isNarrow(weight) || (isa<arith::TruncFOp>(user) && isNarrow(user->getResult(0))))
+      return "it is used as a number of 16 bits";
+    layer.form = matchLayer(*use);
+    if (!layer.form)
+      return explainOtherUse(*use);
+    if (countElements(layer.form->input) == 0 || countElements(weight) == 0)
+      return "its layer is empty";
+    if (Value bias = layer.form->bias;
+        bias && gradients.contains(bias) && findOnlyUse(bias) && !isDisabled(bias))
+      layer.ofBias = gradients[bias];
+    if (std::max(layer.countInputs(), layer.form->outputs) > kMaxFactorOrder)
+      return "a factor would have more than " + std::to_string(kMaxFactorOrder) + " rows";
+    layer.mayLackState = !layer.form->isInFirstRelease || use->get() != weight;
+    return "";
   }
 
   /// A layer of 16 bits would otherwise be left to the plain optimiser, which nobody asked for.
   LogicalResult checkPrecision(Operation *layer) {
-    Value weight = layer->getOperand(kWeightOperand);
+    Value weight = layer->getOperand(1);
     if (!isNarrow(weight))
       return success();
     if (auto rounded = weight.getDefiningOp<arith::TruncFOp>())
       weight = rounded.getIn();
-    if (!gradients.contains(weight) || llvm::is_contained(options.disabledLayers, getName(weight)))
+    if (!gradients.contains(weight) || isDisabled(weight))
       return success();
     return layer->emitError() << "K-FAC needs f32 or f64, but the layer of '" << getName(weight)
                               << "' computes in " << getElementType(layer->getResult(0))
@@ -148,6 +183,10 @@ private:
       if (layer == model.layers.end())
         return function.emitError() << "position_weights names '" << name
                                     << "', which is not the weight of a preconditioned layer";
+      if (!layer->form->takesPositionWeights())
+        return layer->form->op->emitError()
+               << "position_weights names '" << name
+               << "', but only a linear, conv or DISCO layer takes them";
       if (input == signature.inputs.end() || input->isComplex)
         return function.emitError()
                << "position_weights names '" << argument << "', which is not a real argument";
@@ -163,50 +202,6 @@ private:
   DenseSet<Operation *> leadToLoss;
 };
 
-/// The operations of the owner in a step that refreshes.
-double price(const Layer &layer, bool computesFactors) {
-  auto inputs = double(layer.inputs);
-  auto outputs = double(layer.outputs);
-  double inverting = double(layer.groups) * (std::pow(inputs, 3) + std::pow(outputs, 3));
-  double points = double(countElements(layer.op->getResult(0))) / outputs;
-  return inverting + (computesFactors ? points * (inputs * inputs + outputs * outputs) : 0);
-}
-
-void assignOwners(std::vector<Layer> &layers, const Options &options, ArrayRef<int64_t> ranks) {
-  auto order = llvm::to_vector(llvm::make_pointer_range(layers));
-  auto getPrice = [&](const Layer *layer) { return price(*layer, !options.group.empty()); };
-  if (options.strategy == Strategy::Cost)
-    std::ranges::sort(order, {}, [&](Layer *layer) { return std::pair(-getPrice(layer), layer); });
-  std::vector<double> loads(ranks.size());
-  std::map<StringRef, size_t> counts;
-  for (Layer *layer : order) {
-    size_t place = 0;
-    if (options.strategy == Strategy::Cost)
-      place = llvm::min_element(loads) - loads.begin();
-    else if (options.strategy != Strategy::Root)
-      place =
-          counts[options.strategy == Strategy::Each ? layer->op->getName().getStringRef() : ""]++;
-    loads[place % ranks.size()] += getPrice(layer);
-    layer->owner = ranks[place % ranks.size()];
-  }
-}
-
-FailureOr<Shape> listInvertingRanks(func::FuncOp function, StringRef group) {
-  Mesh mesh = Mesh::of(function);
-  Shape ranks = countUp(0, mesh.getRankCount());
-  if (group.empty())
-    return ranks;
-  std::optional<int64_t> axis = mesh.findAxis(group);
-  if (!axis)
-    return function.emitError() << "kfac_group names the axis '" << group << "', but "
-                                << (mesh.getOp() ? "the mesh is " + mesh.describe()
-                                                 : "the graph has no mesh");
-  llvm::erase_if(ranks, [&](int64_t rank) {
-    return mesh.getShard(*axis, rank) + 1 < mesh.countShards(*axis);
-  });
-  return ranks;
-}
-
 } // namespace
 
 FailureOr<Model> findLayers(func::FuncOp function, const Options &options) {
@@ -216,12 +211,9 @@ FailureOr<Model> findLayers(func::FuncOp function, const Options &options) {
       last = op;
   if (!last)
     return function.emitError("K-FAC needs a sphere.gradient by an argument, but there is none");
-  FailureOr<Shape> ranks = listInvertingRanks(function, options.group);
-  if (failed(ranks))
-    return failure();
   FailureOr<Model> model = LayerSearch(function, options, last).run();
-  if (succeeded(model))
-    assignOwners(model->layers, options, *ranks);
+  if (failed(model) || failed(assignOwners(function, model->layers, options)))
+    return failure();
   return model;
 }
 

@@ -3,23 +3,27 @@
 
 #pragma once
 
-#include "passes/kfac/Options.h"
+#include "passes/kfac/LayerForm.h"
 
 namespace sphere::kfac {
 
 struct Layer {
+  /// Returns the number of rows of the factor A, which has one for the bias.
+  [[nodiscard]] int64_t countInputs() const { return form->features + (ofBias ? 1 : 0); }
+
   /// A layer has the name of its weight.
   std::string name;
-  /// This is a `linear`, a `conv` or a DISCO convolution.
-  mlir::Operation *op;
+  std::shared_ptr<const LayerForm> form{};
   /// `ofBias` is null unless the bias is trained, and is used by this layer alone.
-  GradientOp ofWeight, ofBias;
+  GradientOp ofWeight, ofBias{};
+  /// The graph multiplies the weight by this on its way to the layer. It counts with the features.
+  double scale = 1;
   /// This is null if all positions count equally.
-  mlir::Value positionWeights;
-  int64_t groups;
-  /// These are the numbers of rows of the factor A, including one for the bias, and of G.
-  int64_t inputs, outputs;
+  mlir::Value positionWeights{};
+  /// Release 0.1 gave this layer no factors, so its checkpoints have no state for it.
+  bool mayLackState = false;
   int64_t owner = 0;
+  bool ownerComputesFactors = false;
 };
 
 /// Describes a weight that K-FAC does not precondition.

@@ -97,6 +97,7 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"update_interval_steps", "a whole number from 0 to 2^31 - 1",
      readCount<&Options::updateIntervalSteps, 0>},
     {"compute_interval", kPositiveCount, readCount<&Options::computeInterval, 1>},
+    {"degree_bands", kPositiveCount, readCount<&Options::degreeBands, 1>},
     {"inverse_strategy", "all, each, root or cost", readStrategy},
     {"distribute_precondition_compute", kFlag, readFlag<&Options::ownersPrecondition>},
     {"disable_layers", "names of weights",

@@ -35,6 +35,7 @@ struct Options {
   bool usesEigenvalues = false;
   double learningRateFactor = 1;
   double clip = 0.001;
+  int64_t degreeBands = 16;
   Strategy strategy = Strategy::All;
   bool ownersPrecondition = false;
   std::vector<std::string> disabledLayers;

@@ -8,11 +8,26 @@ namespace sphere {
 
 namespace {
 
-/// The ops that serve only `pack`, in program order. They start after the last `reshard`, if any.
-SmallVector<Operation *> findOwnOps(PackOp pack) {
+/// Follows `pack` through ops that read only it and constants, such as a sum over a band of
+/// degrees.
+Operation *findLastOp(PackOp pack) {
+  Operation *last = pack;
+  while (last->hasOneUse()) {
+    Operation *user = *last->user_begin();
+    if (!isa<Primitive>(user) || !llvm::all_of(user->getOperands(), [&](Value operand) {
+          return operand.getDefiningOp() == last || operand.getDefiningOp<arith::ConstantOp>();
+        }))
+      break;
+    last = user;
+  }
+  return last;
+}
+
+/// The ops that serve only `last`, in program order. They start after the last `reshard`, if any.
+SmallVector<Operation *> findOwnOps(Operation *last) {
   SetVector<Operation *> own;
-  own.insert(pack);
-  for (Operation *op = pack->getPrevNode(); op; op = op->getPrevNode())
+  own.insert(last);
+  for (Operation *op = last->getPrevNode(); op; op = op->getPrevNode())
     if (isa<Primitive>(op) && !op->use_empty() &&
         llvm::all_of(op->getUsers(), [&](Operation *user) { return own.contains(user); }))
       own.insert(op);
@@ -49,7 +64,7 @@ struct ScheduleFactorsPass final : impl::ScheduleFactorsBase<ScheduleFactorsPass
     Block &body = getOperation().getBody().front();
     DenseSet<Operation *> late;
     for (PackOp pack : llvm::to_vector(body.getOps<PackOp>())) {
-      if (SmallVector<Operation *> ops = findOwnOps(pack); isHandedOver(ops))
+      if (SmallVector<Operation *> ops = findOwnOps(findLastOp(pack)); isHandedOver(ops))
         late.insert_range(ops);
       else
         moveAfterOperands(ops);

@@ -13,14 +13,17 @@ inline constexpr llvm::StringLiteral kErrorDampingName = "sphere.kfac.damping_er
 
 /// Returns the name of a layer's state or report. With X for A or G, `part` is one of these:
 ///
-///   X_avg, X_inv   state: packed matrices, one for each group
+///   X_avg, X_inv   state: packed matrices, one for each block
 ///   X_scale        state: what failures have multiplied the damping by; 0 before the first factor
 ///   X_next, X_last state with a `kfac_group`: the inverses and faults that are yet to be sent
-///   X_faults       report of a step that refreshes: a sum of `Fault`s for each group
+///   plain          state of a layer that may lack the rest: 0 unless it keeps its plain gradient
+///   X_faults       report of a step that refreshes: a sum of `Fault`s for each block
 ///   size           report: a scalar that is finite if the layer's gradient is
 inline std::string getTensorName(llvm::StringRef layer, const llvm::Twine &part) {
   return ("sphere.kfac." + layer + "." + part).str();
 }
+
+inline constexpr llvm::StringLiteral kPlainPart = "plain";
 
 enum Fault : uint8_t { kFactorNotFinite = 1, kNoInverse = 2 };
 

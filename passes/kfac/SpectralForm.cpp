@@ -64,12 +64,17 @@ public:
   }
 
   Value computeErrorFactor(LayerBuilder &b, Value error) const override {
-    RankedTensorType type = getCoefficientType(output);
+    // The layer's own synthesis has an axis for the groups, and only an equal one is merged with
+    // it.
+    Shape grouped(getShape(error).drop_back(3));
+    grouped.append(groups > 1 ? 1 : 0, groups);
+    grouped.append({outputs, to.getNlat(), to.getNlon()});
+    Value seed = b.reshape(b.convert(error, getRealType(weight)), grouped);
+    RankedTensorType type = getCoefficientType(seed);
     Shape stored(type.getShape());
     stored.push_back(2);
     // A synthesis is linear, so its gradient is the same at any coefficients.
     Value zeros = b.constant(stored, getRealType(weight), 0.0);
-    Value seed = b.convert(error, getRealType(weight));
     Value synthesis =
         IshtOp::create(b, seed.getType(), ValueRange(AsComplexOp::create(b, type, zeros)),
                        b.getNamedAttr("grid", to));
@@ -146,7 +151,7 @@ private:
     std::vector<double> scales(degrees * degrees);
     for (int64_t i = 0; i < degrees * degrees; ++i)
       scales[i] = getScale(countCopies(i / degrees, i % degrees));
-    int64_t order = getShape(parts).end()[-4] / groups;
+    int64_t order = countElements(parts) / (fields * groups * degrees * degrees * 2);
     Value grouped = b.reshape(parts, {fields, groups, order, degrees, degrees, 2});
     Value byDegree = b.permute(grouped, {0, 1, 3, 2, 5, 4});
     Value table = b.constant({degrees, degrees}, getRealType(weight), scales);

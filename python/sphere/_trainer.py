@@ -228,8 +228,9 @@ class Trainer:
         """Returns the inverses of all of K-FAC's factors, as one flat array of `float64`.
 
         The layers come in the order of the graph. Each has `A_inv` for each of its groups, and then
-        `G_inv` for each. A matrix is packed as its lower triangle, column by column. On a mesh,
-        every rank gets the whole array.
+        `G_inv` for each. A group of a spectral convolution has one for each band of degrees. A
+        matrix is packed as its lower triangle, column by column. On a mesh, every rank gets the
+        whole array.
         """
         count = ctypes.c_size_t()
         self._call(library.sphere_trainer_count_inverses, ctypes.byref(count))

@@ -44,6 +44,31 @@ def test_an_s2cnn_direction_is_a_dense_solve(seed):
     assert "no K-FAC" not in check_against_dense_solve(RotationCase.draw(seed)).explain()
 
 
+@pytest.mark.parametrize(
+    ("kind", "seed"), [(SpectralCase, 11), (SpectralCase, 19), (RotationCase, 15)]
+)
+def test_any_sharding_gives_the_dense_solve(kind, seed):
+    case, rng, mesh = kind.draw(seed), np.random.default_rng(seed), {"a": 2, "b": 2}
+
+    def draw_sharding(rank):
+        places = {name: rng.integers(rank + 1) for name in mesh}
+        axes = (", ".join(name for name in mesh if places[name] == i) for i in range(rank))
+        return "[" + ", ".join(f"{{{names}}}" for names in axes) + "]"
+
+    arrays = {"x": case.x, "e": case.e} | case.weights
+    text = case.write(mesh, {name: draw_sharding(a.ndim) for name, a in arrays.items()})
+
+    def run_rank(end):
+        trainer = start(text, case.weights, communicator=end, **case.options)
+        trainer.step(*(arrays[info.name][info.shard.index] for info in trainer.inputs))
+        return {info.name: (info.shard, trainer.get(info.name)) for info in trainer.weights}
+
+    ranks = on_threads(4, run_rank, timeout=300)
+    for name, expected in case.solve().items():
+        got = case.weights[name] - join_parts([held[name] for held in ranks])
+        assert_close(got, expected, 1e-10, name)
+
+
 @pytest.mark.slow
 @pytest.mark.usefixtures("without_real_nvrtc")
 @pytest.mark.parametrize(("kind", "seed"), [(SpectralCase, 3), (RotationCase, 1)])
@@ -54,7 +79,10 @@ def test_cuda_gives_the_dense_solve(kind, seed):
 def test_k_fac_repeats_no_transform_of_a_spectral_layer():
     case = SpectralCase.draw(0)
     plain = sphere.Trainer(case.write(), case.weights).explain()
-    counts = [len(re.findall(r"(?i)fft", text)) for text in (plain, start(case.write(), case.weights).explain())]
+    counts = [
+        len(re.findall(r"(?m)^step .*Legendre", text))
+        for text in (plain, start(case.write(), case.weights).explain())
+    ]
     assert counts[0] == counts[1] > 0
 
 
@@ -117,7 +145,12 @@ def write_chain():
 def start_chain(**options):
     options = {"use_pi": True, "kronecker_decay": 0.8, "clip": 0.01, "momentum": 0.5} | options
     return sphere.Trainer(
-        write_chain(), draw_chain_weights(), optimiser="sgd", learning_rate=0.05, kfac=True, **options
+        write_chain(),
+        draw_chain_weights(),
+        optimiser="sgd",
+        learning_rate=0.05,
+        kfac=True,
+        **options,
     )
 
 

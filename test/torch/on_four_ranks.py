@@ -221,6 +221,25 @@ def check_kfac():
     assert_close(*directions)
 
 
+def check_kfac_of_a_spectral_layer():
+    torch.manual_seed(0)
+    x, directions = torch.randn(4, 3, 2, 5, 8), []
+    arguments = ((5, 8), (5, 8), 2, 3, 1, "legendre-gauss", "legendre-gauss")
+    for batch, group in ((x.flatten(0, 1), None), (x[dist.get_rank()], dist.group.WORLD)):
+        torch.manual_seed(1)
+        layer = th.SpectralConvS2(*arguments)
+        model = torch.nn.parallel.DistributedDataParallel(layer) if group else layer
+        kfac = th.KFAC(model, torch.optim.SGD(layer.parameters(), 0.1), process_group=group)
+        model(batch).square().mean().backward()
+        kfac.step()
+        assert not kfac.skipped
+        directions.append(layer.weight.grad)
+    assert_close(*directions)
+    split = thd.DistributedSpectralConvS2(*arguments)
+    kfac = th.KFAC(split, torch.optim.SGD(split.parameters(), 0.1))
+    assert kfac.skipped == {"": "it runs on several ranks"}
+
+
 def check_kfac_of_a_layer_that_one_rank_uses():
     torch.manual_seed(0)
     layer, x = torch.nn.Linear(5, 2, bias=False), torch.randn(3, 5)
@@ -253,6 +272,7 @@ def main(rank, meeting):
     check_pad(mesh, (3, 1, 1, 2), "circular")
     check_pad(mesh, (1, 9, 2, 1), "geodesic", pole_rows=(True, False), vector_channels=[1])
     check_kfac()
+    check_kfac_of_a_spectral_layer()
     check_kfac_of_a_layer_that_one_rank_uses()
     dist.barrier()
     thd.finalize()

@@ -279,3 +279,28 @@ def test_what_has_no_factors_is_listed():
 def test_of_the_weather_models_only_norms_and_scales_are_skipped(name, kind):
     model = weather.build_model(name, "tiny")
     assert {type(model.get_submodule(name)) for name in make_kfac(model).skipped} == {kind}
+
+
+def test_an_exported_model_takes_the_same_steps_in_a_trainer():
+    class WithLoss(nn.Sequential):
+        def forward(self, x):
+            error = super().forward(x) - 1
+            return (error * error).mean()
+
+    model = to_double(WithLoss(*make_chain()))
+    weights = {name: x.numpy().copy() for name, x in model.state_dict().items()}
+    options = {"use_pi": True, "degree_bands": 2, "kronecker_decay": 0.7}
+    text = th.export(model, X[0].double()).text()
+    trainer = sphere.Trainer(
+        text, weights, optimiser="sgd", learning_rate=0.1, kfac=True, **options
+    )
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    kfac = th.KFAC(model, optimizer, **options)
+    for x in X.double():
+        trainer.step(x.numpy())
+        optimizer.zero_grad()
+        model(x).backward()
+        kfac.step()
+        optimizer.step()
+    for name, value in model.state_dict().items():
+        assert_close(value, torch.from_numpy(trainer.get(name)), rtol=1e-9, atol=1e-11)

@@ -165,8 +165,8 @@ SPHERE_API sphere_error *sphere_trainer_count_inverses(const sphere_trainer *tra
  * sphere_trainer_count_inverses(). All ranks call this together, and each gets all the numbers.
  *
  * The layers follow the order of the graph. Each has the inverse of its input factor `A` for every
- * group, and then that of its error factor `G` for every group. A matrix is packed as its lower
- * triangle, column by column.
+ * group, and then that of its error factor `G` for every group. A group of a spectral convolution
+ * has one for each band of degrees. A matrix is packed as its lower triangle, column by column.
  */
 SPHERE_API sphere_error *sphere_trainer_export_inverses(sphere_trainer *trainer, double *numbers,
                                                         size_t count);

@@ -47,7 +47,7 @@ func.func @others(%x: !m, %shared: !m {sphere.name = "shared"}, %bias: tensor<2x
   %a = sphere.gradient %loss by %shared : tensor<f32>, !m -> !m
   // expected-remark @below {{since it is the bias of a layer that is not preconditioned}}
   %b = sphere.gradient %loss by %bias : tensor<f32>, tensor<2xf32> -> tensor<2xf32>
-  // expected-remark @below {{since it is an operand of arith.mulf, not the weight of a linear, conv or DISCO layer}}
+  // expected-remark @below {{since it is an operand of arith.mulf, not the weight of a layer that K-FAC has factors for}}
   %c = sphere.gradient %loss by %gain : tensor<f32>, !m -> !m
   // expected-remark @below {{since the loss does not depend on it}}
   %d = sphere.gradient %loss by %unused : tensor<f32>, !m -> !m

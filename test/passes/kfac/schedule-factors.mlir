@@ -49,3 +49,18 @@ func.func @a_factor_that_is_handed_to_its_owner_comes_last(%x: !x, %w: !w) -> (!
   %y = sphere.contract %x[0, 2], %w[1, 2] : !x, !w -> !x
   return %y, %A : !x, !packed
 }
+
+// The factors of all degrees are not kept until the end of the step.
+// CHECK-LABEL: @a_sum_over_bands_stays_with_its_factor
+// CHECK: %[[A:.*]] = sphere.pack
+// CHECK-NEXT: sphere.contract %{{.*}}, %[[A]]
+// CHECK-NEXT: sphere.contract {{.*}} -> tensor<6x3xf32>
+func.func @a_sum_over_bands_stays_with_its_factor(%x: !x, %w: !w) -> (!x, !packed) {
+  %bands = arith.constant dense<2.0> : tensor<1x1xf32>
+  %y = sphere.contract %x[0, 2], %w[1, 2] : !x, !w -> !x
+  %xx = sphere.contract %x[2, 0], %x[2, 1] : !x, !x -> !w
+  %square = sphere.reshape %xx : !w -> !square
+  %A = sphere.pack %square : !square -> !packed
+  %sum = sphere.contract %bands[0, 2], %A[2, 1] : tensor<1x1xf32>, !packed -> !packed
+  return %y, %sum : !x, !packed
+}

@@ -5,7 +5,6 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import torch
@@ -107,7 +106,7 @@ class KFAC:
                 "expected a kronecker_decay in [0, 1) and a positive clip, "
                 f"but got {kronecker_decay} and {clip}"
             )
-        if not isinstance(degree_bands, Integral) or degree_bands < 1:
+        if degree_bands < 1 or degree_bands % 1:
             raise ValueError(f"degree_bands must be a positive integer, but is {degree_bands!r}")
         self._dampings = {
             "A": Damping.warm_up("damping_act", damping_act, damping_warmup_steps),

@@ -129,24 +129,27 @@ Value LayerStep::clip(Value direction, Value &probe) {
   Value rate = b.getScalar(kLearningRateName, squares);
   Value limit = arith::DivFOp::create(b, b.fill(std::sqrt(options.clip), rate),
                                       b.multiply(rate, math::SqrtOp::create(b, squares)));
-  return b.multiply(arith::MinimumFOp::create(b, b.fill(options.learningRateFactor, rate), limit),
-                    direction);
+  Value factor = arith::MinimumFOp::create(b, b.fill(options.learningRateFactor, rate), limit);
+  return b.multiply(plain ? ifPlain(b.fill(1, factor), factor) : factor, direction);
+}
+
+Value LayerStep::ifPlain(Value then, Value otherwise) {
+  if (!plain)
+    return otherwise;
+  Value isPlain =
+      arith::CmpFOp::create(b, arith::CmpFPredicate::UNE, b.spread(plain, then), b.fill(0, then));
+  return arith::SelectOp::create(b, isPlain, then, otherwise);
 }
 
 void LayerStep::replaceByDirections(Value &probe) {
   Value matrices = precondition();
-  BlockArgument plain =
-      layer.mayLackState ? b.addState(kPlainPart, {}, /*isAtOwner=*/false) : nullptr;
-  if (plain)
+  if (layer.mayLackState) {
+    plain = b.addState(kPlainPart, {}, /*isAtOwner=*/false);
     b.addUpdate(plain, plain);
+  }
+  // The choice comes before the clipping, so that the gradient is not kept until the step's end.
   auto replace = [&](Value &gradient, Value part) {
-    Value direction = clip(b.reshape(part, getShape(gradient)), probe);
-    if (plain) {
-      Value isPlain = arith::CmpFOp::create(b, arith::CmpFPredicate::UNE, b.spread(plain, gradient),
-                                            b.fill(0, gradient));
-      direction = arith::SelectOp::create(b, isPlain, gradient, direction);
-    }
-    gradient = direction;
+    gradient = clip(ifPlain(gradient, b.reshape(part, getShape(gradient))), probe);
   };
   replace(weightDirection,
           form.fromMatrices(b, b.slice(matrices, getRank(matrices) - 1, {0, form.features})));

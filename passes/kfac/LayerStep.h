@@ -44,12 +44,15 @@ private:
   mlir::Value clip(mlir::Value direction, mlir::Value &probe);
   /// Turns the two directions, which are real gradients so far, into K-FAC's.
   void replaceByDirections(mlir::Value &probe);
+  mlir::Value ifPlain(mlir::Value then, mlir::Value otherwise);
 
   const Layer &layer;
   const LayerForm &form;
   const Options &options;
   LayerBuilder b;
   std::array<Side, 2> sides;
+  /// This is the state `plain`, or null if the layer has none.
+  mlir::BlockArgument plain;
 };
 
 } // namespace sphere::kfac

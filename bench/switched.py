@@ -20,8 +20,9 @@ from timing import time_in_turns
 RELEASES = Path(__file__).parents[1] / "build" / "releases"
 # Two timings of one program differ by this much, and some models run no layer of sphere's.
 NOISE = 0.95
-# A gradient that is zero but for rounding is measured against this share of the largest one.
-LEAST_SCALE = 1e-3
+# A gradient below this share of the largest is zero but for rounding, like that of a bias before a
+# norm. It has no scale of its own, and is measured against the largest.
+ROUNDING = 1e-6
 
 # What a worker process has built.
 _forms: dict[str, Any] = {}
@@ -58,10 +59,11 @@ def run(form: str, trains: bool, path: Path | None = None) -> None:
 
 
 def find_difference(got: list[torch.Tensor], expected: list[torch.Tensor]) -> float:
-    scales = [float(each.detach().abs().max()) for each in expected]
-    floors = [0, *[LEAST_SCALE * max(scales[1:], default=0)] * len(scales[1:])]
+    scales = torch.stack([each.detach().abs().max().double() for each in expected])
+    if len(gradients := scales[1:]):
+        gradients[gradients < ROUNDING * gradients.max()] = gradients.max().item()
     errors = torch.stack([(a - b).detach().abs().max() for a, b in zip(got, expected, strict=True)])
-    return float((errors / torch.tensor([*map(max, scales, floors)])).nan_to_num(torch.inf).max())
+    return float((errors / scales).nan_to_num(torch.inf).max())
 
 
 def compare(name: str, passes: list[bool], compiles_peer: bool, path: Path) -> list[str]:

@@ -9,6 +9,7 @@ import pytest
 import sphere
 from conftest import BUILD
 from graphs import VECTOR_SHAPES, assert_close, on_threads, vector_options
+from sphere import _library, _program
 
 TYPES = {"bf16": sphere.bfloat16, "f16": np.dtype(np.float16)}
 STEP = {"bf16": 2.0**-7, "f16": 2.0**-10}
@@ -343,3 +344,18 @@ def test_a_dlpack_tensor_of_bf16_is_read_in_place():
 
     (x,) = draw("bf16", (3, 5))
     np.testing.assert_array_equal(widen(build(lambda _, x: -x, [x]).compile()(Tensor())), -widen(x))
+
+
+@both_types
+@pytest.mark.parametrize("vectors", VECTOR_SHAPES)
+def test_a_row_that_ends_in_a_single_lane_writes_nothing_after_itself(name, vectors):
+    (x,) = draw(name, (5, 17))
+    wide, memory = widen(x), np.zeros(x.size + 1, TYPES[name])
+    text = build(lambda _, x: (2 * x).astype(TYPES[name]), [wide]).text()
+    program = sphere.Program(text.encode(), "<test>", vector_options(vectors))
+    memory.view(np.uint16)[-1] = 0xABCD
+    y = memory[:-1].reshape(x.shape)
+    tensors = (_program._describe([wide]), 1, _program._describe([y]), 1)
+    _library.check(_library.library.sphere_program_run(program._handle, *tensors))
+    assert (widen(y) == 2 * wide).all()
+    assert memory.view(np.uint16)[-1] == 0xABCD

@@ -239,6 +239,10 @@ void Builder::store(Value vector, Pointer pointer, int64_t count) {
         .setNontemporal(true);
   else if (count == lanes)
     LLVM::StoreOp::create(*this, stored, address, getElementBytes(pointer.element));
+  // With AVX-512, LLVM 22 turns a masked store of one truncated lane into a store of all 32 bits.
+  else if (count == 1)
+    LLVM::StoreOp::create(*this, vector::ExtractOp::create(*this, stored, 0), address,
+                          getElementBytes(pointer.element));
   else
     LLVM::MaskedStoreOp::create(*this, stored, address, getMask(count),
                                 getElementBytes(pointer.element));

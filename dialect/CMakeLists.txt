@@ -62,6 +62,7 @@ sphere_mlir_library(SphereInterpreter
   interpreter/Losses.cpp
   interpreter/Pad.cpp
   interpreter/Primitives.cpp
+  interpreter/RealFft.cpp
   interpreter/Resample.cpp
   interpreter/Sht.cpp
   interpreter/So3.cpp)

@@ -22,6 +22,7 @@ sphere_mlir_library(SpherePasses
   decompose/DecomposeEinsum.cpp
   decompose/DecomposeLosses.cpp
   decompose/DecomposePad.cpp
+  decompose/DecomposeRealFft.cpp
   decompose/DecomposeResample.cpp
   decompose/DecomposeSht.cpp
   decompose/DecomposeSo3.cpp

@@ -82,6 +82,16 @@ static void evaluate(SliceOp op, Operands operands, Tensor &result) {
   });
 }
 
+static void evaluate(TakeOp op, Operands operands, Tensor &result) {
+  int64_t axis = resolveAxis(op.getAxis(), std::ssize(result.shape));
+  forEachIndex(result.shape, [&](const Shape &index) {
+    Shape source = index;
+    source[axis] = op.getIndices()[index[axis]];
+    at(result, index) =
+        source[axis] < 0 ? op.getFillAttr().getValueAsDouble() : at(*operands[0], source);
+  });
+}
+
 void reduce(Reduction kind, ArrayRef<int64_t> domain, ArrayRef<int64_t> axes,
             function_ref<double(const Shape &)> getTerm, Tensor &result) {
   Shape kept = countUp(0, std::ssize(domain));

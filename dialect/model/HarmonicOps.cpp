@@ -190,6 +190,30 @@ FailureOr<Shape> AsComplexOp::inferShape() {
   return Shape(shape.drop_back());
 }
 
+bool RfftOp::isResultComplex() { return true; }
+
+FailureOr<Shape> RfftOp::inferShape() {
+  Shape shape(getShape(getInput()));
+  if (shape.empty())
+    return emitOpError("expects a tensor with at least one axis");
+  if (failed(verifyCount(*this, "a number of points", shape.back(), tables::kMaxLongitudes)))
+    return failure();
+  shape.back() = shape.back() / 2 + 1;
+  return shape;
+}
+
+FailureOr<Shape> IrfftOp::inferShape() {
+  Shape shape(getShape(getInput()));
+  auto points = int64_t(getPoints());
+  if (failed(verifyCount(*this, "a number of points", points, tables::kMaxLongitudes)))
+    return failure();
+  if (shape.empty() || shape.back() != points / 2 + 1)
+    return emitOpError() << "expects a last axis of " << points / 2 + 1 << " orders for " << points
+                         << " points, but got " << getInput().getType();
+  shape.back() = points;
+  return shape;
+}
+
 bool ShtOp::isResultComplex() { return true; }
 
 FailureOr<Shape> ShtOp::inferShape() {

@@ -54,6 +54,44 @@ def Sphere_AsComplexOp : Sphere_ComplexOp<"as_complex", Sphere_ComplexTensor, ["
   let assemblyFormat = "$input" # signature;
 }
 
+def Sphere_RfftOp : Sphere_ComplexOp<"rfft", Sphere_ComplexTensor, ["isResultComplex"]> {
+  let section = Sphere_HarmonicSection;
+  let summary = "Computes the Fourier coefficients of a real tensor along its last axis";
+  let description = [{
+    On a field, this gives the zonal wavenumbers of each [ring](glossary.md#ring). The op maps
+    `[..., N]` to the complex `[..., ⌊N/2⌋ + 1]`, with `c_m = Σ_p x_p exp(−2πi m p / N)`. It matches
+    `numpy.fft.rfft`. `N` may be any number from 1 to 65536.
+
+    ```mlir
+    func.func @zonal(%x: tensor<9x16xf32>) -> tensor<9x9xcomplex<f32>> {
+      %c = sphere.rfft %x : tensor<9x16xf32> -> tensor<9x9xcomplex<f32>>
+      return %c : tensor<9x9xcomplex<f32>>
+    }
+    ```
+  }];
+  let arguments = (ins Sphere_FloatTensor:$input);
+  let assemblyFormat = "$input" # signature;
+}
+
+def Sphere_IrfftOp : Sphere_ComplexOp<"irfft", Sphere_FloatTensor> {
+  let section = Sphere_HarmonicSection;
+  let summary = "Builds a real tensor from its Fourier coefficients along the last axis";
+  let description = [{
+    This op undoes [`rfft`](#sphererfft), and so divides by the number `N` of `points`. It maps the
+    complex `[..., ⌊N/2⌋ + 1]` to `[..., N]`, and matches `numpy.fft.irfft`. The coefficients of a
+    real signal are real at the orders 0 and `N/2`, so their imaginary parts count as 0.
+
+    ```mlir
+    func.func @rings(%c: tensor<9x9xcomplex<f32>>) -> tensor<9x17xf32> {
+      %x = sphere.irfft %c points 17 : tensor<9x9xcomplex<f32>> -> tensor<9x17xf32>
+      return %x : tensor<9x17xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Sphere_ComplexTensor:$input, I64Attr:$points);
+  let assemblyFormat = "$input `points` $points" # signature;
+}
+
 def Sphere_ShtOp : Sphere_ComplexOp<"sht", Sphere_ComplexTensor, ["isResultComplex"]> {
   let section = Sphere_HarmonicSection;
   let summary = "Computes the spherical harmonic coefficients of a scalar or a vector field";

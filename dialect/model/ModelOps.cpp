@@ -257,6 +257,20 @@ FailureOr<Shape> SliceOp::inferShape() {
   return shape;
 }
 
+FailureOr<Shape> TakeOp::inferShape() {
+  Shape shape(getShape(getInput()));
+  FailureOr<int64_t> axis = verifyAxis(*this, int64_t(getAxis()), std::ssize(shape));
+  if (failed(axis))
+    return failure();
+  int64_t lowest = getFill() ? -1 : 0;
+  for (int64_t index : getIndices())
+    if (index < lowest || index >= shape[*axis])
+      return emitOpError() << "expects 0 <= index < " << shape[*axis]
+                           << ", or -1 with the clause 'fill', but got " << index;
+  shape[*axis] = std::ssize(getIndices());
+  return shape;
+}
+
 FailureOr<Shape> ConcatOp::inferShape() {
   Value first = getInputs().front();
   FailureOr<int64_t> axis = verifyAxis(*this, int64_t(getAxis()), getRank(first));

@@ -456,6 +456,29 @@ def Sphere_SliceOp : Sphere_ModelOp<"slice"> {
   let hasFolder = 1;
 }
 
+def Sphere_TakeOp : Sphere_ModelOp<"take"> {
+  let section = Sphere_TensorSection;
+  let summary = "Takes the entries at listed indices along one axis of a tensor";
+  let description = [{
+    Entry `i` of the result along `axis` is entry `indices[i]` of the input, as in `numpy.take`. The
+    indices count from 0, may come in any order, and may repeat. So the op can pick channels, or
+    reverse or roll an axis. Values are copied bit for bit.
+
+    With the clause `fill`, an index may also be −1, which gives that number in place of an entry.
+    The op can then spread a tensor over a longer axis.
+
+    ```mlir
+    func.func @pick(%x: tensor<6x9x16xf32>) -> tensor<4x9x16xf32> {
+      %y = sphere.take %x axis 0 at [5, 0, -1, 5] fill 0.0 : tensor<6x9x16xf32> -> tensor<4x9x16xf32>
+      return %y : tensor<4x9x16xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Sphere_FloatTensor:$input, I64Attr:$axis, DenseI64ArrayAttr:$indices,
+                       OptionalAttr<F64Attr>:$fill);
+  let assemblyFormat = "$input `axis` $axis `at` $indices (`fill` $fill^)?" # signature;
+}
+
 def Sphere_ConcatOp : Sphere_ModelOp<"concat", [
     DeclareOpInterfaceMethods<Sphere_PrimitiveInterface, ["getAxisMaps"]>]> {
   let section = Sphere_TensorSection;

@@ -73,6 +73,20 @@ Value decompose(PrimitiveBuilder &builder, SliceOp op) {
   return builder.gather(op.getInput(), axis, range, count);
 }
 
+Value decompose(PrimitiveBuilder &builder, TakeOp op) {
+  int64_t axis = resolveAxis(op.getAxis(), getRank(op.getInput()));
+  double fill = op.getFill() ? op.getFillAttr().getValueAsDouble() : 0;
+  if (llvm::all_of(op.getIndices(), [](int64_t index) { return index < 0; }))
+    return builder.fill(getShape(op), getElementType(op), fill);
+  IndexRuns runs;
+  for (int64_t index : op.getIndices())
+    runs.append({index < 0 ? IndexRun::kFill : index, 1, 1});
+  // An axis that keeps its extent, as in a roll or a flip, also keeps the sizes of its shards.
+  bool keepsExtent = op.getType() == op.getInput().getType();
+  return builder.gather(op.getInput(), axis, runs,
+                        keepsExtent ? std::optional<int64_t>(0) : std::nullopt, fill);
+}
+
 Value decompose(PrimitiveBuilder &builder, ConcatOp op) {
   SmallVector<Value> parts =
       llvm::filter_to_vector(op.getInputs(), [](Value part) { return countElements(part) > 0; });
@@ -125,7 +139,7 @@ Value findReplacement(PrimitiveBuilder &builder, Operation *op, So3Decomposer &s
       .Case<ResampleOp, IntegrateOp, LinearOp, ConvOp, PadOp, ShtOp, IshtOp, SpectralConvOp,
             AsRealOp, EinsumOp, SliceOp, ConcatOp, ReduceOp, BroadcastOp, arith::ConstantOp>(
           [&](auto typed) { return decompose(builder, typed); })
-      .Case<AttentionOp, SquaredErrorOp, CrossEntropyOp>(
+      .Case<AttentionOp, SquaredErrorOp, CrossEntropyOp, TakeOp, RfftOp, IrfftOp>(
           [&](auto typed) { return decompose(builder, typed); })
       .Case([&](DiscoOp disco) -> Value {
         std::optional<Algorithm> algorithm = disco.getAlgorithm();
@@ -147,8 +161,9 @@ LogicalResult replace(Operation *op, So3Decomposer &so3) {
   PrimitiveBuilder builder(op);
   Value result = op->getResult(0);
   Type element = getElementType(result);
-  bool keepsType = isElementwise(op) ||
-                   isa<SliceOp, ConcatOp, ReshapeOp, BroadcastOp, PadOp, ReshardOp, GradientOp>(op);
+  bool keepsType =
+      isElementwise(op) ||
+      isa<SliceOp, TakeOp, ConcatOp, ReshapeOp, BroadcastOp, PadOp, ReshardOp, GradientOp>(op);
   if (!keepsType && isNarrow(op->getOperand(0))) {
     // The factors have no more bits than that. Those inside a transform do, and are not rounded.
     if (isa<LinearOp, ConvOp, EinsumOp, DiscoOp, AttentionOp, SpectralConvOp, S2MmOp, So3MmOp>(op))

@@ -24,6 +24,8 @@ mlir::Value decompose(PrimitiveBuilder &builder, EinsumOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, PadOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, SquaredErrorOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, CrossEntropyOp op);
+mlir::Value decompose(PrimitiveBuilder &builder, RfftOp op);
+mlir::Value decompose(PrimitiveBuilder &builder, IrfftOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, ShtOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, IshtOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, SpectralConvOp op);

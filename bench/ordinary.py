@@ -54,6 +54,43 @@ def _attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     return (q @ k.mT / 8).softmax(-1) @ v
 
 
+class _Channels(nn.Module):
+    """Changes some channels, which a buffer lists."""
+
+    def __init__(self, count: int, change: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.change = change
+        self.register_buffer("picked", torch.randperm(FIELD[1])[:count].clone())
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = x * 2
+        y[:, self.picked] = self.change(y[:, self.picked])
+        return y
+
+
+def _ramp(x: Tensor) -> Tensor:
+    return torch.where(x >= 0.5, x - 0.25, torch.where(x > 0, x**2, 0.0))
+
+
+def _zero_poles(x: Tensor) -> Tensor:
+    y = x.tanh() * 2
+    y[..., 0, :] = y[..., -1, :] = 0
+    return y
+
+
+def _standardise(x: Tensor) -> Tensor:
+    return (x - x.mean(1, keepdim=True)) / (x.var(1, keepdim=True) + 1e-5).sqrt()
+
+
+def _filter_rings(x: Tensor) -> Tensor:
+    return torch.fft.irfft(torch.fft.rfft(x) * torch.linspace(1, 0, x.shape[-1] // 2 + 1))
+
+
+def _build_residual(kernel: int, groups: int) -> nn.Module:
+    convolve = nn.Conv2d(64, 64, kernel, padding="same", padding_mode="circular", groups=groups)
+    return nn.Sequential(convolve, nn.BatchNorm2d(64), nn.GELU()).eval()
+
+
 COMPLEX = {"dtype": torch.complex64}
 FIELD, IMAGES, TOKENS = (1, 64, 90, 180), (8, 128, 28, 28), (8, 128, 512)
 WORKLOADS: dict[str, Callable[[], Workload]] = {
@@ -92,6 +129,29 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "Activation, channels_last": lambda: _put_channels_last(
         nn.Sequential(nn.SiLU(), nn.Tanh()), IMAGES
     ),
+    "Pick channels": lambda: _draw(lambda x: x[:, [5, 3, 60, 8]] * 2, FIELD),
+    "Change 4 channels": lambda: _draw(_Channels(4, torch.tanh), FIELD),
+    "Change 48 channels": lambda: _draw(_Channels(48, _ramp), FIELD),
+    "Assign to two rings": lambda: _draw(_zero_poles, FIELD),
+    "Piecewise ramp": lambda: _draw(_ramp, FIELD),
+    "Clamp, log": lambda: _draw(lambda x: x.clamp(min=0.1).log(), FIELD),
+    "Arc tangent": lambda: _draw(lambda x: (x * 2 + 1).atan() * x, FIELD),
+    "Standardise by var": lambda: _draw(_standardise, FIELD),
+    "Scale by amax": lambda: _draw(lambda x: x / x.abs().amax((2, 3), keepdim=True), FIELD),
+    "Softmax of channels": lambda: _draw(lambda x: (x * 2).softmax(1) * x, FIELD),
+    "Differences by roll": lambda: _draw(lambda x: (x.roll(1, -1) - x.roll(-1, -1)) / 2, FIELD),
+    "Symmetrise by flip": lambda: _draw(lambda x: (x + x.flip(-2, -1)) / 2, FIELD),
+    "Reflecting pad": lambda: _draw(lambda x: functional.pad(x * x, [2] * 4, "reflect"), FIELD),
+    "Average pooling": lambda: _draw(nn.Sequential(nn.GELU(), nn.AvgPool2d(2)), FIELD),
+    "Max pooling": lambda: _draw(nn.Sequential(nn.ReLU(), nn.MaxPool2d(3, 2, 1)), FIELD),
+    "Pooling, channels_last": lambda: _put_channels_last(
+        nn.Sequential(nn.ReLU(), nn.AvgPool2d(3, 1, 1)), IMAGES
+    ),
+    "Circular 3 x 3, BatchNorm": lambda: _draw(_build_residual(3, 1), FIELD),
+    "Depthwise 7 x 7, BatchNorm": lambda: _draw(_build_residual(7, 64), FIELD),
+    "Filter by rfft": lambda: _draw(_filter_rings, FIELD),
+    "Power by rfft2": lambda: _draw(lambda x: torch.fft.rfft2(x).abs() ** 2, FIELD),
+    "Complex quotient": lambda: _draw(lambda a, b: a / b + a, (512, 512), (512, 512), **COMPLEX),
     "Tiny arithmetic": lambda: _draw(lambda x: (x * 2 + 1).tanh(), (4, 4)),
     "Tiny MLP": lambda: _draw(_build_mlp(nn.Linear, 8, 16), (2, 8)),
 }

@@ -53,13 +53,23 @@ ARITHMETIC = [
     "torch.stack([{a}, {b}], {i})",
     "{a}.repeat(*[1] * ({a}.dim() - 1), 2)",
     "F.layer_norm({a}, {a}.shape[-1:], eps=0.1)",
-]
-FOR_PYTORCH = [
     "F.softplus({a})",
     "{a}.cumsum({i})",
     "{a}.softmax({i})",
-    "{a}.roll(step, {i})",
     "torch.where({a} > 0.123, {a}, {b})",
+    "{a}.clamp(-0.123, 0.987)",
+    "{a}[:, [1, 0, 1]]",
+    "{a}.flip({i})",
+    "{a}.roll(1, {i})",
+    "{a}.var({i}, correction=0)",
+    "F.pad({a}, (1, 2))",
+    "torch.full_like({a}, 0.5)",
+    "torch.fft.irfft(torch.fft.rfft({a}, dim={i}), dim={j})",
+]
+FOR_PYTORCH = [
+    "F.logsigmoid({a})",
+    "{a}.logcumsumexp({i})",
+    "{a}.roll(step, {i})",
     "F.scaled_dot_product_attention({a}, {b}, {b})",
 ]
 LAYERS = [
@@ -83,6 +93,7 @@ STATEMENTS = [
     "{a}.add_({b}.clone())",
     "{a}[..., 0] = 0.25",
     "{a}[:, :1] += step",
+    "{a}[:, [1, 0]] = {b}[:, :2].clone()",
     "{a}.copy_({b}.clone())",
     "{a} += layers.disco({a})",
     *["torch._dynamo.graph_break()"] * 3,

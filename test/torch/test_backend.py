@@ -55,7 +55,9 @@ class Mixed(nn.Module):
     def forward(self, x):
         a, b = self.second(functional.relu(self.first(x))).chunk(2, 1)
         return (
-            self.head(a.sigmoid() * (1 - b.transpose(0, 1)[1].unsqueeze(1) ** 2)).cumsum(-1).mean(2)
+            self.head(a.sigmoid() * (1 - b.transpose(0, 1)[1].unsqueeze(1) ** 2))
+            .cumprod(-1)
+            .mean(2)
         )
 
 
@@ -98,7 +100,7 @@ def test_a_block_is_one_graph_each_way(kind):
 def test_it_says_what_stays_and_why():
     with torch.no_grad():
         report = th.explain(Mixed(), torch.randn(2, 4, *SHAPE))
-    assert "PyTorch: convolution (only 1 x 1 convolutions are faster in sphere), cumsum (" in report
+    assert report.endswith("\n  PyTorch: cumprod (sphere has no such op)")
 
 
 def attend(x):
@@ -119,6 +121,7 @@ def attend(x):
         lambda x: functional.leaky_relu(x.where(x > 0, torch.nan) * x).nan_to_num(),
     ],
 )
+@torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True)
 def test_ops_that_sphere_cannot_take_stay_with_pytorch(function):
     x, seen = torch.randn(2, 5, 8, requires_grad=True), []
     for each in (torch.compile(function, backend="sphere", fullgraph=True), function):
@@ -229,5 +232,5 @@ def test_an_exported_graph_runs_without_pytorch(tmp_path):
     words = ["--random-inputs", "0", "--output-dir", tmp_path]
     subprocess.check_call([BUILD / "bin" / "sphere-run", path, *words])
     assert np.load(tmp_path / "output0.npy").shape == (2, 3, *SHAPE)
-    with pytest.raises(RuntimeError, match=r"cannot export aten\.convolution"):
+    with pytest.raises(RuntimeError, match=r"cannot export aten\.cumprod"):
         th.export(Mixed(), x.float())

@@ -43,7 +43,7 @@ def _runs_nothing(monkeypatch):
 
     def skip(self, operands):
         with stretch.faking():
-            results = self._module.forward(*map(stretch._fake, operands))
+            results = self._module.forward(*map(stretch.fake, operands))
         return [torch.empty_strided(y.shape, y.stride(), dtype=y.dtype) for y in results]
 
     monkeypatch.setattr(stretch.Stretch, "forward", lambda self, *operands: skip(self, operands))
@@ -136,7 +136,8 @@ def test_channels_last_is_not_transposed(graphs):
     x = torch.randn(2, 4, *SHAPE).double().contiguous(memory_format=torch.channels_last)
     check_compiled(model, x)
     assert len(graphs) == 2
-    assert not list_transposes("".join(graphs))
+    # PyTorch 2.6 gives the backward pass a contiguous gradient, whatever the result's layout is.
+    assert not list_transposes("".join(graphs[:1] if torch.__version__ < "2.7" else graphs))
 
 
 class Mix(nn.Module):

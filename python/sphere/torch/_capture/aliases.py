@@ -15,6 +15,8 @@ import torch
 from torch._C._autograd import CreationMeta, _get_creation_meta
 from torch.fx import GraphModule, Node
 
+from sphere.torch._capture.nodes import get_output
+
 _SHARED = "it writes into a tensor that shares memory with another of its inputs"
 _PIECE = "it writes into a tensor, and returns a piece of it from chunk, split or unbind"
 
@@ -41,7 +43,7 @@ def _returns_piece(module: GraphModule, written: Sequence[torch.Tensor]) -> bool
         and y.requires_grad
         and y._is_view()
         and _get_creation_meta(y) == CreationMeta.MULTI_OUTPUT_NODE
-        for y in _list_examples(module.graph.output_node().all_input_nodes)
+        for y in _list_examples(get_output(module.graph).all_input_nodes)
     )
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch import config
 from torch._functorch.aot_autograd import make_boxed_func
 from torch.fx import GraphModule
 from torch.fx._lazy_graph_module import _LazyGraphModule
 from torch.utils._pytree import tree_leaves
 
 from sphere.torch._capture.aliases import guard_writes
+from sphere.torch._capture.autocast import trace_passes
 from sphere.torch._capture.partition import partition
 from sphere.torch._capture.regroup import regroup_layers
 from sphere.torch._capture.saving import split_passes
@@ -31,7 +31,7 @@ def _trace(
     backward: list[GraphModule] = []
 
     def split(*arguments: Any, **options: Any) -> Any:
-        halves = split_passes(*arguments, **options)
+        halves = split_passes(examples, *arguments, **options)
         backward.append(halves[1])
         return halves
 
@@ -48,11 +48,7 @@ def _trace(
         bw_compiler=functools.partial(compile_half, "backward"),
         partition_fn=split,
     )
-    # PyTorch would trace the backward pass under the forward pass's autocast. Eager code runs it
-    # without, so that a part of the model that turned autocast off keeps its precision there too.
-    autocast = config.backward_pass_autocast
-    with config.patch(backward_pass_autocast="off" if autocast == "same_as_forward" else autocast):
-        traced = trace(module, examples)
+    traced = trace_passes(module, lambda: trace(module, examples))
     if not is_used and backward and report is not None:
         compile_half("backward", backward[-1])
     # Otherwise Dynamo's module would look for changes to its graph in each call.

@@ -1,4 +1,4 @@
-"""The ATen ops that are decomposed into simpler ones, for which `translate` has rules."""
+"""The ATen ops that are decomposed into simpler ones, for which `rules` has translations."""
 
 import functools
 from collections.abc import Callable
@@ -6,16 +6,26 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._decomp import get_decompositions
+from torch._decomp import decomposition_table, get_decompositions
 from torch.utils._pytree import tree_map_only
 
 aten = torch.ops.aten
 
 _BY_PYTORCH = (
+    aten._log_softmax,
+    aten._log_softmax_backward_data,
     aten._native_batch_norm_legit,
+    aten._softmax,
+    aten._softmax_backward_data,
+    aten.addcdiv,
     aten.addcmul,
+    aten.elu,
+    aten.elu_backward,
     aten.gelu,
     aten.gelu_backward,
+    aten.hardtanh,
+    aten.hardtanh_backward,
+    aten.lerp,
     aten.native_batch_norm,
     aten.native_batch_norm_backward,
     aten.native_group_norm_backward,
@@ -25,6 +35,8 @@ _BY_PYTORCH = (
     aten.sigmoid_backward,
     aten.silu,
     aten.silu_backward,
+    aten.softplus,
+    aten.softplus_backward,
     aten.tanh_backward,
 )
 _NORMS = (
@@ -58,6 +70,12 @@ def _normalise_groups(
     return y, mean.reshape(batch, groups), scale.reshape(batch, groups)
 
 
+def _normalise_by_statistics(x: Tensor, *arguments: Any) -> Any:
+    """Decomposes a batch norm in inference. PyTorch's own way leads over an op that writes."""
+    *tensors, momentum, epsilon = arguments
+    return aten.native_batch_norm(x, *tensors, False, momentum, epsilon)
+
+
 def _add_product(bias: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
     """Decomposes `addmm`. PyTorch's own decomposition would widen factors of 16 bits."""
     product = a.mm(b) if alpha == 1 else a.mm(b) * alpha
@@ -73,13 +91,25 @@ def _compute_wide(decomposition: Callable[..., Any], *args: Any, **options: Any)
 
 
 @functools.cache
-def list_decompositions() -> dict[Any, Callable[..., Any]]:
-    """Returns the decompositions, whose results may be wider than those of their ops."""
+def list_decompositions(is_exporting: bool) -> dict[Any, Callable[..., Any]]:
+    """Returns the decompositions, whose results may be wider than those of their ops.
+
+    An export takes all of PyTorch's. The back end takes only those that its cost model has prices
+    for.
+    """
     wide = {**get_decompositions(_BY_PYTORCH), aten.native_group_norm.default: _normalise_groups}
+    # An op that PyTorch itself builds from others is decomposed into those.
+    others = {
+        op: each
+        for op, each in decomposition_table.items()
+        if isinstance(op, torch._ops.OpOverload) and not op._can_decompose()
+    }
     return {
+        **(others if is_exporting else {}),
         **{op: functools.partial(_compute_wide, each) for op, each in wide.items()},
-        **get_decompositions([aten.stack]),
+        **get_decompositions([aten.stack, aten.nan_to_num]),
         aten.addmm.default: _add_product,
+        aten._native_batch_norm_legit_no_training.default: _normalise_by_statistics,
     }
 
 

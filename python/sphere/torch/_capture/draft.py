@@ -18,13 +18,22 @@ from sphere.torch._capture.arrangement import Arrangement, Groups, Product
 _Recipe = tuple[Callable[..., Value], Sequence[Value]]
 # The library takes 16 axes, and a complex tensor needs one for its parts.
 _MOST_AXES = 15
+TOO_MANY_INDICES = "it has too many indices for sphere"
+
+
+class UnsupportedError(Exception):
+    """Raised for an op that must stay with PyTorch. The message can follow "because"."""
+
+    # The op of the traced graph that it was raised for, once that is known.
+    op: object = None
 
 
 class Draft(Graph):
     """A graph that remembers how it made each value, so that `finish` can copy the needed ones."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_indices: int | None = None) -> None:
         super().__init__()
+        self._most_indices = most_indices
         # Each recipe says how to make its value again in another graph, and from which operands.
         self._recipes: dict[Value, _Recipe] = {}
         self._inputs: list[Value] = []
@@ -34,6 +43,8 @@ class Draft(Graph):
         self._turned: dict[Value, Value] = {}
         self._conjugates: dict[Value, Value] = {}
         self._products: dict[Value, Product] = {}
+        # The pieces of each value that `splice` made, by that value and the axis.
+        self._pieces: dict[tuple[Value, int], Sequence[Value]] = {}
 
     def input(self, name: str, shape: Sequence[int], dtype: DTypeLike = "float32") -> Value:
         self._inputs.append(self._add_by(lambda graph: Graph.input(graph, name, shape, dtype)))
@@ -46,6 +57,13 @@ class Draft(Graph):
         return self._add_by(
             lambda graph, *given: Graph.op(graph, name, *given, attributes=attributes), *operands
         )
+
+    def take(
+        self, x: Value, axis: int, indices: Sequence[int], *, fill: float | None = None
+    ) -> Value:
+        if self._most_indices and len(indices) > self._most_indices:
+            raise UnsupportedError(TOO_MANY_INDICES)
+        return super().take(x, axis, indices, fill=fill)
 
     def view(self, x: Value, shape: Sequence[int]) -> Value:
         """Reshapes `x`, which may be complex.
@@ -65,6 +83,45 @@ class Draft(Graph):
         """Returns `x.permute(order)`. `x` may be complex."""
         base, groups = self._find_arrangement(x)
         return self._arrange(base, tuple(groups[axis] for axis in order))
+
+    def splice(self, pieces: Sequence[Value], axis: int) -> Value:
+        """Concatenates `pieces`, so that `cut` can take them apart again."""
+        flat = (each for x in pieces for each in self._pieces.get((x, axis), [x]))
+        filled = [x for x in flat if x.shape[axis]] or pieces[:1]
+        if len(filled) == 1:
+            return filled[0]
+        y = self.concat(filled, axis)
+        self._pieces[y, axis] = filled
+        return y
+
+    def cut(self, x: Value, axis: int, start: int, stop: int) -> Value:
+        """Slices `x`, or else the pieces from which it was spliced.
+
+        A chain of assignments to slices then becomes one concatenation.
+        """
+        if stop - start == x.shape[axis]:
+            return x
+        if start == stop or (x, axis) not in self._pieces:
+            return self.slice(x, axis, start, stop)
+        kept = []
+        for piece in self._pieces[x, axis]:
+            extent = piece.shape[axis]
+            if start < extent and stop > 0:
+                kept.append(self.cut(piece, axis, max(start, 0), min(stop, extent)))
+            start, stop = start - extent, stop - extent
+        return self.splice(kept, axis)
+
+    def pick(self, x: Value, axis: int, indices: Sequence[int], fill: float | None = None) -> Value:
+        """Returns `take`, as a slice where the indices rise evenly."""
+        if not len(indices):
+            return self.slice(x, axis, 0, 0)
+        start, stop = indices[0], indices[-1] + 1
+        step = indices[1] - start if len(indices) > 1 else 1
+        if start < 0 or step < 1 or list(indices) != list(range(start, stop, step)):
+            return self.take(x, axis, indices, fill=fill)
+        return (
+            self.slice(x, axis, start, stop, step) if step > 1 else self.cut(x, axis, start, stop)
+        )
 
     def turn(self, x: Value) -> Value:
         """Returns `as_real` of a complex value, or `as_complex` of a real one, without a detour."""

@@ -5,6 +5,7 @@ they do in eager code. A stretch returns only new tensors, and repeats inside it
 its ops read.
 """
 
+import functools
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -14,56 +15,29 @@ import torch
 from torch.fx import Graph, GraphModule, Node
 
 from sphere.torch._capture.costs import CALL, Costs
-from sphere.torch._capture.nodes import get_packet, is_layer, is_view
-from sphere.torch._capture.obstacles import (
-    SYMBOLIC,
-    find_obstacle,
-    list_size_symbols,
+from sphere.torch._capture.indices import mark_data
+from sphere.torch._capture.nodes import (
+    SCATTERS,
+    get_packet,
+    is_layer,
+    is_number,
+    is_view,
     list_tensors,
+    works_in_place,
 )
+from sphere.torch._capture.obstacles import Trials
+from sphere.torch._capture.rewrites import (
+    count_in_floats,
+    inline_literals,
+    turn_numbers_into_tensors,
+)
+from sphere.torch._capture.rfft_gradient import shorten_rfft_gradients
 from sphere.torch._capture.stretch import Stretch
-from sphere.torch._compiled import NUMPY_TYPES
 from sphere.torch._formula import list_ops
 
 aten = torch.ops.aten
 _QUERIES = (aten.sym_size, aten.sym_numel)
-_ARITHMETIC = (aten.add, aten.sub, aten.mul, aten.div)
-# The tracer turns a write into a part of a tensor into one of these, which copies the whole.
-_SCATTERS = (aten.slice_scatter, aten.select_scatter, aten.as_strided_scatter, aten.index_put)
 _NO_GAIN = "compiling it with its neighbours would gain nothing"
-
-
-def _is_number(node: object) -> bool:
-    return isinstance(node, Node) and isinstance(node.meta.get("val"), (*SYMBOLIC, int, float))
-
-
-def _works_in_place(node: Node) -> bool:
-    return isinstance(node.target, torch._ops.OpOverload) and node.target._schema.is_mutable
-
-
-def _turn_numbers_into_tensors(graph: Graph) -> None:
-    """Turns the changing numbers in arithmetic into tensors of no axes.
-
-    In `x * step`, the step then becomes an input of the program. As a constant, each of its values
-    would need a new program.
-    """
-    for node in list(graph.nodes):
-        if get_packet(node) not in _ARITHMETIC or node.kwargs or not _is_number(node.args[-1]):
-            continue
-        (y,), number = list_tensors(node), node.args[-1]
-        if y.dtype in NUMPY_TYPES and len(node.args) == 2 and not _is_number(node.args[0]):
-            options = {
-                "dtype": torch.promote_types(y.dtype.to_real(), torch.float32),
-                "device": y.device,
-            }
-            # The number would widen a result of 16 bits that has no axes either.
-            keeps_type = y.dim() > 0 or y.dtype.itemsize > 2
-            if keeps_type and [x.dtype for x in list_tensors(node.args[0])] == [y.dtype]:
-                with graph.inserting_before(node):
-                    scalar = graph.call_function(aten.scalar_tensor.default, (number,), options)
-                with y.fake_mode:
-                    scalar.meta["val"] = torch.empty((), **options)
-                node.target, node.args = node.target.overloadpacket.Tensor, (node.args[0], scalar)
 
 
 class _Partitioner:
@@ -74,10 +48,10 @@ class _Partitioner:
     ahead of it.
     """
 
-    def __init__(self, module: GraphModule, tunes: bool) -> None:
+    def __init__(self, module: GraphModule, tunes: bool, takes_indices: bool = True) -> None:
         self._module, self._graph, self._tunes = module, Graph(), tunes
-        self._sizes, self._costs = list_size_symbols(module.graph), Costs()
-        # Views and sizes cost nothing, so they are made again wherever they are needed.
+        self._trials, self._costs = Trials(module.graph, takes_indices), Costs()
+        # Views, sizes and small constants cost nothing, so they are made again where needed.
         self._free: set[Node] = set()
         # The reasons for the ops that sphere cannot run, and for those that it could.
         self._obstacles: dict[Node, str] = {}
@@ -94,8 +68,10 @@ class _Partitioner:
             if self._is_free(node):
                 self._free.add(node)
             elif node.op == "call_function" and node.target is not operator.getitem:
-                if obstacle := find_obstacle(node, self._sizes):
+                if obstacle := self._trials.find_obstacle(node):
                     self._obstacles[node] = obstacle
+                elif is_view(node) or node in self._trials.folded:
+                    self._free.add(node)
                 else:
                     self._work.append(node)
         self._declined = self._costs.find_losers(self._work)
@@ -116,7 +92,7 @@ class _Partitioner:
 
     def is_worth_tracing(self) -> bool:
         """Returns whether the stretches gain more than the traced graph loses to the model."""
-        copies = [node for node in self._obstacles if get_packet(node) in _SCATTERS]
+        copies = [node for node in self._module.graph.nodes if get_packet(node) in SCATTERS]
         return bool(self.stretches) and self._gain + CALL > 2 * self._costs.time_passes(copies)
 
     def describe(self, is_used: bool) -> list[str]:
@@ -139,10 +115,10 @@ class _Partitioner:
             return False
         if node.target is operator.getitem:
             return node.args[0] in self._free
-        if _is_number(node):
-            is_arithmetic = all(map(_is_number, node.all_input_nodes)) and not node.is_impure()
+        if is_number(node):
+            is_arithmetic = all(map(is_number, node.all_input_nodes)) and not node.is_impure()
             return is_arithmetic or get_packet(node) in _QUERIES
-        return is_view(node) and not find_obstacle(node, self._sizes)
+        return False
 
     def _take(self, node: Node) -> None:
         if self._open and _find_device(next(iter(self._open))) != _find_device(node):
@@ -152,7 +128,7 @@ class _Partitioner:
 
     def _leave(self, node: Node) -> None:
         """Leaves `node` to PyTorch, after closing the open stretch if that must run first."""
-        if _works_in_place(node) or any(map(self._needs_open, node.all_input_nodes)):
+        if works_in_place(node) or any(map(self._needs_open, node.all_input_nodes)):
             self._close()
         self._outside[node] = self._graph.node_copy(node, self._find_outside)
 
@@ -192,7 +168,10 @@ class _Partitioner:
             self._gain += gain
             module, operands = self._extract(results)
             name = f"stretch{len(self.stretches)}"
-            self.stretches[name] = Stretch(module, _find_device(work[0]), self._tunes)
+            without_indices = functools.partial(_leave_indices, module, self._tunes)
+            self.stretches[name] = Stretch(
+                module, _find_device(work[0]), self._tunes, without_indices
+            )
             call = self._graph.call_module(name, tuple(map(self._find_outside, operands)))
             for i, node in enumerate(results):
                 self._outside[node] = self._graph.call_function(operator.getitem, (call, i))
@@ -208,14 +187,13 @@ class _Partitioner:
 
         def find(node: Node) -> Node:
             if node not in copies:
-                is_repeated = node in self._free and (
-                    not _is_number(node) or self._needs_open(node)
-                )
+                is_repeated = node in self._free and (not is_number(node) or self._needs_open(node))
                 if node in self._open or is_repeated:
                     copies[node] = graph.node_copy(node, find)
                 else:
                     with graph.inserting_after(copies[operands[-1]] if operands else graph._root):
                         copies[node] = graph.placeholder(f"x{len(operands)}")
+                    copies[node].meta = dict(node.meta)
                     operands.append(node)
             return copies[node]
 
@@ -223,6 +201,11 @@ class _Partitioner:
             find(node)
         graph.output(tuple(map(find, results)))
         return GraphModule({}, graph), operands
+
+
+def _leave_indices(module: GraphModule, tunes: bool) -> GraphModule:
+    """Cuts a stretch again, so that PyTorch runs the ops that read its integer operands."""
+    return _Partitioner(module, tunes, takes_indices=False).run()
 
 
 def _find_device(node: Node) -> torch.device:
@@ -250,6 +233,10 @@ class Partition(NamedTuple):
 
 
 def partition(module: GraphModule, tunes: bool = False) -> Partition:
-    _turn_numbers_into_tensors(module.graph)
+    inline_literals(module)
+    turn_numbers_into_tensors(module.graph)
+    count_in_floats(module.graph)
+    shorten_rfft_gradients(module.graph)
+    mark_data(module.graph)
     partitioner = _Partitioner(module, tunes)
     return Partition(partitioner.run(), partitioner.is_worth_tracing(), partitioner.describe)

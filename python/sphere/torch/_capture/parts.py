@@ -1,19 +1,23 @@
-"""Holds a complex tensor as its real and imaginary parts, since most ops of sphere are real."""
+"""Holds any tensor as real values, since most ops of sphere take only those.
+
+A complex tensor is its real and its imaginary part. A mask, which is a tensor of booleans, is zeros
+and ones in f32.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
+import numpy as np
 import torch
 
 from sphere import Graph, Value
-from sphere.torch._capture.draft import Draft
+from sphere.torch._capture.draft import Draft, UnsupportedError
 from sphere.torch._compiled import NUMPY_TYPES
 
 # A real tensor is one value. A complex tensor is two: its real and its imaginary part.
 Parts = tuple[Value, ...]
-
-
-class UnsupportedError(Exception):
-    """Raised for an op that must stay with PyTorch. The message can follow "because"."""
+# The numbers of the predicates of `arith.cmpf`. Only the last two hold for a NaN.
+_PREDICATES = {"==": 1, ">": 2, ">=": 3, "<": 4, "<=": 5, "!=": 13, "unordered": 14}
 
 
 class _Split(tuple[Value, ...]):
@@ -28,11 +32,20 @@ def _remember(parts: Iterable[Value], whole: Value) -> Parts:
     return remembered
 
 
+def _swap_last_axes(graph: Draft, x: Value) -> Value:
+    rank = len(x.shape)
+    if rank < 2:
+        return x
+    return graph.broadcast(x, (*x.shape[:-2], *x.shape[:-3:-1]), [*range(rank - 2), -1, -2])
+
+
 def split(graph: Draft, x: Value) -> Parts:
+    """Takes the parts from planes `[..., 2, last]`, in which sphere's transforms keep them too."""
     if x.dtype.kind != "c":
         return (x,)
-    pairs = graph.turn(x)
-    return _remember((graph.reshape(graph.slice(pairs, -1, i, i + 1), x.shape) for i in (0, 1)), x)
+    planes, axis = _swap_last_axes(graph, graph.turn(x)), max(len(x.shape) - 1, 0)
+    parts = (graph.reshape(graph.slice(planes, axis, i, i + 1), x.shape) for i in (0, 1))
+    return _remember(parts, x)
 
 
 def join(graph: Draft, x: Parts) -> Value:
@@ -40,7 +53,9 @@ def join(graph: Draft, x: Parts) -> Value:
         return x.whole
     if len(x) == 1:
         return x[0]
-    return graph.turn(graph.concat([graph.reshape(part, (*part.shape, 1)) for part in x], -1))
+    leading, last = x[0].shape[:-1], x[0].shape[-1:]
+    planes = graph.concat([graph.reshape(part, (*leading, 1, *last)) for part in x], len(leading))
+    return graph.turn(_swap_last_axes(graph, planes))
 
 
 def view(graph: Draft, x: Parts, shape: Sequence[int]) -> Parts:
@@ -60,12 +75,63 @@ def _rearrange(x: Parts, change: Callable[[Value], Value]) -> Parts:
     return _remember(parts, change(x.whole)) if isinstance(x, _Split) else parts
 
 
+def find_element(dtype: torch.dtype) -> np.dtype[Any]:
+    """Returns the type of the parts that hold a tensor of the type `dtype`."""
+    if dtype == torch.bool:
+        return NUMPY_TYPES[torch.float32]
+    if dtype not in NUMPY_TYPES:
+        raise UnsupportedError(f"sphere has no tensors of {dtype}")
+    return NUMPY_TYPES[dtype.to_real()]
+
+
 def convert(x: Parts, dtype: torch.dtype) -> Parts:
     """Converts each part of `x` to the real type that belongs to `dtype`."""
-    if dtype not in NUMPY_TYPES:
-        raise UnsupportedError("it changes the type of its elements")
-    real = NUMPY_TYPES[dtype.to_real()]
+    real = find_element(dtype)
     return x if x[0].dtype == real else tuple(part.astype(real) for part in x)
+
+
+def cast(graph: Draft, x: Parts, dtype: torch.dtype) -> Parts:
+    """Returns `x.to(dtype)`. `x` may also be the result of a comparison."""
+    if dtype == torch.bool:
+        return convert((is_set(graph, x),), dtype)
+    if dtype.is_complex and len(x) == 1:
+        x = (x[0], graph.fill(0, x[0]))
+    return convert(x if dtype.is_complex else x[:1], dtype)
+
+
+def compare(graph: Draft, a: Value, predicate: str, b: Value | float) -> Value:
+    other = b if isinstance(b, Value) else graph.fill(b, a)
+    return graph.op("arith.cmpf", a, other, attributes=f"predicate = {_PREDICATES[predicate]}")
+
+
+def is_nan(graph: Draft, x: Value) -> Value:
+    return compare(graph, x, "unordered", x)
+
+
+def is_set(graph: Draft, x: Parts) -> Value:
+    """Returns where `x` is not zero, as the condition of a `choose`."""
+    tests = [part if part.dtype == bool else compare(graph, part, "!=", 0) for part in x]
+    return tests[0] if len(tests) == 1 else graph.op("arith.ori", *tests)
+
+
+def choose(graph: Draft, condition: Value, a: Value | float, b: Value | float) -> Value:
+    """Returns `a` where `condition` holds, and `b` elsewhere. One of them may be a number."""
+    like = next(x for x in (a, b) if isinstance(x, Value))
+    values = (x if isinstance(x, Value) else graph.fill(x, like) for x in (a, b))
+    return graph.op("arith.select", condition, *values)
+
+
+def fill(graph: Draft, number: float, shape: Sequence[int], element: np.dtype[Any]) -> Value:
+    return graph.broadcast(graph.constant(number, element), shape, [])
+
+
+def pull_back(
+    graph: Draft, linear: Callable[[Value], Value], shape: Sequence[int], seed: Value
+) -> Value:
+    """Applies to `seed` the adjoint of a linear function, whose operand has the shape `shape`."""
+    zeros = fill(graph, 0, shape, seed.dtype)
+    y = linear(zeros)
+    return graph.gradient(y, zeros, graph.view(seed, y.shape))
 
 
 def widen(x: Parts, dtype: torch.dtype) -> Parts:

@@ -10,11 +10,19 @@ from typing import Any
 
 import torch
 from torch._functorch.partitioners import default_partition
-from torch.fx import GraphModule, Node
+from torch.fx import Graph, GraphModule, Node
 from torch.multiprocessing.reductions import StorageWeakRef
 
-from sphere.torch._capture.nodes import get_packet, is_layer, is_next_to_layer, trace_back
-from sphere.torch._capture.obstacles import list_tensors
+from sphere.torch._capture.indices import mark_data
+from sphere.torch._capture.nodes import (
+    get_output,
+    get_packet,
+    is_layer,
+    is_next_to_layer,
+    list_tensors,
+    trace_back,
+)
+from sphere.torch._capture.rewrites import count_in_floats
 
 aten = torch.ops.aten
 
@@ -87,11 +95,29 @@ def _drop_copies(layer: Any, changeable: set[StorageWeakRef]) -> None:
         layer.graph.erase_node(copy)
 
 
-def split_passes(joint: GraphModule, examples: Any, **options: Any) -> Any:
-    """Serves as the `partition_fn` of AOTAutograd."""
-    output: Any = joint.graph.output_node()
+def _tag_forward_pass(graph: Graph) -> None:
+    """Older releases of PyTorch tag only the ops of the backward pass."""
+    if not any(map(_is_forward, graph.nodes)):
+        for node in graph.nodes:
+            if node.op == "call_function":
+                node.meta.setdefault("partitioner_tag", "is_forward")
+
+
+def _list_weights(given: Sequence[object], examples: Any, options: Any) -> Sequence[int]:
+    """Returns the positions of the parameters, which older releases of PyTorch do not pass on."""
+    if "static_lifetime_input_indices" in options:
+        return options["static_lifetime_input_indices"] or ()
+    # The positions shift where the tracer merges inputs that share memory.
+    is_aligned = len(given) == len(examples[0])
+    return [i for i, x in enumerate(given) if is_aligned and isinstance(x, torch.nn.Parameter)]
+
+
+def split_passes(given: Sequence[object], joint: GraphModule, examples: Any, **options: Any) -> Any:
+    """Serves as the `partition_fn` of AOTAutograd, after the operands that Dynamo has `given`."""
+    _tag_forward_pass(joint.graph)
+    output: Any = get_output(joint.graph)
     inputs, results = joint.graph.find_nodes(op="placeholder"), list(output.args[0])
-    count, weights = options["num_fwd_outputs"], options.get("static_lifetime_input_indices") or ()
+    count, weights = options["num_fwd_outputs"], _list_weights(given, examples, options)
     # The caller may write into these before the backward pass, which a saved copy allows.
     changeable = _list_storages([x for i, x in enumerate(inputs) if i not in weights])
     changeable |= _list_storages(results[:count])
@@ -108,5 +134,7 @@ def split_passes(joint: GraphModule, examples: Any, **options: Any) -> Any:
     for i, y in enumerate(results[count:]):
         if i in weights and y is not None and trace_back(y)[0] in products:
             output.replace_input_with(y, _lay_out_like(y, inputs[i]))
+    count_in_floats(joint.graph)
+    mark_data(joint.graph)
     joint.recompile()
     return default_partition(joint, examples, **options)

@@ -1,13 +1,14 @@
 """A run of ops that sphere executes as one program.
 
 A program has static shapes, so a stretch compiles one for each set of shapes that it meets.
+Indices are constants of a program too.
 """
 
 import threading
 import warnings
 import weakref
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -18,9 +19,17 @@ from torch.utils._python_dispatch import _get_current_dispatch_mode, _pop_mode_t
 
 from sphere import Error
 from sphere.torch._capture.costs import Costs
-from sphere.torch._capture.nodes import CONVOLUTIONS, MATRIX_PRODUCTS, get_packet, is_layer
-from sphere.torch._capture.parts import UnsupportedError
-from sphere.torch._capture.recorder import Recorder, faking, find_memory_order
+from sphere.torch._capture.draft import UnsupportedError
+from sphere.torch._capture.indices import IndexReader, pack
+from sphere.torch._capture.layouts import find_memory_order, hides_layout
+from sphere.torch._capture.nodes import (
+    CONVOLUTIONS,
+    MATRIX_PRODUCTS,
+    get_output,
+    get_packet,
+    is_layer,
+)
+from sphere.torch._capture.recorder import STRETCH_MASK, Recorder, fake, faking
 from sphere.torch._compiled import Compiled
 from sphere.torch._formula import find_switch
 from sphere.torch._op import is_plain
@@ -31,15 +40,11 @@ from sphere.torch._settings import Settings, find_settings
 _COMPILED_AT_ONCE = 16
 _CALLS_BEFORE_COMPILING = 4
 _MOST_REMEMBERED = 64
+# Indices that have had more contents than this are taken to change in every call.
+_MOST_INDEX_SETS = 4
 # PyTorch runs a graph's first call under this mode, to look for faulty custom ops. The mode need
 # not see the ops of a stretch, so it is no reason to run them one by one.
 _FIRST_CALL_MODE = "_AnalyzeCustomOpInputOutputMode"
-
-
-def _fake(x: Any) -> Any:
-    if not isinstance(x, Tensor):
-        return x
-    return torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device=x.device)
 
 
 def _find_switch(node: Node) -> str | None:
@@ -62,6 +67,7 @@ class _Variant:
         self,
         module: GraphModule,
         operands: Sequence[Any],
+        indices: Mapping[int, Tensor],
         device: torch.device,
         settings: Settings,
         tunes: bool,
@@ -69,19 +75,30 @@ class _Variant:
         # A transposed input is read in the order of its memory, and so needs no copy.
         self._orders: dict[int, list[int] | None] = {}
         with faking():
-            recorder, examples = Recorder(), list(map(_fake, operands))
+            recorder, examples = Recorder(), list(map(fake, operands))
             for i, x in enumerate(operands):
-                if isinstance(x, Tensor):
+                if i in indices:
+                    recorder.add_constant(indices[i], examples[i])
+                elif isinstance(x, Tensor):
                     order = None if x.is_contiguous() else find_memory_order(examples[i])
                     recorder.add_input(f"x{i}", examples[i], order)
                     self._orders[i] = order
             with recorder:
-                results = module.forward(*examples)
+                nodes: Any = get_output(module.graph).args[0]
+                results = [
+                    y.contiguous() if hides_layout(node) else y
+                    for y, node in zip(module.forward(*examples), nodes, strict=True)
+                ]
             orders = list(map(find_memory_order, results))
             if None in orders:
                 raise UnsupportedError("a result has gaps between its elements")
             graph = recorder.finish(list(map(recorder.read, results, orders)))
-        self._results = [(y.shape, y.stride(), y.dtype) for y in results]
+        self._results = [
+            (y.shape, y.stride(), STRETCH_MASK if y.dtype == torch.bool else y.dtype)
+            for y in results
+        ]
+        self._mask_inputs = _list_masks([operands[i] for i in self._orders])
+        self._mask_outputs = _list_masks(results)
         self._program = Compiled(graph, device, settings, None, False, tunes)
 
     def run(self, operands: Sequence[Any]) -> list[Tensor]:
@@ -89,19 +106,41 @@ class _Variant:
             operands[i] if order is None else operands[i].permute(order)
             for i, order in self._orders.items()
         ]
+        for i in self._mask_inputs:
+            inputs[i] = inputs[i].view(torch.uint8).to(STRETCH_MASK)
         outputs = [
             torch.empty_strided(shape, strides, dtype=dtype, device=self._program.device)
             for shape, strides, dtype in self._results
         ]
         self._program.run_into(inputs, outputs)
+        for i in self._mask_outputs:
+            outputs[i] = outputs[i].view(torch.int16).bool()
         return outputs
 
 
-class Stretch(torch.nn.Module):
-    """Runs the ops of `module` as a program, or op by op where one is impossible or slower."""
+def _list_masks(tensors: Sequence[Tensor]) -> list[int]:
+    return [i for i, x in enumerate(tensors) if x.dtype == torch.bool]
 
-    def __init__(self, module: GraphModule, device: torch.device, tunes: bool) -> None:
+
+class Stretch(torch.nn.Module):
+    """Runs the ops of `module` as a program, or op by op where one is impossible or slower.
+
+    `leave_indices` gives a form of `module` in which PyTorch runs the ops that read its integer
+    operands. That takes over for good once those prove unfit to be constants.
+    """
+
+    def __init__(
+        self,
+        module: GraphModule,
+        device: torch.device,
+        tunes: bool,
+        leave_indices: Callable[[], GraphModule],
+    ) -> None:
         super().__init__()
+        self._reader = IndexReader(module.graph.find_nodes(op="placeholder"))
+        self._index_sets: set[object] = set()
+        self._leave_indices = leave_indices
+        self._without_indices: Callable[..., Any] | None = None
         self._module, self._device, self._tunes = module, device, tunes
         self._switches = set(filter(None, map(_find_switch, module.graph.nodes)))
         # The entries are in the order of their last use. Each is a program, the number of calls
@@ -118,24 +157,38 @@ class Stretch(torch.nn.Module):
         tensors = [x for x in operands if isinstance(x, Tensor)]
         # A program would drop tangents, and hide its ops from whatever is watching them.
         is_visible = forward_ad._current_level >= 0 or not is_plain(tensors)
-        variant = None if is_visible else self._find_variant(operands)
-        return variant.run(operands) if variant else self._module.forward(*operands)
+        variant = None if is_visible or self._without_indices else self._find_variant(operands)
+        if variant:
+            return variant.run(operands)
+        return (self._without_indices or self._module.forward)(*operands)
 
     def _find_variant(self, operands: Sequence[Any]) -> _Variant | None:
+        indices = self._reader.read(operands) if self._reader.places else {}
+        if indices is None:
+            return None
+        contents = tuple(pack(x) for x in indices.values())
         settings = find_settings(self._device, self._switches)
         kinds = [(x.shape, x.stride(), x.dtype) if isinstance(x, Tensor) else x for x in operands]
-        key = (settings, *kinds)
+        key = (settings, contents, *kinds)
         with self._lock:
+            self._index_sets.add(contents)
+            if len(self._index_sets) > _MOST_INDEX_SETS:
+                self._give_up_indices()
+                return None
             variant = self._variants.pop(key, 0)
             if isinstance(variant, int):
-                variant = self._admit(variant + 1, operands, settings)
+                variant = self._admit(variant + 1, operands, indices, settings)
             self._variants[key] = variant
             if len(self._variants) > _MOST_REMEMBERED:
                 self._variants.popitem(last=False)
         return variant if isinstance(variant, _Variant) else None
 
+    def _give_up_indices(self) -> None:
+        self._without_indices = self._without_indices or self._leave_indices().forward
+        self._variants.clear()
+
     def _admit(
-        self, calls: int, operands: Sequence[Any], settings: Settings
+        self, calls: int, operands: Sequence[Any], indices: Mapping[int, Tensor], settings: Settings
     ) -> _Variant | int | None:
         """Compiles a variant, or returns `calls` if it is not due yet, or None to go without."""
         if calls == 1 and not self._gains_on(operands):
@@ -151,8 +204,12 @@ class Stretch(torch.nn.Module):
         self._compilations += 1
         self._follow_layers()
         try:
-            return _Variant(self._module, operands, self._device, settings, self._tunes)
+            return _Variant(self._module, operands, indices, self._device, settings, self._tunes)
         except (Error, UnsupportedError) as error:
+            # The trial of each op had other indices. PyTorch raises its own error for bad ones.
+            if indices and isinstance(error, UnsupportedError):
+                self._give_up_indices()
+                return None
             warnings.warn(
                 f"PyTorch runs a part of the model that sphere could not compile: {error}",
                 stacklevel=1,
@@ -166,10 +223,10 @@ class Stretch(torch.nn.Module):
             return True
         interpreter = Interpreter(self._module, garbage_collect_values=False)
         with faking():
-            interpreter.run(*map(_fake, operands))
+            interpreter.run(*map(fake, operands))
         nodes = [node for node in graph.nodes if node.op == "call_function"]
         costs = Costs(interpreter.env.get)
-        return costs.estimate_stretch(nodes, graph.output_node().all_input_nodes) > 0
+        return costs.estimate_stretch(nodes, get_output(graph).all_input_nodes) > 0
 
     def _follow_layers(self) -> None:
         """Arranges for the programs to be dropped when a layer that they compute is freed.

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 
+from sphere.torch._capture.nodes import get_output
 from sphere.torch._op import is_plain
 
 
@@ -22,7 +23,7 @@ def _list_unit_axes(result: object) -> list[int]:
 
 def keep_unit_strides(module: GraphModule, compile_module: Callable[[], Any]) -> Any:
     """Makes `module` return those strides too, and restores them on the results of each call."""
-    output = module.graph.output_node()
+    output = get_output(module.graph)
     results: Any = output.args[0]
     places = [(i, axis) for i, y in enumerate(results) for axis in _list_unit_axes(y)]
     if not places:

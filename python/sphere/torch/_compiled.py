@@ -69,7 +69,7 @@ _kept_for_good: set[object] = set()
 
 class Compiled:
     # PyTorch's profiler names each run after these.
-    ops: Sequence[str] = ("program",)
+    ops: Sequence[str] = ()
 
     def __init__(
         self,

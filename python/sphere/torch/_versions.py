@@ -2,7 +2,9 @@
 
 import torch
 
-__all__ = ["DTensor", "Partial", "Replicate", "Shard", "require"]
+__all__ = ["OLDEST_FOR_TRACING", "DTensor", "Partial", "Replicate", "Shard", "require"]
+
+OLDEST_FOR_TRACING = "2.6"
 
 
 def require(version: str, user: str, error: type[Exception] = RuntimeError) -> None:

@@ -18,6 +18,7 @@ from sphere.torch._capture.partition import partition
 from sphere.torch._capture.regroup import regroup_layers
 from sphere.torch._capture.saving import split_passes
 from sphere.torch._capture.unit_strides import keep_unit_strides
+from sphere.torch._versions import OLDEST_FOR_TRACING, require
 
 
 def _trace(
@@ -60,6 +61,7 @@ def _compile_with(
     report: list[str] | None, module: GraphModule, examples: Sequence[object], tunes: bool = False
 ) -> Any:
     """Compiles the forward and backward passes of `module`, and describes them in `report`."""
+    require(OLDEST_FOR_TRACING, 'the back end "sphere"')
     regroup_layers(module)
     trace = functools.partial(_trace, report, module, examples, tunes)
     lines = [] if report is None else report

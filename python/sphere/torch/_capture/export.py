@@ -25,6 +25,7 @@ from sphere.torch._capture.nodes import works_in_place
 from sphere.torch._capture.recorder import Recorder, faking
 from sphere.torch._capture.rewrites import count_in_floats
 from sphere.torch._capture.weights import save_weights
+from sphere.torch._versions import OLDEST_FOR_TRACING, require
 
 
 @contextlib.contextmanager
@@ -189,6 +190,7 @@ def export(
             integers, or if numbers are needed of a tensor on the `meta` device.
         OSError: If the weights cannot be written.
     """
+    require(OLDEST_FOR_TRACING, "export")
     state = dict(model.named_parameters()) | dict(model.named_buffers())
     module = _trace(model, inputs, state)
     with faking():

@@ -31,7 +31,7 @@ from sphere.torch._capture.nodes import (
 )
 from sphere.torch._capture.recorder import STRETCH_MASK, Recorder, fake, faking
 from sphere.torch._compiled import Compiled
-from sphere.torch._formula import find_switch
+from sphere.torch._formula import find_switch, list_ops
 from sphere.torch._op import is_plain
 from sphere.torch._programs import find_shelf
 from sphere.torch._settings import Settings, find_settings
@@ -100,6 +100,8 @@ class _Variant:
         self._mask_inputs = _list_masks([operands[i] for i in self._orders])
         self._mask_outputs = _list_masks(results)
         self._program = Compiled(graph, device, settings, None, False, tunes)
+        layers = filter(is_layer, module.graph.nodes)
+        self._program.ops = ["stretch", *(op for node in layers for op in list_ops(node.args[0]))]
 
     def run(self, operands: Sequence[Any]) -> list[Tensor]:
         inputs = [

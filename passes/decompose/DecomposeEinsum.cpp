@@ -19,6 +19,8 @@ public:
     Shape resultLabels = withParts(countUp(0, einsum.resultRank));
     if (factors.size() == 1)
       return builder.sumProducts(factors, resultLabels);
+    while (dropLastAxisOfOne()) {
+    }
     // A contraction takes neither a diagonal nor a label that only one operand has.
     for (size_t i = 0; i < factors.size(); ++i) {
       Shape kept = findSurvivors(i, i);
@@ -41,6 +43,31 @@ private:
   [[nodiscard]] Shape withParts(Shape labels) const {
     labels.append(hasParts ? 1 : 0, kParts);
     return labels;
+  }
+
+  /// Vectors would run along a summed axis in which the factors end, even if it has one entry, as
+  /// in the weights of 1 x 1 convolutions. Returns whether there was such an axis.
+  bool dropLastAxisOfOne() {
+    auto findLast = [&](const Labelled &factor) {
+      return std::ssize(factor.labels) - 1 - hasParts;
+    };
+    if (findLast(factors[0]) < 1)
+      return false;
+    int64_t label = factors[0].labels[findLast(factors[0])];
+    if (label < einsum.resultRank || einsum.extents[label] != 1 ||
+        !llvm::all_of(
+            factors,
+            [&](const Labelled &factor) {
+              return findLast(factor) >= 1 && factor.labels[findLast(factor)] == label;
+            }))
+      return false;
+    for (Labelled &factor : factors) {
+      Shape shape(getShape(factor.value));
+      shape.erase(shape.begin() + findLast(factor));
+      factor.labels.erase(factor.labels.begin() + findLast(factor));
+      factor.value = builder.reshape(factor.value, shape);
+    }
+    return true;
   }
 
   /// The tensors that end in the axis along which vectors will run are held as two planes. The

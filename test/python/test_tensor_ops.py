@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import sphere
 from graphs import Graph, assert_close, pick, random_options
 
 EQUATIONS = [
@@ -150,3 +151,17 @@ def test_sums_are_adjoint_to_broadcasts_and_slices_to_concatenation():
     )
     assert np.sum(total * row) == pytest.approx(np.sum(x * spread), rel=1e-12)
     assert np.sum(sliced * part) == pytest.approx(np.sum(x * padded), rel=1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+@pytest.mark.parametrize("equation", ["ijhw,jkhw->ik", "ihh,jh->ij", "hw,hw->", "ih,jh,kh->ikj"])
+def test_einsum_over_last_axes_of_one(equation, dtype):
+    rng = np.random.default_rng(0)
+    extents = {"i": 3, "j": 4, "k": 5, "h": 1, "w": 1}
+    shapes = [[extents[letter] for letter in term] for term in equation.split("->")[0].split(",")]
+    factor = 1 + 2j if dtype == np.complex128 else 1
+    arrays = [factor * rng.uniform(0.5, 1.5, shape) for shape in shapes]
+    graph = sphere.Graph()
+    inputs = [graph.input(f"x{i}", array.shape, dtype) for i, array in enumerate(arrays)]
+    graph.output("y", graph.einsum(equation, *inputs))
+    assert_close(sphere.compile(graph.text())(*arrays), np.einsum(equation, *arrays), 1e-13)

@@ -81,6 +81,13 @@ func.func @the_smallest_product_goes_first(%a: tensor<50x2xf32>, %b: tensor<2x50
   return %y : tensor<50xf32>
 }
 
+// CHECK-LABEL: @a_product_ends_in_no_summed_axes_of_one
+// CHECK: sphere.contract {{.*}}tensor<3x4xf32>, tensor<4x5xf32> -> tensor<3x5xf32>
+func.func @a_product_ends_in_no_summed_axes_of_one(%a: tensor<3x4x1x1xf32>, %b: tensor<4x5x1x1xf32>) -> tensor<3x5xf32> {
+  %y = sphere.einsum "ijhw,jkhw->ik" %a, %b : tensor<3x4x1x1xf32>, tensor<4x5x1x1xf32> -> tensor<3x5xf32>
+  return %y : tensor<3x5xf32>
+}
+
 // -----
 
 func.func @needs_an_algorithm(%x: tensor<1x4x8xf32>, %w: tensor<1x1x1xf32>) -> tensor<1x4x8xf32> {

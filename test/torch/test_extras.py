@@ -81,6 +81,7 @@ def test_legendre_functions_are_orthonormal_and_do_not_underflow():
 def test_a_basis(kind, shape):
     ours, theirs = call_both("filter_basis.get_filter_basis", shape, kind)
     assert ours is th.filter_basis.get_filter_basis(shape, kind)
+    assert th.filter_basis.get_filter_basis([2, 3], "harmonic").kernel_shape == [2, 3]
     assert (repr(ours), ours.isotropic_mask) == (repr(theirs), theirs.isotropic_mask)
     assert_close(ours.compute_l2_norms(0.7, 9, 31), theirs.compute_l2_norms(0.7, 9, 31), **EXACT)
     assert_close(ours.get_init_factors(), theirs.get_init_factors())
@@ -170,6 +171,13 @@ def test_a_transform_shows_its_table_and_refuses_a_changed_one(name):
     for call in (ours, torch.compile(ours, backend="sphere")):
         with pytest.raises(RuntimeError, match=f"the table '{table}' of this {name} was changed"):
             call(x)
+
+
+def test_a_subclass_may_have_other_weights():
+    layer, x = th.RealSHT(6, 9, 3), torch.randn(6, 9)
+    expected = layer(x)
+    layer.weights = torch.nn.Parameter(torch.ones(2, 3, 3))
+    assert torch.equal(layer(x), expected)
 
 
 @pytest.mark.parametrize("vector", ["", "Vector"])

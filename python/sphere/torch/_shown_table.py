@@ -19,14 +19,26 @@ class ShowsTable(Layer):
     def _compute_table(self) -> torch.Tensor:
         raise NotImplementedError
 
+    def _could_be_table(self, tensor: torch.Tensor) -> bool:
+        """Tells the table, by its shape, from a subclass's own attribute of the same name."""
+        raise NotImplementedError
+
     def __getattr__(self, name: str) -> Any:
-        if name == self._table_name and name not in self._buffers and "_formula" in vars(self):
+        is_table = name == self._table_name and "_formula" in vars(self)
+        if is_table and name not in self._buffers | self._parameters | self._modules:
             with torch.inference_mode(False):
                 table = self._compute_table().to(self._table_device, self._table_dtype)
                 self._buffers[name] = table.contiguous()
             self._non_persistent_buffers_set.add(name)
             self._checked = _identify(self._buffers[name])
         return super().__getattr__(name)
+
+    def register_parameter(self, name: str, param: torch.nn.Parameter | None) -> None:
+        """Lets a subclass use the table's name."""
+        # PyTorch would look for an attribute of this name, and so make the table.
+        if name == self._table_name and name not in self._buffers:
+            self._parameters[name] = None
+        super().register_parameter(name, param)
 
     def _apply(self, fn: Callable[[torch.Tensor], torch.Tensor], *args: Any, **kwargs: Any) -> Any:
         probe = fn(torch.empty(0, dtype=self._table_dtype, device=self._table_device))
@@ -49,7 +61,9 @@ def _identify(table: torch.Tensor) -> tuple[int, int]:
 def _refuse_changed_table(layer: ShowsTable) -> None:
     name = layer._table_name
     table = getattr(layer, name)
-    if table is None or table.is_meta or _identify(table) == layer._checked:
+    if not isinstance(table, torch.Tensor) or not layer._could_be_table(table):
+        return
+    if table.is_meta or _identify(table) == layer._checked:
         return
     own = layer._compute_table().to(table.device)
     # The table may have passed through f32.

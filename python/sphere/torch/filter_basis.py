@@ -100,7 +100,7 @@ class FilterBasis(abc.ABC):
 
     def extra_repr(self) -> str:
         """Returns the settings, for `print(basis)`."""
-        return f"kernel_shape={self.kernel_shape}"
+        return f"kernel_shape={getattr(self, 'kernel_shape', None)}"
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.extra_repr()})"
@@ -323,10 +323,8 @@ def _make_basis(
 ) -> FilterBasis:
     if name not in bases:
         raise ValueError(f"unknown basis {name!r}; expected one of {', '.join(bases)}")
-    is_list = isinstance(kernel_shape, Iterable)
-    return _share(
-        bases[name], tuple(np.atleast_1d(kernel_shape).tolist()) if is_list else kernel_shape
-    )
+    is_shared = isinstance(kernel_shape, int | tuple)
+    return _share(bases[name], kernel_shape) if is_shared else bases[name](kernel_shape)
 
 
 @functools.lru_cache(64)
@@ -356,7 +354,7 @@ def get_filter_basis(kernel_shape: int | Sequence[int], basis_type: str) -> Filt
         basis_type: The name of the basis.
 
     Returns:
-        An instance of one of this module's classes, which calls with equal arguments share.
+        An instance of one of this module's classes. Calls with equal arguments may share it.
 
     Raises:
         ValueError: If the basis is unknown, or `kernel_shape` does not suit it.

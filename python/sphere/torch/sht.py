@@ -107,6 +107,9 @@ class _Serial(ShowsTable, _Transform):
     _find_derivatives: Any = staticmethod(legendre.dlegpoly)
     _circumference, _has_degrees_last = 2 * math.pi, True
 
+    def _could_be_table(self, tensor: torch.Tensor) -> bool:
+        return sorted(tensor.shape[-3:]) == sorted([self.mmax, self.lmax, self.nlat])
+
     def _compute_table(self) -> torch.Tensor:
         if self.exact:
             raise AttributeError("a transform with exact=True has no table of weights")

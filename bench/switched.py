@@ -20,6 +20,8 @@ from timing import time_in_turns
 RELEASES = Path(__file__).parents[1] / "build" / "releases"
 # Two timings of one program differ by this much, and some models run no layer of sphere's.
 NOISE = 0.95
+# A quick model gets more rounds, since its time varies more.
+SECONDS_A_WAY = 3
 # A gradient below this share of the largest is zero but for rounding, like that of a bias before a
 # norm. It has no scale of its own, and is measured against the largest.
 ROUNDING = 1e-6
@@ -89,7 +91,9 @@ def compare(name: str, passes: list[bool], compiles_peer: bool, path: Path) -> l
                 call(way, trains, path)
                 if ways[way][0] is ours:
                     difference = max(difference, find_difference(torch.load(path), expected))
-            times = time_in_turns({way: partial(call, way, trains) for way in ways}, rounds=3)
+            calls = {way: partial(call, way, trains) for way in ways}
+            once = time_in_turns({"peer": calls["peer"]}, rounds=1)["peer"]
+            times = time_in_turns(calls, rounds=max(3, round(SECONDS_A_WAY / once)))
             rivals = {"eager": "peer", "compiled": "peer", "inductor": "peer, inductor"}
             ratios = {way: times[rivals[way]] / times[way] for way in rivals if way in times}
             targets = {f"{way} is no slower": ratio >= NOISE for way, ratio in ratios.items()}

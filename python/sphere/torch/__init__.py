@@ -43,6 +43,7 @@ from sphere.torch import (
 from sphere.torch._capture.backend import explain, register
 from sphere.torch._capture.export import export
 from sphere.torch._install import install
+from sphere.torch._install.releases import NEWEST as _NEWEST_RELEASE
 from sphere.torch._kfac import KFAC
 from sphere.torch._pad import pad
 from sphere.torch.attention import AttentionS2, NeighborhoodAttentionS2
@@ -54,7 +55,7 @@ from sphere.torch.spectral_convolution import SpectralConvS2
 from sphere.torch.truncation import truncate_sht
 
 # Code that checks the version of torch-harmonics finds the release whose rules these are.
-__version__ = "0.9.4"
+__version__ = _NEWEST_RELEASE
 
 register()
 del register

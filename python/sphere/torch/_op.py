@@ -51,8 +51,9 @@ def is_plain(tensors: Tensors) -> bool:
     if torch._C._len_torch_dispatch_stack() or torch._C._are_functorch_transforms_active():
         return False
     for x in tensors:
-        keys = torch._C._dispatch_keys(x) | _PLAIN_KEYS
-        if type(x) not in _PLAIN_TYPES or _show_keys(keys) != _SHOWN_PLAIN_KEYS:
+        if type(x) not in _PLAIN_TYPES:
+            return False
+        if _show_keys(torch._C._dispatch_keys(x) | _PLAIN_KEYS) != _SHOWN_PLAIN_KEYS:
             return False
     return True
 

@@ -98,33 +98,27 @@ def find_shelf(formula: str) -> Shelf:
     return _shelves.get(find_root(formula), _without_a_layer)
 
 
-def _find_program(formula: str, signature: Signature) -> Compiled:
+def _find_program(formula: str, signature: Signature) -> tuple[Compiled, Sequence[Shelf]]:
+    """Returns the program, and references that the caller must hold while it runs."""
     settings = find_settings(signature[0][2], (find_switch(formula),))
     if not find_placement(read(formula)):
-        return find_shelf(formula).find(formula, signature, settings)
+        return find_shelf(formula).find(formula, signature, settings), ()
     world = torch.distributed.group.WORLD
     settings = _agreed.get((formula, signature, world, settings.precision), settings)
-    return find_shelf(formula).find(formula, signature, settings, world)
-
-
-def _hold_programs(formula: str) -> list[Shelf]:
-    """Returns references that keep all programs alive, if `formula` sends messages.
-
-    Sending a message calls back into Python, whose garbage collector could then destroy another
-    program of this mesh in the middle of a run.
-    """
-    return list(_shelves.values()) if find_placement(read(formula)) else []
+    # Sending a message calls back into Python, whose garbage collector could then destroy another
+    # program of this mesh in the middle of the run. These references prevent that.
+    alive = list(_shelves.values())
+    return find_shelf(formula).find(formula, signature, settings, world), alive
 
 
 def run(formula: str, operands: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-    _alive = _hold_programs(formula)
     signature = tuple([(x.shape, x.dtype, x.device) for x in operands])
-    return _find_program(formula, signature).run(operands)
+    program, _alive = _find_program(formula, signature)
+    return program.run(operands)
 
 
 def count_operations(formula: str, operands: Sequence[torch.Tensor]) -> int:
     """Returns the floating-point operations of `run`. Meta tensors count as if on the CPU."""
-    _alive = _hold_programs(formula)
     device = torch.device("cpu") if operands[0].is_meta else operands[0].device
     signature = tuple([(torch.Size(map(int, x.shape)), x.dtype, device) for x in operands])
-    return _find_program(formula, signature).count_operations()
+    return _find_program(formula, signature)[0].count_operations()

@@ -12,7 +12,7 @@ import torch
 from sphere.torch._install import releases, stand_ins
 from sphere.torch._install.report import Judge
 
-# A child process finds a `sitecustomize` in this folder, which reads the variable.
+# A child process finds a `sitecustomize` in this folder, and any named version in the variable.
 _STARTUP = str(Path(__file__).with_name("startup"))
 _VERSION_VARIABLE = "SPHERE_TORCH_HARMONICS"
 

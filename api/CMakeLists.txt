@@ -1,5 +1,5 @@
 # LLVM and libstdc++ are linked in and hidden, so the library loads before or after any other copy.
-add_library(sphere SHARED c/Boundary.cpp c/Communicator.cpp c/Files.cpp c/Graph.cpp
+add_library(sphere SHARED c/Boundary.cpp c/Communicator.cpp c/Files.cpp c/Graph.cpp c/Grid.cpp
   c/Program.cpp c/Tables.cpp c/Trainer.cpp)
 add_library(Sphere::sphere ALIAS sphere)
 sphere_use_mlir(sphere)

@@ -170,7 +170,7 @@ def Harmonics : Clauses<
   "Where the Legendre functions come from. By default sphere chooses by size.":$functions)>;
 
 def Analysis : Clauses<
-    "The clauses that only the analysis, `sphere.sht`, has.", (ins
+    "The clauses that say which coefficients an analysis, such as `sphere.sht`, gives.", (ins
   "The number of degrees, so that the highest is `lmax - 1`. The default follows from what the "
   "grid resolves.":$lmax,
   "The number of orders, so that the highest is `mmax - 1`. The default follows from what the "
@@ -236,6 +236,12 @@ def : Method<Sphere_ReduceOp, (ins $kind, $input, $axes), (ins $kind, $input, $a
 
 def : Method<Sphere_ShtOp, (ins), (ins $input, Harmonics, Analysis)>;
 def : Method<Sphere_IshtOp, (ins "coefficients":$input, $grid), (ins $input, Harmonics)>;
+def : Method<Sphere_LaplacianOp, (ins "coefficients":$input)>;
+foreach op = [Sphere_HorizontalGradientOp, Sphere_WindsOp] in
+  def : Method<op, (ins "coefficients":$input, $grid)>;
+def : Method<Sphere_VorticityDivergenceOp, (ins), (ins $input, $grid, $radius, Analysis)>;
+foreach op = [Sphere_DegreesOp, Sphere_OrdersOp] in
+  def : Method<op, (ins), (ins $grid, Analysis)>;
 foreach op = [Sphere_S2FftOp, Sphere_S2IfftOp, Sphere_So3FftOp, Sphere_So3IfftOp] in
   def : Method<op, (ins $input, $bandwidth), (ins $input, GroupFft)>;
 foreach op = [Sphere_S2MmOp, Sphere_So3MmOp] in

@@ -30,6 +30,7 @@ sphere_mlir_library(SphereDialect
   model/LossOps.cpp
   model/ModelOps.cpp
   model/PadOp.cpp
+  model/SpectralOps.cpp
   primitives/AttendOp.cpp
   primitives/Canonicalise.cpp
   primitives/ComplexContractOp.cpp

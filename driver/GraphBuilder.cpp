@@ -128,11 +128,12 @@ int64_t GraphBuilder::addOp(StringRef name, ArrayRef<int64_t> operands, StringRe
   if (!state.name.hasInterface<ModelOp>() && !state.name.hasTrait<OpTrait::Elementwise>())
     fail("'" + name + "' is neither a model op nor an elementwise op" +
          suggestOp(name, getContext()));
-  if (operands.empty())
+  if (operands.empty() && !state.name.hasTrait<OpTrait::ZeroOperands>())
     fail("'" + name + "' needs operands");
   for (int64_t operand : operands)
     state.addOperands(getValue(operand));
-  state.addTypes(state.operands.back().getType());
+  state.addTypes(operands.empty() ? RankedTensorType::get({}, Float64Type::get(getContext()))
+                                  : state.operands.back().getType());
 
   auto parsed = dyn_cast_or_null<DictionaryAttr>(workbench.parseAttribute("{" + attributes + "}"));
   if (!parsed)

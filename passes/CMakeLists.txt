@@ -18,6 +18,7 @@ sphere_mlir_library(SpherePasses
   cublas/ShareFeatures.cpp
   decompose/Decompose.cpp
   decompose/DecomposeAttention.cpp
+  decompose/DecomposeDerivatives.cpp
   decompose/DecomposeDisco.cpp
   decompose/DecomposeEinsum.cpp
   decompose/DecomposeLosses.cpp

@@ -1,5 +1,6 @@
 sphere_library(SphereTables
   tables/ComposedFilter.cpp
+  tables/Coordinates.cpp
   tables/DirectStencil.cpp
   tables/DiscoGeometry.cpp
   tables/DiscoValues.cpp

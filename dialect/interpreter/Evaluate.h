@@ -55,11 +55,13 @@ void evaluate(AttendOp op, Operands operands, Tensor &result);
 void evaluate(AttentionOp op, Operands operands, Tensor &result);
 void evaluate(CrossEntropyOp op, Operands operands, Tensor &result);
 void evaluate(DiscoOp op, Operands operands, Tensor &result);
+void evaluate(HorizontalGradientOp op, Operands operands, Tensor &result);
 void evaluate(IrfftOp op, Operands operands, Tensor &result);
 void evaluate(IshtOp op, Operands operands, Tensor &result);
 void evaluate(KfacDiscoFactorOp op, Operands operands, Tensor &result);
 void evaluate(KfacFactorOp op, Operands operands, Tensor &result);
 void evaluate(KfacInverseOp op, Operands operands, Tensor &result);
+void evaluate(LaplacianOp op, Operands operands, Tensor &result);
 void evaluate(PadOp op, Operands operands, Tensor &result);
 void evaluate(ResampleOp op, Operands operands, Tensor &result);
 void evaluate(RfftOp op, Operands operands, Tensor &result);
@@ -76,6 +78,8 @@ void evaluate(So3RftOp op, Operands operands, Tensor &result);
 void evaluate(So3RotationOp op, Operands operands, Tensor &result);
 void evaluate(SpectralConvOp op, Operands operands, Tensor &result);
 void evaluate(SquaredErrorOp op, Operands operands, Tensor &result);
+void evaluate(VorticityDivergenceOp op, Operands operands, Tensor &result);
+void evaluate(WindsOp op, Operands operands, Tensor &result);
 
 /// Two files attach this, each to its own ops, since each sees only its own overloads.
 template <typename Op, bool IsPrimitive>

@@ -133,6 +133,12 @@ static void evaluate(Op, Operands operands, Tensor &result) {
   result.values = operands[0]->values;
 }
 
+template <typename Op>
+  requires llvm::is_one_of<Op, LatitudesOp, LongitudesOp, WeightsOp, DegreesOp, OrdersOp>::value
+static void evaluate(Op op, Operands, Tensor &result) {
+  llvm::copy(op.listValues(), result.values.begin());
+}
+
 static void evaluate(TableOp op, Operands, Tensor &result) {
   tables::fillTable({TableOp::getContent(op.getRecipe()), ElementType::F64}, result.values.data());
 }

@@ -1,6 +1,7 @@
 // Spherical harmonic transforms from the Legendre functions and their derivatives.
 
 #include "dialect/interpreter/Evaluate.h"
+#include "dialect/model/Harmonics.h"
 
 #include <numbers>
 #include <numeric>
@@ -200,7 +201,83 @@ void synthesise(const Harmonics &h, ArrayRef<Complex> coefficients,
   }
 }
 
+/// Adds `sign` times one field of `from` to one of `to`. Fields have `size` values.
+void addField(ArrayRef<double> from, int64_t source, MutableArrayRef<double> to, int64_t target,
+              int64_t size, double sign) {
+  for (int64_t i = 0; i < size; ++i)
+    to[target * size + i] += sign * from[source * size + i];
+}
+
+/// Synthesises spheroidal and toroidal coefficients as eastward and northward components.
+void synthesiseWinds(GridAttr grid, ArrayRef<int64_t> shape, ArrayRef<Complex> potentials,
+                     Tensor &result) {
+  std::vector<double> fields(result.values.size());
+  synthesise({grid.getValue(), shape.end()[-2], shape.back(), /*isVector=*/true}, potentials,
+             fields);
+  int64_t size = grid.getNlat() * grid.getNlon();
+  for (int64_t field = 0; field * size < std::ssize(fields); ++field)
+    addField(fields, field ^ 1, result.values, field, size, field % 2 == 0 ? 1 : -1);
+}
+
+/// Visits each coefficient with its field, its place in that field, and l (l + 1).
+void forEachCoefficient(Value tensor, function_ref<void(int64_t, int64_t, double)> visit) {
+  ArrayRef<int64_t> shape = getShape(tensor);
+  forEachIndex({product(shape.drop_back(2)), shape.end()[-2], shape.back()}, [&](const Shape &i) {
+    visit(i[0], i[1] * shape.back() + i[2], double(i[1] * (i[1] + 1)));
+  });
+}
+
 } // namespace
+
+void evaluate(LaplacianOp op, Operands operands, Tensor &result) {
+  int64_t size = product(getShape(op).take_back(2));
+  forEachCoefficient(op, [&](int64_t field, int64_t at, double eigenvalue) {
+    double factor = -eigenvalue / (getRadius(op) * getRadius(op));
+    result.asComplex()[field * size + at] = operands[0]->asComplex()[field * size + at] *
+                                            (op.getInverse() && factor != 0 ? 1 / factor : factor);
+  });
+}
+
+void evaluate(HorizontalGradientOp op, Operands operands, Tensor &result) {
+  ArrayRef<Complex> scalars = operands[0]->asComplex();
+  int64_t size = product(getShape(op.getInput()).take_back(2));
+  std::vector<Complex> potentials(2 * scalars.size());
+  forEachCoefficient(op.getInput(), [&](int64_t field, int64_t at, double) {
+    potentials[2 * field * size + at] = scalars[field * size + at] / getRadius(op);
+  });
+  synthesiseWinds(op.getGrid(), getShape(op.getInput()), potentials, result);
+}
+
+// The vorticity is l (l + 1) times the toroidal coefficients, and the divergence −l (l + 1) times
+// the spheroidal ones.
+
+void evaluate(WindsOp op, Operands operands, Tensor &result) {
+  ArrayRef<Complex> given = operands[0]->asComplex();
+  int64_t size = product(getShape(op.getInput()).take_back(2));
+  std::vector<Complex> potentials(given.size());
+  forEachCoefficient(op.getInput(), [&](int64_t field, int64_t at, double eigenvalue) {
+    double factor = eigenvalue == 0 ? 0 : getRadius(op) / eigenvalue;
+    potentials[(field ^ 1) * size + at] =
+        given[field * size + at] * (field % 2 == 0 ? factor : -factor);
+  });
+  synthesiseWinds(op.getGrid(), getShape(op.getInput()), potentials, result);
+}
+
+void evaluate(VorticityDivergenceOp op, Operands operands, Tensor &result) {
+  std::vector<double> fields(operands[0]->values.size());
+  int64_t points = op.getGrid().getNlat() * op.getGrid().getNlon();
+  for (int64_t field = 0; field * points < std::ssize(fields); ++field)
+    addField(operands[0]->values, field ^ 1, fields, field, points, field % 2 == 0 ? -1 : 1);
+  ArrayRef<int64_t> kept = getShape(op).take_back(2);
+  std::vector<Complex> potentials(countElements(op));
+  analyse({op.getGrid().getValue(), kept[0], kept[1], /*isVector=*/true}, op.getExact(), fields,
+          potentials);
+  forEachCoefficient(op, [&](int64_t field, int64_t at, double eigenvalue) {
+    result.asComplex()[field * product(kept) + at] = potentials[(field ^ 1) * product(kept) + at] *
+                                                     (field % 2 == 0 ? eigenvalue : -eigenvalue) /
+                                                     getRadius(op);
+  });
+}
 
 void evaluate(ShtOp op, Operands operands, Tensor &result) {
   analyse(Harmonics::of(op, getShape(op).take_back(2)), op.getExact(), operands[0]->values,

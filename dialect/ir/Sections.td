@@ -19,6 +19,19 @@ def Sphere_HarmonicSection : Sphere_Section<"Spherical harmonics", [{
   `complex<f64>`. [Spherical harmonics](../explanation/harmonics.md) explains the mathematics.
 }]>;
 
+def Sphere_DerivativeSection : Sphere_Section<"Derivatives on the sphere", [{
+  These ops differentiate fields exactly, through their spherical harmonic coefficients. Those are what
+  [`sht`](#spheresht) gives and [`isht`](#sphereisht) takes with the default `norm` and phase. A vector
+  has an **eastward** and then a **northward** component. The clause `radius` gives the radius of the
+  sphere, which is 1 by default. For the Earth in metres, write `radius 6.37122e6`.
+}]>;
+
+def Sphere_CoordinateSection : Sphere_Section<"Coordinates", [{
+  These ops give the coordinates along one axis of a field or of its coefficients. They have no
+  operands, and their result may have any floating-point type. The methods of a `Graph` give `f64`.
+  [`broadcast`](#spherebroadcast) and [`einsum`](#sphereeinsum) spread such a result over other axes.
+}]>;
+
 def Sphere_So3Section : Sphere_Section<"Signals on the rotation group", [{
   These ops build networks that are equivariant under rotations. They use the layouts of
   [s2cnn](glossary.md#s2cnn), and give its numbers.

@@ -42,8 +42,8 @@ ParseResult parseClauses(OpAsmParser &parser, Clause<Attrs>... clauses) {
     if (!llvm::is_contained(names, name))
       return parser.emitError(parser.getNameLoc())
              << "has no clause '" << name << "'; expected "
-             << llvm::join(ArrayRef(names).drop_back(), ", ") << " or " << names.back()
-             << suggest(name, names);
+             << llvm::join(ArrayRef(names).drop_back(), ", ") << (names.size() > 1 ? " or " : "")
+             << names.back() << suggest(name, names);
     if (((clauses.name == name && parseValue(parser, clauses.value)) || ...))
       return failure();
   }
@@ -82,6 +82,11 @@ auto visitSht(auto visit, UnitAttr &vector, HarmonicNormAttr &norm, UnitAttr &no
               RulesAttr &rules, FunctionsAttr &functions, auto... more) {
   return visit(Clause{"vector", vector}, more..., Clause{"norm", norm}, Clause{"no_phase", noPhase},
                Clause{"rules", rules}, Clause{"functions", functions});
+}
+
+auto visitTruncation(auto visit, IntegerAttr &lmax, IntegerAttr &mmax, UnitAttr &exact,
+                     auto... more) {
+  return visit(more..., Clause{"lmax", lmax}, Clause{"mmax", mmax}, Clause{"exact", exact});
 }
 
 auto visitGroupFft(auto visit, IntegerAttr &bandwidth, UnitAttr &real, UnitAttr &forGrad,
@@ -176,6 +181,42 @@ void printAnalysisClauses(OpAsmPrinter &printer, Operation *, UnitAttr vector,
                           UnitAttr exact) {
   visitSht(with(printer), vector, norm, noPhase, rules, functions, Clause{"lmax", lmax},
            Clause{"mmax", mmax}, Clause{"exact", exact});
+}
+
+ParseResult parseTruncationClauses(OpAsmParser &parser, IntegerAttr &lmax, IntegerAttr &mmax,
+                                   UnitAttr &exact) {
+  return visitTruncation(with(parser), lmax, mmax, exact);
+}
+
+void printTruncationClauses(OpAsmPrinter &printer, Operation *, IntegerAttr lmax, IntegerAttr mmax,
+                            UnitAttr exact) {
+  visitTruncation(with(printer), lmax, mmax, exact);
+}
+
+ParseResult parseRadiusClause(OpAsmParser &parser, FloatAttr &radius) {
+  return with(parser)(Clause{"radius", radius});
+}
+
+void printRadiusClause(OpAsmPrinter &printer, Operation *, FloatAttr radius) {
+  with(printer)(Clause{"radius", radius});
+}
+
+ParseResult parseLaplacianClauses(OpAsmParser &parser, FloatAttr &radius, UnitAttr &inverse) {
+  return with(parser)(Clause{"inverse", inverse}, Clause{"radius", radius});
+}
+
+void printLaplacianClauses(OpAsmPrinter &printer, Operation *, FloatAttr radius, UnitAttr inverse) {
+  with(printer)(Clause{"inverse", inverse}, Clause{"radius", radius});
+}
+
+ParseResult parseWindClauses(OpAsmParser &parser, FloatAttr &radius, IntegerAttr &lmax,
+                             IntegerAttr &mmax, UnitAttr &exact) {
+  return visitTruncation(with(parser), lmax, mmax, exact, Clause{"radius", radius});
+}
+
+void printWindClauses(OpAsmPrinter &printer, Operation *, FloatAttr radius, IntegerAttr lmax,
+                      IntegerAttr mmax, UnitAttr exact) {
+  visitTruncation(with(printer), lmax, mmax, exact, Clause{"radius", radius});
 }
 
 ParseResult parseIndexedOperands(OpAsmParser &parser,

@@ -60,6 +60,25 @@ void printAnalysisClauses(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::
                           FunctionsAttr functions, mlir::IntegerAttr lmax, mlir::IntegerAttr mmax,
                           mlir::UnitAttr exact);
 
+mlir::ParseResult parseTruncationClauses(mlir::OpAsmParser &parser, mlir::IntegerAttr &lmax,
+                                         mlir::IntegerAttr &mmax, mlir::UnitAttr &exact);
+void printTruncationClauses(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::IntegerAttr lmax,
+                            mlir::IntegerAttr mmax, mlir::UnitAttr exact);
+
+mlir::ParseResult parseRadiusClause(mlir::OpAsmParser &parser, mlir::FloatAttr &radius);
+void printRadiusClause(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::FloatAttr radius);
+
+mlir::ParseResult parseLaplacianClauses(mlir::OpAsmParser &parser, mlir::FloatAttr &radius,
+                                        mlir::UnitAttr &inverse);
+void printLaplacianClauses(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::FloatAttr radius,
+                           mlir::UnitAttr inverse);
+
+mlir::ParseResult parseWindClauses(mlir::OpAsmParser &parser, mlir::FloatAttr &radius,
+                                   mlir::IntegerAttr &lmax, mlir::IntegerAttr &mmax,
+                                   mlir::UnitAttr &exact);
+void printWindClauses(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::FloatAttr radius,
+                      mlir::IntegerAttr lmax, mlir::IntegerAttr mmax, mlir::UnitAttr exact);
+
 /// A type that is not written, since it is that of an operand.
 inline mlir::ParseResult parseSameType(mlir::OpAsmParser &, mlir::Type known, mlir::Type &type) {
   type = known;

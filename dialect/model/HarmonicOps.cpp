@@ -1,5 +1,6 @@
 // The shape rules and warnings of the harmonic transforms.
 
+#include "dialect/model/Harmonics.h"
 #include "dialect/model/Spectrum.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -36,8 +37,7 @@ template <typename Op> LogicalResult verifyHarmonics(Op op, int64_t degrees, int
     return op.emitOpError() << "expects an axis of 2 components before the last two axes, since it "
                                "has 'vector', but got "
                             << op.getInput().getType();
-  return failure(failed(verifyCount(op, "a number of degrees", degrees, kMaxDegrees)) ||
-                 failed(verifyCount(op, "a number of orders", orders, tables::kMaxLongitudes)) ||
+  return failure(failed(verifyTruncation(op, degrees, orders)) ||
                  failed(verifyFunctions(op, op.getFunctions(), degrees, op.getGrid().getNlat())));
 }
 
@@ -164,7 +164,7 @@ void warnOfDegrees(Operation *op, GridAttr grid, int64_t degrees, bool isExact) 
   InFlightDiagnostic warning = emitWarning(op->getLoc())
                                << "the analysis goes up to degree " << degrees - 1 << ", but "
                                << grid << " resolves only degrees up to " << limit - 1;
-  if (isa<ShtOp>(op) && exactLimit > limit)
+  if (isa<ShtOp, VorticityDivergenceOp>(op) && exactLimit > limit)
     warning << "; with 'exact', up to " << exactLimit - 1;
 }
 
@@ -177,6 +177,11 @@ void warnOfOrders(Operation *op, GridAttr grid, ArrayRef<int64_t> coefficients) 
 }
 
 } // namespace
+
+LogicalResult verifyTruncation(Operation *op, int64_t degrees, int64_t orders) {
+  return failure(failed(verifyCount(op, "a number of degrees", degrees, kMaxDegrees)) ||
+                 failed(verifyCount(op, "a number of orders", orders, tables::kMaxLongitudes)));
+}
 
 FailureOr<Shape> AsRealOp::inferShape() { return getStoredShape(getInput()); }
 
@@ -219,18 +224,11 @@ bool ShtOp::isResultComplex() { return true; }
 FailureOr<Shape> ShtOp::inferShape() {
   if (failed(verifyOnGrid(*this, getInput(), getGrid())))
     return failure();
-  tables::Grid grid = getGrid().getValue();
-  if (getExact() && grid.kind != tables::GridKind::Equiangular &&
-      grid.kind != tables::GridKind::CellCentred)
-    return emitOpError("takes 'exact' only on equiangular and cell_centred grids");
-  auto degrees = int64_t(getLmax().value_or(tables::countResolvedDegrees(grid, getExact())));
-  auto orders = int64_t(getMmax().value_or(std::min(degrees, grid.nlon / 2 + 1)));
-  if (!getLmax() && !getMmax())
-    degrees = orders;
-  if (failed(verifyHarmonics(*this, degrees, orders)))
+  FailureOr<tables::Truncation> kept = inferTruncation(*this);
+  if (failed(kept) || failed(verifyHarmonics(*this, kept->degrees, kept->orders)))
     return failure();
   Shape shape(getShape(getInput()).drop_back(2));
-  shape.append({degrees, orders});
+  shape.append({kept->degrees, kept->orders});
   return shape;
 }
 
@@ -302,11 +300,12 @@ std::vector<double> listAngles(ArrayAttr points) {
 
 void reportHarmonicWarnings(Operation *op) {
   llvm::TypeSwitch<Operation *>(op)
-      .Case([](ShtOp sht) {
+      .Case<ShtOp, VorticityDivergenceOp>([](auto sht) {
         warnOfDegrees(sht, sht.getGrid(), getShape(sht).end()[-2], sht.getExact());
         warnOfOrders(sht, sht.getGrid(), getShape(sht));
       })
-      .Case([](IshtOp isht) { warnOfOrders(isht, isht.getGrid(), getShape(isht.getInput())); })
+      .Case<IshtOp, WindsOp, HorizontalGradientOp>(
+          [](auto isht) { warnOfOrders(isht, isht.getGrid(), getShape(isht.getInput())); })
       .Case([](SpectralConvOp conv) {
         int64_t degrees = getShape(conv.getWeight()).back();
         warnOfDegrees(conv, conv.getFrom(), degrees, /*isExact=*/false);

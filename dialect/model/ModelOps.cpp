@@ -11,7 +11,7 @@ using namespace mlir;
 namespace sphere {
 
 FailureOr<RankedTensorType> inferResultType(Operation *op) {
-  if (op->getNumOperands() == 0)
+  if (op->getNumOperands() == 0 && !op->hasTrait<OpTrait::ZeroOperands>())
     return op->emitOpError("expects at least one operand");
   // Its operands need not have one precision.
   if (auto gradient = dyn_cast<GradientOp>(op))
@@ -31,7 +31,7 @@ FailureOr<RankedTensorType> inferResultType(Operation *op) {
   FailureOr<Shape> shape = cast<ModelOp>(op).inferShape();
   if (failed(shape) || failed(verifySize(*shape, emitError)))
     return failure();
-  Type real = getRealType(op->getOperand(0));
+  Type real = getRealType(op->getNumOperands() > 0 ? op->getOperand(0) : op->getResult(0));
   return RankedTensorType::get(
       *shape, cast<ModelOp>(op).isResultComplex() ? ComplexType::get(widen(real)) : real);
 }

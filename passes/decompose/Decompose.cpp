@@ -141,6 +141,11 @@ Value findReplacement(PrimitiveBuilder &builder, Operation *op, So3Decomposer &s
           [&](auto typed) { return decompose(builder, typed); })
       .Case<AttentionOp, SquaredErrorOp, CrossEntropyOp, TakeOp, RfftOp, IrfftOp>(
           [&](auto typed) { return decompose(builder, typed); })
+      .Case<LaplacianOp, HorizontalGradientOp, VorticityDivergenceOp, WindsOp>(
+          [&](auto typed) { return decompose(builder, typed); })
+      .Case<LatitudesOp, LongitudesOp, WeightsOp, DegreesOp, OrdersOp>([&](auto typed) {
+        return builder.constant(getShape(typed), widen(getElementType(typed)), typed.listValues());
+      })
       .Case([&](DiscoOp disco) -> Value {
         std::optional<Algorithm> algorithm = disco.getAlgorithm();
         std::optional<Mix> mix = disco.getMix();
@@ -164,7 +169,7 @@ LogicalResult replace(Operation *op, So3Decomposer &so3) {
   bool keepsType =
       isElementwise(op) ||
       isa<SliceOp, TakeOp, ConcatOp, ReshapeOp, BroadcastOp, PadOp, ReshardOp, GradientOp>(op);
-  if (!keepsType && isNarrow(op->getOperand(0))) {
+  if (!keepsType && op->getNumOperands() > 0 && isNarrow(op->getOperand(0))) {
     // The factors have no more bits than that. Those inside a transform do, and are not rounded.
     if (isa<LinearOp, ConvOp, EinsumOp, DiscoOp, AttentionOp, SpectralConvOp, S2MmOp, So3MmOp>(op))
       builder.precision =

@@ -29,5 +29,9 @@ mlir::Value decompose(PrimitiveBuilder &builder, IrfftOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, ShtOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, IshtOp op);
 mlir::Value decompose(PrimitiveBuilder &builder, SpectralConvOp op);
+mlir::Value decompose(PrimitiveBuilder &builder, LaplacianOp op);
+mlir::Value decompose(PrimitiveBuilder &builder, HorizontalGradientOp op);
+mlir::Value decompose(PrimitiveBuilder &builder, VorticityDivergenceOp op);
+mlir::Value decompose(PrimitiveBuilder &builder, WindsOp op);
 
 } // namespace sphere

@@ -2,6 +2,8 @@
 // E = m P / sin θ are √(l(l+1)(2l+1)/4π) (d^l_1m ∓ d^l_−1m) / 2, so a vector transform is one of
 // the spins ±1 between two small mixes of the components.
 
+#include "passes/decompose/DecomposeSht.h"
+
 #include "passes/decompose/Decompose.h"
 #include "passes/decompose/SpectralBuilder.h"
 
@@ -19,15 +21,25 @@ constexpr double kPi = std::numbers::pi;
 constexpr Complex kI(0, 1);
 constexpr std::array<int64_t, 2> kSpins = {-1, 2};
 
+/// The complex matrices that lead from a pair of components to the spins, and back.
+struct Mixes {
+  std::array<Complex, 4> toSpins, fromSpins;
+};
+constexpr Mixes kVectorAnalysis = {{-1, -kI, 1, -kI}, {1, 1, kI, -kI}};
+constexpr Mixes kVectorSynthesis = {{-1, kI, 1, kI}, {1, 1, -kI, kI}};
+constexpr Mixes kWindAnalysis = {{-kI, 1, -kI, -1}, {kI, -kI, -1, -1}};
+constexpr Mixes kWindSynthesis = {{kI, 1, kI, -1}, {-kI, kI, -1, -1}};
+
 /// Fields are [..., rings, longitudes] and coefficients [..., degrees, 2, orders].
 class Harmonics {
 public:
-  Harmonics(PrimitiveBuilder &builder, GridAttr grid)
-      : builder(builder), spectral(builder), grid(grid) {}
+  Harmonics(PrimitiveBuilder &builder, GridAttr grid, FieldKind kind = FieldKind::Scalar)
+      : builder(builder), spectral(builder), grid(grid), kind(kind),
+        isVector(kind == FieldKind::Vector || kind == FieldKind::Wind) {}
 
   template <typename Op>
-  Harmonics(PrimitiveBuilder &builder, Op op) : Harmonics(builder, op.getGrid()) {
-    isVector = op.getVector();
+  Harmonics(PrimitiveBuilder &builder, Op op)
+      : Harmonics(builder, op.getGrid(), op.getVector() ? FieldKind::Vector : FieldKind::Scalar) {
     norm = op.getNorm().value_or(HarmonicNorm::Ortho);
     hasPhase = !op.getNoPhase();
     hasFault = isVector && norm == HarmonicNorm::Schmidt && op.getRules() == Rules::V08;
@@ -36,7 +48,8 @@ public:
 
   /// The result has only the orders that can be other than zero.
   Value analyse(Value field, int64_t degrees, int64_t orders, bool isExact) {
-    Value rings = weigh(spectral.fft(field, countKeptOrders(degrees, orders)), isExact);
+    Value rings =
+        weigh(divideByCosine(spectral.fft(field, countKeptOrders(degrees, orders))), isExact);
     Value sums = isVector ? analyseVector(rings, degrees)
                           : spectral.wigner(rings, grid.getValue(), degrees, {}, /*adjoint=*/false,
                                             functions);
@@ -62,7 +75,7 @@ public:
     Value rings = isVector ? synthesiseVector(scaled)
                            : spectral.wigner(scaled, grid.getValue(), degrees, {}, /*adjoint=*/true,
                                              functions);
-    return spectral.adjointFft(rings, grid.getNlon());
+    return spectral.adjointFft(divideByCosine(rings), grid.getNlon());
   }
 
 private:
@@ -80,6 +93,14 @@ private:
   }
   /// torch-harmonics 0.8 has this on E.
   static double getFault(int64_t l) { return std::sqrt(double(2 * l + 1) / double(2 * l + 3)); }
+
+  Value divideByCosine(Value spectrum) {
+    if (kind != FieldKind::OverCosine)
+      return spectrum;
+    auto rings = tables::getRings(grid.getValue());
+    return spectral.scale(
+        spectrum, Factors{-3, [&](int64_t j) { return 1 / std::sin(rings->colatitudes[j]); }});
+  }
 
   Value weigh(Value spectrum, bool isExact) {
     double step = 2 * kPi / double(grid.getNlon());
@@ -131,11 +152,12 @@ private:
   }
 
   Value analyseVector(Value rings, int64_t degrees) {
+    const Mixes &mixes = kind == FieldKind::Wind ? kWindAnalysis : kVectorAnalysis;
     auto transform = [&](Value input) {
-      Value spins = mix(input, /*toSpins=*/true, {-1, -kI, 1, -kI});
+      Value spins = mix(input, /*toSpins=*/true, mixes.toSpins);
       return mix(
           spectral.wigner(spins, grid.getValue(), degrees, kSpins, /*adjoint=*/false, functions),
-          /*toSpins=*/false, {1, 1, kI, -kI});
+          /*toSpins=*/false, mixes.fromSpins);
     };
     if (!hasFault)
       return transform(rings);
@@ -145,10 +167,11 @@ private:
   }
 
   Value synthesiseVector(Value coefficients) {
+    const Mixes &mixes = kind == FieldKind::Wind ? kWindSynthesis : kVectorSynthesis;
     auto transform = [&](Value input) {
-      Value spins = mix(input, /*toSpins=*/true, {-1, kI, 1, kI});
+      Value spins = mix(input, /*toSpins=*/true, mixes.toSpins);
       return mix(spectral.wigner(spins, grid.getValue(), 0, kSpins, /*adjoint=*/true, functions),
-                 /*toSpins=*/false, {1, 1, -kI, kI});
+                 /*toSpins=*/false, mixes.fromSpins);
     };
     if (!hasFault)
       return transform(coefficients);
@@ -161,7 +184,8 @@ private:
   PrimitiveBuilder &builder;
   SpectralBuilder spectral;
   GridAttr grid;
-  bool isVector = false;
+  FieldKind kind;
+  bool isVector;
   HarmonicNorm norm = HarmonicNorm::Ortho;
   bool hasPhase = true;
   bool hasFault = false;
@@ -182,6 +206,15 @@ Value addSpectralBias(PrimitiveBuilder &builder, SpectralConvOp op, Value coeffi
 }
 
 } // namespace
+
+Value analyse(PrimitiveBuilder &builder, FieldKind kind, GridAttr grid, Value field,
+              int64_t degrees, int64_t orders, bool isExact) {
+  return Harmonics(builder, grid, kind).analyse(field, degrees, orders, isExact);
+}
+
+Value synthesise(PrimitiveBuilder &builder, FieldKind kind, GridAttr grid, Value coefficients) {
+  return Harmonics(builder, grid, kind).synthesise(coefficients);
+}
 
 Value decompose(PrimitiveBuilder &builder, ShtOp op) {
   SpectralBuilder spectral(builder);

@@ -4,16 +4,22 @@ Most functions here pass None on, so that `join` leaves the attribute out and th
 default.
 """
 
+import ctypes
 import operator
 import re
 import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sphere._generated_keywords import BasisKind, GridKind
-from sphere._library import Error
+from sphere._library import Error, check, library
 
 Points = Sequence[Sequence[float]]
+# In the order of `sphere_coordinate` in sphere.h.
+_COORDINATES = ("latitudes", "longitudes", "weights", "degrees", "orders")
 
 
 class Grid(NamedTuple):
@@ -36,6 +42,36 @@ class Grid(NamedTuple):
     kind: GridKind
     nlat: int
     nlon: int
+
+    def latitudes(self) -> NDArray[np.float64]:
+        """Returns the latitude of each ring in radians, from north to south."""
+        return self._list("latitudes")
+
+    def longitudes(self) -> NDArray[np.float64]:
+        """Returns the longitude of each point of a ring in radians, from 0 eastward."""
+        return self._list("longitudes")
+
+    def weights(self) -> NDArray[np.float64]:
+        """Returns the quadrature weight of each ring. The weights add up to 2."""
+        return self._list("weights")
+
+    def degrees(self) -> NDArray[np.float64]:
+        """Returns the degrees of the coefficients that `Graph.sht` gives by default."""
+        return self._list("degrees")
+
+    def orders(self) -> NDArray[np.float64]:
+        """Returns the orders of the coefficients that `Graph.sht` gives by default."""
+        return self._list("orders")
+
+    def _list(self, coordinate: str) -> NDArray[np.float64]:
+        # ctypes would wrap a larger number around, into one that the library may accept.
+        extents = (min(max(operator.index(n), -(2**63)), 2**63 - 1) for n in self[1:])
+        which = (word(self.kind).encode(), *extents, _COORDINATES.index(coordinate))
+        count = ctypes.c_size_t()
+        check(library.sphere_grid_coordinates(*which, None, 0, ctypes.byref(count)))
+        values = (ctypes.c_double * count.value)()
+        check(library.sphere_grid_coordinates(*which, values, len(values), ctypes.byref(count)))
+        return np.array(values)
 
 
 class Basis(NamedTuple):

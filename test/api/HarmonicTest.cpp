@@ -33,6 +33,42 @@ void expectClose(const Numbers &got, const Numbers &expected, double tolerance) 
     ASSERT_NEAR(got[i], expected[i], tolerance * largest) << "at " << i;
 }
 
+TEST(Harmonic, ListsTheCoordinatesOfAGrid) {
+  constexpr Grid kGrid{GridKind::Equiangular, 3, 4};
+  expectClose(kGrid.latitudes(), {kPi / 2, 0, -kPi / 2}, 1e-15);
+  expectClose(kGrid.longitudes(), {0, kPi / 2, kPi, 3 * kPi / 2}, 1e-15);
+  expectClose(kGrid.weights(), {1.0 / 3, 4.0 / 3, 1.0 / 3}, 1e-15);
+  EXPECT_EQ(kGrid.degrees(), (Numbers{0, 1}));
+  EXPECT_EQ(kGrid.orders(), (Numbers{0, 1}));
+  EXPECT_THROW((void)(Grid{GridKind::Lobatto, 1, 4}.weights()), Error);
+
+  Numbers tooFew = {7, 7};
+  size_t count = 7;
+  sphere_error *error =
+      sphere_grid_coordinates("lobatto", 3, 4, SPHERE_GRID_WEIGHTS, tooFew.data(), 2, &count);
+  ASSERT_NE(error, nullptr);
+  EXPECT_CONTAINS(sphere_error_message(error), "there are 3 values, but room for only 2");
+  sphere_error_destroy(error);
+  EXPECT_EQ(tooFew, (Numbers{7, 7}));
+  EXPECT_EQ(count, 7U);
+}
+
+TEST(Harmonic, BuildsTheCoordinatesAndTheDerivatives) {
+  constexpr Grid kGrid{GridKind::LegendreGauss, 6, 12};
+  Graph graph;
+  for (Value rings : {graph.latitudes(kGrid), graph.weights(kGrid), graph.degrees(kGrid)})
+    EXPECT_EQ(graph.shape(rings), Graph::Shape{6});
+  EXPECT_EQ(graph.shape(graph.longitudes(kGrid)), Graph::Shape{12});
+  EXPECT_EQ(graph.shape(graph.orders(kGrid, {.mmax = 3})), Graph::Shape{3});
+  Value c = graph.vorticityDivergence(graph.input("x", {2, 6, 12}), kGrid, 2.5, {.lmax = 4});
+  EXPECT_EQ(graph.shape(graph.winds(c, kGrid, 2.5)), (Graph::Shape{2, 6, 12}));
+  Value slopes = graph.horizontalGradient(graph.laplacian(c, 2.5, true), kGrid);
+  EXPECT_EQ(graph.shape(slopes), (Graph::Shape{2, 2, 6, 12}));
+  EXPECT_CONTAINS(graph.print(), "inverse radius 2.5");
+  graph.op("sphere.weights", {}, "grid = #sphere.grid<lobatto, 5 x 8>, type = f32");
+  EXPECT_CONTAINS(graph.print(), "tensor<5xf32>");
+}
+
 TEST(Harmonic, BuildsEveryOp) {
   constexpr Grid kGrid{GridKind::Equiangular, 8, 8};
   Graph graph;

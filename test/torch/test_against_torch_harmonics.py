@@ -9,6 +9,7 @@ import pytest
 import torch
 import torch_harmonics as peer
 
+import sphere
 import sphere.torch as th
 from graphs import assert_close, pick
 
@@ -257,3 +258,23 @@ def test_exception(make, error):
     for library in (th, peer):
         with pytest.raises(error):
             make(library)
+
+
+@pytest.mark.parametrize("name", ["legendre-gauss", "equiangular"])
+def test_winds_follow_its_vector_transforms(name):
+    """The peer rounds its factors 1 / (l (l + 1)) to f32."""
+    grid, radius = sphere.Grid(name.replace("-", "_"), 21, 24), 2.5
+    wind = np.random.default_rng(0).normal(size=(2, 21, 24))
+    graph = sphere.Graph()
+    given = graph.input("wind", wind.shape, np.float64)
+    c = graph.vorticity_divergence(given, grid, radius=radius, lmax=10)
+    graph.output("c", c)
+    graph.output("smooth", graph.winds(c, grid, radius=radius))
+    got, smooth = graph.compile()(wind)
+
+    size = (21, 24, 10, 10, name)
+    potentials = peer.RealVectorSHT(*size)(torch.from_numpy(np.stack([-wind[1], wind[0]])))
+    south, east = peer.InverseRealVectorSHT(*size)(potentials).numpy()
+    factors = (grid.degrees() * (grid.degrees() + 1))[:10, None] / radius
+    assert_close(got, factors * np.stack([potentials[1], -potentials[0]]), 1e-7)
+    assert_close(smooth, np.stack([east, -south]), 1e-7)

@@ -26,6 +26,29 @@ struct Grid {
   int64_t nlat;
   /// The number of points in each ring.
   int64_t nlon;
+
+  /// Returns the latitude of each ring in radians, from north to south.
+  [[nodiscard]] std::vector<double> latitudes() const { return list(SPHERE_GRID_LATITUDES); }
+  /// Returns the longitude of each point of a ring in radians, from 0 eastward.
+  [[nodiscard]] std::vector<double> longitudes() const { return list(SPHERE_GRID_LONGITUDES); }
+  /// Returns the quadrature weight of each ring. The weights add up to 2.
+  [[nodiscard]] std::vector<double> weights() const { return list(SPHERE_GRID_WEIGHTS); }
+  /// Returns the degrees of the coefficients that Graph::sht() gives by default.
+  [[nodiscard]] std::vector<double> degrees() const { return list(SPHERE_GRID_DEGREES); }
+  /// Returns the orders of the coefficients that Graph::sht() gives by default.
+  [[nodiscard]] std::vector<double> orders() const { return list(SPHERE_GRID_ORDERS); }
+
+private:
+  [[nodiscard]] std::vector<double> list(sphere_coordinate coordinate) const {
+    std::string name = detail::spellCase(kind);
+    size_t count = 0;
+    detail::check(
+        sphere_grid_coordinates(name.c_str(), nlat, nlon, coordinate, nullptr, 0, &count));
+    std::vector<double> values(count);
+    detail::check(sphere_grid_coordinates(name.c_str(), nlat, nlon, coordinate, values.data(),
+                                          count, &count));
+    return values;
+  }
 };
 
 /// The fixed functions of which the filter of a DISCO convolution is a learned combination.

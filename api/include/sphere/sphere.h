@@ -106,6 +106,20 @@ typedef struct {
   char bytes[128];
 } sphere_nccl_id;
 
+/** Says which list of numbers sphere_grid_coordinates() gives. Each is also the result of an op. */
+typedef enum {
+  /** The latitude of each ring in radians, from north to south. */
+  SPHERE_GRID_LATITUDES,
+  /** The longitude of each point of a ring in radians, from 0 eastward. */
+  SPHERE_GRID_LONGITUDES,
+  /** The quadrature weight of each ring. The weights add up to 2. */
+  SPHERE_GRID_WEIGHTS,
+  /** The degrees of the coefficients that `sphere.sht` gives by default. */
+  SPHERE_GRID_DEGREES,
+  /** The orders of those coefficients. */
+  SPHERE_GRID_ORDERS
+} sphere_coordinate;
+
 /** The place in your own source code to which an error about an op will point. */
 typedef struct {
   /** The name of the source file, or NULL if the place is unknown. */
@@ -366,6 +380,15 @@ SPHERE_API sphere_error *sphere_program_output_shard(const sphere_program *progr
 SPHERE_API int64_t sphere_program_bytes_sent(const sphere_program *program);
 
 /**
+ * Lists one coordinate of a grid, without a graph. `kind` is spelt as in a graph, such as
+ * `legendre_gauss`. The numbers go to `values`, which has room for `capacity` of them, and their
+ * number goes to `count`. If `values` is NULL, the function only counts them.
+ */
+SPHERE_API sphere_error *sphere_grid_coordinates(const char *kind, int64_t nlat, int64_t nlon,
+                                                 sphere_coordinate coordinate, double *values,
+                                                 size_t capacity, size_t *count);
+
+/**
  * Creates an empty graph. Add inputs, ops and outputs to it, and then pass the text from
  * sphere_graph_print() to sphere_compile().
  *
@@ -403,6 +426,8 @@ SPHERE_API sphere_error *sphere_graph_add_constant(sphere_graph *graph, const DL
  * - `sphere.reshape` and `sphere.broadcast` need the shape of the result, as in
  *   `shape = array<i64: 2, 3>`.
  * - A conversion, such as `arith.extf`, needs `type = f32`, or `f64`, `bf16` or `f16`.
+ *
+ * An op without operands, such as `sphere.latitudes`, gives `f64` unless it has such a `type`.
  */
 SPHERE_API sphere_error *sphere_graph_add_op(sphere_graph *graph, const char *name,
                                              const sphere_value *operands, size_t operand_count,

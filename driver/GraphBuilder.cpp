@@ -190,7 +190,8 @@ LogicalResult GraphBuilder::inferType(Operation *op, Attribute shape, Attribute 
   if (isa<arith::CmpFOp, math::IsNaNOp, math::IsInfOp, math::IsFiniteOp>(op))
     type = type.clone(IntegerType::get(getContext(), 1));
   // Enough for the op's constraints, which come before its shape rule.
-  if (auto model = dyn_cast<ModelOp>(op); model && !isa<IntegerType>(type.getElementType()))
+  if (auto model = dyn_cast<ModelOp>(op);
+      model && op->getNumOperands() > 0 && !isa<IntegerType>(type.getElementType()))
     type = type.clone(model.isResultComplex() ? ComplexType::get(widen(getRealType(result)))
                                               : getRealType(result));
   result.setType(type);

@@ -230,6 +230,9 @@ let types = (ins Poles:$pole_rows) in
 def : Method<Sphere_PadOp, (ins $input, $amounts, $mode, $value), (ins $input, Pad)>;
 def : Method<Sphere_ConvOp, (ins), (ins $input, $weight, Conv)>;
 def : Method<Sphere_EinsumOp, (ins $equation, "*operands":$inputs), (ins $equation, $inputs)>;
+foreach op = [Sphere_AddOp, Sphere_SubOp, Sphere_MulOp, Sphere_DivOp, Sphere_MulAddOp,
+              Sphere_FromPartsOp] in
+  def : Method<op, (ins "*terms":$inputs)>;
 def : Method<Sphere_SliceOp, (ins $input, $axis, $start, $stop, $step)>;
 def : Method<Sphere_ConcatOp, (ins "parts":$inputs, $axis)>;
 def : Method<Sphere_ReduceOp, (ins $kind, $input, $axes), (ins $kind, $input, $axes)>;

@@ -22,6 +22,7 @@ sphere_mlir_library(SphereDialect
   ir/Nesting.cpp
   ir/Syntax.cpp
   ir/TargetAttributes.cpp
+  model/Arithmetic.cpp
   model/AttentionOps.cpp
   model/Einsum.cpp
   model/GradientOps.cpp
@@ -56,6 +57,7 @@ target_link_libraries(SphereDialect PUBLIC
 
 sphere_mlir_library(SphereInterpreter
   interpreter/Attention.cpp
+  interpreter/ComplexNumbers.cpp
   interpreter/Disco.cpp
   interpreter/Elementwise.cpp
   interpreter/Interpreter.cpp

@@ -2,6 +2,7 @@
 
 #include "dialect/analysis/Graph.h"
 #include "dialect/sharding/Mesh.h"
+#include "driver/Resources.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Bytecode/BytecodeReader.h"
@@ -59,7 +60,8 @@ OwningOpRef<ModuleOp> readModule(const llvm::SourceMgr &sources, const ParserCon
   MLIRContext *context = config.getContext();
   Block block;
   if (failed(isBytecode(source) ? readBytecodeFile(source, &block, config)
-                                : parseAsmSourceFile(sources, &block, config, &state)))
+                                : parseAsmSourceFile(sources, &block, config, &state)) ||
+      failed(inlineResources(block)))
     return nullptr;
   block.walk([&](Operation *op) {
     StringRef name = op->getNumResults() > 0 ? getWrittenName(op->getResult(0), state) : "";

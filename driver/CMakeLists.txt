@@ -12,6 +12,7 @@ sphere_mlir_library(SphereDriver
   OptionValues.cpp
   Options.cpp
   Program.cpp
+  Resources.cpp
   SourceText.cpp
   Workbench.cpp
   training/Checkpoint.cpp

@@ -1,6 +1,7 @@
 #include "driver/GraphBuilder.h"
 
 #include "dialect/analysis/Graph.h"
+#include "dialect/model/Arithmetic.h"
 #include "dialect/sharding/Verify.h"
 #include "driver/Hints.h"
 #include "runtime/Error.h"
@@ -124,6 +125,12 @@ int64_t GraphBuilder::addConstant(const runtime::TensorInfo &type, const void *d
 int64_t GraphBuilder::addOp(StringRef name, ArrayRef<int64_t> operands, StringRef attributes,
                             Location location) {
   auto fail = [&](const Twine &message) { workbench.fail(location, message); };
+  // The hosts' operators ask for an op of MLIR, which takes no scalars and no complex numbers.
+  auto needsOurs = [&](int64_t id) {
+    return isComplex(getValue(id)) || getRank(getValue(id)) != getRank(getValue(operands.front()));
+  };
+  if (StringRef ours = findArithmeticOp(name); !ours.empty() && llvm::any_of(operands, needsOurs))
+    name = ours;
   OperationState state(location, name);
   if (!state.name.hasInterface<ModelOp>() && !state.name.hasTrait<OpTrait::Elementwise>())
     fail("'" + name + "' is neither a model op nor an elementwise op" +
@@ -158,10 +165,9 @@ int64_t GraphBuilder::addOp(StringRef name, ArrayRef<int64_t> operands, StringRe
 /// MLIR's own verifier would reject the same operands, but without saying what to do about them.
 static LogicalResult verifyElementwise(Operation *op) {
   for (Value operand : op->getOperands()) {
-    if (isa<ComplexType>(getElementTypeOrSelf(operand)))
+    if (isComplex(operand) && !isa<arith::SelectOp>(op))
       return op->emitOpError("expects real operands, but got ")
-             << operand.getType()
-             << "; compute on the parts that as_real gives, and join them again with as_complex";
+             << operand.getType() << adviseOnComplex(op->getName().getStringRef());
     if (getShape(operand) != getShape(op->getOperand(0)))
       return op->emitOpError("expects operands of one shape, but got ")
              << op->getOperand(0).getType() << " and " << operand.getType()

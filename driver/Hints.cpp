@@ -1,5 +1,6 @@
 #include "driver/Hints.h"
 
+#include "dialect/model/Arithmetic.h"
 #include "runtime/Spelling.h"
 
 #include "mlir/IR/OperationSupport.h"
@@ -39,6 +40,13 @@ std::string findHint(StringRef message, StringRef rest, StringRef text, MLIRCont
     return suggestDefined(takeWord(message), text, "#!");
   if (message.starts_with("use of undeclared SSA value"))
     return suggestDefined(takeWord(rest.substr(1)), text, "%");
+  if (auto [rule, found] = message.split(", but got 'tensor<");
+      rule.contains("' op operand #") && !rule.contains("complex") && found.contains("complex<"))
+    return adviseOnComplex(takeWord(rule.substr(1)));
+  if (StringRef actual = message.split("than prior uses").second.split("vs 'tensor<").second;
+      !actual.empty() && llvm::isAlpha(actual.front()))
+    return "; sphere.add, sub, mul, div and fma repeat a scalar if they list each operand's type, "
+           "as in 'sphere.mul %a, %x : tensor<f32>, tensor<4xf32>'";
   if (message == "unexpected character" && !llvm::isASCII(rest.take_front()))
     return "; only comments and strings may hold other characters than ASCII, and this may be a "
            "pasted space, quote or dash";

@@ -16,6 +16,7 @@ sphere_mlir_library(SpherePasses
   cublas/Matrices.cpp
   cublas/PlainProduct.cpp
   cublas/ShareFeatures.cpp
+  decompose/ComplexBuilder.cpp
   decompose/Decompose.cpp
   decompose/DecomposeAttention.cpp
   decompose/DecomposeDerivatives.cpp
@@ -28,6 +29,7 @@ sphere_mlir_library(SpherePasses
   decompose/DecomposeSht.cpp
   decompose/DecomposeSo3.cpp
   decompose/HalfSpectra.cpp
+  decompose/LowerComplex.cpp
   decompose/SpectralBuilder.cpp
   fusion/AssignLayouts.cpp
   fusion/ComplexProducts.cpp

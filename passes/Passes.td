@@ -58,6 +58,9 @@ def Decompose : Pass<"sphere-decompose", "mlir::func::FuncOp"> {
     | `conv` | An `unfold` that views the windows, and a `contract` |
     | `einsum` | Contractions of two operands at a time, starting with the pair whose result is smallest |
 
+    Before that, a linear op on complex tensors becomes the same op on real ones, with the two parts as
+    a leading axis. An arithmetic op, such as `sphere.mul`, becomes `map` ops on those parts.
+
     An op that computes on `bf16` or `f16` does so in `f32`, between `map` ops that convert. Its
     channel products get a `precision`, which lets kernels round their factors.
   }];

@@ -100,7 +100,12 @@ void registerDialects(DialectRegistry &registry) {
 }
 
 bool isElementwise(Operation *op) {
-  auto isSupported = [](Type type) { return isSupportedElement(getElementTypeOrSelf(type)); };
+  auto isSupported = [&](Type type) {
+    Type element = getElementTypeOrSelf(type);
+    // MLIR lets only these two ops have complex tensors.
+    return isSupportedElement(element) || (isa<arith::ConstantOp, arith::SelectOp>(op) &&
+                                           isa<TensorType>(type) && isa<ComplexType>(element));
+  };
   if (!llvm::all_of(op->getOperandTypes(), isSupported) ||
       !llvm::all_of(op->getResultTypes(), isSupported))
     return false;

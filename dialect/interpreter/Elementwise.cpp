@@ -83,6 +83,12 @@ void evaluateConstant(TypedAttr value, Tensor &result) {
     constant = DenseElementsAttr::get(RankedTensorType::get({}, value.getType()), Attribute(value));
   if (constant.getElementType().isInteger())
     llvm::copy(constant.getValues<bool>(), result.values.begin());
+  else if (isa<ComplexType>(constant.getElementType()))
+    llvm::transform(constant.getValues<std::complex<APFloat>>(), result.asComplex().begin(),
+                    [](const std::complex<APFloat> &number) {
+                      return Complex(number.real().convertToDouble(),
+                                     number.imag().convertToDouble());
+                    });
   else
     llvm::transform(constant.getValues<APFloat>(), result.values.begin(),
                     [](const APFloat &number) { return number.convertToDouble(); });
@@ -99,8 +105,9 @@ void evaluateElementwise(Operation *op, Operands operands, Tensor &result) {
   Formula formula = getFormulas().lookup(op->getName().stripDialect());
   std::array<double, 3> x{};
   for (auto [i, value] : llvm::enumerate(result.values)) {
+    // One entry of a mask serves both parts of a complex number.
     for (auto [argument, operand] : llvm::zip(x, operands))
-      argument = operand->values[i];
+      argument = operand->values[operand->values.size() < result.values.size() ? i / 2 : i];
     value = comparison ? double(arith::applyCmpPredicate(comparison.getPredicate(), APFloat(x[0]),
                                                          APFloat(x[1])))
                        : formula(x.data());

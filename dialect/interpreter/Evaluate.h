@@ -51,6 +51,9 @@ void reduce(Reduction kind, llvm::ArrayRef<int64_t> domain, llvm::ArrayRef<int64
             llvm::function_ref<double(const Shape &)> getTerm, Tensor &result);
 
 void evaluateElementwise(mlir::Operation *op, Operands operands, Tensor &result);
+/// Evaluates an op that `worksByParts` and has a complex result.
+void evaluateByParts(Interpretable op, Operands operands, Tensor &result);
+void evaluate(Arithmetic op, Operands operands, Tensor &result);
 void evaluate(AttendOp op, Operands operands, Tensor &result);
 void evaluate(AttentionOp op, Operands operands, Tensor &result);
 void evaluate(CrossEntropyOp op, Operands operands, Tensor &result);

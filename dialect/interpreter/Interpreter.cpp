@@ -59,17 +59,20 @@ static void evaluate(ConvOp op, Operands operands, Tensor &result) {
 static void evaluate(EinsumOp op, Operands operands, Tensor &result) {
   Einsum einsum = getEinsum(op);
   forEachIndex(einsum.extents, [&](const Shape &index) {
-    auto sumInto = [&]<typename Number>(Number product) {
-      auto locate = [](const Tensor &tensor, Shape place) {
-        place.resize(tensor.shape.size(), 0);
-        return reinterpret_cast<const Number *>(&at(tensor, place));
-      };
-      for (auto [operand, labels] : llvm::zip(operands, einsum.operandLabels))
-        product *= *locate(*operand, pick(index, labels));
-      *const_cast<Number *>(locate(result, Shape(ArrayRef(index).take_front(einsum.resultRank)))) +=
-          product;
+    auto locate = [](auto &tensor, Shape place) {
+      place.resize(tensor.shape.size(), 0);
+      return &at(tensor, place);
     };
-    isComplex(op) ? sumInto(Complex(1)) : sumInto(1.0);
+    Complex product = 1;
+    for (auto [input, operand, labels] :
+         llvm::zip(op.getInputs(), operands, einsum.operandLabels)) {
+      const double *parts = locate(*operand, pick(index, labels));
+      product = isComplex(input) ? product * Complex(parts[0], parts[1]) : product * parts[0];
+    }
+    double *sum = locate(result, Shape(ArrayRef(index).take_front(einsum.resultRank)));
+    sum[0] += product.real();
+    if (isComplex(op))
+      sum[1] += product.imag();
   });
 }
 
@@ -172,7 +175,9 @@ LogicalResult verifyInterpretable(func::FuncOp function) {
 Tensor interpret(Operation *op, Operands operands) {
   Value value = op->getResult(0);
   Tensor result(isa<ShapedType>(value.getType()) ? getStoredShape(value) : Shape());
-  if (auto interpretable = dyn_cast<Interpretable>(op))
+  if (worksByParts(op) && isComplex(value))
+    evaluateByParts(cast<Interpretable>(op), operands, result);
+  else if (auto interpretable = dyn_cast<Interpretable>(op))
     interpretable.interpret(operands, result);
   else
     evaluateElementwise(op, operands, result);

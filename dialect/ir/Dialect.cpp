@@ -1,6 +1,7 @@
 #include "dialect/ir/Dialect.h"
 
 #include "dialect/ir/Syntax.h"
+#include "dialect/model/Arithmetic.h"
 #include "dialect/sharding/Mesh.h"
 #include "runtime/Spelling.h"
 

@@ -101,6 +101,15 @@ std::string formatShape(llvm::ArrayRef<int64_t> shape);
 
 namespace sphere {
 mlir::LogicalResult verifyOnGrid(mlir::Operation *op, mlir::Value field, GridAttr grid);
+/// Whether `op` multiplies its input by a weight and may add a bias, which are its operands.
+inline bool isWeightedLayer(mlir::Operation *op) {
+  return llvm::isa<LinearOp, ConvOp, DiscoOp>(op);
+}
+/// Whether `op` is linear, so that its formula for real tensors gives that for complex ones.
+inline bool worksByParts(mlir::Operation *op) {
+  return isWeightedLayer(op) || llvm::isa<BroadcastOp, ConcatOp, IntegrateOp, PadOp, ReduceOp,
+                                          ResampleOp, ReshapeOp, ReshardOp, SliceOp, TakeOp>(op);
+}
 /// Warns if `op` is an attention with empty neighbourhoods.
 void reportAttentionWarnings(mlir::Operation *op);
 

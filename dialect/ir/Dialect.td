@@ -46,7 +46,7 @@ def Sphere_ComplexTensor : Type<StaticShapeTensorOf<[Complex<F32>, Complex<F64>]
     "a tensor of complex<f32> or complex<f64> with a static shape", "::mlir::RankedTensorType">;
 
 def Sphere_Differentiable : AnyTypeOf<[Sphere_FloatTensor, Sphere_ComplexTensor],
-                                      "tensor of floating-point numbers, real or complex",
+                                      "a tensor of real or complex floats with a static shape",
                                       "::mlir::RankedTensorType">;
 
 def Sphere_Tensor : Type<StaticShapeTensorOf<[F32, F64, BF16, F16, I1]>.predicate,

@@ -20,6 +20,11 @@ def Sphere_ModelOpInterface : OpInterface<"ModelOp"> {
   let verifyWithRegions = 1;
 }
 
+def Sphere_ArithmeticInterface : OpInterface<"Arithmetic"> {
+  let cppNamespace = "::sphere";
+  let description = "This marks the elementwise ops that take scalars and complex tensors.";
+}
+
 def Sphere_DiscoOpInterface : OpInterface<"DiscoOp"> {
   let cppNamespace = "::sphere";
   let description = "This gives passes one view of `disco_conv` and `disco_conv_transpose`.";

@@ -2,6 +2,7 @@
 // reference are all generated from it.
 
 include "dialect/model/ModelOps.td"
+include "dialect/model/ArithmeticOps.td"
 include "dialect/model/AttentionOps.td"
 include "dialect/model/KfacOps.td"
 include "dialect/primitives/PrimitiveOps.td"

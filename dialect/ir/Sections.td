@@ -54,6 +54,18 @@ def Sphere_TensorSection : Sphere_Section<"Tensors of any shape", [{
   These ops rearrange and combine tensors, and need no grid.
 }]>;
 
+def Sphere_ArithmeticSection : Sphere_Section<"Arithmetic", [{
+  These ops work on each element, as the [elementwise ops](graphs.md#elementwise-ops) of MLIR do. Unlike
+  those, they take complex tensors, and mix them with real tensors and with scalars.
+
+  A `TERM` is a tensor, a real number such as `0.5`, or a complex number such as `(0.0, 1.0)`. At least
+  one term must be a tensor. The tensors must have one precision, which the numbers take too. They must
+  also have one shape, except that a scalar, such as a `tensor<f32>`, is repeated to fit.
+
+  If all tensors have the same type, it is enough to write it once. The type of the result is inferred,
+  so `-> TYPE` may be left out.
+}]>;
+
 def Sphere_TrainingSection : Sphere_Section<"Losses and gradients", [{
   A graph that is to be trained ends in a scalar loss, and may compute gradients itself.
 }]>;

@@ -17,16 +17,16 @@ def Sphere_AsRealOp : Sphere_ComplexOp<"as_real", Sphere_FloatTensor> {
   let section = Sphere_HarmonicSection;
   let summary = "Views a complex tensor as a real one, with a last axis for the two parts";
   let description = [{
-    Most ops take only real tensors. To compute on coefficients, view them as real with this op, and
-    go back with [`as_complex`](#sphereas_complex). Neither op moves any data.
+    This op lets one that takes only real tensors, such as `math.tanh`, work on both parts at once.
+    [`as_complex`](#sphereas_complex) goes back. Neither op moves any data.
 
     The input is `[...]`, and the result is `[..., 2]`: the real part and then the imaginary part, as
-    from `torch.view_as_real`. The example scales each degree by a factor of its own.
+    from `torch.view_as_real`. The example limits both parts to the range from −1 to 1.
 
     ```mlir
-    func.func @damp(%c: tensor<9x9xcomplex<f32>>, %by_degree: tensor<9xf32>) -> tensor<9x9xcomplex<f32>> {
+    func.func @squash(%c: tensor<9x9xcomplex<f32>>) -> tensor<9x9xcomplex<f32>> {
       %0 = sphere.as_real %c : tensor<9x9xcomplex<f32>> -> tensor<9x9x2xf32>
-      %1 = sphere.einsum "lmp,l->lmp" %0, %by_degree : tensor<9x9x2xf32>, tensor<9xf32> -> tensor<9x9x2xf32>
+      %1 = math.tanh %0 : tensor<9x9x2xf32>
       %2 = sphere.as_complex %1 : tensor<9x9x2xf32> -> tensor<9x9xcomplex<f32>>
       return %2 : tensor<9x9xcomplex<f32>>
     }

@@ -22,11 +22,12 @@ FailureOr<RankedTensorType> inferResultType(Operation *op) {
     if (failed(verifySize(getShape(operand), emitError)))
       return failure();
     // A field of 16 bits has coefficients of complex<f32>.
-    Type first = getRealType(op->getOperand(0));
-    if (getRealType(operand) != (isComplex(operand) ? widen(first) : first))
+    auto firstReal = llvm::find_if_not(op->getOperands(), isComplex);
+    Value first = firstReal == op->operand_end() ? op->getOperand(0) : *firstReal;
+    if (getRealType(operand) !=
+        (isComplex(operand) ? widen(getRealType(first)) : getRealType(first)))
       return op->emitOpError() << "expects operands of one element type, but got "
-                               << getElementType(op->getOperand(0)) << " and "
-                               << getElementType(operand);
+                               << getElementType(first) << " and " << getElementType(operand);
   }
   FailureOr<Shape> shape = cast<ModelOp>(op).inferShape();
   if (failed(shape) || failed(verifySize(*shape, emitError)))
@@ -83,6 +84,8 @@ static FailureOr<Shape> verifyDistinctAxes(Operation *op, ArrayRef<int64_t> axes
 }
 
 static LogicalResult verifyBias(Operation *op, Value bias, int64_t outputs) {
+  if (bias && isComplex(bias) && !isComplex(op->getOperand(0)) && !isComplex(op->getOperand(1)))
+    return op->emitOpError("expects a real bias, since its input and its weight are real");
   if (!bias || getShape(bias).equals({outputs}))
     return success();
   return op->emitOpError() << "expects a bias of shape " << outputs
@@ -155,6 +158,9 @@ FailureOr<Shape> DiscoConvTransposeOp::inferShape() { return inferDiscoShape(*th
 FailureOr<Shape> ResampleOp::inferShape() {
   if (failed(verifyOnGrid(*this, getInput(), getFrom())))
     return failure();
+  if (isComplex(getInput()) && getMode().value_or(ResampleMode::Bilinear) != ResampleMode::Bilinear)
+    return emitOpError() << "cannot blend complex numbers in mode "
+                         << stringifyResampleMode(*getMode()) << ", which is for angles";
   Shape shape(getShape(getInput()).drop_back(2));
   shape.append({getTo().getNlat(), getTo().getNlon()});
   return shape;
@@ -228,12 +234,7 @@ FailureOr<Shape> ConvOp::inferShape() {
 
 FailureOr<Shape> ReshardOp::inferShape() { return Shape(getShape(getInput())); }
 
-bool EinsumOp::isResultComplex() { return isComplex(getOperand(0)); }
-
 FailureOr<Shape> EinsumOp::inferShape() {
-  if (!llvm::all_equal(llvm::map_range(getInputs(), isComplex)))
-    return emitOpError("expects all its operands to be real, or all to be complex; sphere.as_real "
-                       "gives the parts of a complex one");
   FailureOr<Einsum> einsum = parseEinsum(*this);
   if (failed(einsum))
     return failure();
@@ -294,6 +295,11 @@ FailureOr<Shape> ReduceOp::inferShape() {
   FailureOr<Shape> axes = verifyDistinctAxes(*this, getAxes(), getRank(getInput()));
   if (failed(axes))
     return failure();
+  if (isComplex(getInput()) && getKind() != Reduction::Sum && getKind() != Reduction::Mean)
+    return emitOpError() << "takes only the sum or the mean of complex numbers"
+                         << (getKind() == Reduction::Product
+                                 ? "; multiply slices with sphere.mul"
+                                 : ", which have no order; reduce their sphere.abs or sphere.real");
   Shape shape;
   for (auto [axis, extent] : llvm::enumerate(getShape(getInput()))) {
     if (!llvm::is_contained(*axes, int64_t(axis)))

@@ -16,9 +16,20 @@ class Sphere_ModelOp<string mnemonic, list<Trait> traits = []>
   string signature = " attr-dict `:` type(operands) `->` type($result)";
 }
 
-class Sphere_DiscoOp<string mnemonic> : Sphere_ModelOp<mnemonic, [Sphere_DiscoOpInterface]> {
-  let arguments = (ins Sphere_FloatTensor:$input, Sphere_FloatTensor:$weight,
-                       Optional<Sphere_FloatTensor>:$bias,
+// The operands of this op may be complex, and its result is complex if any of them is.
+class Sphere_LinearMapOp<string mnemonic, list<Trait> traits = []>
+    : Sphere_Op<mnemonic, !listconcat(traits, [
+        Pure, DeclareOpInterfaceMethods<Sphere_ModelOpInterface, ["isResultComplex"]>])> {
+  let results = (outs Sphere_Differentiable:$result);
+  string signature = " attr-dict `:` type(operands) `->` type($result)";
+  let extraClassDefinition = [{
+    bool $cppClass::isResultComplex() { return llvm::any_of((*this)->getOperands(), isComplex); }
+  }];
+}
+
+class Sphere_DiscoOp<string mnemonic> : Sphere_LinearMapOp<mnemonic, [Sphere_DiscoOpInterface]> {
+  let arguments = (ins Sphere_Differentiable:$input, Sphere_Differentiable:$weight,
+                       Optional<Sphere_Differentiable>:$bias,
                        Sphere_GridAttr:$from, Sphere_GridAttr:$to, Sphere_BasisAttr:$basis,
                        OptionalAttr<Sphere_NormAttr>:$norm, OptionalAttr<F64Attr>:$cutoff,
                        DefaultValuedOptionalAttr<I64Attr, "1">:$groups,
@@ -132,7 +143,7 @@ def Sphere_DiscoConvTransposeOp : Sphere_DiscoOp<"disco_conv_transpose"> {
   }];
 }
 
-def Sphere_ResampleOp : Sphere_ModelOp<"resample"> {
+def Sphere_ResampleOp : Sphere_LinearMapOp<"resample"> {
   let section = Sphere_FieldSection;
   let summary = "Interpolates a field from one grid onto another";
   let description = [{
@@ -144,7 +155,7 @@ def Sphere_ResampleOp : Sphere_ModelOp<"resample"> {
     The input is `[..., nlat, nlon]` on `from`, and the result has the same leading axes on `to`.
 
     The `mode` says how two neighbours `a` and `b` are blended at the fraction `t` of the way from
-    `a` to `b`.
+    `a` to `b`. A complex field takes only `bilinear`.
 
     | `mode` | Use it for | Blend |
     |---|---|---|
@@ -160,12 +171,12 @@ def Sphere_ResampleOp : Sphere_ModelOp<"resample"> {
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, Sphere_GridAttr:$from, Sphere_GridAttr:$to,
-                       OptionalAttr<Sphere_ResampleModeAttr>:$mode);
+  let arguments = (ins Sphere_Differentiable:$input, Sphere_GridAttr:$from,
+                       Sphere_GridAttr:$to, OptionalAttr<Sphere_ResampleModeAttr>:$mode);
   let assemblyFormat = "$input `from` $from `to` $to (`mode` $mode^)?" # signature;
 }
 
-def Sphere_IntegrateOp : Sphere_ModelOp<"integrate"> {
+def Sphere_IntegrateOp : Sphere_LinearMapOp<"integrate"> {
   let section = Sphere_FieldSection;
   let summary = "Integrates a field over the unit sphere";
   let description = [{
@@ -183,7 +194,7 @@ def Sphere_IntegrateOp : Sphere_ModelOp<"integrate"> {
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, Sphere_GridAttr:$grid, UnitAttr:$mean);
+  let arguments = (ins Sphere_Differentiable:$input, Sphere_GridAttr:$grid, UnitAttr:$mean);
   let assemblyFormat = "$input `on` $grid (`mean` $mean^)?" # signature;
 }
 
@@ -244,7 +255,7 @@ def Sphere_CrossEntropyOp : Sphere_ModelOp<"cross_entropy"> {
   }];
 }
 
-def Sphere_LinearOp : Sphere_ModelOp<"linear"> {
+def Sphere_LinearOp : Sphere_LinearMapOp<"linear"> {
   let section = Sphere_LayerSection;
   let summary = "Multiplies one axis of a tensor by a matrix, and adds an optional bias";
   let description = [{
@@ -261,13 +272,13 @@ def Sphere_LinearOp : Sphere_ModelOp<"linear"> {
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, Sphere_FloatTensor:$weight,
-                       Optional<Sphere_FloatTensor>:$bias,
+  let arguments = (ins Sphere_Differentiable:$input, Sphere_Differentiable:$weight,
+                       Optional<Sphere_Differentiable>:$bias,
                        DefaultValuedOptionalAttr<I64Attr, "-1">:$axis);
   let assemblyFormat = "$input `,` $weight (`,` $bias^)? (`axis` $axis^)?" # signature;
 }
 
-def Sphere_PadOp : Sphere_ModelOp<"pad"> {
+def Sphere_PadOp : Sphere_LinearMapOp<"pad"> {
   let section = Sphere_LayerSection;
   let summary = "Extends or crops the last axes of a tensor";
   let description = [{
@@ -308,7 +319,7 @@ def Sphere_PadOp : Sphere_ModelOp<"pad"> {
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, DenseI64ArrayAttr:$amounts,
+  let arguments = (ins Sphere_Differentiable:$input, DenseI64ArrayAttr:$amounts,
                        DefaultValuedOptionalAttr<Sphere_PadModeAttr, "PadMode::Constant">:$mode,
                        OptionalAttr<F64Attr>:$value, OptionalAttr<DenseBoolArrayAttr>:$pole_rows,
                        OptionalAttr<DenseI64ArrayAttr>:$vector_channels);
@@ -322,7 +333,7 @@ def Sphere_PadOp : Sphere_ModelOp<"pad"> {
   }];
 }
 
-def Sphere_ConvOp : Sphere_ModelOp<"conv"> {
+def Sphere_ConvOp : Sphere_LinearMapOp<"conv"> {
   let section = Sphere_LayerSection;
   let summary = "Applies an ordinary, flat convolution over the last one, two or three axes";
   let description = [{
@@ -349,8 +360,8 @@ def Sphere_ConvOp : Sphere_ModelOp<"conv"> {
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, Sphere_FloatTensor:$weight,
-                       Optional<Sphere_FloatTensor>:$bias, OptionalAttr<DenseI64ArrayAttr>:$stride,
+  let arguments = (ins Sphere_Differentiable:$input, Sphere_Differentiable:$weight,
+                       Optional<Sphere_Differentiable>:$bias, OptionalAttr<DenseI64ArrayAttr>:$stride,
                        OptionalAttr<DenseI64ArrayAttr>:$dilation,
                        DefaultValuedOptionalAttr<I64Attr, "1">:$groups);
   let assemblyFormat = [{
@@ -387,7 +398,7 @@ def Sphere_MeshOp : Sphere_Op<"mesh", [Symbol, HasParent<"::mlir::ModuleOp">]> {
   let assemblyFormat = "$sym_name $axes attr-dict";
 }
 
-def Sphere_ReshardOp : Sphere_ModelOp<"reshard"> {
+def Sphere_ReshardOp : Sphere_LinearMapOp<"reshard"> {
   let section = Sphere_ShardingSection;
   let summary = "Fixes how a tensor inside a graph is split among the ranks";
   let description = [{
@@ -404,14 +415,13 @@ def Sphere_ReshardOp : Sphere_ModelOp<"reshard"> {
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, Sphere_ShardingAttr:$sharding);
+  let arguments = (ins Sphere_Differentiable:$input, Sphere_ShardingAttr:$sharding);
   let assemblyFormat = [{
     $input `to` $sharding attr-dict `:` type($input) `` custom<SameType>(ref(type($input)), type($result))
   }];
 }
 
-def Sphere_EinsumOp : Sphere_Op<"einsum", [
-    Pure, DeclareOpInterfaceMethods<Sphere_ModelOpInterface, ["isResultComplex"]>]> {
+def Sphere_EinsumOp : Sphere_LinearMapOp<"einsum"> {
   let section = Sphere_TensorSection;
   let summary = "Multiplies tensors and sums over axes, as an equation in Einstein notation says";
   let description = [{
@@ -421,7 +431,7 @@ def Sphere_EinsumOp : Sphere_Op<"einsum", [
 
     The notation is that of `numpy.einsum`: `...` stands for any further axes, a letter may repeat
     within an operand, and `->` is optional. Unlike there, an extent of 1 is not broadcast, so axes
-    with the same label must have the same extent. The operands may be complex, if all of them are.
+    with the same label must have the same extent. Real and complex operands may be mixed.
 
     ```mlir
     func.func @scale(%x: tensor<4x9x16xf32>, %s: tensor<4xf32>) -> tensor<4x9x16xf32> {
@@ -431,11 +441,10 @@ def Sphere_EinsumOp : Sphere_Op<"einsum", [
     ```
   }];
   let arguments = (ins Variadic<Sphere_Differentiable>:$inputs, StrAttr:$equation);
-  let results = (outs Sphere_Differentiable:$result);
-  let assemblyFormat = "$equation $inputs attr-dict `:` type(operands) `->` type($result)";
+  let assemblyFormat = "$equation $inputs" # signature;
 }
 
-def Sphere_SliceOp : Sphere_ModelOp<"slice"> {
+def Sphere_SliceOp : Sphere_LinearMapOp<"slice"> {
   let section = Sphere_TensorSection;
   let summary = "Takes evenly spaced entries along one axis of a tensor";
   let description = [{
@@ -450,13 +459,13 @@ def Sphere_SliceOp : Sphere_ModelOp<"slice"> {
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, I64Attr:$axis, I64Attr:$start, I64Attr:$stop,
+  let arguments = (ins Sphere_Differentiable:$input, I64Attr:$axis, I64Attr:$start, I64Attr:$stop,
                        DefaultValuedOptionalAttr<I64Attr, "1">:$step);
   let assemblyFormat = "$input `axis` $axis `from` $start `to` $stop (`step` $step^)?" # signature;
   let hasFolder = 1;
 }
 
-def Sphere_TakeOp : Sphere_ModelOp<"take"> {
+def Sphere_TakeOp : Sphere_LinearMapOp<"take"> {
   let section = Sphere_TensorSection;
   let summary = "Takes the entries at listed indices along one axis of a tensor";
   let description = [{
@@ -474,12 +483,12 @@ def Sphere_TakeOp : Sphere_ModelOp<"take"> {
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, I64Attr:$axis, DenseI64ArrayAttr:$indices,
+  let arguments = (ins Sphere_Differentiable:$input, I64Attr:$axis, DenseI64ArrayAttr:$indices,
                        OptionalAttr<F64Attr>:$fill);
   let assemblyFormat = "$input `axis` $axis `at` $indices (`fill` $fill^)?" # signature;
 }
 
-def Sphere_ConcatOp : Sphere_ModelOp<"concat", [
+def Sphere_ConcatOp : Sphere_LinearMapOp<"concat", [
     DeclareOpInterfaceMethods<Sphere_PrimitiveInterface, ["getAxisMaps"]>]> {
   let section = Sphere_TensorSection;
   let summary = "Joins tensors end to end along one axis";
@@ -494,7 +503,7 @@ def Sphere_ConcatOp : Sphere_ModelOp<"concat", [
     }
     ```
   }];
-  let arguments = (ins Variadic<Sphere_FloatTensor>:$inputs, I64Attr:$axis,
+  let arguments = (ins Variadic<Sphere_Differentiable>:$inputs, I64Attr:$axis,
     // `leader` is the number of the operand whose elements stay on their ranks.
     Sphere_Internal<I64Attr>:$leader);
   let assemblyFormat = "$inputs `axis` $axis" # signature;
@@ -504,7 +513,7 @@ def Sphere_ConcatOp : Sphere_ModelOp<"concat", [
   let hasFolder = 1;
 }
 
-def Sphere_ReduceOp : Sphere_ModelOp<"reduce"> {
+def Sphere_ReduceOp : Sphere_LinearMapOp<"reduce"> {
   let section = Sphere_TensorSection;
   let summary = "Takes the sum, mean, product, maximum or minimum of a tensor over some axes";
   let description = [{
@@ -512,7 +521,7 @@ def Sphere_ReduceOp : Sphere_ModelOp<"reduce"> {
     field use [`integrate`](#sphereintegrate), which weighs the points by their area.
 
     Sums and products accumulate in `f64`. A NaN among the entries makes the result NaN. `max` and
-    `min` need at least one entry.
+    `min` need at least one entry. A complex tensor has only a `sum` and a `mean`.
 
     ```mlir
     func.func @peak(%x: tensor<3x9x16xf32>) -> tensor<3xf32> {
@@ -521,17 +530,17 @@ def Sphere_ReduceOp : Sphere_ModelOp<"reduce"> {
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, Sphere_ReductionAttr:$kind,
+  let arguments = (ins Sphere_Differentiable:$input, Sphere_ReductionAttr:$kind,
                        DenseI64ArrayAttr:$axes);
   let assemblyFormat = "$kind $input `axes` $axes" # signature;
 }
 
-def Sphere_BroadcastOp : Sphere_ModelOp<"broadcast"> {
+def Sphere_BroadcastOp : Sphere_LinearMapOp<"broadcast"> {
   let section = Sphere_TensorSection;
   let summary = "Repeats a tensor along new axes, or reorders its axes";
   let description = [{
-    Elementwise ops need operands of equal shape. This op is how a scalar, or one value for each
-    channel, gets the shape of a field.
+    Elementwise ops need operands of equal shape. This op is how one value for each channel, or for
+    each ring, gets the shape of a field. The [arithmetic ops](#arithmetic) repeat a scalar unasked.
 
     The type of the result gives the new shape. Axis `i` of the input becomes axis `axes[i]` of the
     result, and keeps its extent. The values repeat along all other axes. The list may be in any
@@ -544,12 +553,12 @@ def Sphere_BroadcastOp : Sphere_ModelOp<"broadcast"> {
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input, DenseI64ArrayAttr:$axes);
+  let arguments = (ins Sphere_Differentiable:$input, DenseI64ArrayAttr:$axes);
   let assemblyFormat = "$input `axes` $axes" # signature;
   let hasFolder = 1;
 }
 
-def Sphere_ReshapeOp : Sphere_ModelOp<"reshape", [
+def Sphere_ReshapeOp : Sphere_LinearMapOp<"reshape", [
     DeclareOpInterfaceMethods<Sphere_PrimitiveInterface, ["getAxisMaps"]>]> {
   let section = Sphere_TensorSection;
   let summary = "Gives a tensor another shape, and keeps its elements in row-major order";
@@ -563,7 +572,7 @@ def Sphere_ReshapeOp : Sphere_ModelOp<"reshape", [
     }
     ```
   }];
-  let arguments = (ins Sphere_FloatTensor:$input);
+  let arguments = (ins Sphere_Differentiable:$input);
   let assemblyFormat = "$input" # signature;
   let hasFolder = 1;
 }

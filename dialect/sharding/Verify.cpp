@@ -166,10 +166,11 @@ LogicalResult verifyRankProgram(func::FuncOp function) {
   if (!fits)
     return function.emitError("the graph is that of one rank, but does not fit its mesh or its "
                               "shards; compile it from its model ops");
+  auto holdsComplex = [](Type type) { return isa<ComplexType>(getElementTypeOrSelf(type)); };
   for (Operation &op : function.front().without_terminator())
     if (isa<WaitOp>(op)
             ? !fitsRoutes(cast<WaitOp>(op), layouts, rank)
-            : op.hasAttr(kShardingAttr) ||
+            : op.hasAttr(kShardingAttr) || llvm::any_of(op.getResultTypes(), holdsComplex) ||
                   !isa<Primitive, KernelOp, StartOp, AssembleOp, TableOp, arith::ConstantOp>(op))
       return op.emitOpError("does not fit the program of rank ")
              << rank << "; compile the graph from its model ops";

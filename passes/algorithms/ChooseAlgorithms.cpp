@@ -4,6 +4,7 @@
 #include "passes/algorithms/DiscoPrices.h"
 #include "passes/algorithms/FoldProjections.h"
 #include "passes/decompose/Decompose.h"
+#include "passes/decompose/LowerComplex.h"
 #include "passes/sharding/Collectives.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -171,6 +172,9 @@ struct ChooseAlgorithmsPass final : impl::ChooseAlgorithmsBase<ChooseAlgorithmsP
     if (function.getOps<DiscoOp>().empty())
       return;
     TargetAttr target = getTarget(function, defaultsToCuda);
+    for (DiscoOp op : llvm::make_early_inc_range(function.getOps<DiscoOp>()))
+      if (isComplex(op->getResult(0)))
+        splitComplexLayer(op);
     composeResampling(function, target);
     std::optional<MeshTrials> trials;
     if (!Layouts(function).isSerial()) {

@@ -5,10 +5,11 @@ using namespace mlir;
 namespace sphere {
 namespace {
 
-/// Returns `op` if it mixes the channels of a field. One of 16 bits must round as it is written.
+/// Returns `op` if it mixes the channels of a real field. One of 16 bits must round as it is
+/// written.
 LinearOp asProjection(Operation *op) {
   auto linear = dyn_cast_if_present<LinearOp>(op);
-  bool mixesChannels = linear && !isNarrow(linear) &&
+  bool mixesChannels = linear && !isNarrow(linear) && !isComplex(linear) &&
                        resolveAxis(linear.getAxis(), getRank(linear)) == getRank(linear) - 3;
   return mixesChannels ? linear : LinearOp();
 }

@@ -3,6 +3,7 @@
 #include "dialect/analysis/Graph.h"
 #include "passes/Passes.h"
 #include "passes/decompose/DecomposeSo3.h"
+#include "passes/decompose/LowerComplex.h"
 #include "passes/gradients/Taps.h"
 #include "passes/kfac/DecomposeFactors.h"
 
@@ -252,6 +253,7 @@ Value integrate(PrimitiveBuilder &builder, Value input, GridAttr grid, double ci
 
 LogicalResult decomposeGraph(func::FuncOp function, function_ref<void(DiscoOp)> prepare) {
   insertTaps(function);
+  lowerComplexAndScalars(function);
   splitComplexArguments(function);
   So3Decomposer so3;
   for (Operation &op : llvm::make_early_inc_range(function.getBody().front())) {

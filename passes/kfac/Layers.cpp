@@ -1,6 +1,7 @@
 #include "passes/kfac/Layers.h"
 
 #include "dialect/analysis/Graph.h"
+#include "dialect/model/Arithmetic.h"
 #include "dialect/model/Triangles.h"
 #include "passes/kfac/Owners.h"
 
@@ -27,12 +28,18 @@ std::optional<double> findPassingScale(OpOperand &use) {
   Operation *op = use.getOwner();
   if (isa<ReshapeOp, AsRealOp, AsComplexOp>(op))
     return 1;
-  if (isa<arith::MulFOp>(op))
-    return findConstant(op->getOperand(1 - use.getOperandNumber()));
-  if (std::optional<double> divisor =
-          isa<arith::DivFOp>(op) ? findConstant(op->getOperand(1)) : std::nullopt)
-    return 1 / *divisor;
-  return std::nullopt;
+  if (!isa<arith::MulFOp, arith::DivFOp, MulOp, DivOp>(op) ||
+      op->getResult(0).getType() != use.get().getType())
+    return std::nullopt;
+  SmallVector<ArithmeticTerm> terms = listTerms(op);
+  bool isFirst = terms[0].operand == use.get();
+  const ArithmeticTerm &other = terms[isFirst ? 1 : 0];
+  if (other.isComplex())
+    return std::nullopt;
+  std::optional<double> number = other.operand ? findConstant(other.operand) : other.number[0];
+  if (isa<arith::MulFOp, MulOp>(op))
+    return number;
+  return number && isFirst ? std::optional(1 / *number) : std::nullopt;
 }
 
 /// Says why a weight whose use is no layer keeps its plain gradient.
@@ -139,6 +146,8 @@ private:
     if (Operation *user = use->getOwner();
         isNarrow(weight) || (isa<arith::TruncFOp>(user) && isNarrow(user->getResult(0))))
       return "it is used as a number of 16 bits";
+    if (isWeightedLayer(use->getOwner()) && isComplex(use->getOwner()->getResult(0)))
+      return "its layer computes on complex numbers";
     layer.form = matchLayer(*use);
     if (!layer.form)
       return explainOtherUse(*use);

@@ -33,9 +33,10 @@ class Value:
     The methods of a graph return values and take them as operands. A value can be used only in the
     graph that made it.
 
-    The operators `+`, `-`, `*` and `/` add an elementwise op to that graph. They take two real
-    values of the same shape and type, or one such value and a float, which is repeated to fit. Use
-    `Graph.broadcast` to give two values the same shape.
+    The operators `+`, `-`, `*` and `/` add an elementwise op to that graph. Each side is a real or
+    complex value, or a number. Two values must have the same precision, and the same shape unless
+    one is a scalar. Use `Graph.broadcast` to give others the same shape. `abs`, `real`, `imag` and
+    `conj` work as they do on a NumPy array.
 
     Attributes:
         shape: The extents of the tensor's axes. On a mesh, this is the shape of the whole tensor.
@@ -47,47 +48,75 @@ class Value:
     _graph: "Builder" = field(repr=False)
     _id: int = field(repr=False)
 
-    def _combine(self, name: str, *operands: "Value | float") -> "Value":
-        graph = self._graph
-        return graph.op(
-            name, *(x if isinstance(x, Value) else graph.fill(x, self) for x in operands)
-        )
+    def _combine(self, name: str, *operands: "Value | complex") -> "Value":
+        return self._graph.op(name, *map(self._make_operand, operands))
+
+    def _make_operand(self, other: "Value | complex") -> "Value":
+        if isinstance(other, Value):
+            return other
+        if np.ndim(other) > 0 or not (self.dtype.kind == "c" or np.iscomplexobj(other)):
+            return self._graph.fill(other, self)
+        bits = 64 if self.dtype in (np.float64, np.complex128) else 32
+        dtype = f"complex{2 * bits}" if np.iscomplexobj(other) else f"float{bits}"
+        return self._graph.constant(other, dtype)
+
+    @property
+    def real(self) -> "Value":
+        """The real part of each element."""
+        return self._combine("sphere.real", self)
+
+    @property
+    def imag(self) -> "Value":
+        """The imaginary part of each element, which is zero for a real tensor."""
+        return self._combine("sphere.imag", self)
+
+    def conj(self) -> "Value":
+        """Returns the complex conjugate of each element."""
+        return self._combine("sphere.conj", self)
 
     def astype(self, dtype: DTypeLike) -> "Value":
-        """Returns this real tensor in another type, rounded to the nearest numbers of that type.
+        """Returns this tensor in another type, rounded to the nearest numbers of that type.
 
         Args:
-            dtype: `float32`, `float64`, `float16` or `sphere.bfloat16`.
+            dtype: `float32`, `float64`, `float16`, `sphere.bfloat16`, `complex64` or `complex128`.
+                A complex tensor takes only the last two.
         """
         wanted = to_dtype(dtype)
-        spelt = f"type = {spell_type(wanted)}"
         if wanted == self.dtype:
             return self
+        if wanted.kind == "c":
+            x = self if self.dtype.kind == "c" else self.astype(np.finfo(wanted).dtype)
+            parts = (part.astype(np.finfo(wanted).dtype) for part in (x.real, x.imag))
+            return self._combine("sphere.complex", *parts)
+        spelt = f"type = {spell_type(wanted)}"
         if wanted.itemsize == self.dtype.itemsize == 2:
             return self.astype(np.float32).astype(wanted)
         name = "extf" if wanted.itemsize > self.dtype.itemsize else "truncf"
         name = "uitofp" if self.dtype == bool else name
         return self._graph.op(f"arith.{name}", self, attributes=spelt)
 
+    def __abs__(self) -> "Value":
+        return self._combine("math.absf", self)
+
     def __neg__(self) -> "Value":
         return self._combine("arith.negf", self)
 
-    def __add__(self, other: "Value | float") -> "Value":
+    def __add__(self, other: "Value | complex") -> "Value":
         return self._combine("arith.addf", self, other)
 
-    def __sub__(self, other: "Value | float") -> "Value":
+    def __sub__(self, other: "Value | complex") -> "Value":
         return self._combine("arith.subf", self, other)
 
-    def __mul__(self, other: "Value | float") -> "Value":
+    def __mul__(self, other: "Value | complex") -> "Value":
         return self._combine("arith.mulf", self, other)
 
-    def __truediv__(self, other: "Value | float") -> "Value":
+    def __truediv__(self, other: "Value | complex") -> "Value":
         return self._combine("arith.divf", self, other)
 
-    def __rsub__(self, other: float) -> "Value":
+    def __rsub__(self, other: complex) -> "Value":
         return self._combine("arith.subf", other, self)
 
-    def __rtruediv__(self, other: float) -> "Value":
+    def __rtruediv__(self, other: complex) -> "Value":
         return self._combine("arith.divf", other, self)
 
     __radd__ = __add__
@@ -170,16 +199,13 @@ class Builder:
                 f"expected a single number, but got an array of shape {scalar.shape[1:]};"
                 " Graph.constant turns an array into a value"
             )
-        if like.dtype.kind != "c":
-            return self.broadcast(self.constant(scalar.reshape(())), like.shape, [])
-        parts = self.constant(scalar.view(scalar.real.dtype))
-        return self.op("sphere.as_complex", self.broadcast(parts, (*like.shape, 2), [-1]))
+        return self.broadcast(self.constant(scalar.reshape(())), like.shape, [])
 
     def broadcast(self, x: Value, shape: Sequence[int], axes: Sequence[int]) -> Value:
         """Repeats a tensor along new axes, or permutes its axes.
 
-        Elementwise ops need operands of equal shapes, so this is how a scalar, or one number for
-        each channel, meets a field.
+        Elementwise ops need operands of equal shapes, so this is how one number for each channel,
+        or for each ring, meets a field.
 
         Args:
             x: The tensor to repeat.

@@ -22,8 +22,8 @@ class Graph(ModelOps):
 
     Each model op has a method of its own name, except that `disco_conv_transpose` is `disco_conv`
     with `transposed=True`. The keywords are the op's clauses, with `source` and `target` for `from`
-    and `to`. A keyword left at None takes the op's default. Elementwise ops have no methods, and
-    `op` adds them. The shapes of results are inferred.
+    and `to`. A keyword left at None takes the op's default. The elementwise ops of MLIR have no
+    methods, and `op` adds them. The shapes of results are inferred.
 
     A method that is given unsuitable arguments raises `Error`, with the file and line of your call,
     and leaves the graph usable. Use a graph on one thread at a time. It cannot be copied or

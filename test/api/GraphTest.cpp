@@ -49,6 +49,30 @@ TEST(Graph, BuildsEveryOp) {
   EXPECT_NEAR(compiled, interpreted, 1e-9);
 }
 
+TEST(Graph, HasOperatorsForScalarsAndComplexNumbers) {
+  using Complex = std::complex<double>;
+  auto formula = [](auto c, auto x, auto dt) {
+    return -(dt * c - x / 4.0) / (Complex(1, 2) + c) + 2.0 * x * (1.0 - dt) - c * Complex(0, 1);
+  };
+  Graph graph;
+  Value c = graph.input<Complex>("c", {2});
+  Value x = graph.input<double>("x", {2});
+  graph.output("y", graph.conj(formula(c, x, graph.input<double>("dt", {}))) + graph.fill(1, c));
+
+  std::array<Complex, 2> numbers = {{{1, -3}, {0.5, 2}}};
+  std::array<double, 2> field = {3, -7};
+  double step = 0.25;
+  std::array<Complex, 2> results{};
+  graph.compile().run({View(numbers.data(), {2}), View(field.data(), {2}), View(&step, {})},
+                      {View(results.data(), {2})});
+  for (int i = 0; i < 2; ++i)
+    EXPECT_LT(std::abs(results[i] - 1.0 - std::conj(formula(numbers[i], field[i], step))), 1e-14);
+
+  EXPECT_CONTAINS(getMessage([&] { return x * graph.input<double>("z", {3}); }), "GraphTest.cpp:");
+  EXPECT_CONTAINS(getMessage([&] { return x + Graph().input<double>("x", {2}); }),
+                  "only in the graph that returned it");
+}
+
 TEST(Graph, ComputesOnSixteenBits) {
   Graph graph;
   Value x = graph.input<BFloat16>("x", {2});

@@ -129,7 +129,7 @@ func.func @wrong_result(%x: tensor<4x9x16xf32>, %w: tensor<4x4x4xf32>) {
 // -----
 
 func.func @dynamic_batch(%x: tensor<?x4x9x16xf32>, %w: tensor<4x4x4xf32>) {
-  // expected-error @below {{must be a tensor of f32, f64, bf16 or f16 with a static shape}}
+  // expected-error @below {{must be a tensor of real or complex floats with a static shape}}
   %y = sphere.disco_conv %x, %w from <equiangular, 9 x 16> to <equiangular, 9 x 16> basis <morlet, 2> : tensor<?x4x9x16xf32>, tensor<4x4x4xf32> -> tensor<?x4x9x16xf32>
   return
 }

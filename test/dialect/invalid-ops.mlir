@@ -149,11 +149,3 @@ func.func @too_many_axes(%x: tensor<f32>) {
   %y = sphere.reshape %x : tensor<f32> -> tensor<1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1xf32>
   return
 }
-
-// -----
-
-func.func @einsum_real_and_complex(%x: tensor<3xcomplex<f32>>, %s: tensor<3xf32>) {
-  // expected-error @below {{expects all its operands to be real, or all to be complex}}
-  %y = sphere.einsum "i,i->i" %x, %s : tensor<3xcomplex<f32>>, tensor<3xf32> -> tensor<3xcomplex<f32>>
-  return
-}

@@ -83,7 +83,7 @@ def test_shardings_and_gradients():
         (lambda g, x: g.op("arith.maximumf", x, 0.0), "as fill does from a number"),
         (lambda g, x: x * np.ones(x.shape), "Graph.constant turns an array into a value"),
         (lambda g, x: x * g.constant(np.ones((7, 1), "f")), "and 'tensor<7x1xf32>'; use broadcast"),
-        (lambda g, x: g.constant([1j]) * 2.0, "expects real operands.*as_real"),
+        (lambda g, x: g.op("math.tanh", x * 1j), "expects real operands.*sphere.real"),
         (lambda g, x: g.shard_input(x, "[{}]"), "as a string, but got Value"),
         (lambda g, x: g.shard_input("x", "[{a}]"), "has no mesh yet"),
         (lambda g, x: g.integrate(x, Grid("legendre-gauss", 9, 16)), "mean 'legendre_gauss'"),

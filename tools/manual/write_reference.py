@@ -38,6 +38,7 @@ keywords, and a word in capitals stands for a value. Everything else is written 
 | `REAL` | A number with a decimal point, such as `1.0` or `1.0e-2` |
 | `BOOL` | `true` or `false` |
 | `GRID`, `BASIS`, `SHARDING` | A [grid](#grid), a [basis](#basis) or a [sharding](#sharding) |
+| `TERM` | A tensor or a number, in the [arithmetic ops](#arithmetic) |
 | `TYPE` | The type of a tensor, such as `tensor<3x9x16xf32>` |
 | `OPERAND_TYPES` | The types of all operands, in their order and separated by commas |
 
@@ -141,7 +142,7 @@ def write_syntax(records: Records, op: Record) -> Iterator[str]:
         name: spell_argument(records, name, records.get(constraint))
         for constraint, name in op["arguments"]["args"]
     }
-    form: str = " ".join(op["assemblyFormat"].split())
+    form: str = " ".join((op["assemblyFormat"] or op["syntax"]).split())
     # A directive `custom<...Clauses>` takes clauses in any order, each named as its attribute is.
     form, unordered = re.subn(
         r"custom<\w+Clauses>\((.*?)\)",

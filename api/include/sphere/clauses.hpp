@@ -61,10 +61,13 @@ struct Basis {
 };
 
 /// A tensor in a graph: an input, a constant or the result of an op. It holds no data, is cheap to
-/// copy, and has a meaning only in the graph that returned it.
+/// copy, and has a meaning only in the graph that returned it. The operators `+`, `-`, `*` and `/`
+/// combine it with another value or with a number.
 struct Value {
   /// The number by which the C interface knows the value.
   sphere_value id;
+  /// The graph that returned it, to which its operators add their ops.
+  sphere_graph *graph = nullptr;
 };
 
 /// The points on the sphere at which a kernel of s2cnn has its weights. Each is `{beta, alpha}`:

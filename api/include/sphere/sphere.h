@@ -419,7 +419,8 @@ SPHERE_API sphere_error *sphere_graph_add_constant(sphere_graph *graph, const DL
  *
  * `name` is that of a model op, such as `sphere.resample`, or of an elementwise op, such as
  * `math.tanh`. `attributes` is NULL, or an MLIR attribute dictionary without its braces, such as
- * `axis = 0`.
+ * `axis = 0`. Where an op such as `arith.mulf` gets a complex operand, or a scalar beside a larger
+ * tensor, the graph gets the matching arithmetic op of sphere instead, here `sphere.mul`.
  *
  * The type of the result is inferred, except in two cases that need one more attribute:
  *

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sphere/clauses.hpp"
+#include "sphere/operators.hpp"
 #include "sphere/program.hpp"
 #include "sphere/spelling.hpp"
 
@@ -19,7 +20,8 @@ inline namespace v1 {
 ///
 /// Declare the inputs with input(), compute from them, mark the results with output(), and then
 /// call compile(). Every model op has a method of the same name in camel case, and op() adds the
-/// elementwise ops. The shapes of results are inferred.
+/// elementwise ops. Values also have the operators `+`, `-`, `*` and `/`. The shapes of results are
+/// inferred.
 ///
 /// Each op is checked as it is added. A bad one throws sphere::Error, and leaves the graph as it
 /// was. The error names the file and the line of your call, which the last parameter, `where`,
@@ -48,7 +50,7 @@ public:
   Value input(const std::string &name, const Shape &shape, Where where = Where::current()) {
     sphere_tensor_info info{name.c_str(), detail::kDataType<T>, static_cast<int32_t>(shape.size()),
                             shape.data()};
-    Value value{};
+    Value value{0, handle.get()};
     detail::check(sphere_graph_add_input(handle.get(), &info, locate(where), &value.id));
     return value;
   }
@@ -107,27 +109,18 @@ public:
   /// Adds a constant. The graph keeps a copy of the data, which must be in CPU memory.
   Value constant(const View &view, Where where = Where::current()) {
     DLTensor data = view.get();
-    Value value{};
+    Value value{0, handle.get()};
     detail::check(sphere_graph_add_constant(handle.get(), &data, locate(where), &value.id));
     return value;
   }
 
   /// Returns a tensor with the shape and the element type of `like`, in which every element is
-  /// `number`. Elementwise ops need operands of equal shape, so this is how you give them a scalar.
+  /// `number`. This is how an op such as `arith.maximumf` gets a number. The operators need no such
+  /// help.
   Value fill(double number, Value like, Where where = Where::current()) {
     DLDataType type = getType(like).dtype;
-    Shape extents = shape(like);
-    std::array<double, 2> doubles = {number, 0};
-    std::array<float, 2> singles = {static_cast<float>(number), 0};
-    if (type.code != kDLComplex) {
-      View scalar = type.bits == 64 ? View(doubles.data(), {}) : View(singles.data(), {});
-      Value value = constant(scalar, where);
-      return broadcast(type.bits == 16 ? convert(value, type, where) : value, extents, {}, where);
-    }
-    View parts = type.bits == 64 ? View(singles.data(), {2}) : View(doubles.data(), {2});
-    extents.push_back(2);
-    return asComplex(broadcast(constant(parts, where), extents, {std::ssize(extents) - 1}, where),
-                     where);
+    Value scalar = detail::addScalar(handle.get(), number, type.code == kDLComplex, type, where);
+    return broadcast(scalar, shape(like), {}, where);
   }
 
   /// Returns the real tensor `x` with the element type `T`, rounded to the nearest numbers of that
@@ -155,14 +148,7 @@ public:
   /// gives the full rules.
   Value op(const std::string &name, const std::vector<Value> &operands,
            const std::string &attributes = "", Where where = Where::current()) {
-    std::vector<sphere_value> ids;
-    ids.reserve(operands.size());
-    for (Value operand : operands)
-      ids.push_back(operand.id);
-    Value value{};
-    detail::check(sphere_graph_add_op(handle.get(), name.c_str(), ids.data(), ids.size(),
-                                      attributes.c_str(), locate(where), &value.id));
-    return value;
+    return detail::addOp(handle.get(), name.c_str(), operands, attributes.c_str(), where);
   }
 
   /// Returns the shape of `value`. On a mesh, this is the shape of the whole tensor.
@@ -185,9 +171,7 @@ public:
   }
 
 private:
-  static sphere_location locate(Where where) {
-    return {where.file_name(), where.line(), where.column()};
-  }
+  static sphere_location locate(Where where) { return detail::locate(where); }
 
   Value convert(Value x, DLDataType to, Where where) {
     DLDataType from = getType(x).dtype;

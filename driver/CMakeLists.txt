@@ -6,6 +6,7 @@ sphere_mlir_library(SphereDriver
   CudaPlanning.cpp
   CudaProgram.cpp
   DiskCache.cpp
+  Feeds.cpp
   FieldGrids.cpp
   GraphBuilder.cpp
   Hints.cpp

@@ -9,6 +9,7 @@
 #include "runtime/plan/LibraryCall.h"
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 
@@ -32,6 +33,8 @@ struct CompileOptions {
   /// The kinds of `sphere-derive` to apply in turn, and its other options.
   std::vector<std::string> derivations, variables;
   bool keepsPartialGradients = false;
+  /// For some arguments, the result that the host will pass as that argument in the next run.
+  std::map<std::string, std::string> feeds;
   /// The program will not be loaded, so the memory of this machine does not matter.
   bool onlyPlans = false;
   /// False if the host will lend each run its workspace.

@@ -3,6 +3,7 @@
 #include "dialect/analysis/Graph.h"
 #include "dialect/interpreter/Interpreter.h"
 #include "driver/CompiledProgram.h"
+#include "driver/Feeds.h"
 #include "passes/Passes.h"
 #include "runtime/AvailableMemory.h"
 #include "runtime/Error.h"
@@ -126,6 +127,7 @@ std::unique_ptr<Program> Program::plan(std::string_view source, const std::strin
   if (options.tunes && options.target == "interpreter")
     warnings += "warning: the option tune has no effect on the interpreter, which has no kernels\n";
   derive(graph, options);
+  alignFeeds(getFunction(*graph.module), options.feeds);
   FieldGrids grids = FieldGrids::trace(getFunction(*graph.module));
   if (options.target == "interpreter" && options.communicator &&
       options.communicator->getSize() > 1)

@@ -1,5 +1,6 @@
 sphere_library(SphereIo
   Globe.cpp
+  GrowingFile.cpp
   Gtx.cpp
   NetCdf.cpp
   NetCdfFile.cpp

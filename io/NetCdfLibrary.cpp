@@ -50,7 +50,7 @@ NetCdfLibrary load() {
   bind(library.freeStrings, "nc_free_string");
   bind(library.setChunkCache, "nc_set_var_chunk_cache");
   bind(library.read, "nc_get_vara_double");
-  bind(library.create, "nc_create");
+  bind(library.create, "nc__create");
   bind(library.createMemory, "nc_create_mem");
   bind(library.closeMemory, "nc_close_memio");
   bind(library.abort, "nc_abort");

@@ -30,6 +30,7 @@ struct NetCdfLibrary {
 
   static constexpr int kLongestName = 256;
   static constexpr int kGlobal = -1;
+  static constexpr size_t kUnlimited = 0;
   enum Type : uint8_t {
     kByte = 1,
     kChar,
@@ -75,7 +76,7 @@ struct NetCdfLibrary {
   int (*setChunkCache)(int group, int variable, size_t bytes, size_t slots, float preemption);
   int (*read)(int group, int variable, const size_t *start, const size_t *count, double *values);
 
-  int (*create)(const char *path, int mode, int *file);
+  int (*create)(const char *path, int mode, size_t initialBytes, size_t *blockBytes, int *file);
   int (*createMemory)(const char *path, int mode, size_t size, int *file);
   int (*closeMemory)(int file, Memory *memory);
   int (*abort)(int file);

@@ -7,7 +7,9 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Endian.h"
 
+#include <bit>
 #include <set>
 
 namespace fs = std::filesystem;
@@ -51,8 +53,8 @@ class Writer {
 public:
   /// Without a file, the variables can only be defined.
   Writer(StagedFile *file, bool isVersion4, const std::vector<OutputVariable> &variables)
-      : file(file), isInMemory(isVersion4 || !file), variables(variables) {
-    int mode = isVersion4 ? Nc::kVersion4 : Nc::kLargeOffsets;
+      : file(file), isInMemory(isVersion4 || !file),
+        mode(isVersion4 ? Nc::kVersion4 : Nc::kLargeOffsets), variables(variables) {
     int64_t bytes = 0;
     for (const OutputVariable &variable : variables) {
       names.insert(variable.tensor.name);
@@ -62,10 +64,12 @@ public:
     }
     if (isVersion4)
       runtime::checkMemoryFits(bytes, "a NetCDF-4 file");
+    // The library reads and writes whole blocks, also to change the count of steps.
+    size_t blockBytes = std::clamp<size_t>(std::bit_floor(size_t(bytes) / 16), 1 << 12, 1 << 18);
     if (isInMemory)
       Nc::call(&Nc::createMemory, "output", mode, size_t(0), &id);
     else
-      Nc::call(&Nc::create, file->getHandlePath().c_str(), mode, &id);
+      Nc::call(&Nc::create, file->getHandlePath().c_str(), mode, size_t(0), &blockBytes, &id);
   }
   Writer(const Writer &) = delete;
   Writer &operator=(const Writer &) = delete;
@@ -74,6 +78,9 @@ public:
     if (id >= 0)
       Nc::attempt(&Nc::abort, id);
   }
+
+  /// Before `define`. It puts this axis, with no limit, in front of all variables.
+  void defineSteps(const Axis &axis) { steps = add(axis, Nc::kUnlimited); }
 
   void define() {
     int earlier = 0;
@@ -89,7 +96,7 @@ public:
     }
   }
 
-  void write(const FetchValues &fetch) {
+  void writeCoordinates() {
     Nc::call(&Nc::endDefinitions, id);
     for (const Dimension &dimension : dimensions) {
       size_t start = 0;
@@ -97,8 +104,23 @@ public:
       if (count > 0)
         Nc::call(&Nc::write, id, dimension.variable, &start, &count, dimension.axis.values.data());
     }
+  }
+
+  /// The count of steps in the file changes last.
+  void writeStep(size_t step, double coordinate, const FetchValues &fetch) {
+    size_t count = 1;
+    Nc::call(&Nc::write, id, steps->variable, &step, &count, &coordinate);
     for (size_t index = 0; index < variables.size(); ++index)
-      writeSlabs(index, fetch);
+      writeSlabs(index, fetch, step);
+    Nc::call(&Nc::flush, id);
+  }
+
+  [[nodiscard]] bool hasWideCounts() const { return mode == Nc::kLargeVariables; }
+
+  void write(const FetchValues &fetch) {
+    writeCoordinates();
+    for (size_t index = 0; index < variables.size(); ++index)
+      writeSlabs(index, fetch, 0);
     if (!isInMemory) {
       // A failure in closing could not be cleaned up, so it is provoked first.
       Nc::call(&Nc::flush, id);
@@ -123,23 +145,28 @@ private:
     Nc::call(&Nc::writeText, id, variable, name.c_str(), text.size(), text.data());
   }
 
-  /// Equal axes are shared, and others with a name that is taken get a number.
+  /// Equal axes are shared.
   int define(const Axis &axis, int64_t length) {
     for (const Dimension &known : dimensions)
       if (known.length == length && known.axis == axis)
         return known.id;
+    return dimensions.emplace_back(add(axis, length)).id;
+  }
+
+  /// An axis with a name that is taken gets a number.
+  Dimension add(const Axis &axis, int64_t length) {
     std::string name = axis.name;
     for (int number = 2; !names.insert(name).second; ++number)
       name = axis.name + "_" + std::to_string(number);
-    Dimension &added = dimensions.emplace_back(axis, length);
+    Dimension added{axis, length};
     Nc::call(&Nc::defineDimension, id, name.c_str(), size_t(length), &added.id);
-    if (!axis.values.empty()) {
+    if (!axis.values.empty() || length == Nc::kUnlimited) {
       Nc::call(&Nc::defineVariable, id, name.c_str(), int(Nc::kDouble), 1, &added.id,
                &added.variable);
       for (const auto &[key, text] : axis.attributes)
         setAttribute(added.variable, key, text);
     }
-    return added.id;
+    return added;
   }
 
   int define(const OutputVariable &variable) {
@@ -147,6 +174,8 @@ private:
     if (tensor.getElementCount() == 0)
       throw Error("a NetCDF variable cannot be empty");
     std::vector<int> own;
+    if (steps)
+      own.push_back(steps->id);
     for (auto [axis, length] : llvm::zip(listAxes(variable), tensor.shape))
       own.push_back(define(axis, length));
     int type = std::array{Nc::kFloat, Nc::kDouble}.at(size_t(tensor.element));
@@ -159,22 +188,22 @@ private:
   }
 
   /// A slab is whole along the last axes, and so is one stretch of positions.
-  void writeSlabs(size_t index, const FetchValues &fetch) const {
+  void writeSlabs(size_t index, const FetchValues &fetch, size_t step) const {
     const runtime::TensorInfo &tensor = variables[index].tensor;
     for (int64_t position = 0; position < tensor.getElementCount();) {
-      // One entry more, so that a scalar has a list too.
-      std::vector<size_t> start(tensor.shape.size() + 1);
+      // The first entry is for the axis of steps, and the last so that a scalar has a list too.
+      std::vector<size_t> start(tensor.shape.size() + 2, step);
       std::vector<size_t> counts(start.size(), 1);
       int64_t size = 1;
       int64_t stride = 1;
       for (size_t axis = tensor.shape.size(); axis-- > 0; stride *= tensor.shape[axis]) {
         int64_t first = position / stride % tensor.shape[axis];
         int64_t count = std::clamp<int64_t>(kSlabValues / stride, 1, tensor.shape[axis] - first);
-        start[axis] = first;
-        counts[axis] = count;
+        start[axis + 1] = first;
+        counts[axis + 1] = count;
         size *= count;
       }
-      Nc::call(&Nc::write, id, ids[index], start.data(), counts.data(),
+      Nc::call(&Nc::write, id, ids[index], &start[steps ? 0 : 1], &counts[steps ? 0 : 1],
                fetch(index, {position, position + size}).data());
       position += size;
     }
@@ -182,10 +211,12 @@ private:
 
   StagedFile *file;
   bool isInMemory;
+  int mode;
   const std::vector<OutputVariable> &variables;
   int id = -1;
   std::vector<int> ids;
   std::vector<Dimension> dimensions;
+  std::optional<Dimension> steps;
   std::set<std::string> names;
 };
 
@@ -198,6 +229,43 @@ template <typename Work> void nameFailures(const fs::path &path, Work work) {
     throw Error("cannot write '" + path.string() + "': " + error.what());
   }
 }
+
+class GrowingNetCdf final : public GrowingFile {
+public:
+  GrowingNetCdf(const fs::path &path, std::vector<OutputVariable> ownVariables,
+                const StepLength &length)
+      : GrowingFile(path), variables(std::move(ownVariables)), stepLength(length.amount),
+        writer(std::in_place, &staged, /*isVersion4=*/false, variables),
+        countBytes(writer->hasWideCounts() ? 8 : 4) {
+    Axis axis{"step", {}, {{"long_name", "steps since the start"}}};
+    if (!length.units.empty())
+      axis.attributes = {{"long_name", "time since the start"},
+                         {"standard_name", "forecast_period"},
+                         {"units", length.units}};
+    writer->defineSteps(axis);
+    writer->define();
+    writer->writeCoordinates();
+  }
+
+private:
+  void writeStep(int64_t step, const FetchValues &fetch) override {
+    nameFailures(path, [&] { writer->writeStep(step, double(step + 1) * stepLength, fetch); });
+  }
+
+  /// The library cannot take a step back. The count follows the four bytes that name the format.
+  void writeCount(int64_t steps) override {
+    std::array<char, 8> count{};
+    llvm::support::endian::write64be(count.data(), steps);
+    write({count.end() - countBytes, count.end()}, 4);
+  }
+
+  void release() override { writer.reset(); }
+
+  std::vector<OutputVariable> variables;
+  double stepLength;
+  std::optional<Writer> writer;
+  int countBytes;
+};
 
 } // namespace
 
@@ -216,6 +284,18 @@ void writeNetCdf(StagedFile &file, const fs::path &path,
 
 void checkNetCdf(const fs::path &path, const std::vector<OutputVariable> &variables) {
   nameFailures(path, [&] { Writer(nullptr, getExtension(path) == ".nc4", variables).define(); });
+}
+
+std::unique_ptr<GrowingFile> growNetCdf(const fs::path &path, std::vector<OutputVariable> variables,
+                                        const StepLength &length) {
+  std::unique_ptr<GrowingFile> file;
+  nameFailures(path, [&] {
+    if (getExtension(path) == ".nc4")
+      throw Error("a NetCDF-4 file would not survive an interruption; write the steps to a file "
+                  "that ends in .nc");
+    file = std::make_unique<GrowingNetCdf>(path, std::move(variables), length);
+  });
+  return file;
 }
 
 } // namespace sphere::files

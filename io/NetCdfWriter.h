@@ -1,9 +1,8 @@
 #pragma once
 
-#include "io/StagedFile.h"
+#include "io/GrowingFile.h"
 #include "io/StoredArray.h"
 #include "runtime/plan/Plan.h"
-#include "runtime/tables/Interval.h"
 
 namespace sphere::files {
 
@@ -14,13 +13,17 @@ struct OutputVariable {
   std::string units;
 };
 
-/// The bytes of some row-major positions of the variable with that index.
-using FetchValues = std::function<std::string(size_t variable, Interval positions)>;
+/// The time that one step of a rollout stands for.
+struct StepLength {
+  double amount = 1;
+  /// Such as "hours". Without them, the steps are just counted.
+  std::string units;
+};
 
 /// Whether the name ends in `.nc`, `.cdf` or `.nc4`.
 bool namesNetCdf(const std::filesystem::path &path);
 
-// Both throw Error, naming the file.
+// These throw Error, naming the file.
 
 /// Fills `file`, without publishing it. A name that ends in `.nc4` gives NetCDF-4, which is put
 /// together in memory. Others give a classic file, which is written a few megabytes at a time.
@@ -29,5 +32,11 @@ void writeNetCdf(StagedFile &file, const std::filesystem::path &path,
 
 /// Finds what would make that fail, other than the disk.
 void checkNetCdf(const std::filesystem::path &path, const std::vector<OutputVariable> &variables);
+
+/// A classic file whose variables gain a first, unlimited axis `step`. Its coordinate is the time
+/// from the start to the end of each step.
+std::unique_ptr<GrowingFile> growNetCdf(const std::filesystem::path &path,
+                                        std::vector<OutputVariable> variables,
+                                        const StepLength &length);
 
 } // namespace sphere::files

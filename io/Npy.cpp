@@ -83,6 +83,35 @@ int64_t toFortranOrder(int64_t position, const std::vector<int64_t> &shape) {
   return stored;
 }
 
+class GrowingNpy final : public GrowingFile {
+public:
+  GrowingNpy(const std::filesystem::path &path, runtime::TensorInfo tensor, int64_t steps)
+      : GrowingFile(path), tensor(std::move(tensor)), fullHeader(makeHeader(steps, 0)) {}
+
+private:
+  [[nodiscard]] std::string makeHeader(int64_t steps, size_t leastBytes) const {
+    runtime::TensorInfo stacked = tensor;
+    stacked.shape.insert(stacked.shape.begin(), steps);
+    return makeNpyHeader(stacked, leastBytes);
+  }
+
+  void writeStep(int64_t step, const FetchValues &fetch) override {
+    constexpr int64_t kStretch = 1 << 18;
+    if (step == 0)
+      write(fullHeader);
+    Interval all{0, tensor.getElementCount()};
+    for (int64_t begin = 0; begin < all.end; begin += kStretch)
+      write(fetch(0, all.intersect({begin, begin + kStretch})));
+    if (isRegular())
+      writeCount(step + 1);
+  }
+
+  void writeCount(int64_t steps) override { write(makeHeader(steps, fullHeader.size()), 0); }
+
+  runtime::TensorInfo tensor;
+  std::string fullHeader;
+};
+
 } // namespace
 
 StoredArray parseNpy(StringRef bytes) {
@@ -131,7 +160,7 @@ StoredArray parseNpy(StringRef bytes) {
           isComplex};
 }
 
-std::string makeNpyHeader(const runtime::TensorInfo &tensor) {
+std::string makeNpyHeader(const runtime::TensorInfo &tensor, size_t leastBytes) {
   static_assert(llvm::endianness::native == llvm::endianness::little);
   int64_t bytes = getBytes(tensor.element);
   std::string text =
@@ -142,10 +171,15 @@ std::string makeNpyHeader(const runtime::TensorInfo &tensor) {
     text += std::to_string(extent) + ", ";
   text += ")}";
   // The data starts at a multiple of 64 bytes.
-  text.resize(llvm::alignTo(10 + text.size() + 1, 64) - 10, ' ');
+  text.resize(llvm::alignTo(std::max(10 + text.size() + 1, leastBytes), 64) - 10, ' ');
   text.back() = '\n';
   return kNpyMagic.str() + std::string{1, 0, char(text.size() % 256), char(text.size() / 256)} +
          text;
+}
+
+std::unique_ptr<GrowingFile> growNpy(const std::filesystem::path &path,
+                                     const runtime::TensorInfo &tensor, int64_t steps) {
+  return std::make_unique<GrowingNpy>(path, tensor, steps);
 }
 
 } // namespace sphere::files

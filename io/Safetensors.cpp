@@ -3,13 +3,16 @@
 #include "io/StagedFile.h"
 #include "runtime/AvailableMemory.h"
 #include "runtime/Error.h"
+#include "runtime/Float16.h"
 
+#include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSwitch.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/JSON.h"
 
 #include <bit>
-#include <fstream>
+#include <cstring>
+#include <set>
 
 namespace fs = std::filesystem;
 namespace json = llvm::json;
@@ -23,14 +26,51 @@ constexpr const char *kMetadataKey = "__metadata__";
 /// The format's own limit.
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;
 
-/// 0 for an unknown type.
-int64_t getElementBytes(llvm::StringRef type) {
-  return llvm::StringSwitch<int64_t>(type)
-      .Cases({"BOOL", "U8", "I8", "F8_E4M3", "F8_E5M2"}, 1)
-      .Cases({"U16", "I16", "F16", "BF16"}, 2)
-      .Cases({"U32", "I32", "F32"}, 4)
-      .Cases({"U64", "I64", "F64", "C64"}, 8)
-      .Default(0);
+using Decoder = std::vector<double> (*)(std::string_view);
+
+template <typename T> std::vector<double> decode(std::string_view bytes) {
+  std::vector<double> numbers(bytes.size() / sizeof(T));
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    T stored{};
+    std::memcpy(&stored, &bytes[i * sizeof(T)], sizeof(T));
+    numbers[i] = double(stored);
+  }
+  return numbers;
+}
+
+template <const llvm::fltSemantics &(*getFormat)()>
+std::vector<double> decodeFloat8(std::string_view bytes) {
+  std::vector<double> numbers;
+  numbers.reserve(bytes.size());
+  for (unsigned char bits : bytes)
+    numbers.push_back(llvm::APFloat(getFormat(), llvm::APInt(8, bits)).convertToDouble());
+  return numbers;
+}
+
+struct StoredType {
+  int64_t bytes = 0;
+  Decoder decoder = nullptr;
+};
+
+StoredType findType(llvm::StringRef name) {
+  static const llvm::StringMap<StoredType> types = {
+      {"BOOL", {1, decode<uint8_t>}},
+      {"U8", {1, decode<uint8_t>}},
+      {"I8", {1, decode<int8_t>}},
+      {"F8_E4M3", {1, decodeFloat8<llvm::APFloat::Float8E4M3FN>}},
+      {"F8_E5M2", {1, decodeFloat8<llvm::APFloat::Float8E5M2>}},
+      {"U16", {2, decode<uint16_t>}},
+      {"I16", {2, decode<int16_t>}},
+      {"F16", {2, decode<Float16>}},
+      {"BF16", {2, decode<BFloat16>}},
+      {"U32", {4, decode<uint32_t>}},
+      {"I32", {4, decode<int32_t>}},
+      {"F32", {4, decode<float>}},
+      {"U64", {8, decode<uint64_t>}},
+      {"I64", {8, decode<int64_t>}},
+      {"F64", {8, decode<double>}},
+      {"C64", {8, decode<float>}}};
+  return types.lookup(name);
 }
 
 [[noreturn]] void refuse(const std::string &cause) {
@@ -67,9 +107,8 @@ std::map<std::string, std::string> readMetadata(const json::Value &value) {
   return metadata;
 }
 
-/// Fills in all but the bytes, and returns where those begin and end.
-std::pair<int64_t, int64_t> readEntry(const std::string &name, const json::Value &entry,
-                                      StoredTensor &tensor) {
+SafetensorsReader::Entry readEntry(const std::string &name, const json::Value &entry) {
+  SafetensorsReader::Entry tensor;
   std::vector<int64_t> offsets;
   json::Path::Root root;
   json::ObjectMapper fields(entry, root);
@@ -84,7 +123,8 @@ std::pair<int64_t, int64_t> readEntry(const std::string &name, const json::Value
       refuse(quote(name) + " has an impossible shape");
   if (offsets[0] < 0 || offsets[1] < offsets[0] || offsets[1] - offsets[0] != bytes)
     refuse("the data_offsets of " + quote(name) + " do not match its shape");
-  return {offsets[0], offsets[1]};
+  tensor.place = {offsets[0], offsets[1]};
+  return tensor;
 }
 
 std::string readBytes(std::ifstream &file, size_t count) {
@@ -104,12 +144,18 @@ std::string quote(const std::string &text) {
   return "'" + escaped + (text.size() > kLongest ? "...'" : "'");
 }
 
-Safetensors readSafetensors(const fs::path &path) {
+int64_t getElementBytes(std::string_view type) { return findType(type).bytes; }
+
+std::vector<double> decodeNumbers(std::string_view type, std::string_view bytes) {
+  return findType(type).decoder(bytes);
+}
+
+SafetensorsReader::SafetensorsReader(const fs::path &path) {
   std::error_code problem;
   uint64_t size = fs::file_size(path, problem);
   if (problem)
     throw Error(problem.message());
-  std::ifstream file(path, std::ios::binary);
+  file.open(path, std::ios::binary);
   if (!file)
     throw Error(std::generic_category().message(errno));
   auto requireBytes = [&](uint64_t needed) {
@@ -123,29 +169,39 @@ Safetensors readSafetensors(const fs::path &path) {
       .copy(reinterpret_cast<char *>(&headerBytes), sizeof(headerBytes));
   if (headerBytes > kMaxHeaderBytes)
     refuse("it does not start with the length of a header");
-  uint64_t dataStart = sizeof(headerBytes) + headerBytes;
+  dataStart = sizeof(headerBytes) + headerBytes;
   requireBytes(dataStart);
 
-  Safetensors content;
-  std::multimap<std::pair<int64_t, int64_t>, StoredTensor *> byPlace;
+  std::multiset<Interval> places;
   for (const auto &[key, entry] : parseHeader(readBytes(file, headerBytes))) {
-    if (key == kMetadataKey) {
-      content.metadata = readMetadata(entry);
-    } else {
-      StoredTensor &tensor = content.tensors[key.str()];
-      byPlace.emplace(readEntry(key.str(), entry, tensor), &tensor);
-    }
+    if (key == kMetadataKey)
+      metadata = readMetadata(entry);
+    else
+      places.insert((entries[key.str()] = readEntry(key.str(), entry)).place);
   }
   int64_t end = 0;
-  for (auto [place, tensor] : byPlace)
-    if (place.first != std::exchange(end, place.second))
+  for (Interval place : places)
+    if (place.begin != std::exchange(end, place.end))
       refuse("its tensors overlap or leave a gap");
   requireBytes(dataStart + uint64_t(end));
   if (size > dataStart + uint64_t(end))
     refuse("it goes on after its last tensor");
-  runtime::checkMemoryFits(end, "it");
-  for (auto [place, tensor] : byPlace)
-    tensor->bytes = readBytes(file, place.second - place.first);
+}
+
+std::string SafetensorsReader::read(const Entry &entry, Interval bytes) {
+  file.seekg(std::streamoff(dataStart) + entry.place.begin + bytes.begin);
+  return readBytes(file, bytes.size());
+}
+
+Safetensors readSafetensors(const fs::path &path) {
+  SafetensorsReader reader(path);
+  int64_t bytes = 0;
+  for (const auto &[name, entry] : reader.entries)
+    bytes += entry.place.size();
+  runtime::checkMemoryFits(bytes, "it");
+  Safetensors content{reader.metadata};
+  for (const auto &[name, entry] : reader.entries)
+    content.tensors[name] = {entry.type, entry.shape, reader.read(entry, {0, entry.place.size()})};
   return content;
 }
 

@@ -76,6 +76,13 @@ std::string StagedFile::getHandlePath() const {
   return "/proc/self/fd/" + std::to_string(descriptor);
 }
 
+int StagedFile::duplicateDescriptor() const {
+  int duplicate = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  if (duplicate < 0)
+    fail();
+  return duplicate;
+}
+
 void StagedFile::flushToDisk() {
   if (!isInPlace && fsync(descriptor) != 0)
     fail();

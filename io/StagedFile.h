@@ -23,6 +23,8 @@ public:
   void write(std::string_view bytes);
   /// A path by which a library can write the file instead.
   [[nodiscard]] std::string getHandlePath() const;
+  /// Another descriptor of the file, which the caller closes. It outlasts `publish`.
+  [[nodiscard]] int duplicateDescriptor() const;
   /// For a file that must also survive a loss of power.
   void flushToDisk();
   /// Gives up the descriptor. After this, a full disk can no longer make `publish` fail.

@@ -24,6 +24,8 @@ StoredArray parseAnyFormat(llvm::StringRef path, const std::string &variable,
     throw Error("it is an archive, such as .npz, .zip or .gz; unpack it first");
   if (bytes.starts_with("GRIB"))
     throw Error("it is a GRIB file; convert it to NetCDF");
+  if (path.ends_with_insensitive(".safetensors"))
+    throw Error("it is a safetensors file, which sphere-run reads with --weights");
   if (!variable.empty())
     throw Error("only a NetCDF file has variables");
   if (bytes.starts_with(kNpyMagic))

@@ -6,11 +6,17 @@ sphere_mlir_library(SphereRun
   sphere-run/Execute.cpp
   sphere-run/GlobalResults.cpp
   sphere-run/Inputs.cpp
+  sphere-run/Interruption.cpp
   sphere-run/Launch.cpp
   sphere-run/Plot.cpp
+  sphere-run/Progress.cpp
   sphere-run/Report.cpp
   sphere-run/Results.cpp
-  sphere-run/ShardRows.cpp)
+  sphere-run/Rollout.cpp
+  sphere-run/ShardRows.cpp
+  sphere-run/StepFiles.cpp
+  sphere-run/Stepper.cpp
+  sphere-run/Weights.cpp)
 target_link_libraries(SphereRun PUBLIC SphereDriver PNG::PNG)
 
 target_sources(sphere PRIVATE SphereOpt.cpp sphere-run/Main.cpp)

@@ -1,10 +1,8 @@
 #include "driver/training/Checkpoint.h"
 
 #include "driver/training/Shards.h"
-#include "io/Safetensors.h"
 #include "runtime/Error.h"
 
-#include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CRC.h"
@@ -38,15 +36,13 @@ std::string getChecksum(const Safetensors &file) {
   return std::to_string(checksum);
 }
 
-double readNumber(const StoredTensor &tensor, size_t index) {
-  std::string_view bytes = tensor.bytes;
-  if (tensor.type == "F64")
-    return fromBytes<double>(bytes.substr(8 * index));
-  if (tensor.type == "F32")
-    return fromBytes<float>(bytes.substr(4 * index));
-  return llvm::APFloat(tensor.type == "F16" ? llvm::APFloat::IEEEhalf() : llvm::APFloat::BFloat(),
-                       llvm::APInt(16, fromBytes<uint16_t>(bytes.substr(2 * index))))
-      .convertToDouble();
+void checkVersionAndChecksum(std::map<std::string, std::string> metadata,
+                             const std::string &checksum) {
+  if (const std::string &version = metadata[kVersionKey]; version != kVersion)
+    throw Error(std::string("this release of sphere reads checkpoints of version ") + kVersion +
+                ", but it has version " + quote(version));
+  if (metadata[kChecksumKey] != checksum)
+    throw Error("it is corrupt: its tensors do not match its checksum");
 }
 
 /// Gives weights from elsewhere the type of the model's, as PyTorch's `load_state_dict` does.
@@ -61,8 +57,7 @@ void convert(StoredTensor &stored, const TensorInfo &part) {
     return;
   std::string bytes(whole.getBytes(), '\0');
   whole.visit(bytes.data(), [&](auto numbers) {
-    for (size_t i = 0; i < numbers.size(); ++i)
-      numbers[i] = readNumber(stored, i);
+    llvm::copy(decodeNumbers(stored.type, stored.bytes), numbers.begin());
   });
   stored = {getStoredType(whole), whole.shape, std::move(bytes)};
 }
@@ -81,11 +76,7 @@ std::string take(Safetensors &file, const std::string &name, const std::string &
 }
 
 Checkpoint::Progress takeProgress(Safetensors &file) {
-  if (const std::string &version = file.metadata[kVersionKey]; version != kVersion)
-    throw Error(std::string("this release of sphere reads checkpoints of version ") + kVersion +
-                ", but it has version " + quote(version));
-  if (file.metadata[kChecksumKey] != getChecksum(file))
-    throw Error("it is corrupt: its tensors do not match its checksum");
+  checkVersionAndChecksum(file.metadata, getChecksum(file));
   Checkpoint::Progress progress{fromBytes<int64_t>(take(file, kStepsName, "I64", {})),
                                 fromBytes<double>(take(file, kLearningRateName, "F64", {}))};
   if (progress.steps < 0 || progress.steps > int64_t(1) << 62 ||
@@ -155,6 +146,19 @@ Checkpoint readCheckpoint(const std::filesystem::path &path, const HeldTensors &
   } catch (const Error &error) {
     throw Error("cannot load '" + path.string() + "': " + error.what());
   }
+}
+
+void verifyIfCheckpoint(SafetensorsReader &file) {
+  constexpr int64_t kStretchBytes = 1 << 22;
+  if (!file.metadata.contains(kVersionKey))
+    return;
+  uint32_t checksum = 0;
+  for (const auto &[name, entry] : file.entries)
+    for (int64_t at = 0; at < entry.place.size(); at += kStretchBytes) {
+      std::string bytes = file.read(entry, {at, std::min(at + kStretchBytes, entry.place.size())});
+      checksum = llvm::crc32(checksum, llvm::arrayRefFromStringRef(bytes));
+    }
+  checkVersionAndChecksum(file.metadata, std::to_string(checksum));
 }
 
 } // namespace sphere::training

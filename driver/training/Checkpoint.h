@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "io/Safetensors.h"
 #include "runtime/plan/Plan.h"
 
 #include <filesystem>
@@ -40,5 +41,7 @@ void writeCheckpoint(const std::filesystem::path &path, const HeldTensors &held,
                      Checkpoint checkpoint);
 /// Throws Error if the file is cut short, is corrupt or does not fit.
 Checkpoint readCheckpoint(const std::filesystem::path &path, const HeldTensors &held);
+/// Throws Error with the cause alone if `file` is a checkpoint that is corrupt or too new.
+void verifyIfCheckpoint(SafetensorsReader &file);
 
 } // namespace sphere::training

@@ -27,14 +27,14 @@ def _folder(tmp_path, monkeypatch):
     np.save("x.npy", X)
 
 
-def run(command, succeeds=True, **options):
+def run(command, succeeds=True, stderr_too=False, **options):
     words = [
         BUILD / "bin" / "sphere-run",
         *(command.split() if isinstance(command, str) else command),
     ]
     done = subprocess.run(words, capture_output=True, text=True, **options)
     assert done.returncode == (0 if succeeds else 1), done.stderr
-    return done.stdout if succeeds else done.stderr
+    return done.stdout + done.stderr * stderr_too if succeeds else done.stderr
 
 
 def write_gtx(path, header, rows):

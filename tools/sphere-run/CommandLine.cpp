@@ -35,6 +35,45 @@ double parseFill(const std::string &value) {
   return number;
 }
 
+/// Classic NetCDF cannot count further.
+int64_t parseSteps(const std::string &value) {
+  int32_t steps = 0;
+  if (llvm::StringRef(value).getAsInteger(10, steps) || steps < 1)
+    throw Error("--steps takes a whole number from 1 to " + std::to_string(INT32_MAX) +
+                ", but got '" + value + "'");
+  return steps;
+}
+
+files::StepLength parseStepLength(const std::string &value) {
+  for (auto [suffix, units] :
+       {std::pair("s", "seconds"), {"min", "minutes"}, {"h", "hours"}, {"d", "days"}}) {
+    double amount = 0;
+    if (llvm::StringRef number = value; number.consume_back(suffix) &&
+                                        !number.getAsDouble(amount) && std::isfinite(amount) &&
+                                        amount > 0)
+      return {amount, units};
+  }
+  throw Error("--step-length takes a time such as 150s, 20min, 6h or 1d, but got '" + value + "'");
+}
+
+void addFeed(std::map<std::string, std::string> &feeds, const std::string &text) {
+  auto [result, argument] = llvm::StringRef(text).split('=');
+  if (result.empty() || argument.empty())
+    throw Error("--feed takes RESULT=ARGUMENT, but got '" + text + "'");
+  if (!feeds.try_emplace(argument.str(), result).second)
+    throw Error("--feed is given twice for the argument '" + argument.str() + "'");
+}
+
+void checkRollout(const CommandLine &line) {
+  if (line.steps > 0 && line.compile.feeds.empty())
+    throw Error("--steps needs --feed RESULT=ARGUMENT, or else all steps would be the same");
+  if (line.steps == 0 && !line.compile.feeds.empty() && !line.compile.onlyPlans)
+    throw Error("--feed needs --steps N");
+  if (!line.stepLength.units.empty() &&
+      (line.steps == 0 || llvm::none_of(llvm::make_second_range(line.outputs), files::namesNetCdf)))
+    throw Error("--step-length needs --steps, and a result that is written to a NetCDF file");
+}
+
 /// `what` is a word such as "FILE".
 template <typename Value, typename Parse = std::identity>
 void addBinding(std::map<std::string, Value> &bindings, const std::string &option,
@@ -63,11 +102,15 @@ std::vector<Flag> listFlags(CommandLine &line) {
        "Read the argument NAME from a .npy or .gtx file. For a NetCDF file, write "
        "NAME=FILE:VARIABLE.",
        [&](Text value) { addBinding(line.inputs, "--input", value, "FILE"); }},
+      {"--weights", "FILE",
+       "Fill the arguments from the tensors of the same names in a .safetensors file. You may give "
+       "several files.",
+       [&](Text value) { line.weights.push_back(value); }},
       {"--fill", "NAME=VALUE",
        "Replace the missing values in the file for the argument NAME by a number, or by nan.",
        [&](Text value) { addBinding(line.fills, "--fill", value, "VALUE", parseFill); }},
       {"--random-inputs", "SEED",
-       "Fill every argument that has no --input with standard normal random numbers.",
+       "Fill every argument that no file gives with standard normal random numbers.",
        [&](Text value) { line.seed = parseNumber("--random-inputs", value); }},
       {"--output", "NAME=FILE",
        "Write the result NAME to a .npy file, or to a NetCDF file that ends in .nc, .cdf or .nc4. "
@@ -77,6 +120,16 @@ std::vector<Flag> listFlags(CommandLine &line) {
        [&](Text value) { addBinding(line.units, "--units", value, "TEXT"); }},
       {"--output-dir", "DIR", "Write every result as DIR/NAME.npy.",
        [&](Text value) { line.outputFolder = value; }},
+      {"--steps", "N",
+       "Run the graph N times, and write each step as it comes along a new first axis. What is "
+       "written survives Ctrl-C.",
+       [&](Text value) { line.steps = parseSteps(value); }},
+      {"--feed", "RESULT=ARGUMENT",
+       "Pass this result of each step to the next step as that argument. You may give several.",
+       [&](Text value) { addFeed(line.compile.feeds, value); }},
+      {"--step-length", "TIME",
+       "Record in NetCDF files that a step stands for this time, such as 150s, 20min, 6h or 1d.",
+       [&](Text value) { line.stepLength = parseStepLength(value); }},
       {"--plot", "FILE.png", "Draw a map of the first result that is a real field.",
        [&](Text value) { line.plot = value; }},
       {"--plot-field", "N",
@@ -134,7 +187,7 @@ std::string layOutHelp(const std::string &usage, llvm::StringRef text) {
 std::string CommandLine::getHelp() {
   std::string help = R"(Usage: sphere-run GRAPH.mlir [options]
 
-Compiles a graph, runs it once on data from files, and prints a summary of each result.
+Compiles a graph, runs it on data from files, and prints a summary of each result.
 
 The rows of a field run from north to south, and its columns east from longitude 0. If the graph
 has a mesh, each of its ranks is a thread, or under mpirun a process.
@@ -179,6 +232,7 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
   line.compile.onlyPlans = line.explains || !line.emitFolder.empty();
   if (line.compile.plannedRank != 0 && !line.compile.onlyPlans)
     throw Error("--rank needs --explain or --emit-dir, since a run always has all ranks");
+  checkRollout(line);
   return line;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "driver/Program.h"
+#include "io/NetCdfWriter.h"
 
 #include <map>
 #include <optional>
@@ -18,9 +19,13 @@ struct CommandLine {
   CompileOptions compile;
   /// Paths by name.
   std::map<std::string, std::string> inputs, outputs;
+  std::vector<std::string> weights;
   std::map<std::string, double> fills;
   std::map<std::string, std::string> units;
   std::optional<uint64_t> seed;
+  /// Of a rollout, whose feeds are in `compile`; 0 for a single run.
+  int64_t steps = 0;
+  files::StepLength stepLength;
   std::string outputFolder, report, trace, emitFolder, plot;
   uint64_t plotField = 0;
   double timeoutSeconds = runtime::kDefaultTimeoutSeconds;

@@ -132,10 +132,15 @@ std::string GlobalResults::assemble(size_t result, Interval positions) {
     Interval local{countBefore(part, positions.begin), countBefore(part, positions.end)};
     TensorInfo{"", part.element, {positions.size()}}.visit(bytes.data(), [&](auto elements) {
       forEachRow(part, local, [&](Interval row, int64_t global) {
-        for (auto &element : elements.subspan(global - positions.begin, row.size())) {
+        auto target = elements.subspan(global - positions.begin, row.size());
+        if (part.shard.term == 0) {
+          rest = fromBytes(rest, target.data(), target.size());
+          return;
+        }
+        for (auto &element : target) {
           auto value = element;
           rest = fromBytes(rest, &value);
-          element = part.shard.term == 0 ? value : decltype(value)(element + value);
+          element = decltype(value)(element + value);
         }
       });
     });
@@ -155,6 +160,12 @@ void GlobalResults::read(size_t result, Interval positions, ElementType element,
     else
       take(convert(assemble(result, stretch), widen(part.element), element));
   }
+}
+
+std::string GlobalResults::readBytes(size_t result, Interval positions, ElementType element) {
+  std::string bytes;
+  read(result, positions, element, [&](std::string_view some) { bytes += some; });
+  return bytes;
 }
 
 std::vector<double> GlobalResults::readValues(size_t result, Interval positions) {

@@ -18,6 +18,7 @@ public:
   /// Passes the bytes of some positions of a result to `take`, in order and as `element`.
   void read(size_t result, Interval positions, ElementType element,
             const std::function<void(std::string_view)> &take);
+  std::string readBytes(size_t result, Interval positions, ElementType element);
   std::vector<double> readValues(size_t result, Interval positions);
 
   /// The values of a small result; the range of a large one.

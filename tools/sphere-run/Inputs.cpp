@@ -59,7 +59,7 @@ Buffers::Buffers(const std::vector<runtime::TensorInfo> &tensors) {
 }
 
 Inputs::Inputs(const CommandLine &line, const Program &program)
-    : buffers(program.getSignature().inputs) {
+    : weights(line, program), buffers(program.getSignature().inputs) {
   const std::vector<runtime::TensorInfo> &tensors = program.getSignature().inputs;
   for (const auto &[name, source] : line.inputs)
     findTensor(tensors, name, "input");
@@ -67,13 +67,17 @@ Inputs::Inputs(const CommandLine &line, const Program &program)
     if (findTensor(tensors, name, "input"); !line.inputs.contains(name))
       throw Error("--fill is given for '" + name + "', which is not read from a file");
   for (const runtime::TensorInfo &tensor : tensors)
-    if (!line.seed && !line.inputs.contains(tensor.name))
-      throw Error("input '" + tensor.name + "' is missing; give --input " + tensor.name +
-                  "=FILE or --random-inputs SEED");
+    if (!line.seed && !line.inputs.contains(tensor.name) && !weights.holds(tensor.name))
+      throw Error("input '" + tensor.name + "' is missing; " +
+                  (line.weights.empty()
+                       ? "give --input " + tensor.name + "=FILE or --random-inputs SEED"
+                       : weights.explainAbsence(tensor.name)));
   for (auto [i, tensor] : llvm::enumerate(tensors)) {
     auto source = line.inputs.find(tensor.name);
     auto fill = line.fills.find(tensor.name);
-    if (source == line.inputs.end())
+    if (weights.holds(tensor.name))
+      weights.read(tensor, buffers.data[i]);
+    else if (source == line.inputs.end())
       fillNormal(tensor, buffers.data[i], line.seed.value_or(0), i);
     else
       read(source->second, fill == line.fills.end() ? std::nullopt : std::optional(fill->second),
@@ -96,7 +100,7 @@ void Inputs::read(const std::string &source, std::optional<double> fill,
           formatShape(expected) +
           (array.coordinates ? "; its grid is " + files::spell(array.coordinates->grid) : ""));
     if (array.coordinates)
-      addField({tensor.name, array.shape, *array.coordinates}, grids);
+      addField({tensor.name, array.shape, *array.coordinates, array.units}, grids);
     fillPart(tensor, data, array.at);
   } catch (const Error &error) {
     throw Error("cannot read '" + source + "' for input '" + tensor.name + "': " + error.what());
@@ -127,7 +131,7 @@ std::string Inputs::summarise() const {
   for (const Field &field : fields)
     text += llvm::formatv("read {0} on {1}, from longitude {2:F3}\n", field.name,
                           files::spell(field.coordinates.grid), field.coordinates.firstLongitude);
-  return text;
+  return text + weights.summarise();
 }
 
 size_t findTensor(const std::vector<runtime::TensorInfo> &tensors, const std::string &name,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/StoredArray.h"
-#include "tools/sphere-run/CommandLine.h"
+#include "tools/sphere-run/Weights.h"
 
 namespace sphere::run {
 
@@ -20,13 +20,15 @@ public:
     std::string name;
     std::vector<int64_t> shape;
     files::Coordinates coordinates;
+    std::string units;
   };
 
   Inputs(const CommandLine &line, const Program &program);
 
-  /// A line for each field.
+  /// A line for each field and each file of weights.
   [[nodiscard]] std::string summarise() const;
 
+  Weights weights;
   Buffers buffers;
   /// All have the same first longitude.
   std::vector<Field> fields;

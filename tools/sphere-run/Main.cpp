@@ -10,6 +10,7 @@
 #include "runtime/cuda/Support.h"
 #include "sphere/sphere.h"
 #include "tools/sphere-run/Execute.h"
+#include "tools/sphere-run/Interruption.h"
 #include "tools/sphere-run/Launch.h"
 
 #include "llvm/Config/llvm-config.h"
@@ -128,7 +129,7 @@ int runLaunched(std::span<char *const> arguments) {
   }
   auto world =
       runtime::connectMpi(nullptr, line ? line->timeoutSeconds : runtime::kDefaultTimeoutSeconds);
-  return runAsProcess(*world, [&] {
+  int status = runAsProcess(*world, [&] {
     world->agree([&] {
       if (badLine)
         std::rethrow_exception(badLine);
@@ -144,6 +145,7 @@ int runLaunched(std::span<char *const> arguments) {
     if (runs)
       runRank(*line, world, source->getBuffer(), /*warns=*/world->getRank() == 0);
   });
+  return status != 0 && getInterruption() != 0 ? 128 + getInterruption() : status;
 }
 
 } // namespace
@@ -163,5 +165,8 @@ extern "C" SPHERE_API int sphere_internal_run_main(int argc, char **argv) {
   } catch (const std::exception &error) {
     run::printError(error);
   }
+  // A shell stops its script only if the command has died of the signal.
+  if (run::getInterruption() != 0)
+    std::raise(run::getInterruption());
   return 1;
 }

@@ -106,6 +106,10 @@ std::string Report::toJson(const CompileOptions &options) const {
                    {"bytes_predicted", listAll(ranks, &M::bytesPredicted)},
                    {"peak_bytes", listAll(ranks, &M::peakBytes)},
                    {"resident_bytes", listAll(ranks, &M::residentBytes)}};
+  if (const M &first = ranks.front(); first.steps > 0) {
+    report.getAsObject()->try_emplace("steps", first.steps);
+    report.getAsObject()->try_emplace("write_seconds", first.writeSeconds);
+  }
   return llvm::formatv("{0:2}\n", report);
 }
 
@@ -122,6 +126,10 @@ std::string Report::summarise() const {
     text += llvm::formatv("sent {0} in all, and {1} from the busiest rank\n",
                           runtime::formatQuantity(double(total), "B"),
                           runtime::formatQuantity(double(getLargest(ranks, &M::bytesSent)), "B"));
+  if (const M &first = ranks.front(); first.steps > 0)
+    text += llvm::formatv("each step took {0:F3} ms to run and {1:F3} ms to write; step {2} gave\n",
+                          1e3 * getLargest(ranks, &M::runSeconds) / double(first.steps),
+                          1e3 * first.writeSeconds / double(first.steps), first.steps);
   return text;
 }
 

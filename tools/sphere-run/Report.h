@@ -17,6 +17,9 @@ struct Measurements {
   int64_t bytesPredicted = 0;
   int64_t peakBytes = 0;
   int64_t residentBytes = 0;
+  /// Of a rollout, whose other figures are for all its steps together.
+  int64_t steps = 0;
+  double writeSeconds = 0;
 };
 
 struct Report {

@@ -8,6 +8,8 @@
 #include <deque>
 #include <set>
 
+#include <sys/resource.h>
+
 namespace fs = std::filesystem;
 
 namespace sphere::run {
@@ -47,6 +49,27 @@ std::optional<files::Coordinates> locate(const runtime::TensorInfo &result, cons
   return where;
 }
 
+/// A result that feeds an input is the same quantity, so it gets the labels of that input.
+files::OutputVariable label(const runtime::TensorInfo &result, const CommandLine &line,
+                            const FieldGrids &grids, const std::vector<Inputs::Field> &fields) {
+  auto isFed = [&](const Inputs::Field &field) {
+    auto feed = line.compile.feeds.find(field.name);
+    return feed != line.compile.feeds.end() && feed->second == result.name;
+  };
+  auto fed = std::ranges::find_if(fields, isFed);
+  if (fed == fields.end())
+    return {result, locate(result, grids, fields)};
+  return {result, locate(result, grids, {*fed}), fed->units};
+}
+
+/// The files of a rollout stay open, and may be many.
+void allowMostOpenFiles() {
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
 } // namespace
 
 ResultFiles::ResultFiles(const CommandLine &line, const Program &program,
@@ -54,7 +77,7 @@ ResultFiles::ResultFiles(const CommandLine &line, const Program &program,
     : line(line) {
   const std::vector<runtime::TensorInfo> &parts = program.getSignature().outputs;
   for (const runtime::TensorInfo &part : parts)
-    outputs.push_back({getGlobal(part), locate(getGlobal(part), program.getGrids(), fields)});
+    outputs.push_back(label(getGlobal(part), line, program.getGrids(), fields));
   for (const auto &[name, path] : line.outputs) {
     size_t index = findTensor(parts, name, "output");
     if (files::namesNetCdf(path))
@@ -81,6 +104,31 @@ ResultFiles::ResultFiles(const CommandLine &line, const Program &program,
       arrays.emplace_back(i, fs::path(line.outputFolder) / (parts[i].name + ".npy"));
   }
   checkPaths();
+  if (line.steps > 0)
+    openStepFiles();
+}
+
+void ResultFiles::openStepFiles() {
+  allowMostOpenFiles();
+  for (const auto &[path, indices] : collections) {
+    std::vector<StepFiles::Variable> variables;
+    for (size_t index : indices)
+      variables.push_back(
+          {index, outputs[index].tensor.name, widen(outputs[index].tensor.element)});
+    steps.add(files::growNetCdf(path, select(indices), line.stepLength), variables);
+  }
+  for (const auto &[index, path] : arrays) {
+    runtime::TensorInfo stored = describeArray(index);
+    steps.add(files::growNpy(path, stored, line.steps), {{index, stored.name, stored.element}});
+  }
+}
+
+/// NumPy has no bf16, and f32 holds each such number exactly.
+runtime::TensorInfo ResultFiles::describeArray(size_t index) const {
+  runtime::TensorInfo stored = outputs[index].tensor;
+  if (stored.element == ElementType::BF16)
+    stored.element = ElementType::F32;
+  return stored;
 }
 
 void ResultFiles::checkPaths() const {
@@ -144,23 +192,19 @@ std::vector<std::string> ResultFiles::publish(GlobalResults &results, const std:
       staged.back().finish();
     return staged.emplace_back(path);
   };
-  for (const auto &[path, indices] : collections)
-    files::writeNetCdf(stage(path), path, select(indices),
-                       [&](size_t variable, Interval positions) {
-                         std::string bytes;
-                         results.read(indices[variable], positions,
-                                      widen(outputs[indices[variable]].tensor.element),
-                                      [&](std::string_view some) { bytes += some; });
-                         return bytes;
-                       });
-  for (const auto &[index, path] : arrays) {
-    // NumPy has no bf16, and f32 holds each such number exactly.
-    runtime::TensorInfo stored = outputs[index].tensor;
-    if (stored.element == ElementType::BF16)
-      stored.element = ElementType::F32;
-    stage(path).write(files::makeNpyHeader(stored));
-    results.read(index, {0, stored.getElementCount()}, stored.element,
-                 [&](std::string_view bytes) { staged.back().write(bytes); });
+  if (line.steps == 0) {
+    for (const auto &[path, indices] : collections)
+      files::writeNetCdf(
+          stage(path), path, select(indices), [&](size_t variable, Interval positions) {
+            size_t index = indices[variable];
+            return results.readBytes(index, positions, widen(outputs[index].tensor.element));
+          });
+    for (const auto &[index, path] : arrays) {
+      runtime::TensorInfo stored = describeArray(index);
+      stage(path).write(files::makeNpyHeader(stored));
+      results.read(index, {0, stored.getElementCount()}, stored.element,
+                   [&](std::string_view bytes) { staged.back().write(bytes); });
+    }
   }
   if (!line.plot.empty()) {
     int64_t points = plottedGrid.nlat * plottedGrid.nlon;

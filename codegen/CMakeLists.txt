@@ -65,6 +65,7 @@ sphere_mlir_library(SphereCodegen
   cuda/Transpose.cpp
   cuda/Wigner.cpp
   plan/EmitExchange.cpp
+  plan/EmitLoop.cpp
   plan/EmitPlan.cpp
   plan/Origins.cpp
   plan/TriangleSteps.cpp)

@@ -22,6 +22,8 @@ sphere_mlir_library(SphereDialect
   ir/Nesting.cpp
   ir/Syntax.cpp
   ir/TargetAttributes.cpp
+  loops/LoopOp.cpp
+  loops/Loops.cpp
   model/Arithmetic.cpp
   model/AttentionOps.cpp
   model/Einsum.cpp
@@ -53,7 +55,8 @@ sphere_mlir_library(SphereDialect
   sharding/Verify.cpp)
 add_dependencies(SphereDialect SphereDialectIncludes)
 target_link_libraries(SphereDialect PUBLIC
-  SphereSpelling SphereTables MLIRArithDialect MLIRFuncDialect MLIRIR MLIRMathDialect)
+  SphereSpelling SphereTables MLIRArithDialect MLIRFuncDialect MLIRIR MLIRMathDialect
+  MLIRSCFDialect MLIRTensorDialect)
 
 sphere_mlir_library(SphereInterpreter
   interpreter/Attention.cpp
@@ -62,6 +65,7 @@ sphere_mlir_library(SphereInterpreter
   interpreter/Elementwise.cpp
   interpreter/Interpreter.cpp
   interpreter/Kfac.cpp
+  interpreter/Loop.cpp
   interpreter/Losses.cpp
   interpreter/Pad.cpp
   interpreter/Primitives.cpp

@@ -3,6 +3,7 @@
 #include "dialect/analysis/Graph.h"
 #include "dialect/sharding/Mesh.h"
 #include "driver/Resources.h"
+#include "passes/loops/Loops.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Bytecode/BytecodeReader.h"
@@ -52,6 +53,21 @@ void nameBoundary(func::FuncOp function, const AsmParserState &state) {
   }
 }
 
+/// Calls and loops stay as they were written, so a copy without them is checked.
+LogicalResult verifyWritten(func::FuncOp function, bool warns = false) {
+  OwningOpRef<func::FuncOp> copy;
+  if (hasControlFlow(function)) {
+    copy = function = cast<func::FuncOp>(OpBuilder(function).clone(*function));
+    if (failed(lowerControlFlow(function)))
+      return failure();
+  }
+  if (failed(verifyGraph(function)))
+    return failure();
+  if (warns)
+    reportWarnings(function);
+  return success();
+}
+
 } // namespace
 
 OwningOpRef<ModuleOp> readModule(const llvm::SourceMgr &sources, const ParserConfig &config,
@@ -72,12 +88,13 @@ OwningOpRef<ModuleOp> readModule(const llvm::SourceMgr &sources, const ParserCon
       &block, context, FileLineColLoc::get(context, source.getBufferIdentifier(), 0, 0));
 }
 
-LogicalResult admit(func::FuncOp function, StringRef meshSizes, const AsmParserState &state) {
+LogicalResult admit(func::FuncOp function, StringRef meshSizes, const AsmParserState &state,
+                    bool warns) {
   if (failed(upgradeGraph(function)) || failed(resizeMesh(function, meshSizes)) ||
-      failed(verifyGraph(function)))
+      failed(verifyWritten(function)))
     return failure();
   nameBoundary(function, state);
-  return verifyGraph(function);
+  return verifyWritten(function, warns);
 }
 
 } // namespace sphere

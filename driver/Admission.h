@@ -18,8 +18,9 @@ mlir::OwningOpRef<mlir::ModuleOp> readModule(const llvm::SourceMgr &sources,
                                              mlir::AsmParserState &state);
 
 /// Overrides the sizes of the mesh, and verifies the graph. An argument or a result without a
-/// `sphere.name` gets the name that it has in the text, or else one by its position.
+/// `sphere.name` gets the name that it has in the text, or else one by its position. With
+/// `warns`, it also reports what is legal but likely not meant.
 mlir::LogicalResult admit(mlir::func::FuncOp function, llvm::StringRef meshSizes,
-                          const mlir::AsmParserState &state);
+                          const mlir::AsmParserState &state, bool warns = false);
 
 } // namespace sphere

@@ -1,5 +1,6 @@
 sphere_mlir_library(SphereDriver
   Admission.cpp
+  CheckpointLevels.cpp
   CompiledProgram.cpp
   CpuProgram.cpp
   CudaKernels.cpp
@@ -9,6 +10,7 @@ sphere_mlir_library(SphereDriver
   Feeds.cpp
   FieldGrids.cpp
   GraphBuilder.cpp
+  GraphBuilderControlFlow.cpp
   Hints.cpp
   OptionValues.cpp
   Options.cpp

@@ -29,10 +29,15 @@ OwningOpRef<ModuleOp> tryKernelPipeline(ModuleOp module, const CompileOptions &o
   return succeeded(passes.run(*copy)) ? std::move(copy) : nullptr;
 }
 
+void limitSlabsToBudget(CompileOptions &options) {
+  if (options.memoryBudget && options.products.form == ProductForm::Best)
+    options.products.slabBytes = std::min(options.products.slabBytes, *options.memoryBudget / 8);
+}
+
 std::string fitProductsToBudget(ModuleOp module, CompileOptions &options) {
   if (!options.memoryBudget || options.products.form != ProductForm::Best)
     return "";
-  options.products.slabBytes = std::min(options.products.slabBytes, *options.memoryBudget / 8);
+  limitSlabsToBudget(options);
   if (tryKernelPipeline(module, options))
     return "";
   options.products.form = ProductForm::Fused;

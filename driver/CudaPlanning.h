@@ -19,4 +19,7 @@ mlir::OwningOpRef<mlir::ModuleOp> tryKernelPipeline(mlir::ModuleOp module,
 /// budget, and gives cuBLAS up if that is not enough. It then returns a warning.
 std::string fitProductsToBudget(mlir::ModuleOp module, CompileOptions &options);
 
+/// Keeps a slab of features to a small part of the memory budget.
+void limitSlabsToBudget(CompileOptions &options);
+
 } // namespace sphere

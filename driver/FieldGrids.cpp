@@ -1,6 +1,7 @@
 #include "driver/FieldGrids.h"
 
 #include "dialect/analysis/Graph.h"
+#include "dialect/loops/Loops.h"
 
 #include "llvm/ADT/EquivalenceClasses.h"
 
@@ -26,23 +27,35 @@ FieldGrids FieldGrids::trace(func::FuncOp function) {
       known.emplace_back(value, grid.getValue());
   };
   Block &body = function.getBody().front();
-  for (Operation &op : body.without_terminator()) {
-    auto from = op.getAttrOfType<GridAttr>("from");
-    auto only = op.getAttrOfType<GridAttr>("grid");
-    GridAttr to = from ? op.getAttrOfType<GridAttr>("to") : only;
-    // A query lies on the grid of the result, and the key and the value come after it.
-    SmallVector<GridAttr> grids =
-        isa<AttentionOp>(op) ? SmallVector{to, from, from} : SmallVector{from ? from : only};
-    grids.resize(op.getNumOperands(), only);
-    for (auto [operand, grid] : llvm::zip(op.getOperands(), grids))
-      note(operand, grid);
-    for (Value result : op.getResults()) {
-      note(result, to);
-      for (Value operand : op.getOperands())
-        if (!from && !only && getFieldExtents(operand) == getFieldExtents(result))
-          alike.unionSets(operand.getAsOpaquePointer(), result.getAsOpaquePointer());
+  auto unite = [&](ValueRange left, ValueRange right) {
+    for (auto [a, b] : llvm::zip(left, right))
+      if (getFieldExtents(a) == getFieldExtents(b))
+        alike.unionSets(a.getAsOpaquePointer(), b.getAsOpaquePointer());
+  };
+  for (func::FuncOp graph : listGraphs(function))
+    for (Operation &op : graph.front().without_terminator()) {
+      if (auto loop = dyn_cast<LoopOp>(op)) {
+        unite(loop.getOperands(), loop.getGraph().getArguments());
+        unite(loop.getResults(), loop.getYielded());
+        unite(loop.getResults(), loop.getCarried());
+        continue;
+      }
+      auto from = op.getAttrOfType<GridAttr>("from");
+      auto only = op.getAttrOfType<GridAttr>("grid");
+      GridAttr to = from ? op.getAttrOfType<GridAttr>("to") : only;
+      // A query lies on the grid of the result, and the key and the value come after it.
+      SmallVector<GridAttr> grids =
+          isa<AttentionOp>(op) ? SmallVector{to, from, from} : SmallVector{from ? from : only};
+      grids.resize(op.getNumOperands(), only);
+      for (auto [operand, grid] : llvm::zip(op.getOperands(), grids))
+        note(operand, grid);
+      for (Value result : op.getResults()) {
+        note(result, to);
+        for (Value operand : op.getOperands())
+          if (!from && !only)
+            unite(operand, result);
+      }
     }
-  }
 
   auto getLeader = [&](Value value) {
     return alike.getOrInsertLeaderValue(value.getAsOpaquePointer());

@@ -25,6 +25,10 @@ Value GraphBuilder::getValue(int64_t value) const {
   if (value < 0 || value >= std::ssize(values))
     throw Error("the graph has no value " + std::to_string(value) +
                 "; a value can be used only in the graph that returned it");
+  if (!values[value])
+    throw Error(
+        "a value that was computed in a loop cannot be used after it; have the loop carry or "
+        "stack it");
   return values[value];
 }
 
@@ -56,6 +60,9 @@ int64_t GraphBuilder::addInput(StringRef name, const runtime::TensorInfo &type, 
 void GraphBuilder::addOutput(StringRef name, int64_t value, Location location) {
   Value result = getValue(value);
   DictionaryAttr attributes = makeName(name, getSignature(function).outputs, location);
+  if (result.getParentBlock() != &function.front())
+    workbench.fail(location,
+                   "a value inside a loop cannot be an output; have the loop carry or stack it");
   if (getElementType(result).isInteger())
     workbench.fail(location, "a result must be a tensor of numbers, but this is a mask; convert "
                              "it with arith.uitofp");
@@ -217,11 +224,13 @@ LogicalResult GraphBuilder::inferType(Operation *op, Attribute shape, Attribute 
 
 int64_t GraphBuilder::append(OwningOpRef<Operation *> op) {
   values.push_back(op.get()->getResult(0));
-  OpBuilder(getReturn()).insert(op.release());
+  OpBuilder(getEnd()).insert(op.release());
   return std::ssize(values) - 1;
 }
 
 std::string GraphBuilder::print() {
+  if (!loops.empty())
+    throw Error("the graph has a loop that has not ended");
   std::string text;
   llvm::raw_string_ostream(text) << *module << "\n";
   return text;

@@ -34,6 +34,9 @@ std::string suggestDefined(StringRef word, StringRef text, StringRef sigils) {
 std::string findHint(StringRef message, StringRef rest, StringRef text, MLIRContext *context) {
   if (StringRef cases = message.split("expected one of [").second.split(']').first; !cases.empty())
     return suggest(takeWord(rest), llvm::split(cases, ", "));
+  if (message.contains("not found for custom op") &&
+      (rest.starts_with("cf.") || rest.starts_with("affine.")))
+    return "; a graph has no control flow but func.call and scf.for with constant bounds";
   if (message.contains("' is unknown") || message.contains("not found for custom op"))
     return suggestOp(takeWord(rest), context);
   if (message.consume_front("undefined symbol alias id '"))

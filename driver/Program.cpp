@@ -49,8 +49,13 @@ public:
     graph.workbench->check(interpreter::verifyInterpretable(function));
     for (Value argument : function.getArguments())
       peakBytes += countStoredBytes(argument) + countBytes(argument);
-    for (Operation &op : function.getBody().front().without_terminator())
-      peakBytes += countStoredBytes(op.getResult(0));
+    for (func::FuncOp graph : listGraphs(function)) {
+      for (Value argument : graph != function ? graph.getArguments() : Block::BlockArgListType())
+        peakBytes += countStoredBytes(argument);
+      for (Operation &op : graph.front())
+        for (Value result : op.getResults())
+          peakBytes += countStoredBytes(result);
+    }
   }
 
   const runtime::Plan *getPlan() const override { return nullptr; }

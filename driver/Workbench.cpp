@@ -7,6 +7,7 @@
 #include "driver/Admission.h"
 #include "driver/Hints.h"
 #include "driver/SourceText.h"
+#include "passes/loops/Loops.h"
 #include "runtime/Error.h"
 #include "runtime/Spelling.h"
 
@@ -23,6 +24,10 @@ func::FuncOp selectFunction(ModuleOp module, StringRef sourceName, StringRef wan
   auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
   if (functions.empty())
     throw Error(sourceName.str() + ": error: the graph has no func.func");
+  if (wanted.empty())
+    functions = listEntryPoints(module);
+  if (wanted.empty() && llvm::any_of(functions, [](func::FuncOp f) { return f.isPublic(); }))
+    llvm::erase_if(functions, [](func::FuncOp f) { return !f.isPublic(); });
   for (func::FuncOp function : functions)
     if (wanted.empty() ? functions.size() == 1 : function.getName() == wanted)
       return function;
@@ -86,6 +91,7 @@ OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceNa
   func::FuncOp chosen = selectFunction(*module, sourceName, function);
 
   check(admit(chosen, meshSizes, state));
+  check(lowerControlFlow(chosen));
   Operation *mesh = Mesh::of(chosen).getOp();
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*module->getBody())))
     if (&op != chosen && &op != mesh)

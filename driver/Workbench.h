@@ -24,8 +24,9 @@ public:
   /// Null after reporting an error.
   mlir::Attribute parseAttribute(const llvm::Twine &text);
 
-  /// Parses and verifies a module, and returns it with only one function: `function`, or else its
-  /// only one. `meshSizes` override those of the mesh.
+  /// Parses and verifies a module, and returns it with only one function: `function`, or else the
+  /// only one that no other calls. Its calls and loops are lowered. `meshSizes` override those of
+  /// the mesh.
   mlir::OwningOpRef<mlir::ModuleOp> parseGraph(llvm::StringRef source, llvm::StringRef sourceName,
                                                llvm::StringRef function, llvm::StringRef meshSizes);
 

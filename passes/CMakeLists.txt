@@ -44,6 +44,8 @@ sphere_mlir_library(SpherePasses
   fusion/cuda/StoredLayouts.cpp
   gradients/Adjoints.cpp
   gradients/AttendAdjoint.cpp
+  gradients/BackwardPass.cpp
+  gradients/Checkpoints.cpp
   gradients/Derive.cpp
   gradients/Differentiate.cpp
   gradients/GatherAdjoint.cpp
@@ -65,6 +67,11 @@ sphere_mlir_library(SpherePasses
   kfac/ScheduleFactors.cpp
   kfac/SpectralForm.cpp
   kfac/Step.cpp
+  loops/HoistInvariants.cpp
+  loops/JoinLoops.cpp
+  loops/LoopDraft.cpp
+  loops/LowerControlFlow.cpp
+  loops/PruneLoops.cpp
   memory/Arena.cpp
   memory/OrderUpdates.cpp
   memory/PlanBuffers.cpp
@@ -92,6 +99,7 @@ sphere_mlir_library(SpherePasses
   sharding/Placement.cpp
   sharding/PlacementOptions.cpp
   sharding/PropagateShardings.cpp
+  sharding/ShardLoop.cpp
   sharding/SplitInterior.cpp
   sharding/SplitIntoChunks.cpp
   sharding/Stretch.cpp

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "dialect/analysis/Kernels.h"
+#include "dialect/loops/Loops.h"
 
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
@@ -18,13 +19,16 @@ inline constexpr int64_t kSlabBytes = int64_t(512) << 20;
 /// On a product, this boolean overrules the form that `sphere-call-cublas` would choose.
 inline constexpr llvm::StringLiteral kUsesCublasAttr = "uses_cublas";
 
+/// A backward pass nests a loop at most this deeply, in order to hold fewer checkpoints.
+inline constexpr int64_t kMostCheckpointLevels = 6;
+
 #define GEN_PASS_DECL
 #include "passes/Passes.h.inc"
 
 // The pipeline has three parts, which run in this order. Each takes a pass manager for modules.
 
 /// Adds the passes from model ops to primitives and collectives, which are the same on every rank.
-void buildGlobalPipeline(mlir::OpPassManager &manager);
+void buildGlobalPipeline(mlir::OpPassManager &manager, int64_t checkpointLevels = 0);
 /// Adds the passes that cut the program of one rank out of the program of all.
 void buildRankPipeline(mlir::OpPassManager &manager, int64_t rank, int64_t chunks = 0);
 /// Adds the passes that group primitives into kernels, schedule them and plan their memory.

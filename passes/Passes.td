@@ -18,6 +18,21 @@ def SetTarget : Pass<"sphere-set-target", "mlir::ModuleOp"> {
   let dependentDialects = ["SphereDialect"];
 }
 
+def LowerControlFlow : Pass<"sphere-lower-control-flow", "mlir::ModuleOp"> {
+  let summary = "Inlines calls, and gives each loop a graph of its own";
+  let description = [{
+    The pass writes out each `func.call`, and removes the functions that were called. Each `scf.for`
+    becomes a `sphere.loop`, which holds its body as a function. The later passes treat that function
+    as they do the graph around it. A `tensor.extract_slice` at the loop's index becomes an operand
+    that the loop *scans*, and a `tensor.insert_slice` a result that it *stacks*. Any other control
+    flow is refused.
+
+    The other passes do not take [calls and loops](loops.md) as users write them, so this one comes
+    before them.
+  }];
+  let dependentDialects = ["SphereDialect"];
+}
+
 def ChooseAlgorithms : Pass<"sphere-choose-algorithms", "mlir::func::FuncOp"> {
   let summary = "Chooses how to compute each DISCO convolution";
   let description = [{
@@ -78,6 +93,10 @@ def Simplify : Pass<"sphere-simplify", "mlir::func::FuncOp"> {
     An inverse FFT whose only user is a forward FFT nearly cancels with it. The pass replaces the two
     by a scaling, which zeroes the imaginary parts at the orders 0 and N/2, since no real signal has
     those.
+
+    What is the same in every trip of a loop moves in front of it, except for constants, views and
+    broadcasts, which cost a kernel nothing and move inside. A loop loses the values that nothing
+    needs. Two loops become one if the second scans what the first has stacked, in the same order.
   }];
   let dependentDialects = ["SphereDialect"];
 }
@@ -92,8 +111,14 @@ def Differentiate : Pass<"sphere-differentiate", "mlir::func::FuncOp"> {
 
     The mix of a DISCO layer moves behind the adjoint stencil where that is cheaper. If
     cuBLAS will take that stencil's features, the gradient of the weights uses them too.
+
+    The adjoint of a loop is a loop in the other direction, which computes each trip again from the
+    values that were carried into it. A long loop first becomes several nested ones, so that only
+    some of those values, the [checkpoints](loops.md#gradients), are held at a time.
   }];
-  let options = [CudaOption];
+  let options = [CudaOption,
+    Option<"checkpointLevels", "checkpoint-levels", "int64_t", "0",
+           "How deeply to nest each loop. By default, the least that holds about 80 checkpoints">];
   let dependentDialects = ["SphereDialect"];
 }
 
@@ -120,6 +145,9 @@ def PropagateShardings : Pass<"sphere-propagate-shardings", "mlir::func::FuncOp"
     That leaves several choices for most ops. A beam search over the program picks among them, by the
     operations and the bytes of the busiest rank. A result of the graph that has no sharding gets the
     one that it ends up with. On one rank, the pass only removes `reshard` ops.
+
+    A loop carries each value in the sharding in which a trip leaves it. If the trips only add partial
+    sums to a value, as to the gradient of a weight, it stays a partial sum until the loop ends.
   }];
 }
 
@@ -155,6 +183,8 @@ def OptimiseCollectives : Pass<"sphere-optimise-collectives", "mlir::func::FuncO
     - It moves a collective ahead of the ops that produce its operand, to where the tensor is smallest.
     - It breaks an all-reduce among many ranks into several steps.
     - It batches small collectives that do not depend on each other, so that they share messages.
+
+    A collective that would send the same in every trip of a loop moves in front of the loop.
   }];
   let dependentDialects = ["SphereDialect"];
 }
@@ -322,6 +352,9 @@ def PlanBuffers : Pass<"sphere-plan-buffers", "mlir::func::FuncOp"> {
     A result that the graph returns is written straight to the caller's memory. Every other result
     goes into the [arena](glossary.md#workspace), at the lowest offset that is free from its kernel
     until its last reader. A `reshape` is a view, and needs no memory.
+
+    While a loop runs, it also holds the arena of its body, and a second buffer for each value that it
+    carries. The trips write to the two buffers in turn, so nothing is copied between them.
   }];
 }
 

@@ -16,12 +16,13 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
 };
 } // namespace
 
-void buildGlobalPipeline(OpPassManager &manager) {
+void buildGlobalPipeline(OpPassManager &manager, int64_t checkpointLevels) {
+  manager.addPass(createLowerControlFlow());
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createChooseAlgorithms());
   functions.addPass(createDecompose());
   functions.addPass(createSimplify());
-  functions.addPass(createDifferentiate());
+  functions.addPass(createDifferentiate({.checkpointLevels = checkpointLevels}));
   functions.addPass(createSimplify());
   functions.addPass(createScheduleFactors());
   functions.addPass(createPropagateShardings());
@@ -55,7 +56,7 @@ void buildKernelPipeline(OpPassManager &manager, std::optional<int64_t> memoryBu
 void registerPasses() {
   registerSpherePasses();
   PassPipelineRegistration<>("sphere-shard", "From model ops to primitives and their collectives",
-                             buildGlobalPipeline);
+                             [](OpPassManager &manager) { buildGlobalPipeline(manager); });
   PassPipelineRegistration<PipelineOptions>(
       "sphere-pipeline", "From model ops to one rank's kernels with planned buffers",
       [](OpPassManager &manager, const PipelineOptions &options) {

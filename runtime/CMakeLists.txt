@@ -47,5 +47,6 @@ sphere_library(SphereRuntime
   plan/BlockCopy.cpp
   plan/LentWorkspace.cpp
   plan/Plan.cpp
+  plan/PlanRun.cpp
   plan/TableStore.cpp)
 target_link_libraries(SphereRuntime PUBLIC SphereTables Threads::Threads ${CMAKE_DL_LIBS})

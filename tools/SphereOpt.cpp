@@ -7,6 +7,7 @@
 #include "driver/SourceText.h"
 #include "io/StagedFile.h"
 #include "passes/Passes.h"
+#include "passes/loops/Loops.h"
 #include "passes/sharding/Draw.h"
 #include "runtime/Error.h"
 #include "sphere/sphere.h"
@@ -90,6 +91,8 @@ struct Optimiser {
       return asked.shouldEmitBytecode() ? sphere::addChecksum(*graph) : graph;
     std::string drawing;
     auto draw = [&](ModuleOp module) {
+      if (failed(sphere::lowerControlFlow(module)))
+        return failure();
       drawing = sphere::drawGraphs(module);
       return success();
     };
@@ -110,11 +113,8 @@ struct Optimiser {
     module.getBodyRegion().takeBody(named->getBodyRegion());
     sphere::stampVersion(module);
     bool areValid = true;
-    for (func::FuncOp function : module.getOps<func::FuncOp>())
-      if (failed(sphere::admit(function, meshSizes, state)))
-        areValid = false;
-      else
-        sphere::reportWarnings(function);
+    for (func::FuncOp function : sphere::listEntryPoints(module))
+      areValid &= succeeded(sphere::admit(function, meshSizes, state, /*warns=*/true));
     if (!areValid || asked.reproducerFile.empty())
       return success(areValid);
     PassManager passes(module->getName(), PassManager::Nesting::Implicit);

@@ -18,6 +18,11 @@ static mlir::Location toLocation(GraphBuilder &builder, sphere_location location
                                    location.column);
 }
 
+static llvm::ArrayRef<int64_t> requireValues(const sphere_value *values, size_t count,
+                                             const char *name) {
+  return {requireList(values, count, name).data(), count};
+}
+
 sphere_error *sphere_graph_create(sphere_graph **graph) {
   return guard([&] {
     sphere_graph *&result = require(graph, "graph");
@@ -61,6 +66,56 @@ sphere_error *sphere_graph_add_op(sphere_graph *graph, const char *name,
     result = builder.addOp(&require(name, "name"), {list.data(), list.size()},
                            attributes ? attributes : "", toLocation(builder, location));
   });
+}
+
+sphere_error *sphere_graph_add_call(sphere_graph *graph, sphere_graph *callee,
+                                    const sphere_value *operands, size_t operand_count,
+                                    sphere_location location, sphere_value *results,
+                                    size_t result_count) {
+  return guard([&] {
+    GraphBuilder &builder = require(graph, "graph").builder;
+    GraphBuilder &called = require(callee, "callee").builder;
+    if (result_count != called.countOutputs())
+      throw Error("the graph that is called has " + std::to_string(called.countOutputs()) +
+                  " outputs, but result_count is " + std::to_string(result_count));
+    requireList(results, result_count, "results");
+    llvm::copy(builder.addCall(called, requireValues(operands, operand_count, "operands"),
+                               toLocation(builder, location)),
+               results);
+  });
+}
+
+size_t sphere_graph_output_count(const sphere_graph *graph) {
+  return graph ? graph->builder.countOutputs() : 0;
+}
+
+sphere_error *sphere_graph_begin_loop(sphere_graph *graph, int64_t trips, const sphere_value *state,
+                                      size_t state_count, const sphere_value *stacks,
+                                      size_t stack_count, sphere_location location,
+                                      sphere_value *arguments) {
+  return guard([&] {
+    GraphBuilder &builder = require(graph, "graph").builder;
+    requireList(arguments, state_count + stack_count, "arguments");
+    llvm::copy(builder.beginLoop(trips, requireValues(state, state_count, "state"),
+                                 requireValues(stacks, stack_count, "stacks"),
+                                 toLocation(builder, location)),
+               arguments);
+  });
+}
+
+sphere_error *sphere_graph_end_loop(sphere_graph *graph, const sphere_value *yielded, size_t count,
+                                    sphere_location location, sphere_value *results) {
+  return guard([&] {
+    GraphBuilder &builder = require(graph, "graph").builder;
+    requireList(results, count, "results");
+    llvm::copy(
+        builder.endLoop(requireValues(yielded, count, "yielded"), toLocation(builder, location)),
+        results);
+  });
+}
+
+sphere_error *sphere_graph_cancel_loop(sphere_graph *graph) {
+  return guard([&] { require(graph, "graph").builder.cancelLoop(); });
 }
 
 sphere_error *sphere_graph_add_output(sphere_graph *graph, const char *name, sphere_value value,

@@ -225,7 +225,7 @@ extern "C" SPHERE_API double sphere_internal_count_operations(const sphere_progr
   double operations = 0;
   if (const runtime::Plan *plan = program->program->getPlan())
     for (const runtime::Step &step : plan->steps)
-      operations += step.operations;
+      operations += double(step.repeats) * step.operations;
   return operations;
 }
 

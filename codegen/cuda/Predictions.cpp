@@ -22,6 +22,8 @@ void predictTimes(Plan &plan, const Roofline &roofline) {
   std::vector<double> arrivals(plan.exchanges.size());
   for (Step &step : plan.steps) {
     double &seconds = step.predictedSeconds;
+    if (step.kind == Step::Kind::Loop)
+      continue;
     if (step.kind == Step::Kind::Kernel) {
       seconds = roofline.timeStep(seconds, step.trafficBytes);
     } else if (const Exchange &exchange = plan.exchanges[step.index];

@@ -4,6 +4,7 @@
 #include "codegen/cuda/Generate.h"
 #include "codegen/cuda/Predictions.h"
 #include "codegen/plan/EmitExchange.h"
+#include "codegen/plan/EmitLoop.h"
 #include "codegen/plan/Origins.h"
 #include "dialect/analysis/Graph.h"
 #include "passes/Passes.h"
@@ -107,18 +108,32 @@ public:
       buffers[argument] = {BufferRef::Space::Input, argument.getArgNumber()};
     for (OpOperand &result : body.back().getOpOperands())
       buffers[getStorage(result.get())] = {BufferRef::Space::Output, result.getOperandNumber()};
+    if (failed(addSteps(body, 0)))
+      return failure();
+    if (TargetAttr target = getTarget(function); target.isCuda())
+      cuda::predictTimes(plan, Roofline(target));
+    generated.kernels = std::move(kernels.kernels);
+    return std::move(generated);
+  }
+
+private:
+  /// The arguments and the results of `body` have their buffers. Its arena starts at `arenaStart`.
+  LogicalResult addSteps(Block &body, int64_t arenaStart) {
     for (Operation &op : body)
       if (auto offsets = op.getAttrOfType<DenseI64ArrayAttr>(kArenaOffsetsAttr))
         for (auto [result, offset] : llvm::zip(op.getResults(), offsets.asArrayRef()))
-          buffers.try_emplace(result, BufferRef{BufferRef::Space::Arena, offset});
+          buffers.try_emplace(result, BufferRef{BufferRef::Space::Arena, arenaStart + offset});
 
     for (Operation &op : body.without_terminator()) {
+      repeats = countRepeats(&op);
       if (isa<TableOp, arith::ConstantOp>(op))
         buffers[op.getResult(0)] = addTable(getRecipe(&op));
       if (auto start = dyn_cast<StartOp>(op))
         addStart(start);
       if (auto wait = dyn_cast<WaitOp>(op))
         addWait(wait);
+      if (auto loop = dyn_cast<LoopOp>(op); loop && failed(addLoop(loop, arenaStart)))
+        return failure();
       auto kernel = dyn_cast<KernelOp>(op);
       if (!kernel || countElements(kernel.getRootResult()) == 0)
         continue;
@@ -127,13 +142,26 @@ public:
         return failure();
       addStep(kernel, *step);
     }
-    if (TargetAttr target = getTarget(function); target.isCuda())
-      cuda::predictTimes(plan, Roofline(target));
-    generated.kernels = std::move(kernels.kernels);
-    return std::move(generated);
+    return success();
   }
 
-private:
+  LogicalResult addLoop(LoopOp loop, int64_t arenaStart) {
+    runtime::Plan &plan = generated.plan;
+    EmittedLoop emitted =
+        emitLoop(loop, locate(loop.getOperands()), locate(loop.getResults()), arenaStart, plan);
+    Block &body = loop.getGraph().front();
+    for (auto [argument, buffer] : llvm::zip(body.getArguments(), emitted.arguments))
+      buffers[argument] = buffer;
+    for (auto [yielded, buffer] : llvm::zip(loop.getYielded(), emitted.results))
+      buffers[getStorage(yielded)] = buffer;
+    int64_t index = emitted.step.index;
+    append(std::move(emitted.step), loop.getOperands(), loop.getResults());
+    if (failed(addSteps(body, emitted.bodyArenaStart)))
+      return failure();
+    plan.loops[index].lastStep = plan.steps.size() - 1;
+    return success();
+  }
+
   BufferRef addTable(const tables::Recipe &recipe) {
     std::vector<runtime::Table> &list = generated.plan.tables;
     auto [entry, isNew] = tableIndices.try_emplace(recipe, list.size());
@@ -154,6 +182,7 @@ private:
       llvm::append_range(step.dependencies, writers.lookup(getStorage(tensor)));
     for (Value tensor : writes)
       writers[tensor].push_back(std::ssize(generated.plan.steps));
+    step.repeats = repeats;
     generated.plan.steps.push_back(std::move(step));
   }
 
@@ -163,9 +192,13 @@ private:
     if (inFlight.empty())
       stagingEnd = 0;
     inFlight[start] = std::ssize(plan.exchanges);
+    std::vector<int64_t> sent(plan.bytesSent.size());
     plan.exchanges.push_back(emitExchange(start, layouts, plan.rank, locate(start.getInputs()),
                                           locate(start->user_begin()->getResults()), stagingEnd,
-                                          plan.bytesSent));
+                                          sent));
+    for (auto [total, once] : llvm::zip(plan.bytesSent, sent))
+      total = int64_t(std::min<uint64_t>(
+          llvm::SaturatingMultiplyAdd<uint64_t>(once, repeats, total), INT64_MAX));
     plan.stagingBytes = std::max(plan.stagingBytes, stagingEnd);
     append({.kind = runtime::Step::Kind::Start, .index = inFlight[start]}, start.getInputs(),
            start.getToken());
@@ -202,6 +235,8 @@ private:
   DenseMap<Value, Shape> writers;
   DenseMap<Operation *, int64_t> inFlight;
   int64_t stagingEnd = 0;
+  /// Of the op whose steps are being added.
+  int64_t repeats = 1;
   std::map<tables::Recipe, int64_t> tableIndices;
 };
 
@@ -222,13 +257,15 @@ FailureOr<GeneratedPlan> emitPlan(func::FuncOp function) {
 
 FailureOr<std::vector<GeneratedKernel>> emitKernels(func::FuncOp function) {
   KernelSet set(function);
-  for (Operation &op : function.getOps()) {
-    if (isa<Primitive, ModelOp>(op) ? !isAlias(&op) : isElementwise(&op) && op.getNumOperands() > 0)
-      return op.emitOpError("is in no kernel; run --sphere-pipeline first");
-    if (auto kernel = dyn_cast<KernelOp>(op);
-        kernel && countElements(kernel.getRootResult()) > 0 && !set.get(kernel))
-      return failure();
-  }
+  for (func::FuncOp graph : listGraphs(function))
+    for (Operation &op : graph.getOps()) {
+      if (isa<Primitive, ModelOp>(op) ? !isAlias(&op)
+                                      : isElementwise(&op) && op.getNumOperands() > 0)
+        return op.emitOpError("is in no kernel; run --sphere-pipeline first");
+      if (auto kernel = dyn_cast<KernelOp>(op);
+          kernel && countElements(kernel.getRootResult()) > 0 && !set.get(kernel))
+        return failure();
+    }
   return std::move(set.kernels);
 }
 

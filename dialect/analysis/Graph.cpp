@@ -1,9 +1,12 @@
 #include "dialect/analysis/Graph.h"
 
 #include "dialect/analysis/Updates.h"
+#include "dialect/loops/Loops.h"
 #include "dialect/model/Spectrum.h"
 #include "dialect/sharding/Verify.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringExtras.h"
@@ -43,7 +46,10 @@ LogicalResult verifyOp(Operation *op) {
       return failure();
   if (!isa<SphereDialect>(op->getDialect()) && !isElementwise(op))
     return op->emitOpError("is not supported in a sphere graph");
-  return success();
+  auto loop = dyn_cast<LoopOp>(op);
+  if (loop && loop.countTrips() > kMaxTrips / countRepeats(loop))
+    return op->emitOpError("is past the limit of 2^31 trips");
+  return loop ? verifyGraph(loop.getGraph()) : success();
 }
 
 /// Sums of bytes then stay far from overflowing, even once a derivative has added its tensors.
@@ -96,7 +102,8 @@ runtime::TensorInfo describeTensor(Type type, DictionaryAttr attributes, const T
 } // namespace
 
 void registerDialects(DialectRegistry &registry) {
-  registry.insert<SphereDialect, arith::ArithDialect, func::FuncDialect, math::MathDialect>();
+  registry.insert<SphereDialect, arith::ArithDialect, func::FuncDialect, math::MathDialect,
+                  scf::SCFDialect, tensor::TensorDialect>();
 }
 
 bool isElementwise(Operation *op) {
@@ -138,9 +145,13 @@ Type toType(ElementType element, MLIRContext *context) {
 LogicalResult verifyGraph(func::FuncOp function) {
   if (!function.getBody().hasOneBlock())
     return function.emitError("expects the function to have a body of one block");
+  for (Operation &op : function.getOps())
+    if (isa<func::CallOp, scf::ForOp>(op))
+      return op.emitOpError("is not yet lowered; run --sphere-lower-control-flow first");
+  bool isBoundary = !isLoopBody(function);
   for (BlockArgument argument : function.getArguments())
     if (failed(verifyTensor(argument.getType(), argument.getLoc(),
-                            "argument " + Twine(argument.getArgNumber()), /*isBoundary=*/true)))
+                            "argument " + Twine(argument.getArgNumber()), isBoundary)))
       return failure();
   Block &body = function.getBody().front();
   for (Operation &op : body.without_terminator())
@@ -149,8 +160,7 @@ LogicalResult verifyGraph(func::FuncOp function) {
   if (failed(verifyTotalSize(function)))
     return failure();
   for (auto [index, type] : llvm::enumerate(function.getResultTypes()))
-    if (failed(verifyTensor(type, body.back().getLoc(), "result " + Twine(index),
-                            /*isBoundary=*/true)))
+    if (failed(verifyTensor(type, body.back().getLoc(), "result " + Twine(index), isBoundary)))
       return failure();
   if (failed(verifyShardings(function)) || failed(verifyUpdates(function)))
     return failure();
@@ -171,9 +181,13 @@ runtime::Signature getSignature(func::FuncOp function) {
 }
 
 void reportWarnings(func::FuncOp function) {
-  for (Operation &op : function.getBody().front()) {
-    reportHarmonicWarnings(&op);
-    reportAttentionWarnings(&op);
+  // A function that is called twice has left two copies of each op.
+  DenseSet<std::tuple<Location, Attribute, Type>> seen;
+  for (ModelOp op : listOps<ModelOp>(function)) {
+    if (!seen.insert({op.getLoc(), op->getAttrDictionary(), op->getResult(0).getType()}).second)
+      continue;
+    reportHarmonicWarnings(op);
+    reportAttentionWarnings(op);
   }
 }
 

@@ -34,7 +34,7 @@ LogicalResult KernelOp::verifyRegions() {
 
 Operation *getWritten(Operation *op) {
   if (!isa<KernelOp, StartOp>(op))
-    return nullptr;
+    return dyn_cast<LoopOp>(op);
   bool isPart =
       op->getNumResults() == 1 && op->hasOneUse() && isa<AssembleOp, WaitOp>(*op->user_begin());
   return isPart ? *op->user_begin() : op;

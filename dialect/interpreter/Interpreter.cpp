@@ -155,7 +155,11 @@ void registerModels(DialectRegistry &registry) {
 
 LogicalResult verifyInterpretable(func::FuncOp function) {
   for (Operation &op : function.getBody().front().without_terminator()) {
-
+    if (auto loop = dyn_cast<LoopOp>(op)) {
+      if (failed(verifyInterpretable(loop.getGraph())))
+        return failure();
+      continue;
+    }
     if (isa<GradientOp>(op))
       return op.emitOpError(
           "cannot run in the interpreter, which has no gradients; use the target cpu or cuda");
@@ -195,9 +199,14 @@ std::vector<Tensor> interpret(Region &body, std::vector<Tensor> inputs) {
   for (auto [argument, input] : llvm::zip(body.getArguments(), inputs))
     tensors[argument] = std::move(input);
   for (Operation &op : body.front().without_terminator()) {
-    Tensor result = interpret(&op, llvm::map_to_vector(op.getOperands(), [&](Value operand) {
-      return &std::as_const(tensors[operand]);
-    }));
+    auto operands = llvm::map_to_vector(
+        op.getOperands(), [&](Value operand) { return &std::as_const(tensors[operand]); });
+    if (auto loop = dyn_cast<LoopOp>(op)) {
+      for (auto [value, result] : llvm::zip(op.getResults(), interpretLoop(loop, operands)))
+        tensors[value] = std::move(result);
+      continue;
+    }
+    Tensor result = interpret(&op, operands);
     tensors[op.getResult(0)] = std::move(result);
   }
   std::vector<Tensor> results;

@@ -39,6 +39,8 @@ mlir::LogicalResult verifyInterpretable(mlir::func::FuncOp function);
 
 Tensor interpret(mlir::Operation *op, Operands operands);
 
+std::vector<Tensor> interpretLoop(LoopOp loop, Operands operands);
+
 /// Runs the body of a function, or a scalar region on tensors without axes.
 std::vector<Tensor> interpret(mlir::Region &body, std::vector<Tensor> inputs);
 

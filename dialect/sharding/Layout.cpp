@@ -193,6 +193,8 @@ ShardingAttr Layouts::getSharding(Value value) {
     return collective.getRoute().getTo();
   if (auto wait = dyn_cast<WaitOp>(op))
     return wait.getStart().getRoute(cast<OpResult>(value).getResultNumber()).getTo();
+  if (auto loop = dyn_cast<LoopOp>(op))
+    return loop.getResultSharding(cast<OpResult>(value).getResultNumber());
   return op->getAttrOfType<ShardingAttr>(kShardingAttr);
 }
 

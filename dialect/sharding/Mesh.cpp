@@ -24,6 +24,8 @@ static MeshOp findMesh(func::FuncOp function) {
 }
 
 Mesh Mesh::of(func::FuncOp function) {
+  if (auto outer = function->getParentOfType<func::FuncOp>())
+    return of(outer);
   Mesh mesh(findMesh(function));
   if (auto name = function->getAttrOfType<StringAttr>(kSparedAttr))
     if (std::optional<int64_t> axis = mesh.findAxis(name); axis && mesh.sizes[*axis] > 1)

@@ -1,5 +1,6 @@
 #include "dialect/sharding/Verify.h"
 
+#include "dialect/loops/Loops.h"
 #include "dialect/sharding/Route.h"
 #include "runtime/Spelling.h"
 
@@ -167,13 +168,15 @@ LogicalResult verifyRankProgram(func::FuncOp function) {
     return function.emitError("the graph is that of one rank, but does not fit its mesh or its "
                               "shards; compile it from its model ops");
   auto holdsComplex = [](Type type) { return isa<ComplexType>(getElementTypeOrSelf(type)); };
-  for (Operation &op : function.front().without_terminator())
-    if (isa<WaitOp>(op)
-            ? !fitsRoutes(cast<WaitOp>(op), layouts, rank)
-            : op.hasAttr(kShardingAttr) || llvm::any_of(op.getResultTypes(), holdsComplex) ||
-                  !isa<Primitive, KernelOp, StartOp, AssembleOp, TableOp, arith::ConstantOp>(op))
-      return op.emitOpError("does not fit the program of rank ")
-             << rank << "; compile the graph from its model ops";
+  for (func::FuncOp graph : listGraphs(function))
+    for (Operation &op : graph.front().without_terminator())
+      if (isa<WaitOp>(op)
+              ? !fitsRoutes(cast<WaitOp>(op), layouts, rank)
+              : op.hasAttr(kShardingAttr) || llvm::any_of(op.getResultTypes(), holdsComplex) ||
+                    !isa<Primitive, KernelOp, StartOp, AssembleOp, LoopOp, TableOp,
+                         arith::ConstantOp>(op))
+        return op.emitOpError("does not fit the program of rank ")
+               << rank << "; compile the graph from its model ops";
   return success();
 }
 
@@ -195,6 +198,8 @@ LogicalResult verifyShardings(func::FuncOp function) {
     return function.emitError() << kShardAttr << " is internal to the compiler; write "
                                 << kShardingAttr;
   auto verifyBoundary = [&](ShardingAttr sharding, Value tensor, Location location) {
+    if (sharding && isLoopBody(function))
+      return succeeded(ShardingCheck(layouts.getMesh(), location).run(sharding, getShape(tensor)));
     return !sharding ||
            succeeded(verifyUserSharding(layouts.getMesh(), sharding, getShape(tensor), location));
   };

@@ -37,6 +37,18 @@ CompileOptions parseCompileOptions(const Trainer::Options &options) {
   return parsed;
 }
 
+/// Returns the graph's argument that `value` is, or of which a loop takes it as an entry; or null.
+mlir::BlockArgument findArgumentBehind(mlir::Value value) {
+  auto argument = dyn_cast<mlir::BlockArgument>(getStorage(value));
+  auto loop =
+      argument ? dyn_cast<LoopOp>(argument.getOwner()->getParentOp()->getParentOp()) : nullptr;
+  if (!loop)
+    return argument;
+  return argument.getArgNumber() < loop.countCarried()
+             ? nullptr
+             : findArgumentBehind(loop.getOperand(argument.getArgNumber()));
+}
+
 } // namespace
 
 Trainer::Trainer(std::string_view source, const std::string &sourceName, Options options,
@@ -85,8 +97,8 @@ std::unique_ptr<Program> Trainer::planVariant(std::string_view source,
                                               int variant) {
   options.rewrite = [&](mlir::ModuleOp module) {
     mlir::func::FuncOp function = getFunction(module);
-    for (CrossEntropyOp loss : function.getOps<CrossEntropyOp>())
-      if (auto labels = dyn_cast<mlir::BlockArgument>(loss.getTarget());
+    for (CrossEntropyOp loss : listOps<CrossEntropyOp>(function))
+      if (auto labels = findArgumentBehind(loss.getTarget());
           labels && loss.hasIndices() && variant == 0)
         classCounts.emplace(StepBuilder(function).getName(labels), loss.getClassCount());
     return succeeded(method->rewrite(function, variant));

@@ -30,16 +30,19 @@ using Kind = SmallVector<Operation *>;
 SmallVector<Kind> listKinds(func::FuncOp function) {
   llvm::MapVector<std::pair<Attribute, Type>, Kind> kinds;
   double total = 0;
-  for (Primitive op : function.getOps<Primitive>()) {
-    total += op.countOperations();
-    if (op.getTraits().isProduct)
-      kinds[{op->getPropertiesAsAttribute(),
-             FunctionType::get(op.getContext(), op->getOperandTypes(), op->getResultTypes())}]
-          .push_back(op);
-  }
+  auto countWork = [](Operation *op) {
+    return double(countRepeats(op)) * cast<Primitive>(op).countOperations();
+  };
+  for (func::FuncOp graph : listGraphs(function))
+    for (Primitive op : graph.getOps<Primitive>()) {
+      total += countWork(op);
+      if (op.getTraits().isProduct)
+        kinds[{op->getPropertiesAsAttribute(),
+               FunctionType::get(op.getContext(), op->getOperandTypes(), op->getResultTypes())}]
+            .push_back(op);
+    }
   return llvm::filter_to_vector(llvm::make_second_range(kinds), [&](const Kind &kind) {
-    return double(kind.size()) * cast<Primitive>(kind.front()).countOperations() >=
-           kLeastShareOfProducts * total;
+    return llvm::sum_of(llvm::map_range(kind, countWork)) >= kLeastShareOfProducts * total;
   });
 }
 

@@ -146,7 +146,7 @@ private:
 } // namespace
 
 void markGivenSchedules(func::FuncOp function) {
-  for (KernelOp kernel : function.getOps<KernelOp>())
+  for (KernelOp kernel : listOps<KernelOp>(function))
     if (kernel.getSchedule())
       kernel->setAttr(kGivenAttr, UnitAttr::get(function.getContext()));
 }
@@ -158,13 +158,13 @@ void tuneKernels(func::FuncOp function, const CompileOptions &options) {
   std::vector<Group> groups;
   std::map<KernelKey, size_t> places;
   double totalCost = 0;
-  for (KernelOp kernel : function.getOps<KernelOp>()) {
+  for (KernelOp kernel : listOps<KernelOp>(function)) {
     if (!kernel.getSchedule() || countElements(kernel.getRootResult()) == 0 ||
         !machine->canTune(kernel))
       continue;
     Work work = countWork(kernel);
     double cost = work.operations + machine->getBytePrice() * work.bytes;
-    totalCost += cost;
+    totalCost += cost * double(countRepeats(kernel));
     if (kernel->hasAttr(kGivenAttr)) {
       addNote(kernel, "not tuned: the graph gives its schedule");
       continue;
@@ -179,7 +179,9 @@ void tuneKernels(func::FuncOp function, const CompileOptions &options) {
   // Made-up times are long for any kernel.
   double leastCost = options.madeUpTimes ? 0 : kLeastCost;
   for (const Group &group : groups) {
-    double share = group.costEach * double(group.kernels.size()) / totalCost;
+    double share = 0;
+    for (KernelOp kernel : group.kernels)
+      share += group.costEach * double(countRepeats(kernel)) / totalCost;
     if (share < kLeastShare || group.costEach < leastCost)
       addNote(group.kernels, "not tuned: too small to matter");
     else

@@ -85,7 +85,7 @@ public:
     func::FuncOp copy = function.clone();
     module->push_back(copy);
     // A gradient is mostly sharded as the value that it is by.
-    for (GradientOp op : llvm::make_early_inc_range(copy.getOps<GradientOp>())) {
+    for (GradientOp op : listOps<GradientOp>(copy)) {
       op.replaceAllUsesWith(op.getInput());
       op.erase();
     }
@@ -95,7 +95,7 @@ public:
       findCheapest(op, listSerialOptions(op, target)).applyTo(op);
     });
     propagateShardings(copy);
-    for (auto [op, values] : llvm::zip(function.getOps<DiscoOp>(), operands))
+    for (auto [op, values] : llvm::zip(listOps<DiscoOp>(function), operands))
       operandShardings[op] = llvm::map_to_vector(values, Layouts::getSharding);
   }
 
@@ -168,14 +168,15 @@ struct ChooseAlgorithmsPass final : impl::ChooseAlgorithmsBase<ChooseAlgorithmsP
 
   void runOnOperation() override {
     func::FuncOp function = getOperation();
-    foldProjections(function);
-    if (function.getOps<DiscoOp>().empty())
+    llvm::for_each(listGraphs(function), foldProjections);
+    if (listOps<DiscoOp>(function).empty())
       return;
     TargetAttr target = getTarget(function, defaultsToCuda);
-    for (DiscoOp op : llvm::make_early_inc_range(function.getOps<DiscoOp>()))
+    for (DiscoOp op : listOps<DiscoOp>(function))
       if (isComplex(op->getResult(0)))
         splitComplexLayer(op);
-    composeResampling(function, target);
+    for (func::FuncOp graph : listGraphs(function))
+      composeResampling(graph, target);
     std::optional<MeshTrials> trials;
     if (!Layouts(function).isSerial()) {
       if (failed(verifyUnsharded(function))) {
@@ -184,7 +185,7 @@ struct ChooseAlgorithmsPass final : impl::ChooseAlgorithmsBase<ChooseAlgorithmsP
       }
       trials.emplace(function, target);
     }
-    for (DiscoOp op : function.getOps<DiscoOp>())
+    for (DiscoOp op : listOps<DiscoOp>(function))
       choose(op, trials ? trials->listOptions(op) : listSerialOptions(op, target));
   }
 };

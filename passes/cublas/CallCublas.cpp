@@ -40,7 +40,11 @@ struct CallCublasPass final : impl::CallCublasBase<CallCublasPass> {
       signalPassFailure();
       return;
     }
-    Block &body = function.getBody().front();
+    for (func::FuncOp graph : listGraphs(function))
+      replaceProducts(graph.front());
+  }
+
+  void replaceProducts(Block &body) {
     for (Operation *op : llvm::to_vector(llvm::make_pointer_range(body))) {
       if (auto complex = dyn_cast<ComplexContractOp>(op))
         replace(complex);

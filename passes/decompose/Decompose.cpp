@@ -228,6 +228,21 @@ void splitComplexResults(func::FuncOp function) {
                                      body.getTerminator()->getOperandTypes()));
 }
 
+/// The body of `loop` has been decomposed, and takes and gives the parts of complex numbers.
+void splitComplexPorts(LoopOp loop) {
+  for (OpOperand &operand : loop->getOpOperands())
+    if (isComplex(operand.get()))
+      operand.set(PrimitiveBuilder::asReal(operand.get()));
+  PrimitiveBuilder builder(loop->getNextNode());
+  for (Value result : loop.getResults()) {
+    if (!isComplex(result))
+      continue;
+    result.setType(RankedTensorType::get(getStoredShape(result), getRealType(result)));
+    Value complex = builder.asComplex(result);
+    result.replaceAllUsesExcept(complex, complex.getDefiningOp());
+  }
+}
+
 struct DecomposePass final : impl::DecomposeBase<DecomposePass> {
   void runOnOperation() override {
     if (failed(verifyGraph(getOperation())) || failed(decomposeGraph(getOperation())))
@@ -257,6 +272,11 @@ LogicalResult decomposeGraph(func::FuncOp function, function_ref<void(DiscoOp)> 
   splitComplexArguments(function);
   So3Decomposer so3;
   for (Operation &op : llvm::make_early_inc_range(function.getBody().front())) {
+    if (auto loop = dyn_cast<LoopOp>(op)) {
+      if (failed(decomposeGraph(loop.getGraph(), prepare)))
+        return failure();
+      splitComplexPorts(loop);
+    }
     if (!isa<ModelOp>(op) && !isElementwise(&op))
       continue;
     if (auto disco = dyn_cast<DiscoOp>(op); disco && prepare)

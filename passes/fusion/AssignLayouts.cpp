@@ -134,16 +134,24 @@ void arrangeWeights(ContractOp op, TargetAttr target) {
 struct AssignLayoutsPass final : impl::AssignLayoutsBase<AssignLayoutsPass> {
   using AssignLayoutsBase::AssignLayoutsBase;
 
+  /// Those that are in kernels already are left out.
+  template <typename Op> SmallVector<Op> listProducts() {
+    SmallVector<Op> products;
+    for (func::FuncOp graph : listGraphs(getOperation()))
+      llvm::append_range(products, graph.getOps<Op>());
+    return products;
+  }
+
   void runOnOperation() override {
     TargetAttr target = getTarget(getOperation(), defaultsToCuda);
-    for (ComplexContractOp op : llvm::to_vector(getOperation().getOps<ComplexContractOp>())) {
+    for (ComplexContractOp op : listProducts<ComplexContractOp>()) {
       permitRounding(op, target);
       if (Value replacement = arrangeComplexProduct(op, target); replacement != op) {
         op.replaceAllUsesWith(replacement);
         op.erase();
       }
     }
-    for (ContractOp op : llvm::to_vector(getOperation().getOps<ContractOp>())) {
+    for (ContractOp op : listProducts<ContractOp>()) {
       permitRounding(op, target);
       Value replacement = accumulateInTiles(op, target);
       if (!replacement && target.hasVectors() && !sums(op))
@@ -158,7 +166,7 @@ struct AssignLayoutsPass final : impl::AssignLayoutsBase<AssignLayoutsPass> {
     if (!target.hasVectors())
       return;
     for (auto arrange : {joinShortRows, arrangeWeights})
-      for (ContractOp op : llvm::to_vector(getOperation().getOps<ContractOp>()))
+      for (ContractOp op : listProducts<ContractOp>())
         arrange(op, target);
   }
 };

@@ -6,6 +6,7 @@
 #include "passes/fusion/SplitReductions.h"
 #include "passes/fusion/WorkItems.h"
 #include "passes/fusion/cuda/Clusters.h"
+#include "passes/loops/Loops.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -252,7 +253,8 @@ void copySharedResults(Operation *terminator) {
   DenseSet<Value> returned;
   for (OpOperand &result : terminator->getOpOperands()) {
     Value storage = getStorage(result.get());
-    if (!isa_and_present<Primitive, KernelOp, WaitOp, AssembleOp>(storage.getDefiningOp()) ||
+    if (!isa_and_present<Primitive, KernelOp, WaitOp, AssembleOp, LoopOp>(
+            storage.getDefiningOp()) ||
         !returned.insert(storage).second)
       result.set(builder.copy(result.get()));
   }
@@ -288,7 +290,13 @@ struct FusePass final : impl::FuseBase<FusePass> {
       signalPassFailure();
       return;
     }
-    Block &body = getOperation().getBody().front();
+    for (func::FuncOp graph : listGraphs(getOperation()))
+      fuse(graph.front());
+    // Fusion adds kernels of its own, such as those that pack weights.
+    llvm::for_each(listGraphs(getOperation()), hoistInvariants);
+  }
+
+  void fuse(Block &body) {
     bool isForCuda = getTarget(getOperation(), defaultsToCuda).isCuda();
     if (!isForCuda)
       splitLargeReductions(body);

@@ -1,6 +1,8 @@
 #include "passes/Passes.h"
 #include "passes/cublas/ShareFeatures.h"
 #include "passes/gradients/Adjoints.h"
+#include "passes/gradients/BackwardPass.h"
+#include "passes/gradients/Checkpoints.h"
 
 using namespace mlir;
 
@@ -10,85 +12,30 @@ namespace sphere {
 
 namespace {
 
-/// One backward pass, for `gradient` ops of one output and seed. It goes in front of the first.
-class BackwardPass {
-public:
-  BackwardPass(ArrayRef<GradientOp> requests, TargetAttr target)
-      : requests(requests), first(requests.front()), builder(first), target(target) {}
-
-  LogicalResult run() {
-    Value output = first.getOutput();
-    SmallVector<Operation *> path = findDependentOps();
-    terms[output] = {first.getSeed() ? Value(first.getSeed())
-                                     : builder.fill({}, getElementType(output), 1)};
-    for (Operation *op : llvm::reverse(path))
-      if (failed(visit(op)))
-        return failure();
-    for (GradientOp request : requests) {
-      Value gradient = getCotangent(request.getInput());
-      builder.setLoc(request.getLoc());
-      request.replaceAllUsesWith(
-          gradient ? gradient : builder.fill(getShape(request), getElementType(request), 0));
-    }
-    return success();
+/// Replaces `gradient` ops of one output and seed by a backward pass, in front of the first.
+LogicalResult answer(ArrayRef<GradientOp> requests, const BackwardPass::Settings &settings) {
+  GradientOp first = requests.front();
+  auto variables =
+      llvm::map_to_vector(requests, [](GradientOp op) -> Value { return op.getInput(); });
+  addCheckpoints(first, first.getOutput(), variables, settings.checkpointLevels);
+  BackwardPass pass(first, settings);
+  PrimitiveBuilder builder(first);
+  Value seed = first.getSeed();
+  Value one = seed ? nullptr : builder.fill({}, getElementType(first.getOutput()), 1);
+  pass.seed(first.getOutput(), seed ? seed : one);
+  FailureOr<SmallVector<Value>> gradients = pass.run(variables);
+  if (failed(gradients))
+    return failure();
+  for (auto [index, gradient] : llvm::enumerate(*gradients)) {
+    GradientOp request = requests[index];
+    builder.setLoc(request.getLoc());
+    request.replaceAllUsesWith(
+        gradient ? gradient : builder.fill(getShape(request), getElementType(request), 0));
   }
-
-private:
-  SmallVector<Operation *> findDependentOps() {
-    for (GradientOp request : requests)
-      dependent.insert(request.getInput());
-    SmallVector<Operation *> ops;
-    for (Operation &op : llvm::make_range(first->getBlock()->begin(), first->getIterator())) {
-      if (llvm::none_of(op.getOperands(), [&](Value value) { return dependent.contains(value); }))
-        continue;
-      ops.push_back(&op);
-      for (Value result : op.getResults())
-        if (!isa<RankedTensorType>(result.getType()) ||
-            (getRealType(result).isFloat() && countElements(result) > 0))
-          dependent.insert(result);
-    }
-    return ops;
-  }
-
-  /// Null if it is zero.
-  Value getCotangent(Value value) {
-    SmallVector<Value> &list = terms[value];
-    if (list.size() > 1)
-      list = {addAll(builder, list)};
-    return list.empty() ? Value() : list.front();
-  }
-
-  LogicalResult visit(Operation *op) {
-    builder.setLoc(op->getLoc());
-    builder.precision = PrimitiveBuilder::getPrecision(op);
-    // No op with several results has a rule, so any of their cotangents leads to the error.
-    Value cotangent;
-    for (Value result : op->getResults())
-      if (!cotangent && dependent.contains(result))
-        cotangent = getCotangent(result);
-    auto wanted = llvm::map_to_vector(op->getOperands(),
-                                      [&](Value operand) { return dependent.contains(operand); });
-    for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
-      if (!cotangent || !wanted[index])
-        continue;
-      Pull pull{builder, target, unsigned(index), cotangent, operand, wanted};
-      auto rule = dyn_cast<Differentiable>(op);
-      Value term = rule ? rule.pullBack(pull) : Value();
-      if (!term)
-        return op->emitError("this op has no derivative").attachNote(first.getLoc())
-               << "this gradient needs one";
-      terms[pull.receiver].push_back(term);
-    }
-    return success();
-  }
-
-  ArrayRef<GradientOp> requests;
-  GradientOp first;
-  PrimitiveBuilder builder;
-  TargetAttr target;
-  DenseSet<Value> dependent;
-  DenseMap<Value, SmallVector<Value>> terms;
-};
+  for (GradientOp request : requests)
+    request.erase();
+  return success();
+}
 
 struct DifferentiatePass final : impl::DifferentiateBase<DifferentiatePass> {
   using DifferentiateBase::DifferentiateBase;
@@ -99,8 +46,13 @@ struct DifferentiatePass final : impl::DifferentiateBase<DifferentiatePass> {
   }
 
   void runOnOperation() override {
-    if (failed(differentiate(getOperation())))
-      signalPassFailure();
+    // A loop's own gradients come first, since an outer one copies its body.
+    for (func::FuncOp graph : listGraphs(getOperation()))
+      if (failed(differentiate(graph)))
+        return signalPassFailure();
+    if (TargetAttr target = getTarget(getOperation(), defaultsToCuda); target.isCuda())
+      for (func::FuncOp graph : listGraphs(getOperation()))
+        cublas::shareFeatures(graph, target);
   }
 
   LogicalResult differentiate(func::FuncOp function) {
@@ -115,10 +67,9 @@ struct DifferentiatePass final : impl::DifferentiateBase<DifferentiatePass> {
       };
       auto requests = llvm::filter_to_vector(pending, isAlike);
       llvm::erase_if(pending, isAlike);
-      if (failed(BackwardPass(requests, getTarget(function, defaultsToCuda)).run()))
+      if (failed(answer(requests,
+                        {getTarget(function, defaultsToCuda), checkpointLevels, first.getLoc()})))
         return failure();
-      for (GradientOp request : requests)
-        request.erase();
     }
     for (TapOp tap : llvm::make_early_inc_range(function.getOps<TapOp>())) {
       tap.replaceAllUsesWith(tap.getInput());
@@ -132,8 +83,6 @@ struct DifferentiatePass final : impl::DifferentiateBase<DifferentiatePass> {
       });
       known.erase();
     }
-    if (TargetAttr target = getTarget(function, defaultsToCuda); target.isCuda())
-      cublas::shareFeatures(function, target);
     return success();
   }
 };

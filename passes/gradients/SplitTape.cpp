@@ -16,11 +16,14 @@ namespace sphere {
 namespace {
 
 bool isCheaperToRepeat(Operation *op) {
+  // A mask cannot be a result of the graph.
+  if (llvm::any_of(op->getResults(), [](Value mask) { return !getElementType(mask).isFloat(); }))
+    return true;
   Value result = op->getResult(0);
   auto isSmaller = [&](Value operand) { return countElements(operand) < countElements(result); };
   Traits traits = getTraits(op);
-  return (traits.onlyMoves() && op->getNumOperands() == 1) || !getElementType(result).isFloat() ||
-         traits.expands || traits.widens || op->getNumOperands() == 0 ||
+  return (traits.onlyMoves() && op->getNumOperands() == 1) || traits.expands || traits.widens ||
+         (op->getNumOperands() == 0 && !isa<LoopOp>(op)) ||
          (traits.access == Access::Pointwise && llvm::all_of(op->getOperands(), isSmaller));
 }
 
@@ -44,9 +47,15 @@ public:
         findSources(results.take_front(resultCount), [](Operation *) { return false; });
     auto isSaved = [&](Operation *op) { return forward.contains(op) && !isCheaperToRepeat(op); };
     DenseSet<Operation *> backward = findSources(results.drop_front(resultCount), isSaved);
+    auto isBackwardUse = [&](OpOperand &use) {
+      Operation *user = use.getOwner();
+      return isa<func::ReturnOp>(user) ? use.getOperandNumber() >= resultCount
+                                       : backward.contains(user) && !isSaved(user);
+    };
     for (Operation &op : body)
-      if (backward.contains(&op) && isSaved(&op))
-        saved.push_back(op.getResult(0));
+      for (Value result : op.getResults())
+        if (isSaved(&op) && llvm::any_of(result.getUses(), isBackwardUse))
+          saved.push_back(result);
 
     runtime::Signature signature = getSignature(function);
     for (auto &info : llvm::concat<runtime::TensorInfo>(signature.inputs, signature.outputs))

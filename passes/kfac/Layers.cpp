@@ -45,6 +45,8 @@ std::optional<double> findPassingScale(OpOperand &use) {
 /// Says why a weight whose use is no layer keeps its plain gradient.
 std::string explainOtherUse(OpOperand &use) {
   Operation *op = use.getOwner();
+  if (isa<LoopOp>(op))
+    return "it is used in a loop, and K-FAC has factors only for a layer that runs once";
   if (isa<SpectralConvOp>(op) && use.getOperandNumber() == 2)
     return "K-FAC has no factors for the bias of a spectral_conv";
   if (isa<LinearOp, ConvOp, DiscoOp>(op) && use.getOperandNumber() == 2)
@@ -72,7 +74,8 @@ public:
     GradientOp any = gradients.front().second;
     DenseSet<Value> needed = {any.getOutput()};
     for (Operation &op : llvm::reverse(function.getBody().front().without_terminator()))
-      if (needed.contains(op.getResult(0)) && leadToLoss.insert(&op).second)
+      if (llvm::any_of(op.getResults(), [&](Value result) { return needed.contains(result); }) &&
+          leadToLoss.insert(&op).second)
         needed.insert_range(op.getOperands());
   }
 

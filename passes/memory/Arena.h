@@ -8,13 +8,30 @@
 namespace sphere {
 
 struct Lifetime {
-  mlir::OpResult value;
+  /// A slot past the results of `owner` is memory that a loop holds while it runs.
+  mlir::Operation *owner;
+  unsigned slot;
+  int64_t bytes;
   /// `start` is the position in the block of the first op that writes the value, and `reads` holds
   /// the positions of all ops that read it.
   int64_t start;
   Shape reads;
 
+  /// Null for the memory of a loop.
+  [[nodiscard]] mlir::Value getValue() const {
+    return slot < owner->getNumResults() ? owner->getResult(slot) : mlir::Value();
+  }
   [[nodiscard]] int64_t getEnd() const { return reads.empty() ? start : reads.back(); }
+};
+
+/// Numbers the memory of a loop. After its results come a spare buffer for each carried or stacked
+/// result and for each scanned operand, not all of which it needs, and then the arena of its body.
+struct LoopSlots {
+  explicit LoopSlots(LoopOp loop)
+      : resultSpares(loop.getNumResults()), scannedSpares(2 * resultSpares),
+        body(scannedSpares + loop.getScanned().size()) {}
+
+  unsigned resultSpares, scannedSpares, body;
 };
 
 /// Returns the lifetimes in the order of their starts. Values that the graph returns live in the

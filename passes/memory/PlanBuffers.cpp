@@ -17,15 +17,23 @@ struct PlanBuffersPass final : impl::PlanBuffersBase<PlanBuffersPass> {
       signalPassFailure();
       return;
     }
+    for (func::FuncOp graph : listGraphs(function))
+      plan(graph);
+  }
+
+  void plan(func::FuncOp function) {
     Block &body = function.getBody().front();
     DenseMap<Operation *, Shape> offsets;
     for (Operation &op : body)
       if (Operation *owner = getWritten(&op))
-        offsets.try_emplace(owner, owner->getNumResults(), -1);
+        offsets.try_emplace(owner,
+                            isa<LoopOp>(owner) ? LoopSlots(cast<LoopOp>(owner)).body + 1
+                                               : owner->getNumResults(),
+                            -1);
     std::vector<Lifetime> lifetimes = listLifetimes(body);
     Arena arena(lifetimes);
     for (auto [lifetime, offset] : llvm::zip(lifetimes, arena.offsets))
-      offsets[lifetime.value.getOwner()][lifetime.value.getResultNumber()] = offset;
+      offsets[lifetime.owner][lifetime.slot] = offset;
     for (auto &[owner, ofResults] : offsets)
       owner->setAttr(kArenaOffsetsAttr, DenseI64ArrayAttr::get(&getContext(), ofResults));
     function->setAttr(kArenaBytesAttr, Builder(function).getI64IntegerAttr(arena.bytes));

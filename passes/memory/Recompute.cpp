@@ -38,6 +38,16 @@ public:
   [[nodiscard]] int64_t getArenaBytes() const { return Arena(lifetimes).bytes; }
   /// No arena is smaller, and this is much quicker to find.
   [[nodiscard]] int64_t getPeakBytes() const { return peakBytes; }
+  /// Returns what is held while `loop` runs, apart from the arena of its body.
+  [[nodiscard]] int64_t countBytesAround(LoopOp loop) const {
+    int64_t position = llvm::find(ops, loop) - ops.begin();
+    int64_t bytes = 0;
+    for (const Lifetime &lifetime : lifetimes)
+      if (lifetime.start <= position && position <= lifetime.getEnd() &&
+          (lifetime.owner != loop || lifetime.slot != LoopSlots(loop).body))
+        bytes += lifetime.bytes;
+    return bytes;
+  }
   [[nodiscard]] int64_t countValues() const { return std::ssize(lifetimes); }
 
   /// False if there is nothing to drop.
@@ -46,10 +56,10 @@ public:
     for (const Lifetime &lifetime : lifetimes) {
       const int64_t *next = llvm::lower_bound(lifetime.reads, peak);
       if (lifetime.start >= peak || next == lifetime.reads.end() || *next == peak ||
-          isa<WaitOp>(ops[*next]) || !findRepeatable(lifetime.value))
+          isa<WaitOp>(ops[*next]) || !findRepeatable(lifetime.getValue()))
         continue;
-      Candidate candidate{lifetime.value, *next, countBytes(lifetime.value)};
-      addKernels(candidate, findRepeatable(lifetime.value));
+      Candidate candidate{lifetime.getValue(), *next, countBytes(lifetime.getValue())};
+      addKernels(candidate, findRepeatable(candidate.value));
       if (candidate.freed > 0 && (!best || candidate.getMerit() > best->getMerit()))
         best = std::move(candidate);
     }
@@ -76,11 +86,12 @@ private:
     lifetimes = listLifetimes(body);
     ends.clear();
     for (const Lifetime &lifetime : lifetimes)
-      ends[lifetime.value] = lifetime.getEnd();
+      if (Value value = lifetime.getValue())
+        ends[value] = lifetime.getEnd();
     Shape changes(ops.size() + 1);
     for (const Lifetime &lifetime : lifetimes) {
-      changes[lifetime.start] += countBytes(lifetime.value);
-      changes[lifetime.getEnd() + 1] -= countBytes(lifetime.value);
+      changes[lifetime.start] += lifetime.bytes;
+      changes[lifetime.getEnd() + 1] -= lifetime.bytes;
     }
     std::partial_sum(changes.begin(), changes.end(), changes.begin());
     peak = llvm::max_element(changes) - changes.begin();
@@ -156,6 +167,24 @@ private:
   DenseMap<Operation *, double> prices;
 };
 
+/// Drops values until the arena of `body` fits `budget`, and returns the least size that it
+/// reached.
+int64_t fitArena(Block &body, int64_t budget) {
+  // If a loop cannot fit, dropping values in its body would only cost time.
+  for (LoopOp loop : body.getOps<LoopOp>())
+    if (int64_t left = budget - Recomputation(body).countBytesAround(loop); left > 0)
+      fitArena(loop.getGraph().front(), left);
+  Recomputation plan(body);
+  int64_t mostValues = kMostGrowth * plan.countValues();
+  int64_t least = plan.getArenaBytes();
+  for (int64_t step = 0;
+       least > budget && step < mostValues && plan.countValues() < mostValues && plan.dropOne();
+       ++step)
+    if (plan.getPeakBytes() <= std::max<int64_t>(budget, least - least / 16))
+      least = std::min(least, plan.getArenaBytes());
+  return least;
+}
+
 struct RecomputePass final : impl::RecomputeBase<RecomputePass> {
   using RecomputeBase::RecomputeBase;
 
@@ -165,14 +194,7 @@ struct RecomputePass final : impl::RecomputeBase<RecomputePass> {
       signalPassFailure();
       return;
     }
-    Recomputation plan(function.getBody().front());
-    int64_t mostValues = kMostGrowth * plan.countValues();
-    int64_t least = plan.getArenaBytes();
-    for (int64_t step = 0;
-         least > budget && step < mostValues && plan.countValues() < mostValues && plan.dropOne();
-         ++step)
-      if (plan.getPeakBytes() <= std::max<int64_t>(budget, least - least / 16))
-        least = std::min(least, plan.getArenaBytes());
+    int64_t least = fitArena(function.front(), budget);
     if (least <= budget)
       return;
     mlir::emitError(function.getLoc())

@@ -21,7 +21,7 @@ struct ScheduleKernelsPass final : impl::ScheduleKernelsBase<ScheduleKernelsPass
 } // namespace
 
 LogicalResult scheduleKernels(func::FuncOp function) {
-  auto kernels = llvm::filter_to_vector(function.getOps<KernelOp>(), [](KernelOp kernel) {
+  auto kernels = llvm::filter_to_vector(listOps<KernelOp>(function), [](KernelOp kernel) {
     return countElements(kernel.getRootResult()) > 0;
   });
   // A graph may come with kernels of its own, which fusion did not form.

@@ -1,6 +1,7 @@
 #include "passes/sharding/Collectives.h"
 
 #include "dialect/analysis/Graph.h"
+#include "dialect/loops/Loops.h"
 #include "passes/algorithms/Roofline.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -36,38 +37,42 @@ bool isPlacedLegally(const ShardedOp &op, Layouts &layouts) {
 LogicalResult verifyUnsharded(func::FuncOp function) {
   if (failed(verifyGraph(function)))
     return failure();
-  for (Operation &op : function.getBody().front())
-    if (isa<CollectiveOp, StartOp, AssembleOp, KernelOp>(op) || function->hasAttr(kRankAttr))
-      return op.emitError("the graph has been sharded or fused already; start from its model ops");
+  for (func::FuncOp graph : listGraphs(function))
+    for (Operation &op : graph.front())
+      if (isa<CollectiveOp, StartOp, AssembleOp, KernelOp>(op) || function->hasAttr(kRankAttr))
+        return op.emitError(
+            "the graph has been sharded or fused already; start from its model ops");
   return success();
 }
 
 LogicalResult verifyPlaced(func::FuncOp function, Layouts &layouts) {
   if (failed(verifyGraph(function)))
     return failure();
-  for (Operation &op : function.getBody().front().without_terminator()) {
-    if (isa<CollectiveOp, ReshardOp, StartOp, WaitOp, TableOp, arith::ConstantOp>(op))
-      continue;
-    if (!op.hasAttr(kShardingAttr))
-      return op.emitOpError("has no sharding; run --sphere-propagate-shardings first");
-    if (isa<Primitive>(op) && !isPlacedLegally(ShardedOp(&op), layouts))
-      return op.emitOpError("cannot be sharded as it says");
-  }
+  for (func::FuncOp graph : listGraphs(function))
+    for (Operation &op : graph.front().without_terminator()) {
+      if (isa<CollectiveOp, ReshardOp, StartOp, WaitOp, LoopOp, TableOp, arith::ConstantOp>(op))
+        continue;
+      if (!op.hasAttr(kShardingAttr))
+        return op.emitOpError("has no sharding; run --sphere-propagate-shardings first");
+      if (isa<Primitive>(op) && !isPlacedLegally(ShardedOp(&op), layouts))
+        return op.emitOpError("cannot be sharded as it says");
+    }
   return success();
 }
 
 LogicalResult verifyConnected(func::FuncOp function, Layouts &layouts) {
   if (failed(verifyPlaced(function, layouts)))
     return failure();
-  for (Operation &op : function.getBody().front()) {
-    if (isa<ReshardOp>(op))
-      return op.emitOpError("is not yet a collective; run --sphere-insert-collectives first");
-    for (auto [operand, need] : llvm::zip(op.getOpOperands(), getNeeds(&op, layouts)))
-      if (layouts.get(operand.get()) != need)
-        return op.emitOpError() << "needs operand " << operand.getOperandNumber() << " as "
-                                << layouts.getAttr(need)
-                                << "; run --sphere-insert-collectives first";
-  }
+  for (func::FuncOp graph : listGraphs(function))
+    for (Operation &op : graph.front()) {
+      if (isa<ReshardOp>(op))
+        return op.emitOpError("is not yet a collective; run --sphere-insert-collectives first");
+      for (auto [operand, need] : llvm::zip(op.getOpOperands(), getNeeds(&op, layouts)))
+        if (layouts.get(operand.get()) != need)
+          return op.emitOpError() << "needs operand " << operand.getOperandNumber() << " as "
+                                  << layouts.getAttr(need)
+                                  << "; run --sphere-insert-collectives first";
+    }
   return success();
 }
 
@@ -82,6 +87,12 @@ SmallVector<Layout> getNeeds(Operation *op, Layouts &layouts) {
       .Case([&](StartOp start) {
         return llvm::map_to_vector(start.getRoutes().getAsRange<RouteAttr>(),
                                    [&](RouteAttr route) { return layouts.getFrom(route); });
+      })
+      .Case([&](LoopOp loop) {
+        Needs needs;
+        for (auto [i, operand] : llvm::enumerate(loop.getOperands()))
+          needs.push_back(layouts.get(loop.getOperandSharding(i), getShape(operand)));
+        return needs;
       })
       .Case([&](func::ReturnOp terminator) {
         Needs needs;

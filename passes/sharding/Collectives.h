@@ -17,8 +17,10 @@ void propagateShardings(mlir::func::FuncOp function);
 void insertCollectives(mlir::func::FuncOp function);
 void optimiseCollectives(mlir::func::FuncOp function);
 
-// The next four are the larger steps of the sharding passes.
+// The next five are the larger steps of the sharding passes.
 
+/// Places the body of `loop`, whose operands have the given layouts, and gives it its shardings.
+void shardLoop(LoopOp loop, llvm::ArrayRef<const Layout *> operands);
 /// Moves `root` ahead of the ops that produce its operand, if that is cheaper.
 void hoistCollective(CollectiveOp root, Layouts &layouts);
 /// Lets small collectives that do not depend on each other travel in the same messages.
@@ -37,7 +39,8 @@ mlir::LogicalResult verifyPlaced(mlir::func::FuncOp function, Layouts &layouts);
 /// Checks the same, and also that each value is sharded as its users need it.
 mlir::LogicalResult verifyConnected(mlir::func::FuncOp function, Layouts &layouts);
 
-/// Returns the layouts that the operands of a primitive, a collective or the return must have.
+/// Returns the layouts that the operands of a primitive, a collective, a loop or the return must
+/// have.
 llvm::SmallVector<Layout> getNeeds(mlir::Operation *op, Layouts &layouts);
 
 RouteAttr makeRoute(const Layouts &layouts, const Layout &from, const Layout &to);

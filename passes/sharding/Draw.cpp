@@ -56,6 +56,8 @@ std::string getTitle(Operation *op) {
            llvm::join(llvm::map_range(start.getRoutes().getAsRange<RouteAttr>(), getKind), ", ");
   if (auto kernel = dyn_cast<KernelOp>(op))
     return llvm::join(llvm::map_range(listPrimitives(kernel), summarise), "\n");
+  if (auto loop = dyn_cast<LoopOp>(op))
+    return "loop of " + std::to_string(loop.countTrips()) + " trips";
   return isa<Primitive>(op) ? summarise(op) : op->getName().stripDialect().str();
 }
 
@@ -63,8 +65,10 @@ class Drawing {
 public:
   void add(func::FuncOp function) {
     Mesh mesh = Mesh::of(function);
+    auto around = dyn_cast<LoopOp>(function->getParentOp());
     out << "  subgraph cluster" << nodeCount++ << " {\n    label="
-        << quote(function.getName().str() + (mesh.getOp() ? " on " + mesh.describe() : ""))
+        << quote(around ? "body of the " + getTitle(around)
+                        : function.getName().str() + (mesh.getOp() ? " on " + mesh.describe() : ""))
         << ";\n";
     runtime::Signature signature = getSignature(function);
     for (auto [argument, input] : llvm::zip(function.getArguments(), signature.inputs))
@@ -78,6 +82,8 @@ public:
         addEdge(operand, node, Layouts::getSharding(operand));
       for (Value result : op.getResults())
         nodes[result] = node;
+      if (auto loop = dyn_cast<LoopOp>(op))
+        add(loop.getGraph());
     }
     for (auto [i, result] : llvm::enumerate(body.getTerminator()->getOperands())) {
       auto sharding = function.getResultAttrOfType<ShardingAttr>(i, kShardingAttr);

@@ -47,7 +47,7 @@ struct InsertCollectivesPass final : impl::InsertCollectivesBase<InsertCollectiv
     if (failed(verifyUnsharded(function)) || failed(verifyPlaced(function, layouts)))
       signalPassFailure();
     else
-      insertCollectives(function);
+      llvm::for_each(listGraphs(function), insertCollectives);
   }
 };
 

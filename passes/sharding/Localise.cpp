@@ -45,10 +45,6 @@ public:
         builder(function.getLoc(), function.getContext()) {}
 
   void run() {
-    std::string text = mesh.describe();
-    llvm::raw_string_ostream stream(text);
-    function.print(stream, OpPrintingFlags().assumeVerified().useLocalScope());
-    function->setAttr(kOriginAttr, builder.getStringAttr(llvm::utohexstr(llvm::xxh3_64bits(text))));
     Block &global = function.getBody().front();
     Block *block = builder.createBlock(&function.getBody(), function.getBody().end());
     for (BlockArgument argument : global.getArguments())
@@ -57,23 +53,24 @@ public:
     for (Operation &op : global) {
       builder.setLoc(op.getLoc());
       llvm::TypeSwitch<Operation *>(&op)
-          .Case<Primitive, CollectiveOp, StartOp, WaitOp, AssembleOp, func::ReturnOp>(
+          .Case<Primitive, CollectiveOp, StartOp, WaitOp, AssembleOp, LoopOp, func::ReturnOp>(
               [&](auto typed) { localise(typed); })
           .Default([&](Operation *) { define(op.getResult(0), builder.clone(op)->getResult(0)); });
     }
     for (auto [i, result] : llvm::enumerate(global.getTerminator()->getOperands())) {
-      function.setResultAttr(i, kShardAttr, describeShard(layouts.get(result)));
+      if (!isLoopBody(function))
+        function.setResultAttr(i, kShardAttr, describeShard(layouts.get(result)));
       function.removeResultAttr(i, builder.getStringAttr(kShardingAttr));
     }
     for (auto [i, argument] : llvm::enumerate(global.getArguments())) {
-      function.setArgAttr(i, kShardAttr, describeShard(layouts.get(argument)));
+      if (!isLoopBody(function))
+        function.setArgAttr(i, kShardAttr, describeShard(layouts.get(argument)));
       function.removeArgAttr(i, kShardingAttr);
     }
     global.dropAllDefinedValueUses();
     global.erase();
     function.setType(builder.getFunctionType(block->getArgumentTypes(),
                                              block->getTerminator()->getOperandTypes()));
-    function->setAttr(kRankAttr, builder.getI64IntegerAttr(rank));
   }
 
 private:
@@ -204,6 +201,18 @@ private:
       define(op, pieces.empty() ? fill(op, 0) : pieces.front());
   }
 
+  void localise(LoopOp op) {
+    auto operands =
+        llvm::map_to_vector(op.getOperands(), [&](Value operand) { return take(operand).value; });
+    auto copy = cast<LoopOp>(builder.clone(*op));
+    copy->setOperands(operands);
+    for (auto [global, local] : llvm::zip(op.getResults(), copy.getResults())) {
+      local.setType(getLocalType(global));
+      define(global, local);
+    }
+    Localiser(copy.getGraph(), layouts, rank).run();
+  }
+
   void localise(func::ReturnOp op) {
     func::ReturnOp::create(builder, llvm::map_to_vector(op.getOperands(), [&](Value result) {
                              return take(result).value;
@@ -249,10 +258,16 @@ struct LocalisePass final : impl::LocaliseBase<LocalisePass> {
       return function.emitError("the graph is that of one rank already");
     if (failed(verifyConnected(function, layouts)))
       return failure();
-    for (CollectiveOp op : function.getOps<CollectiveOp>())
+    for (CollectiveOp op : listOps<CollectiveOp>(function))
       if (!op.isLocal())
         return op.emitOpError("has no start and wait; run --sphere-overlap-collectives first");
+    std::string text = layouts.getMesh().describe();
+    llvm::raw_string_ostream stream(text);
+    function.print(stream, OpPrintingFlags().assumeVerified().useLocalScope());
+    Builder builder(function);
+    function->setAttr(kOriginAttr, builder.getStringAttr(llvm::utohexstr(llvm::xxh3_64bits(text))));
     Localiser(function, layouts, rank).run();
+    function->setAttr(kRankAttr, builder.getI64IntegerAttr(rank));
     return success();
   }
 };

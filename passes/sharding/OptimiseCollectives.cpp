@@ -1,4 +1,5 @@
 #include "passes/Passes.h"
+#include "passes/loops/Loops.h"
 #include "passes/sharding/Collectives.h"
 
 using namespace mlir;
@@ -154,12 +155,15 @@ struct OptimiseCollectivesPass final : impl::OptimiseCollectivesBase<OptimiseCol
     if (failed(verifyConnected(getOperation(), layouts)))
       signalPassFailure();
     else
-      optimiseCollectives(getOperation());
+      llvm::for_each(listGraphs(getOperation()), optimiseCollectives);
   }
 };
 
 } // namespace
 
-void optimiseCollectives(func::FuncOp function) { Optimiser(function).run(); }
+void optimiseCollectives(func::FuncOp function) {
+  hoistInvariants(function);
+  Optimiser(function).run();
+}
 
 } // namespace sphere

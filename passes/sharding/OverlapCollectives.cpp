@@ -59,7 +59,11 @@ struct OverlapCollectivesPass final : impl::OverlapCollectivesBase<OverlapCollec
       signalPassFailure();
       return;
     }
-    Block &body = getOperation().getBody().front();
+    for (func::FuncOp graph : listGraphs(getOperation()))
+      overlap(graph.front(), layouts);
+  }
+
+  void overlap(Block &body, Layouts &layouts) {
     TargetAttr target = getTarget(getOperation());
     int64_t nextBatch = 0;
     for (CollectiveOp op : body.getOps<CollectiveOp>())

@@ -79,6 +79,8 @@ public:
     for (Operation &op : body.without_terminator()) {
       if (isa<Primitive>(op))
         place(&op);
+      else if (auto loop = dyn_cast<LoopOp>(op))
+        place(loop);
       else if (auto reshard = dyn_cast<ReshardOp>(op))
         charge(reshard.getInput(), [&](const Layout &) {
           return layouts.get(reshard.getSharding(), getShape(reshard));
@@ -193,6 +195,14 @@ private:
     states = std::move(next);
   }
 
+  /// The body has a search of its own, so this one settles for its best state before it.
+  void place(LoopOp loop) {
+    states.resize(1);
+    shardLoop(loop, llvm::map_to_vector(loop.getOperands(), [&](Value operand) {
+                return getLayout(states.front(), operand);
+              }));
+  }
+
   /// Partial sums still have to be added up. Unless that counts, they crowd out all other states.
   double findDebt(const State &state) {
     double debt = 0;
@@ -251,9 +261,10 @@ struct PropagateShardingsPass final : impl::PropagateShardingsBase<PropagateShar
   }
 
   static LogicalResult verifyDecomposed(func::FuncOp function) {
-    for (Operation &op : function.getBody().front().without_terminator())
-      if (!isa<Primitive, ReshardOp, TableOp, arith::ConstantOp>(op))
-        return op.emitOpError("is no primitive; run --sphere-decompose first");
+    for (func::FuncOp graph : listGraphs(function))
+      for (Operation &op : graph.front().without_terminator())
+        if (!isa<Primitive, ReshardOp, LoopOp, TableOp, arith::ConstantOp>(op))
+          return op.emitOpError("is no primitive; run --sphere-decompose first");
     return success();
   }
 };

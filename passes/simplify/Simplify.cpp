@@ -1,5 +1,7 @@
 #include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"
+#include "passes/loops/LoopDraft.h"
+#include "passes/loops/Loops.h"
 #include "passes/simplify/CancelFfts.h"
 
 #include "mlir/IR/Dominance.h"
@@ -101,6 +103,19 @@ struct SliceOfFill final : OpRewritePattern<GatherOp> {
   }
 };
 
+/// Returns whether any loop has changed.
+bool simplifyLoops(func::FuncOp function) {
+  if (llvm::any_of(function.getOps<LoopOp>(), hasShardings))
+    return false;
+  bool changed = pruneLoops(function);
+  for (func::FuncOp graph : listGraphs(function))
+    changed |= hoistInvariants(graph);
+  for (func::FuncOp graph : listGraphs(function))
+    while (joinLoops(graph))
+      changed = true;
+  return changed;
+}
+
 struct SimplifyPass final : impl::SimplifyBase<SimplifyPass> {
   void runOnOperation() override {
     // Merging the equal kernels of a finished plan would undo its recomputation.
@@ -113,11 +128,14 @@ struct SimplifyPass final : impl::SimplifyBase<SimplifyPass> {
     addFftCancellation(patterns);
     FrozenRewritePatternSet frozen(std::move(patterns));
     IRRewriter rewriter(&getContext());
+    // This comes first, or a map that is the same in every trip would merge into one that is not.
+    simplifyLoops(getOperation());
     // Every rewrite keeps the meaning, so the IR is right even if they stop before a fixed point.
     for (bool changed = true; changed;) {
       (void)applyPatternsGreedily(getOperation(), frozen);
       DominanceInfo dominance;
       eliminateCommonSubExpressions(rewriter, dominance, getOperation(), &changed);
+      changed |= simplifyLoops(getOperation());
     }
   }
 };

@@ -2,8 +2,9 @@
 
 import ctypes
 import inspect
+import operator
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -236,10 +237,76 @@ class Builder:
         Raises:
             Error: If sphere has no such op, or the operands or attributes do not suit it.
         """
-        ids = (ctypes.c_int64 * len(operands))(*map(self._identify, operands))
+        ids = self._identify_all(operands)
         return self._add(
             library.sphere_graph_add_op, _encode(name), ids, len(ids), _encode(attributes)
         )
+
+    def call(self, callee: "Builder", *operands: Value) -> Any:
+        """Runs another graph on some values, as a function.
+
+        Args:
+            callee: The graph. This one keeps one copy of it as it is now, however often it is called.
+            *operands: Its inputs, in order.
+
+        Returns:
+            Its output, or a tuple if it has several.
+        """
+        if not isinstance(callee, Builder):
+            raise Error(f"expected a sphere.Graph to call, but got {callee!r}")
+        ids = self._identify_all(operands)
+        results = (ctypes.c_int64 * library.sphere_graph_output_count(callee._handle))()
+        check(
+            library.sphere_graph_add_call(
+                self._handle, callee._handle, ids, len(ids), _locate_caller(), results, len(results)
+            )
+        )
+        return self._wrap_results(results)
+
+    def loop(
+        self,
+        trips: int,
+        step: Callable[..., Value | Sequence[Value]],
+        *state: Value,
+        over: Sequence[Value] = (),
+    ) -> Any:
+        """Adds a loop that applies `step` to a state, again and again.
+
+        Unlike a Python loop around the graph's methods, it stays a loop in the program, so its length
+        does not add to the time of a compile.
+
+        Args:
+            trips: How often the step is applied.
+            step: A function that is called once, to add the ops of one trip. It gets the state, and
+                then the trip's entries of `over`, and may use any earlier value too. It returns the
+                next state. Any further values that it returns are collected from all trips.
+            *state: The values from which the first trip starts.
+            over: Tensors whose first axis has an entry for each trip, such as a forcing.
+
+        Returns:
+            The last state, and then the collected values, each with a new first axis of the trips.
+            That is one value, or a tuple if there are several.
+        """
+        if not 0 <= operator.index(trips) < 2**63:
+            raise Error(f"a loop has from 0 to 2^31 trips, but got {trips}")
+        carried, stacks = self._identify_all(state), self._identify_all(over)
+        ids = (ctypes.c_int64 * (len(carried) + len(stacks)))()
+        where = _locate_caller()
+        check(
+            library.sphere_graph_begin_loop(
+                self._handle, trips, carried, len(carried), stacks, len(stacks), where, ids
+            )
+        )
+        try:
+            yielded = self._identify_all(step(*map(self._wrap, ids)))
+            results = (ctypes.c_int64 * len(yielded))()
+            check(
+                library.sphere_graph_end_loop(self._handle, yielded, len(yielded), where, results)
+            )
+        except BaseException:
+            check(library.sphere_graph_cancel_loop(self._handle))
+            raise
+        return self._wrap_results(results)
 
     def mesh(self, axes: Mapping[str, int]) -> None:
         """Declares the mesh of ranks on which the graph runs. Do so before you shard anything.
@@ -298,6 +365,10 @@ class Builder:
             )
         return value._id
 
+    def _identify_all(self, values: Value | Sequence[Value]) -> "ctypes.Array[ctypes.c_int64]":
+        listed = values if isinstance(values, Sequence) else [values]
+        return (ctypes.c_int64 * len(listed))(*map(self._identify, listed))
+
     def _model_op(self, name: str, /, *operands: Value | None, **attributes: str | None) -> Value:
         given = (operand for operand in operands if operand is not None)
         return self.op(f"sphere.{name}", *given, attributes=spell.join(**attributes))
@@ -306,7 +377,15 @@ class Builder:
         check(function(self._handle, *arguments, _locate_caller()))
 
     def _add(self, function: Any, *arguments: object) -> Value:
-        number, info = ctypes.c_int64(), Info()
+        number = ctypes.c_int64()
         check(function(self._handle, *arguments, _locate_caller(), ctypes.byref(number)))
+        return self._wrap(number.value)
+
+    def _wrap_results(self, numbers: "ctypes.Array[ctypes.c_int64]") -> Any:
+        values = tuple(map(self._wrap, numbers))
+        return values[0] if len(values) == 1 else values
+
+    def _wrap(self, number: int) -> Value:
+        info = Info()
         check(library.sphere_graph_get_type(self._handle, number, ctypes.byref(info)))
-        return Value(tuple(info.shape[: info.ndim]), read_type(info.dtype), self, number.value)
+        return Value(tuple(info.shape[: info.ndim]), read_type(info.dtype), self, number)

@@ -6,8 +6,10 @@
 #include "runtime/cpu/Lapack.h"
 #include "runtime/cpu/ThreadPool.h"
 #include "runtime/cpu/Triangles.h"
+#include "runtime/plan/PlanRun.h"
 #include "runtime/plan/TableStore.h"
 
+#include <cstring>
 #include <map>
 #include <utility>
 
@@ -101,32 +103,30 @@ void CpuExecutable::keepWorkspace(HostBuffer workspace) {
 }
 
 /// One call.
-class CpuExecutable::Run {
+class CpuExecutable::Run final : public PlanRun {
 public:
   Run(const CpuExecutable &executable, Buffers inputs, Buffers outputs, std::byte *workspace)
-      : executable(executable), inputs(inputs), outputs(outputs), workspace(workspace) {}
+      : PlanRun(executable.plan, inputs, outputs, workspace), executable(executable) {}
 
-  void perform(const Step &step) {
-    if (step.kind == Step::Kind::Kernel)
-      launch(step);
-    else if (step.kind == Step::Kind::Start)
-      start(step.index);
-    else
-      wait(step.index);
-  }
+  [[nodiscard]] Timeline getTimeline() const { return makeTimeline(begun, durations); }
 
 private:
-  [[nodiscard]] void *resolve(const BufferRef &buffer) const {
-    return buffer.space == BufferRef::Space::Table
-               ? executable.tables[buffer.position]->data()
-               : plan.locate(buffer, inputs, outputs, workspace);
+  [[nodiscard]] void *getTable(int64_t index) const override {
+    return executable.tables[index]->data();
   }
 
-  void launch(const Step &step) {
+  void copy(void *to, const void *from, int64_t bytes) override { std::memcpy(to, from, bytes); }
+
+  void afterStep(size_t index) override {
+    auto now = std::chrono::steady_clock::now();
+    durations[index] += now - std::exchange(lastEnded, now);
+  }
+
+  void compute(const Step &step) override {
     std::vector<void *> arguments;
     arguments.reserve(step.arguments.size());
     for (const BufferRef &buffer : step.arguments)
-      arguments.push_back(resolve(buffer));
+      arguments.push_back(locate(buffer));
     std::vector<uint8_t> isFirstCall(executable.threads, 1);
     std::byte *scratch = workspace + plan.arenaBytes + plan.stagingBytes;
     std::exception_ptr failure;
@@ -165,25 +165,25 @@ private:
 
   void move(const std::vector<Move> &moves) const {
     for (const Move &move : moves)
-      move.copy.run(resolve(move.from), resolve(move.to), executable.threads);
+      move.copy.run(locate(move.from), locate(move.to), executable.threads);
   }
 
   [[nodiscard]] std::vector<Message> address(const std::vector<Packet> &packets) const {
     std::vector<Message> messages;
     messages.reserve(packets.size());
     for (const Packet &packet : packets)
-      messages.push_back({packet.peer, resolve(packet.buffer), packet.bytes});
+      messages.push_back({packet.peer, locate(packet.buffer), packet.bytes});
     return messages;
   }
 
-  void start(int64_t index) {
+  void start(int64_t index) override {
     const Exchange &exchange = plan.exchanges[index];
     move(exchange.packs);
     inFlight[index] =
         communicator->start(Channel::Data, address(exchange.sends), address(exchange.receives));
   }
 
-  void wait(int64_t index) {
+  void wait(int64_t index) override {
     move(plan.exchanges[index].ownMoves);
     communicator->wait(*inFlight[index]);
     inFlight.erase(index);
@@ -191,24 +191,20 @@ private:
   }
 
   const CpuExecutable &executable;
-  const Plan &plan = executable.plan;
-  Buffers inputs, outputs;
-  std::byte *workspace;
+  Timeline::value_type begun = std::chrono::steady_clock::now(), lastEnded = begun;
+  std::vector<std::chrono::nanoseconds> durations =
+      std::vector<std::chrono::nanoseconds>(plan.steps.size());
   Communicator *communicator = executable.options.communicator.get();
   std::map<int64_t, std::unique_ptr<Transfer>> inFlight;
 };
 
 Timeline CpuExecutable::runSteps(Buffers inputs, Buffers outputs, std::byte *workspace) {
-  Timeline timeline = {std::chrono::steady_clock::now()};
+  Run call(*this, inputs, outputs, workspace);
   for (size_t i = 0; i < outputs.size(); ++i)
     if (!plan.signature.outputs[i].updates)
       touchHugePages(outputs[i], plan.signature.outputs[i].getBytes(), threads);
-  Run call(*this, inputs, outputs, workspace);
-  for (const Step &step : plan.steps) {
-    call.perform(step);
-    timeline.push_back(std::chrono::steady_clock::now());
-  }
-  return timeline;
+  call.run();
+  return call.getTimeline();
 }
 
 Timeline CpuExecutable::run(Buffers inputs, Buffers outputs, std::optional<LentWorkspace> lent) {

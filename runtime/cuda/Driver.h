@@ -97,6 +97,7 @@ public:
   Function<int(void *, Handle)> freeOnStream{this, "cuMemFreeAsync"};
   Function<int(void *, const void *, size_t, Handle)> copyToDevice{this, "cuMemcpyHtoDAsync_v2"};
   Function<int(void *, const void *, size_t, Handle)> copyToHost{this, "cuMemcpyDtoHAsync_v2"};
+  Function<int(void *, const void *, size_t, Handle)> copyOnDevice{this, "cuMemcpyDtoDAsync_v2"};
 
   Function<int(Handle *, unsigned, int)> createStream{this, "cuStreamCreateWithPriority"};
   Function<int(Handle)> destroyStream{this, "cuStreamDestroy_v2"};

@@ -1,5 +1,7 @@
 #include "runtime/cuda/Executor.h"
 
+#include "runtime/plan/PlanRun.h"
+
 namespace sphere::runtime::cuda {
 
 static constexpr const char *kWorkspace = "the workspace of the graph";
@@ -40,28 +42,28 @@ void Executor::finish(const Ranks &ranks) noexcept {
 }
 
 /// One call.
-class Executor::Run {
+class Executor::Run final : public PlanRun {
 public:
   Run(Executor &executor, std::span<void *const> inputs, std::span<void *const> outputs,
-      void *workspace, Handle stream, const Ranks &ranks)
-      : executor(executor), plan(executor.plan), workspace(static_cast<std::byte *>(workspace)),
-        stream(stream), ranks(ranks), resolve([=, this](const BufferRef &buffer) {
-          return buffer.space == BufferRef::Space::Table
-                     ? this->executor.tables[buffer.position].get()
-                     : plan.locate(buffer, inputs, outputs, this->workspace);
-        }) {}
-
-  void perform(const Step &step) {
-    if (step.kind == Step::Kind::Kernel)
-      compute(step);
-    else if (step.kind == Step::Kind::Start)
-      start(step.index);
-    else
-      wait(step.index);
-  }
+      void *workspace, Handle stream, const Ranks &ranks, const StepHook &hook)
+      : PlanRun(executor.plan, inputs, outputs, static_cast<std::byte *>(workspace)),
+        executor(executor), stream(stream), ranks(ranks), hook(hook) {}
 
 private:
-  void compute(const Step &step) {
+  [[nodiscard]] void *getTable(int64_t index) const override {
+    return executor.tables[index].get();
+  }
+
+  void copy(void *to, const void *from, int64_t bytes) override {
+    Driver::get().copyOnDevice(to, from, bytes, stream);
+  }
+
+  void afterStep(size_t index) override {
+    if (hook)
+      hook(index);
+  }
+
+  void compute(const Step &step) override {
     std::vector<void *> buffers(step.arguments.size());
     std::ranges::transform(step.arguments, buffers.begin(), std::cref(resolve));
     const auto *triangles = std::get_if<TriangleCall>(&step.call);
@@ -83,7 +85,7 @@ private:
     return messages;
   }
 
-  void start(int64_t index) {
+  void start(int64_t index) override {
     const Exchange &exchange = plan.exchanges[index];
     executor.copies->run(exchange.packs, resolve, stream);
     std::vector<Message> sends = address(exchange.sends);
@@ -93,24 +95,23 @@ private:
         ranks.transport->start(*ranks.communicator, sends, address(exchange.receives), stream);
   }
 
-  void wait(int64_t index) {
+  void wait(int64_t index) override {
     executor.copies->run(plan.exchanges[index].ownMoves, resolve, stream);
     waits.extract(index).mapped()(stream);
     executor.copies->run(plan.exchanges[index].unpacks, resolve, stream);
   }
 
   Executor &executor;
-  const Plan &plan;
-  std::byte *workspace;
   Handle stream;
   const Ranks &ranks;
-  Resolver resolve;
+  const StepHook &hook;
+  Resolver resolve = [this](const BufferRef &buffer) { return locate(buffer); };
   std::map<int64_t, Transport::Wait> waits;
 };
 
 void Executor::launch(std::span<void *const> inputs, std::span<void *const> outputs, Handle stream,
                       const Ranks &ranks, std::optional<LentWorkspace> lent,
-                      const std::function<void()> &afterStep) {
+                      const StepHook &afterStep) {
   Resource workspace;
   try {
     if (ranks.transport) {
@@ -119,13 +120,9 @@ void Executor::launch(std::span<void *const> inputs, std::span<void *const> outp
     }
     if (!lent)
       workspace = context.allocateOnStream(getWorkspaceBytes(), stream, kWorkspace);
-    Run run(*this, inputs, outputs, lent ? lent->claim(getWorkspaceBytes()) : workspace.get(),
-            stream, ranks);
-    for (const Step &step : plan.steps) {
-      run.perform(step);
-      if (afterStep)
-        afterStep();
-    }
+    Run(*this, inputs, outputs, lent ? lent->claim(getWorkspaceBytes()) : workspace.get(), stream,
+        ranks, afterStep)
+        .run();
   } catch (const std::exception &error) {
     // Before the workspace goes, which messages in flight would still reach.
     if (ranks.transport) {
@@ -151,21 +148,36 @@ void Executor::synchronise(Handle stream, const Ranks &ranks) {
 Timeline Executor::runTimed(std::span<void *const> inputs, std::span<void *const> outputs,
                             Handle stream, const Ranks &ranks) {
   const Driver &driver = Driver::get();
+  // A long loop would need an event for each step of each trip, so they are read in batches.
+  constexpr size_t kMostMarks = 4096;
   std::vector<Resource> marks;
-  auto mark = [&] {
-    driver.recordEvent(marks.emplace_back(context.createEvent(/*isTimed=*/true)).get(), stream);
+  std::vector<size_t> markedSteps;
+  std::vector<std::chrono::nanoseconds> durations(plan.steps.size());
+  auto record = [&] {
+    if (marks.size() == markedSteps.size())
+      marks.push_back(context.createEvent(/*isTimed=*/true));
+    driver.recordEvent(marks[markedSteps.size()].get(), stream);
+  };
+  auto collect = [&] {
+    synchronise(stream, ranks);
+    for (size_t i = 0; i < markedSteps.size(); ++i) {
+      float milliseconds = 0;
+      driver.getMilliseconds(&milliseconds, marks[i].get(), marks[i + 1].get());
+      durations[markedSteps[i]] += std::chrono::nanoseconds(int64_t(1e6 * milliseconds));
+    }
+    std::swap(marks.front(), marks[markedSteps.size()]);
+    markedSteps.clear();
   };
   auto begin = std::chrono::steady_clock::now();
-  mark();
-  launch(inputs, outputs, stream, ranks, std::nullopt, mark);
-  synchronise(stream, ranks);
-  Timeline timeline;
-  for (const Resource &event : marks) {
-    float milliseconds = 0;
-    driver.getMilliseconds(&milliseconds, marks.front().get(), event.get());
-    timeline.push_back(begin + std::chrono::nanoseconds(int64_t(1e6 * milliseconds)));
-  }
-  return timeline;
+  record();
+  launch(inputs, outputs, stream, ranks, std::nullopt, [&](size_t step) {
+    markedSteps.push_back(step);
+    record();
+    if (markedSteps.size() == kMostMarks)
+      collect();
+  });
+  collect();
+  return makeTimeline(begin, durations);
 }
 
 Timeline Executor::runFromHost(std::span<void *const> inputs, std::span<void *const> outputs,

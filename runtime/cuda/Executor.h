@@ -29,10 +29,13 @@ public:
   /// be called before the executor goes, and needs no current context.
   void finish(const Ranks &ranks) noexcept;
 
+  /// Gets the number of a step in the plan.
+  using StepHook = std::function<void(size_t)>;
+
   /// Only gives work to `stream`. `afterStep` may give it more.
   void launch(std::span<void *const> inputs, std::span<void *const> outputs, Handle stream,
               const Ranks &ranks, std::optional<LentWorkspace> lent,
-              const std::function<void()> &afterStep = nullptr);
+              const StepHook &afterStep = nullptr);
   /// Launches, and waits.
   Timeline runTimed(std::span<void *const> inputs, std::span<void *const> outputs, Handle stream,
                     const Ranks &ranks);

@@ -45,6 +45,8 @@ std::string describe(const Plan &plan, const BufferRef &buffer) {
     return "arena+" + std::to_string(buffer.position);
   case BufferRef::Space::Staging:
     return "staging+" + std::to_string(buffer.position);
+  case BufferRef::Space::Cursor:
+    return plan.cursorNames[buffer.position];
   }
   return {};
 }
@@ -80,6 +82,23 @@ void describeExchange(std::ostream &out, const Plan &plan, size_t index) {
         << "\n";
 }
 
+void describeLoop(std::ostream &out, const Plan &plan, size_t index) {
+  const Step &step = plan.steps[index];
+  const Loop &loop = plan.loops[step.index];
+  out << "step " << index << ": " << step.summary << ", up to step " << loop.lastStep << "\n";
+  for (const Loop::Carried &value : loop.carried)
+    out << "  " << plan.cursorNames[value.current] << " starts as " << describe(plan, value.initial)
+        << ", and ends in " << describe(plan, value.last) << "\n";
+  for (const auto *stacks : {&loop.scanned, &loop.stacked})
+    for (const Loop::Stack &stack : *stacks)
+      out << "  " << plan.cursorNames[stack.cursor]
+          << (stacks == &loop.scanned ? " is read from " : " is written to ")
+          << describe(plan, stack.whole) << ", which has "
+          << formatBytes(loop.trips * stack.entryBytes) << "\n";
+  for (const std::string &note : step.notes)
+    out << "  " << note << "\n";
+}
+
 std::string nameRunner(const Step &step) {
   const auto *triangles = std::get_if<TriangleCall>(&step.call);
   bool isOnGpu = step.blockThreads > 0;
@@ -109,7 +128,10 @@ void describeKernel(std::ostream &out, const Plan &plan, size_t index) {
   else if (isGenerated)
     out << ", " << step.itemCount << " work items, " << formatBytes(step.scratchBytes)
         << " of scratch a thread";
-  out << describePrediction(plan, step) << "\n";
+  out << describePrediction(plan, step);
+  if (step.repeats > 1)
+    out << ", each of " << step.repeats << " times";
+  out << "\n";
   for (const std::string &note : step.notes)
     out << "  " << note << "\n";
 }
@@ -143,13 +165,6 @@ std::string TensorInfo::getTypeName() const {
   return (isComplex ? "complex<" + real + ">" : real) + formatList(getHostShape());
 }
 
-void *Plan::locate(const BufferRef &buffer, std::span<void *const> inputs,
-                   std::span<void *const> outputs, std::byte *workspace) const {
-  if (buffer.space == BufferRef::Space::Input || buffer.space == BufferRef::Space::Output)
-    return (buffer.space == BufferRef::Space::Input ? inputs : outputs)[buffer.position];
-  return workspace + (buffer.space == BufferRef::Space::Staging ? arenaBytes : 0) + buffer.position;
-}
-
 int64_t Plan::getTableBytes() const {
   int64_t bytes = 0;
   for (const Table &table : tables)
@@ -173,8 +188,15 @@ int64_t Plan::getPeakBytes(int threads) const {
   return bytes;
 }
 
+Timeline makeTimeline(Timeline::value_type begin, std::span<const std::chrono::nanoseconds> steps) {
+  Timeline timeline = {begin};
+  for (std::chrono::nanoseconds duration : steps)
+    timeline.push_back(timeline.back() + duration);
+  return timeline;
+}
+
 std::string summarise(const Plan &plan, const Step &step) {
-  if (step.kind == Step::Kind::Kernel)
+  if (step.kind == Step::Kind::Kernel || step.kind == Step::Kind::Loop)
     return step.summary;
   std::string text = step.kind == Step::Kind::Start ? "start" : "wait for";
   const char *separator = " ";
@@ -200,10 +222,14 @@ std::string describe(const Plan &plan, int threads) {
   double traffic = 0;
   double seconds = 0;
   for (size_t i = 0; i < plan.steps.size(); ++i) {
-    (plan.steps[i].kind == Step::Kind::Kernel ? describeKernel : describeExchange)(out, plan, i);
-    operations += plan.steps[i].operations;
-    traffic += plan.steps[i].trafficBytes;
-    seconds += plan.steps[i].predictedSeconds;
+    const Step &step = plan.steps[i];
+    if (step.kind == Step::Kind::Loop)
+      describeLoop(out, plan, i);
+    else
+      (step.kind == Step::Kind::Kernel ? describeKernel : describeExchange)(out, plan, i);
+    operations += double(step.repeats) * step.operations;
+    traffic += double(step.repeats) * step.trafficBytes;
+    seconds += double(step.repeats) * step.predictedSeconds;
   }
   if (!plan.predictedFor.empty())
     out << "time: " << formatPrediction(seconds) << " on " << plan.predictedFor
@@ -221,7 +247,8 @@ std::string describe(const Plan &plan, int threads) {
     out << "sent: " << formatBytes(*busiest) << " (" << *busiest
         << " bytes) by the busiest rank, which is rank " << busiest - plan.bytesSent.begin() << "; "
         << formatBytes(plan.bytesSent[plan.rank]) << " by this rank; "
-        << formatBytes(std::reduce(plan.bytesSent.begin(), plan.bytesSent.end())) << " by all\n";
+        << formatQuantity(std::accumulate(plan.bytesSent.begin(), plan.bytesSent.end(), 0.0), "B")
+        << " by all\n";
   return out.str();
 }
 

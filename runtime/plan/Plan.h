@@ -64,9 +64,10 @@ struct Table {
 
 /// Where a step finds one of its arguments.
 struct BufferRef {
-  enum class Space : uint8_t { Input, Output, Table, Arena, Staging };
+  enum class Space : uint8_t { Input, Output, Table, Arena, Staging, Cursor };
   Space space;
-  /// A byte offset for the arena and the staging area, and otherwise an index into that list.
+  /// A byte offset for the arena and the staging area, and otherwise an index into that list. A
+  /// cursor is an address that a loop sets anew for each trip.
   int64_t position;
 };
 
@@ -97,12 +98,37 @@ struct Exchange {
   std::vector<Move> ownMoves, unpacks;
 };
 
-/// A kernel launch, or the start of an exchange or the wait for it. A kernel's work items are
-/// independent, and neighbouring items share work when the same thread takes them in order.
+/// Repeats the steps that follow its own, up to `lastStep`.
+struct Loop {
+  /// The trips write to `last` and `spare` in turn, so that the last one ends in `last`.
+  struct Carried {
+    BufferRef initial, last, spare;
+    /// The cursors through which a trip reads and writes.
+    int64_t current, next;
+  };
+  /// A tensor with an entry for each trip.
+  struct Stack {
+    BufferRef whole;
+    int64_t entryBytes, cursor;
+    /// If kernels cannot use an entry where it lies, it is copied to or from here.
+    std::optional<BufferRef> aligned;
+  };
+
+  int64_t trips;
+  bool isReversed;
+  size_t lastStep = 0;
+  std::vector<Carried> carried{};
+  /// The trips read the first kind, and write the second.
+  std::vector<Stack> scanned{}, stacked{};
+};
+
+/// A kernel launch, the start of an exchange or the wait for it, or the start of a loop. A kernel's
+/// work items are independent, and neighbouring items share work when the same thread takes them in
+/// order.
 struct Step {
-  enum class Kind : uint8_t { Kernel, Start, Wait };
+  enum class Kind : uint8_t { Kernel, Start, Wait, Loop };
   Kind kind = Kind::Kernel;
-  /// Into the exchanges or the kernels; equal steps share a kernel.
+  /// Into the exchanges, the loops or the kernels; equal steps share a kernel.
   int64_t index;
   std::vector<BufferRef> arguments;
   /// The earlier steps whose results it reads.
@@ -122,6 +148,8 @@ struct Step {
   double predictedSeconds = 0;
   std::string summary;
   std::vector<std::string> notes;
+  /// How often the loops around it run it. Its other figures are for one time.
+  int64_t repeats = 1;
 };
 
 struct Plan {
@@ -130,6 +158,8 @@ struct Plan {
   /// In an order that respects the dependencies and the reuse of the arena.
   std::vector<Step> steps;
   std::vector<Exchange> exchanges;
+  std::vector<Loop> loops;
+  std::vector<std::string> cursorNames;
   int64_t arenaBytes = 0;
   /// For messages that are packed.
   int64_t stagingBytes = 0;
@@ -142,10 +172,6 @@ struct Plan {
   /// The GPU for which the times of the steps are predicted, if they are.
   std::string predictedFor;
 
-  /// Of any buffer but a table. A workspace starts with the arena and the staging area.
-  [[nodiscard]] void *locate(const BufferRef &buffer, std::span<void *const> inputs,
-                             std::span<void *const> outputs, std::byte *workspace) const;
-
   [[nodiscard]] int64_t getTableBytes() const;
   /// Tables, arena, staging and scratch: all that a run holds beyond its inputs and outputs.
   [[nodiscard]] int64_t getWorkingBytes(int threads) const;
@@ -153,8 +179,10 @@ struct Plan {
   [[nodiscard]] int64_t getPeakBytes(int threads) const;
 };
 
-/// When a run began, and then when each of its steps ended.
+/// When a run began, and then when each of its steps ended. The steps of a loop are shown as if
+/// each had done all its trips at once.
 using Timeline = std::vector<std::chrono::steady_clock::time_point>;
+Timeline makeTimeline(Timeline::value_type begin, std::span<const std::chrono::nanoseconds> steps);
 
 /// A few words for one step.
 std::string summarise(const Plan &plan, const Step &step);

@@ -99,6 +99,7 @@ TEST_F(Declarations, OfDriver) {
   EXPECT_DECLARES(freeOnStream, cuMemFreeAsync);
   EXPECT_DECLARES(copyToDevice, cuMemcpyHtoDAsync);
   EXPECT_DECLARES(copyToHost, cuMemcpyDtoHAsync);
+  EXPECT_DECLARES(copyOnDevice, cuMemcpyDtoDAsync);
   EXPECT_DECLARES(createStream, cuStreamCreateWithPriority);
   EXPECT_DECLARES(destroyStream, cuStreamDestroy);
   EXPECT_DECLARES(getStreamContext, cuStreamGetCtx);

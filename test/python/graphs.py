@@ -1,6 +1,7 @@
 """Writes small graphs around NumPy arrays, and runs them."""
 
 import math
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -59,6 +60,7 @@ class Graph:
         self.element = f"f{8 * self.dtype.itemsize}"
         self.complex = f"complex<{self.element}>"
         self.arguments, self.arrays, self.lines = [], [], []
+        self.values, self.functions = {}, []
         self.mesh, self.argument_shardings, self.result_shardings = {}, {}, {}
 
     def input(self, array):
@@ -72,6 +74,7 @@ class Graph:
         """Appends `%v = text`, with the type of the result in place of TYPE."""
         result = Value(f"%v{len(self.lines)}", tuple(shape), element or self.element)
         self.lines.append(f"  {result.name} = {text.replace('TYPE', result.type)}")
+        self.values[result.name] = result
         return result
 
     def op(self, head, operands, clauses, shape, element=None):
@@ -156,6 +159,72 @@ class Graph:
             "so3_rotation", [x], f"by [{', '.join(f'{a:.17e}' for a in angles)}]", x.shape
         )
 
+    def call(self, build):
+        """Moves the ops that `build` adds into a function, which returns the value that it gives."""
+        first = len(self.lines)
+        known = self.values | {argument.name: argument for argument in self.arguments}
+        result = build()
+        known |= {argument.name: argument for argument in self.arguments}
+        body = "\n".join([*self.lines[first:], f"  return {result.name} : {result.type}"])
+        self.lines[first:] = [""] * (len(self.lines) - first)
+        used = [known[name] for name in sorted(set(re.findall(r"%\w+", body)) & set(known))]
+        name = f"@f{len(self.functions)}"
+        declared = ", ".join(f"{value.name}: {value.type}" for value in used)
+        self.functions.append(
+            f"func.func private {name}({declared}) -> {result.type} {{\n{body}\n}}\n"
+        )
+        names, types = (", ".join(getattr(v, key) for v in used) for key in ("name", "type"))
+        return self.add(
+            f"func.call {name}({names}) : ({types}) -> TYPE", result.shape, result.element
+        )
+
+    def loop(self, trips, step, state, over=()):
+        """As `sphere.Graph.loop`, but it always takes and returns lists."""
+        head = len(self.lines)
+        self.lines.append("")
+        index = f"%i{head}"
+
+        def name(prefix, number, shape, element):
+            value = Value(f"%{prefix}{head}_{number}", tuple(shape), element)
+            return self.values.setdefault(value.name, value)
+
+        def place(entry):
+            rank = len(entry)
+            return f"[{index}{', 0' * rank}] {[1, *entry]} {[1] * (rank + 1)}"
+
+        current = [name("s", i, x.shape, x.element) for i, x in enumerate(state)]
+        entries = [
+            self.add(
+                f"tensor.extract_slice {x.name}{place(x.shape[1:])} : {x.type} to TYPE",
+                x.shape[1:],
+                x.element,
+            )
+            for x in over
+        ]
+        yielded = list(step(*current, *entries))
+        setup = [f"  {index}_{i} = arith.constant {n} : index" for i, n in enumerate([0, trips, 1])]
+        state = list(state)
+        for i, y in list(enumerate(yielded))[len(state) :]:
+            state.append(name("e", i, (trips, *y.shape), y.element))
+            current.append(name("s", i, state[i].shape, y.element))
+            setup.append(f"  {state[i].name} = tensor.empty() : {state[i].type}")
+            yielded[i] = self.add(
+                f"tensor.insert_slice {y.name} into {current[i].name}{place(y.shape)}"
+                f" : {y.type} into TYPE",
+                state[i].shape,
+                y.element,
+            )
+        results = [name("r", i, x.shape, x.element) for i, x in enumerate(state)]
+        types = ", ".join(x.type for x in state)
+        pairs = ", ".join(f"{s.name} = {x.name}" for s, x in zip(current, state, strict=True))
+        setup.append(
+            f"  {', '.join(r.name for r in results)} = scf.for {index} = {index}_0 to {index}_1"
+            f" step {index}_2 iter_args({pairs}) -> ({types}) {{"
+        )
+        self.lines[head] = "\n".join(setup)
+        self.lines.append(f"  scf.yield {', '.join(y.name for y in yielded)} : {types}\n  }}")
+        return results
+
     def reshard(self, x, sharding):
         return self.add(f"sphere.reshard {x.name} to <@mesh, {sharding}> : TYPE", x.shape)
 
@@ -180,7 +249,8 @@ class Graph:
         types = ", ".join(result.type for result in results)
         returned = ", ".join(result.name for result in results)
         body = "\n".join([*self.lines, f"  return {returned} : {types}"])
-        return f"{mesh}func.func @main({arguments}) -> ({declared}) {{\n{body}\n}}\n"
+        functions = "".join(self.functions)
+        return f"{mesh}{functions}func.func @main({arguments}) -> ({declared}) {{\n{body}\n}}\n"
 
     def run(self, *results, vectors=None, extra=(), **options):
         """`extra` are the arrays for the arguments that a derivation adds."""

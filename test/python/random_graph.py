@@ -188,6 +188,63 @@ class AttentionGraph(RandomGraph):
         self.keep(y, target)
 
 
+class LoopGraph(HarmonicGraph):
+    """Its steps also go into functions and loops, which may be nested."""
+
+    depth = 0
+
+    def grow(self):
+        x = pick(self.rng, list(self.grids)[-2:])
+        if self.depth == 2 or np.prod(x.shape) > 3000 or self.rng.integers(2 + 2 * self.depth):
+            super().grow()
+            return
+        self.depth += 1
+        pick(self.rng, [self.enclose, self.repeat, self.repeat])(x, self.grids[x])
+        self.depth -= 1
+
+    def grow_apart(self):
+        """Returns a new value and its grid, and forgets those on the way."""
+        outside = dict(self.grids)
+        for _ in range(self.rng.integers(1, 4)):
+            self.grow()
+        last, self.grids = list(self.grids.items())[-1], outside
+        return last
+
+    def enclose(self, x, grid):
+        grown = []
+        y = self.call(lambda: grown.extend(self.grow_apart()) or grown[0])
+        self.keep(y, grown[1])
+
+    def repeat(self, x, grid):
+        rng, outside, grown = self.rng, dict(self.grids), []
+        trips = pick(rng, [1, 2, 3, 7] if self.depth == 1 else [1, 2])
+        state = [x, *[pick(rng, [v for v in outside if v.shape == x.shape])] * rng.integers(2)]
+        over = [self.random(trips, *x.shape)] * rng.integers(2)
+        stacks = rng.integers(2)
+
+        def step(*given):
+            # The last two values are those that the next op picks from.
+            for value in given[::-1]:
+                self.keep(value, grid)
+            grown.extend(self.grow_apart())
+            y = grown[0]
+            if y.shape != x.shape:
+                level = self.op("reduce mean", [y], "axes [0, 1, 2, 3]", ())
+                y = self.op("broadcast", [level], "axes []", x.shape)
+            following = [self.map("math.tanh", self.map("arith.addf", given[0], y))]
+            if len(state) == 2:
+                total = self.map("arith.addf", given[1], y)
+                following.append(pick(rng, [total, total, given[0], given[1], x]))
+            return following + grown[:stacks]
+
+        results = self.loop(trips, step, state, over)
+        self.grids = outside
+        for result in rng.permutation(results[: len(state)]):
+            self.keep(result, grid)
+        if stacks:
+            self.keep(self.op("reduce mean", results[-1:], "axes [0]", grown[0].shape), grown[1])
+
+
 class NarrowGraph(HarmonicGraph):
     """Its fields are bf16 or f16. NumPy cannot add up bf16, so the graph converts those itself."""
 

@@ -1,12 +1,21 @@
 """Random graphs exercise fusion, the reuse of buffers, and every sharding pass."""
 
+import itertools
 import os
 
 import numpy as np
 import pytest
 
+from derivatives import check_derivatives
 from graphs import random_options
-from random_graph import AttentionGraph, HarmonicGraph, NarrowGraph, RandomGraph, make_sharded_graph
+from random_graph import (
+    AttentionGraph,
+    HarmonicGraph,
+    LoopGraph,
+    NarrowGraph,
+    RandomGraph,
+    make_sharded_graph,
+)
 
 FIRST = int(os.environ.get("SPHERE_FIRST_SEED", "0"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("SPHERE_RANDOM_GRAPHS", "160")))
@@ -55,3 +64,33 @@ def test_graph_of_16_bits_matches_the_interpreter(target, seed):
     tolerance = 4 * {"bf16": 2**-7, "f16": 2**-10}[graph.narrow]
     options = random_options(rng) if target == "cpu" else {"target": target}
     graph.check(*results, tolerance=tolerance, **options)
+
+
+def make_loop_graph(seed):
+    """Returns the first graph after `seed` that has a loop. Those of odd seeds are sharded."""
+    for attempt in itertools.count(seed, 10**6):
+        if seed % 2:
+            graph, results = make_sharded_graph(attempt, LoopGraph)
+        else:
+            graph = LoopGraph(np.random.default_rng(attempt))
+            results = graph.finish(seed)
+        if "scf.for" in graph.text(*results):
+            return graph, results
+
+
+@pytest.mark.parametrize(
+    ("target", "seed"),
+    [(t, s) for t, step in (("cpu", 4), ("cuda", 40)) for s in SEEDS[: len(SEEDS) // step]],
+)
+@pytest.mark.filterwarnings("ignore:(?s).*(resolves|holds) only")
+@pytest.mark.usefixtures("without_real_nvrtc")
+def test_calls_and_loops_match_the_interpreter(target, seed):
+    graph, results = make_loop_graph(seed)
+    options = random_options(np.random.default_rng(seed)) if target == "cpu" else {"target": target}
+    graph.check(*results, tolerance=1e-9, **options)
+
+
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 16])
+@pytest.mark.filterwarnings("ignore:(?s).*(resolves|holds) only")
+def test_derivatives_of_calls_and_loops_match_finite_differences(seed):
+    check_derivatives(np.random.default_rng(seed), *make_loop_graph(seed))

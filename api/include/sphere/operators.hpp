@@ -20,8 +20,8 @@ inline sphere_location locate(std::source_location where) {
   return {where.file_name(), where.line(), where.column()};
 }
 
-inline Value addOp(sphere_graph *graph, const char *name, const std::vector<Value> &operands,
-                   const char *attributes, std::source_location where) {
+inline std::vector<sphere_value> identify(sphere_graph *graph, const std::vector<Value> &operands,
+                                          std::source_location where) {
   std::vector<sphere_value> ids;
   ids.reserve(operands.size());
   for (Value operand : operands) {
@@ -30,6 +30,12 @@ inline Value addOp(sphere_graph *graph, const char *name, const std::vector<Valu
                   ": error: a value can be used only in the graph that returned it");
     ids.push_back(operand.id);
   }
+  return ids;
+}
+
+inline Value addOp(sphere_graph *graph, const char *name, const std::vector<Value> &operands,
+                   const char *attributes, std::source_location where) {
+  std::vector<sphere_value> ids = identify(graph, operands, where);
   Value value{0, graph};
   check(sphere_graph_add_op(graph, name, ids.data(), ids.size(), attributes, locate(where),
                             &value.id));

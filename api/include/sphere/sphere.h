@@ -436,6 +436,47 @@ SPHERE_API sphere_error *sphere_graph_add_op(sphere_graph *graph, const char *na
                                              sphere_value *value);
 
 /**
+ * Adds a call of the graph `callee`, which gets `operands` as its inputs, and returns its outputs
+ * in `results`. `result_count` must be their number. The graph keeps one copy of `callee` as it is
+ * now, however often it is called.
+ */
+SPHERE_API sphere_error *sphere_graph_add_call(sphere_graph *graph, sphere_graph *callee,
+                                               const sphere_value *operands, size_t operand_count,
+                                               sphere_location location, sphere_value *results,
+                                               size_t result_count);
+
+/**
+ * Returns the number of outputs that the graph has so far, or 0 for NULL.
+ */
+SPHERE_API size_t sphere_graph_output_count(const sphere_graph *graph);
+
+/**
+ * Begins a loop of `trips` trips. The ops that you add until sphere_graph_end_loop() are its body,
+ * and may use any earlier value. Loops may be nested.
+ *
+ * `state` holds the values that the first trip starts from. Each of `stacks` has an entry for each
+ * trip along its first axis. `arguments` gets `state_count + stack_count` values for the body: the
+ * state at the start of a trip, and then that trip's entries.
+ */
+SPHERE_API sphere_error *sphere_graph_begin_loop(sphere_graph *graph, int64_t trips,
+                                                 const sphere_value *state, size_t state_count,
+                                                 const sphere_value *stacks, size_t stack_count,
+                                                 sphere_location location, sphere_value *arguments);
+
+/**
+ * Ends the innermost loop. `yielded` starts with the state for the next trip. Any further values
+ * are collected from all trips, along a new first axis. `results` gets `count` values: the state
+ * after the last trip, and then those stacks. The values of the body cannot be used any more.
+ */
+SPHERE_API sphere_error *sphere_graph_end_loop(sphere_graph *graph, const sphere_value *yielded,
+                                               size_t count, sphere_location location,
+                                               sphere_value *results);
+
+/** Removes the innermost loop that has not ended, with its body. Use it after an error in the body.
+ */
+SPHERE_API sphere_error *sphere_graph_cancel_loop(sphere_graph *graph);
+
+/**
  * Makes `value` an output called `name`. The program gives its outputs in the order in which they
  * were added. No two outputs may have the same name.
  */

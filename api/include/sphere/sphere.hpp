@@ -10,6 +10,7 @@
 #include "sphere/spelling.hpp"
 
 #include <bit>
+#include <functional>
 #include <optional>
 #include <source_location>
 
@@ -151,6 +152,43 @@ public:
     return detail::addOp(handle.get(), name.c_str(), operands, attributes.c_str(), where);
   }
 
+  /// Runs the graph `callee` on `operands`, which are its inputs in order, and returns its outputs.
+  /// This graph keeps one copy of `callee` as it is now, however often it is called.
+  std::vector<Value> call(const Graph &callee, const std::vector<Value> &operands,
+                          Where where = Where::current()) {
+    std::vector<sphere_value> ids = toIds(operands, where);
+    std::vector<sphere_value> results(sphere_graph_output_count(callee.handle.get()));
+    detail::check(sphere_graph_add_call(handle.get(), callee.handle.get(), ids.data(), ids.size(),
+                                        locate(where), results.data(), results.size()));
+    return toValues(results);
+  }
+
+  /// Adds a loop that applies `step` to `state`, `trips` times. It stays a loop in the program.
+  ///
+  /// `step` is called once, to add the ops of one trip, which may use any earlier value. It gets
+  /// the state, and then the trip's entry of each tensor in `over`, whose first axis counts the
+  /// trips. It returns the next state. Any further values that it returns are collected from all
+  /// trips, along a new first axis. The loop gives the last state, and then those stacks.
+  std::vector<Value> loop(int64_t trips,
+                          const std::function<std::vector<Value>(const std::vector<Value> &)> &step,
+                          const std::vector<Value> &state, const std::vector<Value> &over = {},
+                          Where where = Where::current()) {
+    std::vector<sphere_value> ids(state.size() + over.size());
+    detail::check(sphere_graph_begin_loop(handle.get(), trips, toIds(state, where).data(),
+                                          state.size(), toIds(over, where).data(), over.size(),
+                                          locate(where), ids.data()));
+    try {
+      std::vector<sphere_value> yielded = toIds(step(toValues(ids)), where);
+      ids.resize(yielded.size());
+      detail::check(sphere_graph_end_loop(handle.get(), yielded.data(), yielded.size(),
+                                          locate(where), ids.data()));
+    } catch (...) {
+      detail::check(sphere_graph_cancel_loop(handle.get()));
+      throw;
+    }
+    return toValues(ids);
+  }
+
   /// Returns the shape of `value`. On a mesh, this is the shape of the whole tensor.
   [[nodiscard]] Shape shape(Value value) const {
     sphere_tensor_info info = getType(value);
@@ -172,6 +210,17 @@ public:
 
 private:
   static sphere_location locate(Where where) { return detail::locate(where); }
+
+  std::vector<sphere_value> toIds(const std::vector<Value> &values, Where where) {
+    return detail::identify(handle.get(), values, where);
+  }
+  std::vector<Value> toValues(const std::vector<sphere_value> &ids) {
+    std::vector<Value> values;
+    values.reserve(ids.size());
+    for (sphere_value id : ids)
+      values.push_back({id, handle.get()});
+    return values;
+  }
 
   Value convert(Value x, DLDataType to, Where where) {
     DLDataType from = getType(x).dtype;

@@ -192,10 +192,12 @@ struct PrepareForCudaPass final : impl::PrepareForCudaBase<PrepareForCudaPass> {
   void runOnOperation() override {
     if (!getTarget(getOperation(), /*defaultsToCuda=*/true).isCuda())
       return;
-    rewriteAll<FftOp>(getOperation());
-    rewriteAll<ColumnFftOp>(getOperation());
-    rewriteAll<ConcatOp>(getOperation());
-    rewriteAll<MapReduceOp>(getOperation());
+    for (func::FuncOp graph : listGraphs(getOperation())) {
+      rewriteAll<FftOp>(graph);
+      rewriteAll<ColumnFftOp>(graph);
+      rewriteAll<ConcatOp>(graph);
+      rewriteAll<MapReduceOp>(graph);
+    }
   }
 };
 

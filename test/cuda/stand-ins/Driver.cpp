@@ -270,6 +270,19 @@ CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream st
   });
 }
 
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  return call([&] {
+    checkDeviceMemory(std::bit_cast<void *>(to), bytes, 1);
+    checkDeviceMemory(std::bit_cast<void *>(from), bytes, 1);
+    getStream(stream).add([=] {
+      std::string moved(bytes, 0);
+      device::read(moved.data(), std::bit_cast<void *>(from), bytes);
+      device::write(std::bit_cast<void *>(to), moved.data(), bytes);
+      return true;
+    });
+  });
+}
+
 /// The image is that of the stand-in for NVRTC: a line with the architecture, and the source.
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   return call([&] {

@@ -13,6 +13,30 @@ namespace {
 constexpr Grid kFine{GridKind::Equiangular, 9, 16};
 constexpr Grid kCoarse{GridKind::LegendreGauss, 4, 8};
 
+TEST(Graph, LoopsOverACall) {
+  Graph horner;
+  Value sum = horner.input<double>("sum", {});
+  horner.output("next", 10 * sum + horner.input<double>("digit", {}));
+  Graph graph;
+  Value digits = graph.input<double>("digits", {3});
+  Value zero = 0 * graph.reduce(Reduction::Sum, digits, {0});
+  auto givesNothing = [](const std::vector<Value> &) { return std::vector<Value>(); };
+  EXPECT_THROW(graph.loop(3, givesNothing, {zero}), Error);
+  auto step = [&](const std::vector<Value> &given) {
+    return std::vector{graph.call(horner, given)[0], -given[0]};
+  };
+  std::vector<Value> results = graph.loop(3, step, {zero}, {digits});
+  graph.output("number", results[0]);
+  graph.output("history", results[1]);
+
+  std::vector<double> input = {3, 1, 4};
+  std::vector<double> history(3);
+  double number = 0;
+  graph.compile().run({View(input.data(), {3})}, {View(&number, {}), View(history.data(), {3})});
+  EXPECT_EQ(number, 314);
+  EXPECT_EQ(history, (std::vector<double>{0, -3, -31}));
+}
+
 TEST(Graph, BuildsEveryOp) {
   Graph graph;
   Value x = graph.input<double>("x", {2, 9, 16});

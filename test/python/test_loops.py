@@ -363,3 +363,35 @@ def test_a_value_of_a_trip_ends_with_its_loop_but_an_input_does_not():
         graph.output("y", made[1])
     graph.output("y", y + made[0])
     assert (graph.compile()(np.float32([1, 1]), np.float32([2, 3])) == [6, 12]).all()
+
+
+def write_call_tree(depth, width):
+    text = "func.func private @f0() {\n return\n}\n"
+    for level in range(1, depth + 1):
+        calls = f"call @f{level - 1}() : () -> ()\n" * width
+        text += f"func.func @f{level}() {{\n{calls} return\n}}\n"
+    return text
+
+
+def write_nest(depth, trips):
+    heads = "".join(f"scf.for %i{level} = %c0 to %n step %c1 {{\n" for level in range(depth))
+    bounds = {"c0": 0, "c1": 1, "n": trips}
+    constants = "".join(f"%{name} = arith.constant {n} : index\n" for name, n in bounds.items())
+    return f"func.func @main() {{\n{constants}{heads}{'}' * depth}\nreturn\n}}"
+
+
+@pytest.mark.parametrize(
+    ("within", "past", "message"),
+    [
+        (write_call_tree(32, 1), write_call_tree(33, 1), "nested more deeply than the limit of 32"),
+        (write_call_tree(1, 1), write_call_tree(20000, 1), "more deeply than the limit of 32"),
+        (write_call_tree(3, 10), write_call_tree(30, 10), "past the limit of 2\\^20 ops"),
+        (write_nest(8, 2), write_nest(9, 2), "nested more deeply than the limit of 8"),
+        (write_nest(2, 2**15), write_nest(2, 2**16), "past the limit of 2\\^31 trips"),
+    ],
+    ids=["calls", "long_chain", "ops", "loops", "trips"],
+)
+def test_limits_are_checked(within, past, message):
+    sphere.compile(within)
+    with pytest.raises(sphere.Error, match=message):
+        sphere.compile(past)

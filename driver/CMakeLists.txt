@@ -18,6 +18,9 @@ sphere_mlir_library(SphereDriver
   Resources.cpp
   SourceText.cpp
   Workbench.cpp
+  extents/FixExtents.cpp
+  extents/GivenShapes.cpp
+  extents/OpenSyntax.cpp
   training/Checkpoint.cpp
   training/Device.cpp
   training/KfacLayers.cpp

@@ -83,7 +83,7 @@ std::string shortenExcerpts(StringRef messages) {
 }
 
 LogicalResult addHint(Diagnostic &diagnostic, StringRef text) {
-  if (auto place = dyn_cast<FileLineColLoc>(diagnostic.getLocation()))
+  if (auto place = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
     diagnostic << Twine(
         findHint(diagnostic.str(), getTextFrom(place, text), text, place.getContext()));
   return failure();

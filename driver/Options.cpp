@@ -47,6 +47,10 @@ std::span<const OptionInfo> listCompileOptions() {
       {"mesh", All, "AXIS=N,...",
        "Override the sizes of the axes of the graph's mesh, as in polar=2,azimuth=3.",
        [](auto &to, auto &given) { to.mesh = given.text; }},
+      {"shapes", All, "NAME=NxN,...",
+       "Fix the extents that the graph's arguments leave open as '?'. Give an argument's shape, or "
+       "its first extents, as in x=8,y=8x3.",
+       [](auto &to, auto &given) { to.shapes = parseShapes(given.text); }},
       {"derive", Hosts | Command, "KIND",
        "Run a derivative of the graph instead of the graph itself. KIND is value_and_gradient, "
        "vjp, jvp, forward or backward.",

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "driver/extents/GivenShapes.h"
 #include "passes/Passes.h"
 #include "passes/schedule/cpu/Target.h"
 #include "runtime/cuda/Transport.h"
@@ -30,6 +31,7 @@ struct CompileOptions {
   int threads = 0;
   std::string function;
   std::string mesh;
+  GivenShapes shapes;
   /// The kinds of `sphere-derive` to apply in turn, and its other options.
   std::vector<std::string> derivations, variables;
   bool keepsPartialGradients = false;

@@ -117,7 +117,8 @@ void derive(const ParsedGraph &graph, const CompileOptions &options) {
 std::unique_ptr<Program> Program::plan(std::string_view source, const std::string &sourceName,
                                        const CompileOptions &options) {
   ParsedGraph graph{std::make_unique<Workbench>(), nullptr};
-  graph.module = graph.workbench->parseGraph(source, sourceName, options.function, options.mesh);
+  graph.module = graph.workbench->parseGraph(source, sourceName, options.function, options.mesh,
+                                             options.shapes);
   if (func::FuncOp function = getFunction(*graph.module);
       function->hasAttr(kRankAttr) &&
       (options.rewrite || !options.derivations.empty() || options.target == "interpreter"))

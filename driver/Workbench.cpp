@@ -7,6 +7,7 @@
 #include "driver/Admission.h"
 #include "driver/Hints.h"
 #include "driver/SourceText.h"
+#include "driver/extents/OpenSyntax.h"
 #include "passes/loops/Loops.h"
 #include "runtime/Error.h"
 #include "runtime/Spelling.h"
@@ -75,8 +76,8 @@ Attribute Workbench::parseAttribute(const Twine &text) {
   return mlir::parseAttribute(joined, &context);
 }
 
-OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceName,
-                                            StringRef function, StringRef meshSizes) {
+OwningOpRef<ModuleOp> Workbench::read(StringRef source, StringRef sourceName, StringRef function,
+                                      function_ref<void(func::FuncOp, AsmParserState &)> finish) {
   unsigned buffer = sources.AddNewSourceBuffer(
       llvm::MemoryBuffer::getMemBufferCopy(decodeSource(source, sourceName), sourceName), SMLoc());
   source = sources.getMemoryBuffer(buffer)->getBuffer();
@@ -84,19 +85,40 @@ OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceNa
                                 [&](Diagnostic &found) { return addHint(found, source); });
   check(success(isBytecode({source, sourceName}) ||
                 succeeded(verifyNesting(source, sourceName, &context))));
+  // Errors still quote the text as it was written.
+  std::string respelt = respellSplats(source);
+  llvm::SourceMgr parsed;
+  parsed.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(respelt, sourceName), SMLoc());
   AsmParserState state;
-  OwningOpRef<ModuleOp> module = readModule(sources, ParserConfig(&context), state);
+  OwningOpRef<ModuleOp> module = readModule(parsed, &context, state);
   check(success(bool(module)));
-
-  func::FuncOp chosen = selectFunction(*module, sourceName, function);
-
-  check(admit(chosen, meshSizes, state));
-  check(lowerControlFlow(chosen));
-  Operation *mesh = Mesh::of(chosen).getOp();
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*module->getBody())))
-    if (&op != chosen && &op != mesh)
-      op.erase();
+  finish(selectFunction(*module, sourceName, function), state);
   return module;
+}
+
+OwningOpRef<ModuleOp> Workbench::parseGraph(StringRef source, StringRef sourceName,
+                                            StringRef function, StringRef meshSizes,
+                                            const GivenShapes &shapes) {
+  return read(source, sourceName, function, [&](func::FuncOp chosen, AsmParserState &state) {
+    check(admit(chosen, meshSizes, shapes, state));
+    check(lowerControlFlow(chosen));
+    Operation *mesh = Mesh::of(chosen).getOp();
+    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*chosen->getBlock())))
+      if (&op != chosen && &op != mesh)
+        op.erase();
+  });
+}
+
+std::vector<DeclaredInput> Workbench::listOpenInputs(StringRef source, StringRef sourceName,
+                                                     StringRef function) {
+  std::vector<DeclaredInput> inputs;
+  if (source.contains('?') || isBytecode({source, sourceName}))
+    Workbench().read(source, sourceName, function, [&](func::FuncOp chosen, AsmParserState &state) {
+      nameBoundary(chosen, state);
+      if (chosen.getBody().hasOneBlock() && llvm::any_of(chosen.getArgumentTypes(), isOpen))
+        inputs = listDeclaredInputs(chosen);
+    });
+  return inputs;
 }
 
 } // namespace sphere

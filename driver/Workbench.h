@@ -1,7 +1,8 @@
 #pragma once
 
-#include "dialect/ir/Dialect.h"
+#include "driver/extents/GivenShapes.h"
 
+#include "mlir/AsmParser/AsmParserState.h"
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -28,9 +29,20 @@ public:
   /// only one that no other calls. Its calls and loops are lowered. `meshSizes` override those of
   /// the mesh.
   mlir::OwningOpRef<mlir::ModuleOp> parseGraph(llvm::StringRef source, llvm::StringRef sourceName,
-                                               llvm::StringRef function, llvm::StringRef meshSizes);
+                                               llvm::StringRef function, llvm::StringRef meshSizes,
+                                               const GivenShapes &shapes = {});
+
+  /// Returns the arguments of the function that `parseGraph` would choose, if any of them has an
+  /// open extent. It throws Error for a graph that cannot be read.
+  static std::vector<DeclaredInput>
+  listOpenInputs(llvm::StringRef source, llvm::StringRef sourceName, llvm::StringRef function);
 
 private:
+  /// Parses a module, and passes the chosen function to `finish`.
+  mlir::OwningOpRef<mlir::ModuleOp>
+  read(llvm::StringRef source, llvm::StringRef sourceName, llvm::StringRef function,
+       llvm::function_ref<void(mlir::func::FuncOp, mlir::AsmParserState &)> finish);
+
   mlir::MLIRContext context;
   llvm::SourceMgr sources;
   std::string messages;

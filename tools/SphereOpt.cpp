@@ -5,6 +5,7 @@
 #include "driver/Admission.h"
 #include "driver/Hints.h"
 #include "driver/SourceText.h"
+#include "driver/extents/OpenSyntax.h"
 #include "io/StagedFile.h"
 #include "passes/Passes.h"
 #include "passes/loops/Loops.h"
@@ -107,14 +108,13 @@ struct Optimiser {
     AsmParserState state;
     FallbackAsmResourceMap resources;
     OwningOpRef<ModuleOp> named =
-        sphere::readModule(sources, {module.getContext(), false, &resources}, state);
+        sphere::readModule(sources, module.getContext(), state, &resources);
     if (!named)
       return failure();
     module.getBodyRegion().takeBody(named->getBodyRegion());
     sphere::stampVersion(module);
-    bool areValid = true;
-    for (func::FuncOp function : sphere::listEntryPoints(module))
-      areValid &= succeeded(sphere::admit(function, meshSizes, state, /*warns=*/true));
+    bool areValid = succeeded(
+        sphere::admit(sphere::listEntryPoints(module), meshSizes, shapes, state, /*warns=*/true));
     if (!areValid || asked.reproducerFile.empty())
       return success(areValid);
     PassManager passes(module->getName(), PassManager::Nesting::Implicit);
@@ -131,6 +131,9 @@ struct Optimiser {
                                         bool isAlone) const {
     MlirOptMainConfig config = asked;
     config.emitBytecode(isAlone || draws || asked.shouldEmitBytecode());
+    // Admission verifies such a graph, once it has fixed the extents.
+    if (work && sphere::mentionsOpenExtents(source.getBuffer()))
+      config.verifyOnParsing(false);
     if (isAlone)
       config.runReproducer(false).verifyDiagnostics({});
     config.setPassPipelineSetupFn([&](PassManager &manager) {
@@ -150,6 +153,7 @@ struct Optimiser {
   DialectRegistry &registry;
   const Config &asked;
   std::string meshSizes;
+  sphere::GivenShapes shapes;
   bool draws;
 };
 
@@ -164,6 +168,9 @@ int run(int argc, char **argv) {
       "mesh", llvm::cl::value_desc("AXIS=N,..."),
       llvm::cl::desc(
           "Override the sizes of the axes of the graph's mesh, as in polar=2,azimuth=3"));
+  llvm::cl::opt<std::string> shapes(
+      "shapes", llvm::cl::value_desc("NAME=NxN,..."),
+      llvm::cl::desc("Fix the extents that the graph's arguments leave open, as in x=8,y=8x3"));
   llvm::cl::opt<bool> draws(
       "draw", llvm::cl::desc("Instead of the resulting IR, print a drawing of it for Graphviz, "
                              "with the shape and the sharding of each value"));
@@ -197,7 +204,8 @@ int run(int argc, char **argv) {
     StringRef before(source.data(), part->getBufferStart() - source.data());
     std::string padded = std::string(before.count('\n'), '\n') + part->getBuffer().str();
     std::optional<std::string> result =
-        Optimiser{registry, config, mesh, draws}.optimise({padded, name});
+        Optimiser{registry, config, mesh, sphere::parseShapes(shapes), draws}.optimise(
+            {sphere::respellSplats(padded), name});
     out << result.value_or("");
     return success(result.has_value());
   };

@@ -1,5 +1,6 @@
 #include "driver/Program.h"
 #include "api/c/Boundary.h"
+#include "driver/Workbench.h"
 
 using namespace sphere;
 using namespace sphere::c;
@@ -89,6 +90,20 @@ sphere_error *sphere_compile_sharded(const char *source, size_t length, const ch
     std::string explanation;
     std::unique_ptr<Program> compiled = Program::compile(end.get(), planOwn, explanation);
     *program = new sphere_program{std::move(compiled), std::move(explanation), end};
+  });
+}
+
+/// Internal: if an argument of the graph has an open extent, this reports each argument's name,
+/// with its rank if it has such an extent, and otherwise with 0.
+extern "C" SPHERE_API sphere_error *
+sphere_internal_list_open_inputs(const char *source, size_t length, const char *source_name,
+                                 const char *function, void *report) {
+  return guard([&] {
+    for (const DeclaredInput &input :
+         Workbench::listOpenInputs({source, length}, source_name, function))
+      reinterpret_cast<void (*)(const char *, int)>(report)(
+          input.name.c_str(),
+          mlir::ShapedType::isDynamicShape(input.shape) ? int(input.shape.size()) : 0);
   });
 }
 

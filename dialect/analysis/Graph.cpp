@@ -25,7 +25,7 @@ LogicalResult verifyTensor(Type type, Location location, const Twine &role, bool
   auto tensor = dyn_cast<RankedTensorType>(type);
   if (isa<TensorType>(type) && (!tensor || !tensor.hasStaticShape()))
     return emitError(location) << role << " has the dynamic shape " << type
-                               << "; sphere compiles for static shapes, so write out each extent";
+                               << "; write out its axes, with a '?' for an extent that may vary";
   auto complex = tensor ? dyn_cast<ComplexType>(tensor.getElementType()) : nullptr;
   bool isComplex =
       complex && (complex.getElementType().isF32() || complex.getElementType().isF64());

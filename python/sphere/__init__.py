@@ -10,10 +10,11 @@ from sphere import _library
 from sphere._attributes import Basis, Grid
 from sphere._builder import Value
 from sphere._communicator import Communicator
+from sphere._compile import compile
 from sphere._fields import Axis, Field, read_field, write_fields
 from sphere._graph import Graph
 from sphere._library import Error
-from sphere._program import Program, Shard, TensorInfo, compile
+from sphere._program import Program, Shard, TensorInfo
 from sphere._trainer import Trainer
 from sphere._types import bfloat16
 

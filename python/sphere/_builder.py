@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from sphere import _attributes as spell
+from sphere._compile import compile
 from sphere._library import (
     Error,
     Info,
@@ -21,7 +22,7 @@ from sphere._library import (
     destroy_with,
     library,
 )
-from sphere._program import Program, _describe, compile
+from sphere._program import Program, _describe
 from sphere._types import describe_type, make_array, read_type, spell_type, to_dtype
 
 _PACKAGE = str(Path(__file__).parent) + os.sep

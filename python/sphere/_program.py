@@ -1,4 +1,4 @@
-"""Compiles a graph into a program, and calls it with arrays."""
+"""A compiled program, and its calls with arrays."""
 
 import ctypes
 import difflib
@@ -80,6 +80,10 @@ class Program:
 
     A program is compiled for fixed shapes and types. It keeps no weights: they are arguments, which
     it reads anew in each call. Several threads may call it at once. It cannot be copied or pickled.
+
+    If the graph has extents `?` that the option `shapes` did not fix, a call first compiles for the
+    shapes of its arrays, unless one of the last eight shapes is the same. Such a program can only
+    be called, and has none of the attributes below.
 
     Attributes:
         inputs: A `TensorInfo` for each argument, in the order in which a call takes them.
@@ -216,82 +220,6 @@ class Program:
         return tuple(tensors)
 
 
-def compile(
-    source: str | os.PathLike[str],
-    *,
-    target: str = "cpu",
-    threads: int | None = None,
-    function: str | None = None,
-    mesh: Mapping[str, int] | None = None,
-    communicator: Communicator | None = None,
-    precision: str = "full",
-    device: int | None = None,
-    transport: str = "best",
-    derive: str | Sequence[str] | None = None,
-    wrt: str | Sequence[str] | None = None,
-    gradients: str = "summed",
-    memory_budget: int | str | None = None,
-    tune: bool = False,
-) -> Program:
-    """Compiles a graph into a program that you can call.
-
-    What is doubtful but not wrong, such as a degree that the grid does not resolve, gives a
-    `UserWarning`.
-
-    Args:
-        source: The graph as MLIR text, or the path of a file of text or bytecode. A string is taken
-            as a path if it is a single line that ends in `.mlir` or `.mlirbc`.
-        target: The kind of machine to run on: `"cpu"`, `"cuda"`, or `"interpreter"` for the slow
-            reference implementation in `f64`.
-        threads: The number of CPU threads. By default there is one for each core that this process
-            may use.
-        function: The name of the function to compile, which is needed if the source has several.
-        mesh: Sizes that replace those of the graph's mesh, by axis, as in `{"polar": 4}`.
-        communicator: This rank's communicator, which is needed if the mesh has several ranks. All
-            of them must then make this call.
-        precision: How exact products of `f32` tensors must be. `"full"` keeps all bits. `"high"`,
-            `"tf32"` and `"bf16"` let matrix hardware round the factors to 16, 11 and 8 bits.
-        device: For the target `"cuda"`, the number of the GPU. By default it is the GPU of the
-            current CUDA context. Without a context, it is this rank's number on its machine, modulo
-            the number of GPUs.
-        transport: For the target `"cuda"`, how ranks exchange messages. `"nccl"` uses NCCL, and
-            `"host"` goes through pinned host memory. `"best"` takes NCCL if every rank has it and a
-            GPU of its own, and otherwise warns and goes through the host.
-        derive: A derivative to compile in place of the graph. `"value_and_gradient"` also returns
-            the gradients of the first result, a real scalar. `"vjp"` also takes a cotangent for
-            each result, and also returns the gradients. `"jvp"` also takes a tangent for each of
-            `wrt`, and also returns one for each result. `"forward"` and `"backward"` are the two
-            halves of `"vjp"`: the first also returns saved values, and the second takes the
-            arguments, those values and the cotangents. A sequence of these is applied in turn.
-        wrt: The names of the arguments to differentiate by, in the order of their gradients. By
-            default these are all the arguments.
-        gradients: What the ranks get as the gradient of an argument that several of them hold. With
-            `"summed"` each gets the whole gradient. With `"partial"` each gets its own term, and
-            you add those up.
-        memory_budget: The most memory that one rank's intermediate results may take, in bytes or as
-            text such as `"2.5GB"`. Results that do not fit are dropped and computed again. By
-            default there is no limit.
-        tune: Whether to time other schedules for the CPU's kernels, and use the fastest. The first
-            such compile may take two minutes, and later ones find the winners in the disk cache.
-            Results may be rounded differently.
-
-    Returns:
-        The program.
-
-    Raises:
-        Error: If the graph or an option is not valid, or the graph needs more memory than there is.
-            For a fault in the graph, the message has its place in the source.
-    """
-    with _failing_together(communicator):
-        sizes = ",".join(f"{axis}={size}" for axis, size in dict(mesh or {}).items())
-        text, name = _read(source)
-    options = {"target": target, "threads": threads, "function": function, "mesh": sizes}
-    for_cuda = {"device": device, "transport": transport}
-    derived = {"derive": derive, "wrt": wrt, "gradients": gradients}
-    planning = {"memory_budget": memory_budget, "tune": tune, "precision": precision}
-    return Program(text, name, {**options, **for_cuda, **derived, **planning}, communicator)
-
-
 def _spell(value: object) -> str:
     """Returns the value of an option as the C interface takes it."""
     if isinstance(value, bool | np.bool_):
@@ -299,6 +227,11 @@ def _spell(value: object) -> str:
     if isinstance(value, Iterable) and not isinstance(value, str):
         return ",".join(map(_spell, value))
     return str(value)
+
+
+def _spell_shapes(shapes: Mapping[str, int | Sequence[int]] | None) -> str:
+    extents = dict(shapes or {}).items()
+    return ",".join(f"{name}={_spell(shape).replace(',', 'x')}" for name, shape in extents)
 
 
 def _read_info(info: Info, place: ShardInfo) -> TensorInfo:

@@ -4,7 +4,7 @@ import ctypes
 import os
 import threading
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -23,6 +23,7 @@ from sphere._program import (
     _read,
     _read_info,
     _spell,
+    _spell_shapes,
     _to_array,
 )
 from sphere._types import bfloat16, get_type_name, make_array, widen
@@ -44,6 +45,7 @@ class Trainer:
             These are whole tensors, even on a mesh. If you give only the names, call `set` or
             `load` before the first step.
         mesh: Sizes that replace those of the graph's mesh, as for `compile`.
+        shapes: The extents that the graph's arguments leave open, as for `compile`.
         communicator: This rank's communicator, which is needed if the mesh has several ranks.
         **options: The keywords below, and `target`, `threads`, `function`, `memory_budget`, `tune`,
             `precision`, `device` and `transport` as for `compile`.
@@ -85,6 +87,7 @@ class Trainer:
         weights: Mapping[str, Any] | Iterable[str],
         *,
         mesh: Mapping[str, int] | None = None,
+        shapes: Mapping[str, int | Sequence[int]] | None = None,
         communicator: Communicator | None = None,
         **options: object,
     ) -> None:
@@ -93,7 +96,7 @@ class Trainer:
         with _failing_together(communicator):
             text, name = _read(source)
             sizes = [f"{axis}={size}" for axis, size in dict(mesh or {}).items()]
-            options |= {"weights": weights, "mesh": sizes}
+            options |= {"weights": weights, "mesh": sizes, "shapes": _spell_shapes(shapes)}
             words = [f"{k}={_spell(v)}".encode() for k, v in options.items() if v is not None]
         self._handle = ctypes.c_void_p()
         check(

@@ -97,6 +97,13 @@ TEST(Graph, HasOperatorsForScalarsAndComplexNumbers) {
                   "only in the graph that returned it");
 }
 
+TEST(Graph, HasItsOpenExtentsFixedByAnOption) {
+  const char *source = "func.func @f(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {\n"
+                       "  return %x : tensor<?x2xf32> }";
+  EXPECT_EQ(Program(source, {.shapes = "x=7"}).outputs().front().shape[0], 7);
+  EXPECT_CONTAINS(getMessage([&] { Program{source}; }), "the option shapes must give its extents");
+}
+
 TEST(Graph, ComputesOnSixteenBits) {
   Graph graph;
   Value x = graph.input<BFloat16>("x", {2});

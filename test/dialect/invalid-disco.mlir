@@ -128,14 +128,6 @@ func.func @wrong_result(%x: tensor<4x9x16xf32>, %w: tensor<4x4x4xf32>) {
 
 // -----
 
-func.func @dynamic_batch(%x: tensor<?x4x9x16xf32>, %w: tensor<4x4x4xf32>) {
-  // expected-error @below {{must be a tensor of real or complex floats with a static shape}}
-  %y = sphere.disco_conv %x, %w from <equiangular, 9 x 16> to <equiangular, 9 x 16> basis <morlet, 2> : tensor<?x4x9x16xf32>, tensor<4x4x4xf32> -> tensor<?x4x9x16xf32>
-  return
-}
-
-// -----
-
 func.func @unknown_clause(%x: tensor<4x9x16xf32>, %w: tensor<4x4x4xf32>) {
   // expected-error @below {{has no clause 'stride'}}
   %y = sphere.disco_conv %x, %w from <equiangular, 9 x 16> to <equiangular, 9 x 16> basis <morlet, 2> stride 2 : tensor<4x9x16xf32>, tensor<4x4x4xf32> -> tensor<4x9x16xf32>

@@ -1,6 +1,6 @@
 // RUN: sphere-opt %s --split-input-file --verify-diagnostics
 
-// expected-error @below {{argument 0 has the dynamic shape 'tensor<?x4xf32>'}}
+// expected-error @below {{the argument 'x' is a 'tensor<?x4xf32>', so the option shapes must give its extents, as in x=1x4}}
 func.func @dynamic(%x: tensor<?x4xf32>) { return }
 
 // -----
@@ -58,3 +58,8 @@ module attributes {sphere.verison = 1} {}
 
 // expected-error @below {{this release of sphere reads format version 1, but the graph has sphere.version = 2}}
 module attributes {sphere.version = 2} {}
+
+// -----
+
+// expected-error @below {{argument 0 has the dynamic shape 'tensor<*xf32>'}}
+func.func @unranked(%x: tensor<*xf32>) { return }

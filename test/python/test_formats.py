@@ -27,7 +27,7 @@ TRAININGS = {
     "adam": {},
     "kfac": {"kfac": True, "use_pi": True, "update_intervals": 2},
 }
-ARGUMENT = re.compile(r'%(arg\d+): tensor<((?:\d+x)*)(\w+)\S*(?: \{sphere.name = "(\w+))?')
+ARGUMENT = re.compile(r'%(arg\d+): tensor<((?:[\d?]+x)*)(\w+)\S*(?: \{sphere.name = "(\w+))?')
 
 
 def list_ops(text):
@@ -44,7 +44,8 @@ def draw_inputs(text):
     rng = np.random.RandomState(0)
     inputs = {}
     for value, extents, element, name in ARGUMENT.findall(text):
-        real, imaginary = rng.uniform(-1, 1, (2, *map(int, extents.split("x")[:-1])))
+        shape = map(int, extents.replace("?", "3").split("x")[:-1])
+        real, imaginary = rng.uniform(-1, 1, (2, *shape))
         inputs[name or value] = real + 1j * imaginary if element == "complex" else real
     if "sphere.cross_entropy" in text:
         inputs["arg1"] = rng.randint(inputs["arg0"].shape[-1], size=inputs["arg1"].shape) * 1.0

@@ -42,10 +42,10 @@ keywords, and a word in capitals stands for a value. Everything else is written 
 | `TYPE` | The type of a tensor, such as `tensor<3x9x16xf32>` |
 | `OPERAND_TYPES` | The types of all operands, in their order and separated by commas |
 
-Shapes are static. The operands of any op but `gradient` must all have the same precision, `f32` or
-`f64`. In a shape such as `[..., nlat, nlon]`, the dots stand for any leading axes, and `nlat` and
-`nlon` are the numbers of [rings](glossary.md#ring) and longitudes. Each example is a whole graph,
-which `sphere-run FILE --explain` compiles.
+An extent may be [left open](graphs.md#open-extents). The operands of any op but `gradient` must all
+have the same precision, `f32` or `f64`. In a shape such as `[..., nlat, nlon]`, the dots stand for
+any leading axes, and `nlat` and `nlon` are the numbers of [rings](glossary.md#ring) and longitudes.
+Each example is a whole graph, which `sphere-run FILE --explain` compiles.
 """
 
 ATTRIBUTES_INTRODUCTION = """\

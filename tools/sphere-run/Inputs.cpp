@@ -43,14 +43,6 @@ void fillNormal(const runtime::TensorInfo &tensor, void *data, uint64_t seed, ui
   });
 }
 
-/// Splits FILE:VARIABLE, unless a file has the whole name.
-std::pair<std::string, std::string> splitSource(const std::string &source) {
-  auto [path, variable] = llvm::StringRef(source).rsplit(':');
-  if (std::error_code ignored; variable.empty() || std::filesystem::exists(source, ignored))
-    return {source, ""};
-  return {path.str(), variable.str()};
-}
-
 } // namespace
 
 Buffers::Buffers(const std::vector<runtime::TensorInfo> &tensors) {
@@ -132,6 +124,13 @@ std::string Inputs::summarise() const {
     text += llvm::formatv("read {0} on {1}, from longitude {2:F3}\n", field.name,
                           files::spell(field.coordinates.grid), field.coordinates.firstLongitude);
   return text + weights.summarise();
+}
+
+std::pair<std::string, std::string> splitSource(const std::string &source) {
+  auto [path, variable] = llvm::StringRef(source).rsplit(':');
+  if (std::error_code ignored; variable.empty() || std::filesystem::exists(source, ignored))
+    return {source, ""};
+  return {path.str(), variable.str()};
 }
 
 size_t findTensor(const std::vector<runtime::TensorInfo> &tensors, const std::string &name,

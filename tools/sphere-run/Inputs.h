@@ -39,6 +39,9 @@ private:
   void addField(Field field, const FieldGrids &grids);
 };
 
+/// Splits FILE:VARIABLE, unless a file has the whole name.
+std::pair<std::string, std::string> splitSource(const std::string &source);
+
 /// The index of the tensor called `name`. `role` is "input" or "output", for the Error.
 size_t findTensor(const std::vector<runtime::TensorInfo> &tensors, const std::string &name,
                   const std::string &role);

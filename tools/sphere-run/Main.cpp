@@ -10,6 +10,7 @@
 #include "runtime/cuda/Support.h"
 #include "sphere/sphere.h"
 #include "tools/sphere-run/Execute.h"
+#include "tools/sphere-run/InputShapes.h"
 #include "tools/sphere-run/Interruption.h"
 #include "tools/sphere-run/Launch.h"
 
@@ -96,10 +97,11 @@ bool showHelpOrInfo(const CommandLine &line) {
   return line.showsHelp || line.showsInfo;
 }
 
-void runAlone(const CommandLine &line) {
+void runAlone(CommandLine line) {
   if (showHelpOrInfo(line))
     return;
   std::unique_ptr<llvm::MemoryBuffer> source = readFile(line.graph);
+  std::cerr << completeShapes(line, source->getBuffer());
   std::unique_ptr<Program> program;
   double planSeconds = runtime::measureSeconds(
       [&] { program = Program::plan(source->getBuffer(), line.graph, line.compile); });
@@ -137,10 +139,13 @@ int runLaunched(std::span<char *const> arguments) {
     bool runs = !line->showsHelp && !line->showsInfo && !line->compile.onlyPlans;
     std::unique_ptr<llvm::MemoryBuffer> source;
     world->agree([&] {
-      if (runs)
+      if (runs) {
         source = readFile(line->graph);
-      else if (world->getRank() == 0)
+        if (std::string guesses = completeShapes(*line, source->getBuffer()); world->getRank() == 0)
+          std::cerr << guesses;
+      } else if (world->getRank() == 0) {
         runAlone(*line);
+      }
     });
     if (runs)
       runRank(*line, world, source->getBuffer(), /*warns=*/world->getRank() == 0);

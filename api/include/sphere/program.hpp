@@ -215,6 +215,9 @@ struct Options {
   /// Times other schedules for the CPU's kernels, uses the fastest, and keeps them in the disk
   /// cache. The first such compile may take two minutes, and results may be rounded differently.
   bool tune = false;
+  /// Fixes the extents that arguments leave open as `?`, as in `x=8,y=8x3`. Give each such
+  /// argument's whole shape, or its extents up to the last `?`.
+  std::string shapes{};
 };
 
 namespace detail {
@@ -233,6 +236,8 @@ inline std::vector<std::string> spell(const Options &options) {
     words.push_back("memory_budget=" + std::to_string(*options.memoryBudget));
   if (options.workspace != "own")
     words.push_back("workspace=" + options.workspace);
+  if (!options.shapes.empty())
+    words.push_back("shapes=" + options.shapes);
   if (options.tune)
     words.emplace_back("tune=true");
   if (options.device)

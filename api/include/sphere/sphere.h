@@ -154,6 +154,8 @@ SPHERE_API void sphere_error_destroy(sphere_error *error);
  *   caller may run on; several ranks on one machine share them equally.
  * - `"function=NAME"` chooses the function to compile, if the source has several.
  * - `"mesh=A=N,B=M"` overrides the sizes of the axes `A` and `B` of the graph's mesh.
+ * - `"shapes=X=8,Y=8x3"` fixes the extents that the arguments `X` and `Y` leave open as `?`. Give
+ *   each such argument's whole shape, or its extents up to the last `?`.
  * - `"derive=KIND"` compiles a derivative of the graph instead of the graph itself. The kind is
  *   `value_and_gradient`, `vjp`, `jvp`, `forward` or `backward`.
  * - `"wrt=X,W"` names the arguments by which `derive` differentiates. The default is all of them.

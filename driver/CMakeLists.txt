@@ -1,6 +1,6 @@
 sphere_mlir_library(SphereDriver
   Admission.cpp
-  CheckpointLevels.cpp
+  Checkpointing.cpp
   CompiledProgram.cpp
   CpuProgram.cpp
   CudaKernels.cpp

@@ -3,7 +3,7 @@
 #include "dialect/analysis/Graph.h"
 #include "dialect/sharding/Mesh.h"
 #include "dialect/sharding/Verify.h"
-#include "driver/CheckpointLevels.h"
+#include "driver/Checkpointing.h"
 #include "driver/CudaPlanning.h"
 #include "driver/tuning/ProductForms.h"
 #include "driver/tuning/Tuner.h"
@@ -40,7 +40,7 @@ CompiledProgram::CompiledProgram(ParsedGraph graph, const CompileOptions &compil
                                              "; start each rank with a graph of its own");
   } else {
     PassManager passes(workbench->getContext());
-    buildGlobalPipeline(passes, chooseCheckpointLevels(*module, options));
+    buildGlobalPipeline(passes, chooseCheckpointing(*module, options));
     buildRankPipeline(passes, communicator ? communicator->getRank() : options.plannedRank,
                       options.chunks);
     workbench->check(passes.run(*module));

@@ -22,13 +22,19 @@ inline constexpr llvm::StringLiteral kUsesCublasAttr = "uses_cublas";
 /// A backward pass nests a loop at most this deeply, in order to hold fewer checkpoints.
 inline constexpr int64_t kMostCheckpointLevels = 6;
 
+/// What a loop keeps for its backward pass. The options of `sphere-differentiate` explain both.
+struct Checkpointing {
+  int64_t levels = 0;
+  bool stacksResults = false;
+};
+
 #define GEN_PASS_DECL
 #include "passes/Passes.h.inc"
 
 // The pipeline has three parts, which run in this order. Each takes a pass manager for modules.
 
 /// Adds the passes from model ops to primitives and collectives, which are the same on every rank.
-void buildGlobalPipeline(mlir::OpPassManager &manager, int64_t checkpointLevels = 0);
+void buildGlobalPipeline(mlir::OpPassManager &manager, Checkpointing checkpointing = {});
 /// Adds the passes that cut the program of one rank out of the program of all.
 void buildRankPipeline(mlir::OpPassManager &manager, int64_t rank, int64_t chunks = 0);
 /// Adds the passes that group primitives into kernels, schedule them and plan their memory.

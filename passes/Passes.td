@@ -118,7 +118,9 @@ def Differentiate : Pass<"sphere-differentiate", "mlir::func::FuncOp"> {
   }];
   let options = [CudaOption,
     Option<"checkpointLevels", "checkpoint-levels", "int64_t", "0",
-           "How deeply to nest each loop. By default, the least that holds about 80 checkpoints">];
+           "How deeply to nest each loop. By default, the least that holds about 80 checkpoints">,
+    Option<"stacksResults", "stack-results", "bool", "false",
+           "Keep the intermediate results of each trip too, instead of computing them again">];
   let dependentDialects = ["SphereDialect"];
 }
 

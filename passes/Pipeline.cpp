@@ -16,13 +16,14 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
 };
 } // namespace
 
-void buildGlobalPipeline(OpPassManager &manager, int64_t checkpointLevels) {
+void buildGlobalPipeline(OpPassManager &manager, Checkpointing checkpointing) {
   manager.addPass(createLowerControlFlow());
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createChooseAlgorithms());
   functions.addPass(createDecompose());
   functions.addPass(createSimplify());
-  functions.addPass(createDifferentiate({.checkpointLevels = checkpointLevels}));
+  functions.addPass(createDifferentiate(
+      {.checkpointLevels = checkpointing.levels, .stacksResults = checkpointing.stacksResults}));
   functions.addPass(createSimplify());
   functions.addPass(createScheduleFactors());
   functions.addPass(createPropagateShardings());

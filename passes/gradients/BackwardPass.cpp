@@ -81,7 +81,7 @@ LogicalResult BackwardPass::visitLoop(LoopOp loop) {
   SmallVector<unsigned> active;
   SmallVector<Value> variables;
   for (auto [i, operand, argument] : llvm::enumerate(loop.getOperands(), body.getArguments())) {
-    Value copy = i < carriedCount    ? draft.scan(findCheckpoints(loop, i))
+    Value copy = i < carriedCount    ? draft.scan(findStack(loop, argument))
                  : loop.isScanned(i) ? draft.scan(operand)
                                      : draft.share(operand);
     copies.map(argument, copy);
@@ -109,7 +109,7 @@ LogicalResult BackwardPass::visitLoop(LoopOp loop) {
   Operation *terminator = &draft.getBody().back();
   unsigned first = terminator->getNumOperands();
   terminator->insertOperands(first, outputs);
-  addCheckpoints(terminator, outputs, variables, settings.checkpointLevels);
+  addCheckpoints(terminator, outputs, variables, settings.checkpointing);
   BackwardPass trip(terminator, settings);
   for (auto [output, term] : llvm::zip(terminator->getOperands().drop_front(first), seeds))
     trip.seed(output, term);
@@ -117,6 +117,11 @@ LogicalResult BackwardPass::visitLoop(LoopOp loop) {
   FailureOr<SmallVector<Value>> found = trip.run(variables);
   if (failed(found))
     return failure();
+
+  if (settings.checkpointing.stacksResults)
+    for (Primitive op : body.getOps<Primitive>())
+      if (Value stack = findStack(loop, op->getResult(0)))
+        copies.lookup(op->getResult(0)).replaceAllUsesWith(draft.scan(stack));
 
   // The operand of `loop` to which each result of the adjoint belongs.
   SmallVector<Value> receivers;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dialect/loops/Loops.h"
+#include "passes/Passes.h"
 #include "passes/PrimitiveBuilder.h"
 
 namespace sphere {
@@ -10,8 +10,7 @@ class BackwardPass {
 public:
   struct Settings {
     TargetAttr target;
-    /// As `addCheckpoints` takes them.
-    int64_t checkpointLevels;
+    Checkpointing checkpointing;
     /// Of the `gradient` op that asks for the pass.
     mlir::Location request;
   };

@@ -1,6 +1,5 @@
 #include "passes/gradients/Checkpoints.h"
 
-#include "passes/Passes.h"
 #include "passes/loops/LoopDraft.h"
 
 using namespace mlir;
@@ -96,18 +95,35 @@ SmallVector<LoopOp> split(LoopOp loop, int64_t levels) {
   return loops;
 }
 
-void stackCarriedValues(LoopOp loop) {
-  auto missing = llvm::filter_to_vector(llvm::seq(loop.countCarried()),
-                                        [&](unsigned i) { return !findCheckpoints(loop, i); });
+void stackForBackwardPass(LoopOp loop, bool stacksResults) {
+  Block &body = loop.getGraph().front();
+  SmallVector<Value> wanted(body.getArguments().take_front(loop.countCarried()));
+  for (Primitive op : body.getOps<Primitive>())
+    if (stacksResults && !isCheaperToRepeat(op))
+      wanted.push_back(op->getResult(0));
+  llvm::erase_if(wanted, [&](Value value) { return bool(findStack(loop, value)); });
   LoopDraft draft(loop);
-  for (unsigned i : missing)
-    draft.stack(draft.getCarried()[i].inner);
+  for (Value value : wanted)
+    draft.stack(value);
   draft.finish();
 }
 
 } // namespace
 
-void addCheckpoints(Operation *end, ValueRange outputs, ValueRange variables, int64_t levels) {
+bool isCheaperToRepeat(Operation *op) {
+  // A mask cannot be a result of the graph.
+  if (llvm::any_of(op->getResults(), [](Value mask) { return !getElementType(mask).isFloat(); }))
+    return true;
+  Value result = op->getResult(0);
+  auto isSmaller = [&](Value operand) { return countElements(operand) < countElements(result); };
+  Traits traits = getTraits(op);
+  return (traits.onlyMoves() && op->getNumOperands() == 1) || traits.expands || traits.widens ||
+         (op->getNumOperands() == 0 && !isa<LoopOp>(op)) ||
+         (traits.access == Access::Pointwise && llvm::all_of(op->getOperands(), isSmaller));
+}
+
+void addCheckpoints(Operation *end, ValueRange outputs, ValueRange variables,
+                    Checkpointing policy) {
   auto ops = llvm::make_range(end->getBlock()->begin(), end->getIterator());
   ValueSet dependent(llvm::from_range, variables);
   ValueSet sources(llvm::from_range, outputs);
@@ -122,14 +138,15 @@ void addCheckpoints(Operation *end, ValueRange outputs, ValueRange variables, in
         }))
       passed.push_back(cast<LoopOp>(op));
   for (LoopOp loop : passed) {
-    int64_t own = levels > 0 ? levels : chooseLevels(loop.countTrips());
-    llvm::for_each(split(loop, loop.getCheckpointed() ? 1 : own), stackCarriedValues);
+    int64_t own = policy.levels > 0 ? policy.levels : chooseLevels(loop.countTrips());
+    for (LoopOp part : split(loop, loop.getCheckpointed() ? 1 : own))
+      stackForBackwardPass(part, policy.stacksResults);
   }
 }
 
-Value findCheckpoints(LoopOp loop, unsigned index) {
+Value findStack(LoopOp loop, Value entry) {
   for (unsigned i = loop.countCarried(); i < loop.getNumResults(); ++i)
-    if (loop.getYielded()[i] == loop.getGraph().getArgument(index))
+    if (loop.getYielded()[i] == entry)
       return loop.getResult(i);
   return {};
 }

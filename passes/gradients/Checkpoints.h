@@ -5,17 +5,19 @@
 
 #pragma once
 
-#include "dialect/loops/Loops.h"
+#include "passes/Passes.h"
 
 namespace sphere {
 
-/// Prepares the loops in front of `end` through which `outputs` depend on `variables`. It replaces
-/// them, so the results of loops among `outputs` become invalid. With 0 `levels`, each loop gets
-/// the fewest that hold a bounded number of values.
-void addCheckpoints(mlir::Operation *end, mlir::ValueRange outputs, mlir::ValueRange variables,
-                    int64_t levels);
+/// Returns whether a backward pass had better run `op` again than have its result saved.
+bool isCheaperToRepeat(mlir::Operation *op);
 
-/// Returns the stack of a prepared loop's carried value with the number `index`.
-mlir::Value findCheckpoints(LoopOp loop, unsigned index);
+/// Prepares the loops in front of `end` through which `outputs` depend on `variables`. It replaces
+/// them, so the results of loops among `outputs` become invalid.
+void addCheckpoints(mlir::Operation *end, mlir::ValueRange outputs, mlir::ValueRange variables,
+                    Checkpointing policy);
+
+/// Returns the result of `loop` that stacks the value `entry` of its body, or null.
+mlir::Value findStack(LoopOp loop, mlir::Value entry);
 
 } // namespace sphere

@@ -17,7 +17,7 @@ LogicalResult answer(ArrayRef<GradientOp> requests, const BackwardPass::Settings
   GradientOp first = requests.front();
   auto variables =
       llvm::map_to_vector(requests, [](GradientOp op) -> Value { return op.getInput(); });
-  addCheckpoints(first, first.getOutput(), variables, settings.checkpointLevels);
+  addCheckpoints(first, first.getOutput(), variables, settings.checkpointing);
   BackwardPass pass(first, settings);
   PrimitiveBuilder builder(first);
   Value seed = first.getSeed();
@@ -67,8 +67,9 @@ struct DifferentiatePass final : impl::DifferentiateBase<DifferentiatePass> {
       };
       auto requests = llvm::filter_to_vector(pending, isAlike);
       llvm::erase_if(pending, isAlike);
-      if (failed(answer(requests,
-                        {getTarget(function, defaultsToCuda), checkpointLevels, first.getLoc()})))
+      if (failed(answer(requests, {getTarget(function, defaultsToCuda),
+                                   {checkpointLevels, stacksResults},
+                                   first.getLoc()})))
         return failure();
     }
     for (TapOp tap : llvm::make_early_inc_range(function.getOps<TapOp>())) {

@@ -4,6 +4,7 @@
 #include "dialect/analysis/Graph.h"
 #include "dialect/sharding/Layout.h"
 #include "passes/Passes.h"
+#include "passes/gradients/Checkpoints.h"
 
 #include "llvm/ADT/StringSet.h"
 
@@ -14,18 +15,6 @@ namespace sphere {
 #include "passes/Passes.h.inc"
 
 namespace {
-
-bool isCheaperToRepeat(Operation *op) {
-  // A mask cannot be a result of the graph.
-  if (llvm::any_of(op->getResults(), [](Value mask) { return !getElementType(mask).isFloat(); }))
-    return true;
-  Value result = op->getResult(0);
-  auto isSmaller = [&](Value operand) { return countElements(operand) < countElements(result); };
-  Traits traits = getTraits(op);
-  return (traits.onlyMoves() && op->getNumOperands() == 1) || traits.expands || traits.widens ||
-         (op->getNumOperands() == 0 && !isa<LoopOp>(op)) ||
-         (traits.access == Access::Pointwise && llvm::all_of(op->getOperands(), isSmaller));
-}
 
 /// The ops that `values` come from, without going behind those that `stops` accepts.
 DenseSet<Operation *> findSources(ValueRange values, function_ref<bool(Operation *)> stops) {

@@ -247,7 +247,7 @@ class Builder:
         """Runs another graph on some values, as a function.
 
         Args:
-            callee: The graph. This one keeps one copy of it as it is now, however often it is called.
+            callee: The graph. One copy of it is kept as it is now, however often it is called.
             *operands: Its inputs, in order.
 
         Returns:
@@ -273,8 +273,8 @@ class Builder:
     ) -> Any:
         """Adds a loop that applies `step` to a state, again and again.
 
-        Unlike a Python loop around the graph's methods, it stays a loop in the program, so its length
-        does not add to the time of a compile.
+        Unlike a Python loop around the graph's methods, it stays a loop in the program, so its
+        length does not add to the time of a compile.
 
         Args:
             trips: How often the step is applied.

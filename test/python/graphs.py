@@ -160,7 +160,7 @@ class Graph:
         )
 
     def call(self, build):
-        """Moves the ops that `build` adds into a function, which returns the value that it gives."""
+        """Moves the ops that `build` adds into a function, which returns the value it gives."""
         first = len(self.lines)
         known = self.values | {argument.name: argument for argument in self.arguments}
         result = build()

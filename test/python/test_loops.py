@@ -1,11 +1,13 @@
 """Calls and loops: their values, their derivatives, and what their plans cost."""
 
 import re
+import subprocess
 
 import numpy as np
 import pytest
 
 import sphere
+from conftest import BUILD
 from derivatives import check_derivatives
 from graphs import Graph, Grid, assert_close, random_complex
 
@@ -124,10 +126,21 @@ def test_gradient_of_many_steps_matches_finite_differences_with_few_states(
     assert (by_start * direction).sum() == pytest.approx((ahead - behind) / 2e-7, rel=1e-5)
 
 
-def test_a_large_budget_spares_the_extra_forward_pass():
-    graph = make_pendulums(1000)
-    roomy = graph.compile(derive="value_and_gradient", memory_budget="1GB")
-    assert roomy.explain().count("loop of 1000 trips") == 2
+@pytest.mark.parametrize(("budget", "products"), [("1GB", 4), ("300kB", 6), ("100kB", 8)])
+def test_a_larger_budget_runs_the_body_less_often(budget, products):
+    graph = sphere.Graph()
+    x, w = graph.input("x", (16, 16), np.float64), graph.input("w", (16, 16), np.float64)
+
+    def layer(y):
+        return graph.op("math.sin", graph.linear(y, w, axis=0))
+
+    y = graph.loop(100, lambda y: y + layer(layer(y)), x)
+    graph.output("loss", graph.reduce("mean", y, [0, 1]))
+    options = {"derive": "value_and_gradient", "wrt": "x"}
+    program = graph.compile(**options, memory_budget=budget)
+    assert program.explain().count("contract over") == products
+    inputs = np.random.default_rng(0).normal(size=(2, 16, 16)) / 100
+    assert_close(program(*inputs)[1], graph.compile(**options)(*inputs)[1], 1e-12)
 
 
 def test_a_budget_that_is_too_small_names_one_that_is_enough():
@@ -240,8 +253,9 @@ def test_what_does_not_change_is_computed_once(target):
 
     graph.output("y", graph.loop(4, step, x))
     before, body, _ = split_at_loop(graph.compile(target=target).explain())
-    assert "erf" in before and "exp" in before
-    assert "erf" not in body and "exp" not in body
+    for function in ("erf", "exp"):
+        assert function in before
+        assert function not in body
 
 
 def test_a_broadcast_is_not_stored_for_a_loop():
@@ -395,3 +409,48 @@ def test_limits_are_checked(within, past, message):
     sphere.compile(within)
     with pytest.raises(sphere.Error, match=message):
         sphere.compile(past)
+
+
+LABELLED = """
+func.func @main(%w: tensor<3x3xf32>, %x: tensor<2x3xf32>, %labels: tensor<4x2xf32>) -> tensor<f32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %zero = arith.constant dense<0.0> : tensor<f32>
+  %last, %loss = scf.for %i = %c0 to %c4 step %c1 iter_args(%s = %x, %sum = %zero)
+      -> (tensor<2x3xf32>, tensor<f32>) {
+    %own = tensor.extract_slice %labels[%i, 0] [1, 2] [1, 1] : tensor<4x2xf32> to tensor<2xf32>
+    %next = sphere.linear %s, %w axis 1 : tensor<2x3xf32>, tensor<3x3xf32> -> tensor<2x3xf32>
+    %term = sphere.cross_entropy %next, %own : tensor<2x3xf32>, tensor<2xf32> -> tensor<f32>
+    %total = arith.addf %sum, %term : tensor<f32>
+    scf.yield %next, %total : tensor<2x3xf32>, tensor<f32>
+  }
+  return %loss : tensor<f32>
+}"""
+
+
+def test_trainer_checks_the_labels_of_a_loop_and_names_what_kfac_skips():
+    weights, x = {"w": np.eye(3, dtype=np.float32)}, np.ones((2, 3), np.float32)
+    with pytest.warns(UserWarning, match="it is used in a loop"):
+        trainer = sphere.Trainer(LABELLED, weights, kfac=True)
+    assert trainer.step(x, np.zeros((4, 2), np.float32)) == pytest.approx(4 * np.log(3))
+    with pytest.raises(sphere.Error, match="labels"):
+        trainer.step(x, np.full((4, 2), 3, np.float32))
+
+
+@pytest.mark.slow
+def test_tools_take_a_loop_through_each_stage(tmp_path):
+    def run(tool, *words, text):
+        command = [BUILD / "bin" / f"sphere-{tool}", "-", *words]
+        return subprocess.check_output(command, input=text, text=True, cwd=tmp_path)
+
+    def find_results(text, *words):
+        return re.search("loss: .*", run("run", "--random-inputs", "1", *words, text=text))[0]
+
+    text = make_pendulums(7, 4).text()
+    expected = find_results(text, "--trace", "trace.json")
+    assert "loop of 7 trips" in (tmp_path / "trace.json").read_text()
+    for passes in ([], ["--sphere-lower-control-flow"], ["--sphere-pipeline"]):
+        assert find_results(run("opt", *passes, text=text)) == expected
+    assert "body of the loop of 7 trips" in run("opt", "--draw", text=text)
+    assert "vector<" in run("opt", "--sphere-pipeline", "--sphere-lower-kernels", text=text)

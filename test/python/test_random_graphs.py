@@ -93,4 +93,6 @@ def test_calls_and_loops_match_the_interpreter(target, seed):
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 16])
 @pytest.mark.filterwarnings("ignore:(?s).*(resolves|holds) only")
 def test_derivatives_of_calls_and_loops_match_finite_differences(seed):
-    check_derivatives(np.random.default_rng(seed), *make_loop_graph(seed))
+    # With room for them, the intermediate results of the trips are kept.
+    options = {"memory_budget": "1GB"} if seed % 4 > 1 else {}
+    check_derivatives(np.random.default_rng(seed), *make_loop_graph(seed), **options)

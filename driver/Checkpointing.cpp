@@ -1,4 +1,4 @@
-#include "driver/CheckpointLevels.h"
+#include "driver/Checkpointing.h"
 
 #include "dialect/loops/Loops.h"
 #include "dialect/sharding/Mesh.h"
@@ -9,13 +9,13 @@ using namespace mlir;
 
 namespace sphere {
 
-static bool fitsBudget(ModuleOp module, int64_t levels, CompileOptions options) {
+static bool fitsBudget(ModuleOp module, Checkpointing checkpointing, CompileOptions options) {
   // A large mesh is judged by a few of its ranks, from the first to the last.
   constexpr int64_t kMostRanksTried = 8;
   ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) {});
   OwningOpRef<ModuleOp> global = module.clone();
   PassManager passes(module.getContext());
-  buildGlobalPipeline(passes, levels);
+  buildGlobalPipeline(passes, checkpointing);
   if (failed(passes.run(*global)))
     return false;
   int64_t ranks = Mesh::of(getFunction(module)).getRankCount();
@@ -29,18 +29,20 @@ static bool fitsBudget(ModuleOp module, int64_t levels, CompileOptions options) 
   });
 }
 
-int64_t chooseCheckpointLevels(ModuleOp module, const CompileOptions &options) {
+Checkpointing chooseCheckpointing(ModuleOp module, const CompileOptions &options) {
   func::FuncOp function = getFunction(module);
   // `forward` and `backward` are compiled apart, and must agree on the checkpoints that they pass
   // on.
   if (!options.memoryBudget || function.getOps<LoopOp>().empty() ||
       listOps<GradientOp>(function).empty() || function->hasAttr(kForwardAttr) ||
       function->hasAttr(kBackwardAttr))
-    return 0;
+    return {};
+  if (Checkpointing all{1, /*stacksResults=*/true}; fitsBudget(module, all, options))
+    return all;
   int64_t levels = 1;
-  while (levels < kMostCheckpointLevels && !fitsBudget(module, levels, options))
+  while (levels < kMostCheckpointLevels && !fitsBudget(module, {levels}, options))
     ++levels;
-  return levels;
+  return {levels};
 }
 
 } // namespace sphere

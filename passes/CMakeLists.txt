@@ -6,6 +6,13 @@ add_public_tablegen_target(SpherePassIncludes)
 sphere_mlir_library(SpherePasses
   Pipeline.cpp
   PrimitiveBuilder.cpp
+  algebra/Cones.cpp
+  algebra/Draft.cpp
+  algebra/MoveAlongAxes.cpp
+  algebra/MoveSums.cpp
+  algebra/Mover.cpp
+  algebra/Prices.cpp
+  algebra/Reorder.cpp
   algorithms/ChooseAlgorithms.cpp
   algorithms/ComposeResampling.cpp
   algorithms/DiscoPrices.cpp

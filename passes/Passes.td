@@ -82,6 +82,25 @@ def Decompose : Pass<"sphere-decompose", "mlir::func::FuncOp"> {
   let dependentDialects = ["SphereDialect"];
 }
 
+def Reorder : Pass<"sphere-reorder", "mlir::func::FuncOp"> {
+  let summary = "Puts linear ops into a cheaper order";
+  let description = [{
+    A channel mix, a slice or a sum acts along some axes of a tensor. It commutes with every linear op
+    that treats all entries of those axes alike, which the pass learns from the op's
+    [index rule](../architecture.md#the-primitives). So it can move ahead of the ops that produce its
+    operand, or behind those that use its result. If it meets another product on the way, it can merge
+    with one factor of that, which reassociates a chain of products. A sum of two values that went
+    through equal linear ops moves ahead of those ops, so that they run only once.
+
+    The pass builds each such order and estimates its cost, from the operations and the memory
+    traffic. On a mesh, it also runs the sharding passes on both orders, and counts their messages.
+    It keeps a new order only if that saves a fifth of the cost of the ops involved, and
+    `sphere-run --explain` then says what moved. [The order of linear ops](../explanation/reordering.md)
+    lists what stays in place, and what a move can change.
+  }];
+  let dependentDialects = ["SphereDialect"];
+}
+
 def Simplify : Pass<"sphere-simplify", "mlir::func::FuncOp"> {
   let summary = "Merges elementwise work and removes redundant work";
   let description = [{
@@ -184,7 +203,8 @@ def OptimiseCollectives : Pass<"sphere-optimise-collectives", "mlir::func::FuncO
     - It lets several uses of a value share one collective.
     - It moves a collective ahead of the ops that produce its operand, to where the tensor is smallest.
     - It breaks an all-reduce among many ranks into several steps.
-    - It batches small collectives that do not depend on each other, so that they share messages.
+    - It batches collectives that do not depend on each other, so that they share messages. That
+      applies to all small ones, and to neighbouring transposes of up to 8 MB on a rank.
 
     A collective that would send the same in every trip of a loop moves in front of the loop.
   }];

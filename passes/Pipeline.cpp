@@ -21,6 +21,7 @@ void buildGlobalPipeline(OpPassManager &manager, Checkpointing checkpointing) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createChooseAlgorithms());
   functions.addPass(createDecompose());
+  functions.addPass(createReorder());
   functions.addPass(createSimplify());
   functions.addPass(createDifferentiate(
       {.checkpointLevels = checkpointing.levels, .stacksResults = checkpointing.stacksResults}));

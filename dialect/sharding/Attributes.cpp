@@ -51,24 +51,30 @@ ParseResult parseShards(AsmParser &parser, Shape &boundaries,
              : success();
 }
 
-/// `{polar, azimuth}`, or with `at` and the shards before the closing brace.
+/// `{polar, azimuth}`, or with `by work`, or `at` and the shards, before the closing brace.
 ParseResult parseSplit(AsmParser &parser, SmallVectorImpl<SplitAttr> &splits) {
   SmallVector<StringAttr> axes;
   Shape boundaries;
   SmallVector<DenseI64ArrayAttr> held;
+  bool byWork = false;
   if (parser.parseLBrace())
     return failure();
   if (failed(parser.parseOptionalRBrace())) {
     bool startsWithAt = succeeded(parser.parseOptionalKeyword("at"));
     if (!startsWithAt && parser.parseCommaSeparatedList([&] { return parseName(parser, axes); }))
       return failure();
-    if ((startsWithAt || succeeded(parser.parseOptionalKeyword("at"))) &&
-        parseShards(parser, boundaries, held))
-      return failure();
+    if (startsWithAt || succeeded(parser.parseOptionalKeyword("at"))) {
+      if (parseShards(parser, boundaries, held))
+        return failure();
+    } else if (succeeded(parser.parseOptionalKeyword("by"))) {
+      if (parser.parseKeyword("work"))
+        return failure();
+      byWork = true;
+    }
     if (parser.parseRBrace())
       return failure();
   }
-  splits.push_back(SplitAttr::get(parser.getContext(), axes, boundaries, held));
+  splits.push_back(SplitAttr::get(parser.getContext(), axes, boundaries, held, byWork));
   return success();
 }
 
@@ -139,7 +145,7 @@ static void printSplit(AsmPrinter &printer, SplitAttr split) {
     printLists(printer, split.getHeld());
     printer << "]";
   }
-  printer << "}";
+  printer << (split.getByWork() ? " by work}" : "}");
 }
 
 void SplitAttr::print(AsmPrinter &printer) const {

@@ -20,13 +20,17 @@ def Sphere_MeshAxesAttr : Sphere_InternalAttr<"MeshAxes", "mesh_axes"> {
 def Sphere_SplitAttr : Sphere_InternalAttr<"Split", "split"> {
   let summary = "How one axis of a tensor is shared out";
   let description = [{
-    This is one entry of a sharding. Users may give `boundaries`, but only passes set `held`. Each list
-    in `held` describes one shard, by the begins and ends of its intervals. Those may overlap the
-    intervals of other shards, as a halo does, and need not cover the axis.
+    This is one entry of a sharding. Users may give `boundaries` or `byWork`, but only passes set
+    `held`. Each list in `held` describes one shard, by the begins and ends of its intervals. Those
+    may overlap the intervals of other shards, as a halo does, and need not cover the axis.
   }];
   let parameters = (ins ArrayRefParameter<"::mlir::StringAttr">:$axes,
                         ArrayRefParameter<"int64_t">:$boundaries,
-                        ArrayRefParameter<"::mlir::DenseI64ArrayAttr">:$held);
+                        ArrayRefParameter<"::mlir::DenseI64ArrayAttr">:$held, "bool":$byWork);
+  let builders = [AttrBuilder<(ins "::llvm::ArrayRef<::mlir::StringAttr>":$axes,
+      "::llvm::ArrayRef<int64_t>":$boundaries, "::llvm::ArrayRef<::mlir::DenseI64ArrayAttr>":$held), [{
+    return get($_ctxt, axes, boundaries, held, false);
+  }]>];
   let hasCustomAssemblyFormat = 1;
 }
 
@@ -42,7 +46,8 @@ def Sphere_ShardingAttr : Sphere_Attr<"Sharding", "sharding"> {
     | `{}` | Whole on every rank. |
     | `{polar}` | Split evenly along the mesh axis `polar`. If `n` entries go to `P` shards, the first `n mod P` shards have one more than the others. |
     | `{polar at [0, 3, 6, 10]}` | Split at these boundaries. They rise from 0 to the extent of the axis, may repeat, and number one more than the shards. |
-    | `{polar, azimuth}` | Split into one shard for each pair of positions on those mesh axes, numbered with `azimuth` fastest. This form takes `at` too. |
+    | `{polar by work}` | The orders of harmonic coefficients, [split so that each shard has the same work](sharding.md#orders-split-by-work) in a transform. |
+    | `{polar, azimuth}` | Split into one shard for each pair of positions on those mesh axes, numbered with `azimuth` fastest. This form takes `at` and `by work` too. |
 
     A sharding may name each mesh axis only once, and the tensor is repeated along those that it
     does not name. If `, partial {batch}` follows the list of entries, the tensor is instead a

@@ -41,6 +41,32 @@ Split Split::evenly(const Mesh &mesh, Shape meshAxes, int64_t extent) {
   return at(std::move(meshAxes), boundaries);
 }
 
+Split Split::byWork(const Mesh &mesh, Shape meshAxes, ArrayRef<double> workBefore) {
+  int64_t shards = mesh.countWorkingShards(meshAxes);
+  Shape boundaries = getEvenBoundaries(std::ssize(workBefore) - 1, shards);
+  for (int64_t i = 1; i < shards && workBefore.back() > 0; ++i) {
+    double wanted = workBefore.back() * double(i) / double(shards);
+    const double *above = llvm::lower_bound(workBefore.drop_front(), wanted);
+    boundaries[i] = above - workBefore.begin() - int(*above - wanted > wanted - above[-1]);
+  }
+  boundaries = mesh.addSparedShards(meshAxes, boundaries);
+  return at(std::move(meshAxes), boundaries);
+}
+
+/// Order m has a coefficient for each degree from m on. The degrees are the axis before the orders,
+/// and without such an axis they are as many as the orders.
+static Split splitOrders(const Mesh &mesh, Shape meshAxes, ArrayRef<int64_t> shape, size_t axis) {
+  int64_t degrees = shape[axis > 0 ? axis - 1 : axis];
+  // Later orders have no work, or belong to no grid, so they go to the last shard.
+  int64_t orders = std::min({shape[axis], degrees, tables::kMaxLongitudes});
+  std::vector<double> before = {0};
+  for (int64_t order : llvm::seq(orders))
+    before.push_back(before.back() + double(degrees - order));
+  Shape boundaries(Split::byWork(mesh, meshAxes, before).getBoundaries());
+  boundaries.back() = shape[axis];
+  return Split::at(std::move(meshAxes), boundaries);
+}
+
 bool Split::operator==(const Split &other) const {
   return extent == other.extent && meshAxes == other.meshAxes &&
          (shards == other.shards || shards->sets == other.shards->sets);
@@ -139,6 +165,8 @@ const Layout &Layouts::get(ShardingAttr sharding, ArrayRef<int64_t> shape) {
       layout.splits.emplace_back(extent, axes, std::move(sets));
     else if (!split.getBoundaries().empty())
       layout.splits.push_back(Split::at(axes, split.getBoundaries()));
+    else if (split.getByWork())
+      layout.splits.push_back(splitOrders(mesh, axes, shape, layout.splits.size()));
     else
       layout.splits.push_back(Split::evenly(mesh, axes, extent));
   }

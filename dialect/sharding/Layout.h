@@ -30,6 +30,8 @@ public:
   Split(int64_t extent, Shape meshAxes, std::vector<IndexSet> shards);
   static Split at(Shape meshAxes, llvm::ArrayRef<int64_t> boundaries);
   static Split evenly(const Mesh &mesh, Shape meshAxes, int64_t extent);
+  /// Gives each shard about the same work. `workBefore` has that before each index, and then all.
+  static Split byWork(const Mesh &mesh, Shape meshAxes, llvm::ArrayRef<double> workBefore);
 
   bool operator==(const Split &other) const;
 

@@ -4,7 +4,7 @@
 // Being linear in exact arithmetic is not enough. The terms 6 and -2, divided by 0, add up to NaN,
 // where their sum gives infinity. So terms are scaled only by numbers that the compiler knows.
 
-#include "dialect/ir/Dialect.h"
+#include "dialect/sharding/Linearity.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -46,7 +46,7 @@ bool isSafeScale(Value value, Role role) {
 }
 
 /// Whether a scalar region is a linear function of the arguments marked.
-bool isLinearRegion(Region &region, ArrayRef<bool> arguments) {
+bool isLinearRegion(Region &region, ArrayRef<bool> arguments, bool takesAnyScale = false) {
   DenseSet<Value> linear;
   for (auto [argument, isMarked] : llvm::zip(region.getArguments(), arguments))
     if (isMarked)
@@ -59,7 +59,9 @@ bool isLinearRegion(Region &region, ArrayRef<bool> arguments) {
     OperandRange operands = op.getOperands();
     if (llvm::none_of(operands, isLinear))
       continue;
-    auto scalesBy = [&](unsigned index, Role role) { return isSafeScale(operands[index], role); };
+    auto scalesBy = [&](unsigned index, Role role) {
+      return takesAnyScale ? !isLinear(operands[index]) : isSafeScale(operands[index], role);
+    };
     using namespace arith;
     bool staysLinear =
         (isa<AddFOp, SubFOp, NegFOp, ExtFOp>(op) && llvm::all_of(operands, isTerm)) ||
@@ -73,7 +75,31 @@ bool isLinearRegion(Region &region, ArrayRef<bool> arguments) {
   return isLinear(region.front().back().getOperand(0));
 }
 
+/// A `select` by a mask may be there to drop NaN, which a weight's gradient would meet if the
+/// weight came first. The tables of a resampling only choose among neighbours.
+bool masks(Operation *op, ArrayRef<bool> operands) {
+  return !op->getRegion(0).getOps<arith::SelectOp>().empty() &&
+         !llvm::all_of_zip(op->getOperands(), operands, [](Value operand, bool isMarked) {
+           return isMarked || operand.getDefiningOp<TableOp>();
+         });
+}
+
 } // namespace
+
+bool isLinearOnPaper(Primitive op, ArrayRef<bool> operands) {
+  Traits traits = op.getTraits();
+  if (traits.fill != 0 || !llvm::is_contained(operands, true) ||
+      !llvm::all_of_zip(op->getOperands(), operands, [&](Value operand, bool isMarked) {
+        return !isMarked || getElementType(operand) == getElementType(op->getResult(0));
+      }))
+    return false;
+  if (traits.isProduct)
+    return op->getNumOperands() == 2 && operands[0] != operands[1];
+  if (op->getNumRegions() == 0)
+    return op.isLinearIn(operands);
+  return traits.combiner.value_or(Reduction::Sum) == Reduction::Sum && !masks(op, operands) &&
+         isLinearRegion(op->getRegion(0), operands, /*takesAnyScale=*/true);
+}
 
 // These only move elements, or apply a table of their own.
 bool BandedOp::isLinearIn(ArrayRef<bool>) { return true; }

@@ -1,5 +1,9 @@
 // A small message costs its latency, so small collectives that do not depend on each other are
 // moved together and travel as one message to each rank.
+//
+// A transpose sends a message to every rank, and makes them all wait for each other. So the
+// transposes of several fields join up to a larger size, and also across the transposes between
+// them: a solver that synthesises and analyses one field after the other then needs two exchanges.
 
 #include "passes/sharding/Collectives.h"
 
@@ -12,13 +16,22 @@ constexpr int64_t kSmallBytes = int64_t(64) << 10;
 /// Moving more ops than this to bring two collectives together would keep too much alive.
 constexpr size_t kMostOpsMoved = 8;
 
-bool isSmall(CollectiveOp op, Layouts &layouts) {
-  return !op.isLocal() &&
-         layouts.get(op).countLargestShard() * getElementBytes(getElementType(op)) <= kSmallBytes;
-}
+/// A larger transpose gains more by travelling while the rank computes the next field.
+constexpr int64_t kLargestTransposeBytes = int64_t(8) << 20;
+/// All tensors of a batch, and their packed copies, are in memory at once.
+constexpr int64_t kLargestBatchBytes = int64_t(32) << 20;
+/// From one transpose to the next, there are two FFTs with their scalings and the work on the grid.
+constexpr size_t kMostOpsMovedForTranspose = 48;
+/// A transpose looks for company among so many batches of transposes before it.
+constexpr size_t kNeighbours = 4;
+
+struct MessageBatch {
+  CollectiveOp first, last;
+  int64_t bytes;
+};
 
 /// Moves what `op` depends on ahead of the batch that starts at `first`, if it can be.
-bool prepareOperands(CollectiveOp op, Operation *first) {
+bool prepareOperands(CollectiveOp op, Operation *first, size_t mostMoved) {
   SetVector<Operation *> late;
   late.insert(op);
   for (size_t i = 0; i < late.size(); ++i) {
@@ -27,7 +40,10 @@ bool prepareOperands(CollectiveOp op, Operation *first) {
       if (!producer || producer->isBeforeInBlock(first))
         continue;
       auto collective = dyn_cast<CollectiveOp>(producer);
-      if ((collective && !collective.isLocal()) || late.size() > kMostOpsMoved)
+      // An op that is no primitive may send messages of its own.
+      if ((collective ? !collective.isLocal()
+                      : !isa<Primitive, TableOp, arith::ConstantOp>(producer)) ||
+          late.size() > mostMoved)
         return false;
       late.insert(producer);
     }
@@ -39,26 +55,59 @@ bool prepareOperands(CollectiveOp op, Operation *first) {
   return true;
 }
 
+class Batcher {
+public:
+  explicit Batcher(Layouts &layouts) : layouts(layouts) {}
+
+  void add(CollectiveOp op) {
+    int64_t bytes = layouts.get(op).countLargestShard() * getElementBytes(getElementType(op));
+    bool isSmall = bytes <= kSmallBytes;
+    bool isTranspose =
+        op.getRoute().getKind() == Collective::AllToAll && bytes <= kLargestTransposeBytes;
+    if (op.isLocal() || !(isSmall || isTranspose))
+      return;
+    for (size_t index : ArrayRef(ofTransposes).take_back(isTranspose ? kNeighbours : 0))
+      if (batches[index].bytes + bytes <= kLargestBatchBytes &&
+          join(op, bytes, batches[index], kMostOpsMovedForTranspose))
+        return;
+    if (!isSmall || !lastSmall || !join(op, bytes, batches[*lastSmall], kMostOpsMoved)) {
+      batches.push_back({op, op, bytes});
+      lastSmall = isSmall ? batches.size() - 1 : lastSmall;
+    }
+    if (size_t index = isSmall ? *lastSmall : batches.size() - 1;
+        isTranspose && (ofTransposes.empty() || ofTransposes.back() < index))
+      ofTransposes.push_back(index);
+  }
+
+private:
+  bool join(CollectiveOp op, int64_t bytes, MessageBatch &batch, size_t mostMoved) {
+    if (reachesSparedRanks(op, layouts) != reachesSparedRanks(batch.first, layouts) ||
+        !prepareOperands(op, batch.first, mostMoved))
+      return false;
+    op->moveAfter(batch.last);
+    if (batch.first == batch.last)
+      batch.first.setBatch(nextNumber++);
+    op.setBatch(batch.first.getBatch());
+    batch.last = op;
+    batch.bytes += bytes;
+    return true;
+  }
+
+  Layouts &layouts;
+  SmallVector<MessageBatch> batches;
+  /// These are positions in `batches`: of those with a transpose, and of the last small one.
+  SmallVector<size_t> ofTransposes;
+  std::optional<size_t> lastSmall;
+  uint64_t nextNumber = 0;
+};
+
 } // namespace
 
 void batchCollectives(Block &body, Layouts &layouts) {
-  CollectiveOp first;
-  CollectiveOp last;
-  uint64_t batch = 0;
+  Batcher batcher(layouts);
   for (CollectiveOp op : llvm::to_vector(body.getOps<CollectiveOp>())) {
     op.setBatch(std::nullopt);
-    if (!isSmall(op, layouts))
-      continue;
-    if (first && reachesSparedRanks(op, layouts) == reachesSparedRanks(first, layouts) &&
-        prepareOperands(op, first)) {
-      op->moveAfter(last);
-      if (first == last)
-        first.setBatch(batch++);
-      op.setBatch(first.getBatch());
-    } else {
-      first = op;
-    }
-    last = op;
+    batcher.add(op);
   }
 }
 

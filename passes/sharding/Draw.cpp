@@ -34,6 +34,8 @@ std::string describe(ShardingAttr sharding) {
     std::string text = split.getAxes().empty() ? "-" : join(split.getAxes());
     if (!split.getHeld().empty())
       return text + " (ranges)";
+    if (split.getByWork())
+      return text + " (by work)";
     return split.getBoundaries().empty() ? text : text + " (uneven)";
   });
   return "[" + llvm::join(splits, ", ") + "]" +

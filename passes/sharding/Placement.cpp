@@ -63,17 +63,10 @@ std::optional<Split> ShardedOp::widen(int64_t axis, const Split &wanted) const {
 }
 
 Split ShardedOp::splitFairly(const Mesh &mesh, int64_t axis, const Shape &meshAxes) const {
-  int64_t extent = getShape(op->getResult(0))[axis];
-  int64_t shards = mesh.countWorkingShards(meshAxes);
-  Shape boundaries = getEvenBoundaries(extent, shards);
-  for (const AxisMap &map : maps) {
-    for (int64_t i = 1; map.resultAxis == axis && !map.workBefore.empty() && i < shards; ++i) {
-      double wanted = map.workBefore.back() * double(i) / double(shards);
-      auto above = std::lower_bound(map.workBefore.begin() + 1, map.workBefore.end(), wanted);
-      boundaries[i] = above - map.workBefore.begin() - int(*above - wanted > wanted - above[-1]);
-    }
-  }
-  return Split::at(meshAxes, mesh.addSparedShards(meshAxes, boundaries));
+  for (const AxisMap &map : maps)
+    if (map.resultAxis == axis && !map.workBefore.empty())
+      return Split::byWork(mesh, meshAxes, map.workBefore);
+  return Split::evenly(mesh, meshAxes, getShape(op->getResult(0))[axis]);
 }
 
 Placement ShardedOp::replicate() const {

@@ -204,7 +204,7 @@ def OptimiseCollectives : Pass<"sphere-optimise-collectives", "mlir::func::FuncO
     - It moves a collective ahead of the ops that produce its operand, to where the tensor is smallest.
     - It breaks an all-reduce among many ranks into several steps.
     - It batches collectives that do not depend on each other, so that they share messages. That
-      applies to all small ones, and to neighbouring transposes of up to 8 MB on a rank.
+      applies to all small ones, and to neighbouring transposes whose messages have up to 1 MB.
 
     A collective that would send the same in every trip of a loop moves in front of the loop.
   }];

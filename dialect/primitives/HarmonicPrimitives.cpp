@@ -121,6 +121,10 @@ SmallVector<AxisMap> WignerOp::getAxisMaps() {
   map.workBefore = countFunctionsBefore();
   if (!getRows())
     return {map};
+  // Vector fields lack only degree 0. With it, their orders are split where scalar fields' are.
+  if (getRowCount() == 2 && getFirstRow() == -1 && getRowStep() == 2 && getFirstOrder() == 0)
+    for (double &work : llvm::drop_begin(map.workBefore))
+      work += 2;
   return {map, {0, orders - 2, orders - 2, map.getSources, nullptr, map.widen}};
 }
 

@@ -16,8 +16,8 @@ constexpr int64_t kSmallBytes = int64_t(64) << 10;
 /// Moving more ops than this to bring two collectives together would keep too much alive.
 constexpr size_t kMostOpsMoved = 8;
 
-/// A larger transpose gains more by travelling while the rank computes the next field.
-constexpr int64_t kLargestTransposeBytes = int64_t(8) << 20;
+/// A transpose with larger messages gains more by travelling while the rank computes another field.
+constexpr int64_t kLargestMessageBytes = int64_t(1) << 20;
 /// All tensors of a batch, and their packed copies, are in memory at once.
 constexpr int64_t kLargestBatchBytes = int64_t(32) << 20;
 /// From one transpose to the next, there are two FFTs with their scalings and the work on the grid.
@@ -62,8 +62,7 @@ public:
   void add(CollectiveOp op) {
     int64_t bytes = layouts.get(op).countLargestShard() * getElementBytes(getElementType(op));
     bool isSmall = bytes <= kSmallBytes;
-    bool isTranspose =
-        op.getRoute().getKind() == Collective::AllToAll && bytes <= kLargestTransposeBytes;
+    bool isTranspose = isShortTranspose(op);
     if (op.isLocal() || !(isSmall || isTranspose))
       return;
     for (size_t index : ArrayRef(ofTransposes).take_back(isTranspose ? kNeighbours : 0))
@@ -80,6 +79,15 @@ public:
   }
 
 private:
+  bool isShortTranspose(CollectiveOp op) {
+    if (op.getRoute().getKind() != Collective::AllToAll)
+      return false;
+    Route route(layouts.getMesh(), layouts.get(op.getInput()), layouts.get(op));
+    int64_t peers = layouts.getMesh().countShards(route.getCrossedAxes()) - 1;
+    return route.countMostReceived() * getElementBytes(getElementType(op)) <=
+           kLargestMessageBytes * peers;
+  }
+
   bool join(CollectiveOp op, int64_t bytes, MessageBatch &batch, size_t mostMoved) {
     if (reachesSparedRanks(op, layouts) != reachesSparedRanks(batch.first, layouts) ||
         !prepareOperands(op, batch.first, mostMoved))

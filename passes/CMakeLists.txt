@@ -12,6 +12,7 @@ sphere_mlir_library(SpherePasses
   algebra/MoveSums.cpp
   algebra/Mover.cpp
   algebra/Prices.cpp
+  algebra/Redundancy.cpp
   algebra/Reorder.cpp
   algorithms/ChooseAlgorithms.cpp
   algorithms/ComposeResampling.cpp

@@ -100,6 +100,8 @@ Value Draft::rebuild(Operation *op, ArrayRef<Labelled> operands, ArrayRef<int64_
     reduction.setDomain(getExtents(domain, extents));
     reduction.setReduced(reduced);
   } else if (auto gather = result.getDefiningOp<GatherOp>()) {
+    // A slice also passes conversions.
+    result.setType(gather.getType().clone(getElementType(gather.getInput())));
     gather.setAxis(findPosition(labels, int64_t(gather.getAxis())));
   } else if (auto concat = result.getDefiningOp<ConcatOp>()) {
     concat.setAxis(findPosition(labels, resolveAxis(concat.getAxis(), rank)));

@@ -2,6 +2,7 @@
 // but each has ops of its own. So the cone takes in pairs of equal linear ops, one from each side.
 
 #include "passes/algebra/Cones.h"
+#include "passes/algebra/Redundancy.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -59,16 +60,6 @@ void collectTerms(Path path, TargetAttr target, SmallVectorImpl<Path> &terms) {
     path.back() = use;
     collectTerms(path, target, terms);
   }
-}
-
-bool areAlike(Operation *a, Operation *b) {
-  return a->getName() == b->getName() && a->getAttrDictionary() == b->getAttrDictionary() &&
-         llvm::equal(a->getOperandTypes(), b->getOperandTypes()) &&
-         llvm::equal(a->getResultTypes(), b->getResultTypes()) &&
-         llvm::all_of_zip(a->getRegions(), b->getRegions(), [](Region &x, Region &y) {
-           return OperationEquivalence::isRegionEquivalentTo(&x, &y,
-                                                             OperationEquivalence::IgnoreLocations);
-         });
 }
 
 using Pair = std::pair<Value, Value>;

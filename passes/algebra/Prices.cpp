@@ -98,18 +98,45 @@ MeshPrices::MeshPrices(func::FuncOp function, const Prices &prices)
   propagateShardings(*copy);
   Layouts layouts(*copy);
   for (Value argument : function.getArguments())
-    remember(argument, mapping.lookup(argument), layouts, shardings);
+    shardings[argument] = findEnds(mapping.lookup(argument), layouts);
   for (Operation &op : function.front())
     for (Value result : op.getResults())
-      remember(result, mapping.lookup(result), layouts, shardings);
+      shardings[result] = findEnds(mapping.lookup(result), layouts);
+  lookPastFormulas(function);
 }
 
 /// At the edge of a function, only sums can be partial.
-void MeshPrices::remember(Value value, Value copy, Layouts &layouts,
-                          DenseMap<Value, ShardingAttr> &into) {
+MeshPrices::Ends MeshPrices::findEnds(Value copy, Layouts &layouts) {
   const Layout &layout = layouts.get(copy);
-  into[value] =
+  ShardingAttr sharding =
       layouts.getAttr(layout.reduction == Reduction::Sum ? layout : layout.withoutPartial());
+  return {sharding, sharding};
+}
+
+/// A transpose may stand on either side of elementwise ops. A trial must see it in both cases.
+void MeshPrices::lookPastFormulas(func::FuncOp function) {
+  auto isSplit = [](ShardingAttr sharding) {
+    return sharding && sharding.getPartial().empty() &&
+           llvm::any_of(sharding.getSplits(), [](SplitAttr one) { return !one.getAxes().empty(); });
+  };
+  for (Operation &op : function.front())
+    for (OpOperand &use : llvm::reverse(op.getOpOperands()))
+      if (ShardingAttr earlier = shardings[use.get()].entering;
+          isReadInPlace(use) && op.hasOneUse() && isSplit(earlier))
+        shardings[op.getResult(0)].entering = earlier;
+  for (Operation &op : llvm::reverse(function.front())) {
+    for (OpOperand &use : op.getOpOperands()) {
+      ShardingAttr later;
+      if (isa<func::ReturnOp>(op))
+        later = function.getResultAttrOfType<ShardingAttr>(use.getOperandNumber(), kShardingAttr);
+      else if (isa<ReshardOp>(op))
+        later = cast<ReshardOp>(op).getSharding();
+      else if (isReadInPlace(use))
+        later = shardings[op.getResult(0)].leaving;
+      if (use.get().hasOneUse() && isSplit(later))
+        shardings[use.get()].leaving = later;
+    }
+  }
 }
 
 Price MeshPrices::tryOut(ArrayRef<Operation *> ops, ValueRange results, ValueRange shardedLike) {
@@ -136,15 +163,15 @@ Price MeshPrices::tryOut(ArrayRef<Operation *> ops, ValueRange results, ValueRan
   func::ReturnOp::create(
       builder, llvm::map_to_vector(results, [&](Value result) { return mapping.lookup(result); }));
   for (auto [index, input] : llvm::enumerate(inputs))
-    trial->setArgAttr(index, kShardingAttr, shardings.at(input));
+    trial->setArgAttr(index, kShardingAttr, shardings.at(input).entering);
   for (auto [index, like] : llvm::enumerate(shardedLike))
-    trial->setResultAttr(index, kShardingAttr, shardings.at(like));
+    trial->setResultAttr(index, kShardingAttr, shardings.at(like).leaving);
 
   propagateShardings(*trial);
   Layouts layouts(*trial);
   tried.clear();
   for (Operation *op : ops)
-    remember(op->getResult(0), mapping.lookup(op->getResult(0)), layouts, tried);
+    tried[op->getResult(0)] = findEnds(mapping.lookup(op->getResult(0)), layouts);
   insertCollectives(*trial);
   optimiseCollectives(*trial);
 

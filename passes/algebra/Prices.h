@@ -47,16 +47,21 @@ public:
   void accept(const Draft &draft);
 
 private:
+  /// How a value is sharded if it enters a trial, and if it leaves one.
+  struct Ends {
+    ShardingAttr entering, leaving;
+  };
+
+  static Ends findEnds(mlir::Value copy, Layouts &layouts);
   Price tryOut(llvm::ArrayRef<mlir::Operation *> ops, mlir::ValueRange results,
                mlir::ValueRange shardedLike);
-  void remember(mlir::Value value, mlir::Value copy, Layouts &layouts,
-                llvm::DenseMap<mlir::Value, ShardingAttr> &into);
+  void lookPastFormulas(mlir::func::FuncOp function);
 
   const Prices &prices;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::Attribute sparedAxis;
   /// Those of the function's values, and those that the last trial gave to its ops.
-  llvm::DenseMap<mlir::Value, ShardingAttr> shardings, tried;
+  llvm::DenseMap<mlir::Value, Ends> shardings, tried;
 };
 
 } // namespace sphere

@@ -4,10 +4,8 @@
 
 #include "passes/Passes.h"
 #include "passes/algebra/Cones.h"
+#include "passes/algebra/Redundancy.h"
 
-#include "mlir/IR/Dominance.h"
-#include "mlir/IR/PatternMatch.h"
-#include "mlir/Transforms/CSE.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -34,21 +32,11 @@ double findGain(Price before, Price after, double share) {
   return gain >= std::max(share * before.work, kLeastGain) ? gain : 0;
 }
 
-/// Values that are computed twice or never used would hide how many users each value has.
-void removeRedundancy(func::FuncOp function) {
-  IRRewriter rewriter(function.getContext());
-  DominanceInfo dominance;
-  eliminateCommonSubExpressions(rewriter, dominance, function);
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front())))
-    if (isOpTriviallyDead(&op))
-      op.erase();
-}
-
 class Reorderer {
 public:
   Reorderer(func::FuncOp function, TargetAttr target)
       : function(function), prices(target), isSerial(Layouts(function).isSerial()) {
-    removeRedundancy(function);
+    removeRedundancy(function.front());
   }
 
   bool findsMove() {

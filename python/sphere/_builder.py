@@ -330,7 +330,9 @@ class Builder:
             sharding: One entry in braces for each axis of the tensor, which names the mesh axes
                 that split it. `"[{}, {polar}, {azimuth}]"` keeps the first axis whole, and splits
                 the other two evenly. `{polar at [0, 3, 10]}` splits an axis at the given
-                boundaries. This is the text after the mesh's name in a `#sphere.sharding`.
+                boundaries, and `{polar by work}` splits the orders of harmonic coefficients into
+                shards of equal work. This is the text after the mesh's name in a
+                `#sphere.sharding`.
         """
         self._call(library.sphere_graph_shard_input, _encode(name), _encode(sharding))
 

@@ -97,6 +97,14 @@ func.func @boundaries_that_stop_short(%x: tensor<4x6xf32> {sphere.sharding = #sp
 // -----
 
 sphere.mesh @mesh <a = 2, b = 3>
+// expected-error @below {{expected 'work'}}
+func.func @by_something_else(%x: tensor<4x6xf32> {sphere.sharding = #sphere.sharding<@mesh, [{}, {a by size}]>}) {
+  return
+}
+
+// -----
+
+sphere.mesh @mesh <a = 2, b = 3>
 // expected-error @below {{expected a boundary}}
 func.func @mixed_boundaries(%x: tensor<4x6xf32> {sphere.sharding = #sphere.sharding<@mesh, [{a at [0, [1, 4]]}, {}]>}) {
   return

@@ -197,7 +197,7 @@ class LinearGraph(Graph):
         return terms[0]
 
     def multiply_badly(self):
-        """Multiplies large matrices first, some of them batched or transposed, and then a thin one."""
+        """Multiplies large matrices, some batched or transposed, and only then a thin one."""
         rng = self.rng
         is_complex, count = rng.integers(3) == 0, int(rng.integers(3, 6))
         extents = dict(zip("abcdef", rng.integers(26, 34, size=6).tolist(), strict=True))

@@ -175,9 +175,12 @@ Price MeshPrices::tryOut(ArrayRef<Operation *> ops, ValueRange results, ValueRan
   insertCollectives(*trial);
   optimiseCollectives(*trial);
 
-  Price price{.work = priceProgram(*trial).communication};
+  Price price;
   for (Operation &op : trial->front()) {
     if (auto collective = dyn_cast<CollectiveOp>(op); collective && !collective.isLocal()) {
+      // The prices of the ops have counted the storing of its operand.
+      price.work += priceCollective(layouts.getMesh(), layouts.get(collective.getInput()),
+                                    layouts.get(collective), collective, /*isStored=*/true);
       price.overhead += kStepsOfMessage * prices.getStepPrice();
     } else if (isa<Primitive>(op)) {
       ShardedOp sharded(&op);

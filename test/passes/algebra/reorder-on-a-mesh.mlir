@@ -2,38 +2,31 @@
 
 sphere.mesh @mesh <polar = 4>
 #rings = #sphere.sharding<@mesh, [{}, {polar}, {}, {}]>
-#orders = #sphere.sharding<@mesh, [{}, {}, {}, {polar}]>
-!modes = tensor<64x32x2x32xf32>
-!fewer = tensor<42x32x2x32xf32>
+#bands = #sphere.sharding<@mesh, [{}, {}, {polar}, {}]>
+#batch = #sphere.sharding<@mesh, [{polar}, {}, {}, {}]>
+#samples = #sphere.sharding<@mesh, [{polar}, {}, {}, {}, {}]>
+!signals = tensor<4x64x32x64xf32>
+!modes = tensor<4x64x32x2x32xf32>
+!fewer = tensor<4x42x32x2x32xf32>
 
 // A third fewer channels save too little work, but they also make the transpose smaller.
 // CHECK-LABEL: @messages_make_a_move_pay
-// CHECK: sphere.contract
-// CHECK-NEXT: sphere.wigner
-func.func @messages_make_a_move_pay(%x: !modes {sphere.sharding = #rings}, %w: tensor<42x64xf32>)
-    -> (!fewer {sphere.sharding = #orders}) {
-  %bent = sphere.map(%x[0, 1, 2, 3] : !modes) -> !modes {
-  ^bb0(%a: f32):
-    %r = math.tanh %a : f32
-    sphere.yield %r : f32
-  }
-  %c = sphere.wigner %bent on <legendre_gauss, 32 x 64> : !modes -> !modes
-  %y = sphere.contract %w[0, 4], %c[4, 1, 2, 3] : tensor<42x64xf32>, !modes -> !fewer
+// CHECK-NEXT: sphere.contract
+func.func @messages_make_a_move_pay(%x: !signals {sphere.sharding = #bands}, %w: tensor<42x64xf32>)
+    -> (!fewer {sphere.sharding = #samples}) {
+  %modes = sphere.fft %x : !signals -> !modes
+  %c = sphere.wigner %modes on <legendre_gauss, 32 x 64> : !modes -> !modes
+  %y = sphere.contract %w[1, 5], %c[0, 5, 2, 3, 4] : tensor<42x64xf32>, !modes -> !fewer
   return %y : !fewer
 }
 
 // CHECK-LABEL: @without_them_it_does_not
-// CHECK: sphere.wigner
-// CHECK-NEXT: sphere.contract
-func.func @without_them_it_does_not(%x: !modes {sphere.sharding = #orders}, %w: tensor<42x64xf32>)
-    -> (!fewer {sphere.sharding = #orders}) {
-  %bent = sphere.map(%x[0, 1, 2, 3] : !modes) -> !modes {
-  ^bb0(%a: f32):
-    %r = math.tanh %a : f32
-    sphere.yield %r : f32
-  }
-  %c = sphere.wigner %bent on <legendre_gauss, 32 x 64> : !modes -> !modes
-  %y = sphere.contract %w[0, 4], %c[4, 1, 2, 3] : tensor<42x64xf32>, !modes -> !fewer
+// CHECK-NEXT: sphere.fft
+func.func @without_them_it_does_not(%x: !signals {sphere.sharding = #batch}, %w: tensor<42x64xf32>)
+    -> (!fewer {sphere.sharding = #samples}) {
+  %modes = sphere.fft %x : !signals -> !modes
+  %c = sphere.wigner %modes on <legendre_gauss, 32 x 64> : !modes -> !modes
+  %y = sphere.contract %w[1, 5], %c[0, 5, 2, 3, 4] : tensor<42x64xf32>, !modes -> !fewer
   return %y : !fewer
 }
 

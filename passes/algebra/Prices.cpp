@@ -42,6 +42,25 @@ Prices::Prices(TargetAttr target) : target(target), stepPrice(kCpuStepPrice) {
     stepPrice = Roofline(target).toPrice(Roofline(target).timeStep(0, 0));
 }
 
+Prices::Prices(LoopOp loop, const Prices &outer) : Prices(outer.target) {
+  auto trips = double(loop.countTrips());
+  leastShare = outer.leastShare / trips;
+  Block &body = loop.getGraph().front();
+  for (auto [operand, argument] :
+       llvm::zip(loop.getShared(), body.getArguments().take_back(loop.getShared().size())))
+    setShare(argument, outer.getShare(operand) / trips);
+  for (Operation &op : body)
+    follow(&op);
+}
+
+void Prices::follow(Operation *op) {
+  double share = leastShare;
+  for (Value operand : op->getOperands())
+    share = std::max(share, getShare(operand));
+  for (Value result : op->getResults())
+    setShare(result, share);
+}
+
 double Prices::getWork(Primitive op) const {
   Traits traits = op.getTraits();
   Value result = op->getResult(0);
@@ -67,8 +86,9 @@ double Prices::getWork(Primitive op) const {
 Price Prices::get(ArrayRef<Operation *> ops) const {
   Price price;
   for (Operation *op : ops) {
-    price.work += getWork(cast<Primitive>(op));
-    price.overhead += getTraits(op).access < Access::Pointwise ? stepPrice : 0;
+    double share = getShare(op->getResult(0));
+    price.work += share * getWork(cast<Primitive>(op));
+    price.overhead += getTraits(op).access < Access::Pointwise ? share * stepPrice : 0;
   }
   return price;
 }
@@ -81,12 +101,14 @@ OwningOpRef<ModuleOp> createScratchModule(func::FuncOp function, TargetAttr targ
   return module;
 }
 
-MeshPrices::MeshPrices(func::FuncOp function, const Prices &prices)
+MeshPrices::MeshPrices(func::FuncOp function, Prices &prices, const MeshPrices *outer)
     : prices(prices), module(createScratchModule(function, prices.getTarget())),
-      sparedAxis(function->getAttr(kSparedAttr)) {
+      sparedAxis(outer ? outer->sparedAxis : function->getAttr(kSparedAttr)) {
   OwningOpRef<func::FuncOp> copy = function.cloneWithoutRegions();
   module->push_back(*copy);
   OpBuilder builder = OpBuilder::atBlockEnd(copy->addEntryBlock());
+  if (outer)
+    outer->shardArguments(cast<LoopOp>(function->getParentOp()), *copy);
   IRMapping mapping;
   mapping.map(function.getArguments(), copy->getArguments());
   for (Operation &op : function.front()) {
@@ -103,6 +125,21 @@ MeshPrices::MeshPrices(func::FuncOp function, const Prices &prices)
     for (Value result : op.getResults())
       shardings[result] = findEnds(mapping.lookup(result), layouts);
   lookPastFormulas(function);
+}
+
+/// A trip is taken to begin and end with the shardings that the loop's operands have.
+void MeshPrices::shardArguments(LoopOp loop, func::FuncOp body) const {
+  if (sparedAxis)
+    body->setAttr(kSparedAttr, sparedAxis);
+  Layouts layouts(body);
+  for (auto [i, operand] : llvm::enumerate(loop.getOperands())) {
+    Layout layout{.splits = layouts.get(shardings.at(operand).entering, getShape(operand)).splits};
+    if (loop.isScanned(i))
+      layout.splits.erase(layout.splits.begin());
+    body.setArgAttr(i, kShardingAttr, layouts.getAttr(layout));
+    if (i < loop.countCarried())
+      body.setResultAttr(i, kShardingAttr, layouts.getAttr(layout));
+  }
 }
 
 /// At the edge of a function, only sums can be partial.
@@ -162,8 +199,10 @@ Price MeshPrices::tryOut(ArrayRef<Operation *> ops, ValueRange results, ValueRan
     builder.clone(*op, mapping);
   func::ReturnOp::create(
       builder, llvm::map_to_vector(results, [&](Value result) { return mapping.lookup(result); }));
-  for (auto [index, input] : llvm::enumerate(inputs))
+  for (auto [index, input] : llvm::enumerate(inputs)) {
     trial->setArgAttr(index, kShardingAttr, shardings.at(input).entering);
+    prices.setShare(trial->getArgument(index), prices.getShare(input));
+  }
   for (auto [index, like] : llvm::enumerate(shardedLike))
     trial->setResultAttr(index, kShardingAttr, shardings.at(like).leaving);
 
@@ -177,11 +216,13 @@ Price MeshPrices::tryOut(ArrayRef<Operation *> ops, ValueRange results, ValueRan
 
   Price price;
   for (Operation &op : trial->front()) {
+    prices.follow(&op);
     if (auto collective = dyn_cast<CollectiveOp>(op); collective && !collective.isLocal()) {
+      double share = prices.getShare(collective);
       // The prices of the ops have counted the storing of its operand.
-      price.work += priceCollective(layouts.getMesh(), layouts.get(collective.getInput()),
-                                    layouts.get(collective), collective, /*isStored=*/true);
-      price.overhead += kStepsOfMessage * prices.getStepPrice();
+      price.work += share * priceCollective(layouts.getMesh(), layouts.get(collective.getInput()),
+                                            layouts.get(collective), collective, /*isStored=*/true);
+      price.overhead += share * kStepsOfMessage * prices.getStepPrice();
     } else if (isa<Primitive>(op)) {
       ShardedOp sharded(&op);
       Price whole = prices.get(&op);

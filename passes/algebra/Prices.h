@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "dialect/loops/Loops.h"
 #include "passes/algebra/Draft.h"
 #include "passes/sharding/Collectives.h"
 
@@ -15,20 +16,30 @@ struct Price {
   double overhead = 0;
 };
 
-/// Prices ops on one rank.
+/// Prices ops on one rank. In a loop, a price is that of one trip.
 class Prices {
 public:
   explicit Prices(TargetAttr target);
+  Prices(LoopOp loop, const Prices &outer);
 
   [[nodiscard]] TargetAttr getTarget() const { return target; }
   [[nodiscard]] Price get(llvm::ArrayRef<mlir::Operation *> ops) const;
   [[nodiscard]] double getStepPrice() const { return stepPrice; }
+
+  /// Returns in what share of the trips `value` is computed. What does not change will be hoisted.
+  [[nodiscard]] double getShare(mlir::Value value) const { return shares.lookup_or(value, 1); }
+  void setShare(mlir::Value value, double share) { shares[value] = share; }
+  /// Finds the share of a new op from those of its operands.
+  void follow(mlir::Operation *op);
 
 private:
   [[nodiscard]] double getWork(Primitive op) const;
 
   TargetAttr target;
   double stepPrice;
+  /// The share of what is computed once in the whole graph.
+  double leastShare = 1;
+  llvm::DenseMap<mlir::Value, double> shares;
 };
 
 /// A module for copies of `function` or of its parts, with its target and its mesh.
@@ -39,7 +50,8 @@ mlir::OwningOpRef<mlir::ModuleOp> createScratchModule(mlir::func::FuncOp functio
 /// and leave the copy are sharded as they would be in the whole function.
 class MeshPrices {
 public:
-  MeshPrices(mlir::func::FuncOp function, const Prices &prices);
+  /// For the body of a loop, `outer` has the prices of the graph around it.
+  MeshPrices(mlir::func::FuncOp function, Prices &prices, const MeshPrices *outer);
 
   /// Returns the prices of the old ops and of the new ones.
   std::pair<Price, Price> compare(const Draft &draft);
@@ -53,11 +65,12 @@ private:
   };
 
   static Ends findEnds(mlir::Value copy, Layouts &layouts);
+  void shardArguments(LoopOp loop, mlir::func::FuncOp body) const;
   Price tryOut(llvm::ArrayRef<mlir::Operation *> ops, mlir::ValueRange results,
                mlir::ValueRange shardedLike);
   void lookPastFormulas(mlir::func::FuncOp function);
 
-  const Prices &prices;
+  Prices &prices;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::Attribute sparedAxis;
   /// Those of the function's values, and those that the last trial gave to its ops.

@@ -39,13 +39,28 @@ public:
     removeRedundancy(function.front());
   }
 
-  bool findsMove() {
-    return llvm::any_of(function.front(), [&](Operation &op) { return !listBest(&op).empty(); });
+  Reorderer(LoopOp loop, const Reorderer &outer)
+      : function(loop.getGraph()), prices(loop, outer.prices), isSerial(outer.isSerial) {
+    removeRedundancy(function.front());
   }
 
-  void run() {
+  bool findsMove() {
+    return llvm::any_of(function.front(), [&](Operation &op) {
+      auto loop = dyn_cast<LoopOp>(op);
+      return loop ? Reorderer(loop, *this).findsMove() : !listBest(&op).empty();
+    });
+  }
+
+  void run(const MeshPrices *outer = nullptr) {
     if (!isSerial)
-      mesh.emplace(function, prices);
+      mesh.emplace(function, prices, outer);
+    improveAll();
+    for (LoopOp loop : function.getOps<LoopOp>())
+      Reorderer(loop, *this).run(mesh ? &*mesh : nullptr);
+  }
+
+private:
+  void improveAll() {
     // On a mesh, a move changes the prices of others, so two might undo each other for ever.
     size_t budget = 4 * function.front().getOperations().size();
     for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
@@ -60,7 +75,12 @@ public:
     }
   }
 
-private:
+  void build(const Move &move, Draft &draft) {
+    move.build(draft);
+    for (Operation *added : draft.newOps)
+      prices.follow(added);
+  }
+
   /// Lists the moves of `op` that gain on one rank, from the best one down.
   SmallVector<Move> listBest(Operation *op) {
     SmallVector<Move> moves;
@@ -72,7 +92,7 @@ private:
     std::multimap<double, Move *, std::greater<>> byGain;
     for (Move &move : moves) {
       Draft draft(op);
-      move.build(draft);
+      build(move, draft);
       if (!draft.fitsLimits())
         continue;
       if (double gain = findGain(prices.get(draft.oldOps), prices.get(draft.newOps),
@@ -90,7 +110,7 @@ private:
   Operation *improve(Operation *op) {
     for (const Move &move : listBest(op)) {
       Draft draft(op);
-      move.build(draft);
+      build(move, draft);
       auto [before, after] = mesh ? mesh->compare(draft)
                                   : std::pair(prices.get(draft.oldOps), prices.get(draft.newOps));
       if (findGain(before, after, kClearGain) == 0)

@@ -196,6 +196,23 @@ class LinearGraph(Graph):
             terms[at : at + 2] = [self.map(name, scale(terms[at]), scale(terms[at + 1]))]
         return terms[0]
 
+    def narrow_in_a_loop(self):
+        """Each trip mixes its own wide field down, and adds that to a state."""
+        rng, trips, channels = self.rng, int(self.rng.integers(2, 4)), pick(self.rng, WIDE)
+        fields = self.random(trips, pick(rng, NARROW), channels, *self.grid.shape)
+        chain, count = self.make_chain(channels), pick(rng, NARROW)
+        state = self.random(fields.shape[1], count, *self.grid.shape)
+        outside = len(self.results)
+
+        def step(total, x):
+            y = self.mix(chain(x), 1, count, rng.integers(2))
+            kept, self.results = self.results[outside:], self.results[:outside]
+            return [self.map("arith.addf", self.map("math.sin", total), y), *kept]
+
+        last, *stacked = self.loop(trips, step, [state], [fields])
+        self.results += stacked
+        return last
+
     def multiply_badly(self):
         """Multiplies large matrices, some batched or transposed, and only then a thin one."""
         rng = self.rng
@@ -224,7 +241,14 @@ class LinearGraph(Graph):
         return product
 
 
-MOTIFS = ["narrow_late", "sum_late", "widen_early", "add_late", "multiply_badly"]
+MOTIFS = [
+    "narrow_late",
+    "sum_late",
+    "widen_early",
+    "add_late",
+    "multiply_badly",
+    "narrow_in_a_loop",
+]
 
 
 def make_linear_graph(seed, meddles=False, sharded=False, dtype=np.float64):
@@ -248,7 +272,8 @@ def make_linear_graph(seed, meddles=False, sharded=False, dtype=np.float64):
 
 def list_moves(graph, *results):
     """The notes that `--explain` would print, found without generating code."""
-    passes = ["--sphere-choose-algorithms", "--sphere-decompose", "--sphere-reorder"]
+    names = ["lower-control-flow", "choose-algorithms", "decompose", "reorder"]
+    passes = [f"--sphere-{name}" for name in names]
     command = [BUILD / "bin" / "sphere-opt", *passes, "--mlir-print-debuginfo"]
     text = subprocess.check_output(command, input=graph.text(*results), text=True)
     return re.findall(r'"reordered: ([^;]*);', text)

@@ -46,6 +46,10 @@ bool isBefore(Operation *a, Operation *b) { return a->isBeforeInBlock(b); }
 /// Moves the ops of `producer` into `reader`, unless that kernel would be too large or worse.
 bool join(Cluster &producer, Cluster &reader) {
   Value value = producer.back()->getResult(0);
+  // Only a kernel of one result can write a piece of an `assemble` to its place.
+  if (llvm::any_of(value.getUsers(), llvm::IsaPred<func::ReturnOp>) &&
+      llvm::any_of(reader.back()->getUsers(), llvm::IsaPred<AssembleOp>))
+    return false;
   Cluster merged = producer;
   merged.append(reader);
   llvm::sort(merged, isBefore);

@@ -223,6 +223,19 @@ def test_chains_on_a_mesh(seed):
         assert_close(got, expected, 1e-12, graph.text(y, z))
 
 
+@pytest.mark.parametrize("target", ["cpu", "cuda"])
+def test_a_result_beside_its_resharded_copy(target):
+    """One rank's part of the copy is assembled from the first result and a halo."""
+    graph = Graph()
+    graph.mesh = {"polar": 2}
+    x = graph.input(random_complex(np.random.default_rng(0), 76))
+    graph.argument_shardings[x] = "[{polar}]"
+    y = graph.add(f"sphere.neg {x.name} : TYPE", x.shape, x.element)
+    text = f"sphere.reshard {y.name} to <@mesh, [{{polar at [0, 44, 76]}}]> : TYPE"
+    for got in graph.run(y, graph.add(text, x.shape, x.element), target=target):
+        assert np.array_equal(got, -graph.arrays[0])
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_derivatives_of_chains(seed):
     rng = np.random.default_rng(200 + seed)
@@ -349,6 +362,37 @@ def test_sixteen_bits_round_once_and_meet_complex_numbers(target):
     y, z = sphere.compile(source, target=target)(x, np.complex64(2 - 1j))
     assert np.array_equal(y, ((x.astype(float) - 1) * 1000.25).astype(np.float16))
     assert np.array_equal(z, (2 - 1j) * x.astype(float))
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda"])
+def test_a_loop_steps_a_complex_state_and_has_its_gradient(target):
+    graph = sphere.Graph()
+    start, dt = graph.input("c", [5], np.complex128), graph.input("dt", [], np.float64)
+    last = graph.loop(9, lambda c: c + 1j * dt * c, start)
+    graph.output("last", last)
+    graph.output("slope", graph.gradient(graph.reduce("sum", last.imag, [0]), dt))
+    c = random_complex(np.random.default_rng(0), 5)
+    last, slope = graph.compile(target=target)(c, np.array(0.1))
+    assert_close(last, (1 + 0.1j) ** 9 * c, 1e-14)
+    assert_close(slope, (9j * (1 + 0.1j) ** 8 * c).imag.sum(), 1e-13)
+
+
+@pytest.mark.filterwarnings("ignore:.*K-FAC preconditions no layer")
+def test_kfac_sees_through_a_scalar_factor_and_skips_a_complex_layer():
+    def train(scale_input, scale_weight):
+        graph = sphere.Graph()
+        x, w = graph.input("x", (5, 3), float), graph.input("w", (2, 3), float)
+        y = graph.linear(scale_input(x), scale_weight(graph, w))
+        graph.output("loss", graph.reduce("mean", abs(y) * abs(y), [0, 1]))
+        rng = np.random.default_rng(0)
+        weights = {"w": rng.normal(size=(2, 3))}
+        trainer = sphere.Trainer(graph.text(), weights, optimiser="sgd", kfac=True)
+        trainer.step(rng.normal(size=(5, 3)))
+        return trainer
+
+    scaled = train(lambda x: x, lambda graph, w: w / graph.constant(4.0))
+    assert_close(scaled.get("w"), train(lambda x: x / 4, lambda _, w: w).get("w"), 1e-12)
+    assert "computes on complex numbers" in train(lambda x: 1j * x, lambda _, w: w).explain()
 
 
 def test_empty_tensors():

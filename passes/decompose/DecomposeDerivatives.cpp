@@ -64,22 +64,23 @@ Value differentiatePair(PrimitiveBuilder &builder, Value pair, bool isAnalysis) 
   auto along = [&](int64_t axis, function_ref<double(int64_t)> get) {
     return tabulate(builder, element, shape.end()[axis], rank + axis, get);
   };
-  Value padded = spectral.window(pair, kDegrees, {-1, degrees + 1});
-  auto shift = [&](int64_t by) { return builder.slice(padded, rank + kDegrees, by + 1, degrees); };
+  auto shift = [&](Value input, int64_t by) {
+    return spectral.window(input, kDegrees, {by, by + degrees});
+  };
   Value couplings = computeCouplings(builder, element, std::max(given, degrees) + 1, shape.back());
   auto couple = [&](int64_t by) -> Labelled {
     return {builder.slice(couplings, 0, by, degrees), {rank + kDegrees, rank + kOrders}};
   };
-  Value other = spectral.reverse(spectral.reverse(shift(0), kComponents, 1, 2), kPlanes, 1, 2);
+  Value other = spectral.reverse(spectral.reverse(pair, kComponents, 1, 2), kPlanes, 1, 2);
   SmallVector<Labelled> operands = {
-      Labelled::inOrder(shift(-1)),
+      Labelled::inOrder(shift(pair, -1)),
       couple(0),
       along(kDegrees, [&](int64_t l) { return double(isAnalysis ? l + 1 : 1 - l); }),
-      Labelled::inOrder(shift(1)),
+      Labelled::inOrder(shift(pair, 1)),
       couple(1),
       along(kDegrees, [&](int64_t l) { return double(isAnalysis ? -l : l + 2); }),
       along(kComponents, SpectralBuilder::alternate),
-      Labelled::inOrder(other),
+      Labelled::inOrder(shift(other, 0)),
       along(kOrders, [&](int64_t m) { return double(isAnalysis ? -m : m); }),
       along(kPlanes, SpectralBuilder::alternate)};
   return builder.map(shape, operands, [&](ValueRange elements) {

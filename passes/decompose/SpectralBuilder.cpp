@@ -18,8 +18,8 @@ bool prefersRecurrence(WignerOp op) {
   double bytes = op.countTableValues() * double(getElementBytes(getElementType(op)));
   int64_t fields = ShapedType::getNumElements(getShape(op).take_front(op.getBatchRank()));
   double largest = fields <= kFewFields ? kCachedTableBytes : kLargestTableBytes;
-  if (fields <= 2 && getElementType(op).isF64() && op.getTable(1, 1).folds() &&
-      getTarget(op).hasVectors())
+  if (fields <= tables::kMostPairedFields && getElementType(op).isF64() &&
+      op.getTable(1, 1).folds() && getTarget(op).hasVectors())
     largest = kNearTableBytes;
   return op.getDegreeCount() <= tables::kMostDegreesPerRing * op.getGrid().getNlat() &&
          bytes > largest;

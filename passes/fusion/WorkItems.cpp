@@ -13,6 +13,8 @@ constexpr double kOperationsPerByte = 4;
 /// A smaller result of an op that accumulates has as many parts as its work is worth.
 constexpr int64_t kLargeSums = 1 << 19;
 constexpr int64_t kSummedRows = 64;
+/// A further step costs about as much as this many operations, beside the tensor that it stores.
+constexpr double kStepOperations = 2e5;
 
 /// With the smallest tiles, up to `kEnoughItems`.
 int64_t countWorkItems(ArrayRef<Operation *> ops) {
@@ -79,7 +81,7 @@ bool starvesThreads(ArrayRef<Operation *> merged, ArrayRef<Operation *> producer
   // Features and windows are many times as large as their field, so they are never stored for this.
   return !isExpansion(producers.back()->getResult(0)) && countWorkItems(merged) < kEnoughItems &&
          estimateDuration(merged) >
-             estimateDuration(producers) + estimateDuration(users) + kLargeKernel;
+             estimateDuration(producers) + estimateDuration(users) + kStepOperations;
 }
 
 } // namespace sphere

@@ -24,6 +24,8 @@ inline bool isSymmetric(const Grid &grid) { return grid.kind != GridKind::NorthP
 
 /// A start for the recurrence is kept in plain doubles, which holds up to this many degrees a ring.
 inline constexpr int64_t kMostDegreesPerRing = 4;
+/// Up to this many fields in f64, a CPU is fastest if each runs the recurrence in pairs for itself.
+inline constexpr int64_t kMostPairedFields = 8;
 
 struct WignerTable {
   auto operator<=>(const WignerTable &) const = default;

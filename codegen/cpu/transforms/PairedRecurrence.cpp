@@ -242,9 +242,11 @@ int64_t countRegistersOfDoubles(const Builder &b) {
 }
 
 bool suitsPairedRecurrence(const Builder &b, WignerOp op) {
-  // With more fields it pays to store the functions and share them. That is so sooner if the
-  // registers hold only small groups of rings.
-  int64_t mostFields = std::clamp<int64_t>(countRegistersOfDoubles(b) / 8, 1, 3);
+  // With more fields it pays to store the functions and share them. In f32 that is so sooner, above
+  // all if the registers hold only small groups of rings.
+  int64_t mostFields = getElementType(op).isF64()
+                           ? tables::kMostPairedFields
+                           : std::clamp<int64_t>(countRegistersOfDoubles(b) / 8, 1, 3);
   return op.getRecurs() && op.getTable(1, 1).folds() &&
          product(getShape(op).take_front(op.getBatchRank())) <= mostFields;
 }

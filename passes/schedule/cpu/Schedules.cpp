@@ -20,19 +20,24 @@ namespace {
 /// its panels out of the near caches.
 constexpr int64_t kWignerVectorBytes = 32;
 
+/// The recurrence in f64 is limited by its arithmetic instead.
+bool waitsForFunctions(Operation *op) {
+  auto kernel = dyn_cast_or_null<KernelOp>(op);
+  return kernel && llvm::any_of(kernel.getOps<WignerOp>(), [](WignerOp wigner) {
+           return !wigner.getRecurs() || !getElementType(wigner).isF64();
+         });
+}
+
 /// The FFTs next to a `wigner` follow it, to share its layout, unless they also have products.
-bool servesWigner(KernelOp kernel) {
-  auto isWignerKernel = [](Operation *op) {
-    return isa_and_present<KernelOp>(op) && holdsWigner(cast<KernelOp>(op));
-  };
+bool prefersNarrowVectors(KernelOp kernel) {
   if (holdsWigner(kernel))
-    return true;
+    return waitsForFunctions(kernel);
   if (llvm::any_of(listPrimitives(kernel),
                    llvm::IsaPred<ContractOp, ComplexContractOp, BandedOp, OuterSumOp>))
     return false;
-  return llvm::any_of(kernel->getUsers(), isWignerKernel) ||
+  return llvm::any_of(kernel->getUsers(), waitsForFunctions) ||
          llvm::any_of(kernel->getOperands(),
-                      [&](Value operand) { return isWignerKernel(operand.getDefiningOp()); });
+                      [](Value operand) { return waitsForFunctions(operand.getDefiningOp()); });
 }
 
 int64_t countLanes(KernelOp kernel, int64_t vectorBytes) {
@@ -120,7 +125,7 @@ LogicalResult schedule(ArrayRef<KernelOp> kernels, TargetAttr target) {
         return kernel.emitOpError() << "can only have the schedule " << call;
       kernel.setScheduleAttr(call);
     } else if (!kernel.getSchedule()) {
-      bool isNarrow = target.getSlowFarCache() && servesWigner(kernel);
+      bool isNarrow = target.getSlowFarCache() && prefersNarrowVectors(kernel);
       setLoops(kernel, countLanes(kernel, std::min(target.getVectorBytes(),
                                                    isNarrow ? kWignerVectorBytes : INT64_MAX)));
     } else if (failed(verifyLoops(kernel))) {

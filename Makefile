@@ -56,6 +56,7 @@ docs: build
 	  --plot docs/images/geoid.png
 	$(IN_ENV) sed -n '/^func.func @smooth(.*f32>) ->/,/^}/p' docs/tutorials/data-file.md | \
 	  build/bin/sphere-run - --input "geoid=$$SPHERE_GEOID" --plot docs/images/smooth.png
+	build/bin/sphere-run examples/shallow_water.mlir --function galewsky --plot docs/images/jet.png
 
 # Sphinx imports sphere.torch to read its docstrings, so it lives beside PyTorch.
 build/peers/sphinx-installed: tools/manual/requirements.txt build/peers/torch-installed
@@ -111,7 +112,7 @@ build/peers/installed: bench/requirements.txt build/peers/torch-installed $(OLD_
 
 BENCHMARKS = machine.py wide.py "models.py --autocast" "compare.py $(WORKLOADS)" \
   "training.py $(WORKLOADS)" attention.py layers.py ordinary.py choices.py models.py switched.py \
-  "models.py --step" kfac_sfno.py rollout.py loops.py
+  "models.py --step" kfac_sfno.py rollout.py loops.py shallow_water.py
 
 # Some machines set these two variables to slow OpenBLAS kernels, which would flatter the limit.
 # A missed target fails the run only after the other benchmarks.

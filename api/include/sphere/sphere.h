@@ -106,6 +106,7 @@ typedef struct {
   char bytes[128];
 } sphere_nccl_id;
 
+/* NOLINTBEGIN(performance-enum-size): this is C. */
 /** Says which list of numbers sphere_grid_coordinates() gives. Each is also the result of an op. */
 typedef enum {
   /** The latitude of each ring in radians, from north to south. */
@@ -119,6 +120,7 @@ typedef enum {
   /** The orders of those coefficients. */
   SPHERE_GRID_ORDERS
 } sphere_coordinate;
+/* NOLINTEND(performance-enum-size) */
 
 /** The place in your own source code to which an error about an op will point. */
 typedef struct {

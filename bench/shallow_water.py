@@ -10,7 +10,7 @@ import sphere
 from report import finish, list_missed, name_verdict, print_row, start_table
 from timing import time_in_turns
 
-GRAPH = Path(__file__).parent / "graphs" / "shallow_water.mlir"
+GRAPH = Path(__file__).parents[1] / "examples" / "shallow_water.mlir"
 MUST, GOAL, LEAST_GAIN_ON_TWO_THREADS = 1.2, 2, 1.6
 TOLERANCE = 1e-11
 GRID, DEGREES = (128, 256), 86
@@ -58,7 +58,7 @@ def compute_tendencies(state: Any) -> tuple[Any, list[Any], list[Any]]:
 
 
 def main() -> None:
-    serial, parallel = (sphere.compile(GRAPH, threads=n) for n in (1, 2))
+    serial, parallel = (sphere.compile(GRAPH, function="tendency", threads=n) for n in (1, 2))
     state = draw_state()
     expected, spectra, fields = compute_tendencies(state)
     result = serial(state)

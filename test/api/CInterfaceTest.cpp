@@ -78,10 +78,11 @@ TEST_F(CInterface, RefusesMissingArguments) {
             "the graph has 1 outputs, but got 0");
   EXPECT_EQ(takeMessage(sphere_compile(nullptr, 5, nullptr, nullptr, &program)), "source is NULL");
   std::array<const char *, 2> options = {"thread=2", nullptr};
-  EXPECT_EQ(takeMessage(sphere_compile("", 0, nullptr, options.data(), &program)),
-            "unknown option 'thread'; expected target, threads, function, mesh, derive, wrt, "
-            "gradients, memory_budget, tune, workspace, precision, device or transport; did you "
-            "mean 'threads'?");
+  EXPECT_EQ(
+      takeMessage(sphere_compile("", 0, nullptr, options.data(), &program)),
+      "unknown option 'thread'; expected target, threads, function, mesh, shapes, derive, wrt, "
+      "gradients, memory_budget, tune, workspace, precision, device or transport; did you "
+      "mean 'threads'?");
 }
 
 } // namespace

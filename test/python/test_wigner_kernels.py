@@ -76,8 +76,8 @@ def test_strips_that_are_stored_past_the_cache():
     assert_close(got, graph.run(y, vectors=(32, 16), threads=1), 1e-5)
 
 
-@pytest.mark.parametrize(("fields", "recurs"), [(1, True), (2, True), (3, False)])
-def test_one_or_two_fields_in_f64_need_no_table(fields, recurs):
+@pytest.mark.parametrize(("fields", "recurs"), [(1, True), (8, True), (9, False)])
+def test_a_few_fields_in_f64_need_no_table(fields, recurs):
     graph, grid = Graph(), Grid("legendre_gauss", 128, 256)
     c = graph.sht(graph.input(np.zeros((fields, *grid.shape))), grid, 128, 128)
     assert ("by recurrence" in graph.explain(c)) == recurs

@@ -39,10 +39,11 @@ public:
   /// The tensors to which the mover is applied, once it has passed the first `depth` ops.
   [[nodiscard]] SmallVector<Value> listEdge(size_t depth) const {
     auto isPassed = [&](OpOperand &use) { return depthOfUse.lookup_or(&use, depth + 1) <= depth; };
+    SmallVector<Operation *> inside = listOps(depth);
+    inside.push_back(mover.op);
     SmallVector<Value> edge;
     for (Value value : llvm::make_first_range(tags)) {
-      bool isInside = value.getDefiningOp() == mover.op ||
-                      llvm::is_contained(listOps(depth), value.getDefiningOp());
+      bool isInside = llvm::is_contained(inside, value.getDefiningOp());
       if (isAhead() ? !isInside && llvm::any_of(value.getUses(), isPassed)
                     : isInside && !llvm::all_of(value.getUses(), isPassed))
         edge.push_back(value);

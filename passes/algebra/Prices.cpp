@@ -133,12 +133,11 @@ void MeshPrices::shardArguments(LoopOp loop, func::FuncOp body) const {
     body->setAttr(kSparedAttr, sparedAxis);
   Layouts layouts(body);
   for (auto [i, operand] : llvm::enumerate(loop.getOperands())) {
-    Layout layout{.splits = layouts.get(shardings.at(operand).entering, getShape(operand)).splits};
-    if (loop.isScanned(i))
-      layout.splits.erase(layout.splits.begin());
-    body.setArgAttr(i, kShardingAttr, layouts.getAttr(layout));
+    const Layout &given = layouts.get(shardings.at(operand).entering, getShape(operand));
+    ShardingAttr sharding = layouts.getAttr(getLayoutInTrip(loop, i, given));
+    body.setArgAttr(i, kShardingAttr, sharding);
     if (i < loop.countCarried())
-      body.setResultAttr(i, kShardingAttr, layouts.getAttr(layout));
+      body.setResultAttr(i, kShardingAttr, sharding);
   }
 }
 

@@ -23,7 +23,7 @@ void optimiseCollectives(mlir::func::FuncOp function);
 void shardLoop(LoopOp loop, llvm::ArrayRef<const Layout *> operands);
 /// Moves `root` ahead of the ops that produce its operand, if that is cheaper.
 void hoistCollective(CollectiveOp root, Layouts &layouts);
-/// Lets small collectives that do not depend on each other travel in the same messages.
+/// Lets small collectives, and neighbouring transposes, share their messages if they can.
 void batchCollectives(mlir::Block &body, Layouts &layouts);
 /// Splits the ops after a halo into an interior and edges, where that pays.
 void splitInterior(CollectiveOp halo, Layouts &layouts);
@@ -42,6 +42,9 @@ mlir::LogicalResult verifyConnected(mlir::func::FuncOp function, Layouts &layout
 /// Returns the layouts that the operands of a primitive, a collective, a loop or the return must
 /// have.
 llvm::SmallVector<Layout> getNeeds(mlir::Operation *op, Layouts &layouts);
+
+/// Returns the layout in which a trip gets the operand `index` of `loop`, if that has `given`.
+Layout getLayoutInTrip(LoopOp loop, unsigned index, const Layout &given);
 
 RouteAttr makeRoute(const Layouts &layouts, const Layout &from, const Layout &to);
 /// Returns `value` in the layout `to`. If it has another, this adds a collective in front of

@@ -42,15 +42,18 @@ Layout chooseCarriedLayout(BlockArgument argument, Layout natural, Layouts &layo
 
 } // namespace
 
+Layout getLayoutInTrip(LoopOp loop, unsigned index, const Layout &given) {
+  Layout layout{.splits = given.splits};
+  if (loop.isScanned(index))
+    layout.splits.erase(layout.splits.begin());
+  return layout;
+}
+
 void shardLoop(LoopOp loop, ArrayRef<const Layout *> operands) {
   func::FuncOp body = loop.getGraph();
   Layouts layouts(body);
-  for (auto [i, operand] : llvm::enumerate(operands)) {
-    Layout layout{.splits = operand->splits};
-    if (loop.isScanned(i))
-      layout.splits.erase(layout.splits.begin());
-    body.setArgAttr(i, kShardingAttr, layouts.getAttr(layout));
-  }
+  for (auto [i, operand] : llvm::enumerate(operands))
+    body.setArgAttr(i, kShardingAttr, layouts.getAttr(getLayoutInTrip(loop, i, *operand)));
   body.removeResAttrsAttr();
   propagateShardings(body);
   bool isSettled = true;

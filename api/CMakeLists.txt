@@ -1,15 +1,25 @@
-# LLVM and libstdc++ are linked in and hidden, so the library loads before or after any other copy.
-add_library(sphere SHARED c/Boundary.cpp c/Communicator.cpp c/Files.cpp c/Graph.cpp c/Grid.cpp
-  c/Program.cpp c/Tables.cpp c/Trainer.cpp)
-add_library(Sphere::sphere ALIAS sphere)
+# LLVM and libstdc++ are linked in and hidden, so a library loads before or after any other copy.
+function(sphere_public_library name alias)
+  add_library(${name} SHARED c/Boundary.cpp c/Communicator.cpp c/Program.cpp ${ARGN})
+  add_library(Sphere::${alias} ALIAS ${name})
+  set_target_properties(${name} PROPERTIES DEFINE_SYMBOL "" SOVERSION 1 EXPORT_NAME ${alias})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  target_include_directories(${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
+  # The pool's threads outlive any program, so the library must never be unloaded.
+  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc
+    LINKER:-z,defs,-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endfunction()
+
+sphere_public_library(sphere-runtime runtime c/RuntimeOnly.cpp)
+target_link_libraries(sphere-runtime PRIVATE SphereRuntime)
+if(SPHERE_RUNTIME_ONLY)
+  return()
+endif()
+
+sphere_public_library(sphere sphere
+  c/Compile.cpp c/Files.cpp c/Graph.cpp c/Grid.cpp c/Tables.cpp c/Trainer.cpp)
 sphere_use_mlir(sphere)
-set_target_properties(sphere PROPERTIES DEFINE_SYMBOL "" SOVERSION 1)
-target_include_directories(sphere PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-target_include_directories(sphere SYSTEM PUBLIC $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
 target_link_libraries(sphere PRIVATE SphereDriver)
-# The pool's threads outlive any program, so the library must never be unloaded.
-target_link_options(sphere PRIVATE -static-libstdc++ -static-libgcc
-  LINKER:-z,defs,-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # What hosts repeat is generated beside their sources, where a checkout's users and mypy look for it.
 # The generator rewrites only what has changed, so a stamp stands for its run.

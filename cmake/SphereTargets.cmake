@@ -33,7 +33,9 @@ if(SPHERE_SANITIZER)
   add_link_options(-fsanitize=${SPHERE_SANITIZER} -shared-libsan LINKER:-rpath,${runtime_folder})
 endif()
 
+find_path(CEREAL_INCLUDE_DIR cereal/cereal.hpp REQUIRED)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # Internal headers are included by their path from the root.
 function(sphere_library name)

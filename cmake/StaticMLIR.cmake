@@ -12,7 +12,8 @@ include(AddMLIR)
 
 # Packaged MLIR archives name the shared libLLVM as a dependency.
 get_property(imported_targets DIRECTORY PROPERTY IMPORTED_TARGETS)
-llvm_map_components_to_libnames(SPHERE_LLVM_LIBRARIES orcjit native passes)
+llvm_map_components_to_libnames(SPHERE_LLVM_LIBRARIES orcjit passes
+                                X86CodeGen X86Desc X86Info AArch64CodeGen AArch64Desc AArch64Info)
 foreach(target IN LISTS imported_targets)
   get_target_property(dependencies ${target} INTERFACE_LINK_LIBRARIES)
   if(target MATCHES "^MLIR" AND "LLVM" IN_LIST dependencies)

@@ -32,6 +32,7 @@ sphere_mlir_library(SphereCodegen
   cpu/builder/VectorMath.cpp
   cpu/machine/Instrument.cpp
   cpu/machine/Jit.cpp
+  cpu/machine/Link.cpp
   cpu/machine/Lowering.cpp
   cpu/machine/MatrixModel.cpp
   cpu/primitives/DirectStencil.cpp

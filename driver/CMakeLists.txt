@@ -21,6 +21,10 @@ sphere_mlir_library(SphereDriver
   extents/FixExtents.cpp
   extents/GivenShapes.cpp
   extents/OpenSyntax.cpp
+  saving/ElfWriter.cpp
+  saving/Open.cpp
+  saving/RecordedOptions.cpp
+  saving/Saver.cpp
   training/Checkpoint.cpp
   training/Device.cpp
   training/KfacLayers.cpp

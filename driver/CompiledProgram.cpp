@@ -16,6 +16,14 @@ using namespace mlir;
 
 namespace sphere {
 
+static void checkTunable(const cpu::Target &target) {
+  try {
+    target.getNeeds().check();
+  } catch (const Error &error) {
+    throw Error(std::string("the option tune must run the kernels: ") + error.what());
+  }
+}
+
 CompiledProgram::CompiledProgram(ParsedGraph graph, const CompileOptions &compileOptions)
     : workbench(std::move(graph.workbench)), options(compileOptions) {
   options.threads = options.getThreads();
@@ -47,6 +55,8 @@ CompiledProgram::CompiledProgram(ParsedGraph graph, const CompileOptions &compil
   }
   // sphere-run first plans a mesh without its ranks, only to count them.
   bool tunes = options.tunes && (communicator || options.onlyPlans || isSerial);
+  if (tunes && !isForCuda && options.cpu.isPortable)
+    checkTunable(options.cpu);
   if (isForCuda) {
     addCard(*module, options);
     warnings += fitProductsToBudget(*module, options);
@@ -66,6 +76,8 @@ CompiledProgram::CompiledProgram(ParsedGraph graph, const CompileOptions &compil
   FailureOr<GeneratedPlan> emitted = emitPlan(function);
   workbench->check(emitted);
   generated = std::move(*emitted);
+  if (options.amendPlan)
+    options.amendPlan(generated.plan);
 }
 
 /// A graph that names its target keeps it, and the options must not ask for another.

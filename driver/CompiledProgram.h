@@ -20,6 +20,13 @@ public:
     return generated.plan.signature;
   }
 
+  /// Equal keys stand for equal kernels. These two are for saving, in place of `load`.
+  [[nodiscard]] virtual std::vector<std::string> listKernelKeys() const = 0;
+  /// The object files or cubins of the kernels at `places` in that list.
+  virtual std::vector<std::string> compileKernels(const std::vector<size_t> &places) = 0;
+  /// With the target as the graph has settled it.
+  [[nodiscard]] const CompileOptions &getOptions() const { return options; }
+
 protected:
   CompiledProgram(ParsedGraph graph, const CompileOptions &options);
 
@@ -33,7 +40,7 @@ private:
 };
 
 inline runtime::LoadOptions getLoadOptions(const CompileOptions &options) {
-  return {options.communicator, options.reservesWorkspace, options.threads, options.device,
+  return {options.communicator, options.reservesWorkspace, options.getThreads(), options.device,
           options.transport};
 }
 

@@ -31,21 +31,27 @@ public:
     return files;
   }
 
+  [[nodiscard]] std::vector<std::string> listKernelKeys() const override {
+    auto texts = llvm::map_range(generated.kernels, [](auto &kernel) { return kernel.text; });
+    return {texts.begin(), texts.end()};
+  }
+
+  std::vector<std::string> compileKernels(const std::vector<size_t> &places) override {
+    std::vector<std::string> objects;
+    objects.reserve(places.size());
+    for (runtime::LoadReport unused; size_t place : places)
+      objects.push_back(fetchObject(generated.kernels[place], unused));
+    return objects;
+  }
+
   runtime::LoadReport load() override {
+    if (options.cpu.isPortable)
+      options.cpu.getNeeds().check();
     runtime::LoadReport report;
-    DiskCache cache(DiskCache::getDefaultFolder());
     auto jit = std::make_shared<cpu::Jit>();
     runtime::CpuCode code{.owner = jit};
-    for (const GeneratedKernel &kernel : generated.kernels) {
-      std::string key = cpu::describeCompiler(options.cpu) + "\n" + kernel.text;
-      std::optional<std::string> object = cache.load(key);
-      ++(object ? report.kernelsFromCache : report.kernelsCompiled);
-      if (!object) {
-        object = cpu::compileKernel(*kernel.module, options.cpu);
-        cache.store(key, *object);
-      }
-      code.kernels.push_back(jit->load(*object));
-    }
+    for (const GeneratedKernel &kernel : generated.kernels)
+      code.kernels.push_back(jit->load(fetchObject(kernel, report)));
     report.cacheProblem = cache.getProblem();
     generated.kernels.clear();
     workbench.reset();
@@ -53,6 +59,20 @@ public:
         runtime::Executable::load(generated.plan, std::move(code), getLoadOptions(options), report);
     return report;
   }
+
+private:
+  std::string fetchObject(const GeneratedKernel &kernel, runtime::LoadReport &report) {
+    std::string key = cpu::describeCompiler(options.cpu) + "\n" + kernel.text;
+    std::optional<std::string> object = cache.load(key);
+    ++(object ? report.kernelsFromCache : report.kernelsCompiled);
+    if (!object) {
+      object = cpu::compileKernel(*kernel.module, options.cpu);
+      cache.store(key, *object);
+    }
+    return *object;
+  }
+
+  DiskCache cache{DiskCache::getDefaultFolder()};
 };
 
 } // namespace

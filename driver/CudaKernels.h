@@ -9,6 +9,9 @@
 
 namespace sphere {
 
+/// What is compiled for if there is no GPU to ask, and no option says.
+inline constexpr int kDefaultArchitecture = 90;
+
 /// Moves the sources of all kernels that its plan launches out of `generated`.
 std::vector<std::string> takeCudaSources(GeneratedPlan &generated);
 

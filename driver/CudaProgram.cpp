@@ -7,8 +7,6 @@ namespace {
 
 using namespace runtime::cuda;
 
-/// What `--emit-dir` compiles for, unless it is told.
-constexpr int kDefaultArchitecture = 90;
 constexpr int kFirstTensorCoreArchitecture = 80;
 
 class CudaProgram final : public CompiledProgram {
@@ -42,6 +40,16 @@ public:
       files[stem + ".log"] = kernel.log;
     }
     return files;
+  }
+
+  [[nodiscard]] std::vector<std::string> listKernelKeys() const override { return sources; }
+
+  std::vector<std::string> compileKernels(const std::vector<size_t> &places) override {
+    auto chosen = llvm::map_range(places, [&](size_t place) { return sources[place]; });
+    runtime::LoadReport unused;
+    return makeCudaCode({}, options)
+        .fetch({chosen.begin(), chosen.end()}, options.architecture.value_or(kDefaultArchitecture),
+               unused);
   }
 
   runtime::LoadReport load() override {

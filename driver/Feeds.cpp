@@ -34,7 +34,7 @@ void checkSameType(const TensorInfo &result, const TensorInfo &argument) {
     return std::tie(part.shape, part.shard.offset, part.shard.term, part.shard.terms);
   };
   if (getPlace(result) != getPlace(argument))
-    throw Error("the graph is already compiled for one rank, and shards them differently");
+    throw Error("the graph is already compiled, and shards them differently");
 }
 
 void shardAlike(func::FuncOp function, unsigned result, BlockArgument argument, bool feedsAnother) {
@@ -51,24 +51,36 @@ void shardAlike(func::FuncOp function, unsigned result, BlockArgument argument, 
     function.removeResultAttr(result, StringAttr::get(function.getContext(), kUpdatesAttr));
 }
 
-} // namespace
+using Feeds = std::map<std::string, std::string>;
 
-void alignFeeds(func::FuncOp function, const std::map<std::string, std::string> &feeds) {
-  runtime::Signature signature = getSignature(function);
-  llvm::DenseSet<unsigned> fed;
+void forEachFeed(const runtime::Signature &signature, const Feeds &feeds,
+                 function_ref<void(unsigned result, unsigned argument)> visit) {
   for (const auto &[argumentName, resultName] : feeds) {
     try {
       unsigned result = findByName(signature.outputs, resultName, "result", signature.inputs);
       unsigned argument = findByName(signature.inputs, argumentName, "argument", signature.outputs);
       checkSameType(signature.outputs[result], signature.inputs[argument]);
-      // The graph of one rank has its shards already.
-      if (!function->hasAttr(kRankAttr))
-        shardAlike(function, result, function.getArgument(argument), !fed.insert(result).second);
+      visit(result, argument);
     } catch (const Error &error) {
       throw Error(llvm::join_items("", "cannot feed '", resultName, "' to '", argumentName,
                                    "': ", error.what()));
     }
   }
+}
+
+} // namespace
+
+void alignFeeds(func::FuncOp function, const Feeds &feeds) {
+  llvm::DenseSet<unsigned> fed;
+  forEachFeed(getSignature(function), feeds, [&](unsigned result, unsigned argument) {
+    // The graph of one rank has its shards already.
+    if (!function->hasAttr(kRankAttr))
+      shardAlike(function, result, function.getArgument(argument), !fed.insert(result).second);
+  });
+}
+
+void checkFeeds(const runtime::Signature &signature, const Feeds &feeds) {
+  forEachFeed(signature, feeds, [](unsigned, unsigned) {});
 }
 
 } // namespace sphere

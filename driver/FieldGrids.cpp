@@ -19,7 +19,7 @@ static ArrayRef<int64_t> getFieldExtents(Value value) {
              : ArrayRef<int64_t>();
 }
 
-FieldGrids FieldGrids::trace(func::FuncOp function) {
+FieldGrids traceGrids(func::FuncOp function) {
   llvm::EquivalenceClasses<const void *> alike;
   std::vector<std::pair<Value, tables::Grid>> known;
   auto note = [&](Value value, GridAttr grid) {

@@ -1,9 +1,6 @@
 #pragma once
 
-#include "runtime/tables/Grid.h"
-
-#include <map>
-#include <string>
+#include "runtime/Program.h"
 
 namespace mlir::func {
 class FuncOp;
@@ -11,12 +8,8 @@ class FuncOp;
 
 namespace sphere {
 
-/// The grids on which a graph's ops take its arguments and results to lie, by their names. Types
-/// do not say that, so it is traced through the ops that keep the last two extents.
-struct FieldGrids {
-  static FieldGrids trace(mlir::func::FuncOp function);
-
-  std::multimap<std::string, tables::Grid> inputs, outputs;
-};
+/// Types do not say on which grid a field lies, so that is traced through the ops that keep the
+/// last two extents.
+FieldGrids traceGrids(mlir::func::FuncOp function);
 
 } // namespace sphere

@@ -1,35 +1,13 @@
 #include "driver/OptionValues.h"
 
 #include "runtime/Error.h"
-#include "runtime/Spelling.h"
 
 #include "llvm/ADT/StringExtras.h"
 
 #include <charconv>
 #include <cmath>
 
-using llvm::ArrayRef;
-using llvm::StringRef;
-
 namespace sphere {
-
-int64_t parseInteger(const std::string &key, const std::string &value, int64_t least,
-                     int64_t most) {
-  int64_t number = 0;
-  if (StringRef(value).getAsInteger(10, number) || number < least || number > most)
-    throw Error(key + " must be a whole number from " + std::to_string(least) + " to " +
-                std::to_string(most) + ", but is '" + value + "'");
-  return number;
-}
-
-size_t parseChoice(const std::string &key, const std::string &value, ArrayRef<StringRef> choices) {
-  const auto *found = llvm::find(choices, value);
-  if (found == choices.end())
-    throw Error("this release has no " + key + " '" + value + "'; expected " +
-                llvm::join(choices.drop_back(), ", ") + " or " + choices.back().str() +
-                suggest(value, choices));
-  return found - choices.begin();
-}
 
 double parseNumber(const std::string &key, const std::string &value) {
   double number = 0;

@@ -3,6 +3,7 @@
 #include "driver/OptionValues.h"
 #include "runtime/Error.h"
 #include "runtime/Spelling.h"
+#include "runtime/cpu/Cores.h"
 #include "runtime/cpu/ThreadPool.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -15,7 +16,8 @@ struct OptionInfo::Given {
 
   /// Its place among the option's choices.
   [[nodiscard]] size_t asChoice() const {
-    return parseChoice(option.key, text, llvm::to_vector(llvm::split(option.values, "|")));
+    auto choices = llvm::split(option.values, "|");
+    return parseChoice(option.key, text, {choices.begin(), choices.end()});
   }
   [[nodiscard]] int asInteger(int least, int most) const {
     return int(parseInteger(option.key, text, least, most));
@@ -40,7 +42,7 @@ std::span<const OptionInfo> listCompileOptions() {
          to.target = given.text;
        }},
       {"threads", All, "N",
-       "Use N threads on each rank. By default, the ranks on a machine share its cores equally.",
+       "Use N threads on each rank. By default, the ranks on a machine share the job's cores.",
        [](auto &to, auto &given) { to.threads = given.asInteger(1, runtime::kMaxThreads); }},
       {"function", All, "NAME", "Choose the function to run, if the file has several.",
        [](auto &to, auto &given) { to.function = given.text; }},
@@ -80,7 +82,7 @@ std::span<const OptionInfo> listCompileOptions() {
        [](auto &to, auto &given) { to.precision = runtime::ProductPrecision(given.asChoice()); }},
       {"device", All, "N",
        "Run on GPU number N. By default, the ranks on a machine take its GPUs in turn.",
-       [](auto &to, auto &given) { to.device = given.asInteger(0, 1023); }},
+       [](auto &to, auto &given) { to.device = given.asInteger(0, runtime::cuda::kMaxDevice); }},
       {"transport", All, "best|nccl|host",
        "On GPUs, send messages over NCCL or through pinned host memory. The default, best, takes "
        "NCCL if all ranks can use it.",
@@ -91,13 +93,22 @@ std::span<const OptionInfo> listCompileOptions() {
        "Make --explain and --emit-dir show the plan of rank N. The default is 0.",
        [](auto &to, auto &given) { to.plannedRank = given.asInteger(0, INT32_MAX); }},
       {"arch", Command, "sm_NN",
-       "Choose the GPU architecture that --emit-dir compiles for. The default is sm_90.",
+       "Choose the GPU architecture that --save and --emit-dir compile for. The default is sm_90, "
+       "but --save takes that of this machine's GPU if it has one.",
        [](auto &to, auto &given) {
          llvm::StringRef number = given.text;
          if (!number.consume_front("sm_") || number.getAsInteger(10, to.architecture.emplace()))
            throw Error("arch must name a GPU architecture, such as sm_90, but is '" + given.text +
                        "'");
        }},
+      {"cpu", Command, "NAME",
+       "Choose the processor to compile for, such as x86-64-v3, znver4, sapphirerapids or "
+       "neoverse-v2. The default is that of this machine.",
+       [](auto &to, auto &given) { to.cpu = cpu::Target::findNamed(given.text); }},
+      {"recompile", Command, "false|true",
+       "Compile a saved program again from the graph that it holds, for this machine and with any "
+       "other options that you give.",
+       [](auto &to, auto &given) { to.recompiles = given.asChoice() == 1; }},
       {"vector_bytes", Command, "N", "",
        [](auto &to, auto &given) {
          to.cpu.vectorBytes = llvm::bit_floor(unsigned(given.asInteger(16, 64)));
@@ -129,17 +140,14 @@ std::vector<std::string> listOptionKeys(OptionInfo::Users users) {
 void CompileOptions::set(const std::string &key, const std::string &value) {
   for (const OptionInfo &option : listCompileOptions())
     if (option.key == key)
-      return option.set(*this, {option, value});
+      return option.set(*this, {option, given[key] = value});
   std::vector<std::string> keys = listOptionKeys(OptionInfo::Hosts);
   throw Error("unknown option '" + key + "'; expected " + llvm::join(llvm::drop_end(keys), ", ") +
               " or " + keys.back() + suggest(key, keys));
 }
 
 int CompileOptions::getThreads() const {
-  if (threads != 0)
-    return threads;
-  int usable = runtime::countUsableCores();
-  return communicator ? std::clamp(communicator->getShareOfCores(), 1, usable) : usable;
+  return threads != 0 ? threads : runtime::countOwnCores(communicator.get());
 }
 
 } // namespace sphere

@@ -7,7 +7,7 @@
 #include "passes/Passes.h"
 #include "passes/schedule/cpu/Target.h"
 #include "runtime/cuda/Transport.h"
-#include "runtime/plan/LibraryCall.h"
+#include "runtime/plan/Plan.h"
 
 #include <functional>
 #include <map>
@@ -53,6 +53,12 @@ struct CompileOptions {
   cpu::Target cpu = cpu::Target::detectHost();
   /// Changes the parsed graph before it is compiled. Returns false after reporting an error.
   std::function<bool(mlir::ModuleOp)> rewrite;
+  /// Changes the plan that comes out.
+  std::function<void(runtime::Plan &)> amendPlan;
+  /// A saved program is compiled again from the graph that it holds.
+  bool recompiles = false;
+  /// What `set` has been given, by key.
+  std::map<std::string, std::string> given;
 
   // For CUDA.
   runtime::ProductPrecision precision = runtime::ProductPrecision::Full;

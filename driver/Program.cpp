@@ -2,8 +2,10 @@
 
 #include "dialect/analysis/Graph.h"
 #include "dialect/interpreter/Interpreter.h"
+#include "dialect/sharding/Mesh.h"
 #include "driver/CompiledProgram.h"
 #include "driver/Feeds.h"
+#include "driver/FieldGrids.h"
 #include "passes/Passes.h"
 #include "runtime/AvailableMemory.h"
 #include "runtime/Error.h"
@@ -114,7 +116,7 @@ void derive(const ParsedGraph &graph, const CompileOptions &options) {
 
 } // namespace
 
-std::unique_ptr<Program> Program::plan(std::string_view source, const std::string &sourceName,
+std::unique_ptr<Program> planProgram(std::string_view source, const std::string &sourceName,
                                        const CompileOptions &options) {
   ParsedGraph graph{std::make_unique<Workbench>(), nullptr};
   graph.module = graph.workbench->parseGraph(source, sourceName, options.function, options.mesh,
@@ -124,8 +126,8 @@ std::unique_ptr<Program> Program::plan(std::string_view source, const std::strin
       (options.rewrite || !options.derivations.empty() || options.target == "interpreter"))
     graph.workbench->fail(
         function.getLoc(),
-        "the graph is already compiled for one rank, so it cannot be differentiated, trained or "
-        "interpreted; use the original graph of model ops");
+        "the graph is already compiled for one rank, so it cannot be differentiated, trained, "
+        "saved or interpreted; use the original graph of model ops");
   checkTensorsFit(getFunction(*graph.module), options);
   if (options.rewrite && !options.rewrite(*graph.module))
     graph.workbench->check(failure());
@@ -134,7 +136,7 @@ std::unique_ptr<Program> Program::plan(std::string_view source, const std::strin
     warnings += "warning: the option tune has no effect on the interpreter, which has no kernels\n";
   derive(graph, options);
   alignFeeds(getFunction(*graph.module), options.feeds);
-  FieldGrids grids = FieldGrids::trace(getFunction(*graph.module));
+  FieldGrids grids = traceGrids(getFunction(*graph.module));
   if (options.target == "interpreter" && options.communicator &&
       options.communicator->getSize() > 1)
     throw Error("the interpreter runs the whole graph in one process, not on several ranks");
@@ -143,55 +145,17 @@ std::unique_ptr<Program> Program::plan(std::string_view source, const std::strin
     program = std::make_unique<InterpretedProgram>(std::move(graph));
   else
     program = (options.target == "cuda" ? planForCuda : planForCpu)(std::move(graph), options);
-  program->grids = std::move(grids);
-  program->warnings.insert(0, warnings);
+  program->setGrids(std::move(grids));
+  program->addWarnings(warnings);
   return program;
 }
 
-std::unique_ptr<Program>
-Program::planTogether(runtime::Communicator &communicator,
-                      const std::function<std::unique_ptr<Program>()> &planOwn) {
-  std::unique_ptr<Program> program;
-  communicator.agree([&] { program = planOwn(); });
-  std::string first = communicator.broadcast(program->fingerprint);
-  communicator.agree([&] {
-    if (program->fingerprint != first)
-      throw Error("its graph, mesh, target or version of sphere is not that of rank 0");
-  });
-  return program;
-}
-
-void Program::checkRanksFit(runtime::Communicator &communicator, bool tensorsAreToCome) const {
-  const runtime::Plan *own = getPlan();
-  if (!own)
-    return;
-  int64_t tensors = own->getPeakBytes(0) - own->getWorkingBytes(0);
-  // On a GPU, the host holds nothing else.
-  int64_t working = getHostBytes() - tensors;
-  int64_t tables = std::min(working, own->getTableBytes());
-  runtime::checkMemoryFitsTogether(communicator,
-                                   working - tables + (tensorsAreToCome ? tensors : 0), tables);
-}
-
-std::unique_ptr<Program> Program::compile(runtime::Communicator *communicator,
-                                          const std::function<std::unique_ptr<Program>()> &planOwn,
-                                          std::string &explanation) {
-  std::unique_ptr<Program> program;
-  runtime::LoadReport loaded;
-  if (communicator) {
-    std::unique_lock turn = communicator->takeTurn();
-    program = planTogether(*communicator, planOwn);
-    program->checkRanksFit(*communicator, /*tensorsAreToCome=*/false);
-    communicator->agree([&] { loaded = program->load(); });
-    program->connect();
-  } else {
-    program = planOwn();
-    loaded = program->load();
-  }
-  explanation = program->explain();
-  if (!loaded.cacheProblem.empty())
-    explanation += "kernels are not cached: " + loaded.cacheProblem + "\n";
-  return program;
+int64_t countRanks(std::string_view source, const std::string &sourceName,
+                   const CompileOptions &options) {
+  Workbench workbench;
+  OwningOpRef<ModuleOp> module =
+      workbench.parseGraph(source, sourceName, options.function, options.mesh, options.shapes);
+  return Mesh::of(getFunction(*module)).getRankCount();
 }
 
 } // namespace sphere

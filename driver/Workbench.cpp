@@ -78,6 +78,9 @@ Attribute Workbench::parseAttribute(const Twine &text) {
 
 OwningOpRef<ModuleOp> Workbench::read(StringRef source, StringRef sourceName, StringRef function,
                                       function_ref<void(func::FuncOp, AsmParserState &)> finish) {
+  if (source.starts_with("\177ELF"))
+    throw Error(sourceName.str() + ": error: this is no graph; if it is a saved program, load it "
+                                   "from its file instead of compiling it");
   unsigned buffer = sources.AddNewSourceBuffer(
       llvm::MemoryBuffer::getMemBufferCopy(decodeSource(source, sourceName), sourceName), SMLoc());
   source = sources.getMemoryBuffer(buffer)->getBuffer();

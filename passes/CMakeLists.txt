@@ -117,4 +117,5 @@ sphere_mlir_library(SpherePasses
   training/AddOptimiser.cpp
   training/StepBuilder.cpp)
 add_dependencies(SpherePasses SpherePassIncludes)
-target_link_libraries(SpherePasses PUBLIC SphereDialect MLIRPass MLIRTransforms LLVMTargetParser)
+target_link_libraries(SpherePasses PUBLIC
+  SphereDialect SphereProcessor MLIRPass MLIRTransforms LLVMTargetParser)

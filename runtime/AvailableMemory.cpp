@@ -1,16 +1,15 @@
 #include "runtime/AvailableMemory.h"
 
+#include "runtime/ControlGroups.h"
 #include "runtime/Error.h"
 #include "runtime/comm/Communicator.h"
 #include "runtime/plan/Plan.h"
 
-#include <fstream>
 #include <iomanip>
 #include <map>
 #include <sstream>
 
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 namespace fs = std::filesystem;
@@ -21,45 +20,23 @@ namespace {
 /// Finding the limits would cost more than allocating this.
 constexpr int64_t kNegligibleBytes = int64_t(16) << 20;
 
-/// The number after `key` at the start of a line; with no key, the first in the file.
-std::optional<int64_t> readNumber(const fs::path &path, const std::string &key = "") {
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);)
-    if (int64_t number = 0;
-        line.starts_with(key) && std::istringstream(line.substr(key.size())) >> number)
-      return number;
-  return std::nullopt;
-}
-
 int64_t readKilobytes(const fs::path &path, const std::string &key) {
-  return 1024 * readNumber(path, key).value_or(0);
+  return 1024 * readSystemNumber(path, key).value_or(0);
 }
 
-/// The names differ between the two versions of control groups.
-struct GroupFiles {
-  const char *mount, *limit, *usage, *prefix;
-};
-constexpr GroupFiles kUnifiedFiles = {"sys/fs/cgroup", "memory.max", "memory.current", ""};
-constexpr GroupFiles kLegacyFiles = {"sys/fs/cgroup/memory", "memory.limit_in_bytes",
-                                     "memory.usage_in_bytes", "total_"};
-
-/// A container mounts its own group as the top, and the folders below that are then absent.
-void addGroupLimits(std::vector<MemoryLimit> &limits, const fs::path &root, const GroupFiles &files,
-                    fs::path group) {
-  for (;; group = group.parent_path()) {
-    fs::path folder = root / files.mount / group;
-    struct stat status{};
-    if (std::optional<int64_t> limit = readNumber(folder / files.limit);
-        limit && *limit < limits.front().total && stat(folder.c_str(), &status) == 0) {
-      int64_t used = readNumber(folder / files.usage).value_or(0);
-      for (const char *cache : {"active_file ", "inactive_file "})
-        used -= readNumber(folder / "memory.stat", files.prefix + std::string(cache)).value_or(0);
-      limits.push_back({"this job's control group", "group-" + std::to_string(status.st_ino),
-                        std::clamp<int64_t>(*limit - used, 0, *limit), *limit});
-    }
-    if (group.empty())
-      return;
-  }
+void addGroupLimit(std::vector<MemoryLimit> &limits, const ControlGroup &group) {
+  auto read = [&](const char *unified, const char *legacy) {
+    return readSystemNumber(group.folder / (group.isLegacy ? legacy : unified));
+  };
+  std::optional<int64_t> limit = read("memory.max", "memory.limit_in_bytes");
+  if (!limit || *limit >= limits.front().total)
+    return;
+  int64_t used = read("memory.current", "memory.usage_in_bytes").value_or(0);
+  std::string prefix = group.isLegacy ? "total_" : "";
+  for (const char *cache : {"active_file ", "inactive_file "})
+    used -= readSystemNumber(group.folder / "memory.stat", prefix + cache).value_or(0);
+  limits.push_back({"this job's control group", group.identity,
+                    std::clamp<int64_t>(*limit - used, 0, *limit), *limit});
 }
 
 std::string describeShortage(const std::string &need, double bytes, const MemoryLimit &limit) {
@@ -106,17 +83,12 @@ std::vector<MemoryLimit> listMemoryLimits(const fs::path &root) {
   fs::path machine = root / "proc/meminfo";
   int64_t total = readKilobytes(machine, "MemTotal:") + readKilobytes(machine, "SwapTotal:");
   int64_t available = readKilobytes(machine, "MemAvailable:") + readKilobytes(machine, "SwapFree:");
-  if (!readNumber(machine, "MemAvailable:"))
+  if (!readSystemNumber(machine, "MemAvailable:"))
     total = available = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   std::vector<MemoryLimit> limits = {{"this machine", "machine", available, total}};
 
-  std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string number, controllers, group; std::getline(groups, number, ':') &&
-                                               std::getline(groups, controllers, ':') &&
-                                               std::getline(groups, group);)
-    if (controllers.empty() || controllers == "memory")
-      addGroupLimits(limits, root, controllers.empty() ? kUnifiedFiles : kLegacyFiles,
-                     fs::path(group).relative_path());
+  for (const ControlGroup &group : listControlGroups("memory", root))
+    addGroupLimit(limits, group);
 
   if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur < INT64_MAX) {
     auto most = int64_t(space.rlim_cur);
@@ -138,10 +110,8 @@ void checkMemoryFits(int64_t bytes, const std::string &purpose, int64_t held) {
 void checkMemoryFitsTogether(Communicator &communicator, int64_t ownBytes, int64_t tableBytes) {
   if (communicator.getSize() == 1)
     return;
-  std::array<char, 256> machine{};
-  gethostname(machine.data(), machine.size() - 1);
   std::ostringstream report;
-  report << std::quoted(machine.data()) << " " << getpid() << " " << ownBytes << " " << tableBytes;
+  report << std::quoted(getMachineName()) << " " << getpid() << " " << ownBytes << " " << tableBytes;
   for (const MemoryLimit &limit : listMemoryLimits())
     report << " " << std::quoted(limit.owner) << " " << limit.identity << " " << limit.available
            << " " << limit.total;

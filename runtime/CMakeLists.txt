@@ -17,15 +17,30 @@ sphere_library(SphereTables
 target_compile_options(SphereTables PRIVATE -O3)
 
 sphere_library(SphereSpelling Spelling.cpp)
+sphere_library(SphereProcessor cpu/Processor.cpp)
+
+# Saved plans and kernels are right only for the runtime's source as it was when they were saved.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
+add_custom_command(OUTPUT RuntimeDigest.inc
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${sources}" -DOUTPUT=RuntimeDigest.inc
+          -P ${PROJECT_SOURCE_DIR}/cmake/Digest.cmake
+  DEPENDS ${sources} VERBATIM)
+sphere_library(SphereSavedFormat saved/Format.cpp RuntimeDigest.inc)
+target_include_directories(SphereSavedFormat SYSTEM PRIVATE
+                           ${CMAKE_CURRENT_BINARY_DIR} ${XXHASH_INCLUDE_DIR})
 
 sphere_library(SphereRuntime
   AvailableMemory.cpp
+  ControlGroups.cpp
   HostBuffer.cpp
+  Program.cpp
   comm/Communicator.cpp
   comm/Host.cpp
+  comm/Launcher.cpp
   comm/Mpi.cpp
-  comm/OpenMpi.cpp
+  comm/MpiLibrary.cpp
   comm/Threads.cpp
+  cpu/Cores.cpp
   cpu/CpuExecutable.cpp
   cpu/Lapack.cpp
   cpu/ThreadPool.cpp
@@ -48,5 +63,11 @@ sphere_library(SphereRuntime
   plan/LentWorkspace.cpp
   plan/Plan.cpp
   plan/PlanRun.cpp
-  plan/TableStore.cpp)
-target_link_libraries(SphereRuntime PUBLIC SphereTables Threads::Threads ${CMAKE_DL_LIBS})
+  plan/TableStore.cpp
+  saved/SavedFile.cpp
+  saved/SavedProgram.cpp
+  saved/SavedRank.cpp
+  saved/SavedWeights.cpp)
+target_link_libraries(SphereRuntime PUBLIC
+  SphereProcessor SphereSavedFormat SphereSpelling SphereTables Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(SphereRuntime SYSTEM PRIVATE ${CEREAL_INCLUDE_DIR})

@@ -1,6 +1,9 @@
 #include "runtime/Spelling.h"
 
+#include "runtime/Error.h"
+
 #include <algorithm>
+#include <charconv>
 #include <cctype>
 #include <cstdint>
 #include <numeric>
@@ -61,6 +64,28 @@ std::string suggestAmong(std::string_view word, const std::vector<std::string> &
     }
   }
   return nearest ? "; did you mean '" + *nearest + "'?" : "";
+}
+
+int64_t parseInteger(const std::string &key, const std::string &value, int64_t least,
+                     int64_t most) {
+  int64_t number = 0;
+  auto [end, problem] = std::from_chars(value.data(), value.data() + value.size(), number);
+  if (problem != std::errc() || end != value.data() + value.size() || number < least ||
+      number > most)
+    throw Error(key + " must be a whole number from " + std::to_string(least) + " to " +
+                std::to_string(most) + ", but is '" + value + "'");
+  return number;
+}
+
+size_t parseChoice(const std::string &key, const std::string &value,
+                   const std::vector<std::string> &choices) {
+  if (auto found = std::ranges::find(choices, value); found != choices.end())
+    return found - choices.begin();
+  std::string expected = choices.front();
+  for (size_t i = 1; i < choices.size(); ++i)
+    expected += (i + 1 < choices.size() ? ", " : " or ") + choices[i];
+  throw Error("this release has no " + key + " '" + value + "'; expected " + expected +
+              suggest(value, choices));
 }
 
 } // namespace sphere

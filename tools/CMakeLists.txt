@@ -14,13 +14,16 @@ sphere_mlir_library(SphereRun
   sphere-run/Report.cpp
   sphere-run/Results.cpp
   sphere-run/Rollout.cpp
+  sphere-run/Save.cpp
   sphere-run/ShardRows.cpp
+  sphere-run/Source.cpp
   sphere-run/StepFiles.cpp
   sphere-run/Stepper.cpp
   sphere-run/Weights.cpp)
 target_link_libraries(SphereRun PUBLIC SphereDriver PNG::PNG)
 
-target_sources(sphere PRIVATE SphereOpt.cpp sphere-run/Main.cpp)
+target_sources(sphere PRIVATE SphereOpt.cpp sphere-run/Main.cpp sphere-run/OutOfMemory.cpp)
+target_link_options(sphere PRIVATE LINKER:--wrap=malloc)
 target_link_libraries(sphere PRIVATE SphereRun MLIROptLib)
 foreach(tool opt run)
   add_executable(sphere-${tool} Launcher.c)

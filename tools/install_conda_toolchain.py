@@ -13,6 +13,7 @@ PACKAGES = [
     *(f"{name} =={LLVM}" for name in ("clang-tools", "clangxx", "compiler-rt", "lld", "llvmdev")),
     *(
         "ccache",
+        "cereal",
         "cmake",
         "dlpack",
         "doxygen",
@@ -24,6 +25,9 @@ PACKAGES = [
         "ninja",
         "openmpi 4.1.*",
         "python 3.12.*",
+        # What is linked against it runs on RHEL 8, as a manylinux_2_28 wheel must.
+        f"sysroot_{Subdir.current()} 2.28.*",
+        "xxhash",
         "zlib",
         "zstd",
     ),

@@ -9,10 +9,11 @@ cd "$(dirname "$0")/.."
 build=$PWD/build
 scope=${1:-all}
 
-packages=(ccache clang-22 clang-format-22 clang-tidy-22 cmake ferret-datasets g++ graphviz
-  libclang-rt-22-dev libdlpack-dev libgtest-dev libmlir-22-dev libncarg-data libopenblas0-serial
-  libpng-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools netcdf-bin ninja-build
-  openmpi-bin proj-data python3-venv zlib1g-dev)
+packages=(ccache clang-22 cmake g++ libcereal-dev libdlpack-dev libmlir-22-dev libpng-dev
+  libxxhash-dev libzstd-dev lld-22 llvm-22-dev mlir-22-tools ninja-build python3-venv zlib1g-dev)
+[ "$scope" != all ] || packages+=(clang-format-22 clang-tidy-22 ferret-datasets gfortran graphviz
+  libclang-rt-22-dev libgtest-dev libmpich-dev libncarg-data libopenblas0-serial libopenmpi-dev
+  llvm-22-tools mpich netcdf-bin openmpi-bin proj-data)
 
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi

@@ -1,7 +1,5 @@
 #include "api/c/Boundary.h"
 
-#include "llvm/ADT/STLExtras.h"
-
 using sphere::c::outOfMemory;
 using sphere::runtime::TensorInfo;
 
@@ -20,7 +18,7 @@ TensorInfo readType(DLDataType dtype, int ndim, const int64_t *shape, const std:
   bool isComplex = dtype.code == kDLComplex;
   constexpr std::array kElements{ElementType::F32, ElementType::F64, ElementType::BF16,
                                  ElementType::F16};
-  const auto *element = llvm::find_if(kElements, [&](ElementType candidate) {
+  const auto *element = std::ranges::find_if(kElements, [&](ElementType candidate) {
     DLDataType spelt = describeType(candidate, isComplex);
     return spelt.code == dtype.code && spelt.bits == dtype.bits;
   });
@@ -77,6 +75,13 @@ std::vector<void *> bindBuffers(std::span<const DLTensor> tensors,
   return buffers;
 }
 
+template <typename Visit>
+static void forEachTensor(const std::vector<TensorInfo> &tensors, std::span<void *const> buffers,
+                          Visit visit) {
+  for (size_t i = 0; i < tensors.size(); ++i)
+    visit(tensors[i], buffers[i]);
+}
+
 static bool overlaps(const void *start, size_t bytes, const TensorInfo &tensor, const void *data) {
   auto a = reinterpret_cast<uintptr_t>(start);
   auto b = reinterpret_cast<uintptr_t>(data);
@@ -85,27 +90,26 @@ static bool overlaps(const void *start, size_t bytes, const TensorInfo &tensor, 
 
 void checkOverlaps(const runtime::Signature &signature, std::span<void *const> inputs,
                    std::span<void *const> outputs) {
-  for (auto [output, start] : llvm::zip(signature.outputs, outputs)) {
+  forEachTensor(signature.outputs, outputs, [&](const TensorInfo &output, void *start) {
     auto check = [&](const TensorInfo &other, void *otherStart) {
       bool isUpdate =
           output.updates && &other == &signature.inputs[*output.updates] && start == otherStart;
       if (&other != &output && !isUpdate && overlaps(start, output.getBytes(), other, otherStart))
         throw Error("output '" + output.name + "' overlaps '" + other.name + "' in memory");
     };
-    for (auto [other, otherStart] : llvm::zip(signature.inputs, inputs))
-      check(other, otherStart);
-    for (auto [other, otherStart] : llvm::zip(signature.outputs, outputs))
-      check(other, otherStart);
-  }
+    forEachTensor(signature.inputs, inputs, check);
+    forEachTensor(signature.outputs, outputs, check);
+  });
 }
 
 void checkOverlaps(const runtime::Signature &signature, std::span<void *const> inputs,
                    std::span<void *const> outputs, std::span<std::byte> workspace) {
-  for (auto [tensors, buffers] :
-       {std::pair(&signature.inputs, inputs), {&signature.outputs, outputs}})
-    for (auto [tensor, data] : llvm::zip(*tensors, buffers))
-      if (!workspace.empty() && overlaps(workspace.data(), workspace.size(), tensor, data))
-        throw Error("the workspace overlaps '" + tensor.name + "' in memory");
+  auto check = [&](const TensorInfo &tensor, void *data) {
+    if (!workspace.empty() && overlaps(workspace.data(), workspace.size(), tensor, data))
+      throw Error("the workspace overlaps '" + tensor.name + "' in memory");
+  };
+  forEachTensor(signature.inputs, inputs, check);
+  forEachTensor(signature.outputs, outputs, check);
 }
 
 static const TensorInfo &getTensor(const std::vector<TensorInfo> &tensors, size_t index) {

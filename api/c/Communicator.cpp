@@ -19,6 +19,15 @@ sphere_error *sphere_communicator_create_mpi(void *mpi_comm, double timeout_seco
   });
 }
 
+sphere_error *sphere_communicator_create_mpi_fortran(int32_t mpi_comm, double timeout_seconds,
+                                                     sphere_communicator **communicator) {
+  return guard([&] {
+    sphere_communicator *&result = require(communicator, "communicator");
+    result =
+        new sphere_communicator{runtime::connectFortranMpi(mpi_comm, readTimeout(timeout_seconds))};
+  });
+}
+
 sphere_error *sphere_communicator_create_threads(int32_t size, double timeout_seconds,
                                                  sphere_communicator **communicators) {
   return guard([&] {

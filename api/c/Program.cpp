@@ -1,30 +1,11 @@
-#include "driver/Program.h"
-#include "api/c/Boundary.h"
-#include "driver/Workbench.h"
+// The functions that load and run a program, which both libraries have.
+
+#include "api/c/Program.h"
 
 using namespace sphere;
 using namespace sphere::c;
 
-struct sphere_program {
-  std::unique_ptr<Program> program;
-  std::string explanation;
-  std::shared_ptr<runtime::Communicator> communicator;
-};
-
 namespace {
-
-std::unique_ptr<Program> plan(const char *source, size_t length, const char *name,
-                              const char *const *options,
-                              std::shared_ptr<runtime::Communicator> communicator) {
-  CompileOptions parsed;
-  parsed.communicator = std::move(communicator);
-  for (; options && *options; ++options) {
-    auto [key, value] = llvm::StringRef(*options).split('=');
-    parsed.set(key.str(), value.str());
-  }
-  return Program::plan({requireList(source, length, "source").data(), length},
-                       name ? name : "<graph>", parsed);
-}
 
 /// The other ranks would wait for one that has failed.
 template <typename Body> sphere_error *guardTogether(sphere_program *program, Body body) {
@@ -36,13 +17,14 @@ template <typename Body> sphere_error *guardTogether(sphere_program *program, Bo
 
 std::optional<int> findDevice(std::span<const DLTensor> inputs, std::span<const DLTensor> outputs) {
   std::optional<int> device;
-  for (const DLTensor &tensor : llvm::concat<const DLTensor>(inputs, outputs)) {
-    int id = tensor.device.device_id;
-    if (device && *device != id)
-      throw Error("the tensors are on GPUs " + std::to_string(*device) + " and " +
-                  std::to_string(id) + ", but must be on one");
-    device = id;
-  }
+  for (std::span<const DLTensor> tensors : {inputs, outputs})
+    for (const DLTensor &tensor : tensors) {
+      int id = tensor.device.device_id;
+      if (device && *device != id)
+        throw Error("the tensors are on GPUs " + std::to_string(*device) + " and " +
+                    std::to_string(id) + ", but must be on one");
+      device = id;
+    }
   return device;
 }
 
@@ -67,61 +49,17 @@ runtime::LentWorkspace requireWorkspace(void *memory, size_t bytes) {
 
 } // namespace
 
-sphere_error *sphere_compile(const char *source, size_t length, const char *source_name,
-                             const char *const *options, sphere_program **program) {
+sphere_error *sphere_load(const char *path, const char *const *options,
+                          sphere_communicator *communicator, sphere_program **program) {
   return guard([&] {
-    sphere_program *&result = require(program, "program");
-    std::string explanation;
-    std::unique_ptr<Program> compiled = Program::compile(
-        nullptr, [&] { return plan(source, length, source_name, options, nullptr); }, explanation);
-    result = new sphere_program{std::move(compiled), std::move(explanation), nullptr};
-  });
-}
-
-sphere_error *sphere_compile_sharded(const char *source, size_t length, const char *source_name,
-                                     const char *const *options, sphere_communicator *communicator,
-                                     sphere_program **program) {
-  return guard([&] {
-    std::shared_ptr<runtime::Communicator> end = require(communicator, "communicator").end;
+    std::shared_ptr<runtime::Communicator> end = communicator ? communicator->end : nullptr;
     auto planOwn = [&] {
       require(program, "program");
-      return plan(source, length, source_name, options, end);
+      return openSaved(std::make_shared<saved::SavedFile>(&require(path, "path")), options, end);
     };
     std::string explanation;
-    std::unique_ptr<Program> compiled = Program::compile(end.get(), planOwn, explanation);
-    *program = new sphere_program{std::move(compiled), std::move(explanation), end};
-  });
-}
-
-/// Internal: if an argument of the graph has an open extent, this reports each argument's name,
-/// with its rank if it has such an extent, and otherwise with 0.
-extern "C" SPHERE_API sphere_error *
-sphere_internal_list_open_inputs(const char *source, size_t length, const char *source_name,
-                                 const char *function, void *report) {
-  return guard([&] {
-    for (const DeclaredInput &input :
-         Workbench::listOpenInputs({source, length}, source_name, function))
-      reinterpret_cast<void (*)(const char *, int)>(report)(
-          input.name.c_str(),
-          mlir::ShapedType::isDynamicShape(input.shape) ? int(input.shape.size()) : 0);
-  });
-}
-
-/// Internal: `sphere_compile_sharded` for a graph that all ranks have compiled together before. It
-/// sends nothing, so each rank may drop a program, and make it again, at a time of its own.
-extern "C" SPHERE_API sphere_error *sphere_internal_compile_again(const char *source, size_t length,
-                                                                  const char *source_name,
-                                                                  const char *const *options,
-                                                                  sphere_communicator *communicator,
-                                                                  sphere_program **program) {
-  return guard([&] {
-    std::shared_ptr<runtime::Communicator> end = require(communicator, "communicator").end;
-    sphere_program *&result = require(program, "program");
-    std::string explanation;
-    std::unique_ptr<Program> compiled = Program::compile(
-        nullptr, [&] { return plan(source, length, source_name, options, end); }, explanation);
-    compiled->getExecutable().reconnect();
-    result = new sphere_program{std::move(compiled), std::move(explanation), end};
+    std::unique_ptr<Program> loaded = Program::compile(end.get(), planOwn, explanation);
+    *program = new sphere_program{std::move(loaded), std::move(explanation), end};
   });
 }
 

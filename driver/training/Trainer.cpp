@@ -103,7 +103,7 @@ std::unique_ptr<Program> Trainer::planVariant(std::string_view source,
         classCounts.emplace(StepBuilder(function).getName(labels), loss.getClassCount());
     return succeeded(method->rewrite(function, variant));
   };
-  return Program::plan(source, sourceName, options);
+  return planProgram(source, sourceName, options);
 }
 
 void Trainer::sortTensors() {

@@ -2,8 +2,9 @@
 
 Write a graph as MLIR text, or build it with `Graph`. `compile` turns the text into a `Program`,
 which you call with arrays. `Trainer` compiles a whole training step instead, and a `Communicator`
-lets several ranks run either together. `read_field` and `write_fields` move fields from and to
-files. The layers for PyTorch are in `sphere.torch`.
+lets several ranks run either together. `save` compiles a program into a file, and `load` reads it.
+`read_field` and `write_fields` move fields from and to files. The layers for PyTorch are in
+`sphere.torch`.
 """
 
 from sphere import _library
@@ -15,6 +16,7 @@ from sphere._fields import Axis, Field, read_field, write_fields
 from sphere._graph import Graph
 from sphere._library import Error
 from sphere._program import Program, Shard, TensorInfo
+from sphere._saved import load, save
 from sphere._trainer import Trainer
 from sphere._types import bfloat16
 
@@ -35,6 +37,8 @@ __all__ = [
     "Value",
     "bfloat16",
     "compile",
+    "load",
     "read_field",
+    "save",
     "write_fields",
 ]

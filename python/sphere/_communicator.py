@@ -36,7 +36,11 @@ class Communicator:
 
     @staticmethod
     def mpi(comm: Any = None, *, timeout: float = 600) -> "Communicator":
-        """Connects processes through Open MPI. All of them must make this call.
+        """Connects processes through MPI. All of them must make this call.
+
+        Sphere uses the library that the process has loaded, or else the one that suits its
+        launcher: Open MPI, or one with the ABI of MPICH. If you started MPI below
+        `MPI_THREAD_SERIALIZED`, only the thread that did so may use the communicator.
 
         Args:
             comm: An intracommunicator of mpi4py, of which sphere uses a copy. By default the ranks

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from sphere._communicator import Communicator
 from sphere._library import Error, check, library
-from sphere._program import Program, _failing_together, _read, _spell_shapes
+from sphere._program import Program, _failing_together, _read, _spell_mesh, _spell_shapes
 
 _KEPT_PROGRAMS = 8
 
@@ -42,7 +42,7 @@ def compile(
         target: The kind of machine to run on: `"cpu"`, `"cuda"`, or `"interpreter"` for the slow
             reference implementation in `f64`.
         threads: The number of CPU threads. By default there is one for each core that this process
-            may use.
+            may use, up to the job's CPU quota. The ranks on a machine share its cores.
         function: The name of the function to compile, which is needed if the source has several.
         mesh: Sizes that replace those of the graph's mesh, by axis, as in `{"polar": 4}`.
         communicator: This rank's communicator, which is needed if the mesh has several ranks. All
@@ -84,7 +84,7 @@ def compile(
             For a fault in the graph, the message has its place in the source.
     """
     with _failing_together(communicator):
-        sizes = ",".join(f"{axis}={size}" for axis, size in dict(mesh or {}).items())
+        sizes = _spell_mesh(mesh)
         text, name = _read(source)
         given = dict(shapes or {})
     options = {"target": target, "threads": threads, "function": function, "mesh": sizes}

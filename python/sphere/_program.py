@@ -76,10 +76,11 @@ class TensorInfo:
 
 
 class Program:
-    """A compiled graph, which you call like a function. `compile` returns one.
+    """A compiled graph, which you call like a function. `compile` and `load` return one.
 
-    A program is compiled for fixed shapes and types. It keeps no weights: they are arguments, which
-    it reads anew in each call. Several threads may call it at once. It cannot be copied or pickled.
+    A program is compiled for fixed shapes and types. Weights are arguments, which it reads anew in
+    each call, unless they were saved with it. Several threads may call it at once. It cannot be
+    copied or pickled.
 
     If the graph has extents `?` that the option `shapes` did not fix, a call first compiles for the
     shapes of its arrays, unless one of the last eight shapes is the same. Such a program can only
@@ -97,24 +98,26 @@ class Program:
 
     def __init__(
         self,
-        _source: bytes,
+        _source: bytes | None,
         _name: str,
         _options: Mapping[str, object],
         _communicator: Communicator | None = None,
         _is_agreed: bool = False,
     ) -> None:
-        """Internal. Call `compile` instead.
+        """Internal. Call `compile` or `load` instead.
 
-        `_is_agreed` says that all ranks have compiled this graph together before, so that this rank
-        may now compile it again alone.
+        Without a source, `_name` is the path of a saved program. `_is_agreed` says that all ranks
+        have compiled this graph together before, so that this rank may now compile it again alone.
         """
-        words = [f"{k}={_spell(v)}".encode() for k, v in _options.items() if v is not None]
-        options = (ctypes.c_char_p * (len(words) + 1))(*words, None)
+        options = _list_options(_options)
         self._handle = ctypes.c_void_p()
         handle = ctypes.byref(self._handle)
         self._communicator = _communicator
-        graph = (_source, len(_source), os.fsencode(_name), options)
-        if _communicator is None:
+        graph = (_source, len(_source or b""), os.fsencode(_name), options)
+        if _source is None:
+            ranks = _communicator._handle if _communicator else None
+            check(library.sphere_load(os.fsencode(_name), options, ranks, handle))
+        elif _communicator is None:
             check(library.sphere_compile(*graph, handle))
         elif _is_agreed:
             check(library.sphere_internal_compile_again(*graph, _communicator._handle, handle))
@@ -229,6 +232,15 @@ def _spell(value: object) -> str:
     return str(value)
 
 
+def _list_options(options: Mapping[str, object]) -> "ctypes.Array[ctypes.c_char_p]":
+    words = [f"{k}={_spell(v)}".encode() for k, v in options.items() if v is not None]
+    return (ctypes.c_char_p * (len(words) + 1))(*words, None)
+
+
+def _spell_mesh(mesh: Mapping[str, int] | None) -> str:
+    return ",".join(f"{axis}={size}" for axis, size in dict(mesh or {}).items())
+
+
 def _spell_shapes(shapes: Mapping[str, int | Sequence[int]] | None) -> str:
     extents = dict(shapes or {}).items()
     return ",".join(f"{name}={_spell(shape).replace(',', 'x')}" for name, shape in extents)
@@ -285,15 +297,18 @@ def _failing_together(communicator: Communicator | None) -> Iterator[None]:
         raise
 
 
-def _to_array(value: Any, info: TensorInfo) -> Array:
+def _view_as_array(value: Any, role: str) -> Any:
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        raise Error(f"input '{info.name}' has masked values; fill them first")
-    if not isinstance(value, np.ndarray | np.generic):
-        try:
-            value = view_on_cpu(value)
-        except (AttributeError, BufferError, RuntimeError, TypeError, ValueError) as error:
-            message = f"input '{info.name}' must be a NumPy array or a DLPack tensor on the CPU"
-            raise Error(f"{message}: {error}") from error
+        raise Error(f"{role} has masked values; fill them first")
+    try:
+        return value if isinstance(value, np.ndarray | np.generic) else view_on_cpu(value)
+    except (AttributeError, BufferError, RuntimeError, TypeError, ValueError) as error:
+        message = f"{role} must be a NumPy array or a DLPack tensor on the CPU"
+        raise Error(f"{message}: {error}") from error
+
+
+def _to_array(value: Any, info: TensorInfo) -> Array:
+    value = _view_as_array(value, f"input '{info.name}'")
     if value.dtype != info.dtype and value.dtype.newbyteorder("=") != info.dtype:
         wanted, held = get_type_name(info.dtype), get_type_name(value.dtype)
         raise Error(f"input '{info.name}' must hold {wanted}, but holds {held}")

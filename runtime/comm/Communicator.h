@@ -53,8 +53,6 @@ public:
 
   [[nodiscard]] int getRank() const { return rank; }
   [[nodiscard]] int getSize() const { return size; }
-  /// The cores of this machine, divided by the ranks that run on it.
-  [[nodiscard]] virtual int getShareOfCores() const = 0;
   /// On the data channel, since the start.
   [[nodiscard]] int64_t getBytesSent() const { return bytesSent; }
 
@@ -87,6 +85,8 @@ public:
   /// Runs `work`. If it throws on any rank, all throw the lowest such rank's error, and can go on.
   void agree(const std::function<void()> &work);
 
+  /// This rank's share of its machine's cores, once `shareCores` has found it; else 0.
+  std::atomic<int> shareOfCores = 0;
   /// For graphs on GPUs, once they are made: the best one, and the one through host memory.
   std::array<std::shared_ptr<cuda::Transport>, 2> deviceTransports;
 

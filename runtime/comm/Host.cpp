@@ -1,7 +1,6 @@
 #include "runtime/comm/Host.h"
 
 #include "runtime/Error.h"
-#include "runtime/cpu/ThreadPool.h"
 
 #include <utility>
 
@@ -38,8 +37,6 @@ class HostCommunicator final : public Communicator {
 public:
   HostCommunicator(int rank, int size, HostTransport transport)
       : Communicator(rank, size, kDefaultTimeoutSeconds), transport(transport) {}
-
-  [[nodiscard]] int getShareOfCores() const override { return countUsableCores() / getSize(); }
 
 private:
   std::unique_ptr<Transfer> post(Channel channel, std::span<const Message> sends,

@@ -1,7 +1,8 @@
 #include "runtime/comm/Mpi.h"
 
 #include "runtime/Error.h"
-#include "runtime/comm/OpenMpi.h"
+#include "runtime/comm/Launcher.h"
+#include "runtime/comm/MpiLibrary.h"
 
 #include <array>
 #include <bit>
@@ -13,7 +14,7 @@
 namespace sphere::runtime {
 namespace {
 
-using Handle = OpenMpi::Handle;
+using Handle = MpiLibrary::Handle;
 
 constexpr int kControlTag = 1;
 constexpr int kNoticeTag = 2;
@@ -23,13 +24,24 @@ constexpr int64_t kLongestPart = int64_t(1) << 30;
 /// After a failure some rank may never reach MPI_Finalize, and the others would hang in it.
 std::atomic<bool> hasAnyFailed = false;
 
-bool isFinalized(const OpenMpi &mpi) {
+bool isFinalized(const MpiLibrary &mpi) {
   int flag = 0;
   mpi.finalized(&flag);
   return flag != 0;
 }
 
-void startUnlessRunning(const OpenMpi &mpi, bool mayStart) {
+/// A library that does not understand its launcher makes a world of each process alone.
+void checkWorldIsLaunchers(const MpiLibrary &mpi) {
+  std::optional<Launcher> launcher = Launcher::find();
+  int size = 0;
+  mpi.check(mpi.commSize(mpi.world, &size), "count the ranks");
+  if (launcher && size == 1 && launcher->size.value_or(1) > 1)
+    throw Error("the launcher started " + std::to_string(launcher->size.value_or(1)) +
+                " ranks, but " + mpi.file + " sees only this one; set SPHERE_MPI_LIBRARY to the "
+                "launcher's own libmpi.so, or give srun the --mpi option that suits this one");
+}
+
+void startUnlessRunning(const MpiLibrary &mpi, bool mayStart) {
   static std::mutex mutex;
   std::scoped_lock lock(mutex);
   int flag = 0;
@@ -38,14 +50,26 @@ void startUnlessRunning(const OpenMpi &mpi, bool mayStart) {
     throw Error(flag ? "MPI has been finalized" : "MPI has not been initialized");
   if (flag)
     return;
-  mpi.check(mpi.initThread(nullptr, nullptr, OpenMpi::kThreadMultiple, &flag), "start");
+  mpi.check(mpi.initThread(nullptr, nullptr, MpiLibrary::kMultiple, &flag), "start");
   static const pid_t starter = getpid();
   on_exit(
       [](int status, void *) {
-        if (status == 0 && !hasAnyFailed && getpid() == starter && !isFinalized(OpenMpi::get()))
-          OpenMpi::get().finalize();
+        if (status == 0 && !hasAnyFailed && getpid() == starter && !isFinalized(MpiLibrary::get()))
+          MpiLibrary::get().finalize();
       },
       nullptr);
+  checkWorldIsLaunchers(mpi);
+}
+
+/// A destructor on a thread that may not call MPI leaves its objects to MPI_Finalize.
+template <typename Free> void freeIfAllowed(const MpiLibrary &mpi, Free free) noexcept {
+  try {
+    if (isFinalized(mpi))
+      return;
+    std::unique_lock turn = mpi.takeTurn();
+    free();
+  } catch (...) { // NOLINT(bugprone-empty-catch)
+  }
 }
 
 class MpiTransfer final : public Transfer {
@@ -53,25 +77,28 @@ public:
   ~MpiTransfer() override {
     for (Request &request : requests) {
       hasAnyFailed = true;
-      if (request.isReceive) {
-        mpi.cancel(&request.handle);
-        mpi.requestFree(&request.handle);
-      }
+      if (request.isReceive)
+        freeIfAllowed(mpi, [&] {
+          mpi.cancel(&request.handle);
+          mpi.requestFree(&request.handle);
+        });
     }
   }
 
   /// `begin` starts an operation, given the place for its request.
   template <typename Begin> void add(int peer, bool isReceive, Begin begin) {
     requests.reserve(std::bit_ceil(requests.size() + 1));
-    Handle handle = nullptr;
+    std::unique_lock turn = mpi.takeTurn();
+    Handle handle = 0;
     mpi.check(begin(&handle), "start a message");
     requests.push_back({handle, peer, isReceive});
   }
 
   std::optional<int> poll() override {
+    std::unique_lock turn = mpi.takeTurn();
     while (!requests.empty()) {
       int isDone = 0;
-      int code = mpi.test(&requests.back().handle, &isDone, nullptr);
+      int code = mpi.test(&requests.back().handle, &isDone, &status);
       if (code == 0 && !isDone)
         return requests.back().peer;
       requests.pop_back();
@@ -87,8 +114,9 @@ private:
     bool isReceive;
   };
 
-  const OpenMpi &mpi = OpenMpi::get();
+  const MpiLibrary &mpi = MpiLibrary::get();
   std::vector<Request> requests;
+  MpiLibrary::Status status{};
 };
 
 class MpiCommunicator final : public Communicator {
@@ -104,29 +132,24 @@ public:
       retainAfterFailure(state);
       throw Error("not every rank of the MPI communicator joined within the time-out");
     }
+    std::unique_lock turn = mpi.takeTurn();
     mpi.check(mpi.commSetErrhandler(state->handle, mpi.returnErrors), "set up");
-    mpi.check(mpi.irecv(state->incoming.data(), kNoticeBytes, mpi.byte, OpenMpi::kAnySource,
+    mpi.check(mpi.irecv(state->incoming.data(), kNoticeBytes, mpi.byte, mpi.anySource,
                         kNoticeTag, state->handle, &noticeRequest),
               "set up");
   }
 
   ~MpiCommunicator() override {
-    if (isFinalized(mpi))
-      return;
-    if (hasFailed()) {
+    if (!hasFailed())
+      freeIfAllowed(mpi, [&] {
+        mpi.cancel(&noticeRequest);
+        for (int isDone = 0; !isDone && mpi.test(&noticeRequest, &isDone, &status) == 0;) {
+        }
+        mpi.commFree(&state->handle);
+        state.reset();
+      });
+    if (state && !isFinalized(mpi))
       retainAfterFailure(state);
-      return;
-    }
-    mpi.cancel(&noticeRequest);
-    for (int isDone = 0; !isDone && mpi.test(&noticeRequest, &isDone, nullptr) == 0;) {
-    }
-    mpi.commFree(&state->handle);
-  }
-
-  [[nodiscard]] int getShareOfCores() const override {
-    const char *count = std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-    return int(std::thread::hardware_concurrency() /
-               std::max(1L, count ? std::strtol(count, nullptr, 10) : 1));
   }
 
 private:
@@ -134,7 +157,7 @@ private:
 
   /// What MPI may still write or read after a failure.
   struct State {
-    Handle handle = nullptr;
+    Handle handle = 0;
     std::array<char, kNoticeBytes + 1> incoming{}, outgoing{};
   };
 
@@ -163,18 +186,20 @@ private:
     hasAnyFailed = true;
     if (!noticeRequest || isFinalized(mpi))
       return;
+    std::unique_lock turn = mpi.takeTurn();
     auto length = int(text.copy(state->outgoing.data(), kNoticeBytes));
     for (int peer = 0; peer < getSize(); ++peer)
-      if (Handle request = nullptr;
+      if (Handle request = 0;
           peer != getRank() && mpi.isend(state->outgoing.data(), length, mpi.byte, peer, kNoticeTag,
                                          state->handle, &request) == 0)
         mpi.requestFree(&request);
   }
 
   std::optional<std::string> findNotice() override {
+    std::unique_lock turn = mpi.takeTurn();
     int isDone = 0;
     if (noticeRequest)
-      mpi.check(mpi.test(&noticeRequest, &isDone, nullptr), "pass a message");
+      mpi.check(mpi.test(&noticeRequest, &isDone, &status), "pass a message");
     if (!isDone)
       return std::nullopt;
     hasAnyFailed = true;
@@ -189,28 +214,41 @@ private:
       std::this_thread::sleep_for(std::chrono::microseconds(20));
   }
 
-  const OpenMpi &mpi = OpenMpi::get();
+  const MpiLibrary &mpi = MpiLibrary::get();
   std::shared_ptr<State> state = std::make_shared<State>();
-  Handle noticeRequest = nullptr;
+  Handle noticeRequest = 0;
+  MpiLibrary::Status status{};
 };
+
+std::shared_ptr<Communicator> copyCommunicator(Handle parent, double timeoutSeconds) {
+  const MpiLibrary &mpi = MpiLibrary::get();
+  int isInter = 0;
+  int rank = 0;
+  int size = 0;
+  {
+    std::unique_lock turn = mpi.takeTurn();
+    mpi.check(mpi.commIsInter(parent, &isInter), "describe the communicator");
+    mpi.check(mpi.commRank(parent, &rank), "give the rank");
+    mpi.check(mpi.commSize(parent, &size), "count the ranks");
+  }
+  if (isInter)
+    throw Error("the MPI communicator joins two groups, but a mesh needs an intracommunicator");
+  return std::make_shared<MpiCommunicator>(parent, rank, size, timeoutSeconds);
+}
 
 } // namespace
 
-bool isLaunchedByMpi() {
-  return std::getenv("OMPI_COMM_WORLD_SIZE") || std::getenv("PMIX_RANK") || std::getenv("PMI_RANK");
+std::shared_ptr<Communicator> connectMpi(void *communicator, double timeoutSeconds) {
+  const MpiLibrary &mpi = MpiLibrary::get();
+  startUnlessRunning(mpi, /*mayStart=*/!communicator);
+  return copyCommunicator(communicator ? mpi.readCommunicator(communicator) : mpi.world,
+                          timeoutSeconds);
 }
 
-std::shared_ptr<Communicator> connectMpi(void *communicator, double timeoutSeconds) {
-  const OpenMpi &mpi = OpenMpi::get();
-  startUnlessRunning(mpi, /*mayStart=*/!communicator);
-  if (communicator == mpi.nullCommunicator)
-    throw Error("the MPI communicator is MPI_COMM_NULL");
-  Handle parent = communicator ? communicator : mpi.world;
-  int rank = 0;
-  int size = 0;
-  mpi.check(mpi.commRank(parent, &rank), "give the rank");
-  mpi.check(mpi.commSize(parent, &size), "count the ranks");
-  return std::make_shared<MpiCommunicator>(parent, rank, size, timeoutSeconds);
+std::shared_ptr<Communicator> connectFortranMpi(int32_t communicator, double timeoutSeconds) {
+  const MpiLibrary &mpi = MpiLibrary::get();
+  startUnlessRunning(mpi, /*mayStart=*/false);
+  return copyCommunicator(mpi.readFortranCommunicator(communicator), timeoutSeconds);
 }
 
 } // namespace sphere::runtime

@@ -3,7 +3,6 @@
 #include "runtime/comm/Threads.h"
 
 #include "runtime/Error.h"
-#include "runtime/cpu/ThreadPool.h"
 
 #include <condition_variable>
 #include <cstring>
@@ -102,8 +101,6 @@ public:
     hub->hasLeft[getRank()] = true;
     hub->announce();
   }
-
-  [[nodiscard]] int getShareOfCores() const override { return countUsableCores() / getSize(); }
 
 private:
   std::unique_ptr<Transfer> post(Channel channel, std::span<const Message> sends,

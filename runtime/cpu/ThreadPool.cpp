@@ -9,7 +9,6 @@
 #include <vector>
 
 #include <pthread.h>
-#include <sched.h>
 
 namespace sphere::runtime {
 namespace {
@@ -129,14 +128,6 @@ private:
 };
 
 } // namespace
-
-int countUsableCores() {
-  cpu_set_t cores;
-  int count = sched_getaffinity(0, sizeof(cores), &cores) == 0
-                  ? CPU_COUNT(&cores)
-                  : int(std::thread::hardware_concurrency());
-  return std::clamp(count, 1, kMaxThreads);
-}
 
 void parallelFor(int threads, int64_t itemCount, const RangeTask &task) {
   threads = int(std::min<int64_t>(threads, itemCount));

@@ -10,9 +10,6 @@ namespace sphere::runtime {
 
 inline constexpr int kMaxThreads = 1024;
 
-/// The number of cores that this thread may run on.
-int countUsableCores();
-
 /// Called with the index of a thread and a half-open range of items. It must not throw.
 using RangeTask = std::function<void(int thread, int64_t begin, int64_t end)>;
 

@@ -3,7 +3,6 @@
 // NCCL or time out.
 
 #include "runtime/Error.h"
-#include "runtime/cpu/ThreadPool.h"
 #include "runtime/cuda/Nccl.h"
 
 #include <thread>
@@ -59,10 +58,6 @@ class NcclCommunicator final : public Communicator {
 public:
   NcclCommunicator(int rank, int size, double timeoutSeconds)
       : Communicator(rank, size, timeoutSeconds) {}
-
-  [[nodiscard]] int getShareOfCores() const override {
-    return std::max(1, countUsableCores() / getSize());
-  }
 
 private:
   std::unique_ptr<Transfer> post(Channel, std::span<const Message> sends,

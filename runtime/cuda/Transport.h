@@ -7,6 +7,9 @@
 
 namespace sphere::runtime::cuda {
 
+/// The highest number by which an option may name a GPU.
+inline constexpr int kMaxDevice = 1023;
+
 /// One rank's end, in one context, which is current in every call. It belongs to the communicator
 /// that the calls pass, whose turn the caller holds.
 class Transport {

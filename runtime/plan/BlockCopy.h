@@ -28,6 +28,8 @@ enum class Combiner : uint8_t { Replace, Sum, Product, Max, Min };
 
 class BlockCopy {
 public:
+  /// Only to be read from an archive.
+  BlockCopy() = default;
   /// Both select equally many positions of each axis.
   BlockCopy(const Selection &from, const Selection &to, ElementType element,
             Combiner combiner = Combiner::Replace);
@@ -47,12 +49,21 @@ public:
   /// units.
   [[nodiscard]] std::vector<int64_t> encode(bool areAligned) const;
 
+  template <typename Archive> void serialize(Archive &archive) {
+    auto &[allAxes, from, to, type, typeBytes, how] = *this;
+    archive(allAxes, from, to, type, typeBytes, how);
+  }
+
 private:
   struct Segment {
+    template <typename Archive> void serialize(Archive &archive) { archive(from, to, count); }
     int64_t from, to, count;
   };
   /// Strides are in bytes.
   struct Axis {
+    template <typename Archive> void serialize(Archive &archive) {
+      archive(fromStride, toStride, count, segments);
+    }
     int64_t fromStride, toStride, count;
     std::vector<Segment> segments;
   };
@@ -65,9 +76,9 @@ private:
   std::vector<Axis> axes;
   int64_t fromOffset = 0;
   int64_t toOffset = 0;
-  ElementType element;
-  int64_t elementBytes;
-  Combiner combiner;
+  ElementType element{};
+  int64_t elementBytes = 0;
+  Combiner combiner{};
 };
 
 } // namespace sphere::runtime

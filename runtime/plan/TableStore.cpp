@@ -19,7 +19,7 @@ std::shared_ptr<const HostBuffer> acquireTable(const Table &table) {
     return live;
   auto buffer = std::make_shared<const HostBuffer>(table.bytes);
   tables::fillTable(table.recipe, buffer->data());
-  if (!std::holds_alternative<tables::BlobRecipe>(table.recipe.content)) {
+  if (table.recipe.isCommon()) {
     std::scoped_lock lock(liveMutex);
     std::erase_if(liveTables, [](const auto &entry) { return entry.second.expired(); });
     liveTables[table.recipe] = buffer;

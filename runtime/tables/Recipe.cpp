@@ -95,6 +95,8 @@ int64_t getTableBytes(const Recipe &recipe) {
   int64_t valueBytes = getBytes(recipe.element);
   if (const auto *blob = std::get_if<BlobRecipe>(&recipe.content))
     return std::ssize(blob->bytes);
+  if (const auto *weight = std::get_if<WeightRecipe>(&recipe.content))
+    return weight->bytes;
   if (const auto *wigner = std::get_if<WignerTable>(&recipe.content))
     return wigner->getBytes(valueBytes);
   if (!std::holds_alternative<StencilRecipe>(recipe.content)) {
@@ -120,6 +122,8 @@ int64_t getConstructionBytes(const Recipe &recipe) {
 void fillTable(const Recipe &recipe, void *table) {
   if (const auto *blob = std::get_if<BlobRecipe>(&recipe.content))
     std::ranges::copy(blob->bytes, static_cast<char *>(table));
+  else if (const auto *weight = std::get_if<WeightRecipe>(&recipe.content))
+    (*weight->read)(table);
   else
     withFloatType(recipe.element,
                   [&]<typename T>(T) { fillTyped(recipe, static_cast<T *>(table)); });
@@ -151,6 +155,8 @@ std::string describe(const Recipe &recipe) {
     return "exact weights on " + describe(weights->grid);
   if (const auto *points = std::get_if<WignerPoints>(&recipe.content))
     return "Wigner functions at " + std::to_string(points->getShape().front()) + " points";
+  if (const auto *weight = std::get_if<WeightRecipe>(&recipe.content))
+    return "the weight " + weight->name;
   return "constant";
 }
 

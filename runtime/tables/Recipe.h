@@ -8,6 +8,7 @@
 #include "runtime/tables/WignerTable.h"
 
 #include "runtime/ElementType.h"
+#include <functional>
 #include <string>
 #include <variant>
 
@@ -61,9 +62,23 @@ struct BlobRecipe {
   auto operator<=>(const BlobRecipe &) const = default;
 };
 
+/// A rank's part of an argument whose values were saved with the program.
+struct WeightRecipe {
+  std::string name;
+  int64_t bytes;
+  std::shared_ptr<const std::function<void(void *table)>> read;
+  auto operator<=>(const WeightRecipe &) const = default;
+};
+
 struct Recipe {
   using Content = std::variant<ProfileRecipe, ExactWeights, WignerPoints, StencilRecipe,
-                               WignerTable, BlobRecipe>;
+                               WignerTable, BlobRecipe, WeightRecipe>;
+  /// Whether other programs are likely to need the same table.
+  [[nodiscard]] bool isCommon() const {
+    return !std::holds_alternative<BlobRecipe>(content) &&
+           !std::holds_alternative<WeightRecipe>(content);
+  }
+
   Content content;
   ElementType element;
   auto operator<=>(const Recipe &) const = default;

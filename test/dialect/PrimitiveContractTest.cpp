@@ -126,7 +126,7 @@ Tensor runCompiled(const std::string &source, const Tensors &inputs,
   options.communicator = communicator;
   std::string explanation;
   std::unique_ptr<Program> program = Program::compile(
-      communicator.get(), [&] { return Program::plan(source, "instance", options); }, explanation);
+      communicator.get(), [&] { return planProgram(source, "instance", options); }, explanation);
   auto forEachElement = [](const runtime::TensorInfo &info, void *data, auto visit) {
     info.visit(data, [&](auto elements) {
       auto next = elements.begin();

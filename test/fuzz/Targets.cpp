@@ -56,7 +56,7 @@ void fuzzGraph(StringRef text) {
     options.derivations = {"vjp"};
   if (text.size() % 3 == 1)
     options.target = "cuda";
-  require(!Program::plan(text, "graph", options)->explain().empty());
+  require(!planProgram(text, "graph", options)->explain().empty());
 }
 
 void fuzzCheckpoint(StringRef bytes) {

@@ -7,6 +7,7 @@
 #include "llvm/ADT/StringExtras.h"
 
 #include <cmath>
+#include <filesystem>
 #include <functional>
 #include <utility>
 
@@ -72,6 +73,24 @@ void checkRollout(const CommandLine &line) {
   if (!line.stepLength.units.empty() &&
       (line.steps == 0 || llvm::none_of(llvm::make_second_range(line.outputs), files::namesNetCdf)))
     throw Error("--step-length needs --steps, and a result that is written to a NetCDF file");
+}
+
+void checkSaving(const CommandLine &line) {
+  for (auto [flag, isGiven] : {std::pair("--output", !line.outputs.empty()),
+                               {"--output-dir", !line.outputFolder.empty()},
+                               {"--plot", !line.plot.empty()},
+                               {"--report", !line.report.empty()},
+                               {"--trace", !line.trace.empty()},
+                               {"--steps", line.steps > 0},
+                               {"--explain", line.explains},
+                               {"--emit-dir", !line.emitFolder.empty()},
+                               {"--rank", line.compile.plannedRank != 0}})
+    if (isGiven && !line.savePath.empty())
+      throw Error(std::string("--save only writes the program; use ") + flag +
+                  " afterwards, on the saved file");
+  if (std::error_code ignored; std::filesystem::equivalent(line.graph, line.savePath, ignored) &&
+                               !line.graph.ends_with(".so"))
+    throw Error("--save would replace the graph '" + line.graph + "'");
 }
 
 /// `what` is a word such as "FILE".
@@ -151,6 +170,10 @@ std::vector<Flag> listFlags(CommandLine &line) {
        "Write each kernel into DIR instead of running the graph: as LLVM IR for the CPU, or as "
        "CUDA source and PTX for a GPU.",
        [&](Text value) { line.emitFolder = value; }},
+      {"--save", "FILE.so",
+       "Compile the graph for all ranks of its mesh, and write it to a file instead of running it. "
+       "The file also holds the tensors that --weights gives.",
+       [&](Text value) { line.savePath = value; }},
       {"--info", "", "Show the version, and which back ends and libraries work on this machine.",
        [&](Text) { line.showsInfo = true; }},
       {"--help", "", "Show this text.", [&](Text) { line.showsHelp = true; }},
@@ -186,8 +209,10 @@ std::string layOutHelp(const std::string &usage, llvm::StringRef text) {
 
 std::string CommandLine::getHelp() {
   std::string help = R"(Usage: sphere-run GRAPH.mlir [options]
+       sphere-run SAVED.so [options]
 
-Compiles a graph, runs it on data from files, and prints a summary of each result.
+Compiles a graph or loads a saved one, runs it on data from files, and prints a summary of each
+result.
 
 The rows of a field run from north to south, and its columns east from longitude 0. If the graph
 has a mesh, each of its ranks is a thread, or under mpirun a process.
@@ -229,7 +254,8 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
   }
   if (line.graph.empty() && !line.showsHelp && !line.showsInfo)
     throw Error("expected a graph to run, such as model.mlir; see --help");
-  line.compile.onlyPlans = line.explains || !line.emitFolder.empty();
+  line.compile.onlyPlans = line.explains || !line.emitFolder.empty() || !line.savePath.empty();
+  checkSaving(line);
   if (line.compile.plannedRank != 0 && !line.compile.onlyPlans)
     throw Error("--rank needs --explain or --emit-dir, since a run always has all ranks");
   checkRollout(line);

@@ -26,7 +26,7 @@ struct CommandLine {
   /// Of a rollout, whose feeds are in `compile`; 0 for a single run.
   int64_t steps = 0;
   files::StepLength stepLength;
-  std::string outputFolder, report, trace, emitFolder, plot;
+  std::string outputFolder, report, trace, emitFolder, plot, savePath;
   uint64_t plotField = 0;
   double timeoutSeconds = runtime::kDefaultTimeoutSeconds;
   bool explains = false;

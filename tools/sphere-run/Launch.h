@@ -6,7 +6,8 @@
 
 namespace sphere::run {
 
-void printError(const std::exception &error);
+/// For an error before the ranks have connected, which the other ranks probably have too.
+void printErrorOfRank(const std::exception &error, int rank);
 
 /// Runs `work` on each end in a thread of its own, and throws the error that came first.
 void runAsThreads(const std::vector<std::shared_ptr<runtime::Communicator>> &ends,

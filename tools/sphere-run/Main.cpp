@@ -3,19 +3,20 @@
 #include "driver/DiskCache.h"
 #include "io/StagedFile.h"
 #include "runtime/Error.h"
+#include "runtime/comm/Launcher.h"
 #include "runtime/comm/Mpi.h"
-#include "runtime/comm/OpenMpi.h"
+#include "runtime/comm/MpiLibrary.h"
 #include "runtime/comm/Threads.h"
 #include "runtime/cpu/Lapack.h"
 #include "runtime/cuda/Support.h"
 #include "sphere/sphere.h"
 #include "tools/sphere-run/Execute.h"
-#include "tools/sphere-run/InputShapes.h"
 #include "tools/sphere-run/Interruption.h"
 #include "tools/sphere-run/Launch.h"
+#include "tools/sphere-run/OutOfMemory.h"
+#include "tools/sphere-run/Save.h"
 
 #include "llvm/Config/llvm-config.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 #include <csignal>
 #include <iostream>
@@ -23,17 +24,9 @@
 namespace sphere::run {
 namespace {
 
-std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path) {
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!file)
-    throw Error("cannot read '" + path + "': " + file.getError().message());
-  return std::move(*file);
-}
-
 std::string describeMpi() {
   try {
-    runtime::OpenMpi::get();
-    return "works; Open MPI";
+    return "works; " + runtime::MpiLibrary::get().family;
   } catch (const Error &error) {
     return error.what();
   }
@@ -76,35 +69,23 @@ void describe(const CommandLine &line, const Program &program) {
 }
 
 void runRank(CommandLine line, const std::shared_ptr<runtime::Communicator> &communicator,
-             llvm::StringRef source, bool warns) {
+             const Source &source, bool warns) {
   line.compile.communicator = communicator;
   std::unique_ptr<Program> program;
   double planSeconds = runtime::measureSeconds([&] {
-    program = Program::planTogether(
-        *communicator, [&] { return Program::plan(source, line.graph, line.compile); });
+    program = Program::planTogether(*communicator, [&] { return source.plan(line.compile); });
   });
   if (warns)
-    std::cerr << program->getWarnings();
+    std::cerr << source.guesses << program->getWarnings();
   execute(line, *communicator, *program, planSeconds);
 }
 
-/// Returns whether there is no more to do.
-bool showHelpOrInfo(const CommandLine &line) {
-  if (line.showsHelp)
-    std::cout << CommandLine::getHelp();
-  else if (line.showsInfo)
-    printInfo(line.compile);
-  return line.showsHelp || line.showsInfo;
-}
-
-void runAlone(CommandLine line) {
-  if (showHelpOrInfo(line))
-    return;
-  std::unique_ptr<llvm::MemoryBuffer> source = readFile(line.graph);
-  std::cerr << completeShapes(line, source->getBuffer());
+void runAlone(const CommandLine &line, const Source &source) {
+  std::cerr << source.guesses;
+  if (!line.savePath.empty())
+    return save(line, source);
   std::unique_ptr<Program> program;
-  double planSeconds = runtime::measureSeconds(
-      [&] { program = Program::plan(source->getBuffer(), line.graph, line.compile); });
+  double planSeconds = runtime::measureSeconds([&] { program = source.plan(line.compile); });
   std::cerr << program->getWarnings();
   describe(line, *program);
   if (line.compile.onlyPlans)
@@ -116,41 +97,36 @@ void runAlone(CommandLine line) {
   }
   std::cout << "mesh " << program->getPlan()->mesh << ": " << ends.size() << " ranks as threads\n";
   program.reset();
-  runAsThreads(ends,
-               [&](const auto &end) { runRank(line, end, source->getBuffer(), /*warns=*/false); });
+  runAsThreads(ends, [&](const auto &end) { runRank(line, end, source, /*warns=*/false); });
 }
 
-/// Even a bad command line is reported once, not by every rank.
-int runLaunched(std::span<char *const> arguments) {
-  std::optional<CommandLine> line;
-  std::exception_ptr badLine;
-  try {
-    line = CommandLine::parse(arguments);
-  } catch (const Error &) {
-    badLine = std::current_exception();
-  }
-  auto world =
-      runtime::connectMpi(nullptr, line ? line->timeoutSeconds : runtime::kDefaultTimeoutSeconds);
-  int status = runAsProcess(*world, [&] {
-    world->agree([&] {
-      if (badLine)
-        std::rethrow_exception(badLine);
-    });
-    bool runs = !line->showsHelp && !line->showsInfo && !line->compile.onlyPlans;
-    std::unique_ptr<llvm::MemoryBuffer> source;
-    world->agree([&] {
-      if (runs) {
-        source = readFile(line->graph);
-        if (std::string guesses = completeShapes(*line, source->getBuffer()); world->getRank() == 0)
-          std::cerr << guesses;
-      } else if (world->getRank() == 0) {
-        runAlone(*line);
-      }
-    });
-    if (runs)
-      runRank(*line, world, source->getBuffer(), /*warns=*/world->getRank() == 0);
-  });
+int runLaunched(const CommandLine &line, const Source &source) {
+  auto world = runtime::connectMpi(nullptr, line.timeoutSeconds);
+  int status =
+      runAsProcess(*world, [&] { runRank(line, world, source, /*warns=*/world->getRank() == 0); });
   return status != 0 && getInterruption() != 0 ? 128 + getInterruption() : status;
+}
+
+// Any process that a rank starts inherits the launcher's variables, so only a graph that needs
+// several ranks starts MPI.
+int runCommand(CommandLine line, const std::optional<runtime::Launcher> &launcher) {
+  if (line.showsHelp) {
+    std::cout << CommandLine::getHelp();
+  } else if (line.showsInfo) {
+    printInfo(line.compile);
+  } else {
+    Source source(line);
+    bool hasPeers = launcher && launcher->size != 1 && !line.compile.onlyPlans;
+    if (hasPeers && source.countRanks(line.compile) > 1)
+      return runLaunched(line, source);
+    if (hasPeers && launcher->rank == 0 && launcher->size)
+      std::cerr << "sphere-run: warning: the program has one rank, so each of the launcher's "
+                << *launcher->size << " processes runs all of it; --mesh shards a graph\n";
+    runAlone(line, source);
+  }
+  if (!std::cout.flush())
+    throw Error("cannot write to the standard output");
+  return 0;
 }
 
 } // namespace
@@ -160,15 +136,12 @@ extern "C" SPHERE_API int sphere_internal_run_main(int argc, char **argv) {
   using namespace sphere;
   // A file size limit then fails the write, instead of killing the process.
   std::signal(SIGXFSZ, SIG_IGN);
+  run::exitWhenOutOfMemory();
+  std::optional<runtime::Launcher> launcher = runtime::Launcher::find();
   try {
-    if (runtime::isLaunchedByMpi())
-      return run::runLaunched({argv + 1, argv + argc});
-    run::runAlone(run::CommandLine::parse({argv + 1, argv + argc}));
-    if (!std::cout.flush())
-      throw Error("cannot write to the standard output");
-    return 0;
+    return run::runCommand(run::CommandLine::parse({argv + 1, argv + argc}), launcher);
   } catch (const std::exception &error) {
-    run::printError(error);
+    run::printErrorOfRank(error, launcher ? launcher->rank : 0);
   }
   // A shell stops its script only if the command has died of the signal.
   if (run::getInterruption() != 0)

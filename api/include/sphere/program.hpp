@@ -9,6 +9,8 @@
 #include "sphere/sphere.h"
 
 #include <complex>
+#include <concepts>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -106,10 +108,18 @@ class Communicator {
 public:
   /// Connects the ranks of `comm`, an `MPI_Comm` of Open MPI, all of which must make this call. The
   /// default is `MPI_COMM_WORLD`, and in that case sphere starts MPI if you have not.
+  /// sphere_communicator_create_mpi() gives the rules for threads.
   static Communicator mpi(void *comm = nullptr, double timeoutSeconds = 0) {
     sphere_communicator *end = nullptr;
     detail::check(sphere_communicator_create_mpi(comm, timeoutSeconds, &end));
     return Communicator(end);
+  }
+
+  /// Does the same for an `MPI_Comm` of MPICH, which is an `int`.
+  template <std::same_as<int> Handle>
+  static Communicator mpi(const Handle &comm, double timeoutSeconds = 0) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return mpi(reinterpret_cast<void *>(static_cast<intptr_t>(comm)), timeoutSeconds);
   }
 
   /// Returns the communicators of `size` ranks that all live in this process, in the order of the
@@ -178,8 +188,8 @@ struct Options {
   /// The machine to compile for: `"cpu"`, `"cuda"`, or `"interpreter"`, which is a slow reference
   /// that computes in `f64`.
   std::string target = "cpu";
-  /// The number of threads. With 0, a program uses all the cores that the caller may run on;
-  /// several ranks on one machine share them equally.
+  /// The number of threads. With 0, a program uses the cores that the caller may run on, up to
+  /// the job's CPU quota; several ranks on one machine share them.
   int threads = 0;
   /// The name of the function to compile. It is needed only if the source has several.
   std::string function{};
@@ -218,6 +228,35 @@ struct Options {
   /// Fixes the extents that arguments leave open as `?`, as in `x=8,y=8x3`. Give each such
   /// argument's whole shape, or its extents up to the last `?`.
   std::string shapes{};
+};
+
+/// What Program::save() needs beyond the Options of a compilation.
+struct SaveOptions {
+  /// The processor to compile for, such as `"x86-64-v3"`. The default is that of this machine.
+  std::string cpu{};
+  /// For the target `cuda`, the GPU to compile for, such as `"sm_80"`. The default is that of this
+  /// machine, or `"sm_90"` if it has none.
+  std::string arch{};
+  /// Values to keep in the file, by the names of the graph's arguments. Each is the whole argument,
+  /// even if the graph shards it. The loaded program takes only the other arguments.
+  std::map<std::string, View> weights{};
+};
+
+/// The options of Program::load(). All but the last mean what they do in Options.
+struct LoadOptions {
+  /// The number of threads, or 0 for this rank's share of the cores.
+  int threads = 0;
+  /// This rank's communicator. It is needed if the program has several ranks.
+  std::optional<Communicator> communicator{};
+  /// For the target `cuda`, the GPU to use.
+  std::optional<int> device{};
+  /// For the target `cuda`, how ranks exchange messages.
+  std::string transport = "best";
+  /// `"own"` or `"lent"`.
+  std::string workspace = "own";
+  /// Compiles the file's graph for this machine, instead of using its machine code. It needs the
+  /// full libsphere.
+  bool recompile = false;
 };
 
 namespace detail {
@@ -286,6 +325,44 @@ public:
                       : sphere_compile(source.data(), source.size(), sourceName.c_str(),
                                        list.data(), &program));
     handle.reset(program, sphere_program_destroy);
+  }
+
+  /// Compiles `source` for all ranks of its mesh, and writes the program to the file `path`. It
+  /// needs no communicator. sphere_save() gives the full rules.
+  static void save(std::string_view source, const std::string &path, const Options &options = {},
+                   const SaveOptions &saving = {}, const std::string &sourceName = "<graph>") {
+    std::vector<std::string> words = detail::spell(options);
+    if (!saving.cpu.empty())
+      words.push_back("cpu=" + saving.cpu);
+    if (!saving.arch.empty())
+      words.push_back("arch=" + saving.arch);
+    std::vector<const char *> names;
+    std::vector<View> weights;
+    for (const auto &[name, view] : saving.weights) {
+      names.push_back(name.c_str());
+      weights.push_back(view);
+    }
+    detail::check(sphere_save(source.data(), source.size(), sourceName.c_str(),
+                              detail::listPointers(words).data(), names.data(),
+                              detail::getTensors(weights).data(), weights.size(), path.c_str()));
+  }
+
+  /// Returns the program in a file that save() or `sphere-run --save` has written. With a
+  /// communicator in `options`, all its ranks must make this call. sphere_load() gives the full
+  /// rules.
+  static Program load(const std::string &path, const LoadOptions &options = {}) {
+    std::vector<std::string> words = {"transport=" + options.transport,
+                                      "workspace=" + options.workspace,
+                                      options.recompile ? "recompile=true" : "recompile=false"};
+    if (options.device)
+      words.push_back("device=" + std::to_string(*options.device));
+    if (options.threads != 0)
+      words.push_back("threads=" + std::to_string(options.threads));
+    sphere_program *program = nullptr;
+    detail::check(sphere_load(path.c_str(), detail::listPointers(words).data(),
+                              options.communicator ? options.communicator->handle.get() : nullptr,
+                              &program));
+    return {Loaded(), program};
   }
 
   /// Returns the name and the type of each input, in the order in which run() takes them. On a
@@ -376,6 +453,9 @@ public:
   }
 
 private:
+  struct Loaded {};
+  Program(Loaded, sphere_program *program) : handle(program, sphere_program_destroy) {}
+
   template <typename Info>
   std::vector<Info> describe(sphere_error *get(const sphere_program *, size_t, Info *),
                              size_t count) const {

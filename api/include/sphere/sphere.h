@@ -3,6 +3,9 @@
  * The C interface of libsphere. It compiles a graph into a program, and runs that program on DLPack
  * tensors. Start with sphere_compile() and sphere_program_run().
  *
+ * The small libsphere-runtime runs saved programs without the compiler. It has sphere_load(), and
+ * the functions of errors, programs and communicators. Link one of the two libraries, not both.
+ *
  * These rules hold for all functions:
  *
  * - A function that can fail returns NULL on success. Otherwise it returns a sphere_error, which
@@ -152,8 +155,8 @@ SPHERE_API void sphere_error_destroy(sphere_error *error);
  *
  * - `"target=cpu"` is the default. The other targets are `cuda`, and `interpreter`, which is a slow
  *   reference that computes in `f64`.
- * - `"threads=N"` sets the number of threads. By default a program uses all the cores that the
- *   caller may run on; several ranks on one machine share them equally.
+ * - `"threads=N"` sets the number of threads. By default a program uses the cores that the caller
+ *   may run on, up to the job's CPU quota; several ranks on one machine share them.
  * - `"function=NAME"` chooses the function to compile, if the source has several.
  * - `"mesh=A=N,B=M"` overrides the sizes of the axes `A` and `B` of the graph's mesh.
  * - `"shapes=X=8,Y=8x3"` fixes the extents that the arguments `X` and `Y` leave open as `?`. Give
@@ -187,6 +190,42 @@ SPHERE_API void sphere_error_destroy(sphere_error *error);
  */
 SPHERE_API sphere_error *sphere_compile(const char *source, size_t length, const char *source_name,
                                         const char *const *options, sphere_program **program);
+
+/**
+ * Compiles a graph ahead of time, for all ranks of its mesh, and writes it to the file `path`.
+ * sphere_load() makes a program of that file. The file appears whole or not at all.
+ *
+ * The first four parameters are those of sphere_compile(), and `options` may have two more:
+ *
+ * - `"cpu=NAME"` chooses the processor, such as `x86-64-v3`, `znver4` or `neoverse-v2`. The default
+ *   is that of this machine.
+ * - `"arch=sm_NN"` chooses the GPU for the target `cuda`. The default is that of this machine, or
+ *   `sm_90` if it has none.
+ *
+ * The file also holds the `weight_count` tensors in `weights`, which may be none. Each is the whole
+ * of the argument that `weight_names` names, even if the graph shards it. The loaded program takes
+ * only the other arguments.
+ */
+SPHERE_API sphere_error *sphere_save(const char *source, size_t length, const char *source_name,
+                                     const char *const *options, const char *const *weight_names,
+                                     const DLTensor *weights, size_t weight_count,
+                                     const char *path);
+
+/**
+ * Makes a program of a file that sphere_save() or `sphere-run --save` has written. Load only files
+ * that you trust, since they hold machine code.
+ *
+ * `communicator` may be NULL for a program of one rank. Otherwise all its ranks must make this
+ * call, as for sphere_compile_sharded(). `options` may set `threads`, `workspace`, `device` and
+ * `transport`, as for sphere_compile(). The call fails if the file is damaged, or is for another
+ * processor or number of ranks.
+ *
+ * libsphere-runtime has no compiler, and also refuses a file of another version of sphere. The full
+ * libsphere compiles the graph in such a file again, with a warning. With `"recompile=true"` it
+ * does so for any file, for this machine, and then takes all options of sphere_compile().
+ */
+SPHERE_API sphere_error *sphere_load(const char *path, const char *const *options,
+                                     sphere_communicator *communicator, sphere_program **program);
 
 /** Frees a program. On a GPU, it first waits for the program's launches to finish. */
 SPHERE_API void sphere_program_destroy(sphere_program *program);
@@ -297,12 +336,25 @@ SPHERE_API sphere_error *sphere_program_launch_in(sphere_program *program, const
 /**
  * Creates a communicator over MPI. All ranks of `mpi_comm` must make this call.
  *
- * `mpi_comm` is an `MPI_Comm` of Open MPI. Sphere works on a copy of it, so its messages never mix
- * with yours. NULL means `MPI_COMM_WORLD`. In that case sphere starts MPI if you have not, and then
- * also ends it when the process exits.
+ * Sphere uses the MPI library that your process has loaded: Open MPI, or one with the ABI of MPICH.
+ * `mpi_comm` is an `MPI_Comm`; write `(void *)(intptr_t)comm`, which suits both. Sphere works on a
+ * copy of it, so its messages never mix with yours. NULL means `MPI_COMM_WORLD`. In that case
+ * sphere starts MPI if you have not, and then also ends it when the process exits.
+ *
+ * Sphere calls MPI only from the thread that calls sphere. Below `MPI_THREAD_SERIALIZED`, a call
+ * from any thread but the one that started MPI fails. At that level sphere's own calls take turns,
+ * and you must not call MPI while another thread is in sphere.
  */
 SPHERE_API sphere_error *sphere_communicator_create_mpi(void *mpi_comm, double timeout_seconds,
                                                         sphere_communicator **communicator);
+
+/**
+ * Does what sphere_communicator_create_mpi() does, for the integer by which Fortran knows a
+ * communicator. In C, `MPI_Comm_c2f` gives that integer. You must have started MPI.
+ */
+SPHERE_API sphere_error *sphere_communicator_create_mpi_fortran(int32_t mpi_comm,
+                                                                double timeout_seconds,
+                                                                sphere_communicator **communicator);
 
 /**
  * Creates the communicators of `size` ranks that all live in this process, and so need no MPI. The

@@ -38,14 +38,15 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target) {
   const llvm::Target *backEnd = llvm::TargetRegistry::lookupTarget(triple, problem);
   if (!backEnd)
     throw Error("cannot generate code for " + target.triple + ": " + problem);
+  std::string plainest = triple.isAArch64() ? "generic" : "x86-64";
   return std::unique_ptr<llvm::TargetMachine>(
-      backEnd->createTargetMachine(triple, target.name, target.features, {}, llvm::Reloc::PIC_,
+      backEnd->createTargetMachine(triple, target.isPortable ? plainest : target.name, target.features, {}, llvm::Reloc::PIC_,
                                    llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
 }
 
 /// Kernels are generated in their final shape, so LLVM's optimiser is not run.
 std::unique_ptr<llvm::Module> translate(ModuleOp kernel, llvm::LLVMContext &context,
-                                        const llvm::TargetMachine &machine) {
+                                        const llvm::TargetMachine &machine, const Target &target) {
   OwningOpRef<ModuleOp> lowered = kernel.clone();
   std::string problem;
   ScopedDiagnosticHandler handler(kernel.getContext(),
@@ -70,6 +71,7 @@ std::unique_ptr<llvm::Module> translate(ModuleOp kernel, llvm::LLVMContext &cont
   for (llvm::Function &function : *module) {
     if (!function.isDeclaration()) {
       function.addFnAttr("target-cpu", machine.getTargetCPU());
+      function.addFnAttr("tune-cpu", target.name);
       function.addFnAttr("target-features", machine.getTargetFeatureString());
     }
   }
@@ -80,8 +82,14 @@ std::unique_ptr<llvm::Module> translate(ModuleOp kernel, llvm::LLVMContext &cont
 } // namespace
 
 void registerTranslations(DialectRegistry &registry) {
-  [[maybe_unused]] static bool isInitialised =
-      !llvm::InitializeNativeTarget() && !llvm::InitializeNativeTargetAsmPrinter();
+  static std::once_flag once;
+  std::call_once(once, [] {
+    for (auto *initialise :
+         {LLVMInitializeX86TargetInfo, LLVMInitializeX86Target, LLVMInitializeX86TargetMC,
+          LLVMInitializeX86AsmPrinter, LLVMInitializeAArch64TargetInfo, LLVMInitializeAArch64Target,
+          LLVMInitializeAArch64TargetMC, LLVMInitializeAArch64AsmPrinter})
+      initialise();
+  });
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
 }
@@ -89,14 +97,14 @@ void registerTranslations(DialectRegistry &registry) {
 std::string printKernel(ModuleOp kernel, const Target &target) {
   llvm::LLVMContext context;
   std::string text;
-  llvm::raw_string_ostream(text) << *translate(kernel, context, *createMachine(target));
+  llvm::raw_string_ostream(text) << *translate(kernel, context, *createMachine(target), target);
   return text;
 }
 
 std::string compileKernel(ModuleOp kernel, const Target &target) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(target);
-  std::unique_ptr<llvm::Module> module = translate(kernel, context, *machine);
+  std::unique_ptr<llvm::Module> module = translate(kernel, context, *machine, target);
   if (target.modelsMatrixUnit())
     useMatrixModel(*module);
   auto object = llvm::orc::SimpleCompiler(*machine)(*module);
@@ -108,7 +116,7 @@ std::string compileKernel(ModuleOp kernel, const Target &target) {
 std::string describeCompiler(const Target &target) {
   return "sphere " SPHERE_VERSION " lowering " + std::to_string(kLoweringRevision) +
          " LLVM " LLVM_VERSION_STRING " " + target.triple + " " + target.name + " " +
-         target.features + (target.modelsMatrixUnit() ? " modelled" : "") +
+         target.features + (target.isPortable ? " portable" : "") + (target.modelsMatrixUnit() ? " modelled" : "") +
          (kChecksAddresses ? " asan" : "");
 }
 

@@ -1,8 +1,10 @@
-// This file detects the processor of this machine. The passes and the CPU back end see only the few
+// The processor of this machine, or a named one. The passes and the CPU back end see only the few
 // facts that `describe` puts into the target attribute. LLVM then turns their code into the
 // processor's own instructions.
 
 #pragma once
+
+#include "runtime/cpu/Processor.h"
 
 #include <cstdint>
 #include <string>
@@ -21,6 +23,11 @@ namespace sphere::cpu {
 
 struct Target {
   static Target detectHost();
+  /// It is portable. Throws Error for an unknown name.
+  static Target findNamed(const std::string &name);
+  [[nodiscard]] Target makePortable() const;
+  /// Only a portable target needs no more than this.
+  [[nodiscard]] runtime::ProcessorNeeds getNeeds() const;
   TargetAttr describe(mlir::MLIRContext *context, Rounding precision) const;
   /// Takes the vectors that the unit needs, too.
   void setMatrixUnit(MatrixUnit unit);
@@ -39,6 +46,8 @@ struct Target {
   /// The kernels use the first, and the processor offers the second and those before it.
   MatrixUnit matrixUnit{};
   MatrixUnit bestMatrixUnit{};
+  /// The code is tuned for `name`, but uses only features that the runtime can check for.
+  bool isPortable = false;
 };
 
 } // namespace sphere::cpu

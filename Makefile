@@ -2,7 +2,7 @@
 
 SHELL := bash
 .DELETE_ON_ERROR:
-.PHONY: build demo check test test-torch test-torch-versions fuzz lint format docs site bench bench-ranks gpu-bundle gpu-check clean
+.PHONY: build demo check test test-torch test-torch-versions test-wheel test-arm wheel fuzz lint format docs site bench bench-ranks gpu-bundle gpu-check clean
 
 IN_ENV := source build/env.sh &&
 SOURCE_FOLDERS := api cmake codegen dialect driver examples io passes runtime test tools
@@ -33,6 +33,18 @@ check: build build/peers/torch-installed
 
 test: build
 	$(IN_ENV) ctest --preset release --parallel 2 --verbose
+
+wheel:
+	tools/build_wheel.sh
+
+test-wheel: wheel build/env.sh
+	$(IN_ENV) pytest -q test/wheel
+
+# Only the runtime is built for Arm. This machine's libsphere compiles the programs.
+test-arm: build
+	tools/setup.sh arm
+	$(IN_ENV) cmake --preset arm --log-level=WARNING && cmake --build --preset arm
+	$(IN_ENV) PYTHONPATH=test/python pytest -q -p conftest test/arm
 
 # A seed gives two or three graphs.
 fuzz: build

@@ -16,16 +16,18 @@ set -euo pipefail
 [ -f build/toolchain.sh ] || tools/setup.sh toolchain
 source build/toolchain.sh
 [ -f build/build.ninja ] || cmake --preset release -DSPHERE_BUILD_TESTS=OFF
-cmake --build build --target sphere-opt sphere-run
+cmake --build build --target sphere-opt sphere-run sphere-runtime
 cmake --install build --strip --prefix "$1"
 """
 # What the wheel carries of others, with its package in Debian and in conda-forge.
 _BUNDLED = {
+    "cereal": ("libcereal-dev", "cereal"),
     "dlpack": ("libdlpack-dev", "dlpack"),
     "gcc-runtime": ("libstdc++6", "libstdcxx"),
     "libpng": ("libpng-dev", "libpng"),
     "llvm": ("llvm-22-dev", "llvmdev"),
     "mlir": ("libmlir-22-dev", "mlir"),
+    "xxhash": ("libxxhash-dev", "xxhash"),
     "zstd": ("libzstd-dev", "zstd"),
 }
 
@@ -66,8 +68,9 @@ class WithLibrary(build_py):
         # pip's isolation would reach into the set-up's own Python.
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         subprocess.check_call(["bash", "-c", _BUILD, "build", package], env=environment)
-        # A wheel has no links, so this would be a second copy.
-        (package / "lib" / "libsphere.so").unlink()
+        # A wheel has no links, so these would be second copies.
+        for link in (package / "lib").glob("libsphere*.so"):
+            link.unlink()
         needed = subprocess.check_output(["ldd", "build/lib/libsphere.so"], text=True)
         for name, path in re.findall(r"(lib(?:png|zstd)\S*) => (/\S+)", needed):
             shutil.copy(path, package / "lib" / name)

@@ -8,6 +8,8 @@ function(sphere_public_library name alias)
   # The pool's threads outlive any program, so the library must never be unloaded.
   target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc
     LINKER:-z,defs,-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  # A RUNPATH here would hide the host's RPATH, by which conda's Python finds its libraries.
+  target_link_options(${name} PRIVATE LINKER:--disable-new-dtags)
 endfunction()
 
 sphere_public_library(sphere-runtime runtime c/RuntimeOnly.cpp)

@@ -1,14 +1,18 @@
-# The library, its headers, the tools, and the files for find_package(Sphere).
+# The libraries, their headers, the tools, and the files for find_package(Sphere).
 
 include(CMakePackageConfigHelpers)
 
-set_target_properties(sphere PROPERTIES INSTALL_RPATH "$ORIGIN")
-set_target_properties(sphere-opt sphere-run PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
-install(TARGETS sphere EXPORT Sphere LIBRARY DESTINATION lib INCLUDES DESTINATION include)
-install(TARGETS sphere-opt sphere-run EXPORT Sphere RUNTIME DESTINATION bin)
+install(TARGETS sphere-runtime EXPORT Sphere LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+if(NOT SPHERE_RUNTIME_ONLY)
+  set_target_properties(sphere PROPERTIES INSTALL_RPATH "$ORIGIN")
+  set_target_properties(sphere-opt sphere-run PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+  install(TARGETS sphere EXPORT Sphere LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+  install(TARGETS sphere-opt sphere-run EXPORT Sphere RUNTIME DESTINATION bin)
+endif()
 install(DIRECTORY api/include/sphere DESTINATION include)
 install(FILES ${DLPACK_INCLUDE_DIR}/dlpack/dlpack.h DESTINATION include/dlpack)
 
-install(EXPORT Sphere NAMESPACE Sphere:: FILE SphereConfig.cmake DESTINATION lib/cmake/Sphere)
+install(EXPORT Sphere NAMESPACE Sphere:: FILE SphereExports.cmake DESTINATION lib/cmake/Sphere)
 write_basic_package_version_file(SphereConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/SphereConfigVersion.cmake DESTINATION lib/cmake/Sphere)
+install(FILES cmake/SphereConfig.cmake ${PROJECT_BINARY_DIR}/SphereConfigVersion.cmake
+        DESTINATION lib/cmake/Sphere)

@@ -117,7 +117,7 @@ void derive(const ParsedGraph &graph, const CompileOptions &options) {
 } // namespace
 
 std::unique_ptr<Program> planProgram(std::string_view source, const std::string &sourceName,
-                                       const CompileOptions &options) {
+                                     const CompileOptions &options) {
   ParsedGraph graph{std::make_unique<Workbench>(), nullptr};
   graph.module = graph.workbench->parseGraph(source, sourceName, options.function, options.mesh,
                                              options.shapes);

@@ -111,7 +111,8 @@ void checkMemoryFitsTogether(Communicator &communicator, int64_t ownBytes, int64
   if (communicator.getSize() == 1)
     return;
   std::ostringstream report;
-  report << std::quoted(getMachineName()) << " " << getpid() << " " << ownBytes << " " << tableBytes;
+  report << std::quoted(getMachineName()) << " " << getpid() << " " << ownBytes << " "
+         << tableBytes;
   for (const MemoryLimit &limit : listMemoryLimits())
     report << " " << std::quoted(limit.owner) << " " << limit.identity << " " << limit.available
            << " " << limit.total;

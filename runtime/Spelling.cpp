@@ -3,8 +3,8 @@
 #include "runtime/Error.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cctype>
+#include <charconv>
 #include <cstdint>
 #include <numeric>
 

@@ -7,6 +7,7 @@ add_executable(unit-tests
   driver/StopwatchTest.cpp
   runtime/AvailableMemoryTest.cpp
   runtime/BlockCopyTest.cpp
+  runtime/CoresTest.cpp
   runtime/FilterBasisTest.cpp
   runtime/FourierTest.cpp
   runtime/GridReferenceTest.cpp
@@ -31,6 +32,7 @@ add_executable(host-tests
   api/KfacTest.cpp
   api/RanksTest.cpp
   api/SanitizerTest.cpp
+  api/SavedTest.cpp
   api/TrainerTest.cpp
   api/WorkspaceTest.cpp)
 target_compile_definitions(host-tests PRIVATE SPHERE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -43,6 +45,8 @@ target_link_libraries(runtime-tests PRIVATE SphereRuntime GTest::gtest_main)
 # The Python tests start these under mpirun.
 add_executable(long-message runtime/LongMessage.cpp)
 target_link_libraries(long-message PRIVATE SphereRuntime)
+add_executable(run-saved hosts/RunSaved.c)
+target_link_libraries(run-saved PRIVATE Sphere::runtime Threads::Threads m)
 add_library(count-sends MODULE tools/CountSends.c)
 
 # Both bring their own sanitizers.

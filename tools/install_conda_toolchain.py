@@ -12,6 +12,7 @@ LLVM = "22.1.0"
 PACKAGES = [
     *(f"{name} =={LLVM}" for name in ("clang-tools", "clangxx", "compiler-rt", "lld", "llvmdev")),
     *(
+        "auditwheel",
         "ccache",
         "cereal",
         "cmake",
@@ -24,6 +25,8 @@ PACKAGES = [
         "libpng",
         "ninja",
         "openmpi 4.1.*",
+        "patchelf",
+        "pip",
         "python 3.12.*",
         # What is linked against it runs on RHEL 8, as a manylinux_2_28 wheel must.
         f"sysroot_{Subdir.current()} 2.28.*",

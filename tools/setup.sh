@@ -3,7 +3,7 @@
 # PATH. It uses the distribution's packages if they include LLVM 22 and are present or may be
 # installed, and otherwise conda-forge inside build/. SPHERE_SETUP=apt or conda chooses.
 # With the argument `toolchain`, as under pip, it changes nothing outside build/, leaves out the
-# Python tools, and writes only build/toolchain.sh.
+# Python tools, and writes only build/toolchain.sh. With `arm`, it adds what `make test-arm` needs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=$PWD/build
@@ -27,7 +27,7 @@ install_with_apt() {
       missing+=("$package")
   done
   [ ${#missing[@]} = 0 ] && return 0
-  [ "$scope" = all ] || return 1
+  [ "$scope" != toolchain ] || return 1
   as_root true 2>/dev/null || return 1
   as_root apt-get update -q || true
   apt-get install --simulate "${missing[@]}" >/dev/null 2>&1 || return 1
@@ -43,6 +43,12 @@ install_with_conda() {
   "$build/bootstrap/bin/python" -m pip install -q 'py-rattler~=0.28.0'
   "$build/bootstrap/bin/python" tools/install_conda_toolchain.py "$build/conda" "$build/downloads"
 }
+
+if [ "$scope" = arm ]; then
+  install_with_apt g++-aarch64-linux-gnu qemu-user && exit 0
+  echo "setup: this needs the packages g++-aarch64-linux-gnu and qemu-user, from apt" >&2
+  exit 1
+fi
 
 mkdir -p "$build"
 route=${SPHERE_SETUP:-$([ -d "$build/conda" ] && echo conda || echo auto)}

@@ -35,3 +35,18 @@ std::unique_ptr<Program> openSaved(const std::shared_ptr<const saved::SavedFile>
 }
 
 } // namespace sphere::c
+
+// These two let the Fortran module, which names them, link with either library.
+sphere_error *sphere_compile(const char *, size_t, const char *, const char *const *,
+                             sphere_program **) {
+  return sphere::c::guard([] {
+    throw sphere::Error("libsphere-runtime has no compiler; link libsphere instead, or save the "
+                        "program with sphere-run --save and load that");
+  });
+}
+
+sphere_error *sphere_compile_sharded(const char *source, size_t length, const char *source_name,
+                                     const char *const *options, sphere_communicator *,
+                                     sphere_program **program) {
+  return sphere_compile(source, length, source_name, options, program);
+}

@@ -91,7 +91,8 @@ void writeElf(StagedFile &file, const std::vector<Section> &sections,
        false},
       {{.sh_name = addName(names, ".strtab"), .sh_type = elf::SHT_STRTAB}, {}, false}};
   for (const auto &[name, content] : sections)
-    placed.push_back({{.sh_name = addName(names, name), .sh_type = elf::SHT_PROGBITS}, content, true});
+    placed.push_back(
+        {{.sh_name = addName(names, name), .sh_type = elf::SHT_PROGBITS}, content, true});
   placed[kNamesNumber - 1].content = names;
 
   uint64_t end = kCodeAddress;

@@ -30,7 +30,8 @@ std::unique_ptr<Program> planSaved(const std::shared_ptr<const SavedFile> &file,
   if (!options.recompiles)
     program->addWarnings("warning: '" + file->path + "' was saved by sphere " +
                          file->get("runtime") + ", so its graph is compiled again for " +
-                         identifyRuntime() + "; 'sphere-run OLD.so --save NEW.so' does that once\n");
+                         identifyRuntime() +
+                         "; 'sphere-run OLD.so --save NEW.so' does that once\n");
   return program;
 }
 

@@ -17,7 +17,8 @@ constexpr Keys kLoadingKeys = {"threads", "workspace", "device", "transport", "r
 std::string spellShapes(const GivenShapes &shapes) {
   std::vector<std::string> entries;
   for (const auto &[name, shape] : shapes)
-    entries.push_back(llvm::formatv("{0}={1:$[x]}", name, llvm::make_range(shape.begin(), shape.end())));
+    entries.push_back(
+        llvm::formatv("{0}={1:$[x]}", name, llvm::make_range(shape.begin(), shape.end())));
   return llvm::join(entries, ",");
 }
 

@@ -1,6 +1,5 @@
 #include "driver/saving/Saver.h"
 
-#include "dialect/sharding/Mesh.h"
 #include "driver/CompiledProgram.h"
 #include "driver/CudaKernels.h"
 #include "driver/saving/ElfWriter.h"
@@ -15,8 +14,6 @@
 
 namespace sphere::saved {
 namespace {
-
-constexpr int64_t kMostRanks = 32768;
 
 /// The machine code of all ranks, with each kernel once.
 struct KernelPool {
@@ -53,6 +50,15 @@ std::string joinEntries(const About &about) {
   return bytes;
 }
 
+/// A later release could not read kernels.
+bool checkIsOriginal(mlir::ModuleOp graph) {
+  auto refuse = [](KernelOp kernel) -> mlir::WalkResult {
+    return kernel.emitError("the graph is already compiled, so it cannot be saved; use the "
+                            "original graph of model ops");
+  };
+  return !graph.walk(refuse).wasInterrupted();
+}
+
 CompileOptions prepareOptions(CompileOptions options) {
   if (options.target == "interpreter")
     throw Error("the interpreter has no machine code to save; choose the target cpu or cuda");
@@ -74,12 +80,7 @@ Saver::Saver(std::string_view source, std::string ownName, CompileOptions given,
              const std::string &path)
     : source(source), sourceName(std::move(ownName)), options(prepareOptions(std::move(given))),
       file(path) {
-  options.rewrite = [&](mlir::ModuleOp module) {
-    if (Mesh::of(getFunction(module)).getRankCount() <= kMostRanks)
-      return true;
-    module.emitError("a saved program can have at most ") << kMostRanks << " ranks";
-    return false;
-  };
+  options.rewrite = checkIsOriginal;
   first = planProgram(source, sourceName, options);
 }
 

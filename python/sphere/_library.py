@@ -1,6 +1,7 @@
 """Loads libsphere, and declares its C interface to ctypes."""
 
 import ctypes
+import importlib.util
 import os
 import sys
 import weakref
@@ -67,7 +68,19 @@ def _announce_cuda_wheels() -> None:
         os.environ.setdefault("SPHERE_CUDA_WHEEL_PATH", ":".join(folders))
 
 
+def _announce_dependency(variable: str, package: str, pattern: str) -> None:
+    """Names the library that a wheel carries. Conda's packages leave it in the environment."""
+    spec = importlib.util.find_spec(package)
+    for file in Path(spec.origin).parents[1].glob(pattern) if spec and spec.origin else []:
+        os.environ.setdefault(variable, str(file))
+
+
 _announce_cuda_wheels()
+if PREFIX == _PACKAGE:
+    _announce_dependency("SPHERE_NETCDF_LIBRARY", "netCDF4", "net[cC][dD][fF]4.libs/libnetcdf*")
+    _announce_dependency(
+        "SPHERE_LAPACK_LIBRARY", "scipy_openblas32", "scipy_openblas32/lib/libscipy_openblas*.so"
+    )
 library = _load()
 
 

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from sphere._communicator import Communicator
-from sphere._library import Error, check, library
+from sphere._fields import _encode
+from sphere._library import check, library
 from sphere._program import (
     Array,
     Program,
@@ -66,10 +67,10 @@ def save(
     planning = {"memory_budget": memory_budget, "tune": tune, "precision": precision}
     options = _list_options({**machine, **chosen, **derived, **planning})
     arrays = {key: _to_weight(key, value) for key, value in dict(weights or {}).items()}
-    names = (ctypes.c_char_p * len(arrays))(*map(str.encode, arrays))
+    names = (ctypes.c_char_p * len(arrays))(*map(_encode, arrays))
     held = (names, _describe(list(arrays.values())), len(arrays))
     graph = (text, len(text), os.fsencode(name), options)
-    check(library.sphere_save(*graph, *held, _encode_path(path)))
+    check(library.sphere_save(*graph, *held, _encode(path)))
 
 
 def load(
@@ -105,17 +106,10 @@ def load(
         Error: If the file is damaged, or is for another processor or number of ranks.
     """
     with _failing_together(communicator):
-        name = os.fsdecode(_encode_path(path))
+        name = os.fsdecode(_encode(path))
         again = {"recompile": recompile, "target": target, "mesh": _spell_mesh(mesh) or None}
     options = {"threads": threads, "device": device, "transport": transport, **again}
     return Program(None, name, options, communicator)
-
-
-def _encode_path(path: str | os.PathLike[str]) -> bytes:
-    encoded = os.fsencode(path)
-    if b"\0" in encoded:
-        raise Error(f"the path {path!r} has a zero byte in it")
-    return encoded
 
 
 def _to_weight(name: str, value: object) -> Array:

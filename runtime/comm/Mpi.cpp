@@ -37,7 +37,8 @@ void checkWorldIsLaunchers(const MpiLibrary &mpi) {
   mpi.check(mpi.commSize(mpi.world, &size), "count the ranks");
   if (launcher && size == 1 && launcher->size.value_or(1) > 1)
     throw Error("the launcher started " + std::to_string(launcher->size.value_or(1)) +
-                " ranks, but " + mpi.file + " sees only this one; set SPHERE_MPI_LIBRARY to the "
+                " ranks, but " + mpi.file +
+                " sees only this one; set SPHERE_MPI_LIBRARY to the "
                 "launcher's own libmpi.so, or give srun the --mpi option that suits this one");
 }
 
@@ -134,8 +135,8 @@ public:
     }
     std::unique_lock turn = mpi.takeTurn();
     mpi.check(mpi.commSetErrhandler(state->handle, mpi.returnErrors), "set up");
-    mpi.check(mpi.irecv(state->incoming.data(), kNoticeBytes, mpi.byte, mpi.anySource,
-                        kNoticeTag, state->handle, &noticeRequest),
+    mpi.check(mpi.irecv(state->incoming.data(), kNoticeBytes, mpi.byte, mpi.anySource, kNoticeTag,
+                        state->handle, &noticeRequest),
               "set up");
   }
 

@@ -11,11 +11,15 @@ namespace sphere::runtime {
 namespace {
 
 constexpr const char *kRemedy =
-    "; install OpenBLAS, or set SPHERE_LAPACK_LIBRARY to a LAPACK with 32-bit integers";
+    "; install OpenBLAS, or set SPHERE_LAPACK_LIBRARY to the file of a LAPACK";
 
 Lapack bind(void *handle, const std::string &file) {
-  auto find = [&]<typename Pointer>(Pointer &pointer, const char *name) {
-    pointer = reinterpret_cast<Pointer>(dlsym(handle, name));
+  auto find = [&]<typename Pointer>(Pointer &pointer, const std::string &name) {
+    // The builds of OpenBLAS in wheels rename their symbols, so that several can share a process.
+    for (const char *prefix : {"", "scipy_"})
+      for (const char *suffix : {"", "64_"})
+        if (void *found = dlsym(handle, (prefix + name + suffix).c_str()); found && !pointer)
+          pointer = reinterpret_cast<Pointer>(found);
     if (!pointer)
       throw Error(file + " lacks " + name + kRemedy);
   };

@@ -3,29 +3,34 @@
 
 #pragma once
 
+#include <cstdint>
 #include <mutex>
 #include <string>
 
 namespace sphere::runtime {
 
 struct Lapack {
+  /// A library with 32-bit integers uses the lower half, so a status must start as 0.
+  using Integer = int64_t;
+
   /// Throws Error, saying why, if there is none.
   static const Lapack &get();
   /// Some builds of OpenBLAS are not safe across threads.
   static std::unique_lock<std::mutex> takeTurn();
 
-  using OnTriangle = void (*)(const char *triangle, const int *order, double *matrix,
-                              const int *line, int *status, size_t);
+  using OnTriangle = void (*)(const char *triangle, const Integer *order, double *matrix,
+                              const Integer *line, Integer *status, size_t);
 
   std::string file;
   OnTriangle factorise, invertFactorised;
-  void (*findEigenvectors)(const char *job, const char *triangle, const int *order, double *matrix,
-                           const int *line, double *values, double *work, const int *workCount,
-                           int *integers, const int *integerCount, int *status, size_t, size_t);
-  void (*multiply)(const char *formOfA, const char *formOfB, const int *rows, const int *columns,
-                   const int *depth, const double *alpha, const double *a, const int *lineOfA,
-                   const double *b, const int *lineOfB, const double *beta, double *c,
-                   const int *lineOfC, size_t, size_t);
+  void (*findEigenvectors)(const char *job, const char *triangle, const Integer *order,
+                           double *matrix, const Integer *line, double *values, double *work,
+                           const Integer *workCount, Integer *integers, const Integer *integerCount,
+                           Integer *status, size_t, size_t);
+  void (*multiply)(const char *formOfA, const char *formOfB, const Integer *rows,
+                   const Integer *columns, const Integer *depth, const double *alpha,
+                   const double *a, const Integer *lineOfA, const double *b, const Integer *lineOfB,
+                   const double *beta, double *c, const Integer *lineOfC, size_t, size_t);
 };
 
 } // namespace sphere::runtime

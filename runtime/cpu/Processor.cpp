@@ -24,13 +24,13 @@ constexpr const char *kArchitecture = "aarch64";
 #endif
 
 std::map<std::string, bool> findFeatures() {
-  return {SPHERE_FEATURE("sse3"),       SPHERE_FEATURE("ssse3"),      SPHERE_FEATURE("sse4.1"),
-          SPHERE_FEATURE("sse4.2"),     SPHERE_FEATURE("popcnt"),     SPHERE_FEATURE("avx"),
-          SPHERE_FEATURE("avx2"),       SPHERE_FEATURE("fma"),        SPHERE_FEATURE("f16c"),
-          SPHERE_FEATURE("bmi"),        SPHERE_FEATURE("bmi2"),       SPHERE_FEATURE("avx512f"),
-          SPHERE_FEATURE("avx512vl"),   SPHERE_FEATURE("avx512bw"),   SPHERE_FEATURE("avx512dq"),
-          SPHERE_FEATURE("avx512cd"),   SPHERE_FEATURE("avx512vbmi"), SPHERE_FEATURE("avx512bf16"),
-          SPHERE_FEATURE("amx-tile"),   SPHERE_FEATURE("amx-bf16")};
+  return {SPHERE_FEATURE("sse3"),     SPHERE_FEATURE("ssse3"),      SPHERE_FEATURE("sse4.1"),
+          SPHERE_FEATURE("sse4.2"),   SPHERE_FEATURE("popcnt"),     SPHERE_FEATURE("avx"),
+          SPHERE_FEATURE("avx2"),     SPHERE_FEATURE("fma"),        SPHERE_FEATURE("f16c"),
+          SPHERE_FEATURE("bmi"),      SPHERE_FEATURE("bmi2"),       SPHERE_FEATURE("avx512f"),
+          SPHERE_FEATURE("avx512vl"), SPHERE_FEATURE("avx512bw"),   SPHERE_FEATURE("avx512dq"),
+          SPHERE_FEATURE("avx512cd"), SPHERE_FEATURE("avx512vbmi"), SPHERE_FEATURE("avx512bf16"),
+          SPHERE_FEATURE("amx-tile"), SPHERE_FEATURE("amx-bf16")};
 }
 
 } // namespace

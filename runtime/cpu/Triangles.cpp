@@ -43,27 +43,28 @@ template <typename T> void mirror(T *full, int64_t order) {
 }
 
 /// These two return the inverse, or null. They overwrite `matrix`, after which their work lies.
-const double *invertByCholesky(double *matrix, int order, double damping) {
+const double *invertByCholesky(double *matrix, int64_t order, double damping) {
   const Lapack &lapack = Lapack::get();
   for (int64_t i = 0; i < order; ++i)
     matrix[i * order + i] += damping;
-  int status = 0;
+  int64_t status = 0;
   lapack.factorise("L", &order, matrix, &order, &status, 1);
   if (status == 0)
     lapack.invertFactorised("L", &order, matrix, &order, &status, 1);
   return status == 0 ? matrix : nullptr;
 }
 
-const double *invertByEigenvalues(double *matrix, int order, double damping) {
+const double *invertByEigenvalues(double *matrix, int64_t order, double damping) {
   const Lapack &lapack = Lapack::get();
-  int64_t entries = int64_t(order) * order;
-  auto workCount = int(countEigenWork(order));
-  auto integerCount = int(countEigenIntegers(order));
+  int64_t entries = order * order;
+  int64_t workCount = countEigenWork(order);
+  int64_t integerCount = countEigenIntegers(order);
   double *values = matrix + entries;
   double *work = values + order;
-  int status = 0;
+  int64_t status = 0;
   lapack.findEigenvectors("V", "L", &order, matrix, &order, values, work, &workCount,
-                          reinterpret_cast<int *>(work + workCount), &integerCount, &status, 1, 1);
+                          reinterpret_cast<int64_t *>(work + workCount), &integerCount, &status, 1,
+                          1);
   if (status != 0)
     return nullptr;
   for (int64_t k = 0; k < order; ++k)
@@ -88,7 +89,7 @@ void invert(const TriangleCall &call, const T *input, const T *dampings, T *resu
         std::all_of(input, input + entries, [](T entry) { return std::isfinite(entry); })) {
       unpackUpper(input, scratch, call.order);
       inverse = (call.kind == Kind::EigenInverse ? invertByEigenvalues : invertByCholesky)(
-          scratch, int(call.order), dampings[i]);
+          scratch, call.order, dampings[i]);
     }
     if (inverse)
       pack(inverse, result, call.order);

@@ -127,7 +127,9 @@ std::vector<std::string> SavedFile::list(const std::string &prefix) const {
   return values;
 }
 
-int64_t SavedFile::getRankCount() const { return parseInteger("ranks", get("ranks"), 1, INT32_MAX); }
+int64_t SavedFile::getRankCount() const {
+  return parseInteger("ranks", get("ranks"), 1, INT32_MAX);
+}
 
 std::shared_ptr<char> SavedFile::mapCode() const {
   std::string_view code = read(kCodeSection);

@@ -1,9 +1,9 @@
 #include "runtime/saved/SavedProgram.h"
 
+#include "runtime/cpu/Processor.h"
 #include "runtime/saved/Format.h"
 #include "runtime/saved/SavedRank.h"
 #include "runtime/saved/SavedWeights.h"
-#include "runtime/cpu/Processor.h"
 
 namespace sphere::saved {
 namespace {

@@ -32,7 +32,8 @@ void copyShard(const char *whole, const TensorInfo &part, void *to) {
     return;
   runtime::Selection from{part.shard.globalShape};
   for (size_t axis = 0; axis < part.shape.size(); ++axis)
-    from.positions.push_back({{part.shard.offset[axis], part.shard.offset[axis] + part.shape[axis]}});
+    from.positions.push_back(
+        {{part.shard.offset[axis], part.shard.offset[axis] + part.shape[axis]}});
   runtime::BlockCopy(from, runtime::Selection::whole(part.shape), part.element).run(whole, to, 1);
 }
 
@@ -45,7 +46,8 @@ runtime::Table makeTable(const std::shared_ptr<const SavedFile> &file, size_t nu
     copyShard(whole.data(), part, table);
   };
   auto shared = std::make_shared<const std::function<void(void *)>>(read);
-  return {{tables::WeightRecipe{part.name, part.getBytes(), shared}, part.element}, part.getBytes()};
+  return {{tables::WeightRecipe{part.name, part.getBytes(), shared}, part.element},
+          part.getBytes()};
 }
 
 } // namespace

@@ -2,9 +2,10 @@
 
 Never change a file in test/formats: add a folder. Then record its numbers with that release, by
 `python test/python/test_formats.py FOLDER SPHERE_RUN`. A folder that only adds ops to a version
-needs no trained forecast and no checkpoints.
+needs no trained forecast and no checkpoints. test_saved.py opens the saved programs.
 """
 
+import math
 import re
 import subprocess
 import sys
@@ -16,10 +17,12 @@ import pytest
 
 import sphere
 from conftest import BUILD, ROOT
-from graphs import assert_close
+from graphs import assert_close, on_threads
 from models import advance_forecast, draw_forecast_weights, read_all
+from sphere._types import make_array
 
-FOLDERS = sorted((ROOT / "test" / "formats").iterdir())
+FOLDERS = sorted(path.parent for path in (ROOT / "test" / "formats").glob("*/ops.mlir"))
+WITH_FIXED_EXTENTS = [folder for folder in FOLDERS if "open" not in folder.name]
 WITH_CHECKPOINTS = [folder for folder in FOLDERS if (folder / "forecast.mlir").exists()]
 # Each checkpoint was saved after three steps of `advance_forecast` with these options.
 TRAININGS = {
@@ -52,6 +55,15 @@ def draw_inputs(text):
     if "sphere.kfac_inverse" in text:
         inputs["arg1"] += 20  # The damping makes the matrices positive definite.
     return inputs
+
+
+def draw_typed_inputs(text):
+    """Returns the graph, inputs of its very types, and its number of ranks."""
+    sizes = re.findall(r"= (\d+)", "".join(re.findall(r"sphere.mesh @.*", text)))
+    ranks = math.prod(map(int, sizes))
+    infos = on_threads(ranks, lambda end: sphere.compile(text, communicator=end).inputs)[0]
+    drawn = zip(infos, draw_inputs(text).values(), strict=True)
+    return text, {info.name: make_array(x, info.dtype) for info, x in drawn}, ranks
 
 
 def sample_results(folder, runner):

@@ -246,7 +246,7 @@ def test_a_message_may_have_more_than_2_to_the_31_elements():
 
 def test_without_mpi_ranks_run_as_threads(monkeypatch):
     monkeypatch.setenv("SPHERE_MPI_LIBRARY", "absent.so")
-    assert "mpi: cannot load Open MPI" in subprocess.check_output([SPHERE_RUN, "--info"], text=True)
+    assert "mpi: cannot load MPI" in subprocess.check_output([SPHERE_RUN, "--info"], text=True)
     graph, results = make_model((2, 2))
     assert "4 ranks as threads" in subprocess.check_output(save(graph, *results), text=True)
     expected = graph.run(results[0], target="interpreter")

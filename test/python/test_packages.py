@@ -20,11 +20,13 @@ target_link_libraries(mean Sphere::sphere m)
 target_link_libraries(layer Sphere::sphere)
 """
 NOTICES = {
+    "cereal": b"Redistribution and use",
     "dlpack": b"Apache License",
     "gcc-runtime": b"RUNTIME LIBRARY EXCEPTION",
     "libpng": b"PNG Reference Library",
     "llvm": b"LLVM Exceptions",
     "mlir": b"LLVM Exceptions",
+    "xxhash": b"Redistribution and use",
     "zstd": b"Redistribution and use",
 }
 
@@ -70,6 +72,7 @@ def test_the_wheel_runs_an_example_in_a_clean_environment(tmp_path):
         return subprocess.check_output(command, cwd=tmp_path, input=given, text=True, env=clean)
 
     assert "[90.   78.75 67.5 ]" in run("python", ROOT / "examples" / "refine.py")
+    assert run("python", ROOT / "test" / "hosts" / "installed.py").count("site-packages") == 2
     graph = run(
         "sphere-opt", "--sphere-pipeline", given=(ROOT / "examples" / "difference.mlir").read_text()
     )

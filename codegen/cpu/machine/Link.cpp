@@ -59,7 +59,8 @@ private:
     constexpr uint64_t kCacheLine = 64;
     uint64_t next = saved::kCodeAddress + linked.code.size();
     for (jitlink::Block *block : blocks) {
-      block->setAddress(ExecutorAddr(llvm::alignTo(next, std::max(kCacheLine, block->getAlignment()))));
+      block->setAddress(
+          ExecutorAddr(llvm::alignTo(next, std::max(kCacheLine, block->getAlignment()))));
       next = block->getRange().End.getValue();
     }
     return next;
@@ -73,8 +74,8 @@ private:
       if (kind.starts_with("Pointer") ||
           (target.isDefined() && !llvm::is_contained(blocks, &target.getBlock())))
         refuseToLink("it needs to be written to, for a " + kind.str());
-      if (llvm::Error error = (isArm ? jitlink::aarch64::applyFixup : jitlink::x86_64::applyFixup)(
-              graph, block, edge, nullptr))
+      if (llvm::Error error = (isArm ? jitlink::aarch64::applyFixup
+                                     : jitlink::x86_64::applyFixup)(graph, block, edge, nullptr))
         refuseToLink(llvm::toString(std::move(error)));
     }
     llvm::copy(content, &linked.code[block.getAddress().getValue() - saved::kCodeAddress]);

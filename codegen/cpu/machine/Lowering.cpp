@@ -39,9 +39,9 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target) {
   if (!backEnd)
     throw Error("cannot generate code for " + target.triple + ": " + problem);
   std::string plainest = triple.isAArch64() ? "generic" : "x86-64";
-  return std::unique_ptr<llvm::TargetMachine>(
-      backEnd->createTargetMachine(triple, target.isPortable ? plainest : target.name, target.features, {}, llvm::Reloc::PIC_,
-                                   llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+  return std::unique_ptr<llvm::TargetMachine>(backEnd->createTargetMachine(
+      triple, target.isPortable ? plainest : target.name, target.features, {}, llvm::Reloc::PIC_,
+      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
 }
 
 /// Kernels are generated in their final shape, so LLVM's optimiser is not run.
@@ -116,8 +116,8 @@ std::string compileKernel(ModuleOp kernel, const Target &target) {
 std::string describeCompiler(const Target &target) {
   return "sphere " SPHERE_VERSION " lowering " + std::to_string(kLoweringRevision) +
          " LLVM " LLVM_VERSION_STRING " " + target.triple + " " + target.name + " " +
-         target.features + (target.isPortable ? " portable" : "") + (target.modelsMatrixUnit() ? " modelled" : "") +
-         (kChecksAddresses ? " asan" : "");
+         target.features + (target.isPortable ? " portable" : "") +
+         (target.modelsMatrixUnit() ? " modelled" : "") + (kChecksAddresses ? " asan" : "");
 }
 
 } // namespace sphere::cpu

@@ -6,10 +6,12 @@ import pytest
 
 from conftest import BUILD
 from graphs import assert_close
-from random_graph import NarrowGraph, RandomGraph, make_sharded_graph
+from random_graph import AttentionGraph, LoopGraph, NarrowGraph, RandomGraph, make_sharded_graph
 from saved_programs import compile_c_host, count_ranks, name_arrays, run_by_host
 from sphere._types import widen
 from test_formats import FOLDERS, WITH_FIXED_EXTENTS, draw_typed_inputs
+
+pytestmark = pytest.mark.filterwarnings("ignore:<graph>")
 
 QEMU = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
 TOLERANCES = {2: 2e-2, 4: 2e-5, 8: 1e-11}
@@ -36,8 +38,8 @@ def test_every_op(host, folder):
             compare(*run_by_host(host, *draw_typed_inputs(text), cpu="aarch64"))
 
 
-@pytest.mark.parametrize("seed", range(30))
-@pytest.mark.parametrize("kind", [RandomGraph, NarrowGraph])
+@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("kind", [RandomGraph, AttentionGraph, LoopGraph, NarrowGraph])
 def test_random_sharded_graphs(host, kind, seed):
     graph, results = make_sharded_graph(seed, kind)
     source = graph.text(*dict.fromkeys(results))

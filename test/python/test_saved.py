@@ -26,6 +26,8 @@ from saved_programs import (
 )
 from test_formats import FOLDERS, WITH_FIXED_EXTENTS, draw_typed_inputs
 
+pytestmark = pytest.mark.filterwarnings("ignore:<graph>")
+
 GRAPH = """
 sphere.mesh @mesh <a = 1>
 !t = tensor<6xf32>

@@ -18,6 +18,11 @@ source build/toolchain.sh
 [ -f build/build.ninja ] || cmake --preset release -DSPHERE_BUILD_TESTS=OFF
 cmake --build build --target sphere-opt sphere-run sphere-runtime
 cmake --install build --strip --prefix "$1"
+# The Clang of conda-forge writes the path of its own libraries into whatever it links.
+if [ -d build/conda ]; then
+  patchelf --force-rpath --set-rpath '$ORIGIN' "$1"/lib/libsphere*.so.1
+  patchelf --set-rpath '$ORIGIN/../lib' "$1"/bin/*
+fi
 """
 # What the wheel carries of others, with its package in Debian and in conda-forge.
 _BUNDLED = {

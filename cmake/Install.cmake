@@ -6,6 +6,8 @@ install(TARGETS sphere-runtime EXPORT Sphere LIBRARY DESTINATION lib INCLUDES DE
 if(NOT SPHERE_RUNTIME_ONLY)
   set_target_properties(sphere PROPERTIES INSTALL_RPATH "$ORIGIN")
   set_target_properties(sphere-opt sphere-run PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+  # CMake would otherwise pad the paths in the build with empty entries, which mean the current folder.
+  set_target_properties(sphere sphere-opt sphere-run PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS sphere EXPORT Sphere LIBRARY DESTINATION lib INCLUDES DESTINATION include)
   install(TARGETS sphere-opt sphere-run EXPORT Sphere RUNTIME DESTINATION bin)
 endif()

@@ -2,8 +2,8 @@
 // kernels. Each section but the symbols and the names ends in the XXH3 hash of the rest of it.
 //
 // The sections `about`, `graph` and `weight` are a stored format, which every later release must
-// read: docs/saved-programs.md describes them. The others mean something only to the runtime that
-// the entry "runtime" names.
+// read: docs/reference/saved-programs.md describes them. The others mean something only to the
+// runtime that the entry "runtime" names.
 
 #pragma once
 

@@ -22,7 +22,7 @@ from conftest import BUILD, ROOT, STAND_INS
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(
-    r"(?:`(?P<file>[\w.]+\.(?:mlir|py|c|cpp))`:\n\n)?^```(?P<language>\w*)\n(?P<body>.*?)^```\n",
+    r"(?:`(?P<file>[\w.]+\.(?:mlir|py|c|cpp|f90))`:\n\n)?^```(?P<language>\w*)\n(?P<body>.*?)^```\n",
     re.DOTALL | re.MULTILINE,
 )
 COMMAND = re.compile(r"^\$ (?P<command>(?:.*\\\n)*.*)\n(?P<shown>(?:(?!\$ ).*\n)*)", re.MULTILINE)
@@ -149,6 +149,8 @@ def _skip_without_needs(code):
             pytest.skip(f"the page reads {path}")
     if "mlir-opt" in code and subprocess.getstatusoutput("mlir-opt --version")[0]:
         pytest.skip("conda-forge's toolchain has no working mlir-opt")
+    if "gfortran" in code and subprocess.getstatusoutput("gfortran --version")[0]:
+        pytest.skip("the page needs gfortran")
     if "cuda" in code and not STAND_INS.is_dir():
         pytest.skip("the stand-ins for CUDA need its toolkit")
 

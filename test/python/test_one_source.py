@@ -127,7 +127,7 @@ def test_the_hosts_offer_the_options_of_the_table():
     headers = ROOT / "api" / "include" / "sphere"
     for header in ("sphere.h", "program.hpp"):
         text = (headers / header).read_text().replace('"polar=', "")  # The example of a mesh.
-        assert set(re.findall(r'"(\w+)=', text)) == keys, header
+        assert set(re.findall(r'"(\w+)=', text)) == keys | {"cpu", "arch", "recompile"}, header
     # Python's programs always hold their workspace.
     in_python = set(inspect.signature(sphere.compile).parameters) - {"source", "communicator"}
     assert in_python == keys - {"workspace"}

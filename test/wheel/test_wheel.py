@@ -22,7 +22,7 @@ def run(request, tmp_path_factory):
     subprocess.check_call([sys.executable, "-m", "venv", folder / "venv"])
     place = find_wheel().as_uri() if request.param == "wheel" else f"git+{ROOT.as_uri()}"
     pip = [folder / "venv" / "bin" / "pip", "install", "-q", "--no-compile"]
-    subprocess.check_call([*pip, f"sphere-mlir[torch] @ {place}"], cwd=folder)
+    subprocess.check_call([*pip, place, "torch"], cwd=folder)
     clean = {"PATH": f"{folder}/venv/bin:/usr/bin:/bin", "HOME": str(folder)}
     return lambda *command: subprocess.check_output(command, cwd=folder, text=True, env=clean)
 
@@ -37,6 +37,12 @@ def test_netcdf_and_kfac_use_the_libraries_that_pip_installed(run):
     assert re.search(r"lapack: works; .*site-packages", run("sphere-run", "--info"))
     told = run("python", ROOT / "test" / "hosts" / "installed.py")
     assert told.count("site-packages") == 2
+
+
+def test_the_libraries_look_only_beside_themselves_and_where_their_host_does(run):
+    package = Path(run("python", "-c", "import sphere; print(sphere.__path__[0])").strip())
+    told = run("readelf", "-d", package / "lib" / "libsphere.so.1")
+    assert re.findall(r"\((R\w*PATH)\).*\[(.*)\]", told) == [("RPATH", "$ORIGIN")]
 
 
 def test_the_wheel_needs_no_newer_c_library_than_rhel_8s():

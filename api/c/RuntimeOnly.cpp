@@ -30,7 +30,8 @@ std::unique_ptr<Program> openSaved(const std::shared_ptr<const saved::SavedFile>
                                    std::shared_ptr<runtime::Communicator> communicator) {
   runtime::LoadOptions parsed{.threads = runtime::countOwnCores(communicator.get())};
   parsed.communicator = std::move(communicator);
-  forEachOption(options, [&](auto key, auto value) { setLoadOption(parsed, key, value); });
+  forEachOption(options,
+                [&](const auto &key, const auto &value) { setLoadOption(parsed, key, value); });
   return saved::openProgram(file, parsed);
 }
 

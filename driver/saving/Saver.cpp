@@ -45,7 +45,7 @@ std::string joinEntries(const About &about) {
   for (const auto &[key, value] : about) {
     if ((key + value).find('\0') != std::string::npos)
       throw Error("a name with a zero byte in it cannot be saved");
-    bytes += key + '\0' + value + '\0';
+    bytes += llvm::join_items('\0', key, value, "");
   }
   return bytes;
 }
@@ -67,6 +67,7 @@ CompileOptions prepareOptions(CompileOptions options) {
     throw Error(isForCuda ? "the option cpu is for the target cpu; arch chooses a GPU"
                           : "the option arch is for the target cuda; cpu chooses a processor");
   options.onlyPlans = true;
+  options.plannedRank = 0;
   options.cpu = options.cpu.makePortable();
   if (isForCuda && !options.architecture)
     if (std::optional<runtime::cuda::Card> card = runtime::cuda::Card::find(options.device))

@@ -19,7 +19,7 @@ constexpr const char *kNotSaved = "it is not a saved program, such as sphere-run
 
 template <typename T> T readPlain(std::string_view bytes) {
   T value{};
-  std::memcpy(&value, bytes.data(), sizeof(T));
+  bytes.copy(reinterpret_cast<char *>(&value), sizeof(T));
   return value;
 }
 

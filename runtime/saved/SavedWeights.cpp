@@ -27,14 +27,15 @@ template <typename Visit> void forEachBuffer(runtime::Plan &plan, Visit visit) {
 }
 
 /// Of the terms of a partial sum, the first gets the values.
-void copyShard(const char *whole, const TensorInfo &part, void *to) {
+void copyShard(std::span<const char> whole, const TensorInfo &part, void *to) {
   if (part.shard.term != 0 || part.getBytes() == 0)
     return;
   runtime::Selection from{part.shard.globalShape};
   for (size_t axis = 0; axis < part.shape.size(); ++axis)
     from.positions.push_back(
         {{part.shard.offset[axis], part.shard.offset[axis] + part.shape[axis]}});
-  runtime::BlockCopy(from, runtime::Selection::whole(part.shape), part.element).run(whole, to, 1);
+  runtime::BlockCopy(from, runtime::Selection::whole(part.shape), part.element)
+      .run(whole.data(), to, 1);
 }
 
 runtime::Table makeTable(const std::shared_ptr<const SavedFile> &file, size_t number,
@@ -43,7 +44,7 @@ runtime::Table makeTable(const std::shared_ptr<const SavedFile> &file, size_t nu
     std::string_view whole = file->read(nameWeightSection(number), checks);
     if (std::ssize(whole) != TensorInfo{"", part.element, part.shard.globalShape}.getBytes())
       file->fail("its weight '" + part.name + "' does not have the size of that argument");
-    copyShard(whole.data(), part, table);
+    copyShard(whole, part, table);
   };
   auto shared = std::make_shared<const std::function<void(void *)>>(read);
   return {{tables::WeightRecipe{part.name, part.getBytes(), shared}, part.element},

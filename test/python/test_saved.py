@@ -220,6 +220,7 @@ def test_no_damage_to_the_headers_gives_a_wrong_number():
     ("options", "message"),
     [
         ({"cpu": "znver44"}, "cpu must name a processor .* did you mean 'znver4'"),
+        ({"cpu": "generic"}, "cpu must name a processor"),
         ({"arch": "sm_90"}, "the option arch is for the target cuda"),
         ({"target": "interpreter"}, "no machine code to save"),
         ({"weights": {"ww": W}}, "no argument for the weight 'ww'"),

@@ -26,8 +26,9 @@ public:
     for (jitlink::Section &section : graph.sections())
       if (section.getName().starts_with(".text") || section.getName().starts_with(".rodata"))
         llvm::append_range(blocks, section.blocks());
-    for (size_t i = 0, own = blocks.size(); i < own; ++i)
-      for (jitlink::Edge &edge : blocks[i]->edges())
+    // The stubs join the list.
+    for (jitlink::Block *block : std::vector(blocks))
+      for (jitlink::Edge &edge : block->edges())
         if (edge.getTarget().isExternal())
           edge.setTarget(getStub(edge.getTarget()));
     uint64_t end = place();

@@ -71,7 +71,7 @@ std::unique_ptr<llvm::Module> translate(ModuleOp kernel, llvm::LLVMContext &cont
   for (llvm::Function &function : *module) {
     if (!function.isDeclaration()) {
       function.addFnAttr("target-cpu", machine.getTargetCPU());
-      function.addFnAttr("tune-cpu", target.name);
+      function.addFnAttr("tune-cpu", target.name == "aarch64" ? "generic" : target.name);
       function.addFnAttr("target-features", machine.getTargetFeatureString());
     }
   }

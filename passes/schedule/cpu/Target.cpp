@@ -42,13 +42,14 @@ Target Target::detectHost() {
 Target Target::findNamed(const std::string &name) {
   if (name == "native")
     return detectHost().makePortable();
-  if (name == "aarch64" || llvm::AArch64::parseCpu(name))
-    return makeTarget("aarch64-unknown-linux-gnu", name == "aarch64" ? "generic" : name, {})
-        .makePortable();
+  // LLVM's name for the plainest Arm does not say that it is one.
+  if (name == "aarch64" || (name != "generic" && llvm::AArch64::parseCpu(name)))
+    return makeTarget("aarch64-unknown-linux-gnu", name, {}).makePortable();
   llvm::SmallVector<llvm::StringRef> words;
   if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) == llvm::X86::CK_None) {
     llvm::X86::fillValidCPUArchList(words, /*Only64Bit=*/true);
     llvm::AArch64::fillValidCPUArchList(words);
+    llvm::erase(words, name);
     throw Error("cpu must name a processor as Clang does, such as x86-64-v3, znver4, "
                 "sapphirerapids or neoverse-v2, but is '" +
                 name + "'" + suggest(name, words));

@@ -36,7 +36,7 @@ install_with_apt() {
 
 install_with_conda() {
   echo "Installing the toolchain from conda-forge into $build/conda"
-  if ! python3 -m venv "$build/bootstrap"; then
+  if ! python3 -m venv --clear "$build/bootstrap"; then
     echo "setup: this needs python3, version 3.10 or later, with its venv module" >&2
     exit 1
   fi

@@ -135,17 +135,12 @@ public:
     }
     std::unique_lock turn = mpi.takeTurn();
     mpi.check(mpi.commSetErrhandler(state->handle, mpi.returnErrors), "set up");
-    mpi.check(mpi.irecv(state->incoming.data(), kNoticeBytes, mpi.byte, mpi.anySource, kNoticeTag,
-                        state->handle, &noticeRequest),
-              "set up");
+    isReady = true;
   }
 
   ~MpiCommunicator() override {
     if (!hasFailed())
       freeIfAllowed(mpi, [&] {
-        mpi.cancel(&noticeRequest);
-        for (int isDone = 0; !isDone && mpi.test(&noticeRequest, &isDone, &status) == 0;) {
-        }
         mpi.commFree(&state->handle);
         state.reset();
       });
@@ -159,7 +154,7 @@ private:
   /// What MPI may still write or read after a failure.
   struct State {
     Handle handle = 0;
-    std::array<char, kNoticeBytes + 1> incoming{}, outgoing{};
+    std::array<char, kNoticeBytes> outgoing{};
   };
 
   std::unique_ptr<Transfer> post(Channel channel, std::span<const Message> sends,
@@ -185,7 +180,7 @@ private:
 
   void sendNotice(const std::string &text) override {
     hasAnyFailed = true;
-    if (!noticeRequest || isFinalized(mpi))
+    if (!isReady || isFinalized(mpi))
       return;
     std::unique_lock turn = mpi.takeTurn();
     auto length = int(text.copy(state->outgoing.data(), kNoticeBytes));
@@ -196,15 +191,23 @@ private:
         mpi.requestFree(&request);
   }
 
+  // A standing receive would still be open when a host finalizes MPI before it frees this.
   std::optional<std::string> findNotice() override {
     std::unique_lock turn = mpi.takeTurn();
-    int isDone = 0;
-    if (noticeRequest)
-      mpi.check(mpi.test(&noticeRequest, &isDone, &status), "pass a message");
-    if (!isDone)
-      return std::nullopt;
-    hasAnyFailed = true;
-    return state->incoming.data();
+    MpiLibrary::Status status{};
+    int hasCome = 0;
+    if (isReady && !notice)
+      mpi.check(mpi.iprobe(mpi.anySource, kNoticeTag, state->handle, &hasCome, &status),
+                "pass a message");
+    if (hasCome) {
+      hasAnyFailed = true;
+      std::array<char, kNoticeBytes + 1> text{};
+      mpi.check(mpi.recv(text.data(), kNoticeBytes, mpi.byte, mpi.anySource, kNoticeTag,
+                         state->handle, &status),
+                "pass a message");
+      notice = text.data();
+    }
+    return notice;
   }
 
   /// Ranks may outnumber the cores, so a wait never just spins.
@@ -217,8 +220,8 @@ private:
 
   const MpiLibrary &mpi = MpiLibrary::get();
   std::shared_ptr<State> state = std::make_shared<State>();
-  Handle noticeRequest = 0;
-  MpiLibrary::Status status{};
+  bool isReady = false;
+  std::optional<std::string> notice;
 };
 
 std::shared_ptr<Communicator> copyCommunicator(Handle parent, double timeoutSeconds) {

@@ -119,6 +119,8 @@ MpiLibrary loadMpi() {
   bind(mpi.commSetErrhandler, "MPI_Comm_set_errhandler");
   bind(mpi.isend, "MPI_Isend");
   bind(mpi.irecv, "MPI_Irecv");
+  bind(mpi.iprobe, "MPI_Iprobe");
+  bind(mpi.recv, "MPI_Recv");
   bind(mpi.test, "MPI_Test");
   bind(mpi.cancel, "MPI_Cancel");
   bind(mpi.requestFree, "MPI_Request_free");

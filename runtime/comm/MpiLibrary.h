@@ -56,6 +56,9 @@ struct MpiLibrary {
                Handle *request);
   int (*irecv)(void *data, int count, Handle type, int from, int tag, Handle communicator,
                Handle *request);
+  int (*iprobe)(int from, int tag, Handle communicator, int *hasCome, Status *status);
+  int (*recv)(void *data, int count, Handle type, int from, int tag, Handle communicator,
+              Status *status);
   int (*test)(Handle *request, int *isDone, Status *status);
   int (*cancel)(Handle *request);
   int (*requestFree)(Handle *request);

@@ -53,6 +53,13 @@ def test_sphere_run_takes_the_library_of_its_launcher(mpi):
     assert json.loads(Path("report.json").read_text())["threads"] <= max(cores // 2, 1)
 
 
+@on_each_mpi
+def test_a_communicator_may_outlive_mpi_without_complaint(mpi):
+    host = "import sphere; world = sphere.Communicator.mpi()"
+    done = run(*mpi.launch(2), sys.executable, "-c", host)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
 def test_a_library_that_does_not_suit_the_launcher_is_refused():
     graph, results = make_model((2, 1))
     command = [*MPIS[0].launch(2), *save(graph, *results)]

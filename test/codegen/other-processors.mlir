@@ -1,13 +1,18 @@
 // The innermost loop of a product keeps its sums in registers, also where we cannot run it.
-// DEFINE: %{compile} = sed -E '/^target /d; s/"target-(cpu|features)"="[^"]*"/nounwind/g' %t/kernel0.ll | llc
-// RUN: rm -rf %t && sphere-run %s --emit-dir %t --vector-bytes 32 --vector-registers 16
-// RUN: %{compile} -mtriple=x86_64-linux -mcpu=haswell | tee %t/kernel.s | FileCheck %s -DPRODUCT=ps -DREGISTER=%%ymm
+// RUN: rm -rf %t && sphere-run %s --emit-dir %t --cpu haswell
+// RUN: llc %t/kernel0.ll -o - | tee %t/kernel.s | FileCheck %s -DPRODUCT=ps -DREGISTER=%%ymm
 // RUN: FileCheck %s --check-prefix=LOOP < %t/kernel.s
-// RUN: rm -rf %t && sphere-run %s --emit-dir %t --vector-bytes 64 --vector-registers 32
-// RUN: %{compile} -mtriple=x86_64-linux -mcpu=sapphirerapids | tee %t/kernel.s | FileCheck %s -DPRODUCT=ps -DREGISTER=%%zmm
+// RUN: rm -rf %t && sphere-run %s --emit-dir %t --cpu sapphirerapids
+// RUN: llc %t/kernel0.ll -o - | tee %t/kernel.s | FileCheck %s -DPRODUCT=ps -DREGISTER=%%zmm
 // RUN: FileCheck %s --check-prefix=LOOP < %t/kernel.s
-// RUN: rm -rf %t && sphere-run %s --emit-dir %t --vector-bytes 16 --vector-registers 32
-// RUN: %{compile} -mtriple=aarch64-linux -mcpu=neoverse-n1 | tee %t/kernel.s | FileCheck %s -DPRODUCT=la -DREGISTER=.4s
+// RUN: rm -rf %t && sphere-run %s --emit-dir %t --cpu neoverse-n1
+// RUN: llc %t/kernel0.ll -o - | tee %t/kernel.s | FileCheck %s -DPRODUCT=la -DREGISTER=.4s
+// RUN: FileCheck %s --check-prefix=LOOP < %t/kernel.s
+// RUN: rm -rf %t && sphere-run %s --emit-dir %t --cpu neoverse-v2
+// RUN: llc %t/kernel0.ll -o - | tee %t/kernel.s | FileCheck %s -DPRODUCT=la -DREGISTER=.4s
+// RUN: FileCheck %s --check-prefix=LOOP < %t/kernel.s
+// RUN: rm -rf %t && sphere-run %s --emit-dir %t --cpu aarch64
+// RUN: llc %t/kernel0.ll -o - | tee %t/kernel.s | FileCheck %s -DPRODUCT=la -DREGISTER=.4s
 // RUN: FileCheck %s --check-prefix=LOOP < %t/kernel.s
 
 // CHECK: {{^}}contract{{[0-9]+}}:

@@ -37,10 +37,11 @@ public:
   }
 
   std::vector<std::string> compileKernels(const std::vector<size_t> &places) override {
+    DiskCache cache(DiskCache::getDefaultFolder());
     std::vector<std::string> objects;
     objects.reserve(places.size());
     for (runtime::LoadReport unused; size_t place : places)
-      objects.push_back(fetchObject(generated.kernels[place], unused));
+      objects.push_back(fetchObject(generated.kernels[place], cache, unused));
     return objects;
   }
 
@@ -48,10 +49,11 @@ public:
     if (options.cpu.isPortable)
       options.cpu.getNeeds().check();
     runtime::LoadReport report;
+    DiskCache cache(DiskCache::getDefaultFolder());
     auto jit = std::make_shared<cpu::Jit>();
     runtime::CpuCode code{.owner = jit};
     for (const GeneratedKernel &kernel : generated.kernels)
-      code.kernels.push_back(jit->load(fetchObject(kernel, report)));
+      code.kernels.push_back(jit->load(fetchObject(kernel, cache, report)));
     report.cacheProblem = cache.getProblem();
     generated.kernels.clear();
     workbench.reset();
@@ -61,7 +63,8 @@ public:
   }
 
 private:
-  std::string fetchObject(const GeneratedKernel &kernel, runtime::LoadReport &report) {
+  std::string fetchObject(const GeneratedKernel &kernel, DiskCache &cache,
+                          runtime::LoadReport &report) const {
     std::string key = cpu::describeCompiler(options.cpu) + "\n" + kernel.text;
     std::optional<std::string> object = cache.load(key);
     ++(object ? report.kernelsFromCache : report.kernelsCompiled);
@@ -71,8 +74,6 @@ private:
     }
     return *object;
   }
-
-  DiskCache cache{DiskCache::getDefaultFolder()};
 };
 
 } // namespace

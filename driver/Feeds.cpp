@@ -3,7 +3,6 @@
 #include "dialect/analysis/Graph.h"
 #include "dialect/analysis/Updates.h"
 #include "dialect/sharding/Layout.h"
-#include "driver/training/Shards.h"
 #include "runtime/Error.h"
 #include "runtime/Spelling.h"
 
@@ -26,8 +25,8 @@ unsigned findByName(ArrayRef<TensorInfo> tensors, const std::string &name, const
 }
 
 void checkSameType(const TensorInfo &result, const TensorInfo &argument) {
-  std::string resultType = training::getWhole(result).getTypeName();
-  std::string argumentType = training::getWhole(argument).getTypeName();
+  std::string resultType = result.getWhole().getTypeName();
+  std::string argumentType = argument.getWhole().getTypeName();
   if (resultType != argumentType)
     throw Error("the result is " + resultType + ", but the argument is " + argumentType);
   auto getPlace = [](const TensorInfo &part) {

@@ -67,6 +67,15 @@ template <typename T> std::span<T> requireList(T *pointer, size_t count, const c
   return count == 0 ? std::span<T>() : std::span(&require(pointer, name), count);
 }
 
+/// Calls `set` with the two sides of each "key=value" in a list that ends in null, or is null.
+template <typename Set> void forEachOption(const char *const *options, Set set) {
+  for (; options && *options; ++options) {
+    std::string word = *options;
+    size_t sign = std::min(word.find('='), word.size());
+    set(word.substr(0, sign), word.substr(std::min(sign + 1, word.size())));
+  }
+}
+
 DLDataType describeType(ElementType element, bool isComplex);
 runtime::TensorInfo readType(DLDataType dtype, int ndim, const int64_t *shape,
                              const std::string &role);

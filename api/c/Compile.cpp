@@ -56,11 +56,8 @@ sphere_error *sphere_save(const char *source, size_t length, const char *source_
 sphere_error *sphere_compile(const char *source, size_t length, const char *source_name,
                              const char *const *options, sphere_program **program) {
   return guard([&] {
-    sphere_program *&result = require(program, "program");
-    std::string explanation;
-    std::unique_ptr<Program> compiled = Program::compile(
-        nullptr, [&] { return plan(source, length, source_name, options, nullptr); }, explanation);
-    result = new sphere_program{std::move(compiled), std::move(explanation), nullptr};
+    makeProgram(
+        nullptr, [&] { return plan(source, length, source_name, options, nullptr); }, program);
   });
 }
 
@@ -69,13 +66,7 @@ sphere_error *sphere_compile_sharded(const char *source, size_t length, const ch
                                      sphere_program **program) {
   return guard([&] {
     std::shared_ptr<runtime::Communicator> end = require(communicator, "communicator").end;
-    auto planOwn = [&] {
-      require(program, "program");
-      return plan(source, length, source_name, options, end);
-    };
-    std::string explanation;
-    std::unique_ptr<Program> compiled = Program::compile(end.get(), planOwn, explanation);
-    *program = new sphere_program{std::move(compiled), std::move(explanation), end};
+    makeProgram(end, [&] { return plan(source, length, source_name, options, end); }, program);
   });
 }
 

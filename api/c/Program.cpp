@@ -49,17 +49,26 @@ runtime::LentWorkspace requireWorkspace(void *memory, size_t bytes) {
 
 } // namespace
 
+void c::makeProgram(const std::shared_ptr<runtime::Communicator> &communicator,
+                    const std::function<std::unique_ptr<Program>()> &planOwn,
+                    sphere_program **program) {
+  auto checkAndPlan = [&] {
+    require(program, "program");
+    return planOwn();
+  };
+  std::string explanation;
+  std::unique_ptr<Program> made = Program::compile(communicator.get(), checkAndPlan, explanation);
+  *program = new sphere_program{std::move(made), std::move(explanation), communicator};
+}
+
 sphere_error *sphere_load(const char *path, const char *const *options,
                           sphere_communicator *communicator, sphere_program **program) {
   return guard([&] {
     std::shared_ptr<runtime::Communicator> end = communicator ? communicator->end : nullptr;
-    auto planOwn = [&] {
-      require(program, "program");
+    auto open = [&] {
       return openSaved(std::make_shared<saved::SavedFile>(&require(path, "path")), options, end);
     };
-    std::string explanation;
-    std::unique_ptr<Program> loaded = Program::compile(end.get(), planOwn, explanation);
-    *program = new sphere_program{std::move(loaded), std::move(explanation), end};
+    makeProgram(end, open, program);
   });
 }
 

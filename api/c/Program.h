@@ -12,14 +12,11 @@ struct sphere_program {
 
 namespace sphere::c {
 
-/// Calls `set` with the two sides of each "key=value" in a list that ends in null, or is null.
-template <typename Set> void forEachOption(const char *const *options, Set set) {
-  for (; options && *options; ++options) {
-    std::string word = *options;
-    size_t sign = std::min(word.find('='), word.size());
-    set(word.substr(0, sign), word.substr(std::min(sign + 1, word.size())));
-  }
-}
+/// Plans, loads and connects a program for the host. All ranks of `communicator` call this; it may
+/// be null.
+void makeProgram(const std::shared_ptr<runtime::Communicator> &communicator,
+                 const std::function<std::unique_ptr<Program>()> &planOwn,
+                 sphere_program **program);
 
 /// Each library has its own, since only the full one can compile the file's graph again.
 std::unique_ptr<Program> openSaved(const std::shared_ptr<const saved::SavedFile> &file,

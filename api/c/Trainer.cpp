@@ -60,10 +60,7 @@ sphere_error *sphere_trainer_create(const char *source, size_t length, const cha
       requireList(source, length, "source");
     });
     Trainer::Options parsed;
-    for (; options && *options; ++options) {
-      auto [key, value] = llvm::StringRef(*options).split('=');
-      parsed[key.str()] = value.str();
-    }
+    forEachOption(options, [&](const auto &key, const auto &value) { parsed[key] = value; });
     *trainer = new sphere_trainer({source, length}, source_name ? source_name : "<graph>",
                                   std::move(parsed), std::move(end));
   });

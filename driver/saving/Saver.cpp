@@ -4,7 +4,6 @@
 #include "driver/CudaKernels.h"
 #include "driver/saving/ElfWriter.h"
 #include "driver/saving/RecordedOptions.h"
-#include "driver/training/Shards.h"
 #include "runtime/Spelling.h"
 #include "runtime/cuda/Card.h"
 #include "runtime/saved/Format.h"
@@ -89,7 +88,7 @@ runtime::TensorInfo Saver::findArgument(const std::string &name) const {
   std::vector<std::string> names;
   for (const runtime::TensorInfo &input : first->getSignature().inputs)
     if (names.emplace_back(input.name) == name)
-      return training::getWhole(input);
+      return input.getWhole();
   throw Error("the graph has no argument for the weight '" + name + "'" + suggest(name, names));
 }
 

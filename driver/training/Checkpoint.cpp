@@ -51,7 +51,7 @@ void convert(StoredTensor &stored, const TensorInfo &part) {
     stored.type = "F32";
     stored.shape.push_back(2);
   }
-  TensorInfo whole = getWhole(part);
+  TensorInfo whole = part.getWhole();
   if (stored.type == getStoredType(whole) || stored.shape != whole.shape ||
       !llvm::is_contained({"F16", "BF16", "F32", "F64"}, stored.type))
     return;
@@ -90,7 +90,7 @@ void addIfAbsent(Safetensors &file, const OptionalState &state) {
                    [&](const TensorInfo &one) { return file.tensors.contains(one.name); }))
     return;
   for (const TensorInfo &tensor : state.tensors) {
-    TensorInfo whole = getWhole(tensor);
+    TensorInfo whole = tensor.getWhole();
     std::string bytes(whole.getBytes(), '\0');
     if (tensor.name == state.mark)
       whole.visit(bytes.data(), [](auto numbers) { numbers[0] = 1; });

@@ -34,7 +34,7 @@ std::vector<double> readWhole(Trainer &trainer, const std::string &name) {
   std::string bytes;
   communicator.agree([&] { bytes = trainer.read(name); });
   bytes = communicator.broadcast(gatherWhole(communicator, trainer.find(name), bytes));
-  return toNumbers(getWhole(trainer.find(name)), bytes.data());
+  return toNumbers(trainer.find(name).getWhole(), bytes.data());
 }
 
 /// The least and the greatest of the ranks' numbers.
@@ -216,7 +216,7 @@ std::vector<double> KfacLayers::exportInverses(Trainer &trainer) const {
 void KfacLayers::importInverses(Trainer &trainer, std::span<const double> inverses) const {
   std::map<std::string, std::string> parts;
   auto convert = [&](const TensorInfo &tensor) {
-    TensorInfo whole = getWhole(tensor);
+    TensorInfo whole = tensor.getWhole();
     std::string bytes(whole.getBytes(), '\0');
     whole.visit(bytes.data(), [&](auto numbers) {
       std::ranges::copy(inverses.first(numbers.size()), numbers.begin());
@@ -243,7 +243,7 @@ void KfacLayers::importInverses(Trainer &trainer, std::span<const double> invers
               convert(tensor);
           const TensorInfo &inUse = trainer.find(kfac::getTensorName(layer.name, side + "_inv"));
           convert(inUse);
-          inverses = inverses.subspan(getWhole(inUse).getElementCount());
+          inverses = inverses.subspan(inUse.getWhole().getElementCount());
         }
       }
     });

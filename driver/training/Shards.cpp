@@ -31,19 +31,12 @@ Selection decodePlace(const TensorInfo &tensor, std::string_view place) {
 
 } // namespace
 
-TensorInfo getWhole(const TensorInfo &part) {
-  TensorInfo whole = part;
-  whole.shape = part.shard.globalShape;
-  whole.shard = {whole.shape, std::vector<int64_t>(whole.shape.size())};
-  return whole;
-}
-
 std::string gatherWhole(Communicator &communicator, const TensorInfo &part,
                         std::string_view bytes) {
   std::string place = encodePlace(part);
   bool sends = part.shard.replica == 0 && !bytes.empty();
   std::vector<std::string> messages = communicator.gather(sends ? place + std::string(bytes) : "");
-  std::string whole(communicator.getRank() == 0 ? getWhole(part).getBytes() : 0, '\0');
+  std::string whole(communicator.getRank() == 0 ? part.getWhole().getBytes() : 0, '\0');
   for (const std::string &message : messages) {
     if (message.empty())
       continue;

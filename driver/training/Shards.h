@@ -18,8 +18,6 @@ template <typename T> T fromBytes(std::string_view bytes) {
   return value;
 }
 
-runtime::TensorInfo getWhole(const runtime::TensorInfo &part);
-
 /// Rank 0 gets the whole, and the others nothing.
 std::string gatherWhole(runtime::Communicator &communicator, const runtime::TensorInfo &part,
                         std::string_view bytes);

@@ -20,9 +20,10 @@ from sphere._program import (
     _bind,
     _describe,
     _failing_together,
+    _list_options,
     _read,
     _read_info,
-    _spell,
+    _spell_mesh,
     _spell_shapes,
     _to_array,
 )
@@ -95,16 +96,15 @@ class Trainer:
         self._lock = threading.Lock()
         with _failing_together(communicator):
             text, name = _read(source)
-            sizes = [f"{axis}={size}" for axis, size in dict(mesh or {}).items()]
-            options |= {"weights": weights, "mesh": sizes, "shapes": _spell_shapes(shapes)}
-            words = [f"{k}={_spell(v)}".encode() for k, v in options.items() if v is not None]
+            options |= {"weights": weights, "mesh": _spell_mesh(mesh)}
+            words = _list_options(options | {"shapes": _spell_shapes(shapes)})
         self._handle = ctypes.c_void_p()
         check(
             library.sphere_trainer_create(
                 text,
                 len(text),
                 os.fsencode(name),
-                (ctypes.c_char_p * (len(words) + 1))(*words, None),
+                words,
                 communicator and communicator._handle,
                 ctypes.byref(self._handle),
             )

@@ -41,6 +41,11 @@ struct TensorInfo {
   [[nodiscard]] std::vector<int64_t> getHostShape() const {
     return {shape.begin(), shape.end() - int(isComplex)};
   }
+  /// The tensor of which this is one rank's part.
+  [[nodiscard]] TensorInfo getWhole() const {
+    const std::vector<int64_t> &whole = shard.globalShape;
+    return {name, element, whole, {whole, std::vector<int64_t>(whole.size())}, isComplex, updates};
+  }
   /// For example "f32[64, 360, 720]".
   [[nodiscard]] std::string getTypeName() const;
 

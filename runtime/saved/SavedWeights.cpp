@@ -42,7 +42,7 @@ runtime::Table makeTable(const std::shared_ptr<const SavedFile> &file, size_t nu
                          const TensorInfo &part, bool checks) {
   auto read = [=](void *table) {
     std::string_view whole = file->read(nameWeightSection(number), checks);
-    if (std::ssize(whole) != TensorInfo{"", part.element, part.shard.globalShape}.getBytes())
+    if (std::ssize(whole) != part.getWhole().getBytes())
       file->fail("its weight '" + part.name + "' does not have the size of that argument");
     copyShard(whole, part, table);
   };

@@ -181,7 +181,7 @@ std::vector<double> GlobalResults::readValues(size_t result, Interval positions)
 }
 
 std::string GlobalResults::summarise(size_t result) {
-  TensorInfo whole = getGlobal(parts[result]);
+  TensorInfo whole = parts[result].getWhole();
   int64_t count = whole.getElementCount();
   std::ostringstream out;
   out << whole.name << ": " << whole.getTypeName();

@@ -82,7 +82,7 @@ void Inputs::read(const std::string &source, std::optional<double> fill,
   try {
     auto [path, variable] = splitSource(source);
     files::StoredArray array = files::openArray(path, variable, fill);
-    std::vector<int64_t> expected = getGlobal(tensor).getHostShape();
+    std::vector<int64_t> expected = tensor.getWhole().getHostShape();
     if (array.isComplex != tensor.isComplex)
       throw Error(array.isComplex ? "it is complex, but the graph expects real numbers"
                                   : "it is real, but the graph expects complex numbers");

@@ -3,7 +3,6 @@
 #include "io/Npy.h"
 #include "runtime/Error.h"
 #include "tools/sphere-run/Plot.h"
-#include "tools/sphere-run/ShardRows.h"
 
 #include <deque>
 #include <set>
@@ -77,7 +76,7 @@ ResultFiles::ResultFiles(const CommandLine &line, const Program &program,
     : line(line) {
   const std::vector<runtime::TensorInfo> &parts = program.getSignature().outputs;
   for (const runtime::TensorInfo &part : parts)
-    outputs.push_back(label(getGlobal(part), line, program.getGrids(), fields));
+    outputs.push_back(label(part.getWhole(), line, program.getGrids(), fields));
   for (const auto &[name, path] : line.outputs) {
     size_t index = findTensor(parts, name, "output");
     if (files::namesNetCdf(path))

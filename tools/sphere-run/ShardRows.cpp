@@ -2,14 +2,8 @@
 
 namespace sphere::run {
 
-runtime::TensorInfo getGlobal(const runtime::TensorInfo &part) {
-  const std::vector<int64_t> &shape = part.shard.globalShape;
-  return {
-      part.name, part.element, shape, {shape, std::vector<int64_t>(shape.size())}, part.isComplex};
-}
-
 int64_t countBefore(const runtime::TensorInfo &part, int64_t position) {
-  int64_t globalStride = getGlobal(part).getElementCount();
+  int64_t globalStride = part.getWhole().getElementCount();
   int64_t localStride = part.getElementCount();
   if (localStride == 0 || position >= globalStride)
     return localStride;

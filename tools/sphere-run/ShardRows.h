@@ -9,9 +9,6 @@
 
 namespace sphere::run {
 
-/// The whole of which `part` is one rank's part.
-runtime::TensorInfo getGlobal(const runtime::TensorInfo &part);
-
 /// The number of elements of `part` that come before `position` of the global tensor.
 int64_t countBefore(const runtime::TensorInfo &part, int64_t position);
 

@@ -103,7 +103,7 @@ void Weights::assign(size_t index, const CommandLine &line) {
 
 void Weights::read(const TensorInfo &argument, void *data) {
   File &file = files[sources.at(argument.name)];
-  TensorInfo whole = getGlobal(argument);
+  TensorInfo whole = argument.getWhole();
   try {
     Entry entry = viewAsReal(file.reader.entries.at(argument.name), whole);
     int64_t storedBytes = training::getElementBytes(entry.type);

@@ -17,7 +17,9 @@ std::optional<int> readLeadingCount(std::string_view text) {
 
 std::optional<int> readVariable(const char *name) {
   const char *text = std::getenv(name);
-  return readLeadingCount(text ? text : "");
+  std::string_view word = text ? text : "";
+  return word.find_first_not_of("0123456789") == std::string_view::npos ? readLeadingCount(word)
+                                                                        : std::nullopt;
 }
 
 /// Slurm lists the tasks of all nodes, as in "4(x2),3" for two nodes of four and one of three.
@@ -53,6 +55,15 @@ int countLaunchedNeighbours() {
     if (std::optional<int> count = readVariable(name))
       return std::max(*count, 1);
   return std::max(countSlurmTasks().value_or(1), 1);
+}
+
+std::optional<int> findLocalRank() {
+  for (const char *name :
+       {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK",
+        "PALS_LOCAL_RANKID", "PMI_LOCAL_RANK", "SLURM_LOCALID"})
+    if (std::optional<int> rank = readVariable(name))
+      return rank;
+  return std::nullopt;
 }
 
 } // namespace sphere::runtime

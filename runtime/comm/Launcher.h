@@ -21,5 +21,7 @@ struct Launcher {
 
 /// The processes that any launcher has started on this machine, or else 1.
 int countLaunchedNeighbours();
+/// The number of this process among those, if a launcher of MPI says it.
+std::optional<int> findLocalRank();
 
 } // namespace sphere::runtime

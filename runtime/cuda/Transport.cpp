@@ -1,10 +1,9 @@
 #include "runtime/cuda/Transport.h"
 
 #include "runtime/Error.h"
+#include "runtime/comm/Launcher.h"
 #include "runtime/cuda/Nccl.h"
 
-#include <charconv>
-#include <cstring>
 #include <set>
 #include <utility>
 
@@ -77,17 +76,6 @@ private:
   std::set<Resource> inFlight;
 };
 
-/// Among the ranks of this machine, as the launcher says.
-int getLocalRank(const Communicator &communicator) {
-  for (const char *name : {"OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"}) {
-    const char *text = std::getenv(name);
-    const char *end = text ? text + std::strlen(text) : nullptr;
-    if (int rank = -1; std::from_chars(text, end, rank).ptr == end && rank >= 0)
-      return rank;
-  }
-  return communicator.getRank();
-}
-
 /// Why the ranks cannot use NCCL, or else nothing; the same on all.
 std::string findObstacle(Communicator &communicator, const Context &context) {
   std::string own;
@@ -137,7 +125,7 @@ Context &chooseHome(const Communicator *communicator, std::optional<int> device)
     return Context::choose(device);
   if (const auto &own = communicator->deviceTransports[0]; own && !device)
     return own->context;
-  return Context::choose(device, getLocalRank(*communicator));
+  return Context::choose(device, findLocalRank().value_or(communicator->getRank()));
 }
 
 void waitUntil(Communicator &communicator, const std::function<bool()> &isDone) {

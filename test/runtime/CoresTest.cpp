@@ -84,4 +84,15 @@ TEST(Cores, SlurmListsTheTasksOfEachNode) {
   unsetenv("SLURM_NODEID");
 }
 
+// MPICH's mpiexec starts one task of Slurm on each node, and the ranks from that.
+TEST(Cores, TheLocalRankOfMpichComesBeforeThatOfSlurm) {
+  setenv("SLURM_LOCALID", "0", 1);
+  for (auto [text, rank] : {std::pair("3", 3), {"3x", 0}, {"-1", 0}, {"", 0}}) {
+    setenv("MPI_LOCALRANKID", text, 1);
+    EXPECT_EQ(sphere::runtime::findLocalRank(), rank);
+  }
+  unsetenv("MPI_LOCALRANKID");
+  unsetenv("SLURM_LOCALID");
+}
+
 } // namespace

@@ -27,7 +27,7 @@ def : HostType<"str", "string", "std::string_view", StrAttr>;
 def : HostType<"Sequence[bool]", "flags", "std::vector<bool>", DenseBoolArrayAttr>;
 def : HostType<"Sequence[float]", "numbers", "std::vector<double>", DenseF64ArrayAttr>;
 def Integers : HostType<"Sequence[int]", "integers", "std::vector<int64_t>", DenseI64ArrayAttr>;
-def : HostType<"Grid", "grid", "Grid", Sphere_GridAttr>;
+def : HostType<"Grid | RingGrid", "grid", "Grid", Sphere_GridAttr>;
 def : HostType<"Basis", "basis", "Basis", Sphere_BasisAttr>;
 def Poles : HostType<"Sequence[bool]", "flags", "std::array<bool, 2>", ?>;
 def S2Points : HostType<"Points", "points", "S2Points", ?>;
@@ -41,8 +41,8 @@ class EnumComment<string of, string text> {
 }
 
 def : EnumComment<"GridKind",
-  "The kind of a grid, which says at which latitudes its rings lie, and so which quadrature it "
-  "has. The op reference gives the formulas under the attribute `#sphere.grid`.">;
+  "The kind of a grid, which says at which latitudes its rings lie, and whether they differ in "
+  "length. The op reference gives the formulas under the attribute `#sphere.grid`.">;
 def : EnumComment<"BasisKind",
   "The family of functions in the basis of a DISCO filter. The op reference describes each under "
   "the attribute `#sphere.basis`.">;
@@ -176,7 +176,9 @@ def Analysis : Clauses<
   "The number of orders, so that the highest is `mmax - 1`. The default follows from what the "
   "grid resolves.":$mmax,
   "Whether to interpolate in latitude before the quadrature. On equiangular and cell-centred "
-  "grids, that resolves twice as many degrees, at several times the cost.":$exact)>;
+  "grids, that resolves twice as many degrees, at several times the cost.":$exact,
+  "How often to correct the result by the analysis of what its synthesis "
+  "misses. HEALPix needs that for more than a few digits.":$iterations)>;
 
 def GroupFft : Clauses<
     "The clauses of the Fourier transforms of s2cnn: `sphere.s2_fft`, `sphere.so3_fft` and their "

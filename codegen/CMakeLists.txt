@@ -38,6 +38,7 @@ sphere_mlir_library(SphereCodegen
   cpu/primitives/DirectStencil.cpp
   cpu/primitives/FourierStencil.cpp
   cpu/primitives/Gather.cpp
+  cpu/primitives/Interpolate.cpp
   cpu/primitives/PhasedRings.cpp
   cpu/primitives/Reduce.cpp
   cpu/primitives/RingBuffer.cpp
@@ -48,8 +49,10 @@ sphere_mlir_library(SphereCodegen
   cpu/products/PackedProduct.cpp
   cpu/transforms/ColumnFft.cpp
   cpu/transforms/ComplexFft.cpp
+  cpu/transforms/Convolution.cpp
   cpu/transforms/PairedRecurrence.cpp
   cpu/transforms/RealFft.cpp
+  cpu/transforms/RingFft.cpp
   cpu/transforms/Wigner.cpp
   cpu/transforms/WignerSides.cpp
   cuda/Attend.cpp
@@ -61,6 +64,7 @@ sphere_mlir_library(SphereCodegen
   cuda/LibraryCalls.cpp
   cuda/Predictions.cpp
   cuda/Reduce.cpp
+  cuda/Rings.cpp
   cuda/ScalarOps.cpp
   cuda/Spec.cpp
   cuda/Transpose.cpp

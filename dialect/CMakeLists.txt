@@ -43,6 +43,7 @@ sphere_mlir_library(SphereDialect
   primitives/OuterSumOp.cpp
   primitives/PrimitiveOps.cpp
   primitives/ProductLabels.cpp
+  primitives/RingPrimitives.cpp
   primitives/Traits.cpp
   sharding/Attributes.cpp
   sharding/CollectiveOps.cpp

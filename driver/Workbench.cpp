@@ -76,6 +76,16 @@ Attribute Workbench::parseAttribute(const Twine &text) {
   return mlir::parseAttribute(joined, &context);
 }
 
+tables::Grid parseGrid(StringRef text) {
+  text = text.trim();
+  text.consume_front("#sphere.grid");
+  Workbench workbench;
+  Attribute grid = workbench.parseAttribute(
+      text.starts_with("<") ? "#sphere.grid" + text.str() : "#sphere.grid<" + text.str() + ">");
+  workbench.check(success(bool(grid)));
+  return cast<GridAttr>(grid).getValue();
+}
+
 OwningOpRef<ModuleOp> Workbench::read(StringRef source, StringRef sourceName, StringRef function,
                                       function_ref<void(func::FuncOp, AsmParserState &)> finish) {
   if (source.starts_with("\177ELF"))

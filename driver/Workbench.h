@@ -50,6 +50,9 @@ private:
   mlir::SourceMgrDiagnosticHandler handler{sources, &context, stream};
 };
 
+/// Reads a grid as a graph writes it. The brackets may be left out. Throws Error.
+tables::Grid parseGrid(llvm::StringRef text);
+
 inline mlir::func::FuncOp getFunction(mlir::ModuleOp graph) {
   return *graph.getOps<mlir::func::FuncOp>().begin();
 }

@@ -1,4 +1,5 @@
 sphere_library(SphereTables
+  tables/ChirpTable.cpp
   tables/ComposedFilter.cpp
   tables/Coordinates.cpp
   tables/DirectStencil.cpp
@@ -10,7 +11,10 @@ sphere_library(SphereTables
   tables/FourierStencil.cpp
   tables/Grid.cpp
   tables/Interpolation.cpp
+  tables/InterpolationTable.cpp
   tables/Neighbourhoods.cpp
+  tables/Points.cpp
+  tables/Quadrature.cpp
   tables/Recipe.cpp
   tables/Wigner.cpp
   tables/WignerTable.cpp)

@@ -5,6 +5,7 @@
 #include "codegen/cpu/BlockEmitter.h"
 #include "codegen/cpu/builder/VectorMath.h"
 #include "codegen/cpu/products/OuterSum.h"
+#include "codegen/cpu/transforms/RingFft.h"
 #include "codegen/plan/TriangleSteps.h"
 #include "dialect/analysis/Kernels.h"
 #include "dialect/analysis/Tiling.h"
@@ -105,6 +106,16 @@ public:
       sums.write(locateResult(box));
     });
     return parts * product(ArrayRef(counts).take_front(rank));
+  }
+
+  int64_t emitRings(RingFftOp op) {
+    auto getWhole = [](Value value) {
+      return Box{Indices(getRank(value)), Shape(getShape(value))};
+    };
+    Memory source = blocks.locate(op.getInput(), getWhole(op.getInput()));
+    Memory destination = locateResult(getWhole(op));
+    return op.getAdjoint() ? emitRingFft(b, op, destination, source)
+                           : emitRingFft(b, op, source, destination);
   }
 
 private:
@@ -211,9 +222,12 @@ FailureOr<GeneratedStep> generate(KernelOp kernel, TargetAttr target) {
   if (std::optional<runtime::TriangleCall> call = findTriangleCall(kernel))
     return GeneratedStep{.step = {.call = *call}};
   auto sum = dyn_cast<OuterSumOp>(kernel.getRoot());
+  auto rings = dyn_cast<RingFftOp>(kernel.getRoot());
   for (Operation *op : listPrimitives(kernel)) {
-    // The loop of the kernel itself accumulates, so that op makes no block.
-    if (op == sum)
+    if (getTraits(op).hasOwnItems && listPrimitives(kernel).size() > 1)
+      return op->emitOpError("must be the only op of its kernel on the target cpu");
+    // These two have the loop of the kernel itself, and make no block.
+    if (op == sum || op == rings)
       continue;
     auto source = dyn_cast<BlockSource>(op);
     if (StringRef obstacle = source ? source.findObstacle() : "runs only on the target cuda";
@@ -224,12 +238,13 @@ FailureOr<GeneratedStep> generate(KernelOp kernel, TargetAttr target) {
   KernelScheduleAttr schedule = kernel.getScheduleAttr();
   ArrayRef<int64_t> tile = schedule.getTileSizes();
   GeneratedStep generated{.kernel = {ModuleOp::create(UnknownLoc::get(kernel.getContext()))},
-                          .tiling = " in tiles of " + formatShape(tile)};
+                          .tiling = rings ? "" : " in tiles of " + formatShape(tile)};
   Builder b(*generated.kernel.module, target, schedule.getLanes(),
             kernel.getNumOperands() + kernel.getNumResults());
   KernelEmitter emitter(b, kernel);
-  generated.step.itemCount =
-      sum ? emitter.emitOuterSum(sum, tile) : emitter.emit(tile.empty() ? Shape{1} : Shape(tile));
+  generated.step.itemCount = rings ? emitter.emitRings(rings)
+                             : sum ? emitter.emitOuterSum(sum, tile)
+                                   : emitter.emit(tile.empty() ? Shape{1} : Shape(tile));
   generated.step.scratchBytes = b.getScratchBytes();
   generated.tables = b.getTables();
   llvm::raw_string_ostream stream(generated.kernel.text);

@@ -5,6 +5,7 @@
 #include "codegen/cpu/attention/Attend.h"
 #include "codegen/cpu/builder/Transpose.h"
 #include "codegen/cpu/primitives/Gather.h"
+#include "codegen/cpu/primitives/Interpolate.h"
 #include "codegen/cpu/primitives/Reduce.h"
 #include "codegen/cpu/products/ComplexContract.h"
 #include "codegen/cpu/transforms/Wigner.h"
@@ -140,6 +141,15 @@ Memory view(BlockEmitter &e, UnfoldOp op, const Box &box) {
 
 void compute(BlockEmitter &e, AttendOp op, const Box &box, const Memory &destination) {
   emitAttend(e, op, box, destination);
+}
+
+void compute(BlockEmitter &e, InterpolateOp op, const Box &box, const Memory &destination) {
+  emitInterpolation(e.b, op, e.locate(op.getInput(), getOperandBox(op, 0, box)), box.origin.back(),
+                    destination);
+}
+
+bool canComputeInto(BlockEmitter &, InterpolateOp, const Memory &destination) {
+  return destination.stripWidth == 0;
 }
 
 Rows read(BlockEmitter &e, WignerOp op, const Box &box) {

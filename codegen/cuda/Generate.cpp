@@ -78,6 +78,11 @@ FailureOr<GeneratedStep> generate(KernelOp kernel, TargetAttr target) {
   if (generated.step.itemCount > INT32_MAX)
     return kernel.emitError() << "the result needs " << generated.step.itemCount
                               << " blocks, but a GPU launches at most " << INT32_MAX;
+  if (int64_t most = Roofline(target).getSharedBytes(); generated.step.scratchBytes > most)
+    return emitError(anchors.back()->getLoc())
+           << "a block needs " << generated.step.scratchBytes
+           << " bytes of shared memory, but this GPU has " << most
+           << "; use fewer degrees, a coarser grid, f32 or the target cpu";
   if (size_t count = kernel.getNumOperands() + kernel.getNumResults() + generated.tables.size();
       count > kMaxParameters)
     return kernel.emitError() << "one step reads " << count - 1

@@ -87,6 +87,8 @@ GeneratedStep generateAround(Spec spec, DftOp op);
 GeneratedStep generateAround(Spec spec, OuterSumOp op);
 GeneratedStep generateAround(Spec spec, BandedOp op);
 GeneratedStep generateAround(Spec spec, WignerOp op);
+GeneratedStep generateAround(Spec spec, RingFftOp op);
+GeneratedStep generateAround(Spec spec, InterpolateOp op);
 GeneratedStep generateAround(Spec spec, MapReduceOp op);
 
 GeneratedStep generateTransposition(Spec spec);

@@ -41,8 +41,13 @@ struct Entry {
 std::vector<Entry> computeDiscoTable(const tables::DiscoFilter &filter);
 /// The K features of each field: [..., channels x K, rings, longitudes].
 Tensor computeDiscoFeatures(const tables::DiscoFilter &filter, const Tensor &input);
-void resample(tables::Grid from, tables::Grid to, ResampleMode mode, const Tensor &input,
-              Tensor &result);
+void resample(const tables::Grid &from, const tables::Grid &to, ResampleMode mode,
+              const Tensor &input, Tensor &result);
+/// Visits each term of a bilinear resampling from or onto a ring grid.
+void forEachBlend(const tables::Grid &from, const tables::Grid &to,
+                  llvm::function_ref<void(int64_t target, int64_t source, double weight)> visit);
+/// The share of the sphere that each point of a field stands for.
+std::vector<double> listAreas(const tables::Grid &grid);
 double getWignerD(int64_t l, int64_t m, int64_t n, double beta);
 /// The place of an entry of a symmetric matrix in its packed triangle.
 int64_t locate(int64_t row, int64_t column, int64_t order);

@@ -3,6 +3,7 @@
 #include "dialect/analysis/Graph.h"
 #include "dialect/interpreter/Evaluate.h"
 #include "dialect/model/Einsum.h"
+#include "runtime/tables/Points.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -14,14 +15,22 @@ using namespace mlir;
 
 namespace sphere::interpreter {
 
+std::vector<double> listAreas(const tables::Grid &grid) {
+  auto rings = tables::getRings(grid);
+  tables::Points points(grid);
+  std::vector<double> areas(grid.countPoints());
+  for (auto [point, area] : llvm::enumerate(areas)) {
+    int64_t ring = points.locate(int64_t(point)).ring;
+    area = rings->weights[ring] / double(2 * grid.getLength(ring));
+  }
+  return areas;
+}
+
 static void evaluate(IntegrateOp op, Operands operands, Tensor &result) {
-  auto rings = tables::getRings(op.getGrid().getValue());
-  double step = 2 * std::numbers::pi / double(op.getGrid().getNlon());
-  double area = op.getMean() ? 4 * std::numbers::pi : 1;
-  forEachIndex(operands[0]->shape, [&](const Shape &index) {
-    at(result, ArrayRef(index).drop_back(2)) +=
-        at(*operands[0], index) * rings->weights[index.end()[-2]] * step / area;
-  });
+  std::vector<double> areas = listAreas(op.getGrid().getValue());
+  double whole = op.getMean() ? 1 : 4 * std::numbers::pi;
+  for (auto [i, value] : llvm::enumerate(operands[0]->values))
+    result.values[i / areas.size()] += value * areas[i % areas.size()] * whole;
 }
 
 static void evaluate(LinearOp op, Operands operands, Tensor &result) {

@@ -3,15 +3,11 @@
 namespace sphere::interpreter {
 
 void evaluate(SquaredErrorOp op, Operands operands, Tensor &result) {
-  auto rings = tables::getRings(op.getGrid().getValue());
+  std::vector<double> areas = listAreas(op.getGrid().getValue());
   double sum = 0;
-  forEachIndex(operands[0]->shape, [&](const Shape &index) {
-    double error = at(*operands[0], index) - at(*operands[1], index);
-    sum += rings->weights[index.end()[-2]] * error * error;
-  });
-  // The weights of a meridian add up to 2.
-  double meridians = double(operands[0]->values.size()) / double(op.getGrid().getNlat());
-  result.values[0] = sum / (2 * meridians);
+  for (auto [i, prediction, target] : llvm::enumerate(operands[0]->values, operands[1]->values))
+    sum += areas[i % areas.size()] * (prediction - target) * (prediction - target);
+  result.values[0] = sum / double(product(getLeadingShape(op.getTarget(), op.getGrid())));
 }
 
 void evaluate(CrossEntropyOp op, Operands operands, Tensor &result) {

@@ -2,6 +2,7 @@
 
 #include "dialect/interpreter/Evaluate.h"
 #include "dialect/primitives/ProductLabels.h"
+#include "runtime/tables/Points.h"
 
 #include <numbers>
 
@@ -74,6 +75,37 @@ static void evaluate(FftOp op, Operands operands, Tensor &result) {
     int64_t row = (i[0] * aliases + i[1]) * 2 * orders + i[2];
     map.add(row, i[0] * points + i[3], twiddle.real());
     map.add(row + orders, i[0] * points + i[3], twiddle.imag());
+  });
+}
+
+static void evaluate(RingFftOp op, Operands operands, Tensor &result) {
+  LinearMap map{*operands[0], result, op.getAdjoint()};
+  const tables::Grid &grid = op.getGrid().getValue();
+  tables::Points places(grid);
+  Interval rings = op.getRingRange();
+  Interval points = op.getPointRange();
+  int64_t orders = map.getRange().back();
+  forEachIndex({op.countFields(), points.size(), orders}, [&](const Shape &i) {
+    auto [ring, column] = places.locate(points.begin + i[1]);
+    auto halfSteps = 2 * column + int64_t(2 * grid.getOffset(ring));
+    Complex twiddle = getTwiddle(i[2] * halfSteps, 2 * grid.getLength(ring));
+    int64_t row = (i[0] * rings.size() + ring - rings.begin) * 2 * orders + i[2];
+    map.add(row, i[0] * points.size() + i[1], twiddle.real());
+    map.add(row + orders, i[0] * points.size() + i[1], twiddle.imag());
+  });
+}
+
+static void evaluate(InterpolateOp op, Operands operands, Tensor &result) {
+  LinearMap map{*operands[0], result, op.getAdjoint()};
+  tables::InterpolationTable table = op.getTable();
+  Interval targets = table.adjoint ? table.columns : table.rows;
+  Interval sources = table.adjoint ? table.rows : table.columns;
+  int64_t fields = map.countBatch(getRank(op) - 1);
+  forEachBlend(table.from, table.to, [&](int64_t target, int64_t source, double weight) {
+    for (int64_t field = 0; targets.contains(target) && sources.contains(source) && field < fields;
+         ++field)
+      map.add(field * targets.size() + target - targets.begin,
+              field * sources.size() + source - sources.begin, weight);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "dialect/interpreter/Evaluate.h"
 #include "dialect/model/Harmonics.h"
+#include "runtime/tables/Points.h"
 
 #include <numbers>
 #include <numeric>
@@ -68,7 +69,7 @@ struct Harmonics {
   }
 
   [[nodiscard]] int64_t getComponents() const { return isVector ? 2 : 1; }
-  [[nodiscard]] int64_t countKeptOrders() const { return std::min(orders, grid.nlon / 2 + 1); }
+  [[nodiscard]] int64_t countKeptOrders() const { return std::min(orders, grid.countOrders()); }
 
   /// What analysis multiplies by, and synthesis divides by.
   [[nodiscard]] double getFactor(int64_t l, int64_t m) const {
@@ -89,8 +90,11 @@ struct Harmonics {
   bool hasFault = false;
 };
 
-Complex turn(int64_t m, int64_t point, int64_t points) {
-  return std::polar(1.0, 2 * kPi * double(m * point % points) / double(points));
+/// exp(i m φ) at a point.
+Complex turn(int64_t m, const tables::Grid &grid, tables::Points::Place place) {
+  int64_t length = grid.getLength(place.ring);
+  double steps = double(m * place.column % length) + double(m) * grid.getOffset(place.ring);
+  return std::polar(1.0, 2 * kPi * std::fmod(steps, length) / double(length));
 }
 
 /// The share of each ring in the trigonometric interpolant at `theta` of a meridian that continues
@@ -132,13 +136,16 @@ void weighExactly(const Harmonics &h, std::vector<std::vector<Complex>> &meridia
 
 void analyse(const Harmonics &h, bool isExact, ArrayRef<double> fields,
              MutableArrayRef<Complex> result) {
-  tables::Grid grid = h.grid;
-  int64_t count = std::ssize(fields) / (grid.nlat * grid.nlon);
+  const tables::Grid &grid = h.grid;
+  tables::Points points(grid);
+  int64_t size = grid.countPoints();
+  int64_t count = std::ssize(fields) / size;
   std::vector<std::vector<Complex>> meridians(count * h.orders, std::vector<Complex>(grid.nlat));
-  forEachIndex({count, h.countKeptOrders(), grid.nlat, grid.nlon}, [&](const Shape &i) {
-    meridians[i[0] * h.orders + i[1]][i[2]] += 2 * kPi / double(grid.nlon) *
-                                               std::conj(turn(i[1], i[3], grid.nlon)) *
-                                               fields[(i[0] * grid.nlat + i[2]) * grid.nlon + i[3]];
+  forEachIndex({count, h.countKeptOrders(), size}, [&](const Shape &i) {
+    tables::Points::Place place = points.locate(i[2]);
+    meridians[i[0] * h.orders + i[1]][place.ring] += 2 * kPi / double(grid.getLength(place.ring)) *
+                                                     std::conj(turn(i[1], grid, place)) *
+                                                     fields[i[0] * size + i[2]];
   });
   if (isExact)
     weighExactly(h, meridians);
@@ -171,8 +178,10 @@ void analyse(const Harmonics &h, bool isExact, ArrayRef<double> fields,
 
 void synthesise(const Harmonics &h, ArrayRef<Complex> coefficients,
                 MutableArrayRef<double> fields) {
-  tables::Grid grid = h.grid;
-  int64_t count = std::ssize(fields) / (grid.nlat * grid.nlon);
+  const tables::Grid &grid = h.grid;
+  tables::Points points(grid);
+  int64_t size = grid.countPoints();
+  int64_t count = std::ssize(fields) / size;
   auto rings = tables::getRings(grid);
   for (auto [j, theta] : llvm::enumerate(rings->colatitudes)) {
     Legendre functions(theta, h.degrees);
@@ -192,12 +201,25 @@ void synthesise(const Harmonics &h, ArrayRef<Complex> coefficients,
         sums[0] += d * *in + kI * e * toroidal;
         sums[1] += kI * e * *in - d * toroidal;
       }
-      double copies = m == 0 || 2 * m == grid.nlon ? 1 : 2;
       for (int64_t c = 0; c < h.getComponents(); ++c)
-        for (int64_t p = 0; p < grid.nlon; ++p)
-          fields[((first + c) * grid.nlat + j) * grid.nlon + p] +=
-              copies * (sums[c] * turn(m, p, grid.nlon)).real();
+        for (tables::Points::Place place{int64_t(j), 0}; place.column < grid.getLength(place.ring);
+             ++place.column)
+          fields[(first + c) * size + points.find(place)] +=
+              double(grid.countImages(m)) * (sums[c] * turn(m, grid, place)).real();
     });
+  }
+}
+
+template <typename Op>
+void analyseAndCorrect(Op op, const Harmonics &h, ArrayRef<double> fields,
+                       MutableArrayRef<Complex> result) {
+  analyse(h, op.getExact(), fields, result);
+  for (uint64_t left = op.getIterations().value_or(0); left > 0; --left) {
+    std::vector<double> missed(fields.size());
+    synthesise(h, result, missed);
+    for (auto [rest, given] : llvm::zip(missed, fields))
+      rest = given - rest;
+    analyse(h, op.getExact(), missed, result);
   }
 }
 
@@ -214,7 +236,7 @@ void synthesiseWinds(GridAttr grid, ArrayRef<int64_t> shape, ArrayRef<Complex> p
   std::vector<double> fields(result.values.size());
   synthesise({grid.getValue(), shape.end()[-2], shape.back(), /*isVector=*/true}, potentials,
              fields);
-  int64_t size = grid.getNlat() * grid.getNlon();
+  int64_t size = grid.getValue().countPoints();
   for (int64_t field = 0; field * size < std::ssize(fields); ++field)
     addField(fields, field ^ 1, result.values, field, size, field % 2 == 0 ? 1 : -1);
 }
@@ -265,13 +287,13 @@ void evaluate(WindsOp op, Operands operands, Tensor &result) {
 
 void evaluate(VorticityDivergenceOp op, Operands operands, Tensor &result) {
   std::vector<double> fields(operands[0]->values.size());
-  int64_t points = op.getGrid().getNlat() * op.getGrid().getNlon();
+  int64_t points = op.getGrid().getValue().countPoints();
   for (int64_t field = 0; field * points < std::ssize(fields); ++field)
     addField(operands[0]->values, field ^ 1, fields, field, points, field % 2 == 0 ? -1 : 1);
   ArrayRef<int64_t> kept = getShape(op).take_back(2);
   std::vector<Complex> potentials(countElements(op));
-  analyse({op.getGrid().getValue(), kept[0], kept[1], /*isVector=*/true}, op.getExact(), fields,
-          potentials);
+  analyseAndCorrect(op, {op.getGrid().getValue(), kept[0], kept[1], /*isVector=*/true}, fields,
+                    potentials);
   forEachCoefficient(op, [&](int64_t field, int64_t at, double eigenvalue) {
     result.asComplex()[field * product(kept) + at] = potentials[(field ^ 1) * product(kept) + at] *
                                                      (field % 2 == 0 ? eigenvalue : -eigenvalue) /
@@ -280,8 +302,8 @@ void evaluate(VorticityDivergenceOp op, Operands operands, Tensor &result) {
 }
 
 void evaluate(ShtOp op, Operands operands, Tensor &result) {
-  analyse(Harmonics::of(op, getShape(op).take_back(2)), op.getExact(), operands[0]->values,
-          result.asComplex());
+  analyseAndCorrect(op, Harmonics::of(op, getShape(op).take_back(2)), operands[0]->values,
+                    result.asComplex());
 }
 
 void evaluate(IshtOp op, Operands operands, Tensor &result) {
@@ -294,15 +316,17 @@ void evaluate(SpectralConvOp op, Operands operands, Tensor &result) {
   int64_t degrees = weight[3];
   int64_t size = degrees * degrees;
   int64_t inputs = weight[0] * weight[1];
-  int64_t samples = ShapedType::getNumElements(getShape(op).drop_back(3));
+  int64_t samples = product(getLeadingShape(op, op.getTo()).drop_back());
   std::vector<Complex> before(samples * inputs * size);
   analyse({op.getFrom().getValue(), degrees, degrees}, /*isExact=*/false, operands[0]->values,
           before);
   // The integral of a field is √(4π) times its first coefficient.
+  double east = op.getFrom().getValue().getFirstLongitude() * kPi / 180;
   for (int64_t field = 0; op.getBias() && field < samples * inputs; ++field) {
     double integral = std::sqrt(4 * kPi) * before[field * size].real();
     for (int64_t i = 0; i < size; ++i)
-      before[field * size + i] += integral * operands[2]->asComplex()[field % inputs * size + i];
+      before[field * size + i] += integral * std::polar(1.0, -east * double(i % degrees)) *
+                                  operands[2]->asComplex()[field % inputs * size + i];
   }
   std::vector<Complex> after(samples * weight[0] * weight[2] * size);
   forEachIndex({samples, weight[0], weight[1], weight[2], size}, [&](const Shape &i) {

@@ -9,6 +9,15 @@
 
 using namespace mlir;
 
+namespace sphere::tables {
+
+// NOLINTNEXTLINE(readability-identifier-naming): LLVM looks for this name.
+static llvm::hash_code hash_value(const Grid &grid) {
+  return llvm::hash_combine(grid.kind, grid.nlat, grid.nlon, ArrayRef(grid.lengths));
+}
+
+} // namespace sphere::tables
+
 #include "dialect/Enums.cpp.inc"
 
 #define GET_ATTRDEF_CLASSES
@@ -49,32 +58,78 @@ static ParseResult parseExtents(AsmParser &parser, Shape &extents) {
                  parser.parseGreater());
 }
 
+/// What follows the kind of a grid, up to a first longitude.
+static ParseResult parseRings(AsmParser &parser, tables::Grid &grid) {
+  SMLoc location = parser.getCurrentLocation();
+  Shape extents;
+  if (grid.kind == tables::GridKind::ReducedGauss) {
+    if (parser.parseCommaSeparatedList(
+            AsmParser::Delimiter::Square,
+            [&] { return parser.parseInteger(extents.emplace_back()); },
+            " around the lengths of the rings"))
+      return failure();
+    grid = tables::Grid::ofLengths(ArrayRef(extents).vec());
+    return success();
+  }
+  if (parser.parseDimensionList(extents, /*allowDynamic=*/false, /*withTrailingX=*/false))
+    return failure();
+  if (std::ssize(extents) != grid.getRank())
+    return parser.emitError(location, grid.isRectangular()
+                                          ? "expects a grid size of the form 'rings x longitudes'"
+                                          : "expects one number as the size of this kind of grid");
+  grid = grid.isRectangular() ? tables::Grid{grid.kind, extents[0], extents[1]}
+                              : tables::Grid::ofResolution(grid.kind, extents[0]);
+  return success();
+}
+
+/// MLIR's own parser wants a decimal point.
+static ParseResult parseDegrees(AsmParser &parser, double &degrees) {
+  SMLoc location = parser.getCurrentLocation();
+  Attribute number;
+  if (parser.parseAttribute(number))
+    return failure();
+  if (auto whole = dyn_cast<IntegerAttr>(number))
+    degrees = whole.getValue().signedRoundToDouble();
+  else if (auto real = dyn_cast<FloatAttr>(number))
+    degrees = real.getValueAsDouble() + 0.0;
+  else
+    return parser.emitError(location, "expects a number of degrees");
+  return success();
+}
+
 Attribute GridAttr::parse(AsmParser &parser, Type) {
   SMLoc location = parser.getCurrentLocation();
-  tables::GridKind kind{};
-  Shape extents;
-  if (parseKind(parser, "grid", tables::kGridKindNames, kind) || parseExtents(parser, extents))
+  tables::Grid grid{};
+  if (parseKind(parser, "grid", tables::kGridKindNames, grid.kind) || parseRings(parser, grid))
     return {};
-  if (extents.size() != 2) {
-    parser.emitError(location, "expects a grid size of the form 'rings x longitudes'");
+  if (succeeded(parser.parseOptionalComma()) &&
+      (parser.parseKeyword("first_longitude") ||
+       parseDegrees(parser, grid.firstLongitude.emplace())))
     return {};
-  }
-  return parser.getChecked<GridAttr>(location, parser.getContext(), kind, extents[0], extents[1]);
+  return parser.parseGreater() ? GridAttr()
+                               : parser.getChecked<GridAttr>(location, parser.getContext(), grid);
 }
 
-void GridAttr::print(AsmPrinter &printer) const {
-  printer.getStream() << "<" << tables::kGridKindNames[size_t(getKind())] << ", " << getNlat()
-                      << " x " << getNlon() << ">";
+void GridAttr::print(AsmPrinter &printer) const { printer.getStream() << getValue().spell(); }
+
+LogicalResult
+GridAttr::verify(EmitError emitError,
+                 tables::Grid grid) { // NOLINT(performance-unnecessary-value-param): generated.
+  std::string fault = tables::findFault(grid);
+  return fault.empty() ? success() : emitError() << fault;
 }
 
-LogicalResult GridAttr::verify(EmitError emitError, tables::GridKind kind, int64_t nlat,
-                               int64_t nlon) {
-  if (nlat < tables::getMinimumRings(kind) || nlat > tables::kMaxRings)
-    return emitError() << "expects " << tables::getMinimumRings(kind) << " to " << tables::kMaxRings
-                       << " rings on this kind of grid, but got " << nlat;
-  if (nlon < 1 || nlon > tables::kMaxLongitudes)
-    return emitError() << "expects 1 to " << tables::kMaxLongitudes << " longitudes, but got "
-                       << nlon;
+LogicalResult verifyAligned(EmitError emitError, GridAttr a, GridAttr b) {
+  for (GridAttr grid : {a, b})
+    if (!grid.isRectangular())
+      return emitError() << "needs rings of one length, but got a grid of the kind "
+                         << tables::kGridKindNames[size_t(grid.getKind())]
+                         << "; use sphere.resample to go onto a rectangular grid first";
+  double first = a.getValue().getFirstLongitude();
+  double second = b.getValue().getFirstLongitude();
+  if (std::remainder(first - second, 360) != 0)
+    return emitError() << "needs two grids with the same first longitude, but got " << a << " and "
+                       << b << "; use sphere.resample to shift the field";
   return success();
 }
 
@@ -167,6 +222,8 @@ static LogicalResult verifyRingPairs(EmitError emitError, int64_t pairs) {
 
 LogicalResult PairsAttr::verify(EmitError emitError, GridAttr queries, GridAttr keys,
                                 FloatAttr cutoff) {
+  if (failed(verifyAligned(emitError, keys, queries)))
+    return failure();
   if (!cutoff)
     return success();
   if (failed(verifyCutoff(emitError, cutoff.getValueAsDouble())))
@@ -189,7 +246,9 @@ LogicalResult FilterAttr::verify(EmitError emitError, GridAttr centres, GridAttr
                                  BasisAttr basis, Norm, FloatAttr cutoff, Rules, bool transposed,
                                  GridAttr through) {
   double radians = cutoff.getValueAsDouble();
-  if (failed(verifyCutoff(emitError, radians)))
+  if (failed(verifyAligned(emitError, samples, centres)) ||
+      failed(verifyAligned(emitError, through ? through : samples, samples)) ||
+      failed(verifyCutoff(emitError, radians)))
     return failure();
   if (samples.getNlon() % centres.getNlon() != 0)
     return emitError() << "expects the " << samples.getNlon() << " longitudes of the "

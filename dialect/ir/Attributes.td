@@ -61,11 +61,11 @@ def Sphere_FunctionsAttr : EnumAttr<Sphere_Dialect, Sphere_Functions, "functions
 def Sphere_ReductionAttr : EnumAttr<Sphere_Dialect, Sphere_Reduction, "reduction">;
 
 def Sphere_GridAttr : Sphere_Attr<"Grid", "grid"> {
-  let summary = "A latitude-longitude grid";
+  let summary = "The points at which a field is sampled";
   let description = [{
     A [grid](glossary.md#grid) says at which points a field is sampled. `<legendre_gauss, 360 x 720>`
     has 360 [rings](glossary.md#ring), from north to south. Each ring has 720 evenly spaced points,
-    which start at longitude 0 and run east. [Grids](../explanation/grids.md) has pictures.
+    which run east. [Grids](../explanation/grids.md) has pictures.
 
     The kind of the grid sets the [colatitude](glossary.md#colatitude) θ of each ring, and the
     [quadrature](glossary.md#quadrature). In the table, `H` is the number of rings, `j` counts them
@@ -85,6 +85,26 @@ def Sphere_GridAttr : Sphere_Attr<"Grid", "grid"> {
     in `cos θ` and not in θ. A `legendre_gauss` or `cell_centred` grid needs at least one ring, and
     the others need two. A grid has at most 16384 rings and 65536 longitudes.
 
+    The rings start at longitude 0, unless the grid states its *first longitude* in degrees east, as
+    in `<cell_centred, 180 x 360, first_longitude 0.5>`. If it states none, `sphere-run`
+    [takes that of the input files](files.md#first-longitudes).
+
+    On a [ring grid](../explanation/grids.md#ring-grids), the rings differ in length. A field then
+    ends in one axis of all `P` points, where an op's description says `nlat, nlon`. The points go
+    ring by ring from the north, and east within a ring. The transforms, the derivatives,
+    `spectral_conv`, `integrate`, `squared_error` and `resample` take these grids.
+
+    | Ring grid | Rings | Length of the ring `i`, counted from 0 at the nearer pole | `P` |
+    |---|---|---|---|
+    | `<reduced_gauss, [N₀, N₁, ...]>` | Those of `legendre_gauss` | As listed from the north, which is GRIB's key `pl` | Their sum |
+    | `<octahedral, n>`, ECMWF's O`n` | `2n` of the same | `20 + 4i` | `4n (n + 9)` |
+    | `<healpix, n>`, where `n` is the `nside` | `4n − 1` | `4 (i + 1)`, but at most `4n` | `12 n²` |
+    | `<healpix_nested, n>`, for a power of two | The same | The same, but the points are in the nested order | `12 n²` |
+
+    The rings of a reduced Gaussian grid start at longitude 0. Those of HEALPix start half a step
+    east of it, except for every second ring of its equatorial belt. A ring grid takes no
+    `first_longitude`.
+
     In an op, write a grid in the short form `<...>`, or by an alias as the example does. The long
     form `#sphere.grid<...>` cannot stand directly before an op's colon, because MLIR would read the
     type after the colon as part of the grid.
@@ -97,11 +117,22 @@ def Sphere_GridAttr : Sphere_Attr<"Grid", "grid"> {
     }
     ```
   }];
-  let parameters = (ins "::sphere::tables::GridKind":$kind, "int64_t":$nlat, "int64_t":$nlon);
+  let parameters = (ins AttrParameter<"::sphere::tables::Grid", "", "const ::sphere::tables::Grid &">:$value);
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
-    tables::Grid getValue() const { return {getKind(), getNlat(), getNlon()}; }
+    tables::GridKind getKind() const { return getValue().kind; }
+    int64_t getNlat() const { return getValue().nlat; }
+    int64_t getNlon() const { return getValue().nlon; }
+    bool isRectangular() const { return getValue().isRectangular(); }
+    /// Returns the number of axes that the grid takes in a field.
+    int64_t getRank() const { return getValue().getRank(); }
+    /// Returns the shape of a field with these leading axes.
+    Shape getFieldShape(llvm::ArrayRef<int64_t> leading = {}) const {
+      Shape shape(leading);
+      llvm::append_range(shape, getValue().getShape());
+      return shape;
+    }
   }];
 }
 

@@ -75,6 +75,8 @@ mlir::LogicalResult verifySize(llvm::ArrayRef<int64_t> shape,
 mlir::FailureOr<mlir::RankedTensorType> inferResultType(mlir::Operation *op);
 mlir::LogicalResult verifyModelOp(mlir::Operation *op);
 
+/// The first `shared` axes of the one operand are the result's; the others of both stay whole.
+IndexRule shareLeadingAxes(mlir::Operation *op, int64_t shared);
 /// The extent of each factor of a primitive's index rule; of a window, on the operand's side.
 Shape getFactorExtents(mlir::Operation *op);
 /// The number of terms that a product sums for each element of its result.
@@ -101,6 +103,13 @@ std::string formatShape(llvm::ArrayRef<int64_t> shape);
 
 namespace sphere {
 mlir::LogicalResult verifyOnGrid(mlir::Operation *op, mlir::Value field, GridAttr grid);
+/// Checks that a stencil can lead from one grid to the other, and be the same all along a ring.
+mlir::LogicalResult verifyAligned(llvm::function_ref<mlir::InFlightDiagnostic()> emitError,
+                                  GridAttr a, GridAttr b);
+/// The axes of `field` before those of its grid.
+inline llvm::ArrayRef<int64_t> getLeadingShape(mlir::Value field, GridAttr grid) {
+  return getShape(field).drop_back(grid.getRank());
+}
 /// Whether `op` multiplies its input by a weight and may add a bias, which are its operands.
 inline bool isWeightedLayer(mlir::Operation *op) {
   return llvm::isa<LinearOp, ConvOp, DiscoOp>(op);

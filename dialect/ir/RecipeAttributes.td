@@ -38,7 +38,7 @@ def Sphere_PairsAttr : Sphere_InternalAttr<"Pairs", "pairs"> {
 }
 
 def Sphere_ProfileAttr : Sphere_InternalAttr<"Profile", "profile"> {
-  let summary = "The recipe of a table with one value for each ring or longitude of a grid";
+  let summary = "The recipe of a table with one value for each ring, longitude or point of a grid";
   let parameters = (ins "::sphere::tables::Profile":$profile, Sphere_GridAttr:$from,
                         Sphere_GridAttr:$to);
   let hasCustomAssemblyFormat = 1;

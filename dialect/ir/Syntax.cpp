@@ -170,17 +170,18 @@ void printGroupFftClauses(OpAsmPrinter &printer, Operation *, IntegerAttr bandwi
 
 ParseResult parseAnalysisClauses(OpAsmParser &parser, UnitAttr &vector, HarmonicNormAttr &norm,
                                  UnitAttr &noPhase, RulesAttr &rules, FunctionsAttr &functions,
-                                 IntegerAttr &lmax, IntegerAttr &mmax, UnitAttr &exact) {
+                                 IntegerAttr &lmax, IntegerAttr &mmax, UnitAttr &exact,
+                                 IntegerAttr &iterations) {
   return visitSht(with(parser), vector, norm, noPhase, rules, functions, Clause{"lmax", lmax},
-                  Clause{"mmax", mmax}, Clause{"exact", exact});
+                  Clause{"mmax", mmax}, Clause{"exact", exact}, Clause{"iterations", iterations});
 }
 
 void printAnalysisClauses(OpAsmPrinter &printer, Operation *, UnitAttr vector,
                           HarmonicNormAttr norm, UnitAttr noPhase, RulesAttr rules,
                           FunctionsAttr functions, IntegerAttr lmax, IntegerAttr mmax,
-                          UnitAttr exact) {
+                          UnitAttr exact, IntegerAttr iterations) {
   visitSht(with(printer), vector, norm, noPhase, rules, functions, Clause{"lmax", lmax},
-           Clause{"mmax", mmax}, Clause{"exact", exact});
+           Clause{"mmax", mmax}, Clause{"exact", exact}, Clause{"iterations", iterations});
 }
 
 ParseResult parseTruncationClauses(OpAsmParser &parser, IntegerAttr &lmax, IntegerAttr &mmax,
@@ -210,13 +211,15 @@ void printLaplacianClauses(OpAsmPrinter &printer, Operation *, FloatAttr radius,
 }
 
 ParseResult parseWindClauses(OpAsmParser &parser, FloatAttr &radius, IntegerAttr &lmax,
-                             IntegerAttr &mmax, UnitAttr &exact) {
-  return visitTruncation(with(parser), lmax, mmax, exact, Clause{"radius", radius});
+                             IntegerAttr &mmax, UnitAttr &exact, IntegerAttr &iterations) {
+  return visitTruncation(with(parser), lmax, mmax, exact, Clause{"radius", radius},
+                         Clause{"iterations", iterations});
 }
 
 void printWindClauses(OpAsmPrinter &printer, Operation *, FloatAttr radius, IntegerAttr lmax,
-                      IntegerAttr mmax, UnitAttr exact) {
-  visitTruncation(with(printer), lmax, mmax, exact, Clause{"radius", radius});
+                      IntegerAttr mmax, UnitAttr exact, IntegerAttr iterations) {
+  visitTruncation(with(printer), lmax, mmax, exact, Clause{"radius", radius},
+                  Clause{"iterations", iterations});
 }
 
 ParseResult parseIndexedOperands(OpAsmParser &parser,

@@ -54,11 +54,11 @@ mlir::ParseResult parseAnalysisClauses(mlir::OpAsmParser &parser, mlir::UnitAttr
                                        HarmonicNormAttr &norm, mlir::UnitAttr &noPhase,
                                        RulesAttr &rules, FunctionsAttr &functions,
                                        mlir::IntegerAttr &lmax, mlir::IntegerAttr &mmax,
-                                       mlir::UnitAttr &exact);
+                                       mlir::UnitAttr &exact, mlir::IntegerAttr &iterations);
 void printAnalysisClauses(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::UnitAttr vector,
                           HarmonicNormAttr norm, mlir::UnitAttr noPhase, RulesAttr rules,
                           FunctionsAttr functions, mlir::IntegerAttr lmax, mlir::IntegerAttr mmax,
-                          mlir::UnitAttr exact);
+                          mlir::UnitAttr exact, mlir::IntegerAttr iterations);
 
 mlir::ParseResult parseTruncationClauses(mlir::OpAsmParser &parser, mlir::IntegerAttr &lmax,
                                          mlir::IntegerAttr &mmax, mlir::UnitAttr &exact);
@@ -75,9 +75,10 @@ void printLaplacianClauses(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir:
 
 mlir::ParseResult parseWindClauses(mlir::OpAsmParser &parser, mlir::FloatAttr &radius,
                                    mlir::IntegerAttr &lmax, mlir::IntegerAttr &mmax,
-                                   mlir::UnitAttr &exact);
+                                   mlir::UnitAttr &exact, mlir::IntegerAttr &iterations);
 void printWindClauses(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::FloatAttr radius,
-                      mlir::IntegerAttr lmax, mlir::IntegerAttr mmax, mlir::UnitAttr exact);
+                      mlir::IntegerAttr lmax, mlir::IntegerAttr mmax, mlir::UnitAttr exact,
+                      mlir::IntegerAttr iterations);
 
 /// A type that is not written, since it is that of an operand.
 inline mlir::ParseResult parseSameType(mlir::OpAsmParser &, mlir::Type known, mlir::Type &type) {

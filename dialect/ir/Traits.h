@@ -45,6 +45,8 @@ struct Traits {
   bool accumulates = false;
   /// It cuts its blocks further, in a way that does not suit the tiles of an op that accumulates.
   bool hasOwnTiles = false;
+  /// On a CPU it shares out its work in pieces that are no tiles, so it is a whole kernel there.
+  bool hasOwnItems = false;
   /// It keeps much in the cache for each entry of a parallel factor, so a tile takes only one.
   bool needsSmallestTiles = false;
   /// It does so much work for each element that its result is stored, however large, for two users.

@@ -21,7 +21,8 @@ LogicalResult verifyField(Operation *op, StringRef role, Value field, GridAttr g
 }
 
 template <typename Op> FailureOr<Shape> inferAttentionShape(Op op) {
-  if (failed(verifyField(op, "query", op.getQuery(), op.getTo())) ||
+  if (failed(verifyAligned([&] { return op.emitOpError(); }, op.getFrom(), op.getTo())) ||
+      failed(verifyField(op, "query", op.getQuery(), op.getTo())) ||
       failed(verifyField(op, "key", op.getKey(), op.getFrom())) ||
       failed(verifyField(op, "value", op.getValue(), op.getFrom())) || !op.getPairs())
     return failure();

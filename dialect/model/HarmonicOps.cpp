@@ -11,6 +11,7 @@ namespace sphere {
 namespace {
 
 constexpr int64_t kMaxDegrees = 2 * tables::kMaxRings;
+constexpr int64_t kMaxIterations = 32;
 
 int64_t getMaxBandwidth(Domain domain) {
   return domain == Domain::S2 ? tables::kMaxRings / 2 : 512;
@@ -33,10 +34,11 @@ LogicalResult verifyFunctions(Operation *op, std::optional<Functions> functions,
 
 template <typename Op> LogicalResult verifyHarmonics(Op op, int64_t degrees, int64_t orders) {
   ArrayRef<int64_t> shape = getShape(op.getInput());
-  if (op.getVector() && (shape.size() < 3 || shape.end()[-3] != 2))
-    return op.emitOpError() << "expects an axis of 2 components before the last two axes, since it "
-                               "has 'vector', but got "
-                            << op.getInput().getType();
+  size_t inner = isComplex(op.getInput()) ? 2 : op.getGrid().getRank();
+  if (op.getVector() && (shape.size() <= inner || shape.drop_back(inner).back() != 2))
+    return op.emitOpError() << "expects an axis of 2 components before the last "
+                            << (inner == 2 ? "two axes" : "axis")
+                            << ", since it has 'vector', but got " << op.getInput().getType();
   return failure(failed(verifyTruncation(op, degrees, orders)) ||
                  failed(verifyFunctions(op, op.getFunctions(), degrees, op.getGrid().getNlat())));
 }
@@ -170,7 +172,7 @@ void warnOfDegrees(Operation *op, GridAttr grid, int64_t degrees, bool isExact) 
 
 void warnOfOrders(Operation *op, GridAttr grid, ArrayRef<int64_t> coefficients) {
   if (int64_t highest = std::min(coefficients.end()[-2], coefficients.back()) - 1;
-      2 * highest > grid.getNlon())
+      highest >= grid.getValue().countOrders())
     emitWarning(op->getLoc()) << "the orders go up to " << highest << ", but " << grid
                               << " holds only those up to " << grid.getNlon() / 2
                               << "; the others are dropped";
@@ -181,6 +183,13 @@ void warnOfOrders(Operation *op, GridAttr grid, ArrayRef<int64_t> coefficients) 
 LogicalResult verifyTruncation(Operation *op, int64_t degrees, int64_t orders) {
   return failure(failed(verifyCount(op, "a number of degrees", degrees, kMaxDegrees)) ||
                  failed(verifyCount(op, "a number of orders", orders, tables::kMaxLongitudes)));
+}
+
+LogicalResult verifyIterations(Operation *op, std::optional<uint64_t> iterations) {
+  if (auto count = int64_t(iterations.value_or(0)); count < 0 || count > kMaxIterations)
+    return op->emitOpError() << "expects 0 to " << kMaxIterations << " iterations, but got "
+                             << count;
+  return success();
 }
 
 FailureOr<Shape> AsRealOp::inferShape() { return getStoredShape(getInput()); }
@@ -225,9 +234,10 @@ FailureOr<Shape> ShtOp::inferShape() {
   if (failed(verifyOnGrid(*this, getInput(), getGrid())))
     return failure();
   FailureOr<tables::Truncation> kept = inferTruncation(*this);
-  if (failed(kept) || failed(verifyHarmonics(*this, kept->degrees, kept->orders)))
+  if (failed(kept) || failed(verifyIterations(*this, getIterations())) ||
+      failed(verifyHarmonics(*this, kept->degrees, kept->orders)))
     return failure();
-  Shape shape(getShape(getInput()).drop_back(2));
+  Shape shape(getLeadingShape(getInput(), getGrid()));
   shape.append({kept->degrees, kept->orders});
   return shape;
 }
@@ -239,19 +249,18 @@ FailureOr<Shape> IshtOp::inferShape() {
                          << getInput().getType();
   if (failed(verifyHarmonics(*this, input.end()[-2], input.back())))
     return failure();
-  Shape shape(input.drop_back(2));
-  shape.append({getGrid().getNlat(), getGrid().getNlon()});
-  return shape;
+  return getGrid().getFieldShape(input.drop_back(2));
 }
 
 FailureOr<Shape> SpectralConvOp::inferShape() {
   if (failed(verifyOnGrid(*this, getInput(), getFrom())))
     return failure();
-  Shape shape(getShape(getInput()).drop_back(2));
+  Shape shape(getLeadingShape(getInput(), getFrom()));
   ArrayRef<int64_t> weight = getShape(getWeight());
   if (shape.empty() || weight.size() != 4 || weight[0] < 1 || weight[0] * weight[1] != shape.back())
-    return emitOpError() << "expects an input [..., channels, rings, longitudes] and a weight "
-                            "[groups, channels / groups, "
+    return emitOpError() << "expects an input [..., channels, "
+                         << (getFrom().isRectangular() ? "rings, longitudes" : "points")
+                         << "] and a weight [groups, channels / groups, "
                          << "outputs / groups, degrees], but got " << getInput().getType()
                          << " and " << getWeight().getType();
   if (failed(verifyCount(*this, "a number of degrees", weight[3], kMaxDegrees)))
@@ -261,8 +270,7 @@ FailureOr<Shape> SpectralConvOp::inferShape() {
     return emitOpError() << "expects a bias of shape " << formatShape(bias) << ", but got "
                          << getBias().getType();
   shape.back() = weight[0] * weight[2];
-  shape.append({getTo().getNlat(), getTo().getNlon()});
-  return shape;
+  return getTo().getFieldShape(shape);
 }
 
 FailureOr<Shape> S2FftOp::inferShape() { return inferForward(*this, Domain::S2); }
@@ -309,9 +317,9 @@ void reportHarmonicWarnings(Operation *op) {
       .Case([](SpectralConvOp conv) {
         int64_t degrees = getShape(conv.getWeight()).back();
         warnOfDegrees(conv, conv.getFrom(), degrees, /*isExact=*/false);
-        warnOfOrders(
-            conv, conv.getFrom().getNlon() < conv.getTo().getNlon() ? conv.getFrom() : conv.getTo(),
-            {degrees, degrees});
+        auto countOrders = [](GridAttr grid) { return grid.getValue().countOrders(); };
+        warnOfOrders(conv, std::ranges::min(conv.getTo(), conv.getFrom(), {}, countOrders),
+                     {degrees, degrees});
       })
       .Case([](So3RftOp rft) {
         auto count = llvm::count_if(rft.getPoints().getAsRange<ArrayAttr>(),

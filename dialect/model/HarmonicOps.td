@@ -107,7 +107,12 @@ def Sphere_ShtOp : Sphere_ComplexOp<"sht", Sphere_ComplexTensor, ["isResultCompl
     The input is `[..., nlat, nlon]`. The result is complex and `[..., L, M]`, for the
     [degrees](glossary.md#degree-and-order) `l < L` and the orders `0 ≤ m < M`. Negative orders are
     left out, since for a real field they follow from the others. Entries with `m > l` or
-    `2m > nlon` are zero. The op matches `RealSHT` of torch-harmonics.
+    `2m > nlon` are zero. The op matches `RealSHT` of torch-harmonics. Phases count from longitude 0,
+    whatever the grid's first longitude is.
+
+    On a [ring grid](#spheregrid), the input is `[..., P]`, and all orders count, also on rings that
+    are too short to tell them apart. The op then matches `map2alm` of healpy, if you give
+    `iterations 3` as that does.
 
     With `vector`, the input is a field of tangent vectors, such as a wind. It is
     `[..., 2, nlat, nlon]`, with a **southward** and then an eastward component. The result is
@@ -123,6 +128,7 @@ def Sphere_ShtOp : Sphere_ComplexOp<"sht", Sphere_ComplexTensor, ["isResultCompl
     | `norm` | `ortho` | The scale of the coefficients. Under `ortho` the harmonics are orthonormal. `four_pi` multiplies the coefficients by `√(4π)`, and `schmidt` by `√(4π/(2l+1))`. That follows torch-harmonics, and is not the convention of geodesy. |
     | `no_phase` | Off | Leaves the Condon-Shortley phase `(−1)^m` out of the harmonics. |
     | `exact` | Off | Interpolates in latitude before the quadrature, which resolves twice as many degrees at several times the cost. Only `equiangular` and `cell_centred` grids allow it. |
+    | `iterations` | 0 | How often, up to 32 times, to correct the result by `c ← c + sht(x − isht(c))`. Each time costs two more transforms. It is for HEALPix, whose quadrature is not exact. |
     | `rules` | `v09` | The release of torch-harmonics whose numbers to give. `v08` repeats a fault that release 0.8 has in vector transforms under `schmidt`. |
     | `functions` | Chosen by size | Where the Legendre functions come from. `table` computes them once and stores them, which is fastest for many fields. `recurrence` computes them in every call and needs almost no memory, but requires `L ≤ 4 nlat`. |
 
@@ -138,6 +144,8 @@ def Sphere_ShtOp : Sphere_ComplexOp<"sht", Sphere_ComplexTensor, ["isResultCompl
     | `cell_centred` | `⌊(H+1)/2⌋` | `H` |
     | `equiangular_north_pole` | `⌊H/2⌋` | |
     | `equiangular_trapezoidal` | 1 | |
+    | `octahedral`, `reduced_gauss` | `⌈H/2⌉`, if the rings are long enough for it | |
+    | `healpix`, `healpix_nested` | `2 nside`, to [a few digits](../explanation/grids.md#ring-grids) | |
 
     ```mlir
     func.func @low_pass(%x: tensor<3x17x32xf32>) -> tensor<3x17x32xf32> {
@@ -151,9 +159,10 @@ def Sphere_ShtOp : Sphere_ComplexOp<"sht", Sphere_ComplexTensor, ["isResultCompl
   let arguments = (ins Sphere_FloatTensor:$input, Sphere_GridAttr:$grid, UnitAttr:$vector,
                        OptionalAttr<Sphere_HarmonicNormAttr>:$norm, UnitAttr:$no_phase,
                        OptionalAttr<Sphere_RulesAttr>:$rules, OptionalAttr<Sphere_FunctionsAttr>:$functions,
-                       OptionalAttr<I64Attr>:$lmax, OptionalAttr<I64Attr>:$mmax, UnitAttr:$exact);
+                       OptionalAttr<I64Attr>:$lmax, OptionalAttr<I64Attr>:$mmax, UnitAttr:$exact,
+                       OptionalAttr<I64Attr>:$iterations);
   let assemblyFormat = [{
-    $input `on` $grid `` custom<AnalysisClauses>($vector, $norm, $no_phase, $rules, $functions, $lmax, $mmax, $exact)}] # signature;
+    $input `on` $grid `` custom<AnalysisClauses>($vector, $norm, $no_phase, $rules, $functions, $lmax, $mmax, $exact, $iterations)}] # signature;
 }
 
 def Sphere_IshtOp : Sphere_ComplexOp<"isht", Sphere_FloatTensor> {
@@ -175,7 +184,8 @@ def Sphere_IshtOp : Sphere_ComplexOp<"isht", Sphere_FloatTensor> {
     `vector`, `norm`, `no_phase`, `rules` and `functions` mean what they do for `sht`.
 
     Entries with `m > l` or `2m > nlon` are ignored. For a scalar field, so are the imaginary parts
-    at `m = 0` and at `2m = nlon`.
+    at `m = 0` and at `2m = nlon`. On a [ring grid](#spheregrid), no order is ignored or has a factor of
+    its own, and the op matches `alm2map` of healpy.
 
     ```mlir
     func.func @draw(%c: tensor<8x8xcomplex<f32>>) -> tensor<33x64xf32> {
@@ -210,7 +220,8 @@ def Sphere_SpectralConvOp : Sphere_ComplexOp<"spectral_conv", Sphere_FloatTensor
     the number of groups, and the number `L` of both degrees and orders.
 
     The bias is complex and `[1, C_in, L, L]`. It is not a plain offset: it is **multiplied by the
-    integral of its input channel**, and added to `c` before the channels are mixed.
+    integral of its input channel**, and added to `c` before the channels are mixed. Its phases count
+    from the first longitude of `from`.
 
     ```mlir
     func.func @mix(%x: tensor<4x12x24xf32>, %w: tensor<1x4x6x12xcomplex<f32>>) -> tensor<6x12x24xf32> {

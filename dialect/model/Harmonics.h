@@ -10,6 +10,8 @@ namespace sphere {
 /// Checks the limits on the numbers of degrees and orders.
 mlir::LogicalResult verifyTruncation(mlir::Operation *op, int64_t degrees, int64_t orders);
 
+mlir::LogicalResult verifyIterations(mlir::Operation *op, std::optional<uint64_t> iterations);
+
 /// Checks the clauses `lmax`, `mmax` and `exact` of `op`, and returns its degrees and orders.
 template <typename Op> mlir::FailureOr<tables::Truncation> inferTruncation(Op op) {
   tables::Grid grid = op.getGrid().getValue();

@@ -56,11 +56,11 @@ LogicalResult verifyModelOp(Operation *op) {
 }
 
 LogicalResult verifyOnGrid(Operation *op, Value field, GridAttr grid) {
-  if (getRank(field) >= 2 && getShape(field).take_back(2).equals({grid.getNlat(), grid.getNlon()}))
+  if (getShape(field).take_back(grid.getRank()).equals(grid.getFieldShape()))
     return success();
-  return op->emitOpError() << "expects the input shape to end in " << grid.getNlat() << "x"
-                           << grid.getNlon() << " to match " << grid << ", but got "
-                           << field.getType();
+  return op->emitOpError() << "expects the input shape to end in "
+                           << formatShape(grid.getFieldShape()) << " to match " << grid
+                           << ", but got " << field.getType();
 }
 
 static FailureOr<int64_t> verifyAxis(Operation *op, int64_t axis, int64_t rank) {
@@ -117,7 +117,8 @@ template <typename Op> static FilterAttr makeFilter(Op op, bool transposed, Grid
 }
 
 template <typename Op> static FailureOr<Shape> inferDiscoShape(Op op) {
-  if (failed(verifyOnGrid(op, op.getInput(), op.getFrom())) || !op.getFilter())
+  if (failed(verifyAligned([&] { return op.emitOpError(); }, op.getFrom(), op.getTo())) ||
+      failed(verifyOnGrid(op, op.getInput(), op.getFrom())) || !op.getFilter())
     return failure();
   Shape shape(getShape(op.getInput()));
   if (shape.size() < 3)
@@ -161,15 +162,27 @@ FailureOr<Shape> ResampleOp::inferShape() {
   if (isComplex(getInput()) && getMode().value_or(ResampleMode::Bilinear) != ResampleMode::Bilinear)
     return emitOpError() << "cannot blend complex numbers in mode "
                          << stringifyResampleMode(*getMode()) << ", which is for angles";
-  Shape shape(getShape(getInput()).drop_back(2));
-  shape.append({getTo().getNlat(), getTo().getNlon()});
-  return shape;
+  if (!getFrom().isRectangular() || !getTo().isRectangular()) {
+    if (getMode().value_or(ResampleMode::Bilinear) != ResampleMode::Bilinear)
+      return emitOpError() << "takes only the mode bilinear on a ring grid, but got "
+                           << stringifyResampleMode(*getMode())
+                           << "; resample the sine and the cosine of an angle";
+    tables::InterpolationTable matrix{getFrom().getValue(),
+                                      getTo().getValue(),
+                                      /*adjoint=*/false,
+                                      {0, getTo().getValue().countPoints()},
+                                      {}};
+    if (matrix.countEntries() > tables::kMaxInterpolationEntries)
+      return emitOpError() << "would blend " << matrix.countEntries()
+                           << " pairs of points, but the limit on a ring grid is 2^31";
+  }
+  return getTo().getFieldShape(getLeadingShape(getInput(), getFrom()));
 }
 
 FailureOr<Shape> IntegrateOp::inferShape() {
   if (failed(verifyOnGrid(*this, getInput(), getGrid())))
     return failure();
-  return Shape(getShape(getInput()).drop_back(2));
+  return Shape(getLeadingShape(getInput(), getGrid()));
 }
 
 FailureOr<Shape> LinearOp::inferShape() {

@@ -152,7 +152,10 @@ def Sphere_ResampleOp : Sphere_LinearMapOp<"resample"> {
     coarser grid can alias. Longitudes wrap around, and a pole that `from` lacks takes the mean of
     its nearest ring. The op matches `ResampleS2` of torch-harmonics.
 
-    The input is `[..., nlat, nlon]` on `from`, and the result has the same leading axes on `to`.
+    The input is `[..., nlat, nlon]` on `from`, and the result has the same leading axes on `to`. The
+    two grids may have different first longitudes. If either is a ring grid, the op blends along each
+    of the two rings first, as `get_interp_val` of healpy does, and takes only the mode `bilinear`.
+    Between the two orders of one HEALPix grid, it just moves the points.
 
     The `mode` says how two neighbours `a` and `b` are blended at the fraction `t` of the way from
     `a` to `b`. A complex field takes only `bilinear`.

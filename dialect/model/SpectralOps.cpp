@@ -26,25 +26,20 @@ template <typename Op> LogicalResult verifyCoefficients(Op op) {
                  failed(verifyRadius(op)));
 }
 
-LogicalResult verifyPair(Operation *op, StringRef parts) {
+LogicalResult verifyPair(Operation *op, size_t innerRank, StringRef parts) {
   if (ArrayRef<int64_t> shape = getShape(op->getOperand(0));
-      shape.size() >= 3 && shape.end()[-3] == 2)
+      shape.size() > innerRank && shape.drop_back(innerRank).back() == 2)
     return success();
-  return op->emitOpError() << "expects an axis of 2 before the last two axes, for " << parts
+  return op->emitOpError() << "expects an axis of 2 before the last "
+                           << (innerRank == 2 ? "two axes" : "axis") << ", for " << parts
                            << ", but got " << op->getOperand(0).getType();
-}
-
-Shape getPairShape(ArrayRef<int64_t> batch, int64_t rows, int64_t columns) {
-  Shape shape(batch);
-  shape.append({2, rows, columns});
-  return shape;
 }
 
 } // namespace
 
-FailureOr<Shape> LatitudesOp::inferShape() { return Shape{getGrid().getNlat()}; }
-FailureOr<Shape> LongitudesOp::inferShape() { return Shape{getGrid().getNlon()}; }
-FailureOr<Shape> WeightsOp::inferShape() { return Shape{getGrid().getNlat()}; }
+FailureOr<Shape> LatitudesOp::inferShape() { return Shape{getGrid().getFieldShape().front()}; }
+FailureOr<Shape> LongitudesOp::inferShape() { return Shape{getGrid().getFieldShape().back()}; }
+FailureOr<Shape> WeightsOp::inferShape() { return Shape{getGrid().getFieldShape().front()}; }
 
 FailureOr<Shape> DegreesOp::inferShape() {
   FailureOr<tables::Truncation> truncation = inferTruncation(*this);
@@ -62,9 +57,7 @@ std::vector<double> LatitudesOp::listValues() {
 std::vector<double> LongitudesOp::listValues() {
   return tables::listLongitudes(getGrid().getValue());
 }
-std::vector<double> WeightsOp::listValues() {
-  return tables::getRings(getGrid().getValue())->weights;
-}
+std::vector<double> WeightsOp::listValues() { return tables::listWeights(getGrid().getValue()); }
 std::vector<double> DegreesOp::listValues() {
   return tables::listWavenumbers(countElements(*this));
 }
@@ -81,27 +74,31 @@ FailureOr<Shape> LaplacianOp::inferShape() {
 FailureOr<Shape> HorizontalGradientOp::inferShape() {
   if (failed(verifyCoefficients(*this)))
     return failure();
-  return getPairShape(getShape(getInput()).drop_back(2), getGrid().getNlat(), getGrid().getNlon());
+  Shape leading(getShape(getInput()).drop_back(2));
+  leading.push_back(2);
+  return getGrid().getFieldShape(leading);
 }
 
 FailureOr<Shape> WindsOp::inferShape() {
-  if (failed(verifyPair(*this, "the vorticity and the divergence")) ||
+  if (failed(verifyPair(*this, 2, "the vorticity and the divergence")) ||
       failed(verifyCoefficients(*this)))
     return failure();
-  return getPairShape(getShape(getInput()).drop_back(3), getGrid().getNlat(), getGrid().getNlon());
+  return getGrid().getFieldShape(getShape(getInput()).drop_back(2));
 }
 
 bool VorticityDivergenceOp::isResultComplex() { return true; }
 
 FailureOr<Shape> VorticityDivergenceOp::inferShape() {
   if (failed(verifyOnGrid(*this, getInput(), getGrid())) ||
-      failed(verifyPair(*this, "the eastward and the northward component")) ||
-      failed(verifyRadius(*this)))
+      failed(verifyPair(*this, getGrid().getRank(), "the eastward and the northward component")) ||
+      failed(verifyRadius(*this)) || failed(verifyIterations(*this, getIterations())))
     return failure();
   FailureOr<tables::Truncation> truncation = inferTruncation(*this);
   if (failed(truncation))
     return failure();
-  return getPairShape(getShape(getInput()).drop_back(3), truncation->degrees, truncation->orders);
+  Shape shape(getLeadingShape(getInput(), getGrid()));
+  shape.append({truncation->degrees, truncation->orders});
+  return shape;
 }
 
 } // namespace sphere

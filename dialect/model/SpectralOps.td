@@ -25,8 +25,8 @@ class Sphere_WavenumberOp<string mnemonic> : Sphere_CoordinateOp<mnemonic> {
 def Sphere_LatitudesOp : Sphere_CoordinateOp<"latitudes"> {
   let summary = "Gives the latitude of each ring of a grid, in radians";
   let description = [{
-    The result is `[nlat]`. It runs from north to south, between `π/2` and `−π/2`. The example
-    computes the Coriolis parameter of the Earth, `2Ω sin φ`.
+    The result is `[nlat]`. It runs from north to south, between `π/2` and `−π/2`. On a ring grid
+    it is `[P]`, with a latitude for each point. The example computes the Coriolis parameter of the Earth, `2Ω sin φ`.
 
     ```mlir
     func.func @coriolis() -> tensor<64xf64> {
@@ -43,7 +43,8 @@ def Sphere_LatitudesOp : Sphere_CoordinateOp<"latitudes"> {
 def Sphere_LongitudesOp : Sphere_CoordinateOp<"longitudes"> {
   let summary = "Gives the longitude of each point of a grid's rings, in radians";
   let description = [{
-    The result is `[nlon]`, and holds `2π p / nlon` for the point `p`. The example makes a field of it.
+    The result is `[nlon]`, and holds the grid's first longitude plus `2π p / nlon` for the point `p`.
+    On a ring grid it is `[P]`, with a longitude for each point. The example makes a field of it.
 
     ```mlir
     func.func @longitude_field() -> tensor<9x16xf32> {
@@ -60,7 +61,8 @@ def Sphere_WeightsOp : Sphere_CoordinateOp<"weights"> {
   let description = [{
     The result is `[nlat]`. The weights integrate over the sine of the latitude, so they add up to 2.
     On a `legendre_gauss` grid they are the Gaussian weights. A point of the unit sphere stands for
-    the area `2π / nlon` times the weight of its ring.
+    the area `2π / nlon` times the weight of its ring. On a ring grid the result is `[P]`, and a point
+    stands for `2π` times its own weight.
 
     ```mlir
     func.func @gaussian_weights() -> tensor<64xf64> {
@@ -174,7 +176,7 @@ def Sphere_VorticityDivergenceOp
     $$
 
     The vorticity is positive where the flow turns anticlockwise, seen from above. The input may be any
-    vector field, such as a flux. The clauses `lmax`, `mmax` and `exact` mean what they do for
+    vector field, such as a flux. The clauses `lmax`, `mmax`, `exact` and `iterations` mean what they do for
     [`sht`](#spheresht).
 
     ```mlir
@@ -186,9 +188,10 @@ def Sphere_VorticityDivergenceOp
     ```
   }];
   let arguments = (ins Sphere_FloatTensor:$input, Sphere_GridAttr:$grid, OptionalAttr<F64Attr>:$radius,
-                       OptionalAttr<I64Attr>:$lmax, OptionalAttr<I64Attr>:$mmax, UnitAttr:$exact);
+                       OptionalAttr<I64Attr>:$lmax, OptionalAttr<I64Attr>:$mmax, UnitAttr:$exact,
+                       OptionalAttr<I64Attr>:$iterations);
   let assemblyFormat = [{
-    $input `on` $grid `` custom<WindClauses>($radius, $lmax, $mmax, $exact)}] # signature;
+    $input `on` $grid `` custom<WindClauses>($radius, $lmax, $mmax, $exact, $iterations)}] # signature;
 }
 
 def Sphere_WindsOp : Sphere_VectorSynthesisOp<"winds"> {

@@ -71,7 +71,7 @@ LogicalResult WignerOp::verify() {
 }
 
 tables::WignerTable WignerOp::getTable(int64_t lanes, int64_t tileOrders) {
-  tables::Grid grid = getGrid().getValue();
+  tables::Grid grid = getGrid().getValue().keepLatitudes();
   grid.nlon = 1;
   int64_t lastRow = getFirstRow() + (getRowCount() - 1) * getRowStep();
   Interval rows{getFirstRow(), lastRow + 1};
@@ -117,7 +117,7 @@ std::string WignerOp::summarise() {
 SmallVector<AxisMap> WignerOp::getAxisMaps() {
   int64_t orders = getRank(getResult()) - 1;
   AxisMap map{0, orders, orders, [](const IndexSet &set) { return set; }};
-  map.widen = [](const IndexSet &set) { return IndexSet(set.getHull()); };
+  map.widen = toHull;
   map.workBefore = countFunctionsBefore();
   if (!getRows())
     return {map};

@@ -17,8 +17,7 @@ static IndexRule startRule(Operation *op) {
   return rule;
 }
 
-/// The first `shared` axes of the one operand are the result's; the others of both stay whole.
-static IndexRule shareLeadingAxes(Operation *op, int64_t shared) {
+IndexRule shareLeadingAxes(Operation *op, int64_t shared) {
   IndexRule rule = startRule(op);
   std::fill(rule.factors.begin() + shared, rule.factors.end(), FactorKind::Whole);
   Shape &operand = rule.operands.emplace_back(countUp(0, shared));

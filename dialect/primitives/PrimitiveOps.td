@@ -59,6 +59,58 @@ def Sphere_ColumnFftOp : Sphere_PrimitiveOp<"column_fft", [SameOperandsAndResult
   }];
 }
 
+def Sphere_RingFftOp : Sphere_PrimitiveOp<"ring_fft", [SameOperandsAndResultElementType],
+    ["getAxisMaps", "restrictTo"]> {
+  let summary = "Takes the Fourier transform of each ring of a ring grid, or its adjoint";
+  let description = [{
+    The op maps `[..., points]`, which go ring by ring, to `[..., rings, 2, orders]`. The two planes
+    are the parts of `Σ x[p] exp(−i m φ_p)`, where `φ_p` is the longitude of a point. There may be any
+    number of orders, and there is no scaling.
+
+    In the program of one rank, `part` gives the begin and the end of the rings, and then those of
+    the points. The adjoint may leave out points of its first and its last ring.
+  }];
+  let arguments = (ins Sphere_WideTensor:$input, Sphere_GridAttr:$grid, UnitAttr:$adjoint,
+                       OptionalAttr<DenseI64ArrayAttr>:$part);
+  let results = (outs Sphere_WideTensor:$result);
+  let assemblyFormat = [{
+    (`adjoint` $adjoint^)? $input `on` $grid (`part` $part^)? attr-dict `:` type($input) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    mlir::Value getSignal() { return getAdjoint() ? getResult() : getInput(); }
+    mlir::Value getSpectrum() { return getAdjoint() ? getInput() : getResult(); }
+    int64_t countFields() { return product(getShape(getSignal()).drop_back()); }
+    Interval getRingRange();
+    Interval getPointRange();
+    tables::ChirpTable getTable();
+    /// Lists four numbers for each of the two rings of each pair: its index in the spectrum, where
+    /// it starts in the signal, and the begin and the end of the columns that the signal holds.
+    Shape listRings(const tables::ChirpLayout &layout);
+  }];
+}
+
+def Sphere_InterpolateOp : Sphere_PrimitiveOp<"interpolate", [SameOperandsAndResultElementType],
+    ["getAxisMaps", "restrictTo"]> {
+  let summary = "Multiplies the last axis by the sparse matrix of a resampling, or by its adjoint";
+  let description = [{
+    This is the bilinear `resample` from or onto a ring grid. The last axis of each tensor has all
+    the points of its grid, also if that is rectangular. With `adjoint`, the operand lies on `to`.
+
+    In the program of one rank, `part` gives the begin and the end of the operand's points, and then
+    those of the result's.
+  }];
+  let arguments = (ins Sphere_WideTensor:$input, Sphere_GridAttr:$from, Sphere_GridAttr:$to,
+                       UnitAttr:$adjoint, OptionalAttr<DenseI64ArrayAttr>:$part);
+  let results = (outs Sphere_WideTensor:$result);
+  let assemblyFormat = [{
+    (`adjoint` $adjoint^)? $input `from` $from `to` $to (`part` $part^)? attr-dict `:` type($input)
+    `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    tables::InterpolationTable getTable();
+  }];
+}
+
 def Sphere_DftOp : Sphere_PrimitiveOp<"dft", [SameOperandsAndResultElementType]> {
   let summary = "Takes an unscaled Fourier transform, in the layout of an FFT library";
   let description = [{

@@ -9,10 +9,12 @@ namespace sphere {
 Traits ColumnFftOp::getTraits() { return {.access = Access::Blockwise, .hasOwnTiles = true}; }
 Traits ConcatOp::getTraits() { return {Access::Copy}; }
 Traits FftOp::getTraits() { return {Access::Blockwise}; }
+Traits InterpolateOp::getTraits() { return {Access::Blockwise}; }
 Traits KfacInverseOp::getTraits() { return {.access = Access::Alone, .staysWithOperands = true}; }
 Traits KfacUnpackOp::getTraits() { return {Access::Alone}; }
 Traits PackOp::getTraits() { return {.access = Access::Alone, .compresses = true}; }
 Traits ReshapeOp::getTraits() { return {Access::Alias}; }
+Traits RingFftOp::getTraits() { return {.access = Access::Blockwise, .hasOwnItems = true}; }
 Traits UnfoldOp::getTraits() { return {.access = Access::Copy, .expands = true}; }
 Traits WignerOp::getTraits() { return {.access = Access::Blockwise, .hasOwnTiles = true}; }
 

@@ -35,6 +35,9 @@ struct AxisMap {
   std::function<std::vector<Patch>(Interval rings, Interval columns)> getPatches{};
 };
 
+/// The `widen` of an op that computes only runs of indices.
+inline IndexSet toHull(const IndexSet &set) { return IndexSet(set.getHull()); }
+
 /// One rank's part of an op.
 struct LocalBlock {
   using Axes = llvm::SmallVector<IndexSet>;

@@ -106,9 +106,11 @@ bool BandedOp::isLinearIn(ArrayRef<bool>) { return true; }
 bool ColumnFftOp::isLinearIn(ArrayRef<bool>) { return true; }
 bool DftOp::isLinearIn(ArrayRef<bool>) { return true; }
 bool FftOp::isLinearIn(ArrayRef<bool>) { return true; }
+bool InterpolateOp::isLinearIn(ArrayRef<bool>) { return true; }
 bool KfacUnpackOp::isLinearIn(ArrayRef<bool>) { return true; }
 bool PackOp::isLinearIn(ArrayRef<bool>) { return true; }
 bool ReshapeOp::isLinearIn(ArrayRef<bool>) { return true; }
+bool RingFftOp::isLinearIn(ArrayRef<bool>) { return true; }
 bool UnfoldOp::isLinearIn(ArrayRef<bool>) { return true; }
 bool WignerOp::isLinearIn(ArrayRef<bool>) { return true; }
 

@@ -14,8 +14,6 @@ namespace {
 /// The sources of a gather with more runs are fetched with the gaps between them.
 constexpr size_t kFewRuns = 8;
 
-IndexSet toHull(const IndexSet &set) { return IndexSet(set.getHull()); }
-
 IndexSet mapIntervals(const IndexSet &set, function_ref<Interval(Interval)> change) {
   return IndexSet(llvm::map_to_vector(set.getIntervals(), change));
 }

@@ -20,7 +20,10 @@ double findLowestPrice(DiscoOp op, TargetAttr target) {
 /// says how to convolve is about the convolution as it is written.
 bool canCompose(ResampleOp resample, DiscoConvOp op) {
   return resample && resample->hasOneUse() && resample.getTo() == op.getFrom() &&
-         resample.getFrom() != resample.getTo() &&
+         resample.getFrom().isRectangular() &&
+         resample.getFrom().getValue().getFirstLongitude() ==
+             op.getFrom().getValue().getFirstLongitude() &&
+         !tables::coincide(resample.getFrom().getValue(), resample.getTo().getValue()) &&
          resample.getMode().value_or(ResampleMode::Bilinear) == ResampleMode::Bilinear &&
          op.getTo().getNlon() % resample.getFrom().getNlon() == 0 && !op.getAlgorithm() &&
          !op.getMix() && !op.getSchedule() && !op.getThrough();

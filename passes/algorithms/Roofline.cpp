@@ -86,6 +86,21 @@ double Roofline::timeCacheTraffic(double bytes) const {
   return bytes / (kCacheBytes * countCycles(card));
 }
 
+int64_t Roofline::getSharedBytes() const {
+  switch (card.getArch()) {
+  case 70:
+  case 72:
+    return 96 << 10;
+  case 75:
+    return 64 << 10;
+  case 80:
+  case 87:
+    return 163 << 10;
+  default:
+    return card.getArch() >= 90 && card.getArch() < 120 ? 227 << 10 : 99 << 10;
+  }
+}
+
 double Roofline::timeStep(double busy, double bytes) const {
   return kLaunchSeconds + std::max(busy, timeTraffic(bytes));
 }

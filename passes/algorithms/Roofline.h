@@ -22,6 +22,9 @@ public:
   [[nodiscard]] bool hasTensorCores() const { return card.getArch() >= 80; }
   [[nodiscard]] int64_t getMultiprocessors() const { return card.getMultiprocessors(); }
 
+  /// Returns the most shared memory that a block may ask for.
+  [[nodiscard]] int64_t getSharedBytes() const;
+
   /// Times a step whose arithmetic takes `busy`, and which moves `bytes` from and to memory.
   [[nodiscard]] double timeStep(double busy, double bytes) const;
   [[nodiscard]] double timeTraffic(double bytes) const;

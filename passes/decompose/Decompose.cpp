@@ -254,12 +254,12 @@ struct DecomposePass final : impl::DecomposeBase<DecomposePass> {
 
 Value integrate(PrimitiveBuilder &builder, Value input, GridAttr grid, double circle) {
   Type element = getElementType(input);
-  int64_t rings = getRank(input) - 2;
-  Value weights = builder.table(
-      ProfileAttr::get(grid.getContext(), tables::Profile::RingWeight, grid, grid), element);
-  double scale = circle / double(grid.getNlon());
-  return builder.reduce(Reduction::Sum, getShape(input), {rings, rings + 1},
-                        {Labelled::inOrder(input), {weights, {rings}}}, [&](ValueRange x) {
+  Shape axes = countUp(getRank(input) - grid.getRank(), getRank(input));
+  auto profile = grid.isRectangular() ? tables::Profile::RingWeight : tables::Profile::PointWeight;
+  Value weights = builder.table(ProfileAttr::get(grid.getContext(), profile, grid, grid), element);
+  double scale = circle / double(grid.isRectangular() ? grid.getNlon() : 1);
+  return builder.reduce(Reduction::Sum, getShape(input), axes,
+                        {Labelled::inOrder(input), {weights, {axes.front()}}}, [&](ValueRange x) {
                           Value weight =
                               arith::MulFOp::create(builder, x[1], builder.scalar(element, scale));
                           return arith::MulFOp::create(builder, x[0], weight);

@@ -25,8 +25,9 @@ double getEigenvalue(int64_t l) { return double(l * (l + 1)); }
 /// The division by cos φ rules out a ring on a pole. Near one it magnifies the rounding errors by
 /// about the number of rings, which only f64 can afford.
 bool suitsScalarTransforms(GridAttr grid, Value operand) {
-  return getElementType(operand).isF64() && (grid.getKind() == tables::GridKind::LegendreGauss ||
-                                             grid.getKind() == tables::GridKind::CellCentred);
+  return getElementType(operand).isF64() &&
+         (!grid.isRectangular() || grid.getKind() == tables::GridKind::LegendreGauss ||
+          grid.getKind() == tables::GridKind::CellCentred);
 }
 
 Labelled tabulate(PrimitiveBuilder &builder, Type element, int64_t count, int64_t label,
@@ -95,11 +96,18 @@ Value differentiatePair(PrimitiveBuilder &builder, Value pair, bool isAnalysis) 
 Value synthesiseWinds(PrimitiveBuilder &builder, GridAttr grid, Value potentials) {
   if (!suitsScalarTransforms(grid, potentials))
     return synthesise(builder, FieldKind::Wind, grid, potentials);
-  int64_t orders = std::min(
-      {getShape(potentials).end()[kDegrees], getShape(potentials).back(), grid.getNlon() / 2 + 1});
+  int64_t orders = std::min({getShape(potentials).end()[kDegrees], getShape(potentials).back(),
+                             grid.getValue().countOrders()});
   Value kept = SpectralBuilder(builder).window(potentials, kOrders, {0, orders});
   return synthesise(builder, FieldKind::OverCosine, grid,
                     differentiatePair(builder, kept, /*isAnalysis=*/false));
+}
+
+/// `pair` holds the coefficients of the vorticity and the divergence.
+template <typename Op> Value findWinds(PrimitiveBuilder &builder, Op op, Value pair) {
+  auto byDegree = [&](int64_t l) { return l == 0 ? 0 : getRadius(op) / getEigenvalue(l); };
+  return synthesiseWinds(builder, op.getGrid(),
+                         SpectralBuilder(builder).scale(pair, Factors{kDegrees, byDegree}));
 }
 
 Value readPlanes(PrimitiveBuilder &builder, Value coefficients) {
@@ -130,10 +138,7 @@ Value decompose(PrimitiveBuilder &builder, HorizontalGradientOp op) {
 }
 
 Value decompose(PrimitiveBuilder &builder, WindsOp op) {
-  auto byDegree = [&](int64_t l) { return l == 0 ? 0 : getRadius(op) / getEigenvalue(l); };
-  return synthesiseWinds(builder, op.getGrid(),
-                         SpectralBuilder(builder).scale(readPlanes(builder, op.getInput()),
-                                                        Factors{kDegrees, byDegree}));
+  return findWinds(builder, op, readPlanes(builder, op.getInput()));
 }
 
 Value decompose(PrimitiveBuilder &builder, VorticityDivergenceOp op) {
@@ -141,17 +146,20 @@ Value decompose(PrimitiveBuilder &builder, VorticityDivergenceOp op) {
   int64_t degrees = getShape(op).end()[-2];
   int64_t orders = getShape(op).back();
   bool isByScalars = !op.getExact() && suitsScalarTransforms(op.getGrid(), op.getInput());
-  Value pair =
-      isByScalars
-          ? differentiatePair(builder,
-                              analyse(builder, FieldKind::OverCosine, op.getGrid(), op.getInput(),
-                                      degrees + 1, std::min(degrees, orders), /*isExact=*/false),
-                              /*isAnalysis=*/true)
-          : analyse(builder, FieldKind::Wind, op.getGrid(), op.getInput(), degrees, orders,
-                    op.getExact());
   auto byDegree = [&](int64_t l) { return (isByScalars ? 1 : getEigenvalue(l)) / getRadius(op); };
-  Value scaled = spectral.scale(pair, Factors{kDegrees, byDegree});
-  return builder.asComplex(spectral.swapLastAxes(spectral.window(scaled, kOrders, {0, orders})));
+  auto analyseWind = [&](Value wind) {
+    Value pair =
+        isByScalars
+            ? differentiatePair(builder,
+                                analyse(builder, FieldKind::OverCosine, op.getGrid(), wind,
+                                        degrees + 1, std::min(degrees, orders), /*isExact=*/false),
+                                /*isAnalysis=*/true)
+            : analyse(builder, FieldKind::Wind, op.getGrid(), wind, degrees, orders, op.getExact());
+    return spectral.scale(pair, Factors{kDegrees, byDegree});
+  };
+  Value pair = spectral.solve(op.getInput(), op.getIterations().value_or(0), analyseWind,
+                              [&](Value guess) { return findWinds(builder, op, guess); });
+  return builder.asComplex(spectral.swapLastAxes(spectral.window(pair, kOrders, {0, orders})));
 }
 
 } // namespace sphere

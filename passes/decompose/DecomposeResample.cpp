@@ -1,5 +1,6 @@
 #include "passes/Scalar.h"
 #include "passes/decompose/Decompose.h"
+#include "passes/decompose/SpectralBuilder.h"
 
 #include <numbers>
 
@@ -137,8 +138,15 @@ private:
 } // namespace
 
 Value decompose(PrimitiveBuilder &builder, ResampleOp op) {
-  if (op.getFrom() == op.getTo())
+  if (tables::coincide(op.getFrom().getValue(), op.getTo().getValue()))
     return op.getInput();
+  if (!op.getFrom().isRectangular() || !op.getTo().isRectangular()) {
+    Shape flat(getLeadingShape(op.getInput(), op.getFrom()));
+    flat.push_back(op.getFrom().getValue().countPoints());
+    return builder.reshape(SpectralBuilder(builder).interpolate(
+                               builder.reshape(op.getInput(), flat), op.getFrom(), op.getTo()),
+                           getShape(op));
+  }
   ResampleBuilder resample(builder, op);
   return resample.blendColumns(resample.blendRings(op.getInput()));
 }

@@ -46,10 +46,17 @@ public:
     functions = op.getFunctions();
   }
 
+  /// Makes the phases of the coefficients count from this longitude, and not from 0.
+  Harmonics &countFrom(double longitude) {
+    east -= longitude;
+    return *this;
+  }
+
   /// The result has only the orders that can be other than zero.
   Value analyse(Value field, int64_t degrees, int64_t orders, bool isExact) {
-    Value rings =
-        weigh(divideByCosine(spectral.fft(field, countKeptOrders(degrees, orders))), isExact);
+    Value rings = weigh(
+        divideByCosine(spectral.transformRings(field, grid, countKeptOrders(degrees, orders))),
+        isExact);
     Value sums = isVector ? analyseVector(rings, degrees)
                           : spectral.wigner(rings, grid.getValue(), degrees, {}, /*adjoint=*/false,
                                             functions);
@@ -57,7 +64,9 @@ public:
       double divisor = isVector ? 2 * std::sqrt(std::max<int64_t>(1, l * (l + 1))) : 1;
       return getAmplitude(l) * getNormFactor(l) / divisor;
     };
-    return spectral.scale(sums, {{-3, byDegree}, {-1, [&](int64_t m) { return getPhase(m); }}});
+    return spectral.turn(
+        spectral.scale(sums, {{-3, byDegree}, {-1, [&](int64_t m) { return getPhase(m); }}}),
+        -east);
   }
 
   Value synthesise(Value coefficients) {
@@ -67,20 +76,17 @@ public:
     auto byDegree = [&](int64_t l) {
       return getAmplitude(l) / getNormFactor(l) * (isVector ? std::sqrt(l * (l + 1)) / 2 : 1);
     };
-    // An order stands for its mirror image too, unless it is its own.
-    auto byOrder = [&](int64_t m) {
-      return getPhase(m) * (m == 0 || 2 * m == grid.getNlon() ? 1 : 2);
-    };
-    Value scaled = spectral.scale(kept, {{-3, byDegree}, {-1, byOrder}});
+    auto byOrder = [&](int64_t m) { return getPhase(m) * double(grid.getValue().countImages(m)); };
+    Value scaled = spectral.scale(spectral.turn(kept, east), {{-3, byDegree}, {-1, byOrder}});
     Value rings = isVector ? synthesiseVector(scaled)
                            : spectral.wigner(scaled, grid.getValue(), degrees, {}, /*adjoint=*/true,
                                              functions);
-    return spectral.adjointFft(divideByCosine(rings), grid.getNlon());
+    return spectral.transformRingsBack(divideByCosine(rings), grid);
   }
 
 private:
   int64_t countKeptOrders(int64_t degrees, int64_t orders) {
-    return std::min({degrees, orders, grid.getNlon() / 2 + 1});
+    return std::min({degrees, orders, grid.getValue().countOrders()});
   }
   static double getAmplitude(int64_t l) { return std::sqrt(double(2 * l + 1) / (4 * kPi)); }
   [[nodiscard]] double getPhase(int64_t m) const {
@@ -103,16 +109,18 @@ private:
   }
 
   Value weigh(Value spectrum, bool isExact) {
-    double step = 2 * kPi / double(grid.getNlon());
-    if (!isExact)
-      return spectral.scale(spectrum, SpectralBuilder::weighRings(-3, grid.getValue(), step));
+    auto getStep = [&](int64_t ring) { return 2 * kPi / double(grid.getValue().getLength(ring)); };
+    if (auto rings = tables::getRings(grid.getValue()); !isExact)
+      return spectral.scale(spectrum, Factors{-3, [&](int64_t ring) {
+                                                return getStep(ring) * rings->weights[ring];
+                                              }});
     // Each order goes through the matrix of its parity. The labels after the spectrum's are that
     // parity and the ring that is summed.
     Type element = getElementType(spectrum);
     int64_t rank = getRank(spectrum);
     int64_t orders = getShape(spectrum).back();
     auto masks = llvm::map_to_vector(llvm::seq(2 * orders), [&](int64_t i) {
-      return (i % orders + int64_t(isVector)) % 2 == i / orders ? step : 0;
+      return (i % orders + int64_t(isVector)) % 2 == i / orders ? getStep(0) : 0;
     });
     Labelled input = Labelled::inOrder(spectrum);
     input.labels[rank - 3] = rank + 1;
@@ -186,6 +194,8 @@ private:
   GridAttr grid;
   FieldKind kind;
   bool isVector;
+  /// How many degrees the rings start east of where the phases count from.
+  double east = grid.getValue().getFirstLongitude();
   HarmonicNorm norm = HarmonicNorm::Ortho;
   bool hasPhase = true;
   bool hasFault = false;
@@ -219,8 +229,12 @@ Value synthesise(PrimitiveBuilder &builder, FieldKind kind, GridAttr grid, Value
 Value decompose(PrimitiveBuilder &builder, ShtOp op) {
   SpectralBuilder spectral(builder);
   ArrayRef<int64_t> shape = getShape(op);
-  Value coefficients =
-      Harmonics(builder, op).analyse(op.getInput(), shape.end()[-2], shape.back(), op.getExact());
+  Harmonics harmonics(builder, op);
+  auto analyse = [&](Value field) {
+    return harmonics.analyse(field, shape.end()[-2], shape.back(), op.getExact());
+  };
+  Value coefficients = spectral.solve(op.getInput(), op.getIterations().value_or(0), analyse,
+                                      [&](Value guess) { return harmonics.synthesise(guess); });
   return builder.asComplex(
       spectral.swapLastAxes(spectral.window(coefficients, -1, {0, shape.back()})));
 }
@@ -234,13 +248,15 @@ Value decompose(PrimitiveBuilder &builder, SpectralConvOp op) {
   ArrayRef<int64_t> weightShape = getShape(op.getWeight());
   if (weightShape[1] == 0)
     return builder.fill(getShape(op), getElementType(op), 0);
+  double origin = op.getFrom().getValue().getFirstLongitude();
   Value coefficients = Harmonics(builder, op.getFrom())
+                           .countFrom(origin)
                            .analyse(op.getInput(), weightShape[3], weightShape[3], false);
   if (op.getBias())
     coefficients = addSpectralBias(builder, op, coefficients);
 
   enum Label : uint8_t { kGroup, kInput, kOutput, kDegree, kPart, kOrder, kFirstBatch };
-  int64_t channels = getRank(op) - 3;
+  int64_t channels = getRank(op) - op.getTo().getRank() - 1;
   int64_t groups = weightShape[0];
   auto withGroup = [&](int64_t batchRank, ArrayRef<int64_t> inner) {
     Shape labels = countUp(kFirstBatch, kFirstBatch + batchRank);
@@ -255,7 +271,8 @@ Value decompose(PrimitiveBuilder &builder, SpectralConvOp op) {
       {builder.splitGroups(coefficients, channels, groups),
        withGroup(channels, {kInput, kDegree, kPart, kOrder})},
       withGroup(channels, {kOutput, kDegree, kPart, kOrder}), kPart);
-  return builder.reshape(Harmonics(builder, op.getTo()).synthesise(mixed), getShape(op));
+  return builder.reshape(Harmonics(builder, op.getTo()).countFrom(origin).synthesise(mixed),
+                         getShape(op));
 }
 
 } // namespace sphere

@@ -1,6 +1,9 @@
 #include "passes/decompose/SpectralBuilder.h"
 
 #include "passes/Passes.h"
+#include "passes/Scalar.h"
+
+#include <numbers>
 
 using namespace mlir;
 
@@ -25,6 +28,12 @@ bool prefersRecurrence(WignerOp op) {
          bytes > largest;
 }
 
+GridAttr orderByRings(GridAttr grid) {
+  return grid.getValue().isHealpix()
+             ? GridAttr::get(grid.getContext(), grid.getValue().keepLatitudes())
+             : grid;
+}
+
 } // namespace
 
 Value SpectralBuilder::fft(Value field, int64_t orders) {
@@ -41,18 +50,82 @@ Value SpectralBuilder::adjointFft(Value spectrum, int64_t points) {
                        /*adjoint=*/true);
 }
 
+Value SpectralBuilder::transformRings(Value field, GridAttr grid, int64_t orders) {
+  if (grid.isRectangular())
+    return fft(field, orders);
+  Shape shape(getShape(field).drop_back());
+  shape.append({grid.getNlat(), 2, orders});
+  return RingFftOp::create(builder, RankedTensorType::get(shape, getElementType(field)),
+                           interpolate(field, grid, orderByRings(grid)), orderByRings(grid),
+                           /*adjoint=*/false, /*part=*/nullptr);
+}
+
+Value SpectralBuilder::transformRingsBack(Value spectrum, GridAttr grid) {
+  if (grid.isRectangular())
+    return adjointFft(spectrum, grid.getNlon());
+  auto type = RankedTensorType::get(grid.getFieldShape(getShape(spectrum).drop_back(3)),
+                                    getElementType(spectrum));
+  return interpolate(RingFftOp::create(builder, type, spectrum, orderByRings(grid),
+                                       /*adjoint=*/true, /*part=*/nullptr),
+                     orderByRings(grid), grid);
+}
+
+Value SpectralBuilder::interpolate(Value points, GridAttr from, GridAttr to) {
+  if (from == to)
+    return points;
+  Shape shape(getShape(points));
+  shape.back() = to.getValue().countPoints();
+  return InterpolateOp::create(builder, RankedTensorType::get(shape, getElementType(points)),
+                               points, from, to, /*adjoint=*/false, /*part=*/nullptr);
+}
+
+Value SpectralBuilder::turn(Value input, double degrees) {
+  if (degrees == 0)
+    return input;
+  int64_t last = getRank(input) - 1;
+  int64_t orders = getShape(input).back();
+  std::vector<double> cosines(orders);
+  std::vector<double> sines(2 * orders);
+  for (int64_t m = 0; m < orders; ++m) {
+    double angle = std::remainder(double(m) * degrees, 360) * std::numbers::pi / 180;
+    cosines[m] = std::cos(angle);
+    sines[m] = -std::sin(angle);
+    sines[orders + m] = std::sin(angle);
+  }
+  Type element = getElementType(input);
+  return builder.map(
+      getShape(input),
+      {Labelled::inOrder(input),
+       {builder.constant({orders}, element, cosines), {last}},
+       Labelled::inOrder(reverse(input, -2, 1, 2)),
+       {builder.constant({2, orders}, element, sines), {last - 1, last}}},
+      [&](ValueRange elements) {
+        auto x = [&](size_t i) { return Scalar{&builder, elements[i]}; };
+        // The imaginary part of order 0 is ignored, whatever it holds.
+        return (x(0) * x(1) + x(2).where(x(3).compare(Scalar::Is::ONE, 0)) * x(3)).value;
+      });
+}
+
 Value SpectralBuilder::wigner(Value input, const tables::Grid &grid, int64_t degrees,
                               ArrayRef<int64_t> rows, bool adjoint,
                               std::optional<Functions> functions) {
   Shape shape(getShape(input));
   shape.end()[rows.empty() ? -3 : -4] = adjoint ? grid.nlat : degrees;
   auto op = WignerOp::create(builder, RankedTensorType::get(shape, getElementType(input)), input,
-                             GridAttr::get(builder.getContext(), grid.kind, grid.nlat, grid.nlon),
+                             GridAttr::get(builder.getContext(), grid.keepLatitudes()),
                              rows.empty() ? nullptr : builder.getDenseI64ArrayAttr(rows),
                              /*first_order=*/0, adjoint,
                              /*recurs=*/false);
   op.setRecurs(functions ? functions == Functions::Recurrence : prefersRecurrence(op));
   return op;
+}
+
+Value SpectralBuilder::solve(Value field, uint64_t iterations, Transform analyse,
+                             Transform synthesise) {
+  Value coefficients = analyse(field);
+  for (; iterations > 0; --iterations)
+    coefficients = add(coefficients, analyse(add(field, synthesise(coefficients), -1)));
+  return coefficients;
 }
 
 Value SpectralBuilder::scale(Value input, ArrayRef<Factors> factors) {

@@ -26,11 +26,25 @@ public:
   /// Applies the adjoint of `fft`, which gives a last axis of `points`.
   mlir::Value adjointFft(mlir::Value spectrum, int64_t points);
 
+  /// Returns `orders` of each ring of a field, as [..., rings, 2, orders]. On a rectangular grid,
+  /// their phases count from the first longitude.
+  mlir::Value transformRings(mlir::Value field, GridAttr grid, int64_t orders);
+  mlir::Value transformRingsBack(mlir::Value spectrum, GridAttr grid);
+  /// Resamples the last axis, which has all the points of a grid.
+  mlir::Value interpolate(mlir::Value points, GridAttr from, GridAttr to);
+  /// Multiplies each order m by exp(i m `degrees`), which moves a field west by that much.
+  mlir::Value turn(mlir::Value input, double degrees);
+
   /// Transforms from the rings to `degrees` degrees, or with `adjoint` from the degrees that
   /// `input` has to the rings. `rows` is either empty, or holds the first m and its step.
   mlir::Value wigner(mlir::Value input, const tables::Grid &grid, int64_t degrees,
                      llvm::ArrayRef<int64_t> rows, bool adjoint,
                      std::optional<Functions> functions);
+
+  using Transform = llvm::function_ref<mlir::Value(mlir::Value)>;
+  /// Analyses `field`, and then adds, so many times, the analysis of what the synthesis misses.
+  mlir::Value solve(mlir::Value field, uint64_t iterations, Transform analyse,
+                    Transform synthesise);
 
   mlir::Value scale(mlir::Value input, llvm::ArrayRef<Factors> factors);
   /// Returns the quadrature weights of the rings on `axis`, times `factor`.

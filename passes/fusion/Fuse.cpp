@@ -165,8 +165,9 @@ private:
       return false;
 
     llvm::append_range(merged, clusters[root]);
-    if (merged.size() > kMaxPrimitives ||
-        llvm::any_of(merged, [](Operation *op) { return getTraits(op).isAlone(); }))
+    if (merged.size() > kMaxPrimitives || llvm::any_of(merged, [](Operation *op) {
+          return getTraits(op).isAlone() || getTraits(op).hasOwnItems;
+        }))
       return false;
     llvm::sort(merged, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
     std::optional<Tiling> tiling = findTiling(merged);

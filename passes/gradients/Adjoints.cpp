@@ -235,7 +235,7 @@ Value pullBack(Pull &pull, ReshardOp op) {
 
 /// The transforms have a flag for their adjoint.
 template <typename Op>
-  requires llvm::is_one_of<Op, FftOp, ColumnFftOp, WignerOp>::value
+  requires llvm::is_one_of<Op, FftOp, ColumnFftOp, RingFftOp, InterpolateOp, WignerOp>::value
 Value pullBack(Pull &pull, Op op) {
   auto adjoint = cast<Op>(pull.builder.clone(*op));
   adjoint.setAdjoint(!op.getAdjoint());

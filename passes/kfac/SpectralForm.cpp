@@ -39,7 +39,7 @@ public:
     blocks = groups * bands;
     features = getShape(weight)[1];
     outputs = getShape(weight)[2];
-    ArrayRef<int64_t> leading = getShape(input).drop_back(3);
+    ArrayRef<int64_t> leading = getLeadingShape(input, from).drop_back();
     fields = product(leading);
     samples = leading.empty() ? 1 : leading.front();
   }
@@ -51,8 +51,11 @@ public:
 
   FailureOr<Value> computeInputFactor(LayerBuilder &b, const Layer &layer) const override {
     Value wide = b.convert(input, getRealType(weight));
-    auto analysis =
-        ShtOp::create(b, getCoefficientType(input), ValueRange(wide), b.getNamedAttr("grid", from));
+    // The phases of the bias count from the first longitude.
+    tables::Grid unturned = from.getValue();
+    unturned.firstLongitude.reset();
+    auto analysis = ShtOp::create(b, getCoefficientType(input, from), ValueRange(wide),
+                                  b.getNamedAttr("grid", GridAttr::get(b.getContext(), unturned)));
     analysis.setLmax(degrees);
     analysis.setMmax(degrees);
     Value parts = viewAsReal(b, analysis);
@@ -66,11 +69,11 @@ public:
   Value computeErrorFactor(LayerBuilder &b, Value error) const override {
     // The layer's own synthesis has an axis for the groups, and only an equal one is merged with
     // it.
-    Shape grouped(getShape(error).drop_back(3));
+    Shape grouped(getLeadingShape(error, to).drop_back());
     grouped.append(groups > 1 ? 1 : 0, groups);
-    grouped.append({outputs, to.getNlat(), to.getNlon()});
-    Value seed = b.reshape(b.convert(error, getRealType(weight)), grouped);
-    RankedTensorType type = getCoefficientType(seed);
+    grouped.push_back(outputs);
+    Value seed = b.reshape(b.convert(error, getRealType(weight)), to.getFieldShape(grouped));
+    RankedTensorType type = getCoefficientType(seed, to);
     Shape stored(type.getShape());
     stored.push_back(2);
     // A synthesis is linear, so its gradient is the same at any coefficients.
@@ -109,28 +112,26 @@ public:
   }
 
 private:
-  [[nodiscard]] RankedTensorType getCoefficientType(Value field) const {
-    Shape shape(getShape(field).drop_back(2));
+  [[nodiscard]] RankedTensorType getCoefficientType(Value field, GridAttr grid) const {
+    Shape shape(getLeadingShape(field, grid));
     shape.append(2, degrees);
     return RankedTensorType::get(shape, getElementType(weight));
   }
 
   /// Returns for how many of the orders from −l to l a coefficient stands in the synthesis.
   [[nodiscard]] double countCopies(int64_t l, int64_t m) const {
-    if (m > l || 2 * m > to.getNlon())
-      return 0;
-    return m == 0 || 2 * m == to.getNlon() ? 1 : 2;
+    return m > l || m >= to.getValue().countOrders() ? 0 : double(to.getValue().countImages(m));
   }
 
   [[nodiscard]] double countOrders(Interval band) const {
     int64_t count = 0;
     for (int64_t l = band.begin; l < band.end; ++l)
-      count += std::min(2 * l + 1, to.getNlon());
+      count += to.isRectangular() ? std::min(2 * l + 1, to.getNlon()) : 2 * l + 1;
     return double(count);
   }
 
   Value computeBiasTerm(LayerBuilder &b, Value field, Value like) const {
-    Value integrals = IntegrateOp::create(b, b.getType(getShape(field).drop_back(2)), field, from);
+    Value integrals = IntegrateOp::create(b, b.getType(getLeadingShape(field, from)), field, from);
     Value parts = b.reshape(viewAsReal(b, spectralBias), getShape(like).take_back(4));
     return b.multiply(integrals, b.broadcast(parts, getShape(like), countUp(-4, 0)));
   }

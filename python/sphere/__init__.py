@@ -8,12 +8,13 @@ lets several ranks run either together. `save` compiles a program into a file, a
 """
 
 from sphere import _library
-from sphere._attributes import Basis, Grid
+from sphere._attributes import Basis
 from sphere._builder import Value
 from sphere._communicator import Communicator
 from sphere._compile import compile
 from sphere._fields import Axis, Field, read_field, write_fields
 from sphere._graph import Graph
+from sphere._grids import Grid, RingGrid
 from sphere._library import Error
 from sphere._program import Program, Shard, TensorInfo
 from sphere._saved import load, save
@@ -31,6 +32,7 @@ __all__ = [
     "Graph",
     "Grid",
     "Program",
+    "RingGrid",
     "Shard",
     "TensorInfo",
     "Trainer",

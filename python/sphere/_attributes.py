@@ -4,74 +4,21 @@ Most functions here pass None on, so that `join` leaves the attribute out and th
 default.
 """
 
-import ctypes
 import operator
 import re
 import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from sphere._generated_keywords import BasisKind
 
-from sphere._generated_keywords import BasisKind, GridKind
-from sphere._library import Error, check, library
+# Pickles of earlier releases look for `Grid` here.
+from sphere._grids import Grid as Grid
+from sphere._grids import RingGrid as RingGrid
+from sphere._library import Error
+from sphere._words import word as word
 
 Points = Sequence[Sequence[float]]
-# In the order of `sphere_coordinate` in sphere.h.
-_COORDINATES = ("latitudes", "longitudes", "weights", "degrees", "orders")
-
-
-class Grid(NamedTuple):
-    """The points at which a field is sampled: rings of latitude, with evenly spaced longitudes.
-
-    A field on this grid is an array that ends in `[nlat, nlon]`. Its rings run from north to south,
-    and its longitudes run east from 0, with no repeated last column.
-
-    Attributes:
-        kind: Where the rings lie. `"equiangular"` spaces them evenly from pole to pole.
-            `"cell_centred"` spaces them evenly, starting half a step from each pole.
-            `"equiangular_north_pole"` spaces them evenly from the north pole, and stops one step
-            short of the south pole. `"legendre_gauss"` and `"lobatto"` put them at the nodes of
-            those quadrature rules; only Lobatto's include the poles. `"equiangular_trapezoidal"`
-            spaces them evenly in the cosine of the colatitude, from pole to pole.
-        nlat: The number of rings.
-        nlon: The number of points in each ring.
-    """
-
-    kind: GridKind
-    nlat: int
-    nlon: int
-
-    def latitudes(self) -> NDArray[np.float64]:
-        """Returns the latitude of each ring in radians, from north to south."""
-        return self._list("latitudes")
-
-    def longitudes(self) -> NDArray[np.float64]:
-        """Returns the longitude of each point of a ring in radians, from 0 eastward."""
-        return self._list("longitudes")
-
-    def weights(self) -> NDArray[np.float64]:
-        """Returns the quadrature weight of each ring. The weights add up to 2."""
-        return self._list("weights")
-
-    def degrees(self) -> NDArray[np.float64]:
-        """Returns the degrees of the coefficients that `Graph.sht` gives by default."""
-        return self._list("degrees")
-
-    def orders(self) -> NDArray[np.float64]:
-        """Returns the orders of the coefficients that `Graph.sht` gives by default."""
-        return self._list("orders")
-
-    def _list(self, coordinate: str) -> NDArray[np.float64]:
-        # ctypes would wrap a larger number around, into one that the library may accept.
-        extents = (min(max(operator.index(n), -(2**63)), 2**63 - 1) for n in self[1:])
-        which = (word(self.kind).encode(), *extents, _COORDINATES.index(coordinate))
-        count = ctypes.c_size_t()
-        check(library.sphere_grid_coordinates(*which, None, 0, ctypes.byref(count)))
-        values = (ctypes.c_double * count.value)()
-        check(library.sphere_grid_coordinates(*which, values, len(values), ctypes.byref(count)))
-        return np.array(values)
 
 
 class Basis(NamedTuple):
@@ -107,19 +54,6 @@ def join(**attributes: str | None) -> str:
     A name loses its trailing underscore, so `from_` can stand for the Python keyword.
     """
     return ", ".join(f"{k.rstrip('_')} = {v}" for k, v in attributes.items() if v is not None)
-
-
-def word(text: str) -> str:
-    """Returns `text` if it is a single word, which cannot break out of the attribute around it."""
-    if not isinstance(text, str) or not re.fullmatch(r"\w+", text, re.ASCII):
-        respelt = re.sub(r"[- ]", "_", str(text))
-        hint = (
-            f"; did you mean {respelt!r}?"
-            if isinstance(text, str) and respelt.isidentifier()
-            else ""
-        )
-        raise Error(f"expected a word of letters, digits and '_', but got {text!r}{hint}")
-    return text
 
 
 def enum(mnemonic: str, case: str | None) -> str | None:
@@ -173,9 +107,13 @@ def _extents(values: Sequence[int]) -> str:
     return " x ".join(str(operator.index(value)) for value in values)
 
 
-def grid(value: Grid) -> str:
-    kind, *extents = value
-    return f"#sphere.grid<{word(kind)}, {_extents(extents)}>"
+def grid(value: Grid | RingGrid | Sequence[Any] | str) -> str:
+    """Spells a grid. The formula of a layer holds it as a list, or as its text."""
+    if not isinstance(value, Grid | RingGrid | str):
+        value = Grid(*value)
+    if isinstance(value, str) and not re.fullmatch(r"<[\w ,.\[\]-]*>", value, re.ASCII):
+        raise Error(f"expected a grid, but got {value!r}")
+    return "#sphere.grid" + (value if isinstance(value, str) else value.spell())
 
 
 def basis(value: Any) -> str:

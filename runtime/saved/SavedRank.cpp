@@ -9,7 +9,7 @@ SPHERE_ARCHIVE_FIELDS(FieldGrids, inputs, outputs)
 
 namespace tables {
 
-SPHERE_ARCHIVE_FIELDS(Grid, kind, nlat, nlon)
+SPHERE_ARCHIVE_FIELDS(Grid, kind, nlat, nlon, firstLongitude, lengths)
 SPHERE_ARCHIVE_FIELDS(Basis, kind, first, second, samples)
 SPHERE_ARCHIVE_FIELDS(DiscoFilter, centres, samples, basis, norm, cutoff, legacy, transposed,
                       centreShare, sampleShare, through)
@@ -19,6 +19,8 @@ SPHERE_ARCHIVE_FIELDS(WignerPoints, bandwidth, isOnSphere, angles)
 SPHERE_ARCHIVE_FIELDS(StencilRecipe, part, filter, adjoint, stripWidth, termGroup)
 SPHERE_ARCHIVE_FIELDS(WignerTable, grid, degrees, rows, orders, tileOrders, lanes, recurs,
                       panelDegrees, panelRings, pairsDegrees)
+SPHERE_ARCHIVE_FIELDS(ChirpTable, grid, rings, orders, width, radices)
+SPHERE_ARCHIVE_FIELDS(InterpolationTable, from, to, adjoint, rows, columns)
 SPHERE_ARCHIVE_FIELDS(BlobRecipe, bytes)
 SPHERE_ARCHIVE_FIELDS(Recipe, content, element)
 

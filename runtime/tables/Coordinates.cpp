@@ -1,6 +1,7 @@
 #include "runtime/tables/Coordinates.h"
 
 #include "runtime/tables/ExactWeights.h"
+#include "runtime/tables/Points.h"
 
 #include <algorithm>
 #include <numbers>
@@ -8,18 +9,35 @@
 
 namespace sphere::tables {
 
+/// Evaluates `get` at each point of a ring grid, or else along `axis` of a field.
+template <typename Get>
+static std::vector<double> tabulateAlong(const Grid &grid, size_t axis, Get get) {
+  Points points(grid);
+  std::vector<double> values(grid.getShape()[grid.isRectangular() ? axis : 0]);
+  int64_t step = grid.isRectangular() && axis == 0 ? grid.nlon : 1;
+  for (int64_t i = 0; i < std::ssize(values); ++i)
+    values[i] = get(points.locate(i * step));
+  return values;
+}
+
 std::vector<double> listLatitudes(const Grid &grid) {
-  std::vector<double> angles = getRings(grid)->colatitudes;
-  for (double &angle : angles)
-    angle = std::numbers::pi / 2 - angle;
-  return angles;
+  return tabulateAlong(grid, 0, [rings = getRings(grid)](Points::Place place) {
+    return std::numbers::pi / 2 - rings->colatitudes[place.ring];
+  });
 }
 
 std::vector<double> listLongitudes(const Grid &grid) {
-  std::vector<double> angles = listWavenumbers(grid.nlon);
-  for (double &angle : angles)
-    angle = 2 * std::numbers::pi * angle / double(grid.nlon);
-  return angles;
+  return tabulateAlong(grid, 1, [&](Points::Place place) {
+    return 2 * std::numbers::pi * (double(place.column) + grid.getOffset(place.ring)) /
+           double(grid.getLength(place.ring));
+  });
+}
+
+std::vector<double> listWeights(const Grid &grid) {
+  return tabulateAlong(grid, 0, [&, rings = getRings(grid)](Points::Place place) {
+    return rings->weights[place.ring] /
+           double(grid.isRectangular() ? 1 : grid.getLength(place.ring));
+  });
 }
 
 std::vector<double> listWavenumbers(int64_t count) {
@@ -31,7 +49,7 @@ std::vector<double> listWavenumbers(int64_t count) {
 Truncation::Truncation(const Grid &grid, std::optional<int64_t> lmax, std::optional<int64_t> mmax,
                        bool isExact)
     : degrees(lmax.value_or(countResolvedDegrees(grid, isExact))),
-      orders(mmax.value_or(std::min(degrees, grid.nlon / 2 + 1))) {
+      orders(mmax.value_or(std::min(degrees, grid.countOrders()))) {
   if (!lmax && !mmax)
     degrees = orders;
 }

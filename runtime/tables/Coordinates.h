@@ -8,10 +8,16 @@
 
 namespace sphere::tables {
 
-/// In radians, from north to south.
+// On a rectangular grid, these have a value for each ring or each longitude. On a ring grid, they
+// have one for each point.
+
+/// In radians.
 std::vector<double> listLatitudes(const Grid &grid);
-/// In radians, from 0 eastward.
+/// In radians.
 std::vector<double> listLongitudes(const Grid &grid);
+/// They add up to 2.
+std::vector<double> listWeights(const Grid &grid);
+
 /// The numbers from 0 up to `count`.
 std::vector<double> listWavenumbers(int64_t count);
 

@@ -100,6 +100,11 @@ int64_t countResolvedDegrees(const Grid &grid, bool isExact) {
     return isExact ? grid.nlat : (grid.nlat + 1) / 2;
   case GridKind::NorthPole:
     return grid.nlat / 2;
+  case GridKind::Healpix:
+  case GridKind::HealpixNested:
+  case GridKind::Octahedral:
+  case GridKind::ReducedGauss:
+    return (grid.nlat + 1) / 2;
   case GridKind::Trapezoidal:
     break;
   }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <numbers>
+#include <numeric>
 
 namespace sphere::tables {
 namespace {
@@ -13,9 +14,9 @@ Complex multiply(Complex a, Complex b) {
 
 Complex timesI(Complex a) { return {-a.imag(), a.real()}; }
 
-template <int Radix> using Points = std::array<Complex, Radix>;
+template <int Radix> using Column = std::array<Complex, Radix>;
 
-template <int Radix> Points<Radix> butterfly(const Points<Radix> &x, const Points<Radix> &roots) {
+template <int Radix> Column<Radix> butterfly(const Column<Radix> &x, const Column<Radix> &roots) {
   if constexpr (Radix == 2) {
     return {x[0] + x[1], x[0] - x[1]};
   } else if constexpr (Radix == 4) {
@@ -23,7 +24,7 @@ template <int Radix> Points<Radix> butterfly(const Points<Radix> &x, const Point
     return {(x[0] + x[2]) + (x[1] + x[3]), (x[0] - x[2]) - turned, (x[0] + x[2]) - (x[1] + x[3]),
             (x[0] - x[2]) + turned};
   } else {
-    Points<Radix> y{x[0]};
+    Column<Radix> y{x[0]};
     for (int k = 1; 2 * k < Radix; ++k) {
       y[0] += x[k] + x[Radix - k];
       Complex even = x[0];
@@ -44,18 +45,18 @@ template <int Radix>
 void runPass(const Complex *from, Complex *to, int64_t length, int64_t stride,
              const std::vector<Complex> &roots) {
   int64_t count = length / Radix;
-  Points<Radix> radixRoots;
+  Column<Radix> radixRoots;
   for (int k = 0; k < Radix; ++k)
     radixRoots[k] = getRootOfUnity(k, Radix);
   for (int64_t p = 0; p < count; ++p) {
-    Points<Radix> twiddles;
+    Column<Radix> twiddles;
     for (int k = 0; k < Radix; ++k)
       twiddles[k] = roots[p * k * (std::ssize(roots) / length)];
     for (int64_t q = 0; q < stride; ++q) {
-      Points<Radix> x;
+      Column<Radix> x;
       for (int k = 0; k < Radix; ++k)
         x[k] = from[(p + k * count) * stride + q];
-      Points<Radix> y = butterfly<Radix>(x, radixRoots);
+      Column<Radix> y = butterfly<Radix>(x, radixRoots);
       for (int k = 0; k < Radix; ++k)
         to[(p * Radix + k) * stride + q] = k == 0 || p == 0 ? y[k] : multiply(y[k], twiddles[k]);
     }
@@ -89,6 +90,18 @@ bool hasOnlySmallFactors(int64_t length) {
     while (length % factor == 0)
       length /= factor;
   return length == 1;
+}
+
+std::vector<int64_t> findFrequencies(const std::vector<int64_t> &radices) {
+  int64_t length = std::reduce(radices.begin(), radices.end(), int64_t(1), std::multiplies());
+  std::vector<int64_t> positions(length);
+  int64_t blockLength = length;
+  for (int64_t radix : radices) {
+    for (int64_t k = 0; k < length; ++k)
+      positions[k] += k / (length / blockLength) % radix * (blockLength / radix);
+    blockLength /= radix;
+  }
+  return positions;
 }
 
 Chirp::Chirp(int64_t length) : chirp(length), filter(findSmoothLength(2 * length - 1)) {

@@ -22,6 +22,9 @@ inline constexpr int64_t kLargestButterfly = 19;
 
 bool hasOnlySmallFactors(int64_t length);
 
+/// The place of each frequency after passes of decimation in frequency with these radices.
+std::vector<int64_t> findFrequencies(const std::vector<int64_t> &radices);
+
 /// Bluestein's identity: the transform of x is chirp * (the circular convolution of chirp * x,
 /// padded with zeros, with the sequence whose spectrum is `filter`).
 struct Chirp {

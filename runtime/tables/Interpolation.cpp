@@ -1,6 +1,7 @@
 #include "runtime/tables/Interpolation.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numbers>
 
 namespace sphere::tables {
@@ -30,13 +31,25 @@ std::vector<Neighbours> findRingNeighbours(const Grid &from, const Grid &to) {
   return neighbours;
 }
 
+Neighbours findColumnNeighbours(const Grid &from, int64_t source, const Grid &to, int64_t ring,
+                                int64_t column) {
+  // A first longitude is rounded, but a point that lies on another must not read its neighbour.
+  constexpr double kCoincident = 1e-9;
+  int64_t sources = from.getLength(source);
+  int64_t targets = to.getLength(ring);
+  double shift = to.getOffset(ring) * double(sources) / double(targets) - from.getOffset(source);
+  double past = double(column * sources % targets) / double(targets) +
+                (std::abs(shift) < kCoincident ? 0 : shift);
+  double steps = std::floor(past + kCoincident);
+  int64_t low = ((column * sources / targets + int64_t(steps)) % sources + sources) % sources;
+  return {low, (low + 1) % sources, past - steps < kCoincident ? 0 : past - steps};
+}
+
 std::vector<Neighbours> findColumnNeighbours(const Grid &from, const Grid &to) {
   std::vector<Neighbours> neighbours;
-  for (int64_t u = 0; u < to.nlon; ++u) {
-    int64_t low = u * from.nlon / to.nlon;
-    neighbours.push_back(
-        {low, (low + 1) % from.nlon, double(u * from.nlon % to.nlon) / double(to.nlon)});
-  }
+  neighbours.reserve(to.nlon);
+  for (int64_t column = 0; column < to.nlon; ++column)
+    neighbours.push_back(findColumnNeighbours(from, 0, to, 0, column));
   return neighbours;
 }
 

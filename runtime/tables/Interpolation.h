@@ -22,7 +22,11 @@ struct Neighbours {
 /// One entry for each ring of `to`.
 std::vector<Neighbours> findRingNeighbours(const Grid &from, const Grid &to);
 
-/// One entry for each longitude of `to`.
+/// The neighbours on the ring `source` of `from`, for one point of `to`.
+Neighbours findColumnNeighbours(const Grid &from, int64_t source, const Grid &to, int64_t ring,
+                                int64_t column);
+
+/// One entry for each longitude of `to`, if both grids are rectangular.
 std::vector<Neighbours> findColumnNeighbours(const Grid &from, const Grid &to);
 
 } // namespace sphere::tables

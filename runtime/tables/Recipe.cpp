@@ -1,5 +1,6 @@
 #include "runtime/tables/Recipe.h"
 
+#include "runtime/tables/Coordinates.h"
 #include "runtime/tables/DirectStencil.h"
 #include "runtime/tables/FourierStencil.h"
 #include "runtime/tables/Interpolation.h"
@@ -49,8 +50,8 @@ template <typename T> void fillTyped(const Recipe &recipe, T *table) {
 }
 
 std::string describe(const Grid &grid) {
-  return std::string(kGridKindNames[size_t(grid.kind)]) + " " + std::to_string(grid.nlat) + "x" +
-         std::to_string(grid.nlon);
+  return std::string(kGridKindNames[size_t(grid.kind)]) + " " + std::to_string(grid.nlat) +
+         (grid.isRectangular() ? "x" + std::to_string(grid.nlon) : " rings");
 }
 
 } // namespace
@@ -61,6 +62,8 @@ std::vector<double> computeProfile(const ProfileRecipe &recipe) {
   switch (recipe.profile) {
   case Profile::RingWeight:
     return getRings(recipe.to)->weights;
+  case Profile::PointWeight:
+    return listWeights(recipe.to);
   case Profile::RingLow:
     return project(rings(), &Neighbours::low);
   case Profile::RingHigh:
@@ -88,7 +91,10 @@ std::vector<int64_t> getTableShape(const Recipe::Content &content) {
     return weights->getShape();
   if (const auto *points = std::get_if<WignerPoints>(&content))
     return points->getShape();
-  return {std::ssize(computeProfile(std::get<ProfileRecipe>(content)))};
+  const auto &recipe = std::get<ProfileRecipe>(content);
+  if (recipe.profile == Profile::PointWeight)
+    return {recipe.to.getShape().front()};
+  return {std::ssize(computeProfile(recipe))};
 }
 
 int64_t getTableBytes(const Recipe &recipe) {
@@ -99,6 +105,10 @@ int64_t getTableBytes(const Recipe &recipe) {
     return weight->bytes;
   if (const auto *wigner = std::get_if<WignerTable>(&recipe.content))
     return wigner->getBytes(valueBytes);
+  if (const auto *chirps = std::get_if<ChirpTable>(&recipe.content))
+    return chirps->getBytes(valueBytes);
+  if (const auto *matrix = std::get_if<InterpolationTable>(&recipe.content))
+    return matrix->getBytes(valueBytes);
   if (!std::holds_alternative<StencilRecipe>(recipe.content)) {
     std::vector<int64_t> shape = getTableShape(recipe.content);
     return std::reduce(shape.begin(), shape.end(), valueBytes, std::multiplies());
@@ -113,6 +123,8 @@ int64_t getTableBytes(const Recipe &recipe) {
 }
 
 int64_t getConstructionBytes(const Recipe &recipe) {
+  if (const auto *matrix = std::get_if<InterpolationTable>(&recipe.content))
+    return matrix->getHeaderBytes();
   const auto *stencil = std::get_if<StencilRecipe>(&recipe.content);
   if (!stencil || stencil->part == StencilPart::Taps)
     return 0;
@@ -151,6 +163,11 @@ std::string describe(const Recipe &recipe) {
            std::to_string(wigner->degrees) + ", orders " + std::to_string(wigner->orders.begin) +
            " to " + std::to_string(wigner->orders.end - 1) + ", on " +
            std::to_string(wigner->grid.nlat) + " rings";
+  if (const auto *chirps = std::get_if<ChirpTable>(&recipe.content))
+    return "chirps below order " + std::to_string(chirps->orders) + ", for " +
+           std::to_string(chirps->rings.size()) + " rings";
+  if (const auto *matrix = std::get_if<InterpolationTable>(&recipe.content))
+    return "interpolation from " + describe(matrix->from) + " to " + describe(matrix->to);
   if (const auto *weights = std::get_if<ExactWeights>(&recipe.content))
     return "exact weights on " + describe(weights->grid);
   if (const auto *points = std::get_if<WignerPoints>(&recipe.content))

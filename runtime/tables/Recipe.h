@@ -2,8 +2,10 @@
 
 #pragma once
 
+#include "runtime/tables/ChirpTable.h"
 #include "runtime/tables/DiscoGeometry.h"
 #include "runtime/tables/ExactWeights.h"
+#include "runtime/tables/InterpolationTable.h"
 #include "runtime/tables/Wigner.h"
 #include "runtime/tables/WignerTable.h"
 
@@ -14,7 +16,7 @@
 
 namespace sphere::tables {
 
-/// One value for each ring or longitude of a grid.
+/// One value for each ring, longitude or point of a grid.
 enum class Profile : uint8_t {
   RingWeight,
   RingLow,
@@ -26,12 +28,14 @@ enum class Profile : uint8_t {
   ColumnLow,
   ColumnHigh,
   ColumnFraction,
+  PointWeight,
 };
 
 /// The spelling of each profile in the IR, in the order of the enumerators.
-inline constexpr std::array<std::string_view, 10> kProfileNames = {
-    "ring_weight",       "ring_low",  "ring_high",  "ring_fraction", "ring_low_is_pole",
-    "ring_high_is_pole", "ring_pole", "column_low", "column_high",   "column_fraction"};
+inline constexpr std::array<std::string_view, 11> kProfileNames = {
+    "ring_weight",      "ring_low",          "ring_high",   "ring_fraction",
+    "ring_low_is_pole", "ring_high_is_pole", "ring_pole",   "column_low",
+    "column_high",      "column_fraction",   "point_weight"};
 
 /// A profile over `to`. All but the quadrature weights describe resampling from `from`.
 struct ProfileRecipe {
@@ -71,8 +75,9 @@ struct WeightRecipe {
 };
 
 struct Recipe {
-  using Content = std::variant<ProfileRecipe, ExactWeights, WignerPoints, StencilRecipe,
-                               WignerTable, BlobRecipe, WeightRecipe>;
+  using Content =
+      std::variant<ProfileRecipe, ExactWeights, WignerPoints, StencilRecipe, WignerTable,
+                   ChirpTable, InterpolationTable, BlobRecipe, WeightRecipe>;
   /// Whether other programs are likely to need the same table.
   [[nodiscard]] bool isCommon() const {
     return !std::holds_alternative<BlobRecipe>(content) &&

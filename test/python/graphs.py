@@ -34,13 +34,24 @@ class Grid:
     kind: str
     nlat: int
     nlon: int
+    east: float | None = None
 
     @property
     def shape(self):
         return (self.nlat, self.nlon)
 
     def __str__(self):
-        return f"<{self.kind}, {self.nlat} x {self.nlon}>"
+        east = "" if self.east is None else f", first_longitude {self.east}"
+        return f"<{self.kind}, {self.nlat} x {self.nlon}{east}>"
+
+
+class RingGrid(sphere.RingGrid):
+    def __str__(self):
+        return self.spell()
+
+
+def lead(field, grid):
+    return field.shape[: -len(grid.shape)]
 
 
 @dataclass(frozen=True)
@@ -96,7 +107,7 @@ class Graph:
 
     def resample(self, x, source, target, mode="bilinear"):
         clauses = f"from {source} to {target} mode {mode}"
-        return self.op("resample", [x], clauses, (*x.shape[:-2], *target.shape))
+        return self.op("resample", [x], clauses, (*lead(x, source), *target.shape))
 
     def pad(self, x, amounts, clauses=""):
         shape = list(x.shape)
@@ -117,13 +128,13 @@ class Graph:
 
     def sht(self, x, grid, degrees, orders, clauses=""):
         clauses = f"on {grid} lmax {degrees} mmax {orders} {clauses}"
-        return self.op("sht", [x], clauses, (*x.shape[:-2], degrees, orders), self.complex)
+        return self.op("sht", [x], clauses, (*lead(x, grid), degrees, orders), self.complex)
 
     def isht(self, c, grid, clauses=""):
         return self.op("isht", [c], f"on {grid} {clauses}", (*c.shape[:-2], *grid.shape))
 
     def spectral_conv(self, x, weight, bias, source, target):
-        shape = (*x.shape[:-3], weight.shape[0] * weight.shape[2], *target.shape)
+        shape = (*lead(x, source)[:-1], weight.shape[0] * weight.shape[2], *target.shape)
         operands = [x, weight, bias] if bias else [x, weight]
         return self.op("spectral_conv", operands, f"from {source} to {target}", shape)
 
@@ -363,6 +374,15 @@ def pick(rng, options):
 
 def random_grid(rng, nlon):
     return Grid(pick(rng, GRID_KINDS), int(rng.integers(2, 14)), nlon)
+
+
+def random_ring_grid(rng):
+    """The lengths of a reduced grid may be odd, prime, tiny, and unlike their mirror images."""
+    kind = pick(rng, ["healpix", "healpix_nested", "octahedral", "reduced_gauss", "reduced_gauss"])
+    if kind != "reduced_gauss":
+        return RingGrid(kind, pick(rng, [1, 2, 4] if "nested" in kind else [1, 2, 3, 5]))
+    lengths = rng.integers(1, 40, size=rng.integers(1, 12))
+    return RingGrid(kind, np.maximum(lengths, lengths[::-1]) if rng.integers(3) else lengths)
 
 
 def random_mesh(rng):

@@ -32,11 +32,12 @@ def _write_speller(enum: Enum) -> str:
 
 
 def write_clauses(definitions: Definitions) -> str:
-    """Writes the structs. Each field gets its type from the first op that takes the struct."""
+    """Writes the structs. Their fields get their types from the first op that has them all."""
     structs: dict[str, str] = {}
     for op in definitions.ops:
         for clauses in (definitions.get(entry) for entry, _ in op.cpp or [] if entry):
-            if (struct := clauses["!name"]) in structs:
+            names = {name for _, name in clauses["fields"]["args"]}
+            if (struct := clauses["!name"]) in structs or not names <= set(op.arguments):
                 continue
             text = _comment(clauses["comment"], "") + f"struct {struct} {{\n"
             for comment, name in clauses["fields"]["args"]:

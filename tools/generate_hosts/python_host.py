@@ -9,7 +9,7 @@ _NAMES = {"input": "x", "from": "source", "to": "target"}
 _CLASS = """from collections.abc import Sequence
 
 from sphere import _attributes as spell
-from sphere._attributes import Basis, Grid, Points
+from sphere._attributes import Basis, Grid, Points, RingGrid
 from sphere._builder import Builder, Value
 from sphere._generated_keywords import {}
 

@@ -43,8 +43,7 @@ public:
     return add(name, "array<i64" + join(values, ": ", ", ", toDecimal) + ">");
   }
   Attributes &set(const std::string &name, Grid grid) {
-    return add(name, "#sphere.grid<" + spellCase(grid.kind) +
-                         join(std::array{grid.nlat, grid.nlon}, ", ", " x ", toDecimal) + ">");
+    return add(name, "#sphere.grid" + grid.spell());
   }
   Attributes &set(const std::string &name, const Basis &basis) {
     return add(name, "#sphere.basis<" + spellCase(basis.kind) +

@@ -114,7 +114,7 @@ typedef struct {
 typedef enum {
   /** The latitude of each ring in radians, from north to south. */
   SPHERE_GRID_LATITUDES,
-  /** The longitude of each point of a ring in radians, from 0 eastward. */
+  /** The longitude of each point of a ring in radians, from the first eastward. */
   SPHERE_GRID_LONGITUDES,
   /** The quadrature weight of each ring. The weights add up to 2. */
   SPHERE_GRID_WEIGHTS,
@@ -443,6 +443,14 @@ SPHERE_API int64_t sphere_program_bytes_sent(const sphere_program *program);
 SPHERE_API sphere_error *sphere_grid_coordinates(const char *kind, int64_t nlat, int64_t nlon,
                                                  sphere_coordinate coordinate, double *values,
                                                  size_t capacity, size_t *count);
+
+/**
+ * Does the same for any grid, which is given as a graph writes it, such as `<healpix, 64>` or
+ * `<cell_centred, 180 x 360, first_longitude 0.5>`. On a ring grid, there is a latitude, a
+ * longitude and a weight for each point.
+ */
+SPHERE_API sphere_error *sphere_grid_list(const char *grid, sphere_coordinate coordinate,
+                                          double *values, size_t capacity, size_t *count);
 
 /**
  * Creates an empty graph. Add inputs, ops and outputs to it, and then pass the text from

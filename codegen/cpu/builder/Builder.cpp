@@ -219,16 +219,26 @@ Value Builder::toStorage(Value value, Type element) {
 }
 
 Value Builder::load(Pointer pointer, int64_t count) {
+  if (count < lanes)
+    return load(pointer, getMask(count));
   Type stored = getStorageType(pointer.element);
-  int64_t alignment = getElementBytes(stored);
-  Value address = getAddress(pointer);
-  if (count == lanes)
-    return fromStorage(LLVM::LoadOp::create(*this, getVectorType(stored), address, alignment),
-                       pointer.element);
-  Value mask = getMask(count);
-  return fromStorage(LLVM::MaskedLoadOp::create(*this, getVectorType(stored), address, mask,
-                                                splat(stored, 0), alignment),
+  return fromStorage(LLVM::LoadOp::create(*this, getVectorType(stored), getAddress(pointer),
+                                          getElementBytes(stored)),
                      pointer.element);
+}
+
+Value Builder::load(Pointer pointer, Value mask) {
+  Type stored = getStorageType(pointer.element);
+  Value address = getAddress(pointer);
+  return fromStorage(LLVM::MaskedLoadOp::create(*this, getVectorType(stored), address, mask,
+                                                splat(stored, 0), getElementBytes(stored)),
+                     pointer.element);
+}
+
+void Builder::store(Value vector, Pointer pointer, Value mask) {
+  Value address = getAddress(pointer);
+  LLVM::MaskedStoreOp::create(*this, toStorage(vector, pointer.element), address, mask,
+                              getElementBytes(pointer.element));
 }
 
 void Builder::store(Value vector, Pointer pointer, int64_t count) {
@@ -283,6 +293,16 @@ Value Builder::getMask(int64_t count) {
   SmallVector<bool> bits(count, true);
   bits.resize(lanes, false);
   return arith::ConstantOp::create(*this, getBoolVectorAttr(bits));
+}
+
+Value Builder::getMask(Index begin, Index end) {
+  auto spread = [&](Index index) {
+    return splat(arith::TruncIOp::create(*this, getI32Type(), toValue(index)));
+  };
+  Value numbers = arith::ConstantOp::create(
+      *this, getI32VectorAttr(llvm::to_vector_of<int32_t>(llvm::seq(lanes))));
+  Value past = arith::SubIOp::create(*this, numbers, spread(begin));
+  return arith::CmpIOp::create(*this, arith::CmpIPredicate::ult, past, spread(end - begin));
 }
 
 Value Builder::fma(Value a, Value b, Value c) { return vector::FMAOp::create(*this, a, b, c); }

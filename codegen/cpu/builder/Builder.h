@@ -91,6 +91,11 @@ public:
   mlir::Value load(Pointer pointer, int64_t count);
   void store(mlir::Value vector, Pointer pointer) { store(vector, pointer, lanes); }
   void store(mlir::Value vector, Pointer pointer, int64_t count);
+  // The same for the lanes of a mask, which may be known only when the kernel runs.
+  mlir::Value load(Pointer pointer, mlir::Value mask);
+  void store(mlir::Value vector, Pointer pointer, mlir::Value mask);
+  /// Selects the lanes from `begin` up to `end`, which may lie outside the vector.
+  mlir::Value getMask(Index begin, Index end);
   mlir::Value getAddress(Pointer pointer);
   /// Asks for the cache lines of `count` elements, which need not exist.
   void prefetch(Pointer pointer, int64_t count);

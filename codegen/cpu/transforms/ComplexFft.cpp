@@ -149,10 +149,8 @@ void emitPass(ComplexBuilder &c, Pointer points, int64_t length, int64_t blockLe
 
 std::vector<int64_t> emitPasses(ComplexBuilder &c, Pointer points, int64_t length,
                                 ArrayRef<Lookahead> ahead = {}) {
-  std::map<int64_t, Shape> known;
-  std::vector<int64_t> positions(length);
   int64_t blockLength = length;
-  Shape radices = chooseRadices(length, c.b.getTarget().getVectorRegisters() / 2 + 2, known);
+  std::vector<int64_t> radices = cpu::chooseRadices(length, c.b.getTarget());
   int64_t passes = 0;
   for (int64_t radix : radices) {
     auto askAhead = [&](Index butterfly) {
@@ -164,11 +162,9 @@ std::vector<int64_t> emitPasses(ComplexBuilder &c, Pointer points, int64_t lengt
     };
     c.b.outline("fft_pass", [&] { emitPass(c, points, length, blockLength, radix, askAhead); });
     ++passes;
-    for (int64_t k = 0; k < length; ++k)
-      positions[k] += k / (length / blockLength) % radix * (blockLength / radix);
     blockLength /= radix;
   }
-  return positions;
+  return tables::findFrequencies(radices);
 }
 
 /// to[i] = from[sources[i]] * factors[i].
@@ -196,6 +192,11 @@ void emitBluestein(ComplexBuilder &c, Pointer points, int64_t length) {
 }
 
 } // namespace
+
+std::vector<int64_t> chooseRadices(int64_t length, TargetAttr target) {
+  std::map<int64_t, Shape> known;
+  return ArrayRef(chooseRadices(length, target.getVectorRegisters() / 2 + 2, known)).vec();
+}
 
 std::vector<int64_t> emitComplexFft(ComplexBuilder &c, Pointer points, int64_t length,
                                     ArrayRef<Lookahead> ahead) {

@@ -48,6 +48,9 @@ private:
   llvm::SmallVector<ComplexVector> primeButterfly(llvm::ArrayRef<ComplexVector> x);
 };
 
+/// The passes of an FFT whose length has only small factors.
+std::vector<int64_t> chooseRadices(int64_t length, TargetAttr target);
+
 /// Transforms `length` points forward. Returns the point at which each frequency then lies.
 /// Each butterfly asks for a little of `ahead`.
 std::vector<int64_t> emitComplexFft(ComplexBuilder &c, Pointer points, int64_t length,

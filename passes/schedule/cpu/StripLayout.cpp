@@ -7,12 +7,12 @@ using namespace mlir;
 
 namespace sphere::cpu {
 
+static bool isFft(Operation *op) { return isa<FftOp, RingFftOp>(op); }
+static bool isInverseFft(Operation *op) { return isFft(op) && op->hasAttr("adjoint"); }
+
 /// Whether the op only loads whole vectors of the operand, at their own columns.
 static bool readsByVector(OpOperand &use) {
-  Operation *op = use.getOwner();
-
-  auto fft = dyn_cast<FftOp>(op);
-  return fft ? fft.getAdjoint() : isa<WignerOp>(op) || isReadInPlace(use);
+  return isInverseFft(use.getOwner()) || isa<WignerOp>(use.getOwner()) || isReadInPlace(use);
 }
 
 /// The axis of the root that the orders of the kernel's `wigner` follow, or `kWhole`.
@@ -23,8 +23,8 @@ static int64_t findOrderAxis(KernelOp kernel, const Tiling &tiling) {
 /// Whether `op` takes or gives ragged strips either as an FFT, or a tile at a time.
 static bool handlesRaggedStrips(Operation *op) {
   auto kernel = cast<KernelOp>(op->getParentOp());
-  if (isa<FftOp>(op) || !holdsWigner(kernel))
-    return isa<FftOp>(op);
+  if (isFft(op) || !holdsWigner(kernel))
+    return isFft(op);
   Tiling tiling = *findTiling(listPrimitives(kernel));
   int64_t axis = findOrderAxis(kernel, tiling);
   return axis != Tiling::kWhole && axis == tiling.follows[op->getResult(0)].back() &&
@@ -36,21 +36,21 @@ bool suitsStrips(Value tensor) {
   auto writer = tensor.getDefiningOp<KernelOp>();
   if (!writer || !writer.getSchedule() || tensor != writer.getRootResult() || getRank(tensor) < 2)
     return false;
-  auto fft = dyn_cast<FftOp>(writer.getRoot());
+  Operation *root = writer.getRoot();
   int64_t lanes = writer.getScheduleAttr().getLanes();
-  if (lanes == 0 || !(fft ? !fft.getAdjoint() : isa<WignerOp, MapOp>(writer.getRoot())))
+  if (lanes == 0 || !(isFft(root) ? !isInverseFft(root) : isa<WignerOp, MapOp>(root)))
     return false;
   // A tile of one vector would waste half of each cache line of the other tensors, if it had less.
   bool isRagged = getShape(tensor).back() % lanes != 0;
   if (isRagged &&
       (getShape(tensor).back() < lanes || lanes * getElementBytes(getElementType(tensor)) != 64 ||
-       !handlesRaggedStrips(writer.getRoot())))
+       !handlesRaggedStrips(root)))
     return false;
   bool meetsWigner = holdsWigner(writer);
   for (OpOperand &use : tensor.getUses()) {
     auto reader = dyn_cast<KernelOp>(use.getOwner());
     if (!reader || !reader.getSchedule() || reader.getScheduleAttr().getLanes() != lanes ||
-        !(holdsWigner(reader) || isa<FftOp>(reader.getBody().front().front())) ||
+        !(holdsWigner(reader) || isFft(&reader.getBody().front().front())) ||
         !llvm::all_of(
             reader.getBody().getArgument(use.getOperandNumber()).getUses(), [&](OpOperand &inner) {
               return readsByVector(inner) && (!isRagged || handlesRaggedStrips(inner.getOwner()));

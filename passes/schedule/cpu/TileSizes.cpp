@@ -304,6 +304,8 @@ Shape findTileUnits(KernelOp kernel) {
   Tiling tiling = *findTiling(listPrimitives(kernel));
   int64_t lanes = kernel.getScheduleAttr().getLanes();
   Shape units = getTileDomain(kernel.getRoot());
+  if (getTraits(kernel.getRoot()).hasOwnItems)
+    return units;
   if (auto sum = dyn_cast<OuterSumOp>(kernel.getRoot())) {
     for (int64_t label : tiling.tiled) {
       if (tiling.streamed && label >= getRank(sum))
@@ -336,6 +338,8 @@ Shape chooseTileSizes(KernelOp kernel, TargetAttr target) {
     return chooseOuterSumTile(kernel, sum, kernel.getScheduleAttr().getLanes());
   if (auto product = dyn_cast<ComplexContractOp>(kernel.getRoot()))
     return chooseComplexProductTile(product, kernel.getScheduleAttr().getLanes());
+  if (getTraits(kernel.getRoot()).hasOwnItems)
+    return findTileUnits(kernel);
   if (llvm::none_of(listPrimitives(kernel),
                     [](Operation *op) { return getTraits(op).needsSmallestTiles; }))
     return TileModel(kernel, target).choose();

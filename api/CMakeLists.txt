@@ -19,7 +19,8 @@ if(SPHERE_RUNTIME_ONLY)
 endif()
 
 sphere_public_library(sphere sphere
-  c/Compile.cpp c/Files.cpp c/Graph.cpp c/Grid.cpp c/Tables.cpp c/Trainer.cpp)
+  c/Compile.cpp c/Files.cpp c/Graph.cpp c/Grid.cpp
+  c/Labels.cpp c/Tables.cpp c/Trainer.cpp)
 sphere_use_mlir(sphere)
 target_link_libraries(sphere PRIVATE SphereDriver)
 

@@ -13,6 +13,8 @@ sphere_tablegen(interpreter/Interpretable.td Interpretable.cpp.inc -gen-op-inter
 add_public_tablegen_target(SphereDialectIncludes)
 
 sphere_mlir_library(SphereDialect
+  analysis/Axes.cpp
+  analysis/AxisRules.cpp
   analysis/Graph.cpp
   analysis/Kernels.cpp
   analysis/Tiling.cpp

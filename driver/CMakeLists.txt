@@ -8,7 +8,7 @@ sphere_mlir_library(SphereDriver
   CudaProgram.cpp
   DiskCache.cpp
   Feeds.cpp
-  FieldGrids.cpp
+  FirstLongitudes.cpp
   GraphBuilder.cpp
   GraphBuilderControlFlow.cpp
   Hints.cpp

@@ -37,6 +37,8 @@ struct CompileOptions {
   bool keepsPartialGradients = false;
   /// For some arguments, the result that the host will pass as that argument in the next run.
   std::map<std::string, std::string> feeds;
+  /// The arguments that come from files, each with its first longitude if the file has one.
+  std::map<std::string, std::optional<double>> fileInputs;
   /// The program will not be loaded, so the memory of this machine does not matter.
   bool onlyPlans = false;
   /// False if the host will lend each run its workspace.

@@ -1,11 +1,12 @@
 #include "driver/Program.h"
 
+#include "dialect/analysis/Axes.h"
 #include "dialect/analysis/Graph.h"
 #include "dialect/interpreter/Interpreter.h"
 #include "dialect/sharding/Mesh.h"
 #include "driver/CompiledProgram.h"
 #include "driver/Feeds.h"
-#include "driver/FieldGrids.h"
+#include "driver/FirstLongitudes.h"
 #include "passes/Passes.h"
 #include "runtime/AvailableMemory.h"
 #include "runtime/Error.h"
@@ -129,6 +130,7 @@ std::unique_ptr<Program> planProgram(std::string_view source, const std::string 
         "the graph is already compiled for one rank, so it cannot be differentiated, trained, "
         "saved or interpreted; use the original graph of model ops");
   checkTensorsFit(getFunction(*graph.module), options);
+  graph.workbench->check(adoptFirstLongitudes(getFunction(*graph.module), options.fileInputs));
   if (options.rewrite && !options.rewrite(*graph.module))
     graph.workbench->check(failure());
   std::string warnings = graph.workbench->collectWarnings(getFunction(*graph.module));
@@ -136,7 +138,7 @@ std::unique_ptr<Program> planProgram(std::string_view source, const std::string 
     warnings += "warning: the option tune has no effect on the interpreter, which has no kernels\n";
   derive(graph, options);
   alignFeeds(getFunction(*graph.module), options.feeds);
-  FieldGrids grids = traceGrids(getFunction(*graph.module));
+  AxisTrace axes = AxisAnalysis(getFunction(*graph.module)).summarise();
   if (options.target == "interpreter" && options.communicator &&
       options.communicator->getSize() > 1)
     throw Error("the interpreter runs the whole graph in one process, not on several ranks");
@@ -145,7 +147,7 @@ std::unique_ptr<Program> planProgram(std::string_view source, const std::string 
     program = std::make_unique<InterpretedProgram>(std::move(graph));
   else
     program = (options.target == "cuda" ? planForCuda : planForCpu)(std::move(graph), options);
-  program->setGrids(std::move(grids));
+  program->setAxes(std::move(axes));
   program->addWarnings(warnings);
   return program;
 }

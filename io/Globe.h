@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "io/StoredArray.h"
+#include "runtime/tables/Grid.h"
 
 namespace sphere::files {
 
@@ -37,14 +37,25 @@ struct ColumnOrder {
   bool isWestward = false;
 };
 
+/// Of a ring grid, from the place of each of its points.
+struct PointOrder {
+  PointOrder(const std::vector<double> &latitudes, const std::vector<double> &longitudes);
+
+  tables::Grid grid{};
+  /// Where each point of the grid is stored.
+  std::vector<int64_t> stored;
+};
+
 /// Refuses a grid past the limits, before its coordinates are read.
 void checkGridSize(uint64_t rings, uint64_t columns);
 
+// As `tables` lists them, but in degrees.
 std::vector<double> listLatitudes(const tables::Grid &grid);
-std::vector<double> listLongitudes(const Coordinates &coordinates);
+std::vector<double> listLongitudes(const tables::Grid &grid);
+
 /// With few rings, several kinds coincide.
 bool haveSameRings(const tables::Grid &a, const tables::Grid &b);
-/// As a graph writes it.
-std::string spell(const tables::Grid &grid);
+/// Without its first longitude, and with only the ends of a long list of lengths.
+std::string nameGrid(tables::Grid grid);
 
 } // namespace sphere::files

@@ -45,10 +45,11 @@ StoredArray parseGtx(llvm::StringRef bytes) {
     auto value = readAt<float>(bytes, kHeaderBytes + 4 * stored);
     return value == kMissing ? NAN : double(value);
   };
-  return {.shape = {rows, columns.count},
+  tables::Grid grid{rings.kind, rows, columns.count, columns.firstLongitude};
+  return {.shape = grid.getShape(),
           .at = at,
-          .coordinates = Coordinates{{rings.kind, rows, columns.count}, columns.firstLongitude},
-          .units = "m"};
+          .labels = {.axes = Axis::ofGrid(grid), .units = "m"},
+          .explainGap = [](int64_t) { return std::string(); }};
 }
 
 } // namespace sphere::files

@@ -1,230 +1,143 @@
 #include "io/NetCdf.h"
 
-#include "io/Globe.h"
-#include "io/NetCdfFile.h"
+#include "io/NetCdfLabels.h"
+#include "io/Placement.h"
 #include "runtime/Error.h"
-#include "runtime/Spelling.h"
 #include "runtime/tables/Interval.h"
 
-#include "llvm/ADT/StringExtras.h"
-
-#include <numbers>
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/Sequence.h"
 
 using llvm::StringRef;
 
 namespace sphere::files {
 namespace {
 
-using Variables = std::vector<NetCdfVariable>;
-
-/// How files mark one of the two coordinates, in lower case.
-struct Marks {
-  StringRef word, shortWord, direction, letter;
-  /// Its place from the end, in a file that does not mark it.
-  size_t usualPlace;
-};
-constexpr Marks kLatitude = {"latitude", "lat", "north", "y", 2};
-constexpr Marks kLongitude = {"longitude", "lon", "east", "x", 1};
-
 /// So that a rank reads little more than its own rings.
 constexpr int64_t kBandValues = 1 << 16;
-constexpr size_t kLongestAxisKept = 1 << 22;
 constexpr double kMostValues = 0x1p44;
 
-bool isMarked(const NetCdfVariable &variable, const Marks &marks) {
-  auto get = [&](const char *attribute) { return StringRef(variable.getText(attribute)).lower(); };
-  std::string units = get("units");
-  StringRef direction = units;
-  if (direction.consume_front("degree")) {
-    direction.consume_front("s");
-    direction = direction.ltrim("_ ");
-    if (direction == marks.direction || direction == marks.direction.take_front())
-      return true;
-  }
-  if (get("standard_name") == marks.word || get("long_name") == marks.word)
-    return true;
-  std::string name = StringRef(variable.name).lower();
-  // As in "lats", "lat_0" and "long".
-  if (StringRef stem = StringRef(name).rtrim("0123456789_s");
-      stem.starts_with(marks.shortWord) && marks.word.starts_with(stem))
-    return true;
-  return get("axis") == marks.letter && (units.empty() || units.starts_with("deg"));
-}
-
-bool liesAlong(const NetCdfVariable &variable, const NetCdfDimension &dimension) {
-  return variable.holdsNumbers() && variable.dimensions.size() == 1 &&
-         variable.dimensions[0].id == dimension.id;
-}
-
-const NetCdfVariable &findField(const Variables &variables, StringRef wanted) {
-  std::vector<std::string> bounds;
-  for (const NetCdfVariable &variable : variables)
-    for (const char *attribute : {"bounds", "climatology"})
-      if (std::string name = variable.getText(attribute); !name.empty())
-        bounds.push_back(name);
-  wanted.consume_front("/");
-  std::vector<const NetCdfVariable *> fields;
-  std::vector<std::string> names;
-  for (const NetCdfVariable &variable : variables) {
-    if (variable.path == wanted && variable.holdsNumbers() && variable.dimensions.size() >= 2)
-      return variable;
-    if (variable.holdsNumbers() && variable.dimensions.size() >= 2 &&
-        !llvm::is_contained(bounds, variable.name) &&
-        !StringRef(variable.name).ends_with("_bnds") && !isMarked(variable, kLatitude) &&
-        !isMarked(variable, kLongitude)) {
-      fields.push_back(&variable);
-      names.push_back(variable.path);
-    }
-  }
-  if (fields.empty())
-    throw Error("it has no variable with two or more axes");
-  if (wanted.empty() && fields.size() == 1)
-    return *fields.front();
-  if (wanted.empty())
-    throw Error("name one of its fields, on a command line as FILE:VARIABLE: " +
-                llvm::join(names, ", "));
-  throw Error("it has no field '" + wanted.str() + "'; it has: " + llvm::join(names, ", ") +
-              suggest(wanted, names));
-}
-
-std::vector<double> readDegrees(const NetCdfVariable &variable) {
-  std::vector<double> values = variable.readAll();
-  if (StringRef(variable.getText("units")).starts_with_insensitive("rad"))
-    for (double &value : values)
-      value *= 180 / std::numbers::pi;
-  return values;
-}
-
-/// Reads bands of rings as they are asked for.
-class FieldReader {
+/// Reads bands of rows as they are asked for. A row is the last axis of the array.
+class VariableReader {
 public:
-  FieldReader(StringRef bytes, const std::string &name)
-      : file(bytes), variables(file.listVariables()), field(findField(variables, name)),
-        ringAxis(findAxis(kLatitude)), columnAxis(findAxis(kLongitude)) {
-    if (ringAxis == columnAxis)
-      throw Error("'" + field.path + "' lies on an unstructured grid, not on rings of latitude");
-    checkGridSize(field.dimensions[ringAxis].length, field.dimensions[columnAxis].length);
-    rings = recognise<RingOrder>(ringAxis, kLatitude);
-    columns = recognise<ColumnOrder>(columnAxis, kLongitude);
-    double count = 1;
-    for (auto [axis, dimension] : llvm::enumerate(field.dimensions)) {
-      count *= double(std::max<size_t>(dimension.length, 1));
-      if (axis != ringAxis && axis != columnAxis)
-        leadingAxes.push_back(axis);
-    }
-    if (count > kMostValues)
+  VariableReader(StringRef bytes, const std::string &name,
+                 const std::optional<tables::Grid> &stated)
+      : file(bytes), variables(file.listVariables()),
+        field(findField(variables, name, file.isWrittenBySphere() || stated)) {
+    if (field.countValues() > kMostValues)
       throw Error("'" + field.path + "' is past the limit of 2^44 elements");
+    placement = findPlacement(stated);
+    for (size_t axis = 0; axis < field.dimensions.size(); ++axis)
+      if (!llvm::is_contained(placement.axes, axis))
+        order.push_back(axis);
+    llvm::append_range(order, placement.axes);
+    for (size_t axis : order)
+      shape.push_back(int64_t(field.dimensions[axis].length));
+    if (!placement.columns.empty())
+      shape.back() = std::ssize(placement.columns);
     field.keepChunks();
   }
 
   /// All but the values.
   [[nodiscard]] StoredArray describe() const {
-    StoredArray array{.units = field.getText("units")};
-    array.coordinates = {{rings->kind, rings->count, columns->count}, columns->firstLongitude};
-    for (size_t axis : leadingAxes) {
-      array.shape.push_back(int64_t(field.dimensions[axis].length));
-      array.coordinates->axes.push_back(describe(field.dimensions[axis]));
+    StoredArray array{shape};
+    array.labels =
+        readLabels(variables, field, llvm::ArrayRef(order).drop_back(placement.axes.size()));
+    array.labels.axes.resize(shape.size());
+    if (!placement.axes.empty())
+      array.labels.setGrid(placement.grid);
+    array.isComplex = endsInParts();
+    if (array.isComplex) {
+      array.shape.pop_back();
+      array.labels.axes.pop_back();
     }
-    array.shape.insert(array.shape.end(), {rings->count, columns->count});
     return array;
   }
 
   double get(int64_t position) {
-    int64_t row = position / columns->count;
-    if (row < band.begin || row >= band.end)
+    int64_t row = position / countColumns();
+    if (!band.contains(row))
       load(row);
-    int64_t ring = rings->isFromSouth ? band.end - 1 - row : row - band.begin;
-    int64_t column = columns->getStored(position % columns->count);
-    return values[ringAxis < columnAxis ? ring * columns->count + column
-                                        : column * band.size() + ring];
+    int64_t ring = placement.isFromSouth ? band.end - 1 - row : row - band.begin;
+    int64_t column = findColumn(position);
+    bool hasRowsLast = order.size() >= 2 && order.end()[-2] > order.back();
+    return values[hasRowsLast ? column * band.size() + ring
+                              : ring * std::ssize(values) / band.size() + column];
+  }
+
+  [[nodiscard]] std::string explainGap(int64_t position) const {
+    std::vector<size_t> place = findRow(position / countColumns());
+    if (!order.empty())
+      place[order.back()] = findColumn(position);
+    return field.explainGap(place);
   }
 
 private:
-  [[nodiscard]] size_t findAxis(const Marks &marks) const {
-    auto isOwn = [&](const NetCdfDimension &dimension) {
-      return llvm::any_of(field.dimensions, [&](auto &own) { return own.id == dimension.id; });
-    };
-    const NetCdfVariable *curved = nullptr;
-    for (const NetCdfVariable &variable : variables) {
-      if (&variable == &field || variable.dimensions.empty() ||
-          !llvm::all_of(variable.dimensions, isOwn))
-        continue;
-      if (variable.getText("standard_name") == "grid_" + marks.word.str())
-        throw Error("'" + field.path + "' lies on a grid with a rotated pole");
-      if (!isMarked(variable, marks))
-        continue;
-      for (auto [axis, dimension] : llvm::enumerate(field.dimensions))
-        if (liesAlong(variable, dimension))
-          return axis;
-      curved = &variable;
-    }
-    if (curved)
-      throw Error("'" + field.path + "' lies on a curvilinear grid: '" + curved->path +
-                  "' varies along several axes");
-    return field.dimensions.size() - marks.usualPlace;
+  [[nodiscard]] bool endsInParts() const {
+    return file.isWrittenBySphere() && !field.dimensions.empty() &&
+           field.dimensions.back().length == 2 &&
+           field.dimensions.back().name.starts_with("complex");
   }
 
-  /// From the marked variable along `axis`; without one, from the first that fits.
-  template <typename Order> [[nodiscard]] Order recognise(size_t axis, const Marks &marks) const {
-    auto along = llvm::make_filter_range(variables, [&](const NetCdfVariable &variable) {
-      return liesAlong(variable, field.dimensions[axis]);
-    });
-    for (const NetCdfVariable &variable : along)
-      if (isMarked(variable, marks))
-        return Order(readDegrees(variable));
-    std::string tried;
-    for (const NetCdfVariable &variable : along) {
-      try {
-        return Order(readDegrees(variable));
-      } catch (const Error &error) {
-        tried = "; if '" + variable.path + "' holds them, " + error.what();
-      }
+  /// It has no axes if the variable is read as it is stored.
+  [[nodiscard]] Placement findPlacement(const std::optional<tables::Grid> &stated) const {
+    std::vector<const Variable *> others;
+    others.reserve(variables.size());
+    for (const NetCdfVariable &variable : variables)
+      others.push_back(&variable);
+    bool mayBeNoField = !stated && (file.isWrittenBySphere() ||
+                                    (field.dimensions.size() < 2 && !hasPoints(variables, field)));
+    if (!mayBeNoField)
+      return Placement::find(field, others, stated);
+    try {
+      Placement found = Placement::find(field, others, stated);
+      size_t rank = field.dimensions.size();
+      if (llvm::equal(found.axes, llvm::seq(rank - found.axes.size(), rank)))
+        return found;
+      return {};
+    } catch (const Error &) {
+      return {};
     }
-    throw Error("no variable is named or marked as the " + marks.word.str() + "s of '" +
-                field.path + "'" + tried);
   }
 
-  [[nodiscard]] Axis describe(const NetCdfDimension &dimension) const {
-    Axis axis{dimension.name};
-    for (const NetCdfVariable &variable : variables) {
-      if (variable.name != dimension.name || !liesAlong(variable, dimension) ||
-          dimension.length > kLongestAxisKept)
-        continue;
-      std::vector<double> found = variable.readAll();
-      if (!llvm::all_of(found, [](double value) { return std::isfinite(value); }))
-        continue;
-      axis.values = std::move(found);
-      for (const char *name : {"units", "calendar", "standard_name", "long_name", "positive"})
-        if (std::string text = variable.getText(name); !text.empty())
-          axis.attributes[name] = text;
+  [[nodiscard]] int64_t countColumns() const { return shape.empty() ? 1 : shape.back(); }
+
+  [[nodiscard]] int64_t findColumn(int64_t position) const {
+    int64_t column = position % countColumns();
+    return placement.columns.empty() ? column : placement.columns[column];
+  }
+
+  /// Where a row starts in the variable.
+  [[nodiscard]] std::vector<size_t> findRow(int64_t row) const {
+    std::vector<size_t> start(order.size());
+    for (int64_t axis = std::ssize(order) - 2; axis >= 0; row /= shape[axis--]) {
+      bool isFlipped = placement.isFromSouth && axis + 2 == std::ssize(order);
+      start[order[axis]] = isFlipped ? shape[axis] - 1 - row % shape[axis] : row % shape[axis];
     }
-    return axis;
+    return start;
   }
 
   void load(int64_t row) {
-    int64_t ring = row % rings->count;
-    int64_t height = std::clamp<int64_t>(kBandValues / columns->count, 1, rings->count - ring);
-    std::vector<size_t> start(field.dimensions.size());
-    std::vector<size_t> counts(start.size(), 1);
-    size_t plane = row / rings->count;
-    for (size_t axis : llvm::reverse(leadingAxes)) {
-      start[axis] = plane % field.dimensions[axis].length;
-      plane /= field.dimensions[axis].length;
+    std::vector<size_t> counts(order.size(), 1);
+    int64_t height = 1;
+    if (order.size() >= 2) {
+      height = std::clamp<int64_t>(kBandValues / countColumns(), 1,
+                                   shape.end()[-2] - row % shape.end()[-2]);
+      counts[order.end()[-2]] = height;
     }
-    start[ringAxis] = std::min(rings->getStored(ring), rings->getStored(ring + height - 1));
-    counts[ringAxis] = height;
-    counts[columnAxis] = columns->count;
-    values = field.read(start, counts);
+    if (!order.empty())
+      counts[order.back()] = field.dimensions[order.back()].length;
+    values = field.read(findRow(placement.isFromSouth ? row + height - 1 : row), counts);
     band = {row, row + height};
   }
 
   NetCdfFile file;
-  Variables variables;
+  std::vector<NetCdfVariable> variables;
   const NetCdfVariable &field;
-  size_t ringAxis, columnAxis;
-  std::vector<size_t> leadingAxes;
-  std::optional<RingOrder> rings;
-  std::optional<ColumnOrder> columns;
+  Placement placement;
+  /// The variable's axis for each of the array's, and the array's extents.
+  std::vector<size_t> order;
+  std::vector<int64_t> shape;
   /// The rows that `values` holds, counted over all leading axes.
   Interval band{};
   std::vector<double> values;
@@ -234,10 +147,12 @@ private:
 
 bool isNetCdf(StringRef bytes) { return bytes.starts_with("CDF") || bytes.starts_with("\x89HDF"); }
 
-StoredArray parseNetCdf(StringRef bytes, const std::string &variable) {
-  auto reader = std::make_shared<FieldReader>(bytes, variable);
+StoredArray parseNetCdf(StringRef bytes, const std::string &variable,
+                        const std::optional<tables::Grid> &stated) {
+  auto reader = std::make_shared<VariableReader>(bytes, variable, stated);
   StoredArray array = reader->describe();
   array.at = [reader](int64_t position) { return reader->get(position); };
+  array.explainGap = [reader](int64_t position) { return reader->explainGap(position); };
   return array;
 }
 

@@ -2,40 +2,35 @@
 
 #pragma once
 
+#include "io/Variable.h"
+
 #include "llvm/ADT/StringRef.h"
 
 #include <cmath>
-#include <vector>
+#include <span>
 
 namespace sphere::files {
 
-struct NetCdfDimension {
-  int id;
-  std::string name;
-  size_t length;
-};
-
 /// Valid as long as its file.
-class NetCdfVariable {
+class NetCdfVariable final : public Variable {
 public:
   NetCdfVariable(int group, int id, const std::string &prefix);
 
-  /// Of an attribute; empty if it is absent or no text.
-  [[nodiscard]] std::string getText(const char *attribute) const;
+  [[nodiscard]] std::string getText(const char *attribute) const override;
+  [[nodiscard]] bool holdsNumbers() const override;
+  [[nodiscard]] std::vector<double> readAll() const override;
   /// Unpacked, with NaN for a missing value.
   [[nodiscard]] std::vector<double> read(const std::vector<size_t> &start,
                                          const std::vector<size_t> &counts) const;
-  /// For a variable of one dimension.
-  [[nodiscard]] std::vector<double> readAll() const { return read({0}, {dimensions[0].length}); }
+  /// Says which attribute makes a value missing, if a bound does.
+  [[nodiscard]] std::string explainGap(const std::vector<size_t> &place) const;
   /// So that reading a compressed chunk in parts unpacks it once.
   void keepChunks() const;
 
-  [[nodiscard]] bool holdsNumbers() const;
-
-  std::string name;
-  /// The name after those of its groups, as in "surface/t".
-  std::string path;
-  std::vector<NetCdfDimension> dimensions;
+  /// Without the last dimension of an array of characters, which is that of each text.
+  [[nodiscard]] std::span<const Dimension> getEntryDimensions() const;
+  /// Gives nothing unless the variable holds texts.
+  [[nodiscard]] std::vector<std::string> readTexts() const;
 
 private:
   struct Numbers {
@@ -46,6 +41,11 @@ private:
 
   [[nodiscard]] Numbers getNumbers(const char *attribute) const;
   [[nodiscard]] Encoding getEncoding() const;
+  [[nodiscard]] std::vector<double> readStored(const std::vector<size_t> &start,
+                                               const std::vector<size_t> &counts) const;
+  [[nodiscard]] bool isUnsigned() const;
+  /// Throws if the library lacks a filter with which the variable was compressed.
+  void checkFilters() const;
 
   int group;
   int id;
@@ -60,6 +60,7 @@ public:
   NetCdfFile &operator=(const NetCdfFile &) = delete;
   ~NetCdfFile();
 
+  [[nodiscard]] bool isWrittenBySphere() const;
   /// Of all groups.
   [[nodiscard]] std::vector<NetCdfVariable> listVariables() const;
 

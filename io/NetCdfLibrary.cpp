@@ -50,6 +50,7 @@ NetCdfLibrary load() {
   bind(library.freeStrings, "nc_free_string");
   bind(library.setChunkCache, "nc_set_var_chunk_cache");
   bind(library.read, "nc_get_vara_double");
+  bind(library.readWhole, "nc_get_var");
   bind(library.create, "nc__create");
   bind(library.createMemory, "nc_create_mem");
   bind(library.closeMemory, "nc_close_memio");
@@ -58,9 +59,13 @@ NetCdfLibrary load() {
   bind(library.defineDimension, "nc_def_dim");
   bind(library.defineVariable, "nc_def_var");
   bind(library.writeText, "nc_put_att_text");
+  bind(library.writeNumbers, "nc_put_att_double");
+  bind(library.writeWhole, "nc_put_var");
   bind(library.endDefinitions, "nc_enddef");
   bind(library.flush, "nc_sync");
   bind(library.write, "nc_put_vara");
+  library.listFilters =
+      reinterpret_cast<decltype(library.listFilters)>(dlsym(handle, "nc_inq_var_filter_ids"));
   library.setErrorPrinter =
       reinterpret_cast<decltype(library.setErrorPrinter)>(dlsym(handle, "H5Eset_auto2"));
   return library;

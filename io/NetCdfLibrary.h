@@ -29,6 +29,9 @@ struct NetCdfLibrary {
   static void check(int status);
 
   static constexpr int kLongestName = 256;
+  static constexpr size_t kMostFilters = 32;
+  /// The filters before this one are built into HDF5.
+  static constexpr unsigned kFirstPlugin = 256;
   static constexpr int kGlobal = -1;
   static constexpr size_t kUnlimited = 0;
   enum Type : uint8_t {
@@ -75,6 +78,7 @@ struct NetCdfLibrary {
   int (*freeStrings)(size_t count, char **strings);
   int (*setChunkCache)(int group, int variable, size_t bytes, size_t slots, float preemption);
   int (*read)(int group, int variable, const size_t *start, const size_t *count, double *values);
+  int (*readWhole)(int group, int variable, void *values);
 
   int (*create)(const char *path, int mode, size_t initialBytes, size_t *blockBytes, int *file);
   int (*createMemory)(const char *path, int mode, size_t size, int *file);
@@ -85,11 +89,16 @@ struct NetCdfLibrary {
   int (*defineVariable)(int file, const char *name, int type, int rank, const int *dimensions,
                         int *variable);
   int (*writeText)(int file, int variable, const char *name, size_t length, const char *text);
+  int (*writeNumbers)(int file, int variable, const char *name, int type, size_t length,
+                      const double *values);
+  int (*writeWhole)(int file, int variable, const void *values);
   int (*endDefinitions)(int file);
   int (*flush)(int file);
   int (*write)(int file, int variable, const size_t *start, const size_t *count,
                const void *values);
 
+  /// Null before libnetcdf 4.8.
+  int (*listFilters)(int group, int variable, size_t *count, unsigned *filters);
   /// Of HDF5; null if libnetcdf was built without it.
   int (*setErrorPrinter)(int64_t stack, void *printer, void *data);
 

@@ -1,6 +1,6 @@
 #include "io/NetCdfWriter.h"
 
-#include "io/Globe.h"
+#include "io/NetCdfCoordinates.h"
 #include "io/NetCdfLibrary.h"
 #include "runtime/AvailableMemory.h"
 #include "runtime/Error.h"
@@ -10,7 +10,7 @@
 #include "llvm/Support/Endian.h"
 
 #include <bit>
-#include <set>
+#include <cmath>
 
 namespace fs = std::filesystem;
 
@@ -27,26 +27,17 @@ std::string getExtension(const fs::path &path) {
   return llvm::StringRef(path.extension().string()).lower();
 }
 
-/// An axis without a name gets one from its variable.
-std::vector<Axis> listAxes(const OutputVariable &variable) {
+/// With a named axis for each of the stored tensor.
+Labels completeAxes(const OutputVariable &variable) {
   const runtime::TensorInfo &tensor = variable.tensor;
-  std::vector<Axis> axes(tensor.shape.size());
-  if (const std::optional<Coordinates> &where = variable.coordinates) {
-    llvm::copy(where->axes, axes.begin());
-    size_t rings = tensor.getHostShape().size() - 2;
-    axes[rings] = {"lat",
-                   listLatitudes(where->grid),
-                   {{"units", "degrees_north"}, {"standard_name", "latitude"}, {"axis", "Y"}}};
-    axes[rings + 1] = {"lon",
-                       listLongitudes(*where),
-                       {{"units", "degrees_east"}, {"standard_name", "longitude"}, {"axis", "X"}}};
-  }
+  Labels labels = variable.labels;
+  labels.axes.resize(tensor.shape.size());
   if (tensor.isComplex)
-    axes.back().name = "complex";
-  for (auto [index, axis] : llvm::enumerate(axes))
+    labels.axes.back().name = "complex";
+  for (auto [index, axis] : llvm::enumerate(labels.axes))
     if (axis.name.empty())
       axis.name = tensor.name + "_axis" + std::to_string(index);
-  return axes;
+  return labels;
 }
 
 class Writer {
@@ -56,6 +47,7 @@ public:
       : file(file), isInMemory(isVersion4 || !file),
         mode(isVersion4 ? Nc::kVersion4 : Nc::kLargeOffsets), variables(variables) {
     int64_t bytes = 0;
+    std::set<std::string> names;
     for (const OutputVariable &variable : variables) {
       names.insert(variable.tensor.name);
       bytes += variable.tensor.getBytes();
@@ -70,6 +62,7 @@ public:
       Nc::call(&Nc::createMemory, "output", mode, size_t(0), &id);
     else
       Nc::call(&Nc::create, file->getHandlePath().c_str(), mode, size_t(0), &blockBytes, &id);
+    coordinates.emplace(id, std::move(names));
   }
   Writer(const Writer &) = delete;
   Writer &operator=(const Writer &) = delete;
@@ -80,13 +73,13 @@ public:
   }
 
   /// Before `define`. It puts this axis, with no limit, in front of all variables.
-  void defineSteps(const Axis &axis) { steps = add(axis, Nc::kUnlimited); }
+  void defineSteps(const Coordinate &axis) { steps = coordinates->defineUnlimited(axis); }
 
   void define() {
     int earlier = 0;
     Nc::call(&Nc::setFill, id, int(Nc::kNoFill), &earlier);
-    setAttribute(Nc::kGlobal, "Conventions", "CF-1.8");
-    setAttribute(Nc::kGlobal, "source", "sphere " SPHERE_VERSION);
+    setAttribute(id, Nc::kGlobal, "Conventions", "CF-1.8");
+    setAttribute(id, Nc::kGlobal, "source", "sphere " SPHERE_VERSION);
     for (const OutputVariable &variable : variables) {
       try {
         ids.push_back(define(variable));
@@ -98,18 +91,13 @@ public:
 
   void writeCoordinates() {
     Nc::call(&Nc::endDefinitions, id);
-    for (const Dimension &dimension : dimensions) {
-      size_t start = 0;
-      size_t count = dimension.axis.values.size();
-      if (count > 0)
-        Nc::call(&Nc::write, id, dimension.variable, &start, &count, dimension.axis.values.data());
-    }
+    coordinates->write();
   }
 
   /// The count of steps in the file changes last.
   void writeStep(size_t step, double coordinate, const FetchValues &fetch) {
     size_t count = 1;
-    Nc::call(&Nc::write, id, steps->variable, &step, &count, &coordinate);
+    Nc::call(&Nc::write, id, steps->second, &step, &count, &coordinate);
     for (size_t index = 0; index < variables.size(); ++index)
       writeSlabs(index, fetch, step);
     Nc::call(&Nc::flush, id);
@@ -134,56 +122,25 @@ public:
   }
 
 private:
-  struct Dimension {
-    Axis axis;
-    int64_t length;
-    int id = 0;
-    int variable = 0;
-  };
-
-  void setAttribute(int variable, const std::string &name, const std::string &text) const {
-    Nc::call(&Nc::writeText, id, variable, name.c_str(), text.size(), text.data());
-  }
-
-  /// Equal axes are shared.
-  int define(const Axis &axis, int64_t length) {
-    for (const Dimension &known : dimensions)
-      if (known.length == length && known.axis == axis)
-        return known.id;
-    return dimensions.emplace_back(add(axis, length)).id;
-  }
-
-  /// An axis with a name that is taken gets a number.
-  Dimension add(const Axis &axis, int64_t length) {
-    std::string name = axis.name;
-    for (int number = 2; !names.insert(name).second; ++number)
-      name = axis.name + "_" + std::to_string(number);
-    Dimension added{axis, length};
-    Nc::call(&Nc::defineDimension, id, name.c_str(), size_t(length), &added.id);
-    if (!axis.values.empty() || length == Nc::kUnlimited) {
-      Nc::call(&Nc::defineVariable, id, name.c_str(), int(Nc::kDouble), 1, &added.id,
-               &added.variable);
-      for (const auto &[key, text] : axis.attributes)
-        setAttribute(added.variable, key, text);
-    }
-    return added;
-  }
-
   int define(const OutputVariable &variable) {
     const runtime::TensorInfo &tensor = variable.tensor;
     if (tensor.getElementCount() == 0)
       throw Error("a NetCDF variable cannot be empty");
     std::vector<int> own;
     if (steps)
-      own.push_back(steps->id);
-    for (auto [axis, length] : llvm::zip(listAxes(variable), tensor.shape))
-      own.push_back(define(axis, length));
+      own.push_back(steps->first);
+    Labels labels = completeAxes(variable);
+    for (auto [axis, length] : llvm::zip(labels.axes, tensor.shape))
+      own.push_back(coordinates->define(axis, length));
     int type = std::array{Nc::kFloat, Nc::kDouble}.at(size_t(tensor.element));
     int defined = 0;
     Nc::call(&Nc::defineVariable, id, tensor.name.c_str(), type, int(own.size()), own.data(),
              &defined);
-    if (!variable.units.empty())
-      setAttribute(defined, "units", variable.units);
+    double gap = NAN;
+    Nc::call(&Nc::writeNumbers, id, defined, "_FillValue", type, size_t(1), &gap);
+    if (!labels.units.empty())
+      setAttribute(id, defined, "units", labels.units);
+    coordinates->attach(defined, labels, tensor.shape);
     return defined;
   }
 
@@ -215,9 +172,9 @@ private:
   const std::vector<OutputVariable> &variables;
   int id = -1;
   std::vector<int> ids;
-  std::vector<Dimension> dimensions;
-  std::optional<Dimension> steps;
-  std::set<std::string> names;
+  std::optional<NetCdfCoordinates> coordinates;
+  /// The dimension of the steps, and its variable.
+  std::optional<std::pair<int, int>> steps;
 };
 
 template <typename Work> void nameFailures(const fs::path &path, Work work) {
@@ -237,7 +194,7 @@ public:
       : GrowingFile(path), variables(std::move(ownVariables)), stepLength(length.amount),
         writer(std::in_place, &staged, /*isVersion4=*/false, variables),
         countBytes(writer->hasWideCounts() ? 8 : 4) {
-    Axis axis{"step", {}, {{"long_name", "steps since the start"}}};
+    Coordinate axis{"step", {}, {{"long_name", "steps since the start"}}};
     if (!length.units.empty())
       axis.attributes = {{"long_name", "time since the start"},
                          {"standard_name", "forecast_period"},

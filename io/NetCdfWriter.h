@@ -1,16 +1,15 @@
 #pragma once
 
 #include "io/GrowingFile.h"
-#include "io/StoredArray.h"
+#include "io/Labels.h"
 #include "runtime/plan/Plan.h"
 
 namespace sphere::files {
 
 struct OutputVariable {
   runtime::TensorInfo tensor;
-  /// Without them its axes have only names.
-  std::optional<Coordinates> coordinates;
-  std::string units;
+  /// An axis without a name gets one from the variable.
+  Labels labels{};
 };
 
 /// The time that one step of a rollout stands for.

@@ -4,6 +4,7 @@
 
 #pragma once
 
+#include "runtime/AxisTrace.h"
 #include "runtime/Executable.h"
 #include "runtime/HostBuffer.h"
 #include "runtime/plan/LentWorkspace.h"
@@ -13,11 +14,6 @@
 #include <span>
 
 namespace sphere {
-
-/// The grids on which a graph's ops take its arguments and results to lie, by their names.
-struct FieldGrids {
-  std::multimap<std::string, tables::Grid> inputs, outputs;
-};
 
 class Program {
 public:
@@ -61,13 +57,13 @@ public:
   void connect() { warnings += executable->connect(); }
   [[nodiscard]] runtime::Executable &getExecutable() const { return *executable; }
 
-  [[nodiscard]] const FieldGrids &getGrids() const { return grids; }
+  [[nodiscard]] const AxisTrace &getAxes() const { return axes; }
 
   /// Lines of text; empty if there are none. Loading and connecting may add to them.
   [[nodiscard]] const std::string &getWarnings() const { return warnings; }
   /// For what its maker has found.
   void addWarnings(const std::string &lines) { warnings.insert(0, lines); }
-  void setGrids(FieldGrids traced) { grids = std::move(traced); }
+  void setAxes(AxisTrace traced) { axes = std::move(traced); }
 
   /// Equal on ranks whose messages will match.
   std::string fingerprint;
@@ -77,7 +73,7 @@ protected:
   std::unique_ptr<runtime::Executable> executable;
 
 private:
-  FieldGrids grids;
+  AxisTrace axes;
 };
 
 } // namespace sphere

@@ -5,6 +5,8 @@ sphere_mlir_library(SphereRun
   sphere-run/CommandLine.cpp
   sphere-run/Execute.cpp
   sphere-run/GlobalResults.cpp
+  sphere-run/Glyphs.cpp
+  sphere-run/InputLabels.cpp
   sphere-run/InputShapes.cpp
   sphere-run/Inputs.cpp
   sphere-run/Interruption.cpp

@@ -1,65 +1,56 @@
 // Internal: files for the Python package. No header declares this. All but the values passes as
-// JSON, in the form of `toJson`.
+// JSON.
 
 #include "api/c/Boundary.h"
-#include "io/Globe.h"
+#include "api/c/Json.h"
 #include "io/NetCdfWriter.h"
+#include "io/StoredArray.h"
 #include "runtime/AvailableMemory.h"
-
-#include "llvm/Support/JSON.h"
 
 using namespace sphere;
 namespace json = llvm::json;
 
 namespace sphere::files {
 
-static bool fromJSON(const json::Value &value, Axis &axis, json::Path path) {
+static bool fromJSON(const json::Value &value, Selection &selection, json::Path path) {
   json::ObjectMapper fields(value, path);
-  return fields && fields.map("name", axis.name) && fields.map("values", axis.values) &&
-         fields.map("attributes", axis.attributes);
+  return fields && fields.map("axis", selection.axis) && fields.map("entries", selection.entries);
 }
 
 } // namespace sphere::files
 
 struct sphere_internal_field {
   std::string path;
-  files::StoredArray array;
+  files::Filler filler;
   std::string description;
 };
 
 namespace {
 
-json::Value toJson(const files::StoredArray &array) {
-  json::Array axes;
-  for (const files::Axis &axis : array.coordinates->axes) {
-    json::Object attributes;
-    for (const auto &[key, text] : axis.attributes)
-      attributes[key] = text;
-    axes.push_back(json::Object{
-        {"name", axis.name}, {"values", axis.values}, {"attributes", std::move(attributes)}});
-  }
-  return json::Object{
-      {"shape", array.shape},
-      {"kind", std::string(tables::kGridKindNames[size_t(array.coordinates->grid.kind)])},
-      {"first_longitude", array.coordinates->firstLongitude},
-      {"units", array.units},
-      {"axes", std::move(axes)}};
+json::Value describeField(const files::StoredArray &array, const tables::Grid &grid) {
+  std::vector<files::Coordinate> axes(array.labels.axes.begin(),
+                                      array.labels.axes.end() - grid.getRank());
+  return json::Object{{"shape", array.shape},
+                      {"grid", grid},
+                      {"units", array.labels.units},
+                      {"axes", axes},
+                      {"scalars", array.labels.scalars}};
 }
 
 /// The package has checked the grid and the axes against the shape.
 files::OutputVariable describeVariable(const json::Value &value, const DLTensor &data) {
   files::OutputVariable variable{c::readType(data.dtype, data.ndim, data.shape, "a field")};
-  files::Coordinates &where = variable.coordinates.emplace();
-  std::string kind;
-  json::Path::Root root;
-  json::ObjectMapper fields(value, root);
-  if (!fields || !fields.map("name", variable.tensor.name) || !fields.map("kind", kind) ||
-      !fields.map("first_longitude", where.firstLongitude) ||
-      !fields.map("units", variable.units) || !fields.map("axes", where.axes))
-    throw Error("a field has a part of the wrong type: " + llvm::toString(root.getError()));
-  where.grid = {
-      tables::GridKind(llvm::find(tables::kGridKindNames, kind) - tables::kGridKindNames.begin()),
-      data.shape[data.ndim - 2], data.shape[data.ndim - 1]};
+  std::vector<files::Coordinate> axes;
+  tables::Grid grid{};
+  c::readObject(value, "a field", [&](json::ObjectMapper &fields) {
+    return fields.map("name", variable.tensor.name) && fields.map("grid", grid) &&
+           fields.map("units", variable.labels.units) && fields.map("axes", axes) &&
+           fields.map("scalars", variable.labels.scalars);
+  });
+  for (const files::Coordinate &axis : axes)
+    variable.labels.axes.push_back({axis});
+  variable.labels.axes.resize(data.ndim);
+  variable.labels.setGrid(grid);
   return variable;
 }
 
@@ -77,19 +68,28 @@ template <typename Work> sphere_error *guardReading(const std::string &path, Wor
 
 extern "C" {
 
-/// `description` is valid as long as the field.
-SPHERE_API sphere_error *sphere_internal_open_field(const char *path, const char *variable,
+/// `request` has the members of `ReadOptions`. `description` is valid until the next call.
+SPHERE_API sphere_error *sphere_internal_open_field(const char *path, const char *request,
                                                     const double *fill, int32_t elementBytes,
                                                     sphere_internal_field **opened,
                                                     const char **description) {
   return guardReading(path, [&] {
+    files::ReadOptions options;
+    c::readObject(c::parseJson(request), "the request", [&](json::ObjectMapper &fields) {
+      return fields.map("variable", options.variable) && fields.map("grid", options.grid) &&
+             fields.map("selections", options.selections);
+    });
     auto field = std::make_unique<sphere_internal_field>(
-        path, files::openArray(path, variable, fill ? std::optional(*fill) : std::nullopt));
-    if (!field->array.coordinates)
-      throw Error("a .npy file has no coordinates; use numpy.load");
-    runtime::TensorInfo values{.shape = field->array.shape};
+        path,
+        files::Filler{files::openArray(path, options), fill ? std::optional(*fill) : std::nullopt});
+    const files::StoredArray &array = field->filler.array;
+    std::optional<tables::Grid> grid = array.labels.findGrid();
+    if (!grid || array.isComplex)
+      throw Error(array.explainGap ? "it is no real field on a global grid; open it with xarray"
+                                   : "a .npy file has no coordinates; use numpy.load");
+    runtime::TensorInfo values{.shape = array.shape};
     runtime::checkMemoryFits(values.getElementCount() * elementBytes, "the field");
-    llvm::raw_string_ostream(field->description) << toJson(field->array);
+    llvm::raw_string_ostream(field->description) << describeField(array, *grid);
     *description = field->description.c_str();
     *opened = field.release();
   });
@@ -102,8 +102,18 @@ SPHERE_API sphere_error *sphere_internal_read_field(sphere_internal_field *field
     c::readType(data->dtype, data->ndim, data->shape, "a field")
         .visit(data->data, [&](auto values) {
           for (auto &value : values)
-            value = field->array.at(first++);
+            value = field->filler(first++);
         });
+  });
+}
+
+/// Gives how many values the fill has replaced, and a sentence that says so.
+SPHERE_API sphere_error *sphere_internal_count_filled(sphere_internal_field *field, int64_t *filled,
+                                                      const char **description) {
+  return guardReading(field->path, [&] {
+    *filled = field->filler.filled;
+    field->description = field->filler.describe(product(field->filler.array.shape));
+    *description = field->description.c_str();
   });
 }
 
@@ -114,11 +124,9 @@ SPHERE_API sphere_error *sphere_internal_write_fields(const char *path, const ch
   return c::guard([&] {
     if (!files::namesNetCdf(path))
       throw Error("cannot write '" + std::string(path) + "': it must end in .nc, .cdf or .nc4");
-    llvm::Expected<json::Value> list = json::parse(descriptions);
-    if (!list)
-      throw Error("cannot describe the fields: " + llvm::toString(list.takeError()));
+    json::Value list = c::parseJson(descriptions);
     std::vector<files::OutputVariable> variables;
-    for (const json::Value &description : *list->getAsArray())
+    for (const json::Value &description : *list.getAsArray())
       variables.push_back(describeVariable(description, data[variables.size()]));
     StagedFile file(path);
     files::writeNetCdf(file, path, variables, [&](size_t index, Interval positions) {

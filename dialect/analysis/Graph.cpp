@@ -1,5 +1,6 @@
 #include "dialect/analysis/Graph.h"
 
+#include "dialect/analysis/Axes.h"
 #include "dialect/analysis/Updates.h"
 #include "dialect/loops/Loops.h"
 #include "dialect/model/Spectrum.h"
@@ -189,6 +190,7 @@ void reportWarnings(func::FuncOp function) {
     reportHarmonicWarnings(op);
     reportAttentionWarnings(op);
   }
+  (void)AxisAnalysis(function, /*warns=*/true);
 }
 
 std::string resolveArgumentName(func::FuncOp function, StringRef name) {

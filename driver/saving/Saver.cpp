@@ -138,7 +138,7 @@ About Saver::publish() {
     options.plannedRank = rank;
     std::unique_ptr<Program> other = rank > 0 ? planProgram(source, sourceName, options) : nullptr;
     auto &program = static_cast<CompiledProgram &>(other ? *other : *first);
-    ranks.push_back(SavedRank{*program.getPlan(), program.getGrids(), pool.add(program)}.toBytes());
+    ranks.push_back(SavedRank{*program.getPlan(), program.getAxes(), pool.add(program)}.toBytes());
   }
 
   std::vector<Section> sections = {{kAboutSection}, {kGraphSection, source}};

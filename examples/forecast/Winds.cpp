@@ -11,7 +11,7 @@ constexpr int64_t kYear = 12;
 constexpr float kClimateScale = 0.5;
 
 sphere::files::StoredArray readComponent(const std::string &path, const char *name) {
-  sphere::files::StoredArray array = sphere::files::openArray(path, name);
+  sphere::files::StoredArray array = sphere::files::openArray(path, {name});
   if (array.shape != std::vector{Winds::kMonths, Winds::kRings, Winds::kLongitudes})
     throw std::runtime_error(std::string(name) + " is not 132 months on a grid of 73 x 144");
   return array;
@@ -23,11 +23,11 @@ std::vector<std::vector<float>> readMonths(const std::string &path, int64_t firs
     throw std::runtime_error("it cannot be read; Debian has it in the package ferret-datasets");
   std::vector<std::vector<float>> months(Winds::kMonths);
   for (const char *name : {"UWND", "VWND"}) {
-    sphere::files::StoredArray array = readComponent(path, name);
+    sphere::files::Filler values{readComponent(path, name)};
     for (int64_t month = 0; month < Winds::kMonths; ++month)
       for (int64_t i = 0; i < rings * Winds::kLongitudes; ++i)
         months[month].push_back(
-            float(array.at((month * Winds::kRings + firstRing) * Winds::kLongitudes + i)));
+            float(values((month * Winds::kRings + firstRing) * Winds::kLongitudes + i)));
   }
   return months;
 } catch (const std::runtime_error &error) {

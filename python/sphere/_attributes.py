@@ -5,7 +5,6 @@ default.
 """
 
 import operator
-import re
 import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ from sphere._generated_keywords import BasisKind
 # Pickles of earlier releases look for `Grid` here.
 from sphere._grids import Grid as Grid
 from sphere._grids import RingGrid as RingGrid
-from sphere._library import Error
+from sphere._grids import to_grid
 from sphere._words import word as word
 
 Points = Sequence[Sequence[float]]
@@ -107,13 +106,8 @@ def _extents(values: Sequence[int]) -> str:
     return " x ".join(str(operator.index(value)) for value in values)
 
 
-def grid(value: Grid | RingGrid | Sequence[Any] | str) -> str:
-    """Spells a grid. The formula of a layer holds it as a list, or as its text."""
-    if not isinstance(value, Grid | RingGrid | str):
-        value = Grid(*value)
-    if isinstance(value, str) and not re.fullmatch(r"<[\w ,.\[\]-]*>", value, re.ASCII):
-        raise Error(f"expected a grid, but got {value!r}")
-    return "#sphere.grid" + (value if isinstance(value, str) else value.spell())
+def grid(value: Grid | RingGrid | Sequence[Any]) -> str:
+    return "#sphere.grid" + to_grid(value).spell()
 
 
 def basis(value: Any) -> str:

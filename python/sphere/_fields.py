@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,11 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from sphere import _attributes
-from sphere._attributes import Grid
+from sphere._grids import Grid, RingGrid, to_grid
 from sphere._library import Error, check, library
 from sphere._program import _describe
-from sphere._tables import read_table
 from sphere._types import bfloat16, widen
 
 # Python notices Ctrl-C only between two calls of the library, so a field is read in pieces.
@@ -29,11 +28,13 @@ class Axis:
         name: The name of the axis in the file.
         values: Its coordinates, one for each entry, or nothing if it has none.
         attributes: The text attributes of those coordinates, such as `units` and `calendar`.
+        texts: Its labels, one for each entry, if they are names instead of numbers.
     """
 
     name: str
     values: Sequence[float] = ()
     attributes: Mapping[str, str] = field(default_factory=dict)
+    texts: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,18 +46,33 @@ class Field:
 
     Attributes:
         values: An array of the shape `[..., nlat, nlon]`. Its rings run from north to south, and
-            its columns run east.
-        grid: The grid of the last two axes.
+            its columns run east. On a ring grid, it has one axis of all points instead of two.
+        grid: The grid of the last axes. The one that `read_field` gives leaves the first longitude
+            open, and `placed_grid` states it.
         units: The units of the values, or an empty string if they are unknown.
-        first_longitude: The longitude of column 0, in degrees east.
+        first_longitude: The longitude of column 0, in degrees east. It counts only if `grid` is
+            rectangular, and states none itself.
         axes: One `Axis` for each leading axis of `values`, or none at all.
+        scalars: Coordinates that hold for the whole field, such as its height. Each is an `Axis`
+            with one entry.
+        filled: How many missing values `read_field` has replaced.
     """
 
     values: NDArray[Any]
-    grid: Grid
+    grid: Grid | RingGrid
     units: str = ""
     first_longitude: float = 0.0
     axes: Sequence[Axis] = ()
+    scalars: Sequence[Axis] = ()
+    filled: int = 0
+
+    @property
+    def placed_grid(self) -> Grid | RingGrid:
+        """The grid with its first longitude, to resample the field or to store its coefficients."""
+        grid = to_grid(self.grid)
+        if isinstance(grid, Grid) and grid.first_longitude is None:
+            return grid._replace(first_longitude=self.first_longitude)
+        return grid
 
 
 def read_field(
@@ -65,20 +81,26 @@ def read_field(
     *,
     fill: float | None = None,
     dtype: DTypeLike = np.float32,
+    select: Mapping[str, object] | None = None,
+    grid: Grid | RingGrid | None = None,
 ) -> Field:
     """Reads a field from a local NetCDF or `.gtx` file, and recognises its grid.
 
     Whatever order the file has, the values come out with the rings from north to south and the
     columns going east, from the first at or east of longitude 0. A repeated last column is dropped,
-    and packed values are unpacked.
+    and packed values are unpacked. For other formats, see `sphere.xarray`.
 
     Args:
         path: The file to read.
         variable: The name of a NetCDF variable, or `GROUP/VARIABLE`. It may be left out if the file
             has only one field.
         fill: The number that replaces missing values, which may be NaN. By default, a field with
-            missing values is refused.
+            missing values is refused. If it replaces all values, there is a `UserWarning`.
         dtype: The type of the values, `float32` or `float64`.
+        select: The entries to read, by the name of a leading axis, as in `{"level": [500, 850]}`.
+            An entry is a label, a date such as `"2020-01-31T06:00"`, or `"@N"` for the one at
+            position N. The axis stays, even with one entry.
+        grid: The field's grid, for a file that does not say it, or says it wrongly.
 
     Returns:
         The field, with its grid, its units and its leading axes.
@@ -92,7 +114,15 @@ def read_field(
         raise Error(f"a field is read as float32 or float64, not {element}")
     handle, text = ctypes.c_void_p(), ctypes.c_char_p()
     filling = None if fill is None else ctypes.byref(ctypes.c_double(fill))
-    source = (_encode(path), _encode(variable or ""), filling, element.itemsize)
+    request = {
+        "variable": _encode(variable or "").decode(errors="replace"),
+        "grid": None if grid is None else to_grid(grid).spell(),
+        "selections": [
+            {"axis": k, "entries": _spell_entries(v)} for k, v in (select or {}).items()
+        ],
+    }
+    source = (_encode(path), json.dumps(request).encode(), filling, element.itemsize)
+    filled = ctypes.c_int64()
     try:
         check(library.sphere_internal_open_field(*source, ctypes.byref(handle), ctypes.byref(text)))
         found = json.loads(text.value or b"")
@@ -100,11 +130,17 @@ def read_field(
         for first in range(0, values.size, _VALUES_A_CALL):
             part = values.reshape(-1)[first : first + _VALUES_A_CALL]
             check(library.sphere_internal_read_field(handle, first, _describe([part])))
+        check(library.sphere_internal_count_filled(handle, *map(ctypes.byref, (filled, text))))
+        if 0 < filled.value == values.size:
+            cause = (text.value or b"").decode(errors="replace")
+            warnings.warn(f"in '{os.fsdecode(path)}', {cause}", stacklevel=2)
     finally:
         library.sphere_internal_close_field(handle)
-    axes = (Axis(a["name"], tuple(map(float, a["values"])), a["attributes"]) for a in found["axes"])
-    grid = Grid(found["kind"], *values.shape[-2:])
-    return Field(values, grid, found["units"], float(found["first_longitude"]), tuple(axes))
+    placed, east = to_grid(found["grid"]), 0.0
+    if isinstance(placed, Grid):
+        placed, east = placed._replace(first_longitude=None), placed.first_longitude or 0.0
+    axes, scalars = (tuple(map(_read_axis, found[key])) for key in ("axes", "scalars"))
+    return Field(values, placed, found["units"], east, axes, scalars, filled.value)
 
 
 def write_fields(path: str | os.PathLike[str], fields: Mapping[str, Field]) -> None:
@@ -146,27 +182,47 @@ def _to_floats(name: str, values: NDArray[Any]) -> NDArray[Any]:
     return np.require(np.ma.filled(array.astype(element, copy=False), np.nan), element, ["C", "A"])
 
 
+def _spell_entries(entries: Any) -> list[str]:
+    return [str(entry) for entry in (entries if np.ndim(entries) else [entries])]
+
+
+def _read_axis(found: Mapping[str, Any]) -> Axis:
+    values = tuple(np.array(found["values"], float).tolist())
+    return Axis(found["name"], values, found["attributes"], tuple(found["texts"]))
+
+
+def _describe_axis(axis: Axis) -> dict[str, object]:
+    labels = {"values": [float(value) for value in axis.values], "texts": list(axis.texts)}
+    return {"name": axis.name, "attributes": dict(axis.attributes), **labels}
+
+
+def _count_labels(axis: Axis) -> int:
+    return len(axis.texts) or len(axis.values)
+
+
 def _describe_field(name: str, given: Field) -> dict[str, object]:
     _encode(name)
-    # Asking for the grid's table makes the library refuse a grid that is not valid.
-    read_table(_attributes.grid(given.grid))
-    kind, *extents = given.grid
-    shape = np.shape(given.values)
-    if list(shape[-2:]) != extents:
-        raise Error(f"field '{name}' has the shape {shape}, but its grid ends in {tuple(extents)}")
-    lengths = [len(axis.values) or n for axis, n in zip(given.axes, shape, strict=False)]
-    if given.axes and lengths != list(shape[:-2]):
-        raise Error(f"the axes of field '{name}' do not match its leading shape {shape[:-2]}")
-    places = [[float(value) for value in axis.values] for axis in given.axes]
+    places = [axis.values for axis in (*given.axes, *given.scalars)]
     if not all(np.isfinite(some).all() for some in [[given.first_longitude], *places]):
         raise Error(f"the coordinates of field '{name}' must be finite")
+    grid = given.placed_grid
+    # This makes the library refuse a grid that is not valid.
+    grid.degrees()
+    shape = np.shape(given.values)
+    leading = shape[: -len(grid.shape)]
+    if (*leading, *grid.shape) != shape:
+        raise Error(f"field '{name}' has the shape {shape}, but its grid ends in {grid.shape}")
+    lengths = [_count_labels(axis) or n for axis, n in zip(given.axes, shape, strict=False)]
+    if given.axes and (lengths != list(leading) or len(given.axes) != len(leading)):
+        raise Error(f"the axes of field '{name}' do not match its leading shape {leading}")
+    if any(len(axis.values) and len(axis.texts) for axis in (*given.axes, *given.scalars)):
+        raise Error(f"a coordinate of field '{name}' has both values and texts")
+    if any(_count_labels(scalar) != 1 for scalar in given.scalars):
+        raise Error(f"each of the scalars of field '{name}' must have one entry")
     return {
         "name": name,
-        "kind": kind,
+        "grid": grid.spell(),
         "units": given.units,
-        "first_longitude": float(given.first_longitude),
-        "axes": [
-            {"name": axis.name, "values": values, "attributes": dict(axis.attributes)}
-            for axis, values in zip(given.axes, places, strict=True)
-        ],
+        "axes": list(map(_describe_axis, given.axes)),
+        "scalars": list(map(_describe_axis, given.scalars)),
     }

@@ -95,7 +95,8 @@ class Grid(_Extents, _Coordinates):
 
     def __eq__(self, other: object) -> bool:
         other_longitude = getattr(other, "first_longitude", None) or 0
-        return tuple(self) == other and (self.first_longitude or 0) == other_longitude
+        is_alike = isinstance(other, tuple) and tuple(self) == tuple(other)
+        return is_alike and (self.first_longitude or 0) == other_longitude
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -168,3 +169,16 @@ class RingGrid(_Coordinates):
     def spell(self) -> str:
         """Returns the grid as a graph writes it, such as `<healpix, 64>`."""
         return f"<{self.kind}, {self.size if isinstance(self.size, int) else list(self.size)}>"
+
+
+def to_grid(value: Grid | RingGrid | Sequence[Any]) -> Grid | RingGrid:
+    """Returns a grid, given that or its arguments, which is how JSON holds it."""
+    if isinstance(value, Grid | RingGrid):
+        return value
+    if not isinstance(value, tuple | list) or not value:
+        raise Error(f"expected a sphere.Grid or a sphere.RingGrid, but got {value!r}")
+    return (RingGrid if value[0] in _RING_KINDS and len(value) == 2 else Grid)(*value)
+
+
+def list_arguments(grid: Grid | RingGrid) -> list[Any]:
+    return [grid.kind, grid.size] if isinstance(grid, RingGrid) else [*grid, grid.first_longitude]

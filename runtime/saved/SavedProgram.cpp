@@ -17,7 +17,7 @@ public:
       : file(std::move(saved)), options(std::move(options)),
         own(SavedRank::fromBytes(file->read(nameRankSection(rank)))) {
     bindWeights(own.plan, file);
-    setGrids(own.grids);
+    setAxes(own.axes);
     fingerprint = file->get("identity") + std::to_string(int(this->options.transport));
     warnings = file->get("warnings");
   }

@@ -5,7 +5,11 @@
 namespace sphere {
 
 SPHERE_ARCHIVE_FIELDS(Interval, begin, end)
-SPHERE_ARCHIVE_FIELDS(FieldGrids, inputs, outputs)
+SPHERE_ARCHIVE_FIELDS(AxisTrace::Source, input, axis, extent, role, grids)
+SPHERE_ARCHIVE_FIELDS(AxisTrace::Run, source, start, step, count)
+SPHERE_ARCHIVE_FIELDS(AxisTrace::Origin, runs, isPart)
+SPHERE_ARCHIVE_FIELDS(AxisTrace::Result, axes, dropped, inputs)
+SPHERE_ARCHIVE_FIELDS(AxisTrace, sources, families, results, showsLongitudes)
 
 namespace tables {
 
@@ -66,7 +70,7 @@ SPHERE_ARCHIVE_FIELDS(Plan, signature, tables, steps, exchanges, loops, cursorNa
 
 namespace saved {
 
-SPHERE_ARCHIVE_FIELDS(SavedRank, plan, grids, kernels)
+SPHERE_ARCHIVE_FIELDS(SavedRank, plan, axes, kernels)
 
 SavedRank SavedRank::fromBytes(std::string_view bytes) { return runtime::unpack<SavedRank>(bytes); }
 

@@ -11,7 +11,7 @@ struct SavedRank {
 
   /// The weights are still arguments in it.
   runtime::Plan plan;
-  FieldGrids grids;
+  AxisTrace axes;
   /// For each kernel of the plan, its place among those of all ranks.
   std::vector<int64_t> kernels;
 };

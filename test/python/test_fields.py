@@ -147,7 +147,7 @@ def test_a_group_takes_coordinates_from_its_parent():
         ({"lon": [0, 60, 180, 270]}, "its longitudes from 0.00 to 270.00 are uneven"),
         ({"sizes": "t = 2; y = 1; x = 4;", "lat": [0]}, "fewer than two latitudes"),
         ({"sizes": "t = 1; y = 20000; x = 4;"}, "20000 x 4 is past the limit of 16384 x 65536"),
-        ({"variables": PLAIN.replace("lon(x)", "lon(y)"), "lon": 0}, "an unstructured grid"),
+        ({"variables": PLAIN.replace("lon(x)", "lon(y)"), "lon": [0] * 3}, "an unstructured grid"),
         ({"variables": PLAIN.replace("lat(y)", "lat(y, x)")}, "a curvilinear grid: 'lat'"),
         ({"variables": PLAIN + 'lat:standard_name = "grid_latitude";'}, "a rotated pole"),
         (
@@ -228,7 +228,7 @@ def test_threads_write_and_read_fields_of_several_slabs(capfd):
         ("x.nc", "u", {"values": X[:0]}, "a NetCDF variable cannot be empty"),
         ("x.nc", "u", {"values": X * 1j}, "must hold real numbers"),
         ("x.nc", "u", {"values": X.T}, r"but its grid ends in \(3, 4\)"),
-        ("x.nc", "u", {"grid": ("gauss", 3, 4)}, "did you mean 'legendre_gauss'"),
+        ("x.nc", "u", {"grid": ("legendre_gaus", 3, 4)}, "did you mean 'legendre_gauss'"),
         ("x.nc", "u", {"axes": [sphere.Axis("t", [1])]}, "do not match its leading shape"),
         ("x.nc", "u", {"axes": [sphere.Axis("t")] * 2}, "do not match its leading shape"),
         ("x.nc", "u", {"first_longitude": np.nan}, "must be finite"),

@@ -86,7 +86,7 @@ GAPS = np.where(FIELD == 7, "_", FIELD.astype(str))
         ({"fields": {"u": GAPS}}, "x.nc", "missing values"),
         ({"fields": {"u": GAPS}, "element": "short"}, "x.nc", "missing values"),
         ({}, "short.nc", "it is cut short"),
-        ({"kind": "netCDF-4"}, "short.nc", "HDF error"),
+        ({"kind": "netCDF-4"}, "short.nc", "it is cut short"),
     ],
 )
 def test_a_file_that_is_no_global_field_is_refused(changes, source, message):
@@ -139,8 +139,8 @@ def test_results_are_written_with_coordinates(name, ranks):
     total = sphere.read_field(name, "sum").values
     np.testing.assert_array_equal(total, np.where(FIELD == 5, -1, 2 * FIELD)[:, ::-1])
     dump = subprocess.check_output(["ncdump", name], text=True)
-    assert "float mean(mean_axis0) ;" in dump
-    assert "float c(c_axis0, c_axis1, c_axis2, complex) ;" in dump
+    assert "float mean(time) ;" in dump
+    assert "float c(time, degree, order, complex) ;" in dump
 
 
 @pytest.mark.parametrize(

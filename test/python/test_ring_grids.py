@@ -246,6 +246,7 @@ def test_bf16_fields():
 def test_a_grid_is_still_a_tuple_of_three():
     kind, nlat, nlon = turned = sphere.Grid("lobatto", 5, 8, first_longitude=0.5)
     assert (kind, nlat, nlon) == sphere.Grid("lobatto", 5, 8) != turned
+    assert turned == turned._replace() != (kind, nlat, nlon)
     assert turned._replace(nlat=7).spell() == "<lobatto, 7 x 8, first_longitude 0.5>"
 
 

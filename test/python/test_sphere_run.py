@@ -37,6 +37,11 @@ def run(command, succeeds=True, stderr_too=False, **options):
     return done.stdout + done.stderr * stderr_too if succeeds else done.stderr
 
 
+def read_map(path):
+    """The middle of each square degree, from 180 degrees west. The graticule misses those."""
+    return read_png(path)[77:616:3, 73:1152:3]
+
+
 def write_gtx(path, header, rows):
     rows = np.asarray(rows, ">f4")
     Path(path).write_bytes(struct.pack(">4d2i", *header, *rows.shape) + rows.tobytes())
@@ -187,7 +192,7 @@ def test_a_mistake_is_named_and_nothing_is_written(command, message):
 def test_a_constant_field_can_be_plotted(value):
     np.save("x.npy", np.full((3, 4), value))
     run("g.mlir --input x=x.npy --plot y.png")
-    assert len(np.unique(read_png("y.png")[30:550, 70:1130].reshape(-1, 3), axis=0)) == 1
+    assert len(np.unique(read_map("y.png").reshape(-1, 3), axis=0)) == 1
 
 
 def test_the_demo_filters_the_geoid():
@@ -204,6 +209,6 @@ def test_the_demo_filters_the_geoid():
     # The lowest point lies south of India, in the field and on the map, whose deepest blue it is.
     ring, column = np.unravel_index(filtered[0].argmin(), (360, 720))
     assert [90 - ring / 2, column / 2] == pytest.approx([4.75, 78.75], abs=1.5)
-    red = read_png("map.png")[20:560, 60:1140, 0]
+    red = read_map("map.png")[..., 0]
     y, x = np.unravel_index(red.argmin(), red.shape)
-    assert [90 - y / 3, x / 3 - 180] == pytest.approx([4.75, 78.75], abs=2)
+    assert [89.5 - y, x - 179.5] == pytest.approx([4.75, 78.75], abs=2)

@@ -16,7 +16,7 @@ namespace {
 class GridReference : public Reference {
 protected:
   void expectStored(const std::string &name, const std::vector<double> &values) {
-    files::StoredArray stored = files::openArray(root / "grid" / name, "");
+    files::StoredArray stored = files::openArray(root / "grid" / name);
     ASSERT_EQ(stored.shape, std::vector<int64_t>{std::ssize(values)});
     for (int64_t i = 0; i < std::ssize(values); ++i)
       EXPECT_NEAR(values[i], stored.at(i), 1e-11 * std::ranges::max(values)) << name << " " << i;

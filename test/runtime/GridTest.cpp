@@ -26,7 +26,7 @@ TEST(Grid, IntegratesPolynomialsUpToItsDegree) {
   for (size_t index = 0; index < kGridKindNames.size(); ++index) {
     auto kind = GridKind(index);
     for (int64_t count : {1, 2, 3, 4, 7, 12, 37, 180, 721}) {
-      if (count < getMinimumRings(kind))
+      if (Grid grid{kind, count, 1}; !grid.isRectangular() || !findFault(grid).empty())
         continue;
       auto rings = getRings({kind, count, 1});
       SCOPED_TRACE(std::string(kGridKindNames[index]) + " " + std::to_string(count));

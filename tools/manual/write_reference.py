@@ -149,6 +149,7 @@ def write_syntax(records: Records, op: Record) -> Iterator[str]:
         lambda found: re.sub(r"\$(\w+),?", r"(`\1` $\1)?", str(found[1])),
         form,
     )
+    form = re.sub(r"custom<RadiusClause>\((.*?)\)", r"(`radius` \1)?", form)
     form = re.sub(r"custom<SameType>.*|attr-dict|\^", "", form)
     form = re.sub(r"type\(\$\w+\)", "TYPE", form.replace("type(operands)", "OPERAND_TYPES"))
     form = re.sub(r"\$(\w+)", lambda found: spelt[found[1]], form).replace("`", "")

@@ -1,6 +1,7 @@
 #include "tools/sphere-run/Canvas.h"
 
 #include "runtime/Error.h"
+#include "tools/sphere-run/Glyphs.h"
 
 #include <algorithm>
 
@@ -9,34 +10,30 @@
 namespace sphere::run {
 namespace {
 
-/// Seven rows of five dots, the leftmost in the highest bit.
-struct Glyph {
-  char letter;
-  std::array<uint8_t, 7> rows;
-};
-
-constexpr auto kGlyphs = std::to_array<Glyph>({
-    {'0', {14, 17, 17, 17, 17, 17, 14}},
-    {'1', {4, 12, 4, 4, 4, 4, 14}},
-    {'2', {14, 17, 1, 2, 4, 8, 31}},
-    {'3', {30, 1, 1, 14, 1, 1, 30}},
-    {'4', {2, 6, 10, 18, 31, 2, 2}},
-    {'5', {31, 16, 30, 1, 1, 17, 14}},
-    {'6', {14, 16, 16, 30, 17, 17, 14}},
-    {'7', {31, 1, 2, 4, 4, 8, 8}},
-    {'8', {14, 17, 17, 14, 17, 17, 14}},
-    {'9', {14, 17, 17, 15, 1, 1, 14}},
-    {'-', {0, 0, 0, 31, 0, 0, 0}},
-    {'+', {0, 4, 4, 31, 4, 4, 0}},
-    {'.', {0, 0, 0, 0, 0, 12, 12}},
-    {'e', {0, 0, 14, 17, 31, 16, 14}},
-    {'N', {17, 25, 25, 21, 19, 19, 17}},
-    {'S', {15, 16, 16, 14, 1, 1, 30}},
-    {'E', {31, 16, 16, 30, 16, 16, 31}},
-    {'W', {17, 17, 17, 21, 21, 21, 10}},
-});
+/// Calls `draw` with the column and the row of each dot.
+template <typename Draw> void forEachDot(std::string_view text, Draw draw) {
+  int first = 0;
+  for (std::string_view letter : splitIntoLetters(text)) {
+    Glyph glyph = findGlyph(letter);
+    for (int dot = 0; dot < 5 * std::ssize(glyph); ++dot)
+      if (glyph[dot / 5] >> (4 - dot % 5) & 1)
+        draw(first + dot % 5, dot / 5);
+    first += 6;
+  }
+}
 
 } // namespace
+
+int Canvas::measure(std::string_view text) {
+  return int(splitIntoLetters(text).size()) * kLetterWidth;
+}
+
+std::string Canvas::shorten(std::string_view text, int width) {
+  std::vector<std::string_view> letters = splitIntoLetters(text);
+  if (measure(text) <= width)
+    return std::string(text);
+  return std::string(text.data(), letters[width / kLetterWidth - 3].data()) + "...";
+}
 
 Canvas::Canvas(int width, int height)
     : columns(width), rows(height), pixels(size_t(width) * height, {255, 255, 255}) {}
@@ -47,14 +44,19 @@ void Canvas::fill(int left, int top, int width, int height, Colour colour) {
       pixels[y * columns + x] = colour;
 }
 
-void Canvas::write(int left, int top, std::string_view text) {
-  for (char letter : text) {
-    const Glyph *glyph = std::ranges::find(kGlyphs, letter, &Glyph::letter);
-    for (int dot = 0; dot < 35 && glyph != kGlyphs.end(); ++dot)
-      if (glyph->rows[dot / 5] >> (4 - dot % 5) & 1)
-        fill(left + dot % 5 * 2, top + dot / 5 * 2, 2, 2, {0, 0, 0});
-    left += kLetterWidth;
-  }
+void Canvas::contrast(int x, int y) {
+  Colour &pixel = pixels[y * columns + x];
+  uint8_t grey = pixel[0] + 2 * pixel[1] + pixel[2] > 400 ? 60 : 210;
+  pixel = {grey, grey, grey};
+}
+
+void Canvas::write(int left, int top, std::string_view text, int dot) {
+  forEachDot(text, [&](int x, int y) { fill(left + x * dot, top + y * dot, dot, dot, {0, 0, 0}); });
+}
+
+void Canvas::writeUpwards(int left, int bottom, std::string_view text) {
+  forEachDot(
+      text, [&](int x, int y) { fill(left + y * kDot, bottom - x * kDot, kDot, kDot, {0, 0, 0}); });
 }
 
 std::string Canvas::encodePng() const {

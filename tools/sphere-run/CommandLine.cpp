@@ -1,5 +1,6 @@
 #include "tools/sphere-run/CommandLine.h"
 
+#include "driver/Workbench.h"
 #include "runtime/Error.h"
 #include "runtime/Spelling.h"
 
@@ -65,6 +66,26 @@ void addFeed(std::map<std::string, std::string> &feeds, const std::string &text)
     throw Error("--feed is given twice for the argument '" + argument.str() + "'");
 }
 
+void addSelection(CommandLine &line, const std::string &text) {
+  auto [where, entries] = llvm::StringRef(text).split('=');
+  auto [name, axis] = where.split(':');
+  if (name.empty() || axis.empty() || entries.empty())
+    throw Error("--select takes NAME:AXIS=VALUE, but got '" + text + "'");
+  files::Selection &selection = line.selections[name.str()].emplace_back(axis.str());
+  for (llvm::StringRef entry : llvm::split(entries, ','))
+    selection.entries.push_back(entry.trim().str());
+}
+
+tables::Grid parseStatedGrid(const std::string &value) {
+  try {
+    return parseGrid(value);
+  } catch (const Error &error) {
+    throw Error(
+        "--grid takes a grid such as 'healpix, 64' or 'equiangular, 721 x 1440', but got '" +
+        value + "'\n" + error.what());
+  }
+}
+
 void checkRollout(const CommandLine &line) {
   if (line.steps > 0 && line.compile.feeds.empty())
     throw Error("--steps needs --feed RESULT=ARGUMENT, or else all steps would be the same");
@@ -125,6 +146,15 @@ std::vector<Flag> listFlags(CommandLine &line) {
        "Fill the arguments from the tensors of the same names in a .safetensors file. You may give "
        "several files.",
        [&](Text value) { line.weights.push_back(value); }},
+      {"--select", "NAME:AXIS=VALUE,...",
+       "Read only these entries of an axis of the file for the argument NAME, as in "
+       "x:level=500,850 "
+       "or x:time=2020-01-31T06. @N stands for the entry at position N.",
+       [&](Text value) { addSelection(line, value); }},
+      {"--grid", "NAME=GRID",
+       "Take the file for the argument NAME to lie on this grid, as in x=healpix,64, whatever its "
+       "coordinates say.",
+       [&](Text value) { addBinding(line.grids, "--grid", value, "GRID", parseStatedGrid); }},
       {"--fill", "NAME=VALUE",
        "Replace the missing values in the file for the argument NAME by a number, or by nan.",
        [&](Text value) { addBinding(line.fills, "--fill", value, "VALUE", parseFill); }},
@@ -135,7 +165,8 @@ std::vector<Flag> listFlags(CommandLine &line) {
        "Write the result NAME to a .npy file, or to a NetCDF file that ends in .nc, .cdf or .nc4. "
        "Several results may go into one NetCDF file.",
        [&](Text value) { addBinding(line.outputs, "--output", value, "FILE"); }},
-      {"--units", "NAME=TEXT", "Record TEXT as the units of the result NAME in its NetCDF file.",
+      {"--units", "NAME=TEXT",
+       "Record TEXT as the units of the result NAME, in its NetCDF file or its plot.",
        [&](Text value) { addBinding(line.units, "--units", value, "TEXT"); }},
       {"--output-dir", "DIR", "Write every result as DIR/NAME.npy.",
        [&](Text value) { line.outputFolder = value; }},
@@ -154,6 +185,8 @@ std::vector<Flag> listFlags(CommandLine &line) {
       {"--plot-field", "N",
        "Choose which field of that result --plot draws, counted from 0 over its leading axes.",
        [&](Text value) { line.plotField = parseNumber("--plot-field", value); }},
+      {"--title", "TEXT", "Write TEXT above the map of --plot, in place of the name of the result.",
+       [&](Text value) { line.title = value; }},
       {"--report", "FILE.json",
        "Write the times, the memory use and the bytes that each rank sent.",
        [&](Text value) { line.report = value; }},
@@ -214,8 +247,8 @@ std::string CommandLine::getHelp() {
 Compiles a graph or loads a saved one, runs it on data from files, and prints a summary of each
 result.
 
-The rows of a field run from north to south, and its columns east from longitude 0. If the graph
-has a mesh, each of its ranks is a thread, or under mpirun a process.
+The rows of a field run from north to south, and its columns east. If the graph has a mesh,
+each of its ranks is a thread, or under mpirun a process.
 
 Options:
 )";
@@ -258,6 +291,8 @@ CommandLine CommandLine::parse(std::span<char *const> arguments) {
   checkSaving(line);
   if (line.compile.plannedRank != 0 && !line.compile.onlyPlans)
     throw Error("--rank needs --explain or --emit-dir, since a run always has all ranks");
+  if (!line.title.empty() && line.plot.empty())
+    throw Error("--title needs --plot");
   checkRollout(line);
   return line;
 }

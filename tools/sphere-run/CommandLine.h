@@ -4,6 +4,7 @@
 
 #include "driver/Program.h"
 #include "io/NetCdfWriter.h"
+#include "io/StoredArray.h"
 
 #include <map>
 #include <optional>
@@ -21,12 +22,14 @@ struct CommandLine {
   std::map<std::string, std::string> inputs, outputs;
   std::vector<std::string> weights;
   std::map<std::string, double> fills;
+  std::map<std::string, tables::Grid> grids;
+  std::map<std::string, std::vector<files::Selection>> selections;
   std::map<std::string, std::string> units;
   std::optional<uint64_t> seed;
   /// Of a rollout, whose feeds are in `compile`; 0 for a single run.
   int64_t steps = 0;
   files::StepLength stepLength;
-  std::string outputFolder, report, trace, emitFolder, plot, savePath;
+  std::string outputFolder, report, trace, emitFolder, plot, title, savePath;
   uint64_t plotField = 0;
   double timeoutSeconds = runtime::kDefaultTimeoutSeconds;
   bool explains = false;

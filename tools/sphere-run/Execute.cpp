@@ -53,7 +53,7 @@ void execute(const CommandLine &line, runtime::Communicator &communicator, Progr
     inputs.emplace(line, program);
     outputs.emplace(signature.outputs);
     if (isFirst)
-      files.emplace(line, program, inputs->fields);
+      files.emplace(line, program, inputs->labels);
   });
   size_t shownWarnings = program.getWarnings().size();
   runtime::LoadReport loaded;
@@ -62,7 +62,7 @@ void execute(const CommandLine &line, runtime::Communicator &communicator, Progr
       [&] { loadSeconds = runtime::measureSeconds([&] { loaded = program.load(); }); });
   loadSeconds += runtime::measureSeconds([&] { program.connect(); });
   if (isFirst)
-    std::cerr << inputs->weights.listWarnings() << program.getWarnings().substr(shownWarnings);
+    std::cerr << inputs->listWarnings() << program.getWarnings().substr(shownWarnings);
   if (isFirst && !loaded.cacheProblem.empty())
     std::cerr << "sphere-run: warning: kernels are not cached: " << loaded.cacheProblem << "\n";
 

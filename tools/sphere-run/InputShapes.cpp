@@ -8,9 +8,11 @@
 namespace sphere::run {
 namespace {
 
-/// A file may have more or fewer leading extents of 1 than its argument.
+/// A file may have more or fewer extents of 1 than its argument. The first ones give way.
 Shape alignToRank(std::span<const int64_t> stored, size_t rank) {
-  Shape shape = llvm::to_vector(dropLeadingOnes(stored));
+  Shape shape(stored.begin(), stored.end());
+  while (shape.size() > rank && llvm::is_contained(shape, 1))
+    shape.erase(llvm::find(shape, 1));
   shape.insert(shape.begin(), rank - std::min(rank, shape.size()), 1);
   return shape;
 }
@@ -19,10 +21,9 @@ std::optional<Shape> readShape(const CommandLine &line, const DeclaredInput &inp
   std::string source;
   try {
     if (auto file = line.inputs.find(input.name); file != line.inputs.end()) {
-      auto [path, variable] = splitSource(source = file->second);
-      if (std::error_code ignored; path == "-" || std::filesystem::is_other(path, ignored))
+      if (isStream(source = file->second))
         throw Error("a stream can be read only once, so give the input's extents with --shapes");
-      return alignToRank(files::openArray(path, variable).shape, input.shape.size());
+      return alignToRank(openInput(line, input.name).shape, input.shape.size());
     }
     for (const std::string &path : line.weights) {
       training::SafetensorsReader reader(source = path);

@@ -43,6 +43,31 @@ void fillNormal(const runtime::TensorInfo &tensor, void *data, uint64_t seed, ui
   });
 }
 
+/// Splits FILE:VARIABLE, unless a file has the whole name.
+std::pair<std::string, std::string> splitSource(const std::string &source) {
+  auto [path, variable] = llvm::StringRef(source).rsplit(':');
+  if (std::error_code ignored;
+      variable.empty() || variable.starts_with("//") || std::filesystem::exists(source, ignored))
+    return {source, ""};
+  return {path.str(), variable.str()};
+}
+
+std::string describeMisfit(const files::StoredArray &array, const std::vector<int64_t> &expected) {
+  std::string text = "its shape is " + formatShape(array.shape) + ", but the graph expects " +
+                     formatShape(expected);
+  std::optional<tables::Grid> grid = array.labels.findGrid();
+  if (!grid)
+    return text;
+  text += "; its grid is " + files::nameGrid(*grid);
+  if (grid->kind == tables::GridKind::Octahedral)
+    text += ", a reduced Gaussian grid";
+  auto names = llvm::map_range(llvm::drop_end(array.labels.axes, grid->getRank()),
+                               [](auto &axis) { return axis.name; });
+  return names.empty() || (*names.begin()).empty()
+             ? text
+             : text + ", and --select picks from its axes " + llvm::join(names, ", ");
+}
+
 } // namespace
 
 Buffers::Buffers(const std::vector<runtime::TensorInfo> &tensors) {
@@ -51,13 +76,18 @@ Buffers::Buffers(const std::vector<runtime::TensorInfo> &tensors) {
 }
 
 Inputs::Inputs(const CommandLine &line, const Program &program)
-    : weights(line, program), buffers(program.getSignature().inputs) {
+    : weights(line, program), buffers(program.getSignature().inputs), labels(program.getAxes()) {
   const std::vector<runtime::TensorInfo> &tensors = program.getSignature().inputs;
   for (const auto &[name, source] : line.inputs)
     findTensor(tensors, name, "input");
-  for (const auto &[name, value] : line.fills)
-    if (findTensor(tensors, name, "input"); !line.inputs.contains(name))
-      throw Error("--fill is given for '" + name + "', which is not read from a file");
+  auto checkIsRead = [&](const char *flag, const auto &given) {
+    for (const std::string &name : llvm::make_first_range(given))
+      if (findTensor(tensors, name, "input"); !line.inputs.contains(name))
+        throw Error(flag + (" is given for '" + name + "', which is not read from a file"));
+  };
+  checkIsRead("--fill", line.fills);
+  checkIsRead("--grid", line.grids);
+  checkIsRead("--select", line.selections);
   for (const runtime::TensorInfo &tensor : tensors)
     if (!line.seed && !line.inputs.contains(tensor.name) && !weights.holds(tensor.name))
       throw Error("input '" + tensor.name + "' is missing; " +
@@ -65,72 +95,87 @@ Inputs::Inputs(const CommandLine &line, const Program &program)
                        ? "give --input " + tensor.name + "=FILE or --random-inputs SEED"
                        : weights.explainAbsence(tensor.name)));
   for (auto [i, tensor] : llvm::enumerate(tensors)) {
-    auto source = line.inputs.find(tensor.name);
-    auto fill = line.fills.find(tensor.name);
     if (weights.holds(tensor.name))
       weights.read(tensor, buffers.data[i]);
-    else if (source == line.inputs.end())
+    else if (!line.inputs.contains(tensor.name))
       fillNormal(tensor, buffers.data[i], line.seed.value_or(0), i);
     else
-      read(source->second, fill == line.fills.end() ? std::nullopt : std::optional(fill->second),
-           tensor, buffers.data[i], program.getGrids());
+      read(line, tensor, buffers.data[i]);
   }
+  for (const std::string &doubt : labels.compare())
+    warnings += "sphere-run: warning: " + doubt + "\n";
 }
 
-void Inputs::read(const std::string &source, std::optional<double> fill,
-                  const runtime::TensorInfo &tensor, void *data, const FieldGrids &grids) {
+void Inputs::read(const CommandLine &line, const runtime::TensorInfo &tensor, void *data) {
   try {
-    auto [path, variable] = splitSource(source);
-    files::StoredArray array = files::openArray(path, variable, fill);
-    std::vector<int64_t> expected = tensor.getWhole().getHostShape();
+    files::Filler filler{openInput(line, tensor.name)};
+    files::StoredArray &array = filler.array;
+    runtime::TensorInfo whole = tensor.getWhole();
     if (array.isComplex != tensor.isComplex)
       throw Error(array.isComplex ? "it is complex, but the graph expects real numbers"
                                   : "it is real, but the graph expects complex numbers");
-    if (dropLeadingOnes(array.shape) != dropLeadingOnes(expected))
-      throw Error(
-          "its shape is " + formatShape(array.shape) + ", but the graph expects " +
-          formatShape(expected) +
-          (array.coordinates ? "; its grid is " + files::spell(array.coordinates->grid) : ""));
-    if (array.coordinates)
-      addField({tensor.name, array.shape, *array.coordinates, array.units}, grids);
-    fillPart(tensor, data, array.at);
+    if (!array.reshape(whole.getHostShape()))
+      throw Error(describeMisfit(array, whole.getHostShape()));
+    labels.add(tensor.name, array);
+    if (std::optional<tables::Grid> grid = array.labels.findGrid())
+      notes += "read " + tensor.name + " on " + files::nameGrid(*grid) +
+               (grid->isRectangular()
+                    ? llvm::formatv(", from longitude {0:F3}\n", grid->getFirstLongitude()).str()
+                    : "\n");
+    if (auto fill = line.fills.find(tensor.name); fill != line.fills.end())
+      filler.fill = fill->second;
+    fillPart(tensor, data, [&](int64_t position) { return filler(position); });
+    // The rank that reports has the first part, and must count the gaps of the others too.
+    bool reports = tensor.shard.term == 0 && tensor.shard.replica == 0 &&
+                   llvm::all_of(tensor.shard.offset, [](int64_t offset) { return offset == 0; });
+    if (!filler.fill || !reports)
+      return;
+    int64_t count = whole.getElementCount();
+    if (tensor.getElementCount() < count) {
+      filler.filled = 0;
+      llvm::for_each(llvm::seq(count), std::ref(filler));
+    }
+    std::string filled = "in input '" + tensor.name + "', " + filler.describe(count) + "\n";
+    if (filler.filled == count && count > 0)
+      warnings += "sphere-run: warning: " + filled;
+    else
+      notes += filled;
   } catch (const Error &error) {
-    throw Error("cannot read '" + source + "' for input '" + tensor.name + "': " + error.what());
+    throw Error("cannot read '" + line.inputs.at(tensor.name) + "' for input '" + tensor.name +
+                "': " + error.what());
   }
 }
 
-// Every op turns with the globe, so a first longitude other than 0 is harmless if all share it.
-void Inputs::addField(Field field, const FieldGrids &grids) {
-  const files::Coordinates &own = field.coordinates;
-  auto expected = llvm::make_second_range(llvm::make_range(grids.inputs.equal_range(field.name)));
-  auto fits = [&](const tables::Grid &grid) { return files::haveSameRings(grid, own.grid); };
-  if (!expected.empty() && llvm::none_of(expected, fits))
-    throw Error("its grid is " + files::spell(own.grid) + ", but the graph takes it to be " +
-                files::spell(*expected.begin()));
-  for (const Field &other : fields) {
-    double step = 360 / double(std::max(own.grid.nlon, other.coordinates.grid.nlon));
-    if (std::abs(own.firstLongitude - other.coordinates.firstLongitude) >
-        files::kToleranceInSteps * step)
-      throw Error(llvm::formatv("its columns start at longitude {0:F3}, but those of input '{1}' "
-                                "at {2:F3}",
-                                own.firstLongitude, other.name, other.coordinates.firstLongitude));
-  }
-  fields.push_back(std::move(field));
+bool isStream(const std::string &source) {
+  std::string path = splitSource(source).first;
+  std::error_code ignored;
+  return path == "-" || std::filesystem::is_other(path, ignored);
 }
 
-std::string Inputs::summarise() const {
-  std::string text;
-  for (const Field &field : fields)
-    text += llvm::formatv("read {0} on {1}, from longitude {2:F3}\n", field.name,
-                          files::spell(field.coordinates.grid), field.coordinates.firstLongitude);
-  return text + weights.summarise();
+files::StoredArray openInput(const CommandLine &line, const std::string &name) {
+  auto [path, variable] = splitSource(line.inputs.at(name));
+  files::ReadOptions options{variable};
+  if (line.grids.contains(name))
+    options.grid = line.grids.at(name);
+  if (line.selections.contains(name))
+    options.selections = line.selections.at(name);
+  return files::openArray(path, options);
 }
 
-std::pair<std::string, std::string> splitSource(const std::string &source) {
-  auto [path, variable] = llvm::StringRef(source).rsplit(':');
-  if (std::error_code ignored; variable.empty() || std::filesystem::exists(source, ignored))
-    return {source, ""};
-  return {path.str(), variable.str()};
+std::map<std::string, std::optional<double>> findFirstLongitudes(const CommandLine &line) {
+  auto find = [&](const std::string &name) -> std::optional<double> {
+    try {
+      std::optional<tables::Grid> grid = openInput(line, name).labels.findGrid();
+      return grid ? grid->firstLongitude : std::nullopt;
+    } catch (const Error &) {
+      // The reading of the file reports that, once the graph is known to be right.
+      return std::nullopt;
+    }
+  };
+  std::map<std::string, std::optional<double>> longitudes;
+  for (const auto &[name, source] : line.inputs)
+    longitudes[name] = isStream(source) ? std::nullopt : find(name);
+  return longitudes;
 }
 
 size_t findTensor(const std::vector<runtime::TensorInfo> &tensors, const std::string &name,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/StoredArray.h"
+#include "tools/sphere-run/InputLabels.h"
 #include "tools/sphere-run/Weights.h"
 
 namespace sphere::run {
@@ -15,32 +15,30 @@ struct Buffers {
 /// gets the values. Failures throw Error.
 class Inputs {
 public:
-  /// An argument from a file with coordinates.
-  struct Field {
-    std::string name;
-    std::vector<int64_t> shape;
-    files::Coordinates coordinates;
-    std::string units;
-  };
-
   Inputs(const CommandLine &line, const Program &program);
 
-  /// A line for each field and each file of weights.
-  [[nodiscard]] std::string summarise() const;
+  /// A line for each field, each fill and each file of weights.
+  [[nodiscard]] std::string summarise() const { return notes + weights.summarise(); }
+  [[nodiscard]] std::string listWarnings() const { return warnings + weights.listWarnings(); }
 
   Weights weights;
   Buffers buffers;
-  /// All have the same first longitude.
-  std::vector<Field> fields;
+  InputLabels labels;
 
 private:
-  void read(const std::string &source, std::optional<double> fill,
-            const runtime::TensorInfo &tensor, void *data, const FieldGrids &grids);
-  void addField(Field field, const FieldGrids &grids);
+  void read(const CommandLine &line, const runtime::TensorInfo &tensor, void *data);
+
+  std::string notes, warnings;
 };
 
-/// Splits FILE:VARIABLE, unless a file has the whole name.
-std::pair<std::string, std::string> splitSource(const std::string &source);
+/// Whether the source of an input can be read only once.
+bool isStream(const std::string &source);
+
+/// Opens the file of the argument `name`, as the command line says. Throws Error with the cause.
+files::StoredArray openInput(const CommandLine &line, const std::string &name);
+
+/// Looks into the files, for `CompileOptions::fileInputs`.
+std::map<std::string, std::optional<double>> findFirstLongitudes(const CommandLine &line);
 
 /// The index of the tensor called `name`. `role` is "input" or "output", for the Error.
 size_t findTensor(const std::vector<runtime::TensorInfo> &tensors, const std::string &name,

@@ -1,5 +1,6 @@
 #include "tools/sphere-run/Plot.h"
 
+#include "runtime/tables/Points.h"
 #include "tools/sphere-run/Canvas.h"
 
 #include <algorithm>
@@ -12,11 +13,13 @@ namespace {
 
 constexpr int kMapWidth = 1080;
 constexpr int kMapHeight = 540;
-constexpr int kLeft = 60;
-constexpr int kTop = 20;
+constexpr int kLeft = 72;
+constexpr int kTop = 76;
 constexpr int kBarLeft = kLeft + kMapWidth + 36;
 constexpr int kBarWidth = 24;
 constexpr int kTick = 6;
+/// Of the lines of the graticule.
+constexpr int kDotSpacing = 3;
 constexpr Colour kBlack = {0, 0, 0};
 
 class ColourScale {
@@ -78,41 +81,49 @@ private:
 void drawField(Canvas &canvas, std::span<const double> field, const tables::Grid &grid,
                const ColourScale &scale) {
   auto rings = tables::getRings(grid);
+  tables::Points points(grid);
   for (int y = 0; y < kMapHeight; ++y) {
     double theta = std::numbers::pi * (y + 0.5) / kMapHeight;
     auto nearest = std::ranges::min_element(rings->colatitudes, {},
                                             [&](double ring) { return std::abs(ring - theta); });
     int64_t ring = nearest - rings->colatitudes.begin();
     for (int x = 0; x < kMapWidth; ++x) {
-      int64_t column = std::lround(((x + 0.5) / kMapWidth + 0.5) * double(grid.nlon)) % grid.nlon;
-      canvas.fill(kLeft + x, kTop + y, 1, 1, scale.getColour(field[ring * grid.nlon + column]));
+      // Two more turns keep the column positive.
+      int64_t length = grid.getLength(ring);
+      int64_t column =
+          std::lround(((x + 0.5) / kMapWidth + 2.5) * double(length) - grid.getOffset(ring)) %
+          length;
+      canvas.fill(kLeft + x, kTop + y, 1, 1, scale.getColour(field[points.find({ring, column})]));
     }
   }
 }
 
 std::string nameAngle(int degrees, const char *positive, const char *negative) {
   const char *side = degrees > 0 ? positive : negative;
-  return std::to_string(std::abs(degrees)) + (degrees % 180 == 0 ? "" : side);
+  return std::to_string(std::abs(degrees)) + "°" + (degrees % 180 == 0 ? "" : side);
 }
 
-void drawAxes(Canvas &canvas) {
+void drawGraticule(Canvas &canvas) {
   for (int latitude = -90; latitude <= 90; latitude += 30) {
     int y = kTop + (90 - latitude) * kMapHeight / 180;
     std::string label = nameAngle(latitude, "N", "S");
     canvas.fill(kLeft - kTick, y, kTick, 1, kBlack);
-    canvas.write(kLeft - 2 * kTick - int(label.size()) * Canvas::kLetterWidth,
-                 y - Canvas::kLetterHeight / 2, label);
+    for (int x = 0; x < kMapWidth; x += kDotSpacing)
+      canvas.contrast(kLeft + x, y);
+    canvas.write(kLeft - 2 * kTick - Canvas::measure(label), y - Canvas::kLetterHeight / 2, label);
   }
   for (int longitude = -180; longitude <= 180; longitude += 60) {
     int x = kLeft + (longitude + 180) * kMapWidth / 360;
     std::string label = nameAngle(longitude, "E", "W");
     canvas.fill(x, kTop + kMapHeight, 1, kTick, kBlack);
-    canvas.write(x - int(label.size()) * Canvas::kLetterWidth / 2, kTop + kMapHeight + 2 * kTick,
-                 label);
+    for (int y = 0; y < kMapHeight; y += kDotSpacing)
+      canvas.contrast(x, kTop + y + 1);
+    canvas.write(x - Canvas::measure(label) / 2, kTop + kMapHeight + 2 * kTick, label);
   }
 }
 
-void drawColourBar(Canvas &canvas, const ColourScale &scale) {
+void drawColourBar(Canvas &canvas, const ColourScale &scale, const std::string &caption) {
+  int widest = 0;
   for (int y = 0; y < kMapHeight; ++y)
     canvas.fill(kBarLeft, kTop + y, kBarWidth, 1,
                 scale.getColour(scale.getValue(1 - (y + 0.5) / kMapHeight)));
@@ -123,19 +134,28 @@ void drawColourBar(Canvas &canvas, const ColourScale &scale) {
     label << tick;
     canvas.fill(kBarLeft + kBarWidth, y, kTick, 1, kBlack);
     canvas.write(kBarLeft + kBarWidth + 2 * kTick, y - Canvas::kLetterHeight / 2, label.str());
+    widest = std::max(widest, Canvas::measure(label.str()));
   }
+  std::string shown = Canvas::shorten(caption, kMapHeight);
+  canvas.writeUpwards(kBarLeft + kBarWidth + 4 * kTick + widest,
+                      kTop + (kMapHeight + Canvas::measure(shown)) / 2, shown);
 }
 
 } // namespace
 
-std::string plotMap(std::span<const double> field, const tables::Grid &grid) {
-  Canvas canvas(kBarLeft + kBarWidth + 12 * Canvas::kLetterWidth, kTop + kMapHeight + 40);
+std::string plotMap(std::span<const double> field, const tables::Grid &grid,
+                    const Captions &captions) {
+  constexpr int kTitleDot = 3;
+  Canvas canvas(kBarLeft + kBarWidth + 16 * Canvas::kLetterWidth, kTop + kMapHeight + 40);
   canvas.fill(kLeft - 1, kTop - 1, kMapWidth + 2, kMapHeight + 2, kBlack);
   canvas.fill(kBarLeft - 1, kTop - 1, kBarWidth + 2, kMapHeight + 2, kBlack);
   ColourScale scale(field);
   drawField(canvas, field, grid, scale);
-  drawAxes(canvas);
-  drawColourBar(canvas, scale);
+  drawGraticule(canvas);
+  drawColourBar(canvas, scale, captions.colourBar);
+  canvas.write(kLeft, 14, Canvas::shorten(captions.title, kMapWidth * Canvas::kDot / kTitleDot),
+               kTitleDot);
+  canvas.write(kLeft, 48, Canvas::shorten(captions.details, kMapWidth));
   return canvas.encodePng();
 }
 

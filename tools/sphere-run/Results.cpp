@@ -4,6 +4,8 @@
 #include "runtime/Error.h"
 #include "tools/sphere-run/Plot.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 #include <deque>
 #include <set>
 
@@ -17,48 +19,44 @@ namespace {
 /// Well below the usual limit of a process.
 constexpr size_t kMostOpenFiles = 128;
 
-std::vector<int64_t> getLeadingShape(std::span<const int64_t> shape) {
-  return dropLeadingOnes(shape.first(shape.size() - 2));
-}
-
-/// Its grid is the one that the graph gives it, or else that of an input of its size. Its leading
-/// axes are those of the first input with the same extents.
-std::optional<files::Coordinates> locate(const runtime::TensorInfo &result, const FieldGrids &grids,
-                                         const std::vector<Inputs::Field> &fields) {
-  std::vector<int64_t> shape = result.getHostShape();
-  if (result.isComplex || shape.size() < 2)
-    return std::nullopt;
-  auto traced = grids.outputs.find(result.name);
-  auto sameSize = std::ranges::find_if(fields, [&](const Inputs::Field &field) {
-    return std::equal(shape.end() - 2, shape.end(), field.shape.end() - 2);
-  });
-  if (traced == grids.outputs.end() && sameSize == fields.end())
-    return std::nullopt;
-  files::Coordinates where{traced == grids.outputs.end() ? sameSize->coordinates.grid
-                                                         : traced->second,
-                           fields.empty() ? 0 : fields.front().coordinates.firstLongitude};
-  auto sameLead = std::ranges::find_if(fields, [&](const Inputs::Field &field) {
-    return getLeadingShape(field.shape) == getLeadingShape(shape);
-  });
-  if (sameLead != fields.end()) {
-    const std::vector<files::Axis> &axes = sameLead->coordinates.axes;
-    where.axes.resize(shape.size() - 2);
-    std::copy_n(axes.rbegin(), std::min(axes.size(), where.axes.size()), where.axes.rbegin());
-  }
-  return where;
-}
-
 /// A result that feeds an input is the same quantity, so it gets the labels of that input.
 files::OutputVariable label(const runtime::TensorInfo &result, const CommandLine &line,
-                            const FieldGrids &grids, const std::vector<Inputs::Field> &fields) {
-  auto isFed = [&](const Inputs::Field &field) {
-    auto feed = line.compile.feeds.find(field.name);
-    return feed != line.compile.feeds.end() && feed->second == result.name;
-  };
-  auto fed = std::ranges::find_if(fields, isFed);
-  if (fed == fields.end())
-    return {result, locate(result, grids, fields)};
-  return {result, locate(result, grids, {*fed}), fed->units};
+                            const InputLabels &inputs) {
+  files::Labels labels = inputs.labelResult(result.name, result.getHostShape());
+  for (const auto &[argument, fed] : line.compile.feeds)
+    if (const files::Labels *own = inputs.find(argument);
+        own && fed == result.name && own->findGrid())
+      labels = *own;
+  if (line.steps > 0) {
+    // These held at the start, and the steps of the rollout now count on from there.
+    auto isOutdated = [](const files::Coordinate &coordinate) {
+      return coordinate.name == "valid_time" ||
+             coordinate.get("standard_name") == "forecast_period";
+    };
+    std::erase_if(labels.scalars, isOutdated);
+    for (files::Axis &axis : labels.axes)
+      std::erase_if(axis.companions, isOutdated);
+  }
+  return {result, labels};
+}
+
+/// Says where the field with that number lies on the axes before the grid's.
+std::string describePlace(const files::OutputVariable &variable, size_t leadingAxes,
+                          uint64_t field) {
+  std::vector<std::string> parts;
+  for (size_t axis = leadingAxes; axis-- > 0; field /= variable.tensor.shape[axis]) {
+    const files::Axis &labels = variable.labels.axes[axis];
+    uint64_t index = field % variable.tensor.shape[axis];
+    if (labels.size() > 0)
+      parts.push_back(labels.name + " " + labels.spellEntry(index));
+    else if (variable.tensor.shape[axis] > 1)
+      parts.push_back((labels.name.empty() ? "axis " + std::to_string(axis) : labels.name) + " @" +
+                      std::to_string(index));
+  }
+  std::ranges::reverse(parts);
+  for (const files::Coordinate &scalar : variable.labels.scalars)
+    parts.push_back(scalar.name + " " + scalar.spellEntry(0));
+  return llvm::join(parts, ", ");
 }
 
 /// The files of a rollout stay open, and may be many.
@@ -71,12 +69,11 @@ void allowMostOpenFiles() {
 
 } // namespace
 
-ResultFiles::ResultFiles(const CommandLine &line, const Program &program,
-                         const std::vector<Inputs::Field> &fields)
+ResultFiles::ResultFiles(const CommandLine &line, const Program &program, const InputLabels &inputs)
     : line(line) {
   const std::vector<runtime::TensorInfo> &parts = program.getSignature().outputs;
   for (const runtime::TensorInfo &part : parts)
-    outputs.push_back(label(part.getWhole(), line, program.getGrids(), fields));
+    outputs.push_back(label(part.getWhole(), line, inputs));
   for (const auto &[name, path] : line.outputs) {
     size_t index = findTensor(parts, name, "output");
     if (files::namesNetCdf(path))
@@ -86,15 +83,18 @@ ResultFiles::ResultFiles(const CommandLine &line, const Program &program,
     else
       throw Error("cannot write '" + path + "': results are written as .npy, .nc, .cdf or .nc4");
   }
+  if (!line.plot.empty())
+    choosePlot();
   for (const auto &[name, units] : line.units) {
-    outputs[findTensor(parts, name, "output")].units = units;
-    if (!line.outputs.contains(name) || !files::namesNetCdf(line.outputs.at(name)))
-      throw Error("--units is given for '" + name + "', which is not written to a NetCDF file");
+    size_t index = findTensor(parts, name, "output");
+    outputs[index].labels.units = units;
+    if ((!line.outputs.contains(name) || !files::namesNetCdf(line.outputs.at(name))) &&
+        (line.plot.empty() || index != plotted))
+      throw Error("--units is given for '" + name +
+                  "', which is not written to a NetCDF file or plotted");
   }
   for (const auto &[path, indices] : collections)
     files::checkNetCdf(path, select(indices));
-  if (!line.plot.empty())
-    choosePlot();
   if (!line.outputFolder.empty()) {
     std::error_code error;
     if (fs::create_directories(line.outputFolder, error); error)
@@ -144,24 +144,46 @@ void ResultFiles::checkPaths() const {
 }
 
 void ResultFiles::choosePlot() {
-  auto isField = [](const runtime::TensorInfo &tensor) {
-    return !tensor.isComplex && tensor.shape.size() >= 2 && tensor.shape.end()[-2] > 1 &&
-           tensor.getElementCount() > 0;
+  auto findFirst = [&](auto isWanted) {
+    return size_t(std::ranges::find_if(outputs,
+                                       [&](const files::OutputVariable &output) {
+                                         return !output.tensor.isComplex &&
+                                                output.tensor.getElementCount() > 0 &&
+                                                isWanted(output);
+                                       }) -
+                  outputs.begin());
   };
-  plotted =
-      std::ranges::find_if(outputs, isField, &files::OutputVariable::tensor) - outputs.begin();
+  plotted = findFirst([](const auto &output) { return output.labels.findGrid().has_value(); });
+  // Without a grid, any table is taken for a map.
+  if (plotted == outputs.size())
+    plotted = findFirst([](const auto &output) {
+      return output.tensor.shape.size() >= 2 && output.tensor.shape.end()[-2] > 1;
+    });
   if (plotted == outputs.size())
     throw Error("--plot needs a result with rings and longitudes, but the graph has none");
   const runtime::TensorInfo &field = outputs[plotted].tensor;
-  plottedGrid = {tables::GridKind::CellCentred, field.shape.end()[-2], field.shape.back()};
-  if (outputs[plotted].coordinates)
-    plottedGrid = outputs[plotted].coordinates->grid;
+  std::optional<tables::Grid> grid = outputs[plotted].labels.findGrid();
+  plottedGrid =
+      grid ? *grid
+           : tables::Grid{tables::GridKind::CellCentred, field.shape.end()[-2], field.shape.back()};
   if (plottedGrid.nlat > tables::kMaxRings)
     throw Error("--plot draws at most " + std::to_string(tables::kMaxRings) + " rings");
-  uint64_t fields = field.getElementCount() / (plottedGrid.nlat * plottedGrid.nlon);
+  uint64_t fields = field.getElementCount() / plottedGrid.countPoints();
   if (line.plotField >= fields)
     throw Error("--plot-field must be below " + std::to_string(fields) +
                 ", the number of fields in '" + field.name + "'");
+}
+
+std::string ResultFiles::drawPlot(GlobalResults &results) const {
+  const files::OutputVariable &output = outputs[plotted];
+  int64_t points = plottedGrid.countPoints();
+  auto first = int64_t(line.plotField) * points;
+  const std::string &units = output.labels.units;
+  return plotMap(
+      results.readValues(plotted, {first, first + points}), plottedGrid,
+      {line.title.empty() ? output.tensor.name : line.title,
+       describePlace(output, output.tensor.shape.size() - plottedGrid.getRank(), line.plotField),
+       output.tensor.name + (units.empty() ? "" : " [" + units + "]")});
 }
 
 std::vector<files::OutputVariable> ResultFiles::select(const std::vector<size_t> &indices) const {
@@ -205,12 +227,8 @@ std::vector<std::string> ResultFiles::publish(GlobalResults &results, const std:
                    [&](std::string_view bytes) { staged.back().write(bytes); });
     }
   }
-  if (!line.plot.empty()) {
-    int64_t points = plottedGrid.nlat * plottedGrid.nlon;
-    auto first = int64_t(line.plotField) * points;
-    std::vector<double> field = results.readValues(plotted, {first, first + points});
-    stage(line.plot).write(plotMap(field, plottedGrid));
-  }
+  if (!line.plot.empty())
+    stage(line.plot).write(drawPlot(results));
   if (!line.report.empty())
     stage(line.report).write(report);
   if (!line.trace.empty())

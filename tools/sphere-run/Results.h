@@ -11,8 +11,7 @@ namespace sphere::run {
 class ResultFiles {
 public:
   /// Checks the request against the graph and the file system, so that a run is not wasted.
-  ResultFiles(const CommandLine &line, const Program &program,
-              const std::vector<Inputs::Field> &fields);
+  ResultFiles(const CommandLine &line, const Program &program, const InputLabels &inputs);
 
   /// Empty unless the command line asks for a rollout.
   StepFiles steps;
@@ -23,6 +22,7 @@ public:
 
 private:
   void choosePlot();
+  [[nodiscard]] std::string drawPlot(GlobalResults &results) const;
   void checkPaths() const;
   void openStepFiles();
   [[nodiscard]] runtime::TensorInfo describeArray(size_t index) const;

@@ -3,6 +3,7 @@
 #include "driver/saving/Open.h"
 #include "runtime/saved/Format.h"
 #include "tools/sphere-run/InputShapes.h"
+#include "tools/sphere-run/Inputs.h"
 
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/FileSystem.h"
@@ -18,6 +19,9 @@ static bool namesSavedProgram(const std::string &path) {
 }
 
 Source::Source(CommandLine &line) : name(line.graph) {
+  // A saved program must serve any file.
+  if (line.savePath.empty())
+    line.compile.fileInputs = findFirstLongitudes(line);
   if (namesSavedProgram(line.graph)) {
     saved = std::make_shared<saved::SavedFile>(line.graph);
     name = saved::nameGraph(*saved);

@@ -10,7 +10,8 @@ namespace sphere::run {
 /// The file that a command line names: a graph, or a saved program. Failures throw Error.
 class Source {
 public:
-  /// Adds to `line` what the files say: the open extents of a graph, or the target of a program.
+  /// Adds to `line` what the files say: the first longitudes, and the open extents of a graph or
+  /// the target of a program.
   explicit Source(CommandLine &line);
 
   [[nodiscard]] std::unique_ptr<Program> plan(const CompileOptions &options) const;

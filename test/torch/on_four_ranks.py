@@ -4,6 +4,7 @@ import datetime
 import gc
 import sys
 import warnings
+from functools import partial
 
 import pytest
 import torch
@@ -19,9 +20,10 @@ from torch.distributed.tensor import (
 )
 from torch.testing import assert_close
 
+import sphere
 import sphere.torch as th
 from sphere.torch import distributed as thd
-from sphere.torch import s2cnn, v08, v090, v092
+from sphere.torch import rings, s2cnn, v08, v090, v092
 
 FINE, COARSE = (9, 14), (5, 7)
 GAUSS = "legendre-gauss"
@@ -76,6 +78,44 @@ def check_layer(library, name, arguments, options, shape):
         else:
             total = take(total)
         assert_close(term, total, rtol=1e-5, atol=1e-4)
+
+
+def check_ring_layer(make, shape, dtype=torch.float32):
+    layers = []
+    for distributed in (False, True):
+        torch.manual_seed(0)
+        layers.append(make(distributed=distributed))
+    serial, sharded = layers
+    x = torch.randn(shape, dtype=dtype)
+    cotangent = torch.randn_like(serial(x))
+    y, by_x, *by_parameters = differentiate(serial, x, cotangent, serial.parameters())
+    taken, given = sharded.input_index, sharded.output_index
+    got = differentiate(sharded, x[taken], cotangent[given], sharded.parameters())
+    assert_close(got[:2], (y[given], by_x[taken]), rtol=1e-5, atol=1e-5)
+    if by_parameters:
+        weight, bias = by_parameters
+        totals = (thd.reduce_from_azimuth_region(got[2]), got[3])
+        assert_close(totals, (take(weight, polar=-1, azimuth=None), take(bias)), rtol=0, atol=1e-4)
+
+
+def check_ring_layers():
+    reduced, nested = sphere.RingGrid("octahedral", 3), sphere.RingGrid("healpix_nested", 2)
+    plain = sphere.Grid("cell_centred", 5, 7, first_longitude=9)
+    for make, *operand in [
+        (partial(rings.RealSHT, nested, iterations=1), (2, 48)),
+        (partial(rings.InverseRealVectorSHT, reduced), (2, 3, 3), torch.complex64),
+        (partial(rings.SpectralConvS2, reduced, nested, 2, 3, bias=True), (2, 144)),
+        (partial(rings.ResampleS2, reduced, plain), (2, 144)),
+        (partial(rings.QuadratureS2, reduced), (2, 144)),
+    ]:
+        check_ring_layer(make, *operand)
+    loss = rings.SquaredErrorS2(reduced, distributed=True)
+    own = loss.input_index
+    # The rings start at 0, 20, 44, 72, 100 and 124.
+    assert own[1].start == [0, 44, 72, 100][2 * thd.polar_group_rank() + thd.azimuth_group_rank()]
+    (x, target), one = torch.randn(2, 3, 144), torch.ones(())
+    y, by_x = differentiate(lambda x: rings.SquaredErrorS2(reduced)(x, target), x, one)
+    assert_close(differentiate(lambda x: loss(x, target[own]), x[own], one), (y, by_x[own]))
 
 
 def check_attention():
@@ -298,6 +338,7 @@ def main(rank, meeting):
     thd.init(mesh.get_group("polar"), mesh.get_group("azimuth"))
     for layer in LAYERS:
         check_layer(th, *layer)
+    check_ring_layers()
     check_layer(v08, "RealSHT", (7, 13, 5, 3), {}, (3, 7, 13))
     default_cutoff = (1, 1, COARSE, COARSE, 2, "piecewise linear", "nodal", 1, GAUSS, GAUSS)
     check_layer(v092, "DiscreteContinuousConvS2", default_cutoff, {}, (1, 1, *COARSE))

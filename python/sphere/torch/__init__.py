@@ -19,8 +19,9 @@ PyTorch's switches for the precision of products, and has derivatives of any ord
 of a constructor raises `ValueError`, and an input of the wrong shape, type or device raises
 `RuntimeError`.
 
-`sphere.torch.distributed` has the layers for several ranks, `sphere.torch.v092`, `v090` and `v08`
-those of older releases of torch-harmonics, and `sphere.torch.s2cnn` those of s2cnn.
+`sphere.torch.distributed` has the layers for several ranks, and `sphere.torch.rings` those for
+HEALPix and reduced Gaussian grids. `sphere.torch.v092`, `v090` and `v08` have those of older
+releases of torch-harmonics, and `sphere.torch.s2cnn` those of s2cnn.
 """
 
 from sphere.torch import (
@@ -35,6 +36,7 @@ from sphere.torch import (
     quadrature,
     random_fields,
     resample,
+    rings,
     sht,
     spectral_convolution,
     truncation,
@@ -87,6 +89,7 @@ __all__ = [
     "quadrature",
     "random_fields",
     "resample",
+    "rings",
     "sht",
     "spectral_convolution",
     "truncate_sht",

@@ -17,6 +17,7 @@ _GRIDS: dict[str, GridKind] = {
     "lobatto": "lobatto",
     "equiangular-trapezoidal": "equiangular_trapezoidal",
 }
+_NORMS = ("ortho", "four-pi", "schmidt")
 
 
 @contextmanager
@@ -31,6 +32,12 @@ def find_grid(name: str, nlat: int, nlon: int) -> Grid:
     if name not in _GRIDS:
         raise ValueError(f"unknown grid {name!r}; expected one of {', '.join(_GRIDS)}")
     return Grid(_GRIDS[name], int(nlat), int(nlon))
+
+
+def find_norm(name: str) -> str:
+    if name not in _NORMS:
+        raise ValueError(f"unknown norm {name!r}; expected one of {', '.join(_NORMS)}")
+    return name.replace("-", "_")
 
 
 def read_grid(grid: Grid) -> list[NDArray[np.float64]]:

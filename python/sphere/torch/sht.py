@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from sphere.torch import legendre
-from sphere.torch._checks import find_grid, read_grid
+from sphere.torch._checks import find_grid, find_norm, read_grid
 from sphere.torch._formula import write_op
 from sphere.torch._layer import Layer
 from sphere.torch._shown_table import ShowsTable
@@ -19,8 +19,6 @@ from sphere.torch.quadrature import precompute_latitudes
 from sphere.torch.truncation import truncate_sht
 
 __all__ = ["InverseRealSHT", "InverseRealVectorSHT", "RealSHT", "RealVectorSHT"]
-
-_NORMS = ("ortho", "four-pi", "schmidt")
 
 
 class _Transform(Layer):
@@ -41,8 +39,7 @@ class _Transform(Layer):
         csphase: bool = True,
     ) -> None:
         super().__init__()
-        if norm not in _NORMS:
-            raise ValueError(f"unknown norm {norm!r}; expected one of {', '.join(_NORMS)}")
+        scaling = find_norm(norm)
         self.nlat, self.nlon, self.grid, self.norm, self.csphase = nlat, nlon, grid, norm, csphase
         self.lmax, self.mmax = self._truncate(nlat, nlon, lmax, mmax, grid)
         points = find_grid(grid, nlat, nlon)
@@ -55,7 +52,7 @@ class _Transform(Layer):
             batched=True,
             grid=points,
             vector=self._is_vector,
-            norm=norm.replace("-", "_"),
+            norm=scaling,
             no_phase=not csphase,
             rules=self._rules,
             **clauses,

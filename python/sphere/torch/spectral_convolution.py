@@ -20,7 +20,52 @@ def _make_real(x: torch.Tensor) -> torch.Tensor:
     return x if x.is_floating_point() else x.float()
 
 
-class SpectralConvS2(Layer):
+class _Convolution(Layer):
+    """What the layer has in common with that for ring grids."""
+
+    lmax: int
+    mmax: int
+
+    def __init__(self, in_channels: int, out_channels: int, num_groups: int) -> None:
+        super().__init__()
+        if num_groups < 1 or in_channels % num_groups or out_channels % num_groups:
+            raise ValueError(
+                "expected a positive number of groups that divides both numbers of channels, "
+                f"but got {num_groups} groups for {in_channels} and {out_channels} channels"
+            )
+        self.in_channels, self.out_channels, self.num_groups = in_channels, out_channels, num_groups
+
+    def _make_parameters(self, has_bias: bool) -> None:
+        inputs = self.in_channels // self.num_groups
+        scales = torch.full((self.lmax,), math.sqrt(1 / inputs))
+        scales[0] *= math.sqrt(2)
+        shape = (self.num_groups, inputs, self.out_channels // self.num_groups, self.lmax)
+        self.weight = torch.nn.Parameter(torch.randn(shape, dtype=torch.complex64) * scales.float())
+        if has_bias:
+            zeros = torch.zeros(1, self.in_channels, self.lmax, self.mmax, dtype=torch.complex64)
+            self.spectral_bias = torch.nn.Parameter(zeros)
+
+    def _keep_own_modes(self, degrees: list[int], rank: int, own: tuple[int, ...]) -> None:
+        """Cuts the parameters down to the shard `rank` of the `degrees`, whose shape is `own`."""
+        weight = torch.split(self.weight.detach(), degrees, -1)[rank]
+        self.weight = torch.nn.Parameter(weight.clone(memory_format=torch.contiguous_format))
+        if hasattr(self, "spectral_bias"):
+            self.spectral_bias = torch.nn.Parameter(weight.new_zeros(1, self.in_channels, *own))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Convolves fields whose last axes are the channels and then those of the input's grid.
+
+        Returns:
+            Fields of `out_channels` channels on the output's grid, of the type of `x`.
+        """
+        is_grouped = 1 < self.num_groups < max(self.in_channels, self.out_channels)
+        weight = self._shield(self.weight, x) if is_grouped else self.weight
+        # torch-harmonics casts any other type to f32, and the result back.
+        y = self._evaluate(_make_real(x), weight, getattr(self, "spectral_bias", None))
+        return y.type_as(x)
+
+
+class SpectralConvS2(_Convolution):
     """A convolution with a global, isotropic filter, as in a spherical Fourier neural operator.
 
     The layer computes the spherical harmonic coefficients of its input, mixes their channels by a
@@ -66,13 +111,7 @@ class SpectralConvS2(Layer):
         grid_out: str = "equiangular",
         bias: bool = False,
     ) -> None:
-        super().__init__()
-        if num_groups < 1 or in_channels % num_groups or out_channels % num_groups:
-            raise ValueError(
-                "expected a positive number of groups that divides both numbers of channels, "
-                f"but got {num_groups} groups for {in_channels} and {out_channels} channels"
-            )
-        self.in_channels, self.out_channels, self.num_groups = in_channels, out_channels, num_groups
+        super().__init__(in_channels, out_channels, num_groups)
         self.lmax = self.mmax = min(
             *truncate_sht(*in_shape, grid=grid_in), *truncate_sht(*out_shape, grid=grid_out)
         )
@@ -84,26 +123,7 @@ class SpectralConvS2(Layer):
             source=find_grid(grid_in, *in_shape),
             target=find_grid(grid_out, *out_shape),
         )
-
-        inputs = in_channels // num_groups
-        scales = torch.full((self.lmax,), math.sqrt(1 / inputs))
-        scales[0] *= math.sqrt(2)
-        shape = (num_groups, inputs, out_channels // num_groups, self.lmax)
-        self.weight = torch.nn.Parameter(torch.randn(shape, dtype=torch.complex64) * scales.float())
+        self._make_parameters(bias)
         if bias:
-            zeros = torch.zeros(1, in_channels, self.lmax, self.mmax, dtype=torch.complex64)
-            self.spectral_bias = torch.nn.Parameter(zeros)
             self.quadrature = quadrature(in_shape, grid_in)
         self._define(formula, (in_channels, *in_shape), (out_channels, *out_shape))
-
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        """Convolves fields of the shape `[..., in_channels, *in_shape]`.
-
-        Returns:
-            A tensor of the shape `[..., out_channels, *out_shape]`, and of the type of `x`.
-        """
-        is_grouped = 1 < self.num_groups < max(self.in_channels, self.out_channels)
-        weight = self._shield(self.weight, x) if is_grouped else self.weight
-        # torch-harmonics casts any other type to f32, and the result back.
-        y = self._evaluate(_make_real(x), weight, getattr(self, "spectral_bias", None))
-        return y.type_as(x)

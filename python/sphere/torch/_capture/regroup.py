@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 
+from sphere._grids import to_grid
 from sphere.torch._formula import read, write_chain, write_halves
 
 
@@ -62,7 +63,8 @@ def _halve(call: Any) -> None:
         return
     first, second = write_halves(formula, degrees)
     with call.graph.inserting_before(call):
-        modes = [*shape[:-3], channels, degrees, degrees]
+        points = to_grid(read(formula)["arguments"]["target"]).shape
+        modes = [*shape[: -1 - len(points)], channels, degrees, degrees]
         results = call.graph.call_function(call.target, (first, modes, [x]))
         coefficients = call.graph.call_function(operator.getitem, (results, 0))
     call.args = (second, shape, [coefficients, weight])

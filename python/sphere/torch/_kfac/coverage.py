@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from sphere.torch import spectral_convolution
 from sphere.torch._formula import read
 from sphere.torch._kfac.factors import MOST_ROWS
 from sphere.torch._kfac.form import Form
@@ -13,7 +14,6 @@ from sphere.torch._kfac.spectral import SpectralForm
 from sphere.torch._layer import Layer
 from sphere.torch.disco import convolution as disco
 from sphere.torch.s2cnn import _layers as s2cnn
-from sphere.torch.spectral_convolution import SpectralConvS2
 
 _FORMS: dict[Any, Any] = {
     torch.nn.Linear: LinearForm,
@@ -21,7 +21,7 @@ _FORMS: dict[Any, Any] = {
     torch.nn.Conv2d: ConvolutionForm,
     torch.nn.Conv3d: ConvolutionForm,
     disco._Convolution: DiscoForm,
-    SpectralConvS2: SpectralForm,
+    spectral_convolution._Convolution: SpectralForm,
     s2cnn._Convolution: RotationForm,
 }
 

@@ -27,7 +27,7 @@ class Form(ABC):
     rows: dict[str, int]
 
     def __init__(self, layer: Any, batched_rank: int) -> None:
-        self.layer, self._batched_rank = layer, batched_rank
+        self.layer, self._batched_ranks = layer, dict.fromkeys("AG", batched_rank)
         self.weight: Tensor = getattr(layer, self.weight_name)
         bias = getattr(layer, "bias", None)
         self.bias: Tensor | None = bias if bias is not None and bias.requires_grad else None
@@ -41,10 +41,10 @@ class Form(ABC):
         """Returns the names of the layer's parameters for which this form has no factors."""
         return []
 
-    def add_batch(self, x: Tensor) -> Tensor:
-        """Returns an input or an error detached, with a batch axis, and in the factors' type."""
+    def add_batch(self, x: Tensor, side: str) -> Tensor:
+        """Returns the input of "A" or the error of "G": detached, batched, of the factors' type."""
         x = x.detach().to(self.dtype)
-        return x if x.dim() >= self._batched_rank else x[None]
+        return x if x.dim() >= self._batched_ranks[side] else x[None]
 
     def find_shapes(self, side: str) -> dict[str, tuple[int, ...]]:
         """Returns the shapes of the tensors that K-FAC keeps for the factor "A" or "G"."""

@@ -89,7 +89,7 @@ class Observer:
             return y
         x = next(iter([*args, *kwargs.values()]))
         use = _Use(
-            self.form.find_input_factor(self.form.add_batch(x)),
+            self.form.find_input_factor(self.form.add_batch(x, "A")),
             torch.autograd.graph.get_gradient_edge(self.weight).node,
             torch._C._current_graph_task_id(),
         )
@@ -114,7 +114,7 @@ class Observer:
                 "different samples; add the losses, and call backward once",
                 stacklevel=1,
             )
-        error = self._unscale(self.form.add_batch(error))
+        error = self._unscale(self.form.add_batch(error, "G"))
         samples, size = len(error), error.numel()
         sums.inputs = sums.inputs + use.input_factor * samples
         sums.errors = sums.errors + self.form.find_error_factor(error) * (size / samples**2)

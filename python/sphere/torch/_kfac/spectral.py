@@ -37,6 +37,8 @@ class SpectralForm(Form):
     def __init__(self, layer: Any, most_bands: int) -> None:
         super().__init__(layer, 4)
         self._groups, inputs, outputs, self._degrees = self.weight.shape
+        self._input_rank, self._result_rank = len(layer._source) - 1, len(layer._target) - 1
+        self._batched_ranks = {"A": 2 + self._input_rank, "G": 2 + self._result_rank}
         self._bands = split_into_bands(self._degrees, most_bands)
         self.blocks, self.rows = self._groups * len(self._bands), {"A": inputs, "G": outputs}
         grids, size = read(layer._formula)["arguments"], self._degrees
@@ -54,7 +56,9 @@ class SpectralForm(Form):
         """Returns for how many of the orders from -l to l each coefficient `[l, m]` stands."""
         copies = like.new_full((self._degrees, self._degrees), 2).tril_()
         copies[:, 0] = 1
-        if self._degrees > (nyquist := self.layer._target[-1] / 2) and nyquist.is_integer():
+        # A ring grid has no order that is its own mirror image.
+        nyquist = self.layer._target[-1] / 2
+        if self._result_rank == 2 and self._degrees > nyquist and nyquist.is_integer():
             copies[int(nyquist) :, int(nyquist)] = 1
         return copies
 
@@ -69,7 +73,7 @@ class SpectralForm(Form):
         return len(features) * torch.stack([means[:, band].sum(1) for band in self._bands], 1)
 
     def find_input_factor(self, x: Tensor) -> Tensor:
-        fields = x.shape[:-2]
+        fields = x.shape[: -self._input_rank]
         coefficients = evaluate(self._analysis, (*fields, self._degrees, self._degrees), x)
         if (bias := getattr(self.layer, "spectral_bias", None)) is not None:
             coefficients += evaluate(self._integral, fields, x)[..., None, None] * bias.detach()[0]
@@ -78,14 +82,14 @@ class SpectralForm(Form):
         return (sums / (len(x) * widths[:, None])).flatten(0, 1)
 
     def find_error_factor(self, error: Tensor) -> Tensor:
-        shape = (*error.shape[:-2], self._degrees, self._degrees)
+        shape = (*error.shape[: -self._result_rank], self._degrees, self._degrees)
         unread = error.new_zeros(shape, dtype=error.dtype.to_complex())
         # The gradient by a coefficient has a term for each order that it stands for.
         gradients = evaluate(self._adjoint_synthesis, error.shape, unread, error)
         copies = self._count_copies(error)
         sums = self._sum_over_bands(gradients, torch.where(copies > 0, 1 / copies, 0), "G")
         orders = torch.stack([copies[band].sum() for band in self._bands])
-        positions = math.prod(error.shape[1:-3]) * orders
+        positions = math.prod(shape[1:-3]) * orders
         return (sums * (len(error) / positions[:, None])).flatten(0, 1)
 
     def precondition(self, g: Tensor, gradients: Sequence[Tensor], a: Tensor) -> list[Tensor]:

@@ -235,11 +235,7 @@ class DistributedSpectralConvS2(_Distributed, spectral_convolution.SpectralConvS
     def _finish(self) -> None:
         modes = self.l_shapes, self.m_shapes = self._split_field(self.lmax, self.mmax)
         self.lmax_local, self.mmax_local = self._take_own(modes)
-        degrees = torch.split(self.weight.detach(), self.l_shapes, -1)[self.comm_rank_polar]
-        self.weight = torch.nn.Parameter(degrees.clone(memory_format=torch.contiguous_format))
-        if hasattr(self, "spectral_bias"):
-            zeros = self.weight.new_zeros(1, self.in_channels, *self._take_own(modes))
-            self.spectral_bias = torch.nn.Parameter(zeros)
+        self._keep_own_modes(self.l_shapes, self.comm_rank_polar, self._take_own(modes))
         layouts = [Layout([(-1, ["polar"], self.l_shapes)]), tile(modes)]
         fields = [self._split_field(*shape[-2:]) for shape in (self._source, self._target)]
         self._place(fields[0], fields[1], layouts[: len(list(self.parameters()))])

@@ -134,16 +134,21 @@ class _OpenProgram(Program):
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         # A derivative takes more arguments than the graph, after the graph's own.
         arrays = dict(zip(self._ranks, args, strict=False)) | kwargs
+        given = {name: getattr(array, "shape", ()) for name, array in arrays.items()}
+        return self._fix(given)(*args, **kwargs)
+
+    def _fix(self, given: Mapping[str, Sequence[int]]) -> Program:
+        """Returns the program for arguments of these shapes."""
         shapes = []
         for name, rank in self._ranks.items():
-            if rank and name not in arrays:
+            if rank and name not in given:
                 raise Error(f"the graph takes ({', '.join(self._ranks)}), but '{name}' is missing")
-            shape = tuple(map(int, getattr(arrays.get(name), "shape", ())))
+            shape = tuple(map(int, given.get(name, ())))
             if rank and len(shape) != rank:
                 raise Error(f"input '{name}' must be an array of {rank} axes, but has {len(shape)}")
             if rank:
                 shapes.append((name, shape))
-        return self._find(tuple(shapes))(*args, **kwargs)
+        return self._find(tuple(shapes))
 
     def __getattr__(self, name: str) -> NoReturn:
         """All the rest of a `Program` needs one of the attributes that only fixed shapes give."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,6 +75,29 @@ class TensorInfo:
     shard: Shard = field(default_factory=Shard, compare=False, repr=False)
 
 
+class Recipe(NamedTuple):
+    """What another process needs to make the same program."""
+
+    source: bytes | None
+    name: str
+    options: tuple[tuple[str, str], ...]
+    # When the file of a saved program was written.
+    stamp: int = 0
+
+    @staticmethod
+    def write(source: bytes | None, name: str, options: Mapping[str, object]) -> "Recipe":
+        spelt = tuple((key, _spell(value)) for key, value in options.items() if value is not None)
+        if source is not None or not os.path.isfile(name):
+            return Recipe(source, name, spelt)
+        return Recipe(None, os.path.abspath(name), spelt, os.stat(name).st_mtime_ns)
+
+    def follow(self) -> "Program":
+        program = Program(self.source, self.name, dict(self.options))
+        if program._recipe != self:
+            raise Error(f"'{self.name}' has changed since the program was loaded from it")
+        return program
+
+
 class Program:
     """A compiled graph, which you call like a function. `compile` and `load` return one.
 
@@ -113,6 +136,7 @@ class Program:
         self._handle = ctypes.c_void_p()
         handle = ctypes.byref(self._handle)
         self._communicator = _communicator
+        self._recipe = Recipe.write(_source, _name, _options)
         graph = (_source, len(_source or b""), os.fsencode(_name), options)
         if _source is None:
             ranks = _communicator._handle if _communicator else None

@@ -33,6 +33,21 @@ void expectClose(const Numbers &got, const Numbers &expected, double tolerance) 
     ASSERT_NEAR(got[i], expected[i], tolerance * largest) << "at " << i;
 }
 
+TEST(Harmonic, TakesRingGridsAndAFirstLongitude) {
+  constexpr std::array<int64_t, 2> kLengths = {1, 2};
+  Grid reduced = Grid::reducedGauss(kLengths);
+  expectClose(reduced.longitudes(), {0, 0, kPi}, 1e-15);
+  expectClose(reduced.weights(), {1, 0.5, 0.5}, 1e-15);
+  EXPECT_EQ(Grid::healpix(2, true).spell(), "<healpix_nested, 2>");
+  EXPECT_EQ(Grid::octahedral(96).latitudes().size(), 40320);
+  EXPECT_THROW((void)Grid::healpix(3, true).weights(), Error);
+
+  constexpr Grid kTurned{GridKind::CellCentred, 2, 2, 90};
+  expectClose(kTurned.longitudes(), {kPi / 2, 3 * kPi / 2}, 1e-15);
+  auto [kind, nlat, nlon] = kTurned;
+  EXPECT_EQ((Grid{kind, nlat, nlon}.spell()), "<cell_centred, 2 x 2>");
+}
+
 TEST(Harmonic, ListsTheCoordinatesOfAGrid) {
   constexpr Grid kGrid{GridKind::Equiangular, 3, 4};
   expectClose(kGrid.latitudes(), {kPi / 2, 0, -kPi / 2}, 1e-15);

@@ -345,3 +345,20 @@ func.func @kfac_inverse_eigen(%x: tensor<2x3xf64>) -> tensor<2x3xf64>
   %y = sphere.kfac_inverse %x, %damping eigen : tensor<2x3xf64>, tensor<2xf64> -> tensor<2x3xf64>
   return %y : tensor<2x3xf64>
 }
+
+func.func @ring_fft(%x: tensor<2x48xf64>) -> tensor<2x7x2x6xf64> {
+  %y = sphere.ring_fft %x on <healpix, 2> : tensor<2x48xf64> -> tensor<2x7x2x6xf64>
+  return %y : tensor<2x7x2x6xf64>
+}
+
+func.func @ring_fft_adjoint(%x: tensor<2x4x2x3xf64>) -> tensor<2x17xf64> {
+  %y = sphere.ring_fft adjoint %x on <reduced_gauss, [1, 7, 6, 3]>
+      : tensor<2x4x2x3xf64> -> tensor<2x17xf64>
+  return %y : tensor<2x17xf64>
+}
+
+func.func @interpolate(%x: tensor<2x48xf64>) -> tensor<2x40xf64> {
+  %y = sphere.interpolate %x from <healpix_nested, 2> to <octahedral, 1>
+      : tensor<2x48xf64> -> tensor<2x40xf64>
+  return %y : tensor<2x40xf64>
+}

@@ -122,7 +122,7 @@ def test_the_points_of_a_ring_grid_may_come_in_any_order():
     assert_array_equal(
         read(make(variables, sizes=sizes, u=order, lat=north, lon=east - 360)), POINTS
     )
-    with pytest.raises(sphere.Error, match="longitudes at the latitude .* are not those of"):
+    with pytest.raises(sphere.Error, match=r"longitudes at the latitude .* are not those of"):
         read(make(variables, sizes=sizes, u=order, lat=north, lon=east / 2))
 
 

@@ -50,8 +50,8 @@ std::string describePlace(const files::OutputVariable &variable, size_t leadingA
     if (labels.size() > 0)
       parts.push_back(labels.name + " " + labels.spellEntry(index));
     else if (variable.tensor.shape[axis] > 1)
-      parts.push_back((labels.name.empty() ? "axis " + std::to_string(axis) : labels.name) + " @" +
-                      std::to_string(index));
+      parts.push_back("entry " + std::to_string(index) + " of " +
+                      (labels.name.empty() ? "axis " + std::to_string(axis) : labels.name));
   }
   std::ranges::reverse(parts);
   for (const files::Coordinate &scalar : variable.labels.scalars)

@@ -124,7 +124,7 @@ build/peers/installed: bench/requirements.txt build/peers/torch-installed $(OLD_
 
 BENCHMARKS = machine.py wide.py "models.py --autocast" "compare.py $(WORKLOADS)" \
   "training.py $(WORKLOADS)" attention.py layers.py ordinary.py choices.py models.py switched.py \
-  "models.py --step" kfac_sfno.py rollout.py loops.py shallow_water.py saved.py
+  "models.py --step" kfac_sfno.py rollout.py loops.py shallow_water.py saved.py archive.py
 
 # Some machines set these two variables to slow OpenBLAS kernels, which would flatter the limit.
 # A missed target fails the run only after the other benchmarks.

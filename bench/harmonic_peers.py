@@ -45,6 +45,34 @@ def _build_ducc0(
     return run
 
 
+def build_ducc0_on_rings(x: Any, rings: tuple[str, int, int], is_adjoint: bool = False) -> Layer:
+    """The analysis is the adjoint of the synthesis, after the weights of the quadrature."""
+    kind, size, degrees = rings
+    if kind == "healpix":
+        options = ducc0.healpix.Healpix_Base(size, "RING").sht_info()
+        weights = np.float32(4 * np.pi / x.shape[-1])
+    else:
+        lengths = 20 + 4 * np.r_[0:size, size - 1 : -1 : -1]
+        options = {
+            "theta": ducc0.misc.GL_thetas(2 * size),
+            "nphi": lengths.astype(np.uint64),
+            "phi0": np.zeros(2 * size),
+            "ringstart": (np.cumsum(lengths) - lengths).astype(np.uint64),
+        }
+        weights = (ducc0.misc.GL_weights(2 * size, 1) / lengths).repeat(lengths).astype(np.float32)
+    options |= {"spin": 0, "lmax": degrees - 1, "nthreads": 1}
+
+    def run() -> Any:
+        y = np.empty_like(x)
+        for channel in range(x.shape[1]):
+            field = x[:, channel] if is_adjoint else weights * x[:, channel]
+            coefficients = ducc0.sht.adjoint_synthesis(map=field, **options)
+            ducc0.sht.synthesis(alm=coefficients, map=y[:, channel], **options)
+        return np.multiply(y, weights, out=y) if is_adjoint else y
+
+    return run
+
+
 def _build_shtns(x: Any) -> Layer:
     """It computes in f64 only, and is spared the conversion."""
     shtns = importlib.import_module("shtns")

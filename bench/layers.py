@@ -12,6 +12,7 @@ from harmonic_peers import Layer
 from kfac_peers import DAMPING
 from peers import build_model
 from report import finish, print_row, start_table
+from sphere._grids import to_grid
 from sphere.torch import s2cnn
 from sphere.torch._kfac import factors
 from sphere.torch._kfac.local import ConvolutionForm
@@ -36,7 +37,11 @@ def build_layers(workload: Workload, leaves: list[Any]) -> Layer:
     if workload.name.startswith("kfac_"):
         return _build_inverses(*leaves)
     model: Callable[[Any], Any]
-    if workload.name.startswith("sht_"):
+    if workload.rings:
+        points, degrees = to_grid(workload.rings[:2]), workload.rings[2]
+        analysis, synthesis = th.rings.RealSHT, th.rings.InverseRealSHT
+        model = torch.nn.Sequential(analysis(points, degrees), synthesis(points, degrees))
+    elif workload.name.startswith("sht_"):
         grid = (*x.shape[-2:], x.shape[-2], x.shape[-2], GAUSS)
         model = torch.nn.Sequential(th.RealSHT(*grid), th.InverseRealSHT(*grid))
     elif workload.name.startswith("so3_"):

@@ -11,7 +11,7 @@ import torch_harmonics
 from torch.nn import functional
 from torch_harmonics.disco import optimized_kernels_is_available
 
-from harmonic_peers import Layer, build_sht_peers, build_so3_peers
+from harmonic_peers import Layer, build_ducc0_on_rings, build_sht_peers, build_so3_peers
 from kfac_peers import build_kfac_peers
 from workloads import ERA5, GAUSS, Workload
 
@@ -38,6 +38,8 @@ def load_torch_harmonics() -> Any:
 
 def build_peers(workload: Workload, leaves: list[Any]) -> dict[str, Layer]:
     x, *weights = leaves
+    if workload.rings:
+        return {"ducc0": build_ducc0_on_rings(x.detach().numpy(), workload.rings)}
     if workload.name.startswith("sht_"):
         return build_sht_peers(x, with_tables="torch-harmonics" in workload.rivals)
     if workload.name.startswith("so3_"):

@@ -9,7 +9,7 @@ import torch
 import sphere
 from accuracy import TOLERANCE
 from compare import choose_workloads, draw_arrays
-from harmonic_peers import Layer, build_ducc0_adjoint
+from harmonic_peers import Layer, build_ducc0_adjoint, build_ducc0_on_rings
 from layers import build_layers
 from peers import build_peers
 from report import finish, format_milliseconds, print_row, start_table
@@ -42,7 +42,10 @@ def build_rivals(workload: Workload, leaves: list[Any], cotangent: Any) -> dict[
     for name in set(workload.rivals) & {"torch-harmonics", "PyTorch"}:
         rivals[name] = differentiate(peers[name], leaves, cotangent)
     if "ducc0" in workload.rivals:
-        adjoint = build_ducc0_adjoint(cotangent)
+        if workload.rings:
+            adjoint = build_ducc0_on_rings(cotangent, workload.rings, is_adjoint=True)
+        else:
+            adjoint = build_ducc0_adjoint(cotangent)
         rivals["ducc0"] = lambda: [peers["ducc0"](), adjoint()][1:]
     return rivals
 

@@ -58,6 +58,8 @@ class Workload:
     over_shtns: tuple[float, float] = (0, 0)
     has_gradients: bool = True
     is_block: bool = False
+    # The kind and the size of a ring grid, and the degrees of a round trip on it.
+    rings: tuple[str, int, int] | None = None
 
     @property
     def graph(self) -> Path:
@@ -93,6 +95,10 @@ WORKLOADS = (
     Workload("sht_large", 1, 1.3, extra_megabytes=865, rivals=("ducc0", "SHTns")),
     Workload("sht_small", 1.2, 2, rivals=("ducc0",)),
     Workload("sht_small_128", 1.2, 2, rivals=("ducc0",)),
+    *(
+        Workload(f"sht_{rings[0]}", 2.5, 5, first_call_seconds=3, rivals=("ducc0",), rings=rings)
+        for rings in (("octahedral", 320, 320), ("healpix", 128, 256))
+    ),
     Workload("so3_roundtrip", 4, 10, rivals=("PyTorch",)),
     Workload("local_block", 6, 25, Disco(GAUSS, GAUSS, 64, 64, _LOCAL), is_block=True),
     Workload("global_block", 3.5, 14, is_block=True),

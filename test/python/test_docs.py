@@ -119,5 +119,6 @@ def test_no_benchmark_stores_an_intermediate_field(path):
     that may be padded. K-FAC stores its padded input, and the parts of a factor."""
     plan = subprocess.check_output([BUILD / "bin" / "sphere-run", path, "--explain"], text=True)
     spectra = {"sht_roundtrip": "13[3-6] MB", "sht_large": "134 MB", "global_block": "13[3-6] MB"}
+    spectra |= {"sht_healpix": "67 MB", "sht_octahedral": "105 MB"}
     spectra |= {"kfac_conv": "39.5 MB", "sht_small": "[0-9.]+ [kM]?B"}
     assert re.search(rf"arena ({spectra.get(path.stem, '[0-9.]+ k?B')}),", plan)

@@ -20,7 +20,7 @@ build/build.ninja: build/env.sh CMakePresets.json
 
 demo: build
 	$(IN_ENV) build/bin/sphere-run examples/geoid.mlir --input "geoid=$$SPHERE_GEOID" \
-	  --output-dir build/demo --plot build/demo/geoid.png
+	  --output-dir build/demo --plot build/demo/geoid.png --units filtered=m
 	@echo; echo "The same graph on a 2 x 2 mesh, and its difference from that result:"
 	$(IN_ENV) tools/mpirun-here.sh -n 4 build/bin/sphere-run examples/geoid.mlir \
 	  --mesh polar=2,azimuth=2 --input "geoid=$$SPHERE_GEOID" --output-dir build/demo/2x2
@@ -65,9 +65,10 @@ docs: build
 	cp build/docs/ops.md build/docs/passes.md docs/reference/
 	$(IN_ENV) PYTHONPATH=python python tools/manual/pictures.py docs/images
 	$(IN_ENV) build/bin/sphere-run examples/geoid.mlir --input "geoid=$$SPHERE_GEOID" \
-	  --plot docs/images/geoid.png
+	  --plot docs/images/geoid.png --units filtered=m
 	$(IN_ENV) sed -n '/^func.func @smooth(.*f32>) ->/,/^}/p' docs/tutorials/data-file.md | \
-	  build/bin/sphere-run - --input "geoid=$$SPHERE_GEOID" --plot docs/images/smooth.png
+	  build/bin/sphere-run - --input "geoid=$$SPHERE_GEOID" --units smooth=m \
+	  --plot docs/images/smooth.png
 	build/bin/sphere-run examples/shallow_water.mlir --function galewsky --plot docs/images/jet.png
 
 # Sphinx imports sphere.torch to read its docstrings, so it lives beside PyTorch.

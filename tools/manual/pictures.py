@@ -15,6 +15,7 @@ import sphere
 from speed_chart import draw_speed
 from sphere import _attributes
 from sphere._generated_keywords import GridKind
+from sphere._grids import _RING_KINDS
 from sphere._tables import read_table
 from svg import BLUE, INK, ORANGE, PALE, arrow, box, circle, label, line, picture
 
@@ -37,7 +38,7 @@ def view_globe(colatitude: float, longitudes: Array, centre: complex) -> list[tu
 
 
 def draw_grids() -> Iterator[str]:
-    for i, kind in enumerate(get_args(GridKind)):
+    for i, kind in enumerate(kind for kind in get_args(GridKind) if kind not in _RING_KINDS):
         grid = sphere.Grid(kind, 9, 16)
         centre = complex(105 + 240 * (i % 3), 115 + 205 * (i // 3))
         yield label(centre.real + 15, centre.imag - 97, kind, "middle")

@@ -1,4 +1,4 @@
-"""The time and the memory of the mean spectrum of a Zarr store under Dask, for few and many steps."""
+"""The time and memory of the mean spectrum of a Zarr store under Dask, for few and many steps."""
 
 import json
 import resource
@@ -29,7 +29,8 @@ CHUNK = 8
 def write_store(path: Path, steps: int) -> int:
     """Returns the size of its values in bytes."""
     shape = (steps, *map(len, COORDINATES.values()))
-    values = dask.array.random.default_rng(0).random(shape, np.float32, chunks=(CHUNK, -1, -1, -1))
+    generator = dask.array.random.default_rng(0)  # type: ignore[no-untyped-call]
+    values = generator.random(shape, np.float32, chunks=(CHUNK, -1, -1, -1))
     field = xr.DataArray(values, {"time": np.arange(steps), **COORDINATES})
     field.to_dataset(name="temperature").to_zarr(path)
     return field.nbytes

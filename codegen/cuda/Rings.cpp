@@ -52,6 +52,7 @@ GeneratedStep generateAround(Spec spec, RingFftOp op) {
   // The template makes the same choice.
   for (int64_t span = layout.block; span > 1; span /= table.radices.back())
     table.radices.push_back(span % 3 == 0 ? 6 : std::min(span, kLargestRadix));
+  table.isByButterfly = true;
   Shape groups;
   for (const tables::ChirpLayout::Group &group : layout.groups)
     groups.append({group.blocks, group.points, group.offset});

@@ -110,7 +110,7 @@ def Sphere_ShtOp : Sphere_ComplexOp<"sht", Sphere_ComplexTensor, ["isResultCompl
     `2m > nlon` are zero. The op matches `RealSHT` of torch-harmonics. Phases count from longitude 0,
     whatever the grid's first longitude is.
 
-    On a [ring grid](#spheregrid), the input is `[..., P]`, and all orders count, also on rings that
+    On a [ring grid](#grid), the input is `[..., P]`, and all orders count, also on rings that
     are too short to tell them apart. The op then matches `map2alm` of healpy, if you give
     `iterations 3` as that does.
 
@@ -184,7 +184,7 @@ def Sphere_IshtOp : Sphere_ComplexOp<"isht", Sphere_FloatTensor> {
     `vector`, `norm`, `no_phase`, `rules` and `functions` mean what they do for `sht`.
 
     Entries with `m > l` or `2m > nlon` are ignored. For a scalar field, so are the imaginary parts
-    at `m = 0` and at `2m = nlon`. On a [ring grid](#spheregrid), no order is ignored or has a factor of
+    at `m = 0` and at `2m = nlon`. On a [ring grid](#grid), no order is ignored or has a factor of
     its own, and the op matches `alm2map` of healpy.
 
     ```mlir

@@ -120,6 +120,8 @@ class Grid(_Extents, _Coordinates):
         """Returns the grid as a graph writes it, such as `<equiangular, 721 x 1440>`."""
         if self.kind in _RING_KINDS:
             raise Error(f"{self.kind!r} is a kind of ring grid; write it as a sphere.RingGrid")
+        if max(self.nlat, self.nlon) >= 2**63:
+            raise Error(f"{self.nlat} rings of {self.nlon} longitudes are far past the limits")
         text = f"{word(self.kind)}, {operator.index(self.nlat)} x {operator.index(self.nlon)}"
         if self.first_longitude is not None:
             text += (

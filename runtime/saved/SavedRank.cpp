@@ -23,7 +23,7 @@ SPHERE_ARCHIVE_FIELDS(WignerPoints, bandwidth, isOnSphere, angles)
 SPHERE_ARCHIVE_FIELDS(StencilRecipe, part, filter, adjoint, stripWidth, termGroup)
 SPHERE_ARCHIVE_FIELDS(WignerTable, grid, degrees, rows, orders, tileOrders, lanes, recurs,
                       panelDegrees, panelRings, pairsDegrees)
-SPHERE_ARCHIVE_FIELDS(ChirpTable, grid, rings, orders, width, radices)
+SPHERE_ARCHIVE_FIELDS(ChirpTable, grid, rings, orders, width, radices, isByButterfly)
 SPHERE_ARCHIVE_FIELDS(InterpolationTable, from, to, adjoint, rows, columns)
 SPHERE_ARCHIVE_FIELDS(BlobRecipe, bytes)
 SPHERE_ARCHIVE_FIELDS(Recipe, content, element)

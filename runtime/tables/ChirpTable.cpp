@@ -60,10 +60,21 @@ template <typename T> void ChirpTable::fill(T *table) const {
   std::vector<std::vector<int64_t>> positions;
   for (int64_t blocks = 1; blocks <= layout.mostBlocks; ++blocks) {
     int64_t length = blocks * layout.block;
-    for (int64_t i = 0; i < length; ++i) {
-      Complex root = getRootOfUnity(i, length);
-      table[layout.findRoots(blocks) + 2 * i] = T(root.real());
-      table[layout.findRoots(blocks) + 2 * i + 1] = T(root.imag());
+    T *roots = table + layout.findRoots(blocks);
+    auto addRoot = [&](int64_t power, int64_t span) {
+      Complex root = getRootOfUnity(power, span);
+      *roots++ = T(root.real());
+      *roots++ = T(root.imag());
+    };
+    for (int64_t i = 0; i < length && !isByButterfly; ++i)
+      addRoot(i, length);
+    // All lengths share the passes of a single block.
+    int64_t span = isByButterfly ? length : 0;
+    for (int64_t radix : blocks == 1 ? radices : std::vector{blocks}) {
+      for (int64_t point = 1; point < radix; ++point)
+        for (int64_t butterfly = 0; butterfly < span / radix; ++butterfly)
+          addRoot(point * butterfly, span);
+      span /= radix;
     }
     std::vector<int64_t> passes = radices;
     passes.insert(passes.begin(), blocks);
@@ -93,8 +104,11 @@ template <typename T> void ChirpTable::fill(T *table) const {
     for (int64_t t = 1 - points; t < below + orders; ++t)
       filter[(t + length) % length] = std::conj(chirp[std::abs(t - below)]) / double(length);
     transforms[group.blocks - 1].run(filter);
-    for (int64_t k = 0; k < length; ++k)
-      put(group.points + positions[group.blocks - 1][k], filter[k]);
+    int64_t runs = isByButterfly ? radices.back() : 1;
+    for (int64_t k = 0; k < length; ++k) {
+      int64_t position = positions[group.blocks - 1][k];
+      put(group.points + position % runs * (length / runs) + position / runs, filter[k]);
+    }
 
     auto halfSteps = int64_t(2 * grid.getOffset(ring));
     for (int64_t k = -below; k < orders; ++k)

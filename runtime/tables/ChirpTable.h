@@ -57,6 +57,9 @@ struct ChirpTable {
   int64_t width = 1;
   /// The passes of a block's FFT, in whose order of frequencies the filter is stored.
   std::vector<int64_t> radices{};
+  /// A GPU's neighbouring threads take neighbouring butterflies. For them, the roots of each pass
+  /// and the filter are stored as [point of a butterfly][butterfly], without the roots of point 0.
+  bool isByButterfly = false;
 };
 
 } // namespace sphere::tables

@@ -9,7 +9,8 @@
 namespace sphere::tables {
 namespace {
 
-constexpr int64_t kCacheLine = 64;
+/// Of a GPU, whose lines are twice as long as a CPU's.
+constexpr int64_t kCacheLine = 128;
 
 struct Strip {
   int64_t row;

@@ -36,7 +36,7 @@ def test_sharded_graph_matches_the_interpreter_and_sends_what_it_predicts(seed):
 
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 8])
 @pytest.mark.parametrize("kind", [HarmonicGraph, AttentionGraph])
-@pytest.mark.filterwarnings("ignore:(?s).*((resolves|holds) only|no key lies)")
+@pytest.mark.filterwarnings("ignore:(?s).*((resolves|holds) only|no key lies|lie elsewhere)")
 def test_transforms_and_attention_among_other_ops_match_the_interpreter(kind, seed):
     rng = np.random.default_rng(seed)
     if seed % 2:
@@ -51,7 +51,7 @@ def test_transforms_and_attention_among_other_ops_match_the_interpreter(kind, se
     ("target", "seed"),
     [(t, s) for t, step in (("cpu", 4), ("cuda", 32)) for s in SEEDS[: len(SEEDS) // step]],
 )
-@pytest.mark.filterwarnings("ignore:(?s).*(resolves|holds) only")
+@pytest.mark.filterwarnings("ignore:(?s).*((resolves|holds) only|lie elsewhere)")
 @pytest.mark.usefixtures("without_real_nvrtc")
 def test_graph_of_16_bits_matches_the_interpreter(target, seed):
     rng = np.random.default_rng(seed)
@@ -82,7 +82,7 @@ def make_loop_graph(seed):
     ("target", "seed"),
     [(t, s) for t, step in (("cpu", 4), ("cuda", 40)) for s in SEEDS[: len(SEEDS) // step]],
 )
-@pytest.mark.filterwarnings("ignore:(?s).*(resolves|holds) only")
+@pytest.mark.filterwarnings("ignore:(?s).*((resolves|holds) only|lie elsewhere)")
 @pytest.mark.usefixtures("without_real_nvrtc")
 def test_calls_and_loops_match_the_interpreter(target, seed):
     graph, results = make_loop_graph(seed)
@@ -91,7 +91,7 @@ def test_calls_and_loops_match_the_interpreter(target, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 16])
-@pytest.mark.filterwarnings("ignore:(?s).*(resolves|holds) only")
+@pytest.mark.filterwarnings("ignore:(?s).*((resolves|holds) only|lie elsewhere)")
 def test_derivatives_of_calls_and_loops_match_finite_differences(seed):
     # With room for them, the intermediate results of the trips are kept.
     options = {"memory_budget": "1GB"} if seed % 4 > 1 else {}

@@ -7,7 +7,7 @@ import pytest
 
 from graphs import Graph, Grid, RingGrid, assert_close, random_complex
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*analysis goes up")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(analysis goes up|lie elsewhere)")
 # The classic grid N16, whose lengths follow no formula.
 N16 = [20, 27, 32, 40, 45, 48, 60, 60, *[64] * 8]
 GRIDS = [

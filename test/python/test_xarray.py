@@ -83,6 +83,17 @@ def test_a_regridded_field_can_be_subtracted(kind, method, error):
     assert abs(moved - truth).max() < error
 
 
+def test_an_exact_regridding_keeps_twice_the_degrees():
+    fine = make(function=lambda north, east: np.sin(np.deg2rad(north)) ** 17 + 0 * east)
+    assert abs(fine.sphere.regrid(fine, "spectral", exact=True) - fine).max() < 1e-12
+    assert abs(fine.sphere.regrid(fine, "spectral") - fine).max() > 1e-3
+
+
+def test_attributes_may_hold_anything():
+    odd = {"nested": [1, [2]], "table": {"a": 1}, "bytes": b"x", "none": np.array([None])}
+    assert make().assign_attrs(odd).sphere.mean().attrs.keys() >= odd.keys()
+
+
 def test_the_grid_follows_a_change_of_coordinates():
     field = make(CENTRED)
     assert field.sphere.grid == scramble(field).sphere.grid == CENTRED

@@ -24,6 +24,7 @@ SUITES = {
         "kfac_ops",
         "losses",
         "narrow_types",
+        "ring_grids",
         "trainer",
         "updates",
     ],

@@ -43,7 +43,8 @@ template <typename S> struct RingTransform {
       auto twiddle = [&] {
 #pragma unroll
         for (int k = 1; k < kRadix; ++k)
-          x[k] = x[k] * loadFactor(kRoots, i % kCount * k * (kBlocks * S::kBlock / kSpan));
+          x[k] = x[k] *
+                 loadFactor(kRoots, kBlocks * S::kBlock - kSpan + (k - 1) * kCount + i % kCount);
       };
 #pragma unroll
       for (int k = 0; k < kRadix; ++k)
@@ -54,7 +55,7 @@ template <typename S> struct RingTransform {
       if constexpr (kCount == 1) {
 #pragma unroll
         for (int k = 0; k < kRadix; ++k)
-          x[k] = scale(x[k], points + first + k).conjugate();
+          x[k] = scale(x[k], points + k * (length / kRadix) + i).conjugate();
         butterfly(x);
       } else if constexpr (!kGoesBack) {
         twiddle();

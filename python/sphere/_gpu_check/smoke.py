@@ -13,6 +13,13 @@ def describe_device() -> str:
     return plan.splitlines()[0].removeprefix("target: cuda on ").split(", precision")[0]
 
 
+def write_ring_graph() -> str:
+    reduced, nested = sphere.RingGrid("octahedral", 6), sphere.RingGrid("healpix_nested", 4)
+    graph = sphere.Graph()
+    graph.output("y", graph.isht(graph.sht(graph.input("x", (2, *reduced.shape)), reduced), nested))
+    return graph.text()
+
+
 def main() -> None:
     device = None
     with attempt("device"):
@@ -24,6 +31,9 @@ def main() -> None:
                 derive = "vjp" if workload.trains else None
                 timing = time_graph(text, workload.precision, products=form, derive=derive)
                 record_error(name, timing.error, workload.precision)
+    if device:
+        with attempt(name := "ring grids"):
+            record_error(name, time_graph(write_ring_graph(), "full").error, "full")
 
 
 if __name__ == "__main__":

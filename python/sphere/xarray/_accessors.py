@@ -199,7 +199,7 @@ class _Accessor(Generic[Data]):
         def smooth(array: xr.DataArray, place: Placement) -> xr.DataArray:
             analysis = Analysis(_get_grid(place), lmax, None, exact, iterations)
             (y,) = run(_graphs.truncate, (analysis, place.grid), [(array, place)], place)
-            return _name_like(y.transpose(*array.dims), array)
+            return _name_like(y.transpose(*array.dims).assign_coords(array.coords), array)
 
         return self._map(smooth)
 
@@ -232,7 +232,7 @@ class _Accessor(Generic[Data]):
             grids = _get_grid(place), _get_grid(target)
             if method == "bilinear":
                 return _name_like(run(_graphs.resample, grids, inputs, target)[0], array)
-            resolved = min(len(each.degrees()) for each in grids)
+            resolved = min(_graphs.count_degrees(each, exact) for each in grids)
             degrees = resolved if lmax is None else lmax
             analysis = Analysis(grids[0], degrees, None, exact, iterations)
             return _name_like(run(_graphs.truncate, (analysis, grids[1]), inputs, target)[0], array)

@@ -27,6 +27,13 @@ class Analysis(NamedTuple):
         return self._asdict() | ({"iterations": _HEALPIX_ITERATIONS} if is_inexact else {})
 
 
+def count_degrees(grid: AnyGrid, exact: bool) -> int:
+    """Returns how many the grid resolves. Only evenly spaced latitudes gain by `exact`."""
+    graph = Graph()
+    is_exact = exact and grid.kind in ("equiangular", "cell_centred")
+    return graph.sht(graph.input("x", grid.shape), grid, exact=is_exact).shape[0]
+
+
 def mean(graph: Graph, x: Value, grid: AnyGrid) -> list[Value]:
     return [graph.integrate(x, grid, mean=True)]
 

@@ -103,7 +103,7 @@ def _describe(name: str, variable: xr.Variable) -> dict[str, object]:
     attributes = {
         str(key): str(np.asarray(value).item())
         for key, value in (moved | variable.attrs).items()
-        if np.size(value) == 1 and isinstance(value, str | numbers.Real | np.ndarray)
+        if isinstance(value, str | numbers.Real | np.ndarray) and np.asarray(value).size == 1
     }
     return {
         "name": name,

@@ -27,6 +27,7 @@ from sphere.torch import (
     pad,
     quadrature,
     random_fields,
+    rings,
     sht,
     spectral_convolution,
     truncate_sht,
@@ -42,7 +43,7 @@ from sphere.torch.v092.resample import ResampleS2
 __version__ = "0.9.2"
 
 share_modules(__name__, cache, fft, filter_basis, quadrature, random_fields, sht)
-share_modules(__name__, spectral_convolution, truncation, utils)
+share_modules(__name__, rings, spectral_convolution, truncation, utils)
 share_modules(distributed.__name__, distributed.primitives, distributed.utils)
 
 __all__ = [
@@ -72,6 +73,7 @@ __all__ = [
     "quadrature",
     "random_fields",
     "resample",
+    "rings",
     "sht",
     "spectral_convolution",
     "truncate_sht",

@@ -153,9 +153,10 @@ std::optional<Placement> followGridMapping(const Variable &field,
   for (const Variable *other : others) {
     if (!named.empty() && other->name != named)
       continue;
-    if (std::string kind = other->getText("grid_mapping_name"); kind == "healpix")
+    std::string kind = other->getText("grid_mapping_name");
+    if (kind == "healpix")
       return GridMapping(field, *other, others).placeHealpix();
-    else if (kind == "reduced_gaussian")
+    if (kind == "reduced_gaussian")
       return GridMapping(field, *other, others).placeReducedGauss();
   }
   return std::nullopt;

@@ -288,7 +288,7 @@ std::vector<std::string> NetCdfVariable::readTexts() const {
   auto count = size_t(countValues());
   if (type == Nc::kString) {
     std::vector<char *> strings(count);
-    Nc::call(&Nc::readWhole, group, id, strings.data());
+    Nc::call(&Nc::readWhole, group, id, static_cast<void *>(strings.data()));
     for (const char *text : strings)
       add(text);
     Nc::call(&Nc::freeStrings, count, strings.data());

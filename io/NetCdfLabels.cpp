@@ -62,7 +62,7 @@ const NetCdfVariable &findField(std::span<const NetCdfVariable> variables, Strin
   auto isData = [&](const NetCdfVariable &variable) {
     return variable.holdsNumbers() && !described.contains(variable.name) &&
            !StringRef(variable.name).ends_with("_bnds") && !marksPlaces(variable) &&
-           !(variable.dimensions.size() == 1 && variable.dimensions[0].name == variable.name);
+           (variable.dimensions.size() != 1 || variable.dimensions[0].name != variable.name);
   };
   wanted.consume_front("/");
   std::vector<const NetCdfVariable *> fields;

@@ -37,7 +37,9 @@ bool StoredArray::reshape(const std::vector<int64_t> &wanted) {
       fitted.axes[--other] = labels.axes[--own];
     else if (own > 0 && shape[own - 1] == 1)
       llvm::append_range(fitted.scalars, labels.axes[--own].toScalars());
-    else if (other == 0 || wanted[--other] != 1)
+    else if (other > 0 && wanted[other - 1] == 1)
+      --other;
+    else
       return false;
   }
   shape = wanted;

@@ -90,7 +90,7 @@ std::optional<double> Clock::count(StringRef date) const {
 
 std::string Clock::spell(double counted) const {
   double rounded = std::round(startSeconds + counted * unitSeconds);
-  if (!(rounded >= double(countDays(0, 1, 1) * kDaySeconds) && rounded < 1e15))
+  if (std::isnan(rounded) || rounded < double(countDays(0, 1, 1) * kDaySeconds) || rounded >= 1e15)
     return std::to_string(counted);
   auto seconds = int64_t(rounded);
   int64_t days = seconds / kDaySeconds;

@@ -180,7 +180,7 @@ AxisAnalysis::Axes AxisAnalysis::makeGridAxes(StringRef attribute) {
 
 AxisAnalysis::Axes AxisAnalysis::require(Value value, Axes expected) {
   Axes axes = getAxes(value);
-  pair(expected, ArrayRef(axes).take_back(expected.size()));
+  pair({expected.data(), expected.size()}, ArrayRef(axes).take_back(expected.size()));
   axes.pop_back_n(expected.size());
   return axes;
 }

@@ -11,7 +11,7 @@ namespace sphere::tables {
 
 /// Evaluates `get` at each point of a ring grid, or else along `axis` of a field.
 template <typename Get>
-static std::vector<double> tabulateAlong(const Grid &grid, size_t axis, Get get) {
+static std::vector<double> tabulateAlong(const Grid &grid, size_t axis, const Get &get) {
   Points points(grid);
   std::vector<double> values(grid.getShape()[grid.isRectangular() ? axis : 0]);
   int64_t step = grid.isRectangular() && axis == 0 ? grid.nlon : 1;

@@ -78,7 +78,8 @@ template <typename T> void InterpolationTable::fill(T *table) const {
   forEachHeld([&](int64_t row, int32_t, double) { ++starts[row + 1]; });
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::memcpy(table, starts.data(), starts.size() * sizeof(int32_t));
-  T *entries = table + getHeaderBytes() / sizeof(T);
+  int64_t headerValues = getHeaderBytes() / int64_t(sizeof(T));
+  T *entries = table + headerValues;
   forEachHeld([&](int64_t row, int32_t column, double weight) {
     T *entry = entries + 2 * int64_t(starts[row]++);
     entry[0] = T(weight);

@@ -32,7 +32,11 @@ std::string Canvas::shorten(std::string_view text, int width) {
   std::vector<std::string_view> letters = splitIntoLetters(text);
   if (measure(text) <= width)
     return std::string(text);
-  return std::string(text.data(), letters[width / kLetterWidth - 3].data()) + "...";
+  letters.resize(width / kLetterWidth - 3);
+  std::string kept;
+  for (std::string_view letter : letters)
+    kept += letter;
+  return kept + "...";
 }
 
 Canvas::Canvas(int width, int height)

@@ -21,7 +21,8 @@ std::optional<Shape> readShape(const CommandLine &line, const DeclaredInput &inp
   std::string source;
   try {
     if (auto file = line.inputs.find(input.name); file != line.inputs.end()) {
-      if (isStream(source = file->second))
+      source = file->second;
+      if (isStream(source))
         throw Error("a stream can be read only once, so give the input's extents with --shapes");
       return alignToRank(openInput(line, input.name).shape, input.shape.size());
     }

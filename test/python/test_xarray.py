@@ -1,5 +1,6 @@
 """The accessor `.sphere`. test_xarray_programs.py has compiled programs, and Dask's clusters."""
 
+import dask
 import eccodes
 import healpy
 import numpy as np
@@ -183,6 +184,13 @@ def test_chunks_are_read_only_when_they_are_needed():
     assert (seen, lazy.chunksizes["time"]) == ([], (1, 1))
     lazy.isel(time=1).compute()
     assert seen == [1]
+
+
+def test_dask_tells_grids_apart_by_their_first_longitudes():
+    grids = [ERA5._replace(first_longitude=east) for east in (1, 5)]
+    lazy = dask.compute(*(make().chunk().sphere.regrid(grid) for grid in grids))
+    for result, grid in zip(lazy, grids, strict=True):
+        xr.testing.assert_identical(result, make().sphere.regrid(grid))
 
 
 def test_a_grib_file_on_a_reduced_gaussian_grid(tmp_path):

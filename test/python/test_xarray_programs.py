@@ -108,6 +108,15 @@ def test_open_extents_and_narrow_types():
     assert_allclose(narrow, 2 * field, rtol=2**-8)
 
 
+def test_dask_tells_programs_and_weights_apart():
+    field, shape = make().chunk(), (19, 36)
+    programs = [build(f, x=shape, w=()) for f in (lambda g, x, w: x * w, lambda g, x, w: x + w)]
+    a, b, c = (
+        field.sphere.apply(programs[i], w=np.float64(w)) for i, w in [(0, 1), (0, 2), (1, 1)]
+    )
+    assert_allclose(b - a + c, 2 * field + 1)
+
+
 def test_other_labels_warn_and_are_dropped():
     difference, field = build(lambda g, a, b: a - b, a=(2, 19, 36), b=(2, 19, 36)), make()
     with pytest.warns(UserWarning, match=r"hold \[ 6 12\] and \[0 6\]"):

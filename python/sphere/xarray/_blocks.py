@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import pickle
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -49,8 +50,16 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
     return results if isinstance(results, tuple) else (results,)
 
 
+class Task:
+    """A function of blocks. Dask takes two tasks with equal tokens and inputs to be one."""
+
+    def __dask_tokenize__(self) -> bytes:
+        # Its own token would see a `Grid` as a tuple, without the first longitude.
+        return pickle.dumps(self)
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
-class _Task:
+class _Task(Task):
     kernel: Kernel
     sources: Sequence[Order]
     target: Order

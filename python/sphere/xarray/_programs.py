@@ -13,7 +13,7 @@ from sphere import Error, Program, TensorInfo
 from sphere._compile import _OpenProgram
 from sphere._program import Recipe, _bind, _to_array
 from sphere._types import bfloat16, make_array, widen
-from sphere.xarray._blocks import as_tuple, map_blocks
+from sphere.xarray._blocks import Task, as_tuple, map_blocks
 from sphere.xarray._labels import Labels, Operand
 from sphere.xarray._placement import Order, find_placement
 
@@ -22,7 +22,7 @@ _follow = functools.lru_cache(_KEPT_PROGRAMS)(Recipe.follow)
 
 
 @dataclasses.dataclass(eq=False)
-class _Task:
+class _Task(Task):
     """It is pickled without its program, which a worker makes again from the recipe."""
 
     program: Program | None

@@ -133,6 +133,16 @@ def test_stored_coefficients_mean_the_same_in_a_later_run():
     assert_allclose(load(), make(), atol=1e-9)
 
 
+def test_coefficients_that_were_rearranged_are_refused():
+    write(lambda g, x: g.sht(x, GRID, lmax=3), x=(19, 36))
+    run("g.mlir --random-inputs 0 --output y=out.nc")
+    xr.load_dataset("out.nc").transpose("order", ...).to_netcdf("turned.nc")
+    write(lambda g, c: g.isht(c, GRID), dtype=np.complex128, c=(3, 3))
+    run("g.mlir --input c=out.nc")
+    for words in ("c=turned.nc", "c=out.nc --select c:degree=2,1,0"):
+        assert "takes it to be the degrees from 0 up" in run(f"g.mlir --input {words}", False)
+
+
 def test_a_grid_by_hand_and_a_fill():
     write(lambda g, x: -x, x=(48,))
     np.save("x.npy", np.where(np.arange(48) < 12, np.nan, 1))

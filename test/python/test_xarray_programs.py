@@ -98,6 +98,22 @@ def test_a_stated_first_longitude_picks_the_first_column():
     assert caught[0].filename == __file__
 
 
+def test_coefficients_go_by_their_labels():
+    modes = make().sphere.sht(4)
+    synthesise = build(lambda g, c: g.isht(c, ERA5), dtype=np.complex128, c=(4, 4))
+    xr.testing.assert_allclose(modes.transpose().sphere.apply(synthesise), make())
+    with pytest.raises(sphere.Error, match="the degrees must count up from 0"):
+        modes.isel(degree=[3, 2, 1, 0]).sphere.apply(synthesise)
+    turned = build(lambda g, c: g.isht(g.einsum("ml->lm", c), ERA5), dtype=np.complex128, c=(4, 4))
+    with pytest.raises(sphere.Error, match="takes the dimension 'degree' for the orders"):
+        modes.sphere.apply(turned)
+
+
+def test_a_dataset_without_the_arguments():
+    with pytest.raises(sphere.Error, match=r"takes \(x\), but none is labelled"):
+        make().to_dataset().sphere.apply(sphere.compile(DOUBLING))
+
+
 def test_open_extents_and_narrow_types():
     field, program = make().chunk(time=1), sphere.compile(DOUBLING)
     assert field.sphere.apply(program).chunksizes["time"] == (2,)

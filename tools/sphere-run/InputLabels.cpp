@@ -50,9 +50,31 @@ void appendLabels(files::Coordinate &into, const files::Coordinate &more) {
   llvm::append_range(into.texts, more.texts);
 }
 
+/// The degrees or the orders of coefficients.
+files::Axis labelModes(AxisRole role, int64_t extent) {
+  std::string name = role == AxisRole::Degrees ? "degree" : "order";
+  auto numbers = llvm::seq(extent);
+  return {{name, {numbers.begin(), numbers.end()}, {{"long_name", "spherical harmonic " + name}}}};
+}
+
+bool holdsModes(AxisRole role) { return role == AxisRole::Degrees || role == AxisRole::Orders; }
+
+/// A file of coefficients may have been transposed or reordered since it was written.
+void checkModes(const files::Axis &axis, const AxisTrace::Source &source) {
+  files::Axis wanted = labelModes(source.role, source.extent);
+  if (axis.get("long_name").starts_with("spherical harmonic ") &&
+      (axis.get("long_name") != wanted.get("long_name") || !axis.hasSameEntries(wanted)))
+    throw Error(
+        formatv("its axis '{0}' holds ({1}), but the graph takes it to be the {2}s from 0 up",
+                axis.name, axis.spellEntries(), wanted.name));
+}
+
 } // namespace
 
 void InputLabels::add(const std::string &input, files::StoredArray &array) {
+  for (const AxisTrace::Source &source : trace.sources)
+    if (source.input == input && holdsModes(source.role))
+      checkModes(array.labels.axes[source.axis], source);
   std::optional<tables::Grid> own = array.labels.findGrid();
   for (const AxisTrace::Source &source : trace.sources) {
     if (!own || source.input != input || source.grids.empty() ||
@@ -109,11 +131,7 @@ files::Axis InputLabels::resolve(const AxisTrace::Source &source) const {
       grid.firstLongitude = frame->second;
     return files::Axis::ofGrid(grid)[source.role == AxisRole::Columns ? 1 : 0];
   }
-  if (source.role != AxisRole::Degrees && source.role != AxisRole::Orders)
-    return {};
-  std::string name = source.role == AxisRole::Degrees ? "degree" : "order";
-  auto numbers = llvm::seq(source.extent);
-  return {{name, {numbers.begin(), numbers.end()}, {{"long_name", "spherical harmonic " + name}}}};
+  return holdsModes(source.role) ? labelModes(source.role, source.extent) : files::Axis();
 }
 
 files::Axis InputLabels::resolve(const AxisTrace::Origin &origin) const {

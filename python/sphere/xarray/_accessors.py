@@ -12,7 +12,9 @@ from sphere.xarray import _graphs, _programs
 from sphere.xarray._blocks import run
 from sphere.xarray._graphs import Analysis
 from sphere.xarray._placement import (
+    MODES,
     Placement,
+    check_modes,
     find_placement,
     is_mapping,
     keep_attributes,
@@ -37,13 +39,11 @@ def _get_grid(place: Placement) -> Grid | RingGrid:
 
 def _find_modes(array: xr.DataArray, *_: object) -> Placement:
     """Takes the place of `find_placement`, for coefficients."""
-    if not {"degree", "order"} <= {*array.dims}:
+    if not {*MODES} <= {*array.dims}:
         raise Error(f"expected the dimensions degree and order, but got {array.dims}")
-    place = place_modes(array.sizes["degree"], array.sizes["order"])
-    for dim, numbers in place.coords.items():
-        if not np.array_equal(array[dim], numbers):
-            raise Error(f"the {dim}s must count up from 0; set the unwanted ones to 0 instead")
-    return place
+    for dim in MODES:
+        check_modes(array, dim, dim)
+    return place_modes(*(array.sizes[dim] for dim in MODES))
 
 
 def _find_target(target: Target, like: Placement) -> Placement:

@@ -15,7 +15,16 @@ import xarray as xr
 from sphere import Error, Grid, Program, RingGrid, TensorInfo
 from sphere._grids import to_grid
 from sphere._library import library
-from sphere.xarray._placement import Order, Placement, ask, is_mapping, place_grid, place_modes
+from sphere.xarray._placement import (
+    MODES,
+    Order,
+    Placement,
+    ask,
+    check_modes,
+    is_mapping,
+    place_grid,
+    place_modes,
+)
 
 # Each run has a source, and the start, the step and the count of its entries.
 Origin = Sequence[Sequence[int]]
@@ -125,8 +134,11 @@ class Labels:
         self._frame: tuple[str, Grid] | None = None
         self._names: dict[Hashable, tuple[int, xr.Dataset]] = {}
         for source in self._trace["sources"]:
-            if source["input"] in operands and source["grids"]:
+            operand = operands.get(source["input"])
+            if operand and source["grids"]:
                 self._check_grid(source["input"], source)
+            elif operand and source["role"] in MODES and operand.dims[source["axis"]] in MODES:
+                check_modes(operand.array, operand.dims[source["axis"]], source["role"])
         for family in self._trace["families"]:
             members = [(self._get_input(origin), origin) for origin in family]
             axes = [(name, self._resolve(origin)) for name, origin in members if name in operands]
@@ -211,7 +223,7 @@ class Labels:
             same = [place for place in places if place.grid == grid]
             place = same[0] if same else place_grid(grid, places[0] if places else None)
             return _take_axis(place, source["role"] == "columns")
-        if source["role"] in ("degree", "order"):
+        if source["role"] in MODES:
             modes = place_modes(source["extent"], source["extent"])
             return _take_axis(modes, source["role"] == "order")._replace(place=None)
         return None

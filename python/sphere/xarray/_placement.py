@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sphere._grids import Grid, RingGrid, to_grid
 from sphere._library import Error, check, library
 
+MODES = ("degree", "order")
 # These attributes describe a grid or the range of the values, and so do not hold for a result.
 _OF_THE_VALUES = ("valid_range", "valid_min", "valid_max", "actual_range")
 _GRIB_KEYS = ("N", "pl", "grid", "numberOfPoints", "latitude", "longitude", "jPoints")
@@ -195,9 +196,17 @@ def _mark(units: str, name: str) -> dict[str, str]:
 
 def place_modes(*extents: int) -> Placement:
     """Labels the degrees of a spectrum, or the degrees and the orders of coefficients."""
-    dims = ("degree", "order")[: len(extents)]
+    dims = MODES[: len(extents)]
     coords: dict[Hashable, xr.Variable] = {
         dim: xr.Variable(dim, np.arange(extent), {"long_name": f"spherical harmonic {dim}"})
         for dim, extent in zip(dims, extents, strict=True)
     }
     return Placement(dims, Order(extents), coords)
+
+
+def check_modes(array: xr.DataArray, dim: Hashable, role: str) -> None:
+    """Refuses a dimension that cannot stand for all degrees or orders, whichever `role` names."""
+    if dim != role:
+        raise Error(f"the graph takes the dimension '{dim}' for the {role}s")
+    if not np.array_equal(array[dim], np.arange(array.sizes[dim])):
+        raise Error(f"the {dim}s must count up from 0; set the unwanted ones to 0 instead")

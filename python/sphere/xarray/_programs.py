@@ -15,7 +15,7 @@ from sphere._program import Recipe, _bind, _to_array
 from sphere._types import bfloat16, make_array, widen
 from sphere.xarray._blocks import Task, as_tuple, map_blocks
 from sphere.xarray._labels import Labels, Operand
-from sphere.xarray._placement import Order, find_placement
+from sphere.xarray._placement import MODES, Order, find_placement
 
 _KEPT_PROGRAMS = 8
 _follow = functools.lru_cache(_KEPT_PROGRAMS)(Recipe.follow)
@@ -70,7 +70,7 @@ def _arrange(
         place, doubt = find_placement(array, neighbours), ""
     except Error as error:
         place, doubt = None, str(error)
-    last = place.dims if place else ()
+    last = place.dims if place else MODES if {*MODES} <= {*array.dims} - {*over} else ()
     dims = [dim for dim in array.dims if dim not in last and dim not in over]
     return Operand(array, [*dims, *last], place, doubt)
 
@@ -120,6 +120,10 @@ def apply(
 ) -> dict[str, xr.DataArray]:
     over = [over] if isinstance(over, str) else list(over)
     arrays = {name: x for name, x in inputs.items() if isinstance(x, xr.DataArray)}
+    if not arrays:
+        raise Error(
+            f"the graph takes ({', '.join(list_inputs(program))}), but none is labelled data"
+        )
     operands = {name: _arrange(x, neighbours, over) for name, x in arrays.items()}
     if isinstance(program, _OpenProgram):
         program = _fix_shapes(program, operands, inputs)

@@ -1,5 +1,6 @@
 """The accessors `.sphere`."""
 
+import functools
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Generic, Literal, TypeVar
@@ -46,10 +47,16 @@ def _find_modes(array: xr.DataArray, *_: object) -> Placement:
     return place_modes(*(array.sizes[dim] for dim in MODES))
 
 
-def _find_target(target: Target, like: Placement) -> Placement:
-    if isinstance(target, xr.Dataset):
-        return DatasetAccessor(target)._place()
-    return find_placement(target) if isinstance(target, xr.DataArray) else place_grid(target, like)
+def _read_target(target: Target) -> Callable[[Placement], Placement]:
+    """Returns what places the result of a field. The grid of other data is searched only once."""
+    if not isinstance(target, xr.DataArray | xr.Dataset):
+        return functools.partial(place_grid, target)
+    place = (
+        DatasetAccessor(target)._place()
+        if isinstance(target, xr.Dataset)
+        else find_placement(target)
+    )
+    return lambda _: place
 
 
 def _name_like(result: xr.DataArray, array: xr.DataArray) -> xr.DataArray:
@@ -97,10 +104,7 @@ class _Accessor(Generic[Data]):
         def relabel(array: xr.DataArray, place: Placement) -> xr.DataArray:
             target = place_grid(_get_grid(place), place)
             bare = place.strip(array).drop_vars(target.coords, errors="ignore")
-            if place.order.from_south:
-                bare = bare.isel({place.dims[0]: slice(None, None, -1)})
-            if place.order.columns is not None:
-                bare = bare.isel({place.dims[-1]: place.order.columns})
+            bare = bare.isel(place.list_indices())
             renamed = {a: b for a, b in zip(place.dims, target.dims, strict=True) if a != b}
             labelled = bare.rename(renamed).assign_coords(target.coords)
             labelled.attrs = {}
@@ -160,9 +164,10 @@ class _Accessor(Generic[Data]):
 
     def isht(self, grid: Target) -> Data:
         """Returns the fields of the coefficients from `sht`, on a grid as `regrid` takes it."""
+        find_target = _read_target(grid)
 
         def synthesise(array: xr.DataArray, place: Placement) -> xr.DataArray:
-            target = _find_target(grid, place)
+            target = find_target(place)
             (y,) = run(_graphs.synthesise, (target.grid,), [(array, place)], target)
             return _name_like(y, array)
 
@@ -226,9 +231,10 @@ class _Accessor(Generic[Data]):
             raise Error(f"unknown method {method!r}; expected bilinear or spectral")
         if method == "bilinear" and (lmax is not None or exact or iterations):
             raise Error('lmax, exact and iterations need method="spectral"')
+        find_target = _read_target(grid)
 
         def move(array: xr.DataArray, place: Placement) -> xr.DataArray:
-            target, inputs = _find_target(grid, place), [(array, place)]
+            target, inputs = find_target(place), [(array, place)]
             grids = _get_grid(place), _get_grid(target)
             if method == "bilinear":
                 return _name_like(run(_graphs.resample, grids, inputs, target)[0], array)

@@ -17,6 +17,7 @@ from sphere._grids import to_grid
 from sphere._library import library
 from sphere.xarray._placement import (
     MODES,
+    TOLERANCE_IN_STEPS,
     Order,
     Placement,
     ask,
@@ -85,25 +86,21 @@ def _have_same_rings(a: Grid | RingGrid, b: Grid | RingGrid) -> bool:
         return False
     step = np.pi / a.nlat if isinstance(a, Grid) else 1e-9
     return a.kind == b.kind != "reduced_gauss" or (
-        np.allclose(a.latitudes(), b.latitudes(), rtol=0, atol=0.05 * step)
+        np.allclose(a.latitudes(), b.latitudes(), rtol=0, atol=TOLERANCE_IN_STEPS * step)
         and (isinstance(a, Grid) or np.allclose(a.longitudes(), b.longitudes()))
     )
 
 
 def _start_alike(a: Grid, b: Grid) -> bool:
     turn = ((a.first_longitude or 0) - (b.first_longitude or 0) + 180) % 360 - 180
-    return abs(turn) <= 0.05 * 360 / a.nlon
+    return abs(turn) <= TOLERANCE_IN_STEPS * 360 / a.nlon
 
 
 def _take_axis(place: Placement, position: int) -> Axis:
     """Returns an axis of a grid in the order in which the program has it."""
     dim = place.dims[position]
     labels = xr.Dataset(coords={k: v for k, v in place.coords.items() if v.dims == (dim,)})
-    if labels.coords and dim == place.dims[-1] and place.order.columns is not None:
-        labels = labels.isel({dim: place.order.columns})
-    elif labels.coords and dim != place.dims[-1] and place.order.from_south:
-        labels = labels.isel({dim: slice(None, None, -1)})
-    return Axis(dim, labels, place)
+    return Axis(dim, labels.isel(place.list_indices(), missing_dims="ignore"), place)
 
 
 def _lie_alike(a: Axis, b: Axis) -> bool:

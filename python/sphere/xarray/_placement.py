@@ -15,6 +15,8 @@ from sphere._grids import Grid, RingGrid, to_grid
 from sphere._library import Error, check, library
 
 MODES = ("degree", "order")
+# How far a coordinate may be off, as in io/Globe.h.
+TOLERANCE_IN_STEPS = 0.05
 # These attributes describe a grid or the range of the values, and so do not hold for a result.
 _OF_THE_VALUES = ("valid_range", "valid_min", "valid_max", "actual_range")
 _GRIB_KEYS = ("N", "pl", "grid", "numberOfPoints", "latitude", "longitude", "jPoints")
@@ -71,11 +73,20 @@ class Placement:
         names = [k for k, v in array.coords.items() if {*v.dims} & {*self.dims} or is_mapping(v)]
         return array.drop_vars(names)
 
+    def list_indices(self) -> dict[Hashable, Any]:
+        """Returns the argument of `isel` that puts labelled data into the grid's own order."""
+        indices: dict[Hashable, Any] = {}
+        if self.order.from_south:
+            indices[self.dims[0]] = slice(None, None, -1)
+        if self.order.columns is not None:
+            indices[self.dims[-1]] = self.order.columns
+        return indices
+
     def start_at(self, longitude: float) -> "Placement | None":
         """Makes another column the first, if one lies at that longitude."""
         assert isinstance(self.grid, Grid)
         steps = (longitude - (self.grid.first_longitude or 0)) / 360 * self.grid.nlon
-        if abs(steps - round(steps)) > 0.05:
+        if abs(steps - round(steps)) > TOLERANCE_IN_STEPS:
             return None
         order = self.order
         if round(steps) % self.grid.nlon:
